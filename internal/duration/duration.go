@@ -1,0 +1,106 @@
+// Package duration reads and writes the lengths of time that people type in
+// flags and annotations: Go's durations, plus days, weeks and "never".
+package duration
+
+import (
+	"errors"
+	"math"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// Never is longer than every other duration, so the longer of two TTLs is their maximum.
+const Never = time.Duration(math.MaxInt64)
+
+// Day and Week ignore daylight saving: they are 24 and 168 hours.
+const (
+	Day  = 24 * time.Hour
+	Week = 7 * Day
+)
+
+const maxLength = 128
+
+var (
+	term   = regexp.MustCompile(`^(\d+\.?\d*|\.\d+)(ns|us|µs|μs|ms|s|m|h|d|w)`)
+	number = regexp.MustCompile(`^[\d.]+$`)
+	months = regexp.MustCompile(`M($|[^sS])`)
+
+	errSyntax   = errors.New("not a duration; write one like 90s, 30m, 12h, 1d12h, 2w or never")
+	errUnit     = errors.New("a number needs a unit; write one like 90s, 30m, 12h or 7d")
+	errNegative = errors.New("a duration cannot be negative; write one like 30m, or never")
+	errMonths   = errors.New("a capital M could mean minutes or months; write 5m for minutes or 30d for a month")
+	errOverflow = errors.New("longer than 292 years; write never")
+)
+
+// Parse reads a duration. Outer spaces and letter case do not matter, but for a capital M.
+func Parse(text string) (time.Duration, error) {
+	if len(text) > maxLength {
+		return 0, errSyntax
+	}
+	text = strings.TrimSpace(strings.TrimPrefix(text, "\ufeff"))
+	lower := strings.TrimPrefix(strings.ToLower(text), "+")
+	switch {
+	case lower == "never":
+		return Never, nil
+	case lower == "0":
+		return 0, nil
+	case strings.HasPrefix(lower, "-"):
+		return 0, errNegative
+	case number.MatchString(lower):
+		return 0, errUnit
+	}
+	total, err := sum(lower)
+	if err == nil && months.MatchString(text) {
+		return 0, errMonths
+	}
+	return total, err
+}
+
+func sum(text string) (time.Duration, error) {
+	var total time.Duration
+	for {
+		match := term.FindStringSubmatch(text)
+		if match == nil {
+			return 0, errSyntax
+		}
+		unit, scale := match[2], int64(1)
+		switch unit {
+		case "d":
+			unit, scale = "h", 24
+		case "w":
+			unit, scale = "h", 7*24
+		}
+		// The syntax is known to be good, so only overflow can fail here.
+		part, err := time.ParseDuration(match[1] + unit)
+		if err != nil || part > (Never-1-total)/time.Duration(scale) {
+			return 0, errOverflow
+		}
+		total += part * time.Duration(scale)
+		if text = text[len(match[0]):]; text == "" {
+			return total, nil
+		}
+	}
+}
+
+// Format writes d so that Parse reads it back, without the units that are zero.
+func Format(d time.Duration) string {
+	if name, ok := map[time.Duration]string{Never: "never", 0: "0s", Day: "24h"}[d]; ok {
+		return name
+	}
+	var text string
+	for _, unit := range []struct {
+		size time.Duration
+		name string
+	}{{Day, "d"}, {time.Hour, "h"}, {time.Minute, "m"}} {
+		if d >= unit.size {
+			text += strconv.FormatInt(int64(d/unit.size), 10) + unit.name
+			d %= unit.size
+		}
+	}
+	if d != 0 {
+		text += d.String()
+	}
+	return text
+}

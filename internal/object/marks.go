@@ -1,0 +1,92 @@
+package object
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"gleaner/internal/duration"
+)
+
+// The keys that people set, as annotations or as labels. JobLabel counts only as a label.
+const (
+	KeepMark = "gleaner/keep"
+	TTLMark  = "gleaner/ttl"
+	JobLabel = "gleaner/job"
+)
+
+// DefaultMarkers are the keys by which Argo CD, Helm and Flux claim an object.
+func DefaultMarkers() []string {
+	return []string{
+		"argocd.argoproj.io/tracking-id",
+		"argocd.argoproj.io/hook",
+		"app.kubernetes.io/instance",
+		"helm.sh/hook",
+		"meta.helm.sh/release-name",
+		"kustomize.toolkit.fluxcd.io/name",
+		"helm.toolkit.fluxcd.io/name",
+	}
+}
+
+// Marks is what an object's labels and annotations ask of gleaner.
+type Marks struct {
+	Keep bool
+	// Managed is the first managed marker that the object carries.
+	Managed string
+	TTL     TTL
+}
+
+// TTL is a time to live that an object may or may not state.
+type TTL struct {
+	Set   bool
+	Value time.Duration
+	// Problem says why a stated TTL cannot be read.
+	Problem string
+}
+
+// IsOn reads a switch such as gleaner/keep. Only "false" is off, so a typing mistake keeps.
+func IsOn(value string) bool { return !strings.EqualFold(strings.TrimSpace(value), "false") }
+
+func (r *Reader) marks(meta metav1.Object) *Marks {
+	marks := Marks{TTL: ttlMark(meta, TTLMark)}
+	for _, value := range markValues(meta, KeepMark) {
+		marks.Keep = marks.Keep || IsOn(value)
+	}
+	for _, key := range r.Markers {
+		if len(markValues(meta, key)) > 0 {
+			marks.Managed = key
+			break
+		}
+	}
+	if marks == (Marks{}) {
+		return nil
+	}
+	return new(marks)
+}
+
+func ttlMark(meta metav1.Object, key string) TTL {
+	var ttl TTL
+	for _, value := range markValues(meta, key) {
+		d, err := duration.Parse(value)
+		if err != nil {
+			return TTL{Set: true, Problem: fmt.Sprintf("%s is %.40q: %v", key, value, err)}
+		}
+		ttl = TTL{Set: true, Value: max(ttl.Value, d)}
+	}
+	return ttl
+}
+
+// markValues ignores the key's letter case, since the API server accepts gleaner/Keep too.
+func markValues(meta metav1.Object, key string) []string {
+	var values []string
+	for _, pairs := range []map[string]string{meta.GetAnnotations(), meta.GetLabels()} {
+		for name, value := range pairs {
+			if len(name) == len(key) && strings.EqualFold(name, key) {
+				values = append(values, value)
+			}
+		}
+	}
+	return values
+}

@@ -1,0 +1,126 @@
+// Package object holds the little that gleaner keeps of a Kubernetes object:
+// the facts that the rules read. A Job of several kilobytes becomes a few
+// hundred bytes.
+package object
+
+import (
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+
+	"gleaner/internal/kinds"
+)
+
+// Key names an object.
+type Key struct {
+	Kind      *kinds.Kind
+	Namespace string
+	Name      string
+}
+
+// NamespaceKey names a Namespace, which is filed under itself.
+func NamespaceKey(name string) Key { return Key{Kind: kinds.Namespace, Namespace: name, Name: name} }
+
+// Path is NAMESPACE/NAME.
+func (k Key) Path() string { return k.Namespace + "/" + k.Name }
+
+// Object is never changed once it is made, so it can be shared without a lock.
+type Object struct {
+	Key
+	UID             types.UID
+	ResourceVersion string
+	Generation      int64
+	// Links are the objects of its namespace that this one names.
+	Links []Link
+	// Selector is set for a Service that a rule may delete, in the order of its keys.
+	Selector []Label
+	// Finish is nil for anything but a finished workload.
+	Finish *Finish
+	// Owners is empty for a slice whose owners are all Services: they are its Links.
+	Owners []Owner
+	marks  *Marks
+
+	Terminating     bool
+	OrphanFinalizer bool
+	// Selected is whether it matches --selector or, for a Namespace, --namespace-selector.
+	Selected bool
+	// HasOwnTTL is whether a workload, finished or not, has a TTL field of its own.
+	HasOwnTTL bool
+	// HasEndpoints and Foreign describe an EndpointSlice.
+	HasEndpoints bool
+	Foreign      bool
+}
+
+// Relation says why one object names another.
+type Relation uint8
+
+// The relations.
+const (
+	// BelongsTo: the object is a leftover once everything it belongs to is gone.
+	BelongsTo Relation = iota
+	// BelongsToUID is BelongsTo for a link that holds a UID and no name.
+	BelongsToUID
+	// Uses: the target must stay for as long as this object names it.
+	Uses
+	// Serves: a slice holds endpoints of the target Service.
+	Serves
+	// Relations is the number of relations.
+	Relations
+)
+
+// Link points at an object of the same namespace, which need not exist.
+type Link struct {
+	Relation Relation
+	Kind     *kinds.Kind
+	// Name is a UID if Relation is BelongsToUID.
+	Name string
+	// UID, if set, tells the target from a namesake.
+	UID types.UID
+}
+
+// Label is one term of a selector.
+type Label struct{ Key, Value string }
+
+// Owner is an owner reference.
+type Owner struct {
+	Type schema.GroupKind
+	Name string
+	UID  types.UID
+}
+
+// Finish says how a workload ended.
+type Finish struct {
+	// At is zero if the workload does not say.
+	At     time.Time
+	Failed bool
+	OwnTTL TTL
+}
+
+// Marks returns what the object's labels and annotations ask of gleaner.
+func (o *Object) Marks() Marks {
+	if o.marks == nil {
+		return Marks{}
+	}
+	return *o.marks
+}
+
+// Target is the key of the object that l names. It has no meaning for BelongsToUID.
+func (o *Object) Target(l Link) Key { return Key{Kind: l.Kind, Namespace: o.Namespace, Name: l.Name} }
+
+// GetObjectMeta lets an informer file the object.
+func (o *Object) GetObjectMeta() metav1.Object {
+	meta := &metav1.ObjectMeta{Name: o.Name, UID: o.UID, ResourceVersion: o.ResourceVersion}
+	if !o.Kind.ClusterScoped() {
+		meta.Namespace = o.Namespace
+	}
+	return meta
+}
+
+// GetObjectKind implements runtime.Object.
+func (o *Object) GetObjectKind() schema.ObjectKind { return schema.EmptyObjectKind }
+
+// DeepCopyObject implements runtime.Object. An Object never changes, so it is its own copy.
+func (o *Object) DeepCopyObject() runtime.Object { return o }

@@ -1,0 +1,77 @@
+package object
+
+import (
+	"fmt"
+	"slices"
+	"unique"
+
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"gleaner/internal/kinds"
+)
+
+// Reader trims API objects. The flags that depend on labels are applied here,
+// so that no cache has to keep labels or annotations.
+type Reader struct {
+	Markers []string
+	// Selector and NamespaceSelector are nil to select everything.
+	Selector          labels.Selector
+	NamespaceSelector labels.Selector
+}
+
+// Read trims raw, which is of the given kind. An Object is returned as it is,
+// because an informer may transform an object twice.
+func (r *Reader) Read(kind *kinds.Kind, raw runtime.Object) (*Object, error) {
+	if o, ok := raw.(*Object); ok {
+		return o, nil
+	}
+	meta, ok := raw.(metav1.Object)
+	if !ok {
+		return nil, fmt.Errorf("expected a %s, got %T", kind.Kind, raw)
+	}
+	o := &Object{
+		Key:             Key{Kind: kind, Namespace: intern(meta.GetNamespace()), Name: meta.GetName()},
+		UID:             meta.GetUID(),
+		ResourceVersion: meta.GetResourceVersion(),
+		Generation:      meta.GetGeneration(),
+		Terminating:     meta.GetDeletionTimestamp() != nil,
+		OrphanFinalizer: slices.Contains(meta.GetFinalizers(), metav1.FinalizerOrphanDependents),
+		Selected:        matches(r.Selector, meta),
+		marks:           r.marks(meta),
+	}
+	for _, ref := range meta.GetOwnerReferences() {
+		group := schema.FromAPIVersionAndKind(ref.APIVersion, ref.Kind).Group
+		o.Owners = append(o.Owners, Owner{Type: schema.GroupKind{Group: intern(group), Kind: intern(ref.Kind)}, Name: ref.Name, UID: ref.UID})
+	}
+	if kind == kinds.Namespace {
+		o.Key, o.Selected = NamespaceKey(o.Name), matches(r.NamespaceSelector, meta)
+	}
+	switch raw := raw.(type) {
+	case *batchv1.Job:
+		o.readJob(raw)
+	case *corev1.Service:
+		o.readService(raw)
+	case *discoveryv1.EndpointSlice:
+		o.readSlice(raw)
+	}
+	return o, nil
+}
+
+func matches(selector labels.Selector, meta metav1.Object) bool {
+	return selector == nil || selector.Matches(labels.Set(meta.GetLabels()))
+}
+
+// intern shares one copy of a string that thousands of objects repeat.
+func intern(s string) string { return unique.Make(s).Value() }
+
+func (o *Object) link(l Link) {
+	if l.Name != "" && !slices.Contains(o.Links, l) {
+		o.Links = append(o.Links, l)
+	}
+}

@@ -1,0 +1,80 @@
+package object
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"gleaner/internal/kinds"
+)
+
+// SliceController is the managed-by value of the only slices that gleaner deletes.
+const SliceController = "endpointslice-controller.k8s.io"
+
+// jobSelectorKeys are the labels that the Job controller puts on its Pods.
+var jobSelectorKeys = []struct {
+	key      string
+	relation Relation
+}{
+	{"job-name", BelongsTo},
+	{batchv1.JobNameLabel, BelongsTo},
+	{"controller-uid", BelongsToUID},
+	{batchv1.ControllerUidLabel, BelongsToUID},
+}
+
+func (o *Object) readService(service *corev1.Service) {
+	o.linkJobLabel(service.Labels)
+	if len(o.Links) > 0 || service.Spec.ClusterIP == corev1.ClusterIPNone {
+		for _, term := range jobSelectorKeys {
+			o.link(Link{Relation: term.relation, Kind: kinds.Job, Name: o.share(strings.ToLower(service.Spec.Selector[term.key]))})
+		}
+	}
+	if len(o.Links) == 0 {
+		return
+	}
+	for _, key := range slices.Sorted(maps.Keys(service.Spec.Selector)) {
+		o.Selector = append(o.Selector, Label{Key: intern(key), Value: o.share(service.Spec.Selector[key])})
+	}
+}
+
+// linkJobLabel lowers the value: no Job has a capital in its name, so "Train" can only mean "train".
+func (o *Object) linkJobLabel(labels map[string]string) {
+	o.link(Link{Relation: BelongsTo, Kind: kinds.Job, Name: o.share(strings.ToLower(labels[JobLabel]))})
+}
+
+// share saves the copy of a string that is the object's own name, as a Job's name mostly is.
+func (o *Object) share(s string) string {
+	if s == o.Name {
+		return o.Name
+	}
+	return s
+}
+
+func (o *Object) readSlice(slice *discoveryv1.EndpointSlice) {
+	o.Foreign = slice.Labels[discoveryv1.LabelManagedBy] != SliceController
+	o.HasEndpoints = len(slice.Endpoints) > 0
+	service := slice.Labels[discoveryv1.LabelServiceName]
+	if len(o.Owners) == 0 {
+		o.link(Link{Relation: BelongsTo, Kind: kinds.Service, Name: service})
+	}
+	onlyServices := true
+	for _, owner := range o.Owners {
+		if owner.Type != (schema.GroupKind{Kind: kinds.Service.Kind}) {
+			onlyServices = false
+			continue
+		}
+		o.link(Link{Relation: BelongsTo, Kind: kinds.Service, Name: owner.Name, UID: owner.UID})
+	}
+	// A slice that belongs to the Service it serves needs no second link to be found.
+	if !slices.ContainsFunc(o.Links, func(l Link) bool { return l.Name == service }) {
+		o.link(Link{Relation: Serves, Kind: kinds.Service, Name: service})
+	}
+	if onlyServices {
+		o.Owners = nil
+	}
+}

@@ -1,0 +1,95 @@
+package policy
+
+import (
+	"iter"
+	"time"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+
+	"gleaner/internal/kinds"
+	"gleaner/internal/object"
+)
+
+// Facts answers a rule's questions about other objects.
+type Facts interface {
+	Get(key object.Key) *object.Object
+	ByUID(namespace string, uid types.UID) *object.Object
+	Linked(target object.Key, relation object.Relation) iter.Seq[*object.Object]
+}
+
+// Rules holds the flags that verdicts depend on.
+type Rules struct {
+	Scope
+	SucceededTTL time.Duration
+	FailedTTL    time.Duration
+	OrphanGrace  time.Duration
+	AllowOwners  []schema.GroupKind
+}
+
+// Reads lists the kinds whose caches must be filled before an object of kind k is judged.
+func (r *Rules) Reads(k *kinds.Kind) kinds.Set {
+	reads := kinds.Set{k}
+	switch k.Rule {
+	case kinds.ServiceRule:
+		reads = reads.With(kinds.Job, kinds.EndpointSlice)
+	case kinds.SliceRule:
+		reads = reads.With(kinds.Service)
+	case kinds.WorkloadRule, kinds.Evidence:
+	}
+	if r.ByNamespaceLabels {
+		reads = reads.With(kinds.Namespace)
+	}
+	return reads
+}
+
+// Cached lists every kind that the rules read.
+func (r *Rules) Cached() kinds.Set {
+	all := r.Kinds
+	for _, k := range r.Kinds {
+		all = all.With(r.Reads(k)...)
+	}
+	return all
+}
+
+// judgement is the input of a rule.
+type judgement struct {
+	*Rules
+	o     *object.Object
+	facts Facts
+	clock Clock
+	now   time.Time
+}
+
+// Judge returns the verdict on o. clock is the Clock of the last verdict on the same UID, or zero.
+func (r *Rules) Judge(o *object.Object, facts Facts, clock Clock, now time.Time) Verdict {
+	j := judgement{Rules: r, o: o, facts: facts, clock: clock, now: now}
+	switch {
+	case !r.Covers(o, facts):
+		return Verdict{}
+	case o.Terminating:
+		return keep(Terminating, "It is already being deleted.")
+	case o.OrphanFinalizer:
+		return keep(OrphanFinalizer, "It has the orphan finalizer, which a DELETE from gleaner would strip.")
+	case o.Marks().Keep:
+		return j.noteOwnTTL(keep(KeepMark, "It is marked %s.", object.KeepMark))
+	}
+	switch o.Kind.Rule {
+	case kinds.WorkloadRule:
+		return j.noteOwnTTL(j.workload())
+	case kinds.ServiceRule:
+		return j.service()
+	case kinds.SliceRule:
+		return j.slice()
+	case kinds.Evidence:
+	}
+	return Verdict{}
+}
+
+func owned(owner object.Owner) Verdict {
+	return keep(Owned, "It is owned by %.80q, and goes with its owner.", owner.Type.Kind+"/"+owner.Name)
+}
+
+func managed(marker string) Verdict {
+	return keep(Managed, "It carries %s, so a deployment tool would create it again.", marker)
+}

@@ -1,0 +1,63 @@
+package policy
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"gleaner/internal/duration"
+	"gleaner/internal/object"
+)
+
+// backstop is how long a workload's own controller gets to act on its own TTL.
+const backstop = 5 * time.Minute
+
+// workload judges a Job.
+func (j judgement) workload() Verdict {
+	o, marks := j.o, j.o.Marks()
+	if o.Finish == nil {
+		return keep(Unfinished, "It has not finished.")
+	}
+	for _, owner := range o.Owners {
+		if !j.allows(owner.Type) {
+			return owned(owner)
+		}
+	}
+	state, reason, ttl, source := "It succeeded", Succeeded, j.SucceededTTL, "--succeeded-ttl"
+	if o.Finish.Failed {
+		state, reason, ttl, source = "It failed", Failed, j.FailedTTL, "--failed-ttl"
+	}
+	own := o.Finish.OwnTTL
+	switch {
+	case marks.Managed != "" && len(o.Owners) == 0 && !marks.TTL.Set:
+		return managed(marks.Managed)
+	case o.Finish.At.IsZero():
+		return keep(NoFinishTime, "%s, but does not say when.", state)
+	case marks.TTL.Problem != "":
+		return keep(BadTTL, "%s.", marks.TTL.Problem)
+	case marks.TTL.Set:
+		return j.expire(TTLMark, o.Finish.At, marks.TTL.Value, state, object.TTLMark)
+	case own.Problem != "":
+		return keep(BadTTL, "%s, but %s.", state, own.Problem)
+	case own.Set:
+		return j.expire(OwnTTL, o.Finish.At, min(own.Value, duration.Never-backstop)+backstop, state, "its own ttlSecondsAfterFinished plus five minutes")
+	}
+	return j.expire(reason, o.Finish.At, ttl, state, source)
+}
+
+func (r *Rules) allows(owner schema.GroupKind) bool {
+	return slices.ContainsFunc(r.AllowOwners, func(allowed schema.GroupKind) bool {
+		return strings.EqualFold(allowed.Group, owner.Group) &&
+			(strings.EqualFold(allowed.Kind, owner.Kind) || strings.EqualFold(allowed.Kind, owner.Kind+"s"))
+	})
+}
+
+// noteOwnTTL warns whoever relies on a mark that the workload may go all the same.
+func (j judgement) noteOwnTTL(v Verdict) Verdict {
+	if j.o.HasOwnTTL && (v.Reason == KeepMark || v.Reason == TTLMark || v.Reason == BadTTL || v.Reason == Managed) {
+		v.Message += " No mark stops Kubernetes from acting on its ttlSecondsAfterFinished."
+	}
+	return v
+}

@@ -1,0 +1,60 @@
+// Package golden keeps the files that are generated from the code true. 'make generate' rewrites them.
+package golden
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"gleaner/test/process"
+)
+
+// Updating reports whether files are to be rewritten and not compared.
+func Updating() bool { return os.Getenv("GENERATE") != "" }
+
+// Section checks the part of a file between <!-- generated: NAME --> and the next <!-- end -->.
+func Section(t *testing.T, file, name, want string) {
+	t.Helper()
+	path, begin, end := filepath.Join(process.Root(), file), "<!-- generated: "+name+" -->\n", "<!-- end -->"
+	data, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	before, rest, _ := strings.Cut(string(data), begin)
+	got, after, found := strings.Cut(rest, end)
+	switch {
+	case !found:
+		t.Fatalf("%s has no section %q", file, name)
+	case Updating():
+		if err := os.WriteFile(path, []byte(before+begin+want+end+after), 0o644); err != nil {
+			t.Fatal(err)
+		}
+	case got != want:
+		t.Errorf("%s is out of date; run make generate:\n%s", file, cmp.Diff(got, want))
+	}
+}
+
+// Table is a Markdown table whose first row is its header.
+func Table(rows [][]string) string {
+	var text strings.Builder
+	for i, row := range rows {
+		for _, cell := range row {
+			text.WriteString("| " + strings.ReplaceAll(cell, "|", `\|`) + " ")
+		}
+		if text.WriteString("|\n"); i == 0 {
+			text.WriteString(strings.Repeat("| --- ", len(row)) + "|\n")
+		}
+	}
+	return text.String()
+}
+
+// Code formats each word as code, and leaves an empty one out.
+func Code(words ...string) string {
+	if text := strings.Join(words, "`, `"); text != "" {
+		return "`" + text + "`"
+	}
+	return ""
+}

@@ -1,0 +1,133 @@
+// Package process runs the programs that tests and the demo need, and ends only those.
+package process
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"sync"
+	"time"
+)
+
+// Process is a program that was started here.
+type Process struct {
+	command *exec.Cmd
+	done    chan struct{}
+
+	mu     sync.Mutex
+	output bytes.Buffer
+}
+
+// Start runs a program with env added to Environment, and gathers its output.
+func Start(env []string, program string, args ...string) (*Process, error) {
+	p := &Process{command: exec.CommandContext(context.Background(), program, args...), done: make(chan struct{})}
+	p.command.Env = append(Environment(), env...)
+	p.command.Stdout, p.command.Stderr = p, p
+	p.command.SysProcAttr = dieWithParent()
+	if err := p.command.Start(); err != nil {
+		return nil, err
+	}
+	go func() {
+		_ = p.command.Wait()
+		close(p.done)
+	}()
+	return p, nil
+}
+
+// Environment is this process's, less every way of finding the user's own cluster.
+func Environment() []string {
+	return append(os.Environ(), "KUBECONFIG="+os.DevNull, "KUBERNETES_SERVICE_HOST=", "KUBERNETES_MASTER=")
+}
+
+func (p *Process) Write(data []byte) (int, error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.output.Write(data)
+}
+
+// Output is what the program has printed so far, on either stream.
+func (p *Process) Output() string {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.output.String()
+}
+
+// Pid is the process's id.
+func (p *Process) Pid() int { return p.command.Process.Pid }
+
+// Signal does nothing if the process has ended.
+func (p *Process) Signal(signal os.Signal) { _ = p.command.Process.Signal(signal) }
+
+// Kill is kill -9. It returns when the process is gone.
+func (p *Process) Kill() {
+	p.Signal(os.Kill)
+	<-p.done
+}
+
+// Running reports whether the process has yet to end.
+func (p *Process) Running() bool {
+	select {
+	case <-p.done:
+		return false
+	default:
+		return true
+	}
+}
+
+// Wait returns the exit code.
+func (p *Process) Wait(timeout time.Duration) (int, error) {
+	select {
+	case <-p.done:
+		return p.command.ProcessState.ExitCode(), nil
+	case <-time.After(timeout):
+		return 0, fmt.Errorf("%s still runs after %v", p.command.Path, timeout)
+	}
+}
+
+// Await polls until check returns nil, and otherwise returns its last error.
+func Await(ctx context.Context, timeout time.Duration, check func() error) error {
+	for deadline := time.Now().Add(timeout); ; time.Sleep(100 * time.Millisecond) {
+		if err := check(); err == nil || ctx.Err() != nil || time.Now().After(deadline) {
+			return err
+		}
+	}
+}
+
+// FreeAddress returns a loopback address that nothing listens on.
+func FreeAddress() (string, error) {
+	listener, err := new(net.ListenConfig).Listen(context.Background(), "tcp", "127.0.0.1:0")
+	if err != nil {
+		return "", err
+	}
+	return listener.Addr().String(), listener.Close()
+}
+
+// Root is the top of the source tree.
+func Root() string {
+	_, file, _, _ := runtime.Caller(0)
+	return filepath.Join(filepath.Dir(file), "..", "..")
+}
+
+// Run runs a program at the top of the source tree, and returns its standard output.
+func Run(ctx context.Context, program string, args ...string) (string, error) {
+	command := exec.CommandContext(ctx, program, args...)
+	command.Dir, command.Env = Root(), Environment()
+	output, err := command.Output()
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
+		err = fmt.Errorf("%s: %w: %s", filepath.Base(program), err, exit.Stderr)
+	}
+	return string(output), err
+}
+
+// Tool returns the path of a program, and gets it first if need be.
+func Tool(ctx context.Context, name string) (string, error) {
+	dir, err := Run(ctx, filepath.Join(Root(), "tools", "get"), name)
+	return filepath.Join(strings.TrimSpace(dir), name), err
+}
