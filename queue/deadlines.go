@@ -1,0 +1,63 @@
+package queue
+
+import "container/heap"
+
+// deadlines holds at most one time for each key, soonest first.
+type deadlines[K comparable] struct {
+	heap  deadlineHeap[K]
+	byKey map[K]*deadline[K]
+}
+
+type deadline[K comparable] struct {
+	key      K
+	at       int64
+	position int
+}
+
+// set reports whether key's deadline is now the soonest.
+func (d *deadlines[K]) set(key K, at int64) bool {
+	item := d.byKey[key]
+	if item == nil {
+		if d.byKey == nil {
+			d.byKey = map[K]*deadline[K]{}
+		}
+		item = &deadline[K]{key: key, at: at}
+		d.byKey[key] = item
+		heap.Push(&d.heap, item)
+	} else {
+		item.at = at
+		heap.Fix(&d.heap, item.position)
+	}
+	return item.position == 0
+}
+
+func (d *deadlines[K]) remove(key K) {
+	if item := d.byKey[key]; item != nil {
+		heap.Remove(&d.heap, item.position)
+		delete(d.byKey, key)
+	}
+}
+
+type deadlineHeap[K comparable] []*deadline[K]
+
+func (h *deadlineHeap[K]) Len() int           { return len(*h) }
+func (h *deadlineHeap[K]) Less(i, j int) bool { return (*h)[i].at < (*h)[j].at }
+
+func (h *deadlineHeap[K]) Swap(i, j int) {
+	items := *h
+	items[i], items[j] = items[j], items[i]
+	items[i].position, items[j].position = i, j
+}
+
+func (h *deadlineHeap[K]) Push(x any) {
+	item := x.(*deadline[K])
+	item.position = len(*h)
+	*h = append(*h, item)
+}
+
+func (h *deadlineHeap[K]) Pop() any {
+	last := len(*h) - 1
+	item := (*h)[last]
+	(*h)[last], *h = nil, (*h)[:last]
+	return item
+}

@@ -1,0 +1,113 @@
+package store
+
+import (
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	bolt "go.etcd.io/bbolt"
+)
+
+// used returns a closed store whose last write restarted every clock, so that any
+// older state that came back would bring deadlines forward.
+func used(t *testing.T) (*fixture, []Record) {
+	f := newFixture(t)
+	var records []Record
+	for round := range 3 {
+		records = nil
+		for n := range 120 {
+			r := record("service", n)
+			r.Since = epoch.Add(time.Duration(round) * time.Hour)
+			f.Put(r)
+			records = append(records, r)
+		}
+		f.Begin(Deletion{Record: record("job", round), At: f.now})
+		f.Complete(Deletion{Record: record("job", round), At: f.now})
+		f.must(f.Flush())
+	}
+	f.must(f.Close())
+	return f, records
+}
+
+// expectWholeOrEmpty opens data as a store. It must hold the records, or have been moved aside, and then take writes.
+func (f *fixture) expectWholeOrEmpty(name string, data []byte, records []Record) (reset bool) {
+	f.t.Helper()
+	f.must(os.WriteFile(f.file, data, 0o600))
+	f.open()
+	aside, _ := filepath.Glob(f.file + ".damaged-*")
+	if reset = f.Stats().Resets > 0; reset {
+		records = nil
+		kept, err := os.ReadFile(aside[0])
+		if f.must(errors.Join(err, os.Remove(aside[0]))); !slices.Equal(kept, data) {
+			f.t.Fatalf("%s: the file that was moved aside has changed", name)
+		}
+	}
+	if got := all(f, f.Pending()); !slices.Equal(records, got) {
+		f.t.Fatalf("%s: %s", name, cmp.Diff(records, got))
+	}
+	f.Put(record("job", 1))
+	f.restart()
+	f.must(f.Close())
+	return reset
+}
+
+func TestDamagedFileOpensWholeOrEmpty(t *testing.T) {
+	f, records := used(t)
+	healthy, page := f.bytes(), os.Getpagesize()
+	if f.expectWholeOrEmpty("healthy", healthy, records) {
+		t.Fatal("a healthy file was moved aside")
+	}
+	healthy = healthy[:f.Stats().Bytes]
+	resets := 0
+	try := func(name string, data []byte) {
+		if f.expectWholeOrEmpty(name, data, records) {
+			resets++
+		}
+	}
+	try("text", []byte("apiVersion: v1\nkind: Config\n"))
+	random := rand.New(rand.NewPCG(1, 2))
+	for start := 0; start < len(healthy); start += page {
+		try(fmt.Sprint("cut at ", start+100), healthy[:start+100])
+		zeroed := slices.Clone(healthy)
+		clear(zeroed[start : start+page])
+		try(fmt.Sprint("zeroed at ", start), zeroed)
+		// Most of a page is a record's text. The bits that steer bbolt are at its start.
+		for _, within := range []int{16, 16, 80, 80, 80, 80, 400, page} {
+			flipped, at, bit := slices.Clone(healthy), start+random.IntN(within), random.IntN(8)
+			flipped[at] ^= 1 << bit
+			try(fmt.Sprintf("bit %d of byte %d", bit, at), flipped)
+		}
+	}
+	if resets < 50 {
+		t.Errorf("only %d damaged files were noticed, which proves little", resets)
+	}
+}
+
+func TestLostRecordIsDamage(t *testing.T) {
+	f, records := used(t)
+	db, err := bolt.Open(f.file, 0o600, nil)
+	f.must(err)
+	f.must(db.Update(func(tx *bolt.Tx) error { return tx.Bucket([]byte(pendingBucket)).Delete([]byte(records[0].key())) }))
+	f.must(db.Close())
+	f.expectWholeOrEmpty("lost record", f.bytes(), records)
+}
+
+func TestDamageWhileOpenIsSurvived(t *testing.T) {
+	f, _ := used(t)
+	f.open()
+	f.must(os.Truncate(f.file, int64(2*os.Getpagesize())))
+	f.Put(record("job", 1))
+	if err := f.Flush(); !errors.Is(err, ErrDamaged) {
+		t.Fatalf("got %v", err)
+	}
+	f.restart()
+	if records := all(f, f.Pending()); len(records) != 1 || f.Spent() != 3 {
+		t.Errorf("want the staged record and the budget; got %v and %d", records, f.Spent())
+	}
+}

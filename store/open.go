@@ -1,0 +1,185 @@
+package store
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"syscall"
+	"time"
+
+	bolt "go.etcd.io/bbolt"
+	bolterrors "go.etcd.io/bbolt/errors"
+)
+
+// lockWait outlasts a predecessor that is still flushing, and a command that is reading.
+const lockWait = 4 * time.Second
+
+func newStore(path string, options Options) *Store {
+	options.Log = cmp.Or(options.Log, slog.New(slog.DiscardHandler))
+	if options.Now == nil {
+		options.Now = time.Now
+	}
+	return &Store{
+		path: path, options: options, changed: make(chan struct{}, 1),
+		staged: map[slot][]byte{}, historyBytes: map[string]int64{},
+	}
+}
+
+// Open opens the store at path, or creates it. A damaged file is moved aside.
+func Open(path string, options Options) (*Store, error) {
+	s := newStore(path, options)
+	err := s.openChecked()
+	if db := s.db.Swap(nil); db != nil {
+		err = errors.Join(err, db.Close())
+	}
+	switch {
+	case errors.Is(err, ErrDamaged):
+		s.budget = window{}
+		err = s.replace(err)
+	case err == nil || errors.Is(err, fs.ErrNotExist):
+		err = s.openForWriting()
+	}
+	if err != nil {
+		return nil, fmt.Errorf("store %s: %w", path, err)
+	}
+	return s, nil
+}
+
+// OpenReadOnly opens a store that no daemon holds, and never changes the file.
+func OpenReadOnly(path string) (*Store, error) {
+	s := newStore(path, Options{})
+	if err := s.openChecked(); err != nil {
+		return nil, errors.Join(fmt.Errorf("store %s: %w", path, err), s.Close())
+	}
+	return s, nil
+}
+
+// openChecked opens the file read-only and checks all of it. A read-only open is
+// the only one that does not trust the file's list of free pages.
+func (s *Store) openChecked() error {
+	info, err := os.Stat(s.path)
+	switch {
+	case err != nil:
+		return err
+	case !info.Mode().IsRegular():
+		return errors.New("not a regular file")
+	case info.Size() == 0:
+		s.options.Log.Warn("the store file is empty, so new or truncated; all clocks start now", "path", s.path)
+		return fs.ErrNotExist
+	}
+	err = guarded(func() error {
+		db, err := bolt.Open(s.path, 0o600, &bolt.Options{ReadOnly: true, Timeout: lockWait})
+		if err != nil {
+			return err
+		}
+		s.db.Store(db)
+		if err := checkPages(s.path, db.Info().PageSize); err != nil {
+			return err
+		}
+		return db.View(s.checkRecords)
+	})
+	var errno syscall.Errno
+	switch {
+	case errors.Is(err, bolterrors.ErrTimeout):
+		return ErrLocked
+	case err == nil, errors.Is(err, ErrNewer), errors.Is(err, ErrDamaged), errors.As(err, &errno):
+		return err
+	}
+	return fmt.Errorf("%w: %w", ErrDamaged, err)
+}
+
+// checkRecords verifies every checksum, and loads what is kept in memory.
+func (s *Store) checkRecords(tx *bolt.Tx) error {
+	if isBlank(tx) {
+		return nil
+	}
+	version, err := readMeta[uint64](tx, versionKey)
+	if err != nil {
+		return err
+	}
+	if version > formatVersion {
+		return fmt.Errorf("%w (format %d; this one reads up to %d)", ErrNewer, version, formatVersion)
+	}
+	digest, err := readMeta[uint64](tx, digestKey)
+	if err != nil {
+		return err
+	}
+	err = tx.ForEach(func(name []byte, b *bolt.Bucket) error {
+		bucket := string(name)
+		return b.ForEach(func(key, sealed []byte) error {
+			sum, err := verify(bucket, key, sealed)
+			if err != nil || (bucket == metaBucket && string(key) == digestKey) {
+				return err
+			}
+			digest -= uint64(sum)
+			countHistory(s.historyBytes, bucket, len(key)+len(sealed))
+			if bucket == budgetBucket {
+				return s.budget.load(key, sealed)
+			}
+			return nil
+		})
+	})
+	if err == nil && digest != 0 {
+		return fmt.Errorf("%w: its records do not add up to their digest", ErrDamaged)
+	}
+	return err
+}
+
+func (s *Store) openForWriting() error {
+	if err := os.MkdirAll(filepath.Dir(s.path), 0o700); err != nil {
+		return err
+	}
+	before, statErr := os.Stat(s.path)
+	db, err := bolt.Open(s.path, 0o600, &bolt.Options{Timeout: lockWait, FreelistType: bolt.FreelistMapType})
+	if errors.Is(err, bolterrors.ErrTimeout) {
+		return ErrLocked
+	}
+	if err != nil {
+		if statErr != nil || before.Size() == 0 {
+			// On a full disk, half a new file would pass for a damaged one at the next try.
+			_ = os.Remove(s.path)
+		}
+		return err
+	}
+	err = update(db, s.historyBytes, func(w *writer) error {
+		s.mu.Lock()
+		s.stats.Bytes = w.tx.Size()
+		s.mu.Unlock()
+		if isBlank(w.tx) {
+			return errors.Join(
+				w.set(metaBucket, []byte(versionKey), encode[uint64](formatVersion)),
+				w.set(metaBucket, []byte(createdKey), encode(s.options.Now())))
+		}
+		return s.trimHistory(w)
+	})
+	if err != nil {
+		return errors.Join(err, db.Close())
+	}
+	s.db.Store(db)
+	return nil
+}
+
+// replace moves a damaged file aside and starts an empty one.
+func (s *Store) replace(cause error) error {
+	aside := s.path + ".damaged-" + s.options.Now().UTC().Format("20060102T150405.000")
+	if err := os.Rename(s.path, aside); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	if db := s.db.Swap(nil); db != nil {
+		// A panic inside bbolt can leave its locks held, and Close would wait for them.
+		go func() { _ = db.Close() }()
+	}
+	s.options.Log.Error("the store is damaged; moved it aside and started empty, so all clocks restart", "path", s.path, "movedTo", aside, "error", cause)
+	s.historyBytes = map[string]int64{}
+	s.mu.Lock()
+	s.stats.Resets++
+	for _, spent := range s.budget.seconds {
+		s.stageSpend(spent)
+	}
+	s.mu.Unlock()
+	return s.openForWriting()
+}

@@ -1,0 +1,163 @@
+// Package store keeps pending deletions, the delete budget and the history in
+// one bbolt file. It knows nothing of the API server.
+//
+// Changes are staged in memory, and Flush writes them in one transaction.
+package store
+
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	bolt "go.etcd.io/bbolt"
+)
+
+// The errors that callers act on.
+var (
+	ErrLocked  = errors.New("locked by another process")
+	ErrNewer   = errors.New("written by a newer gleaner")
+	ErrDamaged = errors.New("damaged")
+)
+
+// Options configures a Store. The zero value works.
+type Options struct {
+	Log *slog.Logger
+	Now func() time.Time
+	// Retention is how long history is kept. Zero keeps it until HistoryLimit is reached.
+	Retention time.Duration
+}
+
+// Stats describes a Store's health.
+type Stats struct {
+	Bytes int64
+	// Staged is the number of changes that wait for Flush.
+	Staged int
+	// Failing is whether the last write failed.
+	Failing     bool
+	WriteErrors int
+	// Resets counts the damaged files that were moved aside.
+	Resets int
+}
+
+// Store is safe for concurrent use.
+type Store struct {
+	path    string
+	options Options
+	db      atomic.Pointer[bolt.DB]
+	changed chan struct{}
+
+	// writing lets one Flush at a time write. Those that wait for it share the next transaction.
+	writing      sync.Mutex
+	flushed      uint64
+	historyBytes map[string]int64
+
+	mu     sync.Mutex
+	staged map[slot][]byte // nil deletes
+	serial uint64
+	budget window
+	stats  Stats
+}
+
+type slot struct{ bucket, key string }
+
+func (s *Store) stage(bucket, key string, value []byte) {
+	s.staged[slot{bucket, key}] = value
+	s.touch()
+}
+
+func (s *Store) touch() {
+	s.serial++
+	select {
+	case s.changed <- struct{}{}:
+	default:
+	}
+}
+
+// Changed signals that there is something to flush.
+func (s *Store) Changed() <-chan struct{} { return s.changed }
+
+// Stats returns the store's present health.
+func (s *Store) Stats() Stats {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	stats := s.stats
+	stats.Staged = len(s.staged)
+	return stats
+}
+
+// Flush returns nil once every change made before the call is on disk. After a
+// failure the changes stay staged. If the error is ErrDamaged, the file has been
+// replaced with an empty one, and the caller must record again what it needs.
+func (s *Store) Flush() error {
+	s.mu.Lock()
+	wanted := s.serial
+	s.mu.Unlock()
+
+	s.writing.Lock()
+	defer s.writing.Unlock()
+	if s.flushed >= wanted {
+		return nil
+	}
+	s.mu.Lock()
+	batch, serial := s.staged, s.serial
+	s.staged = map[slot][]byte{}
+	s.mu.Unlock()
+
+	size, err := s.commit(batch)
+	if errors.Is(err, ErrDamaged) {
+		err = errors.Join(err, s.replace(err))
+	}
+
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.stats.Failing = err != nil
+	if err != nil {
+		s.stats.WriteErrors++
+		maps.Copy(batch, s.staged)
+		s.staged = batch
+		s.touch()
+		return fmt.Errorf("writing store %s: %w", s.path, err)
+	}
+	s.flushed, s.stats.Bytes = serial, size
+	return nil
+}
+
+func (s *Store) commit(batch map[slot][]byte) (size int64, err error) {
+	if s.db.Load() == nil {
+		if err := s.openForWriting(); err != nil {
+			return 0, err
+		}
+	}
+	// bbolt splits pages only at commit, so inserting out of order is quadratic.
+	slots := slices.SortedFunc(maps.Keys(batch), func(a, b slot) int { return strings.Compare(a.key, b.key) })
+	historyBytes := maps.Clone(s.historyBytes)
+	err = update(s.db.Load(), historyBytes, func(w *writer) error {
+		for _, at := range slots {
+			if err := w.set(at.bucket, []byte(at.key), batch[at]); err != nil {
+				return err
+			}
+		}
+		size = w.tx.Size()
+		return s.trimHistory(w)
+	})
+	if err == nil {
+		s.historyBytes = historyBytes
+	}
+	return size, err
+}
+
+// Close releases the file. It does not flush.
+func (s *Store) Close() error {
+	s.writing.Lock()
+	defer s.writing.Unlock()
+	if db := s.db.Load(); db != nil {
+		return db.Close()
+	}
+	return nil
+}
