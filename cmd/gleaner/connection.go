@@ -1,0 +1,58 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/spf13/pflag"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+
+	"gleaner/internal/cluster"
+	"gleaner/internal/object"
+)
+
+// connectionFlags find the cluster as kubectl does.
+type connectionFlags struct {
+	kubeconfig, context string
+}
+
+func (f *connectionFlags) register(flags *pflag.FlagSet) {
+	flags.StringVar(&f.kubeconfig, "kubeconfig", "", "The kubeconfig `file`. Without it: $KUBECONFIG, then ~/.kube/config, then the Pod's ServiceAccount")
+	flags.StringVar(&f.context, "context", "", "The `name` of the kubeconfig's context, in place of its current one")
+}
+
+func (f *connectionFlags) loader() clientcmd.ClientConfig {
+	rules := clientcmd.NewDefaultClientConfigLoadingRules()
+	rules.ExplicitPath = f.kubeconfig
+	return clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{CurrentContext: f.context})
+}
+
+func (f *connectionFlags) connect(reader *object.Reader) (*rest.Config, *cluster.Client, error) {
+	config, err := f.loader().ClientConfig()
+	if err != nil {
+		return nil, nil, kubeconfigError(err)
+	}
+	config.UserAgent = "gleaner/" + currentVersion()
+	client, err := cluster.New(config, reader)
+	if err != nil {
+		return nil, nil, kubeconfigError(err)
+	}
+	return config, client, nil
+}
+
+// namespace is the context's or, in a Pod, the Pod's.
+func (f *connectionFlags) namespace() (string, error) {
+	namespace, _, err := f.loader().Namespace()
+	if err != nil {
+		return "", kubeconfigError(err)
+	}
+	return namespace, nil
+}
+
+func kubeconfigError(err error) error {
+	if clientcmd.IsEmptyConfig(err) {
+		return errors.New("found no cluster to talk to; name a kubeconfig with --kubeconfig or $KUBECONFIG, and a context with --context if it has no current one")
+	}
+	return fmt.Errorf("cannot use the kubeconfig: %w; check --kubeconfig and --context", err)
+}

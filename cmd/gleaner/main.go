@@ -1,0 +1,109 @@
+// Command gleaner removes what batch work leaves behind in a Kubernetes cluster.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"runtime"
+	"runtime/debug"
+	"syscall"
+
+	"github.com/spf13/cobra"
+	_ "k8s.io/client-go/plugin/pkg/client/auth/oidc" // kubeconfigs that kubectl takes must work here too
+)
+
+// version is set by the linker in a release.
+var version string
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	// A second signal ends the process at once.
+	context.AfterFunc(ctx, stop)
+	os.Exit(execute(ctx, os.Args[1:], os.Stdout, os.Stderr))
+}
+
+// failure is an error in the work, as opposed to one in the command line.
+type failure struct{ error }
+
+func (f failure) Unwrap() error { return f.error }
+
+// execute returns the exit code: 1 if the work failed, 2 if the command line is wrong.
+func execute(ctx context.Context, args []string, stdout, stderr io.Writer) int {
+	root := newRoot()
+	root.SetArgs(args)
+	root.SetOut(stdout)
+	root.SetErr(stderr)
+	command, err := root.ExecuteContextC(ctx)
+	if err == nil {
+		return 0
+	}
+	_, _ = fmt.Fprintln(stderr, "gleaner:", err)
+	if errors.As(err, new(failure)) {
+		return 1
+	}
+	_, _ = fmt.Fprintf(stderr, "See '%s --help'.\n", command.CommandPath())
+	return 2
+}
+
+// runE separates checking the command line, which sends no request, from the work.
+func runE(check func(*cobra.Command, []string) error, work func(*cobra.Command) error) func(*cobra.Command, []string) error {
+	return func(command *cobra.Command, args []string) error {
+		if err := check(command, args); err != nil {
+			return err
+		}
+		if err := work(command); err != nil {
+			return failure{err}
+		}
+		return nil
+	}
+}
+
+func init() {
+	// Help lists the commands in the order in which they are added.
+	cobra.EnableCommandSorting = false
+}
+
+func newRoot() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "gleaner",
+		Short: "Remove what batch work leaves behind in a Kubernetes cluster",
+		Long: `gleaner removes finished Jobs, the headless Services of Jobs that are gone, and
+EndpointSlices without a Service. Where a fact is missing or stale, the object stays.
+It never deletes an object that is annotated or labelled gleaner/keep=true.`,
+		Example: `  gleaner plan            # count what would go; changes nothing
+  gleaner run --dry-run   # run, and log each deletion without making it
+  gleaner run -n batch    # delete, in one namespace`,
+		Version:       currentVersion(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	connection := &connectionFlags{}
+	connection.register(root.PersistentFlags())
+	root.AddCommand(newRunCommand(connection), newPlanCommand(connection), &cobra.Command{
+		Use:   "version",
+		Short: "Print gleaner's version",
+		Args:  cobra.NoArgs,
+		Run: func(command *cobra.Command, _ []string) {
+			_, _ = fmt.Fprintf(command.OutOrStdout(), "gleaner %s (%s, %s/%s)\n", currentVersion(), runtime.Version(), runtime.GOOS, runtime.GOARCH)
+		},
+	})
+	for _, command := range root.Commands() {
+		command.Flags().SortFlags = false
+		completeFlags(command)
+	}
+	return root
+}
+
+func currentVersion() string {
+	if version != "" {
+		return version
+	}
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" && info.Main.Version != "(devel)" {
+		return info.Main.Version
+	}
+	return "dev"
+}

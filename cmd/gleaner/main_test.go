@@ -1,0 +1,126 @@
+package main
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/spf13/pflag"
+
+	"gleaner/internal/kinds"
+	"gleaner/test/golden"
+)
+
+// call runs gleaner with a kubeconfig that does not exist, so that no request can be sent.
+func call(t *testing.T, args ...string) (output string, code int) {
+	var out strings.Builder
+	code = execute(t.Context(), append([]string{"--kubeconfig", filepath.Join(t.TempDir(), "absent")}, args...), &out, &out)
+	return out.String(), code
+}
+
+func TestBadFlagExitsWith2AndNamesItselfAndAGoodValue(t *testing.T) {
+	for flag, good := range map[string]string{
+		"--succeeded-ttl=30": "30m", "--failed-ttl=1M": "30d", "--failed-ttl=-1h": "never", "--orphan-grace=0": "30m",
+		"--delete-rate=0": "unlimited", "--delete-rate=NaN": "20", "--delete-rate=inf": "unlimited", "--delete-budget=0": "1000", "--delete-budget=1.5": "1000",
+		"--workers=0": "1 to", "--kinds=deployment": "endpointslice", "--kinds=": "leave the flag out", "--namespace=": "leave the flag out",
+		"--namespace=a/b": "team-a", "--exclude-namespace=prod-.*": "prod-*", "--exclude-namespace=[": "prod-*", "--exclude-namespace=a b": "prod-*",
+		"--selector=a b": "team=ml", "--namespace-selector==": "team=ml", "--allow-owner=CronJob": "CronJob.batch", "--allow-owner=batch/v1": "CronJob.batch",
+		"--managed-marker=a=b": "example.com/managed", "--managed-marker=typo-": "helm.sh/hook", "--listen=8080": ":8080", "--listen=:99999": ":8080",
+		"--log-format=xml": "json", "--log-level=loud": "debug", "--leader-elect-lease-duration=10500ms": "15s", "--leader-elect-retry-period=9s": "2s",
+		"--leader-elect-resource-name=a/b": "gleaner",
+	} {
+		name, _, _ := strings.Cut(flag, "=")
+		if output, code := call(t, "run", flag); code != 2 || !strings.Contains(output, name) || !strings.Contains(output, good) {
+			t.Errorf("%s: exit %d: %s", flag, code, output)
+		}
+	}
+}
+
+func TestStrayArgumentIsRefused(t *testing.T) {
+	for _, args := range [][]string{{"run", "--dry-run", "false"}, {"plan", "batch"}, {"rn"}} {
+		if output, code := call(t, args...); code != 2 {
+			t.Errorf("%v: exit %d: %s", args, code, output)
+		}
+	}
+}
+
+func parse(t *testing.T, args ...string) *runFlags {
+	f, flags := &runFlags{}, pflag.NewFlagSet("run", pflag.ContinueOnError)
+	f.register(flags)
+	if err := flags.Parse(args); err != nil {
+		t.Fatal(err)
+	}
+	if err := f.ruleFlags.check(); err != nil {
+		t.Fatal(err)
+	}
+	return f
+}
+
+func TestFlagsAsPeopleTypeThem(t *testing.T) {
+	f := parse(t, "--kinds= Jobs, SVC,", "--kinds=job", "-n", "Team-A, b", "-n", "c", "--exclude-namespace=C", "--succeeded-ttl", " 1D12H ",
+		"--managed-marker=example.com/x,helm.sh/hook-", "--delete-budget=1e+06", "--log-level=WARN", "-l", "a=b", "-l", "c")
+	for name, ok := range map[string]bool{
+		"kinds":      slices.Equal(f.rules.Kinds, kinds.Set{kinds.Job, kinds.Service}),
+		"namespaces": slices.Equal(f.rules.Namespaces, []string{"team-a", "b"}),
+		"TTL":        f.rules.SucceededTTL == 36*time.Hour,
+		"markers":    slices.Contains(f.reader.Markers, "example.com/x") && !slices.Contains(f.reader.Markers, "helm.sh/hook"),
+		"budget":     f.budget == 1e6,
+		"level":      f.logLevel == "warn",
+		"selector":   f.reader.Selector.String() == "a=b,c",
+	} {
+		if !ok {
+			t.Errorf("%s misread: %+v", name, f)
+		}
+	}
+}
+
+func TestExcludingEveryNamedNamespaceDoesNotMeanAll(t *testing.T) {
+	if f := parse(t, "-n", "a", "--exclude-namespace=a"); f.rules.CoversNamespace("a") || f.rules.CoversNamespace("b") {
+		t.Errorf("the scope is %+v", f.rules.Scope)
+	}
+}
+
+func TestCompletion(t *testing.T) {
+	var out strings.Builder
+	if code := execute(t.Context(), []string{"__complete", "plan", "--kinds", ""}, &out, os.Stderr); code != 0 || !strings.Contains(out.String(), "endpointslice\n") {
+		t.Errorf("exit %d: %s", code, out.String())
+	}
+}
+
+func TestGeneratedFlags(t *testing.T) {
+	root := newRoot()
+	// A flag that several commands take is described once, under the first.
+	described := map[string]bool{}
+	table := func(flags *pflag.FlagSet) string {
+		rows, shared := [][]string{{"Flag", "Default", "Meaning"}}, []string(nil)
+		flags.VisitAll(func(flag *pflag.Flag) {
+			if described[flag.Name+flag.Usage] {
+				shared = append(shared, "--"+flag.Name)
+				return
+			}
+			described[flag.Name+flag.Usage] = true
+			kind, usage := pflag.UnquoteUsage(flag)
+			name := golden.Code(strings.TrimSpace("--" + flag.Name + " " + kind))
+			if flag.Shorthand != "" {
+				name += ", " + golden.Code("-"+flag.Shorthand)
+			}
+			rows = append(rows, []string{name, golden.Code(flag.DefValue), usage + "."})
+		})
+		var text string
+		if len(rows) > 1 {
+			text = "\n" + golden.Table(rows)
+		}
+		if len(shared) > 0 {
+			text += "\nAs above: " + golden.Code(shared...) + ".\n"
+		}
+		return text
+	}
+	text := "## Every command\n" + table(root.PersistentFlags())
+	for _, command := range root.Commands() {
+		text += "\n## " + golden.Code("gleaner "+command.Use) + "\n\n" + command.Short + ".\n" + table(command.Flags())
+	}
+	golden.Section(t, "docs/flags.md", "flags", text)
+}

@@ -1,0 +1,133 @@
+package main
+
+import (
+	"fmt"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/spf13/pflag"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/client-go/kubernetes/scheme"
+
+	"gleaner/internal/kinds"
+	"gleaner/internal/object"
+	"gleaner/internal/policy"
+)
+
+// ruleFlags are the flags that verdicts and the drain depend on. run and plan share them.
+type ruleFlags struct {
+	rules        policy.Rules
+	reader       object.Reader
+	kinds        []string
+	rate, budget float64
+}
+
+func (f *ruleFlags) register(flags *pflag.FlagSet) {
+	f.reader.Markers = object.DefaultMarkers()
+	flags.Var(kindsValue(&f.kinds, kinds.Default()), "kinds", "What may be deleted, in place of the default")
+	flags.VarP(namespacesValue(&f.rules.Namespaces), "namespace", "n", "Work only in these namespaces; Roles there are then enough. Without it, in all")
+	flags.Var(listValue("globs", f.exclude), "exclude-namespace", "Leave these namespaces alone, besides "+strings.Join(policy.SystemNamespaces(), ", ")+". --namespace overrides only those three")
+	flags.Var(selectorValue(&f.reader.NamespaceSelector), "namespace-selector", "Work only in namespaces with these labels")
+	flags.VarP(selectorValue(&f.reader.Selector), "selector", "l", "Delete only objects with these labels. Others still count as evidence")
+
+	flags.Var(durationValue(&f.rules.SucceededTTL, "24h"), "succeeded-ttl", "How long a Job stays after it succeeded, as in 90m, 1d12h, 2w or never")
+	flags.Var(durationValue(&f.rules.FailedTTL, "7d"), "failed-ttl", "How long a Job stays after it failed")
+	flags.Var(positiveDurationValue(&f.rules.OrphanGrace, "30m"), "orphan-grace", "How long an object must have been seen as an orphan before it goes")
+	flags.Var(listValue("kinds", f.allowOwner), "allow-owner", "Delete finished Jobs even if owned by these, as in CronJob.batch")
+	flags.Var(listValue("keys", f.changeMarker), "managed-marker", "KEY adds a label or annotation that marks an object as a deployment tool's; KEY- takes one away")
+	flags.Var(limitValue(&f.rate, "20", 0.0001, false), "delete-rate", "Deletes a second over all kinds, or unlimited")
+	flags.Var(limitValue(&f.budget, "unlimited", 1, true), "delete-budget", "The most deletes in any hour, or unlimited. It survives restarts")
+}
+
+// kindsValue only gathers names. Which exist is known once all flags are read.
+func kindsValue(into *[]string, byDefault kinds.Set) *value {
+	v := listValue("kinds", func(name string) error {
+		*into = append(*into, name)
+		return nil
+	})
+	v.text, v.choices = strings.Join(byDefault.Names(), ","), kinds.Builtin().Names()
+	return v
+}
+
+func namespacesValue(into *[]string) *value {
+	return listValue("names", func(name string) error {
+		name = strings.ToLower(name)
+		if len(validation.IsDNS1123Label(name)) > 0 {
+			return fmt.Errorf("%q is not a namespace's name, such as team-a", name)
+		}
+		if !slices.Contains(*into, name) {
+			*into = append(*into, name)
+		}
+		return nil
+	})
+}
+
+var globCharacters = regexp.MustCompile(`^[-a-z0-9*?^\[\]]+$`)
+
+// exclude refuses what could match no namespace, such as a regular expression: it would silently protect nothing.
+func (f *ruleFlags) exclude(glob string) error {
+	pattern := strings.ReplaceAll(strings.ToLower(glob), "[!", "[^")
+	if _, err := path.Match(pattern, ""); err != nil || !globCharacters.MatchString(pattern) || pattern[0] == '^' {
+		return fmt.Errorf("%q is not a namespace's name or a glob, such as prod-*", glob)
+	}
+	f.rules.Excluded = append(f.rules.Excluded, pattern)
+	return nil
+}
+
+func (f *ruleFlags) allowOwner(text string) error {
+	owner := schema.ParseGroupKind(text)
+	valid := len(validation.IsDNS1123Subdomain(strings.ToLower(text))) == 0
+	if valid && owner.Group == "" {
+		valid = false
+		for name := range scheme.Scheme.KnownTypes(schema.GroupVersion{Version: "v1"}) {
+			valid = valid || strings.EqualFold(name, owner.Kind)
+		}
+	}
+	if !valid {
+		return fmt.Errorf("%q is not Kind.group, such as CronJob.batch", text)
+	}
+	f.rules.AllowOwners = append(f.rules.AllowOwners, owner)
+	return nil
+}
+
+func (f *ruleFlags) changeMarker(text string) error {
+	key, remove := strings.CutSuffix(strings.ToLower(text), "-")
+	if len(validation.IsQualifiedName(key)) > 0 {
+		return fmt.Errorf("%q is not a label's or annotation's key, such as example.com/managed", text)
+	}
+	if !remove {
+		f.reader.Markers = append(f.reader.Markers, key)
+		return nil
+	}
+	if !slices.Contains(f.reader.Markers, key) {
+		return fmt.Errorf("%q is not a marker; the markers are %s", key, strings.Join(f.reader.Markers, ", "))
+	}
+	f.reader.Markers = slices.DeleteFunc(f.reader.Markers, func(marker string) bool { return marker == key })
+	return nil
+}
+
+// check completes the rules from the flags that depend on each other.
+func (f *ruleFlags) check() error {
+	if len(f.kinds) == 0 {
+		f.rules.Kinds = kinds.Default()
+	}
+	for _, name := range f.kinds {
+		kind, err := kinds.Builtin().Find(name)
+		if err != nil {
+			return fmt.Errorf("--kinds: %w", err)
+		}
+		f.rules.Kinds = f.rules.Kinds.With(kind)
+	}
+	f.rules.ByNamespaceLabels = f.reader.NamespaceSelector != nil
+	if named := f.rules.Namespaces; len(named) > 0 {
+		// An excluded namespace need not be watched, and gleaner may have no rights in it.
+		f.rules.Namespaces = slices.DeleteFunc(slices.Clone(named), func(name string) bool { return !f.rules.CoversNamespace(name) })
+		if len(f.rules.Namespaces) == 0 {
+			f.rules.Namespaces = named
+		}
+	}
+	return nil
+}

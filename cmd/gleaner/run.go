@@ -1,0 +1,114 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"net"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+	"k8s.io/klog/v2"
+
+	"gleaner/internal/daemon"
+)
+
+type runFlags struct {
+	ruleFlags
+	election            electionFlags
+	store               storeFlag
+	config              daemon.Config
+	logFormat, logLevel string
+}
+
+func newRunCommand(connection *connectionFlags) *cobra.Command {
+	f := &runFlags{}
+	command := &cobra.Command{
+		Use:   "run",
+		Short: "Watch the cluster, and delete leftovers as they fall due",
+		Long: `Run the daemon. It deletes finished Jobs after their TTL, and orphaned Services and
+EndpointSlices after their grace. Look first with 'gleaner plan' or --dry-run.
+
+A list is given with commas or by repeating its flag.`,
+		Example: `  gleaner run --dry-run
+  gleaner run -n batch --succeeded-ttl 6h --failed-ttl 3d
+  gleaner run --kinds service,endpointslice --delete-budget 1000`,
+		Args: cobra.NoArgs,
+		RunE: runE(f.check, func(command *cobra.Command) error { return f.run(command, connection) }),
+	}
+	f.register(command.Flags())
+	return command
+}
+
+func (f *runFlags) register(flags *pflag.FlagSet) {
+	f.ruleFlags.register(flags)
+	flags.BoolVar(&f.config.DryRun, "dry-run", false, "Do everything but the DELETE, and log what would go")
+	flags.Var(countValue(&f.config.Workers, "16", 1, 1024), "workers", "The most deletions under way at once")
+	f.store.register(flags)
+	flags.Var(newValue("address", ":8080", f.listen), "listen", "Where to serve /metrics, /healthz and /readyz; empty for nowhere")
+	f.election.register(flags)
+	flags.Var(choiceValue(&f.logFormat, "text", "text", "json"), "log-format", "The format of the log, which goes to standard error")
+	flags.Var(choiceValue(&f.logLevel, "info", "debug", "info", "warn", "error"), "log-level", "The least level that is logged")
+}
+
+func (f *runFlags) listen(address string) error {
+	if f.config.Listen = address; address == "" {
+		return nil
+	}
+	_, port, err := net.SplitHostPort(address)
+	if err == nil {
+		_, err = strconv.ParseUint(port, 10, 16)
+	}
+	if err != nil {
+		return errors.New("give an address with a port, such as :8080 or 127.0.0.1:9090")
+	}
+	return nil
+}
+
+func (f *runFlags) check(*cobra.Command, []string) error {
+	return errors.Join(f.ruleFlags.check(), f.election.check(), f.store.check())
+}
+
+func (f *runFlags) run(command *cobra.Command, connection *connectionFlags) (err error) {
+	config := f.config
+	config.Version, config.Rules, config.Rate, config.Budget, config.StorePath = currentVersion(), &f.rules, f.rate, f.budget, f.store.path
+	config.Log = f.logger(command.ErrOrStderr())
+	klog.SetSlogLogger(config.Log)
+	if config.REST, config.Client, err = connection.connect(&f.reader); err != nil {
+		return err
+	}
+	if config.Election, err = f.election.resolve(connection, config.DryRun); err != nil {
+		return err
+	}
+	return daemon.Run(command.Context(), config)
+}
+
+func (f *runFlags) logger(out io.Writer) *slog.Logger {
+	levels := map[string]slog.Level{"debug": slog.LevelDebug, "info": slog.LevelInfo, "warn": slog.LevelWarn, "error": slog.LevelError}
+	options := &slog.HandlerOptions{Level: levels[f.logLevel]}
+	if f.logFormat == "json" {
+		return slog.New(slog.NewJSONHandler(out, options))
+	}
+	return slog.New(slog.NewTextHandler(out, options))
+}
+
+type storeFlag struct{ path string }
+
+func (f *storeFlag) register(flags *pflag.FlagSet) {
+	flags.StringVar(&f.path, "store", "", "The `file` that holds pending deletions. Without it, gleaner/gleaner.db in the user's cache directory")
+}
+
+func (f *storeFlag) check() error {
+	cache, err := os.UserCacheDir()
+	if f.path = strings.TrimSpace(f.path); f.path == "" && err != nil {
+		return fmt.Errorf("--store is needed, such as --store /var/lib/gleaner/gleaner.db, because %w", err)
+	}
+	f.path = cmp.Or(f.path, filepath.Join(cache, "gleaner", "gleaner.db"))
+	return nil
+}

@@ -1,0 +1,148 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"gleaner/internal/duration"
+)
+
+// value is a flag that is checked as it is parsed, so that pflag names it in the error.
+type value struct {
+	kind, text string
+	set        func(string) error
+	// choices are offered by shell completion.
+	choices []string
+}
+
+func (v *value) Type() string   { return v.kind }
+func (v *value) String() string { return v.text }
+
+func (v *value) Set(text string) error {
+	v.text = text
+	return v.set(strings.TrimSpace(text))
+}
+
+// newValue applies the default, which therefore takes the same path as a typed value.
+func newValue(kind, byDefault string, set func(string) error) *value {
+	v := &value{kind: kind, set: set}
+	if byDefault != "" {
+		if err := v.Set(byDefault); err != nil {
+			panic(fmt.Sprintf("the default %q is invalid: %v", byDefault, err))
+		}
+	}
+	return v
+}
+
+func completeFlags(command *cobra.Command) {
+	command.Flags().VisitAll(func(flag *pflag.Flag) {
+		if v, ok := flag.Value.(*value); ok {
+			_ = command.RegisterFlagCompletionFunc(flag.Name, cobra.FixedCompletions(v.choices, cobra.ShellCompDirectiveNoFileComp))
+		}
+	})
+}
+
+func durationValue(into *time.Duration, byDefault string) *value {
+	return newValue("duration", byDefault, func(text string) (err error) {
+		*into, err = duration.Parse(text)
+		return err
+	})
+}
+
+func positiveDurationValue(into *time.Duration, byDefault string) *value {
+	return newValue("duration", byDefault, func(text string) (err error) {
+		if *into, err = duration.Parse(text); err == nil && *into == 0 {
+			return fmt.Errorf("it must be longer than 0, such as %s", strings.Replace(byDefault, "never", "30m", 1))
+		}
+		return err
+	})
+}
+
+// limitValue takes a number from least up, or "unlimited", which is +Inf.
+func limitValue(into *float64, byDefault string, least float64, whole bool) *value {
+	v := newValue("number", byDefault, func(text string) error {
+		if strings.EqualFold(text, "unlimited") {
+			*into = math.Inf(1)
+			return nil
+		}
+		n, err := strconv.ParseFloat(text, 64)
+		switch valid := err == nil && n >= least && !math.IsInf(n, 0); {
+		case whole && (!valid || n != math.Trunc(n)):
+			return errors.New("give a whole number above 0, such as 1000, or unlimited")
+		case !valid:
+			return fmt.Errorf("give a number from %v up, such as 20 or 0.5, or unlimited", least)
+		}
+		*into = n
+		return nil
+	})
+	v.choices = []string{"unlimited"}
+	return v
+}
+
+func countValue(into *int, byDefault string, least, most int) *value {
+	return newValue("number", byDefault, func(text string) (err error) {
+		if *into, err = strconv.Atoi(text); err != nil || *into < least || *into > most {
+			return fmt.Errorf("give a whole number from %d to %d", least, most)
+		}
+		return nil
+	})
+}
+
+func choiceValue(into *string, byDefault string, choices ...string) *value {
+	v := newValue(strings.Join(choices, "|"), byDefault, func(text string) error {
+		if *into = strings.ToLower(text); !slices.Contains(choices, *into) {
+			return fmt.Errorf("choose one of %s", strings.Join(choices, ", "))
+		}
+		return nil
+	})
+	v.choices = choices
+	return v
+}
+
+// listValue takes items with commas or by repeating the flag. It refuses an empty
+// list: an unset variable in --namespace "$NS" must not come to mean every namespace.
+func listValue(kind string, add func(item string) error) *value {
+	return newValue(kind, "", func(text string) error {
+		empty := true
+		for item := range strings.SplitSeq(text, ",") {
+			if item = strings.TrimSpace(item); item == "" {
+				continue
+			}
+			if err := add(item); err != nil {
+				return err
+			}
+			empty = false
+		}
+		if empty {
+			return errors.New("it is empty; give a value, or leave the flag out")
+		}
+		return nil
+	})
+}
+
+// selectorValue narrows further each time that it is repeated.
+func selectorValue(into *labels.Selector) *value {
+	return newValue("selector", "", func(text string) error {
+		terms, err := labels.ParseToRequirements(text)
+		if err != nil {
+			return fmt.Errorf("%w; write one like team=ml,tier!=prod", err)
+		}
+		if len(terms) == 0 {
+			return nil
+		}
+		if *into == nil {
+			*into = labels.NewSelector()
+		}
+		*into = (*into).Add(terms...)
+		return nil
+	})
+}

@@ -1,0 +1,178 @@
+// Package informer keeps shared informers running on the kinds that the rules
+// read, trims what they cache, and reports their changes and their health.
+package informer
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"sync"
+	"time"
+
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/informers"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/tools/cache"
+
+	"gleaner/internal/cluster"
+	"gleaner/internal/kinds"
+	"gleaner/internal/object"
+	"gleaner/metrics"
+)
+
+// Handler receives what the informers learn. It is called from several goroutines.
+type Handler interface {
+	// Changed reports an object that was added (old is nil), changed, or removed (current is nil).
+	Changed(old, current *object.Object)
+	// Filled reports that Changed has been called for every object of the kind that existed at the start.
+	Filled(kind *kinds.Kind)
+	// Watching reports whether every watch of the kind is open.
+	Watching(kind *kinds.Kind, up bool)
+}
+
+// Options says what to watch.
+type Options struct {
+	Client *cluster.Client
+	Kinds  kinds.Set
+	// Namespaces is empty for all.
+	Namespaces []string
+	Metrics    *metrics.Metrics
+	Log        *slog.Logger
+}
+
+func (o Options) queries(kind *kinds.Kind) []cluster.Query {
+	if len(o.Namespaces) == 0 || kind.ClusterScoped() {
+		return []cluster.Query{{Kind: kind}}
+	}
+	var queries []cluster.Query
+	for _, namespace := range o.Namespaces {
+		queries = append(queries, cluster.Query{Kind: kind, Namespace: namespace})
+	}
+	return queries
+}
+
+// Start runs the informers until ctx ends. Nothing waits for them to stop,
+// because a streaming list that is backing off ignores cancellation.
+func Start(ctx context.Context, options Options, handler Handler) error {
+	for _, kind := range options.Kinds {
+		queries := options.queries(kind)
+		g := &group{Options: options, kind: kind, handler: handler, unfilled: len(queries), down: len(queries)}
+		options.Metrics.SetWatchUp(kind.Name, false)
+		for _, query := range queries {
+			if err := (&source{group: g, query: query}).start(ctx); err != nil {
+				return fmt.Errorf("watching %s: %w", kind.Qualified(), err)
+			}
+		}
+	}
+	return nil
+}
+
+// group is the sources of one kind: one, or one for each namespace.
+type group struct {
+	Options
+	kind    *kinds.Kind
+	handler Handler
+
+	mu             sync.Mutex
+	unfilled, down int
+}
+
+// source is one informer.
+type source struct {
+	*group
+	query  cluster.Query
+	cached cache.Store
+	// filled and up are guarded by the group's lock.
+	filled, up bool
+}
+
+func (s *source) start(ctx context.Context) error {
+	example, err := s.query.Example()
+	if err != nil {
+		return err
+	}
+	factory := informers.NewSharedInformerFactoryWithOptions(s.Client.Clientset, 0, informers.WithTransform(s.trim))
+	// The factory's own list function would hold every object whole before any is trimmed.
+	informer := factory.InformerFor(example, func(kubernetes.Interface, time.Duration) cache.SharedIndexInformer {
+		listWatch := &cache.ListWatch{ListWithContextFunc: s.list, WatchFuncWithContext: s.watch}
+		return cache.NewSharedIndexInformerWithOptions(listWatch, example, cache.SharedIndexInformerOptions{ObjectDescription: s.kind.Qualified()})
+	})
+	s.cached = informer.GetStore()
+	// list and watch report every failure, including those that this handler never hears of.
+	if err := informer.SetWatchErrorHandler(func(*cache.Reflector, error) {}); err != nil {
+		return err
+	}
+	registration, err := informer.AddEventHandler(cache.ResourceEventHandlerFuncs{
+		AddFunc:    func(added any) { s.handler.Changed(nil, unwrap(added)) },
+		UpdateFunc: func(old, current any) { s.handler.Changed(unwrap(old), unwrap(current)) },
+		DeleteFunc: func(removed any) { s.handler.Changed(unwrap(removed), nil) },
+	})
+	if err != nil {
+		return err
+	}
+	factory.StartWithContext(ctx)
+	go func() {
+		select {
+		case <-registration.HasSyncedChecker().Done():
+			s.setFilled()
+		case <-ctx.Done():
+		}
+	}()
+	return nil
+}
+
+func (s *source) trim(raw any) (any, error) {
+	whole, ok := raw.(runtime.Object)
+	if !ok {
+		return raw, nil
+	}
+	o, err := s.Client.Reader.Read(s.kind, whole)
+	if err != nil {
+		return nil, err
+	}
+	return s.reuse(o), nil
+}
+
+// reuse returns the cached copy of an unchanged object, so that listing again does not double the memory.
+func (s *source) reuse(o *object.Object) *object.Object {
+	item, _, _ := s.cached.Get(o)
+	if cached := unwrap(item); cached != nil && cached.UID == o.UID && cached.ResourceVersion == o.ResourceVersion {
+		return cached
+	}
+	return o
+}
+
+func unwrap(item any) *object.Object {
+	if tombstone, ok := item.(cache.DeletedFinalStateUnknown); ok {
+		item = tombstone.Obj
+	}
+	o, _ := item.(*object.Object)
+	return o
+}
+
+func (s *source) setFilled() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.filled {
+		return
+	}
+	s.filled = true
+	if s.unfilled--; s.unfilled == 0 {
+		s.handler.Filled(s.kind)
+	}
+}
+
+func (s *source) setUp(up bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.up == up {
+		return
+	}
+	if s.up = up; up {
+		s.down--
+	} else {
+		s.down++
+	}
+	s.Metrics.SetWatchUp(s.kind.Name, s.down == 0)
+	s.handler.Watching(s.kind, s.down == 0)
+}

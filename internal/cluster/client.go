@@ -1,0 +1,92 @@
+// Package cluster is gleaner's client of the API server. It carries requests
+// out, and decides nothing.
+package cluster
+
+import (
+	"context"
+	"path"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/metadata"
+	"k8s.io/client-go/rest"
+
+	"gleaner/internal/kinds"
+	"gleaner/internal/object"
+)
+
+// RequestTimeout bounds a request for one object, on both ends of the connection.
+const RequestTimeout = 10 * time.Second
+
+// acceptMetadata keeps an object's body out of the reply to a write.
+const acceptMetadata = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1"
+
+// Client is safe for concurrent use.
+type Client struct {
+	// Clientset speaks protobuf, which costs both ends a fraction of what JSON does.
+	Clientset kubernetes.Interface
+	// Host is the API server's address, for messages.
+	Host     string
+	Reader   *object.Reader
+	metadata metadata.Interface
+}
+
+// New turns client-go's throttle off: --delete-rate is the only one.
+func New(config *rest.Config, reader *object.Reader) (*Client, error) {
+	config = rest.CopyConfig(config)
+	config.QPS = -1
+	config.ContentType = runtime.ContentTypeProtobuf
+	config.AcceptContentTypes = runtime.ContentTypeProtobuf + "," + runtime.ContentTypeJSON
+	http, err := rest.HTTPClientFor(config)
+	if err != nil {
+		return nil, err
+	}
+	c := &Client{Host: config.Host, Reader: reader}
+	if c.Clientset, err = kubernetes.NewForConfigAndClient(config, http); err != nil {
+		return nil, err
+	}
+	if c.metadata, err = metadata.NewForConfigAndClient(config, http); err != nil {
+		return nil, err
+	}
+	return c, nil
+}
+
+// scoped drops the namespace that a cluster-scoped object is filed under.
+func scoped(kind *kinds.Kind, namespace string) string {
+	if kind.ClusterScoped() {
+		return ""
+	}
+	return namespace
+}
+
+func (c *Client) request(verb string, kind *kinds.Kind, namespace string) *rest.Request {
+	prefix := "/api"
+	if kind.Group != "" {
+		prefix = "/apis"
+	}
+	namespace = scoped(kind, namespace)
+	return c.Clientset.CoreV1().RESTClient().Verb(verb).AbsPath(path.Join(prefix, kind.APIVersion())).
+		NamespaceIfScoped(namespace, namespace != "").Resource(kind.Resource)
+}
+
+// write starts a request that client-go will not repeat: by the time of a retry, the checks before it would be stale.
+func (c *Client) write(verb string, key object.Key, contentType string, body []byte) *rest.Request {
+	return c.request(verb, key.Kind, key.Namespace).Name(key.Name).MaxRetries(0).Timeout(RequestTimeout).
+		SetHeader("Accept", acceptMetadata).SetHeader("Content-Type", contentType).Body(body)
+}
+
+// Get reads an object's metadata from the API server. It returns nil if the server says that there is none.
+func (c *Client) Get(ctx context.Context, key object.Key) (*object.Object, error) {
+	ctx, cancel := context.WithTimeout(ctx, RequestTimeout)
+	defer cancel()
+	raw, err := c.metadata.Resource(key.Kind.GVR()).Namespace(scoped(key.Kind, key.Namespace)).Get(ctx, key.Name, metav1.GetOptions{})
+	if IsGone(err) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	return c.Reader.Read(key.Kind, raw)
+}

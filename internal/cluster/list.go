@@ -1,0 +1,116 @@
+package cluster
+
+import (
+	"context"
+	"net/http"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/kubernetes/scheme"
+
+	"gleaner/internal/kinds"
+	"gleaner/internal/object"
+)
+
+const (
+	pageSize    = 500
+	pageTimeout = 30 * time.Second
+
+	// UnfinishedPods is the field selector of Pods that may still use something.
+	UnfinishedPods = "status.phase!=Succeeded,status.phase!=Failed"
+)
+
+// Query selects objects of one kind.
+type Query struct {
+	Kind *kinds.Kind
+	// Namespace is empty for all.
+	Namespace string
+	// Labels and Fields are selectors.
+	Labels, Fields string
+	// Metadata asks for metadata alone, whatever the kind.
+	Metadata bool
+}
+
+func (q Query) metadataOnly() bool { return q.Metadata || q.Kind == kinds.Namespace }
+
+func (q Query) narrow(options metav1.ListOptions) metav1.ListOptions {
+	options.LabelSelector, options.FieldSelector = q.Labels, q.Fields
+	return options
+}
+
+// Example returns an empty object of the type that q's lists and watches hold.
+func (q Query) Example() (runtime.Object, error) {
+	if q.metadataOnly() {
+		return &metav1.PartialObjectMetadata{}, nil
+	}
+	return scheme.Scheme.New(q.Kind.GVR().GroupVersion().WithKind(q.Kind.Kind))
+}
+
+func (c *Client) page(ctx context.Context, q Query, next string) (runtime.Object, error) {
+	ctx, cancel := context.WithTimeout(ctx, pageTimeout)
+	defer cancel()
+	// With no resourceVersion the list is consistent, and the server honours the limit.
+	options := q.narrow(metav1.ListOptions{Limit: pageSize, Continue: next})
+	if q.metadataOnly() {
+		return c.metadata.Resource(q.Kind.GVR()).Namespace(scoped(q.Kind, q.Namespace)).List(ctx, options)
+	}
+	return c.request(http.MethodGet, q.Kind, q.Namespace).VersionedParams(&options, scheme.ParameterCodec).Do(ctx).Get()
+}
+
+// each holds one page in memory at a time, and returns the list's resourceVersion.
+func (c *Client) each(ctx context.Context, q Query, visit func(runtime.Object) error) (string, error) {
+	for next := ""; ; {
+		page, err := c.page(ctx, q, next)
+		if err != nil {
+			return "", err
+		}
+		list, err := meta.ListAccessor(page)
+		if err != nil {
+			return "", err
+		}
+		if err := meta.EachListItem(page, visit); err != nil {
+			return "", err
+		}
+		if next = list.GetContinue(); next == "" {
+			return list.GetResourceVersion(), nil
+		}
+	}
+}
+
+// List visits the trimmed objects of a consistent list, and returns its resourceVersion.
+func (c *Client) List(ctx context.Context, q Query, visit func(*object.Object)) (string, error) {
+	return c.each(ctx, q, func(raw runtime.Object) error {
+		o, err := c.Reader.Read(q.Kind, raw)
+		if err == nil {
+			visit(o)
+		}
+		return err
+	})
+}
+
+// ListLabels visits the name and labels of each object of a consistent list.
+func (c *Client) ListLabels(ctx context.Context, q Query, visit func(name string, labels labels.Set)) error {
+	q.Metadata = true
+	_, err := c.each(ctx, q, func(raw runtime.Object) error {
+		accessor, err := meta.Accessor(raw)
+		if err == nil {
+			visit(accessor.GetName(), accessor.GetLabels())
+		}
+		return err
+	})
+	return err
+}
+
+// Watch opens a watch. Its objects are of Example's type, not yet trimmed.
+func (c *Client) Watch(ctx context.Context, q Query, options metav1.ListOptions) (watch.Interface, error) {
+	options = q.narrow(options)
+	options.Watch = true
+	if q.metadataOnly() {
+		return c.metadata.Resource(q.Kind.GVR()).Namespace(scoped(q.Kind, q.Namespace)).Watch(ctx, options)
+	}
+	return c.request(http.MethodGet, q.Kind, q.Namespace).VersionedParams(&options, scheme.ParameterCodec).Watch(ctx)
+}

@@ -1,0 +1,143 @@
+// Package controller gathers facts, has policy judge them, and carries the
+// verdicts out. It is the only place that sends a DELETE.
+//
+// Work flows through two queues. One goroutine takes keys from the first, judges
+// them and records the verdict (judge.go). What is due goes into the second, where
+// workers wait for pace, confirm and delete (delete.go). So no wait for pace,
+// budget or the API server ever holds up judging.
+package controller
+
+import (
+	"context"
+	"log/slog"
+	"sync"
+	"time"
+
+	"k8s.io/apimachinery/pkg/labels"
+
+	"gleaner/internal/cluster"
+	"gleaner/internal/index"
+	"gleaner/internal/kinds"
+	"gleaner/internal/object"
+	"gleaner/internal/policy"
+	"gleaner/metrics"
+	"gleaner/queue"
+	"gleaner/store"
+)
+
+// Cluster is the API server, as package cluster provides it.
+type Cluster interface {
+	Get(ctx context.Context, key object.Key) (*object.Object, error)
+	List(ctx context.Context, q cluster.Query, visit func(*object.Object)) (string, error)
+	ListLabels(ctx context.Context, q cluster.Query, visit func(name string, labels labels.Set)) error
+	Delete(ctx context.Context, o *object.Object) error
+}
+
+// Clock is the controller's only source of time.
+type Clock interface {
+	Now() time.Time
+	// Sleep returns ctx's error if ctx ends first.
+	Sleep(ctx context.Context, d time.Duration) error
+}
+
+// Config is all that a Controller needs.
+type Config struct {
+	Rules   *policy.Rules
+	DryRun  bool
+	Workers int
+	// Rate is deletes a second and Budget deletes an hour; each is +Inf if unlimited.
+	Rate, Budget float64
+	// MayDelete is asked right before each DELETE.
+	MayDelete func() bool
+
+	Cluster Cluster
+	Store   *store.Store
+	Metrics *metrics.Metrics
+	Log     *slog.Logger
+	Clock   Clock
+}
+
+// Controller implements informer.Handler.
+type Controller struct {
+	Config
+	toJudge, due *queue.Queue[object.Key]
+	pace         *queue.Pace
+	witness      *witness
+	// reads is Rules.Reads of each kind in scope.
+	reads map[*kinds.Kind]kinds.Set
+
+	// mu makes a change to the index and the restart of the clocks that it affects one step.
+	// It is never held across a request or a disk write.
+	mu      sync.Mutex
+	index   *index.Index
+	entries map[object.Key]*entry
+	// doubts are the DELETEs that may or may not have taken effect.
+	doubts map[object.Key]store.Deletion
+	caches map[*kinds.Kind]*cacheState
+	// early holds what was removed while some cache was still filling.
+	early []*object.Object
+	ready bool
+}
+
+// New loads the store's records. They are neither used nor dropped until the caches are filled.
+func New(config Config) (*Controller, error) {
+	c := &Controller{
+		Config:  config,
+		pace:    queue.NewPace(config.Rate),
+		witness: newWitness(config.Cluster, config.Clock.Now),
+		reads:   map[*kinds.Kind]kinds.Set{},
+		index:   index.New(),
+		entries: map[object.Key]*entry{},
+		doubts:  map[object.Key]store.Deletion{},
+		caches:  map[*kinds.Kind]*cacheState{},
+	}
+	c.toJudge = queue.New(queue.Options[object.Key]{Now: c.Clock.Now, Name: "judge", Metrics: c.Metrics.Workqueue()})
+	c.due = queue.New(queue.Options[object.Key]{
+		Now: c.Clock.Now, Name: "delete", Metrics: c.Metrics.Workqueue(),
+		Lane: func(key object.Key) string { return key.Kind.Name },
+	})
+	for _, kind := range c.Rules.Kinds {
+		c.reads[kind] = c.Rules.Reads(kind)
+	}
+	for _, kind := range c.Rules.Cached() {
+		c.caches[kind] = &cacheState{}
+	}
+	return c, c.load()
+}
+
+// Run works until ctx ends, and returns once nothing more will be deleted. The caller flushes the store.
+func (c *Controller) Run(ctx context.Context) {
+	var running sync.WaitGroup
+	work := func(q *queue.Queue[object.Key], handle func(object.Key)) {
+		running.Go(func() {
+			for ctx.Err() == nil && q.Next(handle) {
+				c.relieveStore()
+			}
+		})
+	}
+	running.Go(func() { c.toJudge.Run(ctx) })
+	running.Go(func() { c.due.Run(ctx) })
+	running.Go(func() { c.keepFlushing(ctx) })
+	work(c.toJudge, c.judge)
+	for range c.Workers {
+		work(c.due, func(key object.Key) { c.carryOut(ctx, key) })
+	}
+	running.Wait()
+}
+
+// WallClock is the real time.
+type WallClock struct{}
+
+// Now implements Clock.
+func (WallClock) Now() time.Time { return time.Now() }
+
+// Sleep implements Clock.
+func (WallClock) Sleep(ctx context.Context, d time.Duration) error {
+	if d > 0 {
+		select {
+		case <-ctx.Done():
+		case <-time.After(d):
+		}
+	}
+	return ctx.Err()
+}

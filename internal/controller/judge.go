@@ -1,0 +1,115 @@
+package controller
+
+import (
+	"unique"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"gleaner/internal/object"
+	"gleaner/internal/policy"
+)
+
+// entry is what the controller remembers of one object between judgements.
+type entry struct {
+	uid   types.UID
+	clock policy.Clock
+	// counted is the series of gleaner_objects that holds the object, or zero.
+	counted unique.Handle[outcome]
+	// recorded is a hash of the object's record in the store, or zero if it has none.
+	recorded uint64
+	// deleted is set from the DELETE until the cache catches up, so that none is sent twice.
+	deleted bool
+	// rehearsed is set once a dry run has confirmed and logged the deletion.
+	rehearsed bool
+}
+
+type outcome struct {
+	action policy.Action
+	reason policy.Reason
+}
+
+// judge brings the record, the metrics and the queues in line with the verdict on key.
+func (c *Controller) judge(key object.Key) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	_, e, v := c.evaluate(key)
+	if v.Action == policy.Wait {
+		c.toJudge.AddAt(key, v.DeleteAt)
+	} else {
+		c.toJudge.Forget(key)
+	}
+	if !hasWork(e, v) {
+		c.due.Forget(key)
+	}
+	if _, inDoubt := c.doubts[key]; (inDoubt || hasWork(e, v)) && !c.due.Scheduled(key) {
+		c.due.Add(key)
+	}
+}
+
+func hasWork(e *entry, v policy.Verdict) bool { return v.Action == policy.Delete && !e.rehearsed }
+
+// evaluate judges key and books the verdict. The object and the entry are nil if there is no verdict.
+func (c *Controller) evaluate(key object.Key) (*object.Object, *entry, policy.Verdict) {
+	if !c.canJudge(key.Kind) {
+		return nil, nil, policy.Verdict{}
+	}
+	o, e := c.index.Get(key), c.entries[key]
+	// A deletion and a creation can arrive as one update. A namesake inherits nothing.
+	if e != nil && (o == nil || o.UID != e.uid) {
+		c.forget(key, e)
+		e = nil
+	}
+	if o == nil || (e != nil && e.deleted && !o.Terminating) {
+		return nil, nil, policy.Verdict{}
+	}
+	if e == nil {
+		e = &entry{}
+	}
+	v := c.Rules.Judge(o, c.index, e.clock, c.Clock.Now())
+	if v.Action == policy.None {
+		c.forget(key, e)
+		return nil, nil, v
+	}
+	c.entries[o.Key] = e
+	e.uid, e.clock = o.UID, v.Clock
+	e.rehearsed = e.rehearsed && v.Action == policy.Delete
+	c.record(o, e, v)
+	if c.count(key, e, v) && v.Reason == policy.BadTTL {
+		c.Log.Warn("keeping an object whose TTL cannot be read", about(newRecord(o, v))...)
+	}
+	return o, e, v
+}
+
+func (c *Controller) forget(key object.Key, e *entry) {
+	c.count(key, e, policy.Verdict{})
+	c.dropRecord(key, e)
+	delete(c.entries, key)
+}
+
+// restartClock drops the record at once, so that a crash cannot bring the old clock back.
+func (c *Controller) restartClock(key object.Key, e *entry) {
+	if !e.clock.Since.IsZero() {
+		e.clock = policy.Clock{}
+		c.dropRecord(key, e)
+	}
+}
+
+// count moves the object to its verdict's series of gleaner_objects, and reports whether that is a change.
+func (c *Controller) count(key object.Key, e *entry, v policy.Verdict) bool {
+	var none, series unique.Handle[outcome]
+	if v.Action != policy.None {
+		series = unique.Make(outcome{v.Action, v.Reason})
+	}
+	if series == e.counted {
+		return false
+	}
+	if e.counted != none {
+		was := e.counted.Value()
+		c.Metrics.CountObjects(key.Kind.Name, key.Namespace, string(was.action), string(was.reason), -1)
+	}
+	if series != none {
+		c.Metrics.CountObjects(key.Kind.Name, key.Namespace, string(v.Action), string(v.Reason), 1)
+	}
+	e.counted = series
+	return true
+}

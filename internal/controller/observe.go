@@ -1,0 +1,138 @@
+package controller
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"gleaner/internal/kinds"
+	"gleaner/internal/object"
+)
+
+// catchUp is how long a watch that was down gets to deliver what it missed.
+const catchUp = 2 * time.Second
+
+type cacheState struct {
+	filled, up bool
+	// trustedFrom is when the cache counts as fresh again after its watch was down.
+	trustedFrom time.Time
+}
+
+// Changed files a change, and queues the keys that it affects.
+func (c *Controller) Changed(old, current *object.Object) {
+	if old == current {
+		return
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if old != nil {
+		c.index.Remove(old.Key)
+		c.affect(old)
+		if !c.ready {
+			c.early = append(c.early, old)
+		}
+	}
+	if current != nil {
+		c.index.Put(current)
+		c.affect(current)
+	}
+}
+
+func (c *Controller) affect(o *object.Object) {
+	if o.Kind == kinds.Namespace {
+		c.enqueueNamespace(o.Name, c.canJudge)
+		return
+	}
+	c.enqueue(o.Key)
+	for key, isEvidence := range c.index.Neighbours(o) {
+		// A Job that came and went between two judgements must still restart the clock.
+		if e := c.entries[key]; e != nil && isEvidence {
+			c.restartClock(key, e)
+		}
+		c.enqueue(key)
+	}
+}
+
+// enqueue passes over a kind that cannot be judged yet: Filled queues all of it.
+func (c *Controller) enqueue(key object.Key) {
+	if c.canJudge(key.Kind) {
+		c.toJudge.Add(key)
+	}
+}
+
+// enqueueNamespace goes in the order of the store's keys, which makes its writes sequential.
+func (c *Controller) enqueueNamespace(namespace string, wanted func(*kinds.Kind) bool) {
+	var objects []*object.Object
+	for o := range c.index.In(namespace) {
+		if wanted(o.Kind) {
+			objects = append(objects, o)
+		}
+	}
+	slices.SortFunc(objects, func(a, b *object.Object) int {
+		return cmp.Or(cmp.Compare(a.Kind.Name, b.Kind.Name), cmp.Compare(a.Name, b.Name))
+	})
+	for _, o := range objects {
+		c.toJudge.Add(o.Key)
+	}
+}
+
+func (c *Controller) enqueueAll(wanted func(*kinds.Kind) bool) {
+	for _, namespace := range slices.Sorted(c.index.Namespaces()) {
+		c.enqueueNamespace(namespace, wanted)
+	}
+	for key := range c.entries {
+		if wanted(key.Kind) && c.index.Get(key) == nil {
+			c.toJudge.Add(key)
+		}
+	}
+}
+
+// canJudge reports whether the kind is in scope and every cache that its rule reads is filled.
+func (c *Controller) canJudge(kind *kinds.Kind) bool {
+	reads := c.reads[kind]
+	return reads != nil && !slices.ContainsFunc(reads, func(read *kinds.Kind) bool { return !c.caches[read].filled })
+}
+
+// staleCache returns a cache that the kind's rule reads and whose watch is down, or nil.
+// The kind's own does not count: the preconditions of a DELETE cover it.
+func (c *Controller) staleCache(kind *kinds.Kind) *kinds.Kind {
+	for _, read := range c.reads[kind] {
+		if state := c.caches[read]; read != kind && (!state.up || c.Clock.Now().Before(state.trustedFrom)) {
+			return read
+		}
+	}
+	return nil
+}
+
+// Filled starts the judging of the kinds that waited for this cache.
+func (c *Controller) Filled(filled *kinds.Kind) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.caches[filled].filled = true
+	// A Job that went before its Service was listed could not restart the Service's clock then.
+	for _, o := range c.early {
+		c.affect(o)
+	}
+	c.enqueueAll(func(kind *kinds.Kind) bool { return c.canJudge(kind) && c.reads[kind].Has(filled) })
+	for _, state := range c.caches {
+		if !state.filled {
+			return
+		}
+	}
+	c.ready, c.early = true, nil
+	c.Metrics.SetReady(true)
+	c.Log.Info("the caches are filled")
+}
+
+// Watching notes whether a cache is being kept fresh.
+func (c *Controller) Watching(kind *kinds.Kind, up bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	state := c.caches[kind]
+	if up && !state.trustedFrom.IsZero() {
+		state.trustedFrom = c.Clock.Now().Add(catchUp)
+	} else if state.up && !up && state.filled {
+		state.trustedFrom = c.Clock.Now()
+	}
+	state.up = up
+}

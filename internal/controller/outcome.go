@@ -1,0 +1,112 @@
+package controller
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/types"
+
+	"gleaner/internal/cluster"
+	"gleaner/internal/object"
+	"gleaner/internal/policy"
+	"gleaner/store"
+)
+
+// doubtLasts is how long after it was begun a DELETE without a reply may yet take effect.
+const doubtLasts = attemptTimeout + cluster.RequestTimeout
+
+// begin spends budget and stages the intent. It takes the place of an earlier DELETE in
+// doubt, since at most one of the two can take effect.
+func (c *Controller) begin(a *attempt) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	// Other workers may have spent the last of it since this one's turn.
+	if !c.hasBudget() {
+		return fmt.Errorf("%w: the budget is spent", errPutOff)
+	}
+	if earlier, ok := c.doubts[a.object.Key]; ok {
+		c.Store.Abandon(earlier)
+	}
+	a.intent.Record, a.intent.ResourceVersion, a.intent.At = newRecord(a.object, a.verdict), a.object.ResourceVersion, c.Clock.Now()
+	c.Store.Begin(a.intent)
+	return nil
+}
+
+// withdraw undoes begin, for an attempt that is known to have deleted nothing.
+func (c *Controller) withdraw(a *attempt) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.Store.Abandon(a.intent)
+	if earlier, ok := c.doubts[a.object.Key]; ok {
+		c.Store.Begin(earlier)
+	}
+}
+
+// doubt leaves the intent in the store, and its budget spent, for settle.
+func (c *Controller) doubt(a *attempt) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.doubts[a.object.Key] = a.intent
+}
+
+// deleted reports a deletion, once, however it came to be known.
+func (c *Controller) deleted(key object.Key, d store.Deletion) {
+	c.mu.Lock()
+	delete(c.doubts, key)
+	c.markGone(key, types.UID(d.UID))
+	c.Store.Complete(d)
+	c.mu.Unlock()
+	if !c.DryRun {
+		c.Metrics.Deleted(d.Kind, d.Namespace, d.Reason, c.Clock.Now().Sub(d.DeleteAt))
+	}
+	c.Log.Info("deleted", about(d.Record)...)
+}
+
+func (c *Controller) markGone(key object.Key, uid types.UID) {
+	if e := c.entries[key]; e != nil && e.uid == uid {
+		e.deleted = true
+		c.dropRecord(key, e)
+		c.count(key, e, policy.Verdict{})
+		// The cache may already show it terminating, which is counted.
+		c.enqueue(key)
+	}
+}
+
+// settle finds out what became of a DELETE whose reply was lost, or that a crash cut short.
+func (c *Controller) settle(ctx context.Context, key object.Key) error {
+	c.mu.Lock()
+	d, inDoubt := c.doubts[key]
+	c.mu.Unlock()
+	if !inDoubt {
+		return nil
+	}
+	asked := c.Clock.Now()
+	// A list by name needs no right that watching does not need already.
+	query := cluster.Query{Kind: key.Kind, Namespace: key.Namespace, Metadata: true, Fields: fields.OneTermEqualSelector("metadata.name", key.Name).String()}
+	var live *object.Object
+	if _, err := c.Cluster.List(ctx, query, func(o *object.Object) { live = o }); err != nil {
+		return fmt.Errorf("cannot learn what became of an earlier DELETE: %w", err)
+	}
+	switch {
+	case live == nil || string(live.UID) != d.UID || live.Terminating:
+		c.deleted(key, d)
+	case live.ResourceVersion != d.ResourceVersion || asked.Sub(d.At) >= doubtLasts:
+		// Its precondition can no longer hold, or the server has given up on it.
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		delete(c.doubts, key)
+		c.Store.Abandon(d)
+	}
+	return nil
+}
+
+// revisitDoubt has settle look again at a DELETE that is still in doubt.
+func (c *Controller) revisitDoubt(key object.Key) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if _, inDoubt := c.doubts[key]; inDoubt {
+		c.due.AddAt(key, c.Clock.Now().Add(time.Second))
+	}
+}

@@ -1,0 +1,113 @@
+package daemon
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"gleaner/internal/cluster"
+	"gleaner/internal/controller"
+	"gleaner/internal/kinds"
+)
+
+// Rights lists the permissions without which gleaner run does not start.
+func (c Config) Rights() []cluster.Right {
+	var rights []cluster.Right
+	need := func(kind *kinds.Kind, verbs ...string) {
+		namespaces := c.Rules.Namespaces
+		if len(namespaces) == 0 || kind.ClusterScoped() {
+			namespaces = []string{""}
+		}
+		for _, namespace := range namespaces {
+			for _, verb := range verbs {
+				if right := (cluster.Right{Verb: verb, Resource: kind.GVR().GroupResource(), Namespace: namespace}); !slices.Contains(rights, right) {
+					rights = append(rights, right)
+				}
+			}
+		}
+	}
+	for _, kind := range c.Rules.Cached() {
+		need(kind, "list", "watch")
+	}
+	for _, kind := range c.Rules.Kinds {
+		switch kind.Rule {
+		case kinds.ServiceRule:
+			need(kinds.Job, "get")
+			need(kinds.Pod, "list")
+		case kinds.SliceRule:
+			need(kinds.Service, "get")
+		case kinds.WorkloadRule, kinds.Evidence:
+		}
+		if !c.DryRun {
+			need(kind, "delete")
+		}
+	}
+	if e := c.Election; e != nil {
+		leases := schema.GroupResource{Group: "coordination.k8s.io", Resource: "leases"}
+		rights = append(rights,
+			cluster.Right{Verb: "create", Resource: leases, Namespace: e.Namespace},
+			cluster.Right{Verb: "get", Resource: leases, Namespace: e.Namespace, Name: e.Name},
+			cluster.Right{Verb: "update", Resource: leases, Namespace: e.Namespace, Name: e.Name})
+	}
+	return rights
+}
+
+// checkRights waits for the API server, and fails if it refuses gleaner. An informer would retry a 403 for ever.
+func (d *daemon) checkRights(ctx context.Context) error {
+	// A binding made a moment ago may not have reached the authorizer, so one refusal is not final.
+	const refusalsToFail = 3
+	for wait, refusals := time.Second/2, 0; ; {
+		missing, err := d.Client.Missing(ctx, d.Rights())
+		if err == nil && len(missing) == 0 {
+			return nil
+		}
+		if apierrors.IsForbidden(err) && !d.Client.Starting(ctx) {
+			d.Log.Warn("not allowed to check its own permissions; any that is missing shows as a failing watch or DELETE", "error", err)
+			return nil
+		}
+		refusal := d.refusal(missing, err)
+		switch {
+		case ctx.Err() != nil:
+			return ctx.Err()
+		case refusal == nil:
+			d.Log.Warn("cannot reach the API server, and keeps trying; check the network, --kubeconfig and --context", "server", d.Client.Host, "error", err)
+			wait = min(2*wait, 5*time.Second)
+		case !d.Client.Starting(ctx):
+			if refusals++; refusals == refusalsToFail {
+				return refusal
+			}
+			wait = time.Second / 2
+		}
+		if err := (controller.WallClock{}).Sleep(ctx, wait); err != nil {
+			return err
+		}
+	}
+}
+
+// refusal returns what to tell the user, or nil if waiting may help.
+func (d *daemon) refusal(missing []cluster.Right, err error) error {
+	var untrusted *tls.CertificateVerificationError
+	switch {
+	case apierrors.IsUnauthorized(err):
+		return fmt.Errorf("the API server at %s does not accept gleaner's credentials: %w; check --kubeconfig and --context", d.Client.Host, err)
+	case errors.As(err, &untrusted):
+		return fmt.Errorf("%w; check the certificate authority in the kubeconfig", err)
+	case len(missing) == 0:
+		return nil
+	}
+	names, advice := make([]string, len(missing)), "grant that, or narrow the scope with --kinds and --namespace"
+	for i, right := range missing {
+		names[i] = right.String()
+	}
+	if !slices.ContainsFunc(missing, func(r cluster.Right) bool { return r.Verb != "delete" }) {
+		advice = "grant that, or use --dry-run"
+	}
+	return fmt.Errorf("missing permission to %s; %s", strings.Join(names, ", "), advice)
+}

@@ -1,0 +1,48 @@
+package daemon
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"syscall"
+	"time"
+
+	"gleaner/internal/controller"
+	"gleaner/store"
+)
+
+const storeRetry = 3 * time.Second
+
+// openStore waits out a disk that is full or read-only. Exiting would only make a crash loop, with no metrics to say why.
+func (d *daemon) openStore(ctx context.Context) (*store.Store, error) {
+	for {
+		db, err := store.Open(d.StorePath, store.Options{Log: d.Log})
+		d.metrics.SetStore(db)
+		switch {
+		case err == nil:
+			return db, nil
+		case errors.Is(err, store.ErrLocked):
+			return nil, fmt.Errorf("%w; stop the other gleaner, or give this one its own file with --store", err)
+		case errors.Is(err, store.ErrNewer):
+			return nil, fmt.Errorf("%w; run that gleaner, or name another file with --store", err)
+		case !d.mayPass(err):
+			return nil, fmt.Errorf("%w; name a file that gleaner can write with --store", err)
+		}
+		d.Log.Error("cannot open the store; nothing is deleted until its disk has room and can be written", "error", err)
+		if err := (controller.WallClock{}).Sleep(ctx, storeRetry); err != nil {
+			return nil, err
+		}
+	}
+}
+
+// mayPass tells a sick disk from a wrong path.
+func (d *daemon) mayPass(err error) bool {
+	is := func(errno syscall.Errno) bool { return errors.Is(err, errno) }
+	if slices.ContainsFunc([]syscall.Errno{syscall.ENOSPC, syscall.EDQUOT, syscall.EFBIG, syscall.EIO, syscall.EROFS}, is) {
+		return true
+	}
+	info, statErr := os.Stat(d.StorePath)
+	return statErr == nil && info.Mode().IsRegular()
+}

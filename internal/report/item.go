@@ -1,0 +1,82 @@
+// Package report prints verdicts as tables, JSON and YAML.
+package report
+
+import (
+	"bufio"
+	"cmp"
+	"encoding/json"
+	"io"
+	"iter"
+	"time"
+
+	"sigs.k8s.io/yaml"
+
+	"gleaner/internal/object"
+	"gleaner/internal/policy"
+)
+
+// Item is one object in -o json and -o yaml. Its field names are a promise.
+type Item struct {
+	APIVersion string `json:"apiVersion"`
+	Kind       string `json:"kind"`
+	Namespace  string `json:"namespace"`
+	Name       string `json:"name"`
+	UID        string `json:"uid"`
+	Action     string `json:"action"`
+	Reason     string `json:"reason"`
+	Message    string `json:"message"`
+	// DeleteAt is left out for a kept object.
+	DeleteAt time.Time `json:"deleteAt,omitzero"`
+	// FlagKind is the kind as --kinds spells it. Tables show it, since two groups can share a Kind.
+	FlagKind string `json:"-"`
+}
+
+// NewItem describes a verdict.
+func NewItem(o *object.Object, v policy.Verdict) Item {
+	return Item{
+		APIVersion: o.Kind.APIVersion(), Kind: o.Kind.Kind, FlagKind: o.Kind.Name,
+		Namespace: o.Namespace, Name: o.Name, UID: string(o.UID),
+		Action: string(v.Action), Reason: string(v.Reason), Message: v.Message, DeleteAt: seconds(v.DeleteAt),
+	}
+}
+
+func seconds(t time.Time) time.Time { return t.UTC().Truncate(time.Second) }
+
+// Compare orders items by namespace, kind and name.
+func Compare(a, b Item) int {
+	return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.FlagKind, b.FlagKind), cmp.Compare(a.Name, b.Name))
+}
+
+// JSON writes {"items": [...]}, an item at a time, so that a long list takes no memory.
+func JSON(out io.Writer, items iter.Seq[Item]) error {
+	w, end := bufio.NewWriter(out), "]\n}\n"
+	_, _ = w.WriteString("{\n  \"items\": [")
+	separator := "\n    "
+	for item := range items {
+		data, err := json.MarshalIndent(item, "    ", "  ")
+		if err != nil {
+			return err
+		}
+		_, _ = w.WriteString(separator)
+		_, _ = w.Write(data)
+		separator, end = ",\n    ", "\n  ]\n}\n"
+	}
+	_, _ = w.WriteString(end)
+	return w.Flush()
+}
+
+// YAML writes the same document as JSON.
+func YAML(out io.Writer, items iter.Seq[Item]) error {
+	w, start, end := bufio.NewWriter(out), "items:\n", "items: []\n"
+	for item := range items {
+		data, err := yaml.Marshal([]Item{item})
+		if err != nil {
+			return err
+		}
+		_, _ = w.WriteString(start)
+		_, _ = w.Write(data)
+		start, end = "", ""
+	}
+	_, _ = w.WriteString(end)
+	return w.Flush()
+}

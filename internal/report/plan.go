@@ -1,0 +1,75 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"maps"
+	"math"
+	"slices"
+	"strconv"
+	"time"
+
+	"gleaner/internal/duration"
+	"gleaner/internal/policy"
+)
+
+// Plan sums verdicts up.
+type Plan struct {
+	// Rate is deletes a second and Budget deletes an hour; each is +Inf if unlimited.
+	Rate, Budget float64
+	counts       map[group]int
+}
+
+type group struct{ namespace, kind, action, reason string }
+
+// Add counts an item.
+func (p *Plan) Add(item Item) {
+	if p.counts == nil {
+		p.counts = map[group]int{}
+	}
+	p.counts[group{item.Namespace, item.FlagKind, item.Action, item.Reason}]++
+}
+
+// Counts writes a row for each namespace, kind, action and reason.
+func (p *Plan) Counts(out io.Writer) error {
+	t := newTable(out, "NAMESPACE", "KIND", "ACTION", "REASON", "COUNT")
+	for _, g := range slices.SortedFunc(maps.Keys(p.counts), func(a, b group) int {
+		return cmp.Or(cmp.Compare(a.namespace, b.namespace), cmp.Compare(a.kind, b.kind), cmp.Compare(a.action, b.action), cmp.Compare(a.reason, b.reason))
+	}) {
+		t.row(g.namespace, g.kind, g.action, g.reason, strconv.Itoa(p.counts[g]))
+	}
+	return t.close()
+}
+
+// Summary is the totals, and how long the drain would take.
+func (p *Plan) Summary() string {
+	totals := map[policy.Action]int{}
+	for g, n := range p.counts {
+		totals[policy.Action(g.action)] += n
+	}
+	due, waiting := totals[policy.Delete], totals[policy.Wait]
+	text := fmt.Sprintf("%d to delete now, %d waiting, %d kept.", due, waiting, totals[policy.Keep])
+	if due+waiting == 0 {
+		return text + " There is nothing to drain."
+	}
+	pace := strconv.FormatFloat(p.Rate, 'f', -1, 64) + " deletes a second"
+	switch unpaced, unbudgeted := math.IsInf(p.Rate, 1), math.IsInf(p.Budget, 1); {
+	case unpaced && unbudgeted:
+		return text + " The drain would go as fast as the API server allows."
+	case unpaced:
+		pace = fmt.Sprintf("%.0f deletes an hour", p.Budget)
+	case !unbudgeted:
+		pace += fmt.Sprintf(" and %.0f an hour", p.Budget)
+	}
+	return fmt.Sprintf("%s\nAt %s, the drain takes %s for what is due, and %s with what is waiting.",
+		text, pace, duration.Format(p.drain(due)), duration.Format(p.drain(due+waiting)))
+}
+
+func (p *Plan) drain(n int) time.Duration {
+	seconds := float64(n) / p.Rate
+	if hours := math.Floor(float64(n-1) / p.Budget); hours > 0 {
+		seconds = max(seconds, hours*3600+(float64(n)-hours*p.Budget)/p.Rate)
+	}
+	return time.Duration(math.Ceil(min(seconds, math.MaxInt32))) * time.Second
+}
