@@ -1,0 +1,78 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"gleaner/test/controlplane"
+	f "gleaner/test/fixture"
+	"gleaner/test/process"
+)
+
+const (
+	namespace = "pipelines"
+	// collected is the reason of an object that Kubernetes' garbage collector removed.
+	collected = "(with its owner)"
+)
+
+// part is an object of the demo, and what must become of it.
+type part struct {
+	object       f.Object
+	goes, orphan bool
+	reason       string
+	story        string
+}
+
+// fill creates leftovers, and look-alikes that must stay.
+func (d *demo) fill(ctx context.Context) error {
+	err := d.plane.Create(ctx, f.Namespace(namespace))
+	add := func(p part) f.Object {
+		err = errors.Join(err, d.plane.Create(ctx, f.In(namespace, p.object)))
+		d.cast = append(d.cast, p)
+		return p.object
+	}
+	goes := func(o f.Object, reason, story string) f.Object {
+		return add(part{object: o, goes: true, reason: reason, story: story})
+	}
+	follows := func(o f.Object, reason, story string) {
+		add(part{object: o, goes: true, orphan: true, reason: reason, story: story})
+	}
+	stays := func(o f.Object, reason, story string) f.Object {
+		return add(part{object: o, reason: reason, story: story})
+	}
+	daysAgo := func(n int) time.Time { return time.Now().AddDate(0, 0, -n) }
+
+	train := goes(f.Succeeded("train", daysAgo(3)), "succeeded", "succeeded three days ago")
+	goes(f.Owned(f.FinishedPod("train-0", "train", daysAgo(3)), train), collected, "that Job's Pod")
+	follows(f.Service("train"), "job-gone", "that Job's headless Service, which has no owner")
+	goes(f.Failed("import", daysAgo(10)), "failed", "failed ten days ago")
+	follows(f.Service("leaked"), "job-gone", "left by a Job that was deleted long ago")
+	follows(f.Slice("stray-x7k2p", "stray"), "service-gone", "a slice with no Service")
+
+	stays(f.IndexedJob("running", "running"), "unfinished", "still running")
+	stays(f.Service("running"), "job-exists", "the running Job's Service")
+	stays(f.Failed("export", daysAgo(2)), "failed", "failed two days ago; failures stay for seven")
+	stays(f.Annotated(f.Succeeded("migrate", daysAgo(30)), "argocd.argoproj.io/tracking-id", "shop:batch/Job:pipelines/migrate"), "managed", "Argo CD would run it again")
+	stays(f.Annotated(f.Succeeded("baseline", daysAgo(30)), "gleaner/keep", "true"), "keep-mark", "its owner wants it kept")
+	stays(f.Selecting("postgres", "app", "postgres"), "no-job-link", "headless, but not a Job's")
+	held := stays(f.Held(f.Slice("held-9fq4d", "held", "10.1.0.7"), "example.com/hold"), "terminating", "held in deletion by a finalizer")
+	if err := errors.Join(err, d.plane.Delete(ctx, held), d.plane.StartControllers(ctx, controlplane.GarbageCollector, controlplane.EndpointSlices)); err != nil {
+		return err
+	}
+	return process.Await(ctx, patience, func() error {
+		for _, service := range []string{"train", "running", "postgres", "leaked"} {
+			slices, err := d.plane.Client.DiscoveryV1().EndpointSlices(namespace).List(ctx, metav1.ListOptions{LabelSelector: "kubernetes.io/service-name=" + service})
+			if err != nil || len(slices.Items) == 0 {
+				return errors.Join(err, fmt.Errorf("the Service %s has no slice", service))
+			}
+			if service == "leaked" {
+				d.cast = append(d.cast, part{object: &slices.Items[0], goes: true, orphan: true, reason: collected, story: "the leaked Service's slice"})
+			}
+		}
+		return nil
+	})
+}

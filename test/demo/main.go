@@ -1,0 +1,192 @@
+// Command demo shows gleaner at work on a control plane of its own, and checks the result.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"text/tabwriter"
+	"time"
+
+	"gleaner/test/controlplane"
+	"gleaner/test/fixture"
+	"gleaner/test/process"
+)
+
+const (
+	grace    = 15 * time.Second
+	patience = 2 * time.Minute
+)
+
+type demo struct {
+	plane  *controlplane.ControlPlane
+	binary string
+	cast   []part
+	// log is what the daemons have logged.
+	log string
+}
+
+func main() {
+	if len(os.Args) != 2 {
+		fmt.Fprintln(os.Stderr, "usage: demo GLEANER-BINARY; or just: make demo")
+		os.Exit(2)
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	err := (&demo{binary: os.Args[1]}).run(ctx)
+	stop()
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "The demo failed:", err)
+		os.Exit(1)
+	}
+}
+
+func heading(text string) { fmt.Printf("\n== %s\n\n", text) }
+
+func (d *demo) run(ctx context.Context) (err error) {
+	fmt.Println("Starting etcd, kube-apiserver and kube-controller-manager on loopback. Your kubeconfig is not read.")
+	if d.plane, err = controlplane.Start(ctx); err != nil {
+		return err
+	}
+	defer d.plane.Stop()
+	for _, step := range []func(context.Context) error{d.fill, d.plan, d.crash, d.finish, d.review} {
+		if err := step(ctx); err != nil {
+			return err
+		}
+	}
+	fmt.Println("\nEvery leftover went, and nothing else did.")
+	return nil
+}
+
+// show prints a gleaner command and its output.
+func (d *demo) show(ctx context.Context, args ...string) (string, error) {
+	output, err := process.Run(ctx, d.binary, append(args, "--kubeconfig", d.plane.Kubeconfig)...)
+	fmt.Printf("$ gleaner %s\n%s\n", strings.ReplaceAll(strings.Join(args, " "), d.plane.Dir+"/", ""), output)
+	return output, err
+}
+
+func (d *demo) store() string { return filepath.Join(d.plane.Dir, "gleaner.db") }
+
+func (d *demo) plan(ctx context.Context) error {
+	heading("What would gleaner do?")
+	_, err := d.show(ctx, "plan")
+	return err
+}
+
+func (d *demo) start() (*process.Process, error) {
+	args := []string{"run", "--orphan-grace", grace.String()}
+	fmt.Println("$ gleaner", strings.Join(args, " "))
+	return process.Start(nil, d.binary, append(args, "--kubeconfig", d.plane.Kubeconfig, "--store", d.store(), "--listen=127.0.0.1:0")...)
+}
+
+func (d *demo) printDeletions(daemon *process.Process) {
+	d.log += daemon.Output()
+	for line := range strings.Lines(daemon.Output()) {
+		if strings.Contains(line, "msg=deleted") {
+			fmt.Print(line)
+		}
+	}
+}
+
+func (d *demo) awaitGone(ctx context.Context, which func(part) bool) error {
+	return process.Await(ctx, patience, func() error {
+		for _, p := range d.cast {
+			if !p.goes || !which(p) {
+				continue
+			}
+			if live, err := d.plane.Get(ctx, p.object); live != nil || err != nil {
+				return errors.Join(err, fmt.Errorf("%s is still there", fixture.Describe(p.object)))
+			}
+		}
+		return nil
+	})
+}
+
+func (d *demo) crash(ctx context.Context) error {
+	heading("Run it with a short grace, and kill it halfway through")
+	daemon, err := d.start()
+	if err != nil {
+		return err
+	}
+	defer daemon.Kill()
+	if err := d.awaitGone(ctx, func(p part) bool { return !p.orphan }); err != nil {
+		return fmt.Errorf("%w\n%s", err, daemon.Output())
+	}
+	time.Sleep(grace / 2)
+	daemon.Kill()
+	d.printDeletions(daemon)
+	fmt.Println("$ kill -9", daemon.Pid())
+	return nil
+}
+
+func (d *demo) finish(ctx context.Context) error {
+	heading("Start it again: each orphan's clock has kept running")
+	restarted := time.Now()
+	daemon, err := d.start()
+	if err != nil {
+		return err
+	}
+	defer daemon.Kill()
+	if err := d.awaitGone(ctx, func(part) bool { return true }); err != nil {
+		return fmt.Errorf("%w\n%s", err, daemon.Output())
+	}
+	daemon.Signal(syscall.SIGTERM)
+	if code, err := daemon.Wait(patience); code != 0 || err != nil {
+		return errors.Join(err, fmt.Errorf("on SIGTERM gleaner exited with %d", code))
+	}
+	d.printDeletions(daemon)
+	for line := range strings.Lines(daemon.Output()) {
+		if _, since, found := strings.Cut(strings.TrimSpace(line), " since="); found && strings.Contains(line, "msg=deleted") {
+			if at, err := time.Parse(time.RFC3339, since); err != nil || !at.Before(restarted.Add(-time.Second)) {
+				return errors.Join(err, fmt.Errorf("a clock was lost in the crash: %s", line))
+			}
+		}
+	}
+	return nil
+}
+
+func (d *demo) review(ctx context.Context) error {
+	heading("What went, what stayed, and why")
+	kept, err := process.Run(ctx, d.binary, "plan", "--all", "-o=wide", "--kubeconfig", d.plane.Kubeconfig)
+	if err != nil {
+		return err
+	}
+	table := tabwriter.NewWriter(os.Stdout, 0, 0, 3, ' ', 0)
+	_, _ = fmt.Fprintln(table, "RESULT\tOBJECT\tREASON\tWHAT IT IS")
+	for _, p := range d.cast {
+		live, getErr := d.plane.Get(ctx, p.object)
+		result, reason := "stayed", keptBecause(kept, p)
+		if live == nil {
+			result, reason = "went", d.deletedBecause(p)
+		}
+		if getErr != nil || (live == nil) != p.goes || reason != p.reason {
+			err = errors.Join(err, getErr, fmt.Errorf("%s %s (%s), which is wrong", fixture.Describe(p.object), result, reason))
+		}
+		_, _ = fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", result, fixture.Describe(p.object), reason, p.story)
+	}
+	return errors.Join(err, table.Flush())
+}
+
+func keptBecause(plan string, p part) string {
+	for line := range strings.Lines(plan) {
+		if cells := strings.Fields(line); len(cells) > 4 && cells[1]+"/"+cells[2] == fixture.Describe(p.object) {
+			return cells[4]
+		}
+	}
+	return ""
+}
+
+func (d *demo) deletedBecause(p part) string {
+	for line := range strings.Lines(d.log) {
+		fields := strings.Fields(line)
+		if i := slices.Index(fields, "uid="+string(p.object.GetUID())); i >= 0 && slices.Contains(fields, "msg=deleted") {
+			return strings.TrimPrefix(fields[i+1], "reason=")
+		}
+	}
+	return collected
+}

@@ -1,0 +1,209 @@
+package integration
+
+import (
+	"bytes"
+	"encoding/json"
+	"io"
+	"net/http"
+	"os/exec"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"gleaner/internal/report"
+	"gleaner/store"
+	"gleaner/test/process"
+)
+
+// grace is the --orphan-grace of every test that names no other.
+const grace = 2 * time.Second
+
+// The race detector would otherwise sleep for a second at every exit.
+const raceOptions = "GORACE=atexit_sleep_ms=0"
+
+// gleaner is a running daemon.
+type gleaner struct {
+	*process.Process
+	s *scene
+}
+
+type logLine struct {
+	Time                                         time.Time
+	Msg, Kind, Namespace, Name, UID, Reason      string
+	Message, Since, Address, Error, Level, Store string
+}
+
+// launch starts gleaner run, and waits for nothing.
+func (s *scene) launch(flags ...string) *gleaner {
+	s.Helper()
+	args := slices.Concat([]string{
+		"run", "--kubeconfig", s.kubeconfig, "--store", s.store, "--listen=127.0.0.1:0", "--log-format=json",
+		"--orphan-grace", grace.String(), "--delete-rate=unlimited",
+	}, s.scope, flags)
+	p, err := process.Start(append(s.env, raceOptions), binary, args...)
+	s.must(err)
+	s.Cleanup(func() {
+		p.Kill()
+		if output := p.Output(); strings.Contains(output, "DATA RACE") || strings.Contains(output, "panic: ") {
+			s.Errorf("gleaner crashed or raced:\n%s", output)
+		} else if s.Failed() {
+			s.Logf("gleaner %s:\n%s", strings.Join(flags, " "), output[max(0, len(output)-6000):])
+		}
+	})
+	return &gleaner{Process: p, s: s}
+}
+
+// start starts gleaner run, and waits until it is ready.
+func (s *scene) start(flags ...string) *gleaner {
+	s.Helper()
+	g := s.launch(flags...)
+	g.awaitReady()
+	return g
+}
+
+func (g *gleaner) awaitReady() {
+	g.s.Helper()
+	g.s.await("/readyz", func() bool { return g.status("/readyz") == http.StatusOK })
+}
+
+func (g *gleaner) logs(msg string) []logLine {
+	var lines []logLine
+	for text := range strings.Lines(g.Output()) {
+		var line logLine
+		if json.Unmarshal([]byte(text), &line) == nil && strings.HasPrefix(line.Msg, msg) {
+			lines = append(lines, line)
+		}
+	}
+	return lines
+}
+
+// logged lists, as KIND/NAME and in order, the objects of the log lines with the given message.
+func (g *gleaner) logged(msg string) []string {
+	var names []string
+	for _, line := range g.logs(msg) {
+		names = append(names, line.Kind+"/"+line.Name)
+	}
+	slices.Sort(names)
+	return names
+}
+
+func (g *gleaner) awaitLog(msg string) logLine {
+	g.s.Helper()
+	g.s.await("the log line "+msg, func() bool { return len(g.logs(msg)) > 0 || !g.Running() })
+	lines := g.logs(msg)
+	if len(lines) == 0 {
+		g.s.Fatalf("gleaner exited without logging %q", msg)
+	}
+	return lines[0]
+}
+
+func (g *gleaner) fetch(path string) (int, string) {
+	g.s.Helper()
+	return g.s.fetch("http://" + g.awaitLog("serving").Address + path)
+}
+
+func (s *scene) fetch(url string) (int, string) {
+	s.Helper()
+	request, err := http.NewRequestWithContext(s.Context(), http.MethodGet, url, nil)
+	s.must(err)
+	response, err := http.DefaultClient.Do(request)
+	s.must(err)
+	defer func() { _ = response.Body.Close() }()
+	body, err := io.ReadAll(response.Body)
+	s.must(err)
+	return response.StatusCode, string(body)
+}
+
+func (g *gleaner) status(path string) int {
+	g.s.Helper()
+	code, _ := g.fetch(path)
+	return code
+}
+
+// metric sums the series of a metric that have all the given labels, each as NAME=VALUE.
+func (g *gleaner) metric(name string, labels ...string) (sum float64) {
+	g.s.Helper()
+	_, body := g.fetch("/metrics")
+	for line := range strings.Lines(body) {
+		series, value, _ := strings.Cut(strings.TrimSpace(line), " ")
+		lacks := func(label string) bool { return !strings.Contains(series, strings.Replace(label, "=", `="`, 1)+`"`) }
+		if (series == name || strings.HasPrefix(series, name+"{")) && !slices.ContainsFunc(labels, lacks) {
+			n, err := strconv.ParseFloat(value, 64)
+			g.s.must(err)
+			sum += n
+		}
+	}
+	return sum
+}
+
+func (g *gleaner) awaitMetric(want int, name string, labels ...string) {
+	g.s.Helper()
+	g.s.await(name+"{"+strings.Join(labels, ",")+"} to be "+strconv.Itoa(want), func() bool { return g.metric(name, labels...) == float64(want) })
+}
+
+func (g *gleaner) awaitExit(want int) {
+	g.s.Helper()
+	code, err := g.Wait(patience)
+	g.s.must(err)
+	if code != want {
+		g.s.Fatalf("gleaner exited with %d, want %d", code, want)
+	}
+}
+
+func (g *gleaner) stop() {
+	g.s.Helper()
+	g.Signal(syscall.SIGTERM)
+	g.awaitExit(0)
+}
+
+// command runs a gleaner command to its end.
+func (s *scene) command(args ...string) (stdout, stderr string, code int) {
+	command := exec.CommandContext(s.Context(), binary, append([]string{"--kubeconfig", s.kubeconfig}, args...)...)
+	var out, errs bytes.Buffer
+	command.Stdout, command.Stderr, command.Env = &out, &errs, append(process.Environment(), raceOptions)
+	_ = command.Run()
+	return out.String(), errs.String(), command.ProcessState.ExitCode()
+}
+
+// output runs a command that must succeed.
+func (s *scene) output(args ...string) string {
+	s.Helper()
+	stdout, stderr, code := s.command(args...)
+	if code != 0 {
+		s.Fatalf("gleaner %s exited with %d: %s", strings.Join(args, " "), code, stderr)
+	}
+	return stdout
+}
+
+func (s *scene) items(args ...string) []report.Item {
+	s.Helper()
+	var list struct{ Items []report.Item }
+	s.must(json.Unmarshal([]byte(s.output(append(args, "-o", "json")...)), &list))
+	return list.Items
+}
+
+// plan maps each KIND/NAME to "ACTION REASON".
+func (s *scene) plan(flags ...string) map[string]string {
+	s.Helper()
+	verdicts := map[string]string{}
+	for _, item := range s.items(slices.Concat([]string{"plan", "--all"}, s.scope, flags)...) {
+		verdicts[strings.ToLower(item.Kind)+"/"+item.Name] = item.Action + " " + item.Reason
+	}
+	return verdicts
+}
+
+// records reads the store of a gleaner that has stopped.
+func (s *scene) records() map[string]store.Record {
+	s.Helper()
+	db, err := store.OpenReadOnly(s.store)
+	s.must(err)
+	defer func() { s.must(db.Close()) }()
+	records := map[string]store.Record{}
+	for r, err := range db.Pending() {
+		s.must(err)
+		records[r.Kind+"/"+r.Name] = r
+	}
+	return records
+}

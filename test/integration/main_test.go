@@ -1,0 +1,78 @@
+// Package integration runs the gleaner binary against real control planes that it starts itself.
+package integration
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"sync"
+	"testing"
+
+	"gleaner/test/controlplane"
+	"gleaner/test/process"
+)
+
+var (
+	binary string
+
+	// Most tests share one of two control planes, each in a namespace of its own.
+	// withControllers runs the garbage collector and the EndpointSlice controller. bare runs
+	// neither, so that whatever goes there is gleaner's doing.
+	withControllers = sharedPlane(controlplane.GarbageCollector, controlplane.EndpointSlices)
+	bare            = sharedPlane()
+
+	started sync.Map
+)
+
+type plane func() (*controlplane.ControlPlane, error)
+
+func sharedPlane(controllers ...string) plane {
+	return sync.OnceValues(func() (*controlplane.ControlPlane, error) {
+		c, err := controlplane.Start(context.Background(), controllers...)
+		if err == nil {
+			started.Store(c, true)
+		}
+		return c, err
+	})
+}
+
+// private is a control plane for a test that changes, or reads, the whole cluster.
+func private(t *testing.T, controllers ...string) plane {
+	return func() (*controlplane.ControlPlane, error) {
+		c, err := controlplane.Start(t.Context(), controllers...)
+		if err == nil {
+			t.Cleanup(c.Stop)
+		}
+		return c, err
+	}
+}
+
+func TestMain(m *testing.M) {
+	code, err := run(m)
+	if err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		code = 1
+	}
+	os.Exit(code)
+}
+
+func run(m *testing.M) (int, error) {
+	dir, err := os.MkdirTemp("", "gleaner-")
+	if err != nil {
+		return 0, err
+	}
+	defer func() { _ = os.RemoveAll(dir) }()
+	binary = filepath.Join(dir, "gleaner")
+	if _, err := process.Run(context.Background(), "go", "build", "-race", "-o", binary, "./cmd/gleaner"); err != nil {
+		return 0, err
+	}
+	if _, err := process.Run(context.Background(), "tools/get", "etcd", "kube-apiserver", "kube-controller-manager"); err != nil {
+		return 0, err
+	}
+	defer started.Range(func(c, _ any) bool {
+		c.(*controlplane.ControlPlane).Stop()
+		return true
+	})
+	return m.Run(), nil
+}
