@@ -1,6 +1,8 @@
 version: "2"
 run:
   timeout: 20m
+  build-tags:
+    - e2e
 linters:
   default: standard
   enable:

@@ -3,26 +3,40 @@ BUILD = CGO_ENABLED=0 go build -ldflags '-s -w -X main.version=$(VERSION)'
 PLATFORMS = linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 CONTROL_PLANE = tools/get etcd kube-apiserver kube-controller-manager >/dev/null
 
-.PHONY: build test demo lint generate dist clean
+.PHONY: build test demo image e2e lint generate dist clean
 
 build: ## Build bin/gleaner
 	$(BUILD) -o bin/gleaner ./cmd/gleaner
 
 test: ## Run every test, with the race detector, on a real control plane
-	@$(CONTROL_PLANE)
+	@$(CONTROL_PLANE) helm prometheus promtool
 	go test -race -count=1 -parallel 6 -timeout 40m ./...
+	go -C tools/dashboards test -race -count=1 ./...
 
 demo: build ## Show gleaner at work on a control plane of its own
 	@$(CONTROL_PLANE)
 	@go build -o bin/demo ./test/demo
 	@bin/demo "$(CURDIR)/bin/gleaner"
 
-lint: ## Run go vet and golangci-lint
-	go vet ./...
-	"$$(tools/get golangci-lint)/golangci-lint" run ./...
+image: ## Build IMAGE=NAME:TAG into dist/image.tar, for this machine's architecture or GOARCH
+	@test -n "$(IMAGE)" || { echo "usage: make image IMAGE=NAME:TAG" >&2; exit 2; }
+	GOOS=linux $(BUILD) -o bin/image/gleaner ./cmd/gleaner
+	@chmod 755 bin/image/gleaner && mkdir -p dist
+	tools/image "$(IMAGE)" bin/image dist/image.tar
+
+e2e: ## Install the chart on the cluster named by E2E_KUBECONFIG and E2E_CONTEXT; see docs/contributing.md
+	E2E_KUBECONFIG="$(abspath $(E2E_KUBECONFIG))" E2E_CONTEXT="$(E2E_CONTEXT)" IMAGE="$(IMAGE)" JOB_IMAGE="$(JOB_IMAGE)" \
+		go test -tags e2e -count=1 -parallel 3 -timeout 20m -v ./test/e2e
+
+lint: ## Run go vet, golangci-lint and helm lint
+	go vet -tags e2e ./...
+	go -C tools/dashboards vet ./...
+	lint=$$(tools/get golangci-lint)/golangci-lint && "$$lint" run ./... && cd tools/dashboards && "$$lint" run ./...
+	"$$(tools/get helm)/helm" lint --strict charts/gleaner --values test/chart/testdata/everything.yaml
 
 generate: ## Rewrite the files that are generated from the code
-	GENERATE=1 go test -count=1 -p 1 -run '^TestGenerated' ./cmd/... ./internal/... ./metrics/...
+	GENERATE=1 go test -count=1 -p 1 -run '^TestGenerated' ./cmd/... ./internal/... ./metrics/... ./test/chart
+	go -C tools/dashboards run .
 
 dist: ## Build release archives into dist
 	@set -e; for platform in $(PLATFORMS); do \

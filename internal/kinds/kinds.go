@@ -93,14 +93,15 @@ func (s Set) Names() []string {
 func (s Set) Find(typed string) (*Kind, error) {
 	name := strings.ToLower(strings.TrimSpace(typed))
 	for _, k := range s {
-		if slices.Contains(k.spellings(), name) {
+		if slices.Contains(k.Spellings(), name) {
 			return k, nil
 		}
 	}
 	return nil, fmt.Errorf("unknown kind %q; the kinds are %s", typed, strings.Join(s.Names(), ", "))
 }
 
-func (k *Kind) spellings() []string {
+// Spellings are the names that Find takes, in lower case.
+func (k *Kind) Spellings() []string {
 	names := append([]string{k.Name, k.Name + "s"}, k.Aliases...)
 	if k.Group != "" {
 		names = append(names, k.Qualified(), strings.ToLower(k.Kind)+"."+k.Group)

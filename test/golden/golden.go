@@ -15,6 +15,20 @@ import (
 // Updating reports whether files are to be rewritten and not compared.
 func Updating() bool { return os.Getenv("GENERATE") != "" }
 
+// File checks a file that is generated whole.
+func File(t *testing.T, file string, want []byte) {
+	t.Helper()
+	path := filepath.Join(process.Root(), file)
+	if Updating() {
+		if err := os.WriteFile(path, want, 0o644); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if got, err := os.ReadFile(path); err != nil || string(got) != string(want) {
+		t.Errorf("%s is out of date (%v); run make generate:\n%s", file, err, cmp.Diff(string(got), string(want)))
+	}
+}
+
 // Section checks the part of a file between <!-- generated: NAME --> and the next <!-- end -->.
 func Section(t *testing.T, file, name, want string) {
 	t.Helper()
@@ -24,17 +38,11 @@ func Section(t *testing.T, file, name, want string) {
 		t.Fatal(err)
 	}
 	before, rest, _ := strings.Cut(string(data), begin)
-	got, after, found := strings.Cut(rest, end)
-	switch {
-	case !found:
+	_, after, found := strings.Cut(rest, end)
+	if !found {
 		t.Fatalf("%s has no section %q", file, name)
-	case Updating():
-		if err := os.WriteFile(path, []byte(before+begin+want+end+after), 0o644); err != nil {
-			t.Fatal(err)
-		}
-	case got != want:
-		t.Errorf("%s is out of date; run make generate:\n%s", file, cmp.Diff(got, want))
 	}
+	File(t, file, []byte(before+begin+want+end+after))
 }
 
 // Table is a Markdown table whose first row is its header.

@@ -1,0 +1,52 @@
+{{/* The container's arguments, as YAML. */}}
+{{- define "gleaner.args" -}}
+{{- $v := .Values -}}
+{{- $flags := dict
+  "dry-run" $v.dryRun
+  "kinds" $v.kinds
+  "namespace" $v.namespaces
+  "exclude-namespace" $v.excludeNamespaces
+  "namespace-selector" $v.namespaceSelector
+  "selector" $v.selector
+  "succeeded-ttl" $v.succeededTTL
+  "failed-ttl" $v.failedTTL
+  "orphan-grace" $v.orphanGrace
+  "allow-owner" $v.allowOwners
+  "managed-marker" $v.managedMarkers
+  "delete-rate" $v.deleteRate
+  "delete-budget" $v.deleteBudget
+  "workers" $v.workers
+  "store" (printf "%s/gleaner/gleaner.db" $v.persistence.mountPath | clean)
+  "listen" (printf ":%d" (int $v.port))
+  "log-format" $v.logFormat
+  "log-level" $v.logLevel
+  "kubeconfig" $v.kubeconfig
+  "context" $v.context
+  "leader-elect" $v.leaderElection.enabled
+-}}
+{{- if $v.leaderElection.enabled -}}
+{{- $_ := set $flags "leader-elect-resource-name" (include "gleaner.lease" .) -}}
+{{- $_ := set $flags "leader-elect-resource-namespace" (include "gleaner.leaseNamespace" .) -}}
+{{- $_ := set $flags "leader-elect-lease-duration" $v.leaderElection.leaseDuration -}}
+{{- $_ := set $flags "leader-elect-renew-deadline" $v.leaderElection.renewDeadline -}}
+{{- $_ := set $flags "leader-elect-retry-period" $v.leaderElection.retryPeriod -}}
+{{- end -}}
+
+{{- $args := list "run" -}}
+{{- range $name, $value := $flags -}}
+{{- if kindIs "slice" $value -}}
+{{- $texts := list -}}
+{{- range $value }}{{ $texts = append $texts (include "gleaner.text" .) }}{{ end -}}
+{{- $value = join "," $texts -}}
+{{- end -}}
+{{- if not (kindIs "invalid" $value) -}}
+{{- with include "gleaner.text" $value }}{{ $args = append $args (printf "--%s=%s" $name .) }}{{ end -}}
+{{- end -}}
+{{- end -}}
+
+{{- range concat $args ($v.extraArgs | default list) }}
+{{- $arg := include "gleaner.text" . }}
+{{- /* The kubelet expands $(NAME), and turns $$ into $. */}}
+- {{ ternary (replace "$" "$$" $arg) $arg (regexMatch "\\$[$(]" $arg) | toJson }}
+{{- end -}}
+{{- end -}}

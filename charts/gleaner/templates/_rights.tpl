@@ -1,0 +1,72 @@
+{{/*
+The rights that the values call for, as a JSON list of {group, resource, verb, cluster}.
+files/kinds.json is generated from the daemon's own check of its rights.
+*/}}
+{{- define "gleaner.rights" -}}
+{{- $v := .Values -}}
+{{- $table := .Files.Get "files/kinds.json" | fromJson -}}
+{{- $rights := list -}}
+{{- range $typed := include "gleaner.items" $v.kinds | fromJsonArray -}}
+{{- $found := false -}}
+{{- range $table -}}
+{{- if has $typed .spellings }}{{ $rights = concat $rights .rights }}{{ $found = true }}{{ end -}}
+{{- end -}}
+{{- if not $found -}}
+{{- fail (printf "kinds: %q is not a kind. The kinds are %s." $typed (keys $table | sortAlpha | join ", ")) -}}
+{{- end -}}
+{{- end -}}
+{{- if trim $v.namespaceSelector -}}
+{{- range list "list" "watch" -}}
+{{- $rights = append $rights (dict "group" "" "resource" "namespaces" "verb" . "cluster" true) -}}
+{{- end -}}
+{{- end -}}
+{{- $needed := list -}}
+{{- range $rights -}}
+{{- if or (not $v.dryRun) (has .verb (list "get" "list" "watch")) }}{{ $needed = append $needed . }}{{ end -}}
+{{- end -}}
+{{- toJson $needed -}}
+{{- end -}}
+
+{{/* Turns a list of rights into a role's rules, one for each resource. */}}
+{{- define "gleaner.rules" -}}
+{{- $verbs := dict -}}
+{{- range . -}}
+{{- $key := printf "%s/%s" .group .resource -}}
+{{- $_ := set $verbs $key (append (get $verbs $key | default list) .verb) -}}
+{{- end -}}
+{{- range $key, $list := $verbs }}
+- apiGroups: [{{ splitList "/" $key | first | quote }}]
+  resources: [{{ splitList "/" $key | last | quote }}]
+  verbs: {{ $list | uniq | sortAlpha | toJson }}
+{{- end -}}
+{{- end -}}
+
+{{/* A role and its binding. Without a namespace they are the cluster's. */}}
+{{- define "gleaner.role" -}}
+{{- $kind := ternary "Role" "ClusterRole" (not (empty .namespace)) -}}
+{{- /* With the release's namespace in it, the name is unique in the cluster. */ -}}
+{{- $name := printf "%s:%s%s" (include "gleaner.fullname" .root) .root.Release.Namespace (.suffix | default "") -}}
+{{- range $binding := list false true }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: {{ $kind }}{{ ternary "Binding" "" $binding }}
+metadata:
+  name: {{ quote $name }}
+  {{- with $.namespace }}
+  namespace: {{ quote . }}
+  {{- end }}
+  labels: {{- include "gleaner.labels" (list $.root nil) | nindent 4 }}
+{{- if $binding }}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: {{ $kind }}
+  name: {{ quote $name }}
+subjects:
+  - kind: ServiceAccount
+    name: {{ include "gleaner.serviceAccount" $.root | quote }}
+    namespace: {{ quote $.root.Release.Namespace }}
+{{- else }}
+rules: {{- $.rules | trim | nindent 2 }}
+{{- end }}
+{{- end }}
+{{- end -}}

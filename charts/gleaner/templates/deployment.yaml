@@ -1,0 +1,76 @@
+{{- include "gleaner.validate" . -}}
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: {{ include "gleaner.fullname" . | quote }}
+  namespace: {{ quote .Release.Namespace }}
+  labels: {{- include "gleaner.labels" (list . nil) | nindent 4 }}
+spec:
+  replicas: {{ int .Values.replicaCount }}
+  # A rolling update would wait for a new Pod that waits for the old one's volume.
+  strategy:
+    type: Recreate
+  selector:
+    matchLabels: {{- include "gleaner.selector" . | nindent 6 }}
+  template:
+    metadata:
+      labels: {{- include "gleaner.labels" (list . .Values.podLabels) | nindent 8 }}
+      {{- with .Values.podAnnotations }}
+      annotations: {{- include "gleaner.strings" . | nindent 8 }}
+      {{- end }}
+    spec:
+      serviceAccountName: {{ include "gleaner.serviceAccount" . | quote }}
+      # A namespace full of leaked Services would otherwise overflow the container's environment.
+      enableServiceLinks: false
+      {{- range $field := list "imagePullSecrets" "priorityClassName" "tolerations" "affinity" "topologySpreadConstraints" }}
+      {{- with get $.Values $field }}
+      {{ $field }}: {{- toYaml . | nindent 8 }}
+      {{- end }}
+      {{- end }}
+      {{- with .Values.nodeSelector }}
+      nodeSelector: {{- include "gleaner.strings" . | nindent 8 }}
+      {{- end }}
+      securityContext: {{- toYaml .Values.podSecurityContext | nindent 8 }}
+      containers:
+        - name: gleaner
+          image: {{ printf "%s:%s" .Values.image.repository (include "gleaner.text" .Values.image.tag | default .Chart.AppVersion) | quote }}
+          imagePullPolicy: {{ .Values.image.pullPolicy }}
+          args: {{- include "gleaner.args" . | trim | nindent 12 }}
+          env:
+            # This makes the store's path the default of every command run in the Pod.
+            - name: XDG_CACHE_HOME
+              value: {{ quote .Values.persistence.mountPath }}
+            {{- with .Values.extraEnv }}
+            {{- toYaml . | nindent 12 }}
+            {{- end }}
+          ports:
+            - name: metrics
+              containerPort: {{ int .Values.port }}
+          livenessProbe:
+            httpGet: {path: /healthz, port: metrics}
+            timeoutSeconds: 5
+            failureThreshold: 6
+          readinessProbe:
+            httpGet: {path: /readyz, port: metrics}
+            periodSeconds: 5
+            timeoutSeconds: 5
+          resources: {{- toYaml .Values.resources | nindent 12 }}
+          securityContext: {{- toYaml .Values.securityContext | nindent 12 }}
+          terminationMessagePolicy: FallbackToLogsOnError
+          volumeMounts:
+            - name: store
+              mountPath: {{ quote .Values.persistence.mountPath }}
+            {{- with .Values.extraVolumeMounts }}
+            {{- toYaml . | nindent 12 }}
+            {{- end }}
+      volumes:
+        - name: store
+          {{- if .Values.persistence.enabled }}
+          persistentVolumeClaim:
+            claimName: {{ .Values.persistence.existingClaim | default (include "gleaner.fullname" .) | quote }}
+          {{- else }}
+          emptyDir: {}
+          {{- end }}
+        {{- with .Values.extraVolumes }}
+        {{- toYaml . | nindent 8 }}
+        {{- end }}

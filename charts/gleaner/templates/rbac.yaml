@@ -1,0 +1,22 @@
+{{- $namespaces := include "gleaner.items" .Values.namespaces | fromJsonArray }}
+{{- $cluster := list }}
+{{- $local := list }}
+{{- range include "gleaner.rights" . | fromJsonArray }}
+{{- if or .cluster (not $namespaces) }}{{ $cluster = append $cluster . }}{{ else }}{{ $local = append $local . }}{{ end }}
+{{- end }}
+
+{{- if .Values.rbac.create }}
+{{- if $cluster }}
+{{- include "gleaner.role" (dict "root" $ "rules" (include "gleaner.rules" $cluster)) }}
+{{- end }}
+{{- range $namespaces }}
+{{- include "gleaner.role" (dict "root" $ "namespace" . "rules" (include "gleaner.rules" $local)) }}
+{{- end }}
+
+{{- if .Values.leaderElection.enabled }}
+{{- $leases := dict "apiGroups" (list "coordination.k8s.io") "resources" (list "leases") }}
+{{- /* RBAC cannot limit create to a name. */}}
+{{- $rules := list (merge (dict "verbs" (list "create")) $leases) (merge (dict "verbs" (list "get" "update") "resourceNames" (list (include "gleaner.lease" .))) $leases) }}
+{{- include "gleaner.role" (dict "root" $ "namespace" (include "gleaner.leaseNamespace" .) "suffix" ":lease" "rules" (toYaml $rules)) }}
+{{- end }}
+{{- end }}

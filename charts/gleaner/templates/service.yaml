@@ -1,0 +1,12 @@
+apiVersion: v1
+kind: Service
+metadata:
+  name: {{ include "gleaner.fullname" . | quote }}
+  namespace: {{ quote .Release.Namespace }}
+  labels: {{- include "gleaner.labels" (list . nil) | nindent 4 }}
+spec:
+  selector: {{- include "gleaner.selector" . | nindent 4 }}
+  ports:
+    - name: metrics
+      port: {{ int .Values.port }}
+      targetPort: metrics

@@ -1,0 +1,131 @@
+package main
+
+import (
+	"encoding/json"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/spf13/pflag"
+	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"gleaner/internal/cluster"
+	"gleaner/internal/kinds"
+	"gleaner/test/chart"
+	"gleaner/test/golden"
+)
+
+func TestEveryFlagHasAValue(t *testing.T) {
+	run, _, err := newRoot().Find([]string{"run"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if err := run.ParseFlags(chart.Render(t, "", chart.Everything).Args(t)[1:]); err != nil {
+		t.Fatal(err)
+	}
+	run.Flags().VisitAll(func(flag *pflag.Flag) {
+		if !flag.Changed {
+			t.Errorf("no value of the chart sets --%s", flag.Name)
+		}
+	})
+}
+
+func TestChartDefaultsAreTheFlagsDefaults(t *testing.T) {
+	run, _, _ := newRoot().Find([]string{"run"})
+	for _, arg := range chart.Render(t, "").Args(t)[1:] {
+		name, value, _ := strings.Cut(strings.TrimPrefix(arg, "--"), "=")
+		onPurpose := map[string]string{"dry-run": "true", "leader-elect": "true"}
+		if want := run.Flag(name).DefValue; want != "" && value != want && value != onPurpose[name] || onPurpose[name] != "" && value != "true" {
+			t.Errorf("the chart passes %s, and the flag's default is %s", arg, want)
+		}
+	}
+}
+
+func rights(t *testing.T, args ...string) []cluster.Right {
+	f := parse(t, args...)
+	config := f.config
+	if config.Rules = &f.rules; f.election.on {
+		config.Election = &f.election.config
+	}
+	return config.Rights()
+}
+
+func TestChartGrantsExactlyTheRightsInUse(t *testing.T) {
+	cases := []string{
+		"", "dryRun: false", "{dryRun: false, namespaces: [a, ' B ', ops]}", "{namespaces: [a], namespaceSelector: team}",
+		"{dryRun: false, leaderElection: {enabled: false}}", "leaderElection: {resourceName: lock, resourceNamespace: locks}",
+	}
+	for _, name := range kinds.Builtin().Names() {
+		cases = append(cases, "{dryRun: false, namespaces: [a], kinds: ["+strings.ToUpper(name)+"S]}")
+	}
+	for _, values := range cases {
+		release := chart.Render(t, values)
+		var granted, needed []string
+		for _, role := range chart.All[rbacv1.Role](t, release, "Role", "ClusterRole") {
+			for _, rule := range role.Rules {
+				for _, verb := range rule.Verbs {
+					right := cluster.Right{Verb: verb, Resource: schema.GroupResource{Group: rule.APIGroups[0], Resource: rule.Resources[0]}, Namespace: role.Namespace}
+					right.Name = strings.Join(rule.ResourceNames, ",")
+					granted = append(granted, right.String())
+				}
+			}
+		}
+		for _, right := range rights(t, release.Args(t)[1:]...) {
+			needed = append(needed, right.String())
+		}
+		slices.Sort(granted)
+		slices.Sort(needed)
+		if diff := cmp.Diff(needed, granted); diff != "" {
+			t.Errorf("%q: -needed +granted: %s", values, diff)
+		}
+	}
+}
+
+func TestGeneratedRights(t *testing.T) {
+	type right struct {
+		Group    string `json:"group"`
+		Resource string `json:"resource"`
+		Verb     string `json:"verb"`
+		Cluster  bool   `json:"cluster,omitempty"`
+	}
+	var lines []string
+	rows := [][]string{{"Kind in `kinds`", "To judge", "To delete"}}
+	for _, kind := range kinds.Builtin() {
+		var entry struct {
+			Spellings []string `json:"spellings"`
+			Rights    []right  `json:"rights"`
+		}
+		entry.Spellings = kind.Spellings()
+		live, dry := rights(t, "-n=a", "--kinds", kind.Name), rights(t, "-n=a", "--kinds", kind.Name, "--dry-run")
+		for _, r := range live {
+			entry.Rights = append(entry.Rights, right{r.Resource.Group, r.Resource.Resource, r.Verb, r.Namespace == ""})
+		}
+		data, err := json.Marshal(entry)
+		if err != nil {
+			t.Fatal(err)
+		}
+		lines = append(lines, `  "`+kind.Name+`": `+string(data))
+		rows = append(rows, []string{golden.Code(kind.Name), summarize(dry), summarize(slices.DeleteFunc(live, func(r cluster.Right) bool { return slices.Contains(dry, r) }))})
+	}
+	golden.File(t, "charts/gleaner/files/kinds.json", []byte("{\n"+strings.Join(lines, ",\n")+"\n}\n"))
+	golden.Section(t, "docs/permissions.md", "rights", golden.Table(rows))
+}
+
+// summarize gives "VERB, VERB `RESOURCE`; ...".
+func summarize(rights []cluster.Right) string {
+	var resources []string
+	verbs := map[string][]string{}
+	for _, r := range rights {
+		name := r.Resource.String()
+		if verbs[name] == nil {
+			resources = append(resources, name)
+		}
+		verbs[name] = append(verbs[name], r.Verb)
+	}
+	for i, name := range resources {
+		resources[i] = strings.Join(verbs[name], ", ") + " " + golden.Code(name)
+	}
+	return strings.Join(resources, "; ")
+}

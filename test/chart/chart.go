@@ -1,0 +1,107 @@
+// Package chart renders the Helm chart for tests. It talks to no cluster.
+package chart
+
+import (
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	appsv1 "k8s.io/api/apps/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/yaml"
+
+	"gleaner/test/process"
+)
+
+// Everything is a values file that sets every flag, and turns everything on.
+const Everything = "--values=test/chart/testdata/everything.yaml"
+
+// Release is the objects that a render gives.
+type Release []*unstructured.Unstructured
+
+// Try renders the release "gleaner" in the namespace "ops", with values given as YAML, and more of helm's flags.
+func Try(t *testing.T, values string, flags ...string) (Release, error) {
+	t.Helper()
+	helm, err := process.Tool(t.Context(), "helm")
+	file := filepath.Join(t.TempDir(), "values.yaml")
+	if err := errors.Join(err, os.WriteFile(file, []byte(values), 0o600)); err != nil {
+		t.Fatal(err)
+	}
+	output, err := process.Run(t.Context(), helm, slices.Concat(
+		[]string{"template", "gleaner", "charts/gleaner", "--namespace=ops", "--set=image.repository=example.invalid/gleaner"}, flags, []string{"--values", file})...)
+	var release Release
+	for decoder := yaml.NewYAMLToJSONDecoder(strings.NewReader(output)); err == nil; {
+		o := &unstructured.Unstructured{}
+		if err = decoder.Decode(&o.Object); o.Object != nil {
+			release = append(release, o)
+		}
+	}
+	if errors.Is(err, io.EOF) {
+		err = nil
+	}
+	return release, err
+}
+
+// Render is Try for values that must work.
+func Render(t *testing.T, values string, flags ...string) Release {
+	t.Helper()
+	release, err := Try(t, values, flags...)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return release
+}
+
+// All returns the objects of the given kinds as Ts.
+func All[T any](t *testing.T, release Release, kinds ...string) (all []T) {
+	t.Helper()
+	for _, o := range release {
+		if slices.Contains(kinds, o.GetKind()) {
+			var typed T
+			if err := runtime.DefaultUnstructuredConverter.FromUnstructured(o.Object, &typed); err != nil {
+				t.Fatal(err)
+			}
+			all = append(all, typed)
+		}
+	}
+	return all
+}
+
+// Deployment returns gleaner's Deployment.
+func (r Release) Deployment(t *testing.T) appsv1.Deployment {
+	t.Helper()
+	return All[appsv1.Deployment](t, r, "Deployment")[0]
+}
+
+// Args returns the arguments of gleaner's container.
+func (r Release) Args(t *testing.T) []string {
+	t.Helper()
+	return r.Deployment(t).Spec.Template.Spec.Containers[0].Args
+}
+
+// Alert is one rule of the PrometheusRule.
+type Alert struct {
+	Alert       string            `json:"alert"`
+	Expr        string            `json:"expr"`
+	For         string            `json:"for"`
+	Labels      map[string]string `json:"labels"`
+	Annotations map[string]string `json:"annotations"`
+}
+
+// Alerts renders the alerts for the job ops/gleaner.
+func Alerts(t *testing.T) []Alert {
+	t.Helper()
+	type rule struct {
+		Spec struct {
+			Groups []struct {
+				Rules []Alert `json:"rules"`
+			} `json:"groups"`
+		} `json:"spec"`
+	}
+	return All[rule](t, Render(t, "prometheusRule: {enabled: true}"), "PrometheusRule")[0].Spec.Groups[0].Rules
+}

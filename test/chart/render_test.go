@@ -1,0 +1,104 @@
+package chart
+
+import (
+	"encoding/json"
+	"slices"
+	"strings"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+)
+
+func TestBadValuesFailWithTheReason(t *testing.T) {
+	for values, want := range map[string]string{
+		"dryrun: false":                   "dryrun",
+		"persistence: {enable: false}":    "enable",
+		"dryRun: null":                    "dryRun",
+		`dryRun: "false"`:                 "dryRun",
+		"succeededTTL: 30":                "succeededTTL",
+		"failedTTL: 1M":                   "failedTTL",
+		"failedTTL: 3 days":               "failedTTL",
+		"orphanGrace: 0s":                 "orphanGrace",
+		"deleteRate: 0":                   "deleteRate",
+		`deleteBudget: "0"`:               "deleteBudget",
+		"kinds: []":                       "kinds",
+		"kinds: [deployment]":             "is not a kind",
+		`namespaces: [""]`:                "only empty names",
+		"namespaces: [a/b]":               "not a namespace's name",
+		"replicaCount: 2":                 "cannot share one ReadWriteOnce claim",
+		"extraArgs: [--dry-run=false]":    "Use the value dryRun",
+		"serviceAccount: {create: false}": "needs serviceAccount.name",
+		"persistence: {enabled: false, existingClaim: x}":                                    "would not be used",
+		"{replicaCount: 2, persistence: {enabled: false}, leaderElection: {enabled: false}}": "every replica would delete",
+	} {
+		if _, err := Try(t, values); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v, want %q", values, err, want)
+		}
+	}
+	if _, err := Try(t, "", "--set=image.repository="); err == nil || !strings.Contains(err.Error(), "make image") {
+		t.Errorf("no image: got %v", err)
+	}
+}
+
+func TestNumbersAndOddStringsArriveIntact(t *testing.T) {
+	release := Render(t, `extraArgs: ["--context=$(HOME) $$", "--selector=a=$b"]`, Everything)
+	for _, want := range []string{
+		"--delete-budget=10000000", "--delete-rate=0.5", "--succeeded-ttl=0", "--namespace=team-a,1234567", "--dry-run=false",
+		"--namespace-selector=tier in (batch, ml),!frozen", `--context=arn:aws:eks #1: "it's" {{ odd }}`, "--context=$$(HOME) $$$$", "--selector=a=$b",
+	} {
+		if !slices.Contains(release.Args(t), want) {
+			t.Errorf("want %s in %q", want, release.Args(t))
+		}
+	}
+	pod := release.Deployment(t).Spec.Template
+	if image := pod.Spec.Containers[0].Image; !strings.HasSuffix(image, ":20300101") || pod.Labels["cost-centre"] != "1234567" || pod.Labels["app.kubernetes.io/name"] != "gleaner" {
+		t.Errorf("the image is %s, and the labels are %v", image, pod.Labels)
+	}
+}
+
+func TestStoreIsOnAClaimUnlessThereAreStandbys(t *testing.T) {
+	for values, want := range map[string]struct {
+		claim   string
+		created int
+	}{
+		"":                                  {"gleaner", 1},
+		"persistence: {existingClaim: old}": {"old", 0},
+		"{replicaCount: 2, persistence: {enabled: false}}": {"", 0},
+	} {
+		release := Render(t, values)
+		spec, claim := release.Deployment(t).Spec, ""
+		if source := spec.Template.Spec.Volumes[0].PersistentVolumeClaim; source != nil {
+			claim = source.ClaimName
+		}
+		if created := len(All[corev1.PersistentVolumeClaim](t, release, "PersistentVolumeClaim")); claim != want.claim || created != want.created || spec.Strategy.Type != "Recreate" {
+			t.Errorf("%q: claim %q, %d created, strategy %s", values, claim, created, spec.Strategy.Type)
+		}
+	}
+}
+
+func TestTwoReleasesShareNoObject(t *testing.T) {
+	for _, values := range []string{"dashboards: {enabled: true, namespace: grafana}", "namespaces: [batch]"} {
+		seen := map[string]bool{}
+		for _, o := range slices.Concat(Render(t, values), Render(t, values, "--namespace=other")) {
+			id := o.GetKind() + " " + o.GetNamespace() + "/" + o.GetName()
+			if seen[id] {
+				t.Errorf("both have %s", id)
+			}
+			seen[id] = true
+		}
+	}
+}
+
+func TestDashboardsReachTheSidecar(t *testing.T) {
+	maps := All[corev1.ConfigMap](t, Render(t, "dashboards: {enabled: true}"), "ConfigMap")
+	if len(maps) != 2 {
+		t.Fatalf("%d ConfigMaps", len(maps))
+	}
+	for _, m := range maps {
+		for name, text := range m.Data {
+			if !json.Valid([]byte(text)) || m.Labels["grafana_dashboard"] != "1" {
+				t.Errorf("%s is not JSON, or has the labels %v", name, m.Labels)
+			}
+		}
+	}
+}

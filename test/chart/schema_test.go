@@ -1,0 +1,102 @@
+package chart
+
+import (
+	"cmp"
+	"encoding/json"
+	"os"
+	"strings"
+	"testing"
+
+	"go.yaml.in/yaml/v3"
+
+	"gleaner/test/golden"
+)
+
+// schema is JSON Schema, whose nature is to be loosely typed.
+type schema = map[string]any
+
+const (
+	// The patterns take what package duration takes, but for a duration that overflows.
+	durationTerms   = `\+?(([0-9]+\.?[0-9]*|\.[0-9]+)([nNuUµμmM]?[sS]|m|[hHdDwW]))+`
+	durationPattern = `^\s*(0|[nN][eE][vV][eE][rR]|` + durationTerms + `)\s*$`
+	unlimited       = `[uU][nN][lL][iI][mM][iI][tT][eE][dD]`
+)
+
+// typeOf returns the schema of a value, from its note or else from its default.
+func typeOf(t *testing.T, value *yaml.Node, note []string) schema {
+	text := schema{"type": []string{"string", "integer"}}
+	if len(note) == 0 {
+		return map[string]schema{
+			"!!str": {"type": "string"}, "!!bool": {"type": "boolean"}, "!!seq": {"type": "array", "items": text},
+			"!!map": {"type": "object", "additionalProperties": schema{"type": []string{"string", "number", "boolean"}}},
+		}[value.Tag]
+	}
+	switch note[0] {
+	case "@oneOf":
+		return schema{"enum": note[1:]}
+	case "@range":
+		return schema{"type": "integer", "minimum": json.Number(note[1]), "maximum": json.Number(note[2])}
+	}
+	known := map[string]schema{
+		"@text":             text,
+		"@any":              {"type": "object"},
+		"@objects":          {"type": "array", "items": schema{"type": "object"}},
+		"@nonEmpty":         {"type": "array", "minItems": 1, "items": schema{"type": "string", "pattern": `[^\s,]`}},
+		"@duration":         {"type": []string{"string", "integer"}, "pattern": durationPattern, "minimum": 0, "maximum": 0},
+		"@positiveDuration": {"type": "string", "allOf": []schema{{"pattern": durationPattern}, {"pattern": `[1-9]|[vV]`}}},
+		"@rate":             {"type": []string{"number", "string"}, "minimum": 0.0001, "pattern": `^\s*(` + unlimited + `|0*[1-9][0-9]*(\.[0-9]*)?|0*\.0{0,3}[1-9][0-9]*)\s*$`},
+		"@budget":           {"type": []string{"integer", "string"}, "minimum": 1, "pattern": `^\s*(` + unlimited + `|0*[1-9][0-9]*)\s*$`},
+	}[note[0]]
+	if known == nil {
+		t.Fatalf("values.yaml:%d: unknown note %s", value.Line, note[0])
+	}
+	return known
+}
+
+// describe returns the schema of a group of values, and adds a row for each to the table.
+func describe(t *testing.T, group *yaml.Node, prefix string, rows *[][]string) schema {
+	properties := schema{}
+	for i := 0; i < len(group.Content); i += 2 {
+		key, value := group.Content[i], group.Content[i+1]
+		if key.HeadComment == "" {
+			if len(value.Content) == 0 || value.Kind != yaml.MappingNode {
+				t.Fatalf("values.yaml:%d: %s has no comment", key.Line, key.Value)
+			}
+			properties[key.Value] = describe(t, value, prefix+key.Value+".", rows)
+			continue
+		}
+		description := strings.Join(strings.Fields(strings.ReplaceAll(key.HeadComment, "#", "")), " ")
+		property := typeOf(t, value, strings.Fields(strings.TrimPrefix(cmp.Or(value.LineComment, key.LineComment), "#")))
+		property["description"] = description
+		properties[key.Value] = property
+
+		var byDefault any
+		if err := value.Decode(&byDefault); err != nil {
+			t.Fatal(err)
+		}
+		text, _ := json.Marshal(byDefault)
+		*rows = append(*rows, []string{golden.Code(prefix + key.Value), golden.Code(string(text)), description})
+	}
+	return schema{"type": "object", "additionalProperties": false, "properties": properties}
+}
+
+func TestGeneratedSchemaAndValues(t *testing.T) {
+	data, err := os.ReadFile("../../charts/gleaner/values.yaml")
+	var document yaml.Node
+	if err != nil || yaml.Unmarshal(data, &document) != nil {
+		t.Fatal("cannot read values.yaml: ", err)
+	}
+	rows := [][]string{{"Value", "Default", "Meaning"}}
+	root := describe(t, document.Content[0], "", &rows)
+	root["$schema"] = "http://json-schema.org/draft-07/schema#"
+	// A null would otherwise drop the key: for dryRun that must not come to mean false.
+	root["required"] = []string{"dryRun", "kinds", "namespaces", "replicaCount", "port"}
+	// Helm hands this to every subchart.
+	root["properties"].(schema)["global"] = schema{"type": "object"}
+	text, err := json.MarshalIndent(root, "", "  ")
+	if err != nil {
+		t.Fatal(err)
+	}
+	golden.File(t, "charts/gleaner/values.schema.json", append(text, '\n'))
+	golden.Section(t, "docs/values.md", "values", golden.Table(rows))
+}

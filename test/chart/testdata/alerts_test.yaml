@@ -1,0 +1,249 @@
+# promtool test rules. rules.yaml is the chart's PrometheusRule, rendered for the job ops/gleaner.
+rule_files: [rules.yaml]
+evaluation_interval: 1m
+tests:
+  - name: only a standby is left
+    interval: 1m
+    input_series:
+      - {series: 'gleaner_leader{job="ops/gleaner"}', values: 0x20}
+    alert_rule_test:
+      - alertname: GleanerNoLeader
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: {job: ops/gleaner, severity: warning}
+            exp_annotations:
+              summary: No gleaner is at work, so leftovers pile up.
+              runbook_url: docs/runbook.md#gleanernoleader
+
+  - name: only another release is there
+    interval: 1m
+    input_series:
+      - {series: 'gleaner_leader{job="other/gleaner"}', values: 1x20}
+    alert_rule_test:
+      - alertname: GleanerNoLeader
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: {job: ops/gleaner, severity: warning}
+            exp_annotations:
+              summary: No gleaner is at work, so leftovers pile up.
+              runbook_url: docs/runbook.md#gleanernoleader
+
+  - name: a failover
+    interval: 1m
+    input_series:
+      - {series: 'gleaner_leader{job="ops/gleaner", instance="a"}', values: 1x5 stale}
+      - {series: 'gleaner_leader{job="ops/gleaner", instance="b"}', values: 0x7 1x20}
+    alert_rule_test:
+      - alertname: GleanerNoLeader
+        eval_time: 15m
+        exp_alerts: []
+
+  - name: one object is refused at each backoff
+    interval: 1m
+    input_series:
+      - {series: 'gleaner_deletion_errors_total{job="ops/gleaner", kind="job", code="403"}', values: 1x4 2x4 3x4 4x4 5x4 6x4 7x4}
+    alert_rule_test:
+      - alertname: GleanerDeletesFailing
+        eval_time: 28m
+        exp_alerts:
+          - exp_labels: {job: ops/gleaner, severity: warning, kind: job}
+            exp_annotations:
+              summary: Deletions of job keep failing.
+              runbook_url: docs/runbook.md#gleanerdeletesfailing
+
+  - name: Pods cannot be listed
+    interval: 1m
+    input_series:
+      - {series: 'gleaner_confirmation_errors_total{job="ops/gleaner", kind="service", code="403"}', values: 0+5x40}
+    alert_rule_test:
+      - alertname: GleanerDeletesFailing
+        eval_time: 28m
+        exp_alerts:
+          - exp_labels: {job: ops/gleaner, severity: warning, kind: service}
+            exp_annotations:
+              summary: Deletions of service keep failing.
+              runbook_url: docs/runbook.md#gleanerdeletesfailing
+
+  - name: conflicts, and one blip
+    interval: 1m
+    input_series:
+      - {series: 'gleaner_deletion_errors_total{job="ops/gleaner", kind="job", code="409"}', values: 0+5x40}
+      - {series: 'gleaner_deletion_errors_total{job="ops/gleaner", kind="job", code="500"}', values: 1x19 9x20}
+    alert_rule_test:
+      - alertname: GleanerDeletesFailing
+        eval_time: 28m
+        exp_alerts: []
+
+  - name: a backlog that lasts
+    interval: 1m
+    input_series:
+      - {series: 'gleaner_objects{job="ops/gleaner", action="delete"}', values: 5x130}
+      - {series: 'gleaner_dry_run{job="ops/gleaner"}', values: 0x130}
+    alert_rule_test:
+      - alertname: GleanerDeletionsOverdue
+        eval_time: 125m
+        exp_alerts:
+          - exp_labels: {job: ops/gleaner, severity: warning}
+            exp_annotations:
+              summary: Objects have been due for two hours without a break.
+              runbook_url: docs/runbook.md#gleanerdeletionsoverdue
+
+  - name: a dry run
+    interval: 1m
+    input_series:
+      - {series: 'gleaner_objects{job="ops/gleaner", action="delete"}', values: 5x130}
+      - {series: 'gleaner_dry_run{job="ops/gleaner"}', values: 1x130}
+    alert_rule_test:
+      - alertname: GleanerDeletionsOverdue
+        eval_time: 125m
+        exp_alerts: []
+
+  - name: a backlog that drains
+    interval: 1m
+    input_series:
+      - {series: 'gleaner_objects{job="ops/gleaner", action="delete"}', values: 100000-1000x100 0x30}
+      - {series: 'gleaner_dry_run{job="ops/gleaner"}', values: 0x130}
+    alert_rule_test:
+      - alertname: GleanerDeletionsOverdue
+        eval_time: 125m
+        exp_alerts: []
+
+  - name: the budget is spent
+    interval: 1m
+    input_series:
+      - {series: 'gleaner_objects{job="ops/gleaner", action="delete"}', values: 5x30}
+      - {series: 'gleaner_budget_spent{job="ops/gleaner"}', values: 100x30}
+      - {series: 'gleaner_budget_limit{job="ops/gleaner"}', values: 100x30}
+    alert_rule_test:
+      - alertname: GleanerBudgetSpent
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {job: ops/gleaner, severity: warning}
+            exp_annotations:
+              summary: The hourly delete budget is spent, and more objects are due.
+              runbook_url: docs/runbook.md#gleanerbudgetspent
+
+  - name: the budget is spent, and nothing is due
+    interval: 1m
+    input_series:
+      - {series: 'gleaner_objects{job="ops/gleaner", action="delete"}', values: 0x30}
+      - {series: 'gleaner_budget_spent{job="ops/gleaner"}', values: 100x30}
+      - {series: 'gleaner_budget_limit{job="ops/gleaner"}', values: 100x30}
+    alert_rule_test:
+      - alertname: GleanerBudgetSpent
+        eval_time: 20m
+        exp_alerts: []
+
+  - name: budget is left
+    interval: 1m
+    input_series:
+      - {series: 'gleaner_objects{job="ops/gleaner", action="delete"}', values: 5x30}
+      - {series: 'gleaner_budget_spent{job="ops/gleaner"}', values: 99x30}
+      - {series: 'gleaner_budget_limit{job="ops/gleaner"}', values: 100x30}
+    alert_rule_test:
+      - alertname: GleanerBudgetSpent
+        eval_time: 20m
+        exp_alerts: []
+
+  - name: a full disk
+    interval: 1m
+    input_series:
+      - {series: 'gleaner_store_failing{job="ops/gleaner"}', values: 1x20}
+    alert_rule_test:
+      - alertname: GleanerStoreFailing
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: {job: ops/gleaner, severity: warning}
+            exp_annotations:
+              summary: The store cannot be written, so nothing is deleted.
+              runbook_url: docs/runbook.md#gleanerstorefailing
+
+  - name: one failed write
+    interval: 1m
+    input_series:
+      - {series: 'gleaner_store_failing{job="ops/gleaner"}', values: 0x9 1 0x10}
+    alert_rule_test:
+      - alertname: GleanerStoreFailing
+        eval_time: 10m
+        exp_alerts: []
+
+  - name: a watch is down
+    interval: 1m
+    input_series:
+      - {series: 'gleaner_watch_up{job="ops/gleaner", kind="job"}', values: 0x30}
+    alert_rule_test:
+      - alertname: GleanerWatchBroken
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {job: ops/gleaner, severity: warning, kind: job}
+            exp_annotations:
+              summary: The watch of job is broken, so deletions that depend on it wait.
+              runbook_url: docs/runbook.md#gleanerwatchbroken
+
+  - name: a watch keeps stalling
+    interval: 1m
+    input_series:
+      - {series: 'gleaner_watch_up{job="ops/gleaner", kind="job"}', values: 1x30}
+      - {series: 'gleaner_watch_errors_total{job="ops/gleaner", kind="job"}', values: 0+1x30}
+    alert_rule_test:
+      - alertname: GleanerWatchBroken
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {job: ops/gleaner, severity: warning, kind: job}
+            exp_annotations:
+              summary: The watch of job is broken, so deletions that depend on it wait.
+              runbook_url: docs/runbook.md#gleanerwatchbroken
+
+  - name: an API server restart
+    interval: 1m
+    input_series:
+      - {series: 'gleaner_watch_up{job="ops/gleaner", kind="job"}', values: 1x16 0 0 1x10}
+      - {series: 'gleaner_watch_errors_total{job="ops/gleaner", kind="job"}', values: 0x16 4 8x10}
+    alert_rule_test:
+      - alertname: GleanerWatchBroken
+        eval_time: 20m
+        exp_alerts: []
+
+  - name: a leak outruns gleaner
+    interval: 1m
+    input_series:
+      - {series: 'gleaner_objects{job="ops/gleaner", namespace="ml", action="wait", reason="job-gone"}', values: 0+5x180}
+    alert_rule_test:
+      - alertname: GleanerOrphansGrowing
+        eval_time: 170m
+        exp_alerts:
+          - exp_labels: {job: ops/gleaner, severity: warning, namespace: ml}
+            exp_annotations:
+              summary: Orphans in ml have grown by over 100 an hour for two hours.
+              runbook_url: docs/runbook.md#gleanerorphansgrowing
+
+  - name: a leak that gleaner keeps up with
+    interval: 1m
+    input_series:
+      - {series: 'gleaner_objects{job="ops/gleaner", namespace="ml", action="wait", reason="job-gone"}', values: 0+20x30 600x150}
+    alert_rule_test:
+      - alertname: GleanerOrphansGrowing
+        eval_time: 170m
+        exp_alerts: []
+
+  - name: a finalizer holds a slice
+    interval: 1m
+    input_series:
+      - {series: 'gleaner_objects{job="ops/gleaner", namespace="ml", kind="endpointslice", action="keep", reason="terminating"}', values: 1x70}
+    alert_rule_test:
+      - alertname: GleanerObjectStuckTerminating
+        eval_time: 65m
+        exp_alerts:
+          - exp_labels: {job: ops/gleaner, severity: info, namespace: ml, kind: endpointslice}
+            exp_annotations:
+              summary: An object of kind endpointslice in ml has been terminating for an hour.
+              runbook_url: docs/runbook.md#gleanerobjectstuckterminating
+
+  - name: a slow deletion
+    interval: 1m
+    input_series:
+      - {series: 'gleaner_objects{job="ops/gleaner", namespace="ml", kind="endpointslice", action="keep", reason="terminating"}', values: 0x40 1x30}
+    alert_rule_test:
+      - alertname: GleanerObjectStuckTerminating
+        eval_time: 65m
+        exp_alerts: []

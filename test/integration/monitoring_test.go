@@ -1,0 +1,197 @@
+package integration
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"net/url"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"gleaner/test/chart"
+	"gleaner/test/fixture"
+	"gleaner/test/process"
+	"gleaner/test/proxy"
+)
+
+type dashboard struct {
+	Templating struct {
+		List []struct{ Name, Type, Query string }
+	}
+	Panels []struct {
+		Title, Type, Description string
+		Datasource               struct{ UID string }
+		FieldConfig              struct{ Defaults struct{ Unit string } }
+		Targets                  []struct{ Expr, LegendFormat string }
+	}
+}
+
+// prometheus is a real one that scrapes one gleaner.
+type prometheus struct {
+	*scene
+	address string
+}
+
+func (s *scene) startPrometheus(target string) prometheus {
+	program, err := process.Tool(s.Context(), "prometheus")
+	s.must(err)
+	address, err := process.FreeAddress()
+	s.must(err)
+	config := filepath.Join(s.dir, "prometheus.yaml")
+	s.must(os.WriteFile(config, fmt.Appendf(nil,
+		"scrape_configs: [{job_name: ops/gleaner, scrape_interval: 1s, honor_labels: true, static_configs: [{targets: [%q]}]}]", target), 0o600))
+	p, err := process.Start(nil, program, "--config.file", config, "--storage.tsdb.path", filepath.Join(s.dir, "tsdb"), "--web.listen-address", address)
+	s.must(err)
+	s.Cleanup(p.Kill)
+	s.await("Prometheus", func() bool { return strings.Contains(p.Output(), "Server is ready") })
+	return prometheus{s, address}
+}
+
+type sample struct {
+	Metric map[string]string
+	Value  [2]any
+}
+
+var grafanaVariables = strings.NewReplacer("$job", "ops/gleaner", "$namespace", ".*", "$kind", ".*", "$__rate_interval", "5m", "$__range", "6h")
+
+func (p prometheus) query(expr string) []sample {
+	p.Helper()
+	code, body := p.fetch("http://" + p.address + "/api/v1/query?query=" + url.QueryEscape(grafanaVariables.Replace(expr)))
+	var reply struct{ Data struct{ Result []sample } }
+	if code != http.StatusOK || json.Unmarshal([]byte(body), &reply) != nil {
+		p.Fatalf("%s: %s", expr, body)
+	}
+	return reply.Data.Result
+}
+
+var (
+	// Every selector of ours has braces, since it must name the job.
+	selectors = regexp.MustCompile(`(\w+)\{([^}]*)\}`)
+	matchers  = regexp.MustCompile(`(\w+)\s*(?:=|!=|=~|!~)\s*"`)
+	groupings = regexp.MustCompile(`\b(?:by|on) \(([^)]*)\)`)
+	legends   = regexp.MustCompile(`\{\{\s*(?:\$labels\.)?(\w+)\s*\}\}`)
+	words     = regexp.MustCompile(`\w+`)
+)
+
+// checkNames fails if a query names a metric or a label that is not there.
+func (p prometheus) checkNames(expr string) {
+	p.Helper()
+	p.query(expr)
+	anywhere := map[string]bool{}
+	for _, selector := range selectors.FindAllStringSubmatch(expr, -1) {
+		series := p.query(selector[1])
+		if len(series) == 0 {
+			p.Errorf("%s: there is no metric %s", expr, selector[1])
+			continue
+		}
+		for label := range series[0].Metric {
+			anywhere[label] = true
+		}
+		for _, matcher := range matchers.FindAllStringSubmatch(selector[2], -1) {
+			if series[0].Metric[matcher[1]] == "" {
+				p.Errorf("%s: %s has no label %s", expr, selector[1], matcher[1])
+			}
+		}
+	}
+	for _, grouping := range groupings.FindAllStringSubmatch(expr, -1) {
+		for _, label := range words.FindAllString(grouping[1], -1) {
+			if !anywhere[label] {
+				p.Errorf("%s: no metric of it has the label %s", expr, label)
+			}
+		}
+	}
+	if rest := selectors.ReplaceAllString(expr, ""); regexp.MustCompile(`\b(gleaner|go|process|workqueue|rest)_`).MatchString(rest) || len(anywhere) == 0 {
+		p.Errorf("%s: a metric is not narrowed to the job", expr)
+	}
+}
+
+func TestDashboardsAndAlertsQueryWhatGleanerExports(t *testing.T) {
+	s := newScene(t, bare)
+	var failDelete, failPods sync.Once
+	s.proxy.Set(func(w http.ResponseWriter, r proxy.Request, forward func(http.ResponseWriter)) {
+		failed := false
+		if r.Verb == "delete" {
+			failDelete.Do(func() { failed = true })
+		} else if r.Resource == "pods" {
+			failPods.Do(func() { failed = true })
+		}
+		if failed {
+			proxy.Fail(w, 429, metav1.StatusReasonTooManyRequests)
+			return
+		}
+		forward(w)
+	})
+	g := s.start("--delete-rate=10", "--delete-budget=4")
+	p := s.startPrometheus(g.awaitLog("serving").Address)
+	s.await("a scrape", func() bool { return len(p.query("gleaner_leader")) > 0 })
+
+	// Every state that a panel shows: deleted, due but out of budget, waiting, kept and in need of a person.
+	s.awaitGone(s.create(fixture.Service("leaked")), s.createDue("first", 1)[0])
+	s.await("a scrape of deletions", func() bool { return len(p.query("sum(gleaner_deletions_total) == 2")) > 0 })
+	s.awaitGone(s.create(fixture.Service("leaked-too")), s.createDue("second", 1)[0])
+	s.createDue("backlog", 9)
+	s.create(fixture.Service("orphan"))
+	s.create(fixture.Annotated(fixture.Succeeded("patient", longAgo), "gleaner/ttl", "52w"))
+	s.create(fixture.Annotated(fixture.Succeeded("typo", longAgo), "gleaner/ttl", "soon"))
+	s.await("scrapes of it all", func() bool {
+		return len(p.query(`sum(gleaner_objects{action="delete"} offset 2s) == 10`)) > 0
+	})
+
+	files, _ := filepath.Glob("../../charts/gleaner/dashboards/*.json")
+	if len(files) != 2 {
+		t.Fatalf("dashboards: %v", files)
+	}
+	shown := map[string]any{}
+	for _, file := range files {
+		data, err := os.ReadFile(file)
+		s.must(err)
+		var d dashboard
+		s.must(json.Unmarshal(data, &d))
+		if d.Templating.List[0].Type != "datasource" {
+			t.Errorf("%s has no data source variable", file)
+		}
+		for _, variable := range d.Templating.List[1:] {
+			series := strings.TrimSuffix(strings.TrimPrefix(variable.Query, "label_values("), ", "+variable.Name+")")
+			if found := p.query(series); len(found) == 0 || found[0].Metric[variable.Name] == "" {
+				t.Errorf("the variable %s has no values", variable.Name)
+			}
+		}
+		for _, panel := range d.Panels {
+			if panel.Type != "row" && (panel.Description == "" || panel.FieldConfig.Defaults.Unit == "" || panel.Datasource.UID != "${datasource}" || len(panel.Targets) == 0) {
+				t.Errorf("%q lacks a description, a unit, the data source or a query", panel.Title)
+			}
+			for _, target := range panel.Targets {
+				p.checkNames(target.Expr)
+				found := slices.DeleteFunc(p.query(target.Expr), func(s sample) bool { return s.Value[1] == "NaN" })
+				if len(found) == 0 {
+					t.Errorf("%q has no data for %s", panel.Title, target.Expr)
+					continue
+				}
+				shown[panel.Title] = found[0].Value[1]
+				for _, label := range legends.FindAllStringSubmatch(target.LegendFormat, -1) {
+					if found[0].Metric[label[1]] == "" {
+						t.Errorf("the legend of %q names %s, which its series lack", panel.Title, label[1])
+					}
+				}
+			}
+		}
+	}
+	for title, want := range map[string]string{"Due": "10", "Waiting": "1", "Kept": "1", "Time to drain": "7200", "Budget used": "1", "Leader": "1", "Dry run": "0"} {
+		if shown[title] != want {
+			t.Errorf("%q shows %v, want %s", title, shown[title], want)
+		}
+	}
+	for _, alert := range chart.Alerts(t) {
+		p.checkNames(alert.Expr)
+		if holds := len(p.query(alert.Expr)) > 0; alert.Alert == "GleanerBudgetSpent" && !holds || alert.Alert == "GleanerNoLeader" && holds {
+			t.Errorf("%s holds: %v", alert.Alert, holds)
+		}
+	}
+}
