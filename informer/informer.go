@@ -41,12 +41,21 @@ type Options struct {
 }
 
 func (o Options) queries(kind *kinds.Kind) []cluster.Query {
-	if len(o.Namespaces) == 0 || kind.ClusterScoped() {
-		return []cluster.Query{{Kind: kind}}
+	namespaces, selectors, fields := o.Namespaces, []string{""}, ""
+	if len(namespaces) == 0 || kind.ClusterScoped() {
+		namespaces = []string{""}
+	}
+	if kind.Rule == kinds.CompanionRule {
+		selectors = o.Client.Reader.CompanionSelectors()
+	}
+	if kind == kinds.Pod {
+		fields = cluster.FinishedPods
 	}
 	var queries []cluster.Query
-	for _, namespace := range o.Namespaces {
-		queries = append(queries, cluster.Query{Kind: kind, Namespace: namespace})
+	for _, namespace := range namespaces {
+		for _, selector := range selectors {
+			queries = append(queries, cluster.Query{Kind: kind, Namespace: namespace, Labels: selector, Fields: fields})
+		}
 	}
 	return queries
 }
@@ -59,7 +68,9 @@ func Start(ctx context.Context, options Options, handler Handler) error {
 		g := &group{Options: options, kind: kind, handler: handler, unfilled: len(queries), down: len(queries)}
 		options.Metrics.SetWatchUp(kind.Name, false)
 		for _, query := range queries {
-			if err := (&source{group: g, query: query}).start(ctx); err != nil {
+			if s := (&source{group: g, query: query}); kind.Custom != nil {
+				go s.followCRD(ctx)
+			} else if err := (&run{source: s}).start(ctx); err != nil {
 				return fmt.Errorf("watching %s: %w", kind.Qualified(), err)
 			}
 		}
@@ -67,7 +78,7 @@ func Start(ctx context.Context, options Options, handler Handler) error {
 	return nil
 }
 
-// group is the sources of one kind: one, or one for each namespace.
+// group is the sources of one kind: one for each namespace and label selector.
 type group struct {
 	Options
 	kind    *kinds.Kind
@@ -77,35 +88,44 @@ type group struct {
 	unfilled, down int
 }
 
-// source is one informer.
+// source is one stream of objects.
 type source struct {
 	*group
-	query  cluster.Query
-	cached cache.Store
+	query cluster.Query
 	// filled and up are guarded by the group's lock.
 	filled, up bool
 }
 
-func (s *source) start(ctx context.Context) error {
-	example, err := s.query.Example()
+// run is one informer on a source. A custom resource gets a new one each time that its CRD is installed.
+type run struct {
+	*source
+	cached cache.Store
+	// notFound ends the run when its CRD is missing. It is nil for Kubernetes' own kinds.
+	notFound func()
+	reported reported
+}
+
+func (r *run) start(ctx context.Context) error {
+	r.reported.objects = map[object.Key]*object.Object{}
+	example, err := r.query.Example()
 	if err != nil {
 		return err
 	}
-	factory := informers.NewSharedInformerFactoryWithOptions(s.Client.Clientset, 0, informers.WithTransform(s.trim))
+	factory := informers.NewSharedInformerFactoryWithOptions(r.Client.Clientset, 0, informers.WithTransform(r.trim))
 	// The factory's own list function would hold every object whole before any is trimmed.
 	informer := factory.InformerFor(example, func(kubernetes.Interface, time.Duration) cache.SharedIndexInformer {
-		listWatch := &cache.ListWatch{ListWithContextFunc: s.list, WatchFuncWithContext: s.watch}
-		return cache.NewSharedIndexInformerWithOptions(listWatch, example, cache.SharedIndexInformerOptions{ObjectDescription: s.kind.Qualified()})
+		listWatch := &cache.ListWatch{ListWithContextFunc: r.list, WatchFuncWithContext: r.watch}
+		return cache.NewSharedIndexInformerWithOptions(listWatch, example, cache.SharedIndexInformerOptions{ObjectDescription: r.kind.Qualified()})
 	})
-	s.cached = informer.GetStore()
+	r.cached = informer.GetStore()
 	// list and watch report every failure, including those that this handler never hears of.
 	if err := informer.SetWatchErrorHandler(func(*cache.Reflector, error) {}); err != nil {
 		return err
 	}
 	registration, err := informer.AddEventHandler(cache.ResourceEventHandlerFuncs{
-		AddFunc:    func(added any) { s.handler.Changed(nil, unwrap(added)) },
-		UpdateFunc: func(old, current any) { s.handler.Changed(unwrap(old), unwrap(current)) },
-		DeleteFunc: func(removed any) { s.handler.Changed(unwrap(removed), nil) },
+		AddFunc:    func(added any) { r.changed(nil, unwrap(added)) },
+		UpdateFunc: func(old, current any) { r.changed(unwrap(old), unwrap(current)) },
+		DeleteFunc: func(removed any) { r.changed(unwrap(removed), nil) },
 	})
 	if err != nil {
 		return err
@@ -114,28 +134,28 @@ func (s *source) start(ctx context.Context) error {
 	go func() {
 		select {
 		case <-registration.HasSyncedChecker().Done():
-			s.setFilled()
+			r.setFilled()
 		case <-ctx.Done():
 		}
 	}()
 	return nil
 }
 
-func (s *source) trim(raw any) (any, error) {
+func (r *run) trim(raw any) (any, error) {
 	whole, ok := raw.(runtime.Object)
 	if !ok {
 		return raw, nil
 	}
-	o, err := s.Client.Reader.Read(s.kind, whole)
+	o, err := r.Client.Reader.Read(r.kind, whole)
 	if err != nil {
 		return nil, err
 	}
-	return s.reuse(o), nil
+	return r.reuse(o), nil
 }
 
 // reuse returns the cached copy of an unchanged object, so that listing again does not double the memory.
-func (s *source) reuse(o *object.Object) *object.Object {
-	item, _, _ := s.cached.Get(o)
+func (r *run) reuse(o *object.Object) *object.Object {
+	item, _, _ := r.cached.Get(o)
 	if cached := unwrap(item); cached != nil && cached.UID == o.UID && cached.ResourceVersion == o.ResourceVersion {
 		return cached
 	}

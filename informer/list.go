@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
 	"gleaner/internal/kinds"
 	"gleaner/internal/object"
 )
@@ -13,10 +15,15 @@ import (
 // List visits once what Start would cache. It needs no right to watch.
 func List(ctx context.Context, options Options, visit func(*object.Object)) error {
 	// What an object belongs to is listed after it, so that a pair made meanwhile never looks like an orphan.
-	rank := map[*kinds.Kind]int{kinds.Service: 1, kinds.Job: 2}
+	rank := map[*kinds.Kind]int{kinds.Service: 1, kinds.Claim: 1, kinds.RoleBinding: 1, kinds.Job: 2}
 	for _, kind := range slices.SortedStableFunc(slices.Values(options.Kinds), func(a, b *kinds.Kind) int { return cmp.Compare(rank[a], rank[b]) }) {
 		for _, query := range options.queries(kind) {
-			if _, err := options.Client.List(ctx, query, visit); err != nil {
+			_, err := options.Client.List(ctx, query, visit)
+			if kind.Custom != nil && apierrors.IsNotFound(err) {
+				options.Log.Warn("skipping a kind whose CRD is not installed", "kind", kind.Name, "apiVersion", kind.APIVersion())
+				break
+			}
+			if err != nil {
 				return fmt.Errorf("cannot list %s: %w", kind.Qualified(), err)
 			}
 		}

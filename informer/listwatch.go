@@ -20,12 +20,15 @@ const stallAfter = 75 * time.Second
 var errStalled = errors.New("the watch has been silent for " + stallAfter.String())
 
 // list ignores the reflector's options, which would have the server send everything in one reply.
-func (s *source) list(ctx context.Context, _ metav1.ListOptions) (runtime.Object, error) {
-	s.setUp(false)
+func (r *run) list(ctx context.Context, _ metav1.ListOptions) (runtime.Object, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	r.setUp(false)
 	list := &metainternal.List{}
-	version, err := s.Client.List(ctx, s.query, func(o *object.Object) { list.Items = append(list.Items, s.reuse(o)) })
+	version, err := r.Client.List(ctx, r.query, func(o *object.Object) { list.Items = append(list.Items, r.reuse(o)) })
 	if err != nil {
-		s.failed(ctx, err, false)
+		r.failed(ctx, err, false)
 		return nil, err
 	}
 	list.ResourceVersion = version
@@ -33,24 +36,24 @@ func (s *source) list(ctx context.Context, _ metav1.ListOptions) (runtime.Object
 }
 
 // watch opens a watch, reports its health, and ends it if it falls silent.
-func (s *source) watch(parent context.Context, options metav1.ListOptions) (watch.Interface, error) {
+func (r *run) watch(parent context.Context, options metav1.ListOptions) (watch.Interface, error) {
 	listing := options.SendInitialEvents != nil
 	if listing {
-		s.setUp(false)
+		r.setUp(false)
 	}
 	ctx, cancel := context.WithCancel(parent)
 	silence := time.AfterFunc(stallAfter, func() {
-		s.failed(parent, errStalled, false)
+		r.failed(parent, errStalled, false)
 		cancel()
 	})
-	upstream, err := s.Client.Watch(ctx, s.query, options)
+	upstream, err := r.Client.Watch(ctx, r.query, options)
 	if err != nil {
-		s.failed(ctx, err, listing)
+		r.failed(ctx, err, listing)
 		silence.Stop()
 		cancel()
 		return nil, err
 	}
-	s.setUp(!listing)
+	r.setUp(!listing)
 
 	events := make(chan watch.Event)
 	relay := watch.NewProxyWatcher(events)
@@ -84,10 +87,10 @@ func (s *source) watch(parent context.Context, options metav1.ListOptions) (watc
 			}
 			silence.Reset(stallAfter)
 			if event.Type == watch.Error {
-				s.failed(ctx, apierrors.FromObject(event.Object), listing)
+				r.failed(ctx, apierrors.FromObject(event.Object), listing)
 			} else if listing && endsList(event) {
 				listing = false
-				s.setUp(true)
+				r.setUp(true)
 			}
 			if !send(event) {
 				return
@@ -102,11 +105,15 @@ func endsList(event watch.Event) bool {
 	return ok && event.Type == watch.Bookmark && meta.GetAnnotations()[metav1.InitialEventsAnnotationKey] == "true"
 }
 
-func (s *source) failed(ctx context.Context, err error, streamingList bool) {
+func (r *run) failed(ctx context.Context, err error, streamingList bool) {
 	if ctx.Err() != nil {
 		return
 	}
-	s.setUp(false)
+	if r.notFound != nil && apierrors.IsNotFound(err) {
+		r.notFound()
+		return
+	}
+	r.setUp(false)
 	var status apierrors.APIStatus
 	switch {
 	case apierrors.IsResourceExpired(err), apierrors.IsGone(err):
@@ -114,8 +121,8 @@ func (s *source) failed(ctx context.Context, err error, streamingList bool) {
 	case streamingList && errors.As(err, &status) && !apierrors.IsTooManyRequests(err):
 		// Older servers refuse streaming lists. A plain list follows, and reports any real fault.
 	default:
-		s.Metrics.WatchFailed(s.kind.Name)
-		s.Log.Warn("cannot list and watch; deletions that depend on it wait, and gleaner keeps trying",
-			"resource", s.kind.Qualified(), "namespace", s.query.Namespace, "error", err)
+		r.Metrics.WatchFailed(r.kind.Name)
+		r.Log.Warn("cannot list and watch; deletions that depend on it wait, and gleaner keeps trying",
+			"resource", r.kind.Qualified(), "namespace", r.query.Namespace, "error", err)
 	}
 }

@@ -31,6 +31,7 @@ type Metrics struct {
 	described []description
 
 	namespaces    *namespaces
+	adoptions     *prometheus.CounterVec
 	errors        *prometheus.CounterVec
 	confirmErrors *prometheus.CounterVec
 	lateness      *prometheus.HistogramVec
@@ -57,6 +58,8 @@ func New(options Options) *Metrics {
 	m.namespaces = newNamespaces(options.Now,
 		m.gauge("gleaner_objects", "Objects in scope, by their present verdict.", "kind", "namespace", "action", "reason"),
 		m.counter("gleaner_deletions_total", "Objects that gleaner deleted.", "kind", "namespace", "reason"))
+	m.adoptions = m.counter("gleaner_adoptions_total", "Services that --adopt gave an owner.")
+	m.adoptions.WithLabelValues()
 	m.errors = m.counter("gleaner_deletion_errors_total", "DELETEs that failed, by HTTP status, or timeout or network if none came.", "kind", "code")
 	m.confirmErrors = m.counter("gleaner_confirmation_errors_total", "Reads before a DELETE that failed, so that it was put off.", "kind", "code")
 	m.lateness = m.histogram("gleaner_deletion_lateness_seconds", "Time from an object's deadline to its deletion.",
@@ -118,6 +121,9 @@ func (m *Metrics) SetLeader(leader bool) { m.leader.Store(leader) }
 
 // SetReady sets the answer of /readyz.
 func (m *Metrics) SetReady(ready bool) { m.ready.Store(ready) }
+
+// Adopted counts an adoption.
+func (m *Metrics) Adopted() { m.adoptions.WithLabelValues().Inc() }
 
 // DeleteFailed counts a failed DELETE.
 func (m *Metrics) DeleteFailed(kind, code string) { m.errors.WithLabelValues(kind, code).Inc() }

@@ -14,8 +14,10 @@ imagePullSecrets: [] # @objects
 # Judge and log, but delete nothing. gleaner then has no right to delete.
 dryRun: true
 
-# `--kinds`: what may be deleted. The rights follow.
+# `--kinds`: what may be deleted; see [the list](systems.md). Deleting a `persistentvolumeclaim` can destroy its data.
 kinds: [job, service, endpointslice] # @nonEmpty
+# `--kind-file`: workloads of your own, as the entries of [such a file](systems.md#your-own-kinds). Name them in `kinds` too.
+customKinds: [] # @objects
 # `--namespace`: work only in these, with Roles in place of a ClusterRole. They must exist. Empty for all.
 namespaces: []
 # `--exclude-namespace`: globs of namespaces to leave alone, besides Kubernetes' own.
@@ -35,6 +37,12 @@ orphanGrace: 30m # @positiveDuration
 allowOwners: []
 # `--managed-marker`: `KEY` adds a marker of deployment tools, and `KEY-` takes one away.
 managedMarkers: []
+# `--convention`: `funnel` ties Funnel's objects to their tasks, and stops executors whose worker is gone.
+convention: none # @oneOf none funnel
+# `--adopt`: make a live Job the owner of its Service of the same name. It needs the right to patch Services.
+adopt: false
+# `--missing-service-ttl`: delete a running Indexed Job after it has had no Service for this long.
+missingServiceTTL: never # @positiveDuration
 # `--delete-rate`: deletes a second, or `unlimited`. The garbage collector follows at about 20.
 deleteRate: 20 # @rate
 # `--delete-budget`: the most deletes in any hour, or `unlimited`.

@@ -1,13 +1,17 @@
 package main
 
 import (
+	"cmp"
 	"encoding/json"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
+	gocmp "github.com/google/go-cmp/cmp"
 	"github.com/spf13/pflag"
+	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -37,7 +41,7 @@ func TestChartDefaultsAreTheFlagsDefaults(t *testing.T) {
 	for _, arg := range chart.Render(t, "").Args(t)[1:] {
 		name, value, _ := strings.Cut(strings.TrimPrefix(arg, "--"), "=")
 		onPurpose := map[string]string{"dry-run": "true", "leader-elect": "true"}
-		if want := run.Flag(name).DefValue; want != "" && value != want && value != onPurpose[name] || onPurpose[name] != "" && value != "true" {
+		if want := run.Flag(name).DefValue; value != cmp.Or(onPurpose[name], want, value) {
 			t.Errorf("the chart passes %s, and the flag's default is %s", arg, want)
 		}
 	}
@@ -46,7 +50,8 @@ func TestChartDefaultsAreTheFlagsDefaults(t *testing.T) {
 func rights(t *testing.T, args ...string) []cluster.Right {
 	f := parse(t, args...)
 	config := f.config
-	if config.Rules = &f.rules; f.election.on {
+	config.Rules, config.Client = &f.rules, &cluster.Client{Reader: &f.reader}
+	if f.election.on {
 		config.Election = &f.election.config
 	}
 	return config.Rights()
@@ -56,6 +61,9 @@ func TestChartGrantsExactlyTheRightsInUse(t *testing.T) {
 	cases := []string{
 		"", "dryRun: false", "{dryRun: false, namespaces: [a, ' B ', ops]}", "{namespaces: [a], namespaceSelector: team}",
 		"{dryRun: false, leaderElection: {enabled: false}}", "leaderElection: {resourceName: lock, resourceNamespace: locks}",
+		"adopt: true", "{adopt: true, dryRun: false}", "{kinds: [job], convention: funnel}", "{kinds: [secret], convention: funnel}",
+		"{kinds: [job], missingServiceTTL: 1h}", "{kinds: [job], missingServiceTTL: ' Never'}", "kinds: [pv, pvc, role, rolebinding, service, mpijob]",
+		"{dryRun: false, kinds: [Runs], customKinds: [{name: run, apiVersion: example.com/v1, kind: Run, resource: runs, succeeded: {condition: Done}, failed: {condition: Failed}}]}",
 	}
 	for _, name := range kinds.Builtin().Names() {
 		cases = append(cases, "{dryRun: false, namespaces: [a], kinds: ["+strings.ToUpper(name)+"S]}")
@@ -72,12 +80,20 @@ func TestChartGrantsExactlyTheRightsInUse(t *testing.T) {
 				}
 			}
 		}
-		for _, right := range rights(t, release.Args(t)[1:]...) {
+		args := release.Args(t)[1:]
+		for _, m := range chart.All[corev1.ConfigMap](t, release, "ConfigMap") {
+			file := filepath.Join(t.TempDir(), "kinds.yaml")
+			if err := os.WriteFile(file, []byte(m.Data["kinds.yaml"]), 0o600); err != nil {
+				t.Fatal(err)
+			}
+			args = append(args, "--kind-file", file)
+		}
+		for _, right := range rights(t, args...) {
 			needed = append(needed, right.String())
 		}
 		slices.Sort(granted)
 		slices.Sort(needed)
-		if diff := cmp.Diff(needed, granted); diff != "" {
+		if diff := gocmp.Diff(needed, granted); diff != "" {
 			t.Errorf("%q: -needed +granted: %s", values, diff)
 		}
 	}
@@ -92,7 +108,9 @@ func TestGeneratedRights(t *testing.T) {
 	}
 	var lines []string
 	rows := [][]string{{"Kind in `kinds`", "To judge", "To delete"}}
-	for _, kind := range kinds.Builtin() {
+	for _, name := range kinds.Builtin().Names() {
+		versions, _ := kinds.Builtin().Find(name)
+		kind := versions[0]
 		var entry struct {
 			Spellings []string `json:"spellings"`
 			Rights    []right  `json:"rights"`

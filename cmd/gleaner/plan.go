@@ -1,8 +1,8 @@
 package main
 
 import (
-	"context"
 	"fmt"
+	"log/slog"
 	"slices"
 	"time"
 
@@ -54,7 +54,7 @@ func (f *planFlags) plan(command *cobra.Command, connection *connectionFlags) er
 	if err != nil {
 		return err
 	}
-	listed, err := listAll(ctx, client, &f.rules)
+	listed, err := f.listAll(command, client)
 	if err != nil {
 		return err
 	}
@@ -88,10 +88,15 @@ func (f *planFlags) plan(command *cobra.Command, connection *connectionFlags) er
 }
 
 // listAll reads once what a daemon would cache.
-func listAll(ctx context.Context, client *cluster.Client, rules *policy.Rules) (*index.Index, error) {
-	listed := index.New()
-	if err := informer.List(ctx, informer.Options{Client: client, Kinds: rules.Cached(), Namespaces: rules.Namespaces}, listed.Put); err != nil {
+func (f *ruleFlags) listAll(command *cobra.Command, client *cluster.Client) (*index.Index, error) {
+	log := slog.New(slog.NewTextHandler(command.ErrOrStderr(), nil))
+	f.noteUnusedKinds(log)
+	listed, options := index.New(), informer.Options{Client: client, Kinds: f.rules.Cached(), Namespaces: f.rules.Namespaces, Log: log}
+	if err := informer.List(command.Context(), options, listed.Put); err != nil {
 		return nil, advise(err)
+	}
+	for _, kind := range options.Kinds {
+		listed.MarkComplete(kind)
 	}
 	return listed, nil
 }

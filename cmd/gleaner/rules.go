@@ -1,7 +1,9 @@
 package main
 
 import (
+	"errors"
 	"fmt"
+	"log/slog"
 	"path"
 	"regexp"
 	"slices"
@@ -12,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/client-go/kubernetes/scheme"
 
+	"gleaner/internal/duration"
 	"gleaner/internal/kinds"
 	"gleaner/internal/object"
 	"gleaner/internal/policy"
@@ -19,25 +22,32 @@ import (
 
 // ruleFlags are the flags that verdicts and the drain depend on. run and plan share them.
 type ruleFlags struct {
-	rules        policy.Rules
-	reader       object.Reader
-	kinds        []string
+	rules                policy.Rules
+	reader               object.Reader
+	kinds                []string
+	kindFile, convention string
+	// known is every kind that --kinds takes.
+	known        kinds.Set
 	rate, budget float64
 }
 
 func (f *ruleFlags) register(flags *pflag.FlagSet) {
 	f.reader.Markers = object.DefaultMarkers()
-	flags.Var(kindsValue(&f.kinds, kinds.Default()), "kinds", "What may be deleted, in place of the default")
+	flags.Var(kindsValue(&f.kinds, kinds.Default()), "kinds", "What may be deleted, in place of the default: "+strings.Join(kinds.Builtin().Names(), ", "))
+	flags.StringVar(&f.kindFile, "kind-file", "", "A YAML `file` that adds workloads of your own to those that --kinds takes")
 	flags.VarP(namespacesValue(&f.rules.Namespaces), "namespace", "n", "Work only in these namespaces; Roles there are then enough. Without it, in all")
 	flags.Var(listValue("globs", f.exclude), "exclude-namespace", "Leave these namespaces alone, besides "+strings.Join(policy.SystemNamespaces(), ", ")+". --namespace overrides only those three")
 	flags.Var(selectorValue(&f.reader.NamespaceSelector), "namespace-selector", "Work only in namespaces with these labels")
 	flags.VarP(selectorValue(&f.reader.Selector), "selector", "l", "Delete only objects with these labels. Others still count as evidence")
 
-	flags.Var(durationValue(&f.rules.SucceededTTL, "24h"), "succeeded-ttl", "How long a Job stays after it succeeded, as in 90m, 1d12h, 2w or never")
-	flags.Var(durationValue(&f.rules.FailedTTL, "7d"), "failed-ttl", "How long a Job stays after it failed")
+	flags.Var(durationValue(&f.rules.SucceededTTL, "24h"), "succeeded-ttl", "How long a workload stays after it succeeded, as in 90m, 1d12h, 2w or never")
+	flags.Var(durationValue(&f.rules.FailedTTL, "7d"), "failed-ttl", "How long a workload stays after it failed")
 	flags.Var(positiveDurationValue(&f.rules.OrphanGrace, "30m"), "orphan-grace", "How long an object must have been seen as an orphan before it goes")
-	flags.Var(listValue("kinds", f.allowOwner), "allow-owner", "Delete finished Jobs even if owned by these, as in CronJob.batch")
+	flags.Var(listValue("kinds", f.allowOwner), "allow-owner", "Delete finished workloads even if owned by these, as in CronJob.batch")
 	flags.Var(listValue("keys", f.changeMarker), "managed-marker", "KEY adds a label or annotation that marks an object as a deployment tool's; KEY- takes one away")
+	flags.Var(choiceValue(&f.convention, "none", "none", "funnel"), "convention", "Also tie objects to Jobs by this launcher's labels and names. funnel stops executors whose worker is gone")
+	flags.BoolVar(&f.rules.Adopt, "adopt", false, "Make a live Job the owner of its Service of the same name, so that they go together")
+	flags.Var(positiveDurationValue(&f.rules.MissingServiceTTL, "never"), "missing-service-ttl", "Delete a running Indexed Job after its subdomain has had no Service for this long")
 	flags.Var(limitValue(&f.rate, "20", 0.0001, false), "delete-rate", "Deletes a second over all kinds, or unlimited")
 	flags.Var(limitValue(&f.budget, "unlimited", 1, true), "delete-budget", "The most deletes in any hour, or unlimited. It survives restarts")
 }
@@ -110,17 +120,29 @@ func (f *ruleFlags) changeMarker(text string) error {
 }
 
 // check completes the rules from the flags that depend on each other.
-func (f *ruleFlags) check() error {
+func (f *ruleFlags) check() (err error) {
+	if f.known = kinds.Builtin(); f.kindFile != "" {
+		if f.known, err = kinds.ReadFile(strings.TrimSpace(f.kindFile)); err != nil {
+			return fmt.Errorf("--kind-file: %w", err)
+		}
+	}
 	if len(f.kinds) == 0 {
 		f.rules.Kinds = kinds.Default()
 	}
 	for _, name := range f.kinds {
-		kind, err := kinds.Builtin().Find(name)
+		versions, err := f.known.Find(name)
 		if err != nil {
 			return fmt.Errorf("--kinds: %w", err)
 		}
-		f.rules.Kinds = f.rules.Kinds.With(kind)
+		f.rules.Kinds = f.rules.Kinds.With(versions...)
 	}
+	switch {
+	case f.rules.Adopt && !f.rules.Kinds.Has(kinds.Service):
+		return errors.New("--adopt changes Services, so --kinds must hold service")
+	case f.rules.MissingServiceTTL != duration.Never && !f.rules.Kinds.Has(kinds.Job):
+		return errors.New("--missing-service-ttl deletes Jobs, so --kinds must hold job")
+	}
+	f.reader.Kinds, f.reader.Funnel = f.rules.Kinds, f.convention == "funnel"
 	f.rules.ByNamespaceLabels = f.reader.NamespaceSelector != nil
 	if named := f.rules.Namespaces; len(named) > 0 {
 		// An excluded namespace need not be watched, and gleaner may have no rights in it.
@@ -130,4 +152,12 @@ func (f *ruleFlags) check() error {
 		}
 	}
 	return nil
+}
+
+// noteUnusedKinds tells someone who expects a file alone to turn its kinds on.
+func (f *ruleFlags) noteUnusedKinds(log *slog.Logger) {
+	builtin := kinds.Builtin()
+	if unused := f.known.Where(func(k *kinds.Kind) bool { return !builtin.Has(k) && !f.rules.Kinds.Has(k) }); len(unused) > 0 {
+		log.Warn("--kind-file defines kinds that --kinds does not name, so they are left alone", "kinds", strings.Join(unused.Names(), ","))
+	}
 }

@@ -80,6 +80,7 @@ func (f *runFlags) run(command *cobra.Command, connection *connectionFlags) (err
 	config.Version, config.Rules, config.Rate, config.Budget, config.StorePath = currentVersion(), &f.rules, f.rate, f.budget, f.store.path
 	config.Log = f.logger(command.ErrOrStderr())
 	klog.SetSlogLogger(config.Log)
+	f.noteUnusedKinds(config.Log)
 	if config.REST, config.Client, err = connection.connect(&f.reader); err != nil {
 		return err
 	}

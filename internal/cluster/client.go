@@ -9,6 +9,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
@@ -31,6 +32,7 @@ type Client struct {
 	Host     string
 	Reader   *object.Reader
 	metadata metadata.Interface
+	dynamic  dynamic.Interface
 }
 
 // New turns client-go's throttle off: --delete-rate is the only one.
@@ -48,6 +50,9 @@ func New(config *rest.Config, reader *object.Reader) (*Client, error) {
 		return nil, err
 	}
 	if c.metadata, err = metadata.NewForConfigAndClient(config, http); err != nil {
+		return nil, err
+	}
+	if c.dynamic, err = dynamic.NewForConfigAndClient(config, http); err != nil {
 		return nil, err
 	}
 	return c, nil

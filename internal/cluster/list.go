@@ -7,6 +7,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/watch"
@@ -22,6 +24,8 @@ const (
 
 	// UnfinishedPods is the field selector of Pods that may still use something.
 	UnfinishedPods = "status.phase!=Succeeded,status.phase!=Failed"
+	// FinishedPods selects the others: a field selector has no "or".
+	FinishedPods = "status.phase!=Pending,status.phase!=Running,status.phase!=Unknown"
 )
 
 // Query selects objects of one kind.
@@ -35,7 +39,15 @@ type Query struct {
 	Metadata bool
 }
 
-func (q Query) metadataOnly() bool { return q.Metadata || q.Kind == kinds.Namespace }
+// metadataOnly holds for every kind of which the rules read no more. So no Secret's data is ever requested.
+func (q Query) metadataOnly() bool {
+	return q.Metadata || kinds.Set{kinds.Namespace, kinds.ConfigMap, kinds.Secret, kinds.ServiceAccount, kinds.Role, kinds.Claim}.Has(q.Kind)
+}
+
+// Named selects one object's metadata. Unlike Get, it needs no right that watching does not need already.
+func Named(key object.Key) Query {
+	return Query{Kind: key.Kind, Namespace: key.Namespace, Metadata: true, Fields: fields.OneTermEqualSelector("metadata.name", key.Name).String()}
+}
 
 func (q Query) narrow(options metav1.ListOptions) metav1.ListOptions {
 	options.LabelSelector, options.FieldSelector = q.Labels, q.Fields
@@ -47,6 +59,9 @@ func (q Query) Example() (runtime.Object, error) {
 	if q.metadataOnly() {
 		return &metav1.PartialObjectMetadata{}, nil
 	}
+	if q.Kind.Custom != nil {
+		return &unstructured.Unstructured{}, nil
+	}
 	return scheme.Scheme.New(q.Kind.GVR().GroupVersion().WithKind(q.Kind.Kind))
 }
 
@@ -57,6 +72,9 @@ func (c *Client) page(ctx context.Context, q Query, next string) (runtime.Object
 	options := q.narrow(metav1.ListOptions{Limit: pageSize, Continue: next})
 	if q.metadataOnly() {
 		return c.metadata.Resource(q.Kind.GVR()).Namespace(scoped(q.Kind, q.Namespace)).List(ctx, options)
+	}
+	if q.Kind.Custom != nil {
+		return c.dynamic.Resource(q.Kind.GVR()).Namespace(q.Namespace).List(ctx, options)
 	}
 	return c.request(http.MethodGet, q.Kind, q.Namespace).VersionedParams(&options, scheme.ParameterCodec).Do(ctx).Get()
 }
@@ -111,6 +129,9 @@ func (c *Client) Watch(ctx context.Context, q Query, options metav1.ListOptions)
 	options.Watch = true
 	if q.metadataOnly() {
 		return c.metadata.Resource(q.Kind.GVR()).Namespace(scoped(q.Kind, q.Namespace)).Watch(ctx, options)
+	}
+	if q.Kind.Custom != nil {
+		return c.dynamic.Resource(q.Kind.GVR()).Namespace(q.Namespace).Watch(ctx, options)
 	}
 	return c.request(http.MethodGet, q.Kind, q.Namespace).VersionedParams(&options, scheme.ParameterCodec).Watch(ctx)
 }

@@ -7,6 +7,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
 
 	"gleaner/internal/object"
 )
@@ -23,4 +24,16 @@ func (c *Client) Delete(ctx context.Context, o *object.Object) error {
 		return err
 	}
 	return c.write(http.MethodDelete, o.Key, runtime.ContentTypeJSON, body).Do(ctx).Error()
+}
+
+// SetOwner makes owner the only owner of o, if o is still the version that was judged.
+func (c *Client) SetOwner(ctx context.Context, o, owner *object.Object) error {
+	body, err := json.Marshal(map[string]metav1.ObjectMeta{"metadata": {
+		UID: o.UID, ResourceVersion: o.ResourceVersion,
+		OwnerReferences: []metav1.OwnerReference{{APIVersion: owner.Kind.APIVersion(), Kind: owner.Kind.Kind, Name: owner.Name, UID: owner.UID}},
+	}})
+	if err != nil {
+		return err
+	}
+	return c.write(http.MethodPatch, o.Key, string(types.MergePatchType), body).Do(ctx).Error()
 }

@@ -31,6 +31,7 @@ type Cluster interface {
 	List(ctx context.Context, q cluster.Query, visit func(*object.Object)) (string, error)
 	ListLabels(ctx context.Context, q cluster.Query, visit func(name string, labels labels.Set)) error
 	Delete(ctx context.Context, o *object.Object) error
+	SetOwner(ctx context.Context, o, owner *object.Object) error
 }
 
 // Clock is the controller's only source of time.

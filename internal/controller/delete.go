@@ -76,6 +76,9 @@ func (c *Controller) try(ctx context.Context, key object.Key) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, attemptTimeout)
 	defer cancel()
+	if a.verdict.AdoptBy != nil {
+		return c.adopt(ctx, a)
+	}
 	if c.DryRun {
 		return c.rehearse(ctx, a)
 	}
@@ -149,7 +152,7 @@ func (c *Controller) confirm(ctx context.Context, a *attempt) (bool, error) {
 	switch {
 	case again == nil:
 		return false, err
-	case again.object != a.object || again.verdict.Clock != a.verdict.Clock:
+	case again.object != a.object || again.verdict.Reason != a.verdict.Reason || again.verdict.Clock != a.verdict.Clock:
 		return false, fmt.Errorf("%w: it changed meanwhile", errPutOff)
 	case found.expired(c.Clock.Now()):
 		return false, fmt.Errorf("%w: the confirmation took so long that its first part is stale", errPutOff)
@@ -163,11 +166,17 @@ func (c *Controller) rehearse(ctx context.Context, a *attempt) error {
 	confirmed, err := c.confirm(ctx, a)
 	if confirmed {
 		c.Log.Info("would delete", about(newRecord(a.object, a.verdict))...)
-		c.mu.Lock()
-		defer c.mu.Unlock()
-		a.entry.rehearsed = true
+		c.markHandled(a)
 	}
 	return err
+}
+
+func (c *Controller) markHandled(a *attempt) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	a.entry.handled = true
+	// The verdict may have moved on meanwhile, and the mark must not outlive it.
+	c.toJudge.Add(a.object.Key)
 }
 
 func (c *Controller) send(ctx context.Context, a *attempt) error {

@@ -19,8 +19,8 @@ type entry struct {
 	recorded uint64
 	// deleted is set from the DELETE until the cache catches up, so that none is sent twice.
 	deleted bool
-	// rehearsed is set once a dry run has confirmed and logged the deletion.
-	rehearsed bool
+	// handled is set once an adoption, or a dry run's deletion, has been carried out and logged.
+	handled bool
 }
 
 type outcome struct {
@@ -46,7 +46,9 @@ func (c *Controller) judge(key object.Key) {
 	}
 }
 
-func hasWork(e *entry, v policy.Verdict) bool { return v.Action == policy.Delete && !e.rehearsed }
+func callsForWork(v policy.Verdict) bool { return v.Action == policy.Delete || v.AdoptBy != nil }
+
+func hasWork(e *entry, v policy.Verdict) bool { return callsForWork(v) && !e.handled }
 
 // evaluate judges key and books the verdict. The object and the entry are nil if there is no verdict.
 func (c *Controller) evaluate(key object.Key) (*object.Object, *entry, policy.Verdict) {
@@ -72,7 +74,7 @@ func (c *Controller) evaluate(key object.Key) (*object.Object, *entry, policy.Ve
 	}
 	c.entries[o.Key] = e
 	e.uid, e.clock = o.UID, v.Clock
-	e.rehearsed = e.rehearsed && v.Action == policy.Delete
+	e.handled = e.handled && callsForWork(v)
 	c.record(o, e, v)
 	if c.count(key, e, v) && v.Reason == policy.BadTTL {
 		c.Log.Warn("keeping an object whose TTL cannot be read", about(newRecord(o, v))...)

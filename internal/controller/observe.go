@@ -13,7 +13,7 @@ import (
 const catchUp = 2 * time.Second
 
 type cacheState struct {
-	filled, up bool
+	up bool
 	// trustedFrom is when the cache counts as fresh again after its watch was down.
 	trustedFrom time.Time
 }
@@ -26,7 +26,10 @@ func (c *Controller) Changed(old, current *object.Object) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if old != nil {
-		c.index.Remove(old.Key)
+		// An object that moves between a companion kind's two watches may be added by one before the other removes it.
+		if filed := c.index.Get(old.Key); filed != nil && filed.HasJobLabel == old.HasJobLabel {
+			c.index.Remove(old.Key)
+		}
 		c.affect(old)
 		if !c.ready {
 			c.early = append(c.early, old)
@@ -44,13 +47,13 @@ func (c *Controller) affect(o *object.Object) {
 		return
 	}
 	c.enqueue(o.Key)
-	for key, isEvidence := range c.index.Neighbours(o) {
+	c.index.Neighbours(o, func(key object.Key, restart bool) {
 		// A Job that came and went between two judgements must still restart the clock.
-		if e := c.entries[key]; e != nil && isEvidence {
+		if e := c.entries[key]; e != nil && restart {
 			c.restartClock(key, e)
 		}
 		c.enqueue(key)
-	}
+	})
 }
 
 // enqueue passes over a kind that cannot be judged yet: Filled queues all of it.
@@ -90,7 +93,7 @@ func (c *Controller) enqueueAll(wanted func(*kinds.Kind) bool) {
 // canJudge reports whether the kind is in scope and every cache that its rule reads is filled.
 func (c *Controller) canJudge(kind *kinds.Kind) bool {
 	reads := c.reads[kind]
-	return reads != nil && !slices.ContainsFunc(reads, func(read *kinds.Kind) bool { return !c.caches[read].filled })
+	return reads != nil && !slices.ContainsFunc(reads, func(read *kinds.Kind) bool { return !c.index.Complete(read) })
 }
 
 // staleCache returns a cache that the kind's rule reads and whose watch is down, or nil.
@@ -108,14 +111,17 @@ func (c *Controller) staleCache(kind *kinds.Kind) *kinds.Kind {
 func (c *Controller) Filled(filled *kinds.Kind) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.caches[filled].filled = true
+	c.index.MarkComplete(filled)
 	// A Job that went before its Service was listed could not restart the Service's clock then.
 	for _, o := range c.early {
 		c.affect(o)
 	}
-	c.enqueueAll(func(kind *kinds.Kind) bool { return c.canJudge(kind) && c.reads[kind].Has(filled) })
-	for _, state := range c.caches {
-		if !state.filled {
+	c.enqueueAll(func(kind *kinds.Kind) bool {
+		// Jobs do not wait for the Services, but are reported if theirs is missing.
+		return c.canJudge(kind) && (c.reads[kind].Has(filled) || (kind == kinds.Job && filled == kinds.Service))
+	})
+	for kind := range c.caches {
+		if !c.index.Complete(kind) {
 			return
 		}
 	}
@@ -131,7 +137,7 @@ func (c *Controller) Watching(kind *kinds.Kind, up bool) {
 	state := c.caches[kind]
 	if up && !state.trustedFrom.IsZero() {
 		state.trustedFrom = c.Clock.Now().Add(catchUp)
-	} else if state.up && !up && state.filled {
+	} else if state.up && !up && c.index.Complete(kind) {
 		state.trustedFrom = c.Clock.Now()
 	}
 	state.up = up

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"time"
 
-	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/types"
 
 	"gleaner/internal/cluster"
@@ -83,10 +82,8 @@ func (c *Controller) settle(ctx context.Context, key object.Key) error {
 		return nil
 	}
 	asked := c.Clock.Now()
-	// A list by name needs no right that watching does not need already.
-	query := cluster.Query{Kind: key.Kind, Namespace: key.Namespace, Metadata: true, Fields: fields.OneTermEqualSelector("metadata.name", key.Name).String()}
-	var live *object.Object
-	if _, err := c.Cluster.List(ctx, query, func(o *object.Object) { live = o }); err != nil {
+	live, err := c.witness.find(ctx, key)
+	if err != nil {
 		return fmt.Errorf("cannot learn what became of an earlier DELETE: %w", err)
 	}
 	switch {

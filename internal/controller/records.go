@@ -54,9 +54,9 @@ func about(r store.Record) []any {
 }
 
 // key returns the key of a stored record, if its kind is in scope.
-func (c *Controller) key(r store.Ref) (object.Key, bool) {
+func (c *Controller) key(r store.Record) (object.Key, bool) {
 	for _, kind := range c.Rules.Kinds {
-		if kind.Name == r.Kind {
+		if kind.Name == r.Kind && kind.APIVersion() == r.APIVersion {
 			return object.Key{Kind: kind, Namespace: unique.Make(r.Namespace).Value(), Name: r.Name}, true
 		}
 	}
@@ -68,7 +68,7 @@ func (c *Controller) load() error {
 		if err != nil {
 			return err
 		}
-		key, ok := c.key(r.Ref)
+		key, ok := c.key(r)
 		if !ok {
 			// Nothing would restart the clock of a kind that is not watched.
 			c.Store.Drop(r.Ref)
@@ -81,7 +81,7 @@ func (c *Controller) load() error {
 			return err
 		}
 		// The intent of a kind that is out of scope waits in the store until it is back.
-		if key, ok := c.key(d.Ref); ok {
+		if key, ok := c.key(d.Record); ok {
 			c.doubts[key] = d
 			c.due.Add(key)
 		}

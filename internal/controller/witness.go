@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"k8s.io/apimachinery/pkg/labels"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
 
 	"gleaner/internal/cluster"
@@ -68,14 +68,16 @@ type inquiry struct {
 // come last, since they are the only ones that can be fresh at the DELETE.
 func (w *witness) examine(ctx context.Context, o *object.Object, v policy.Verdict) (testimony, error) {
 	q := &inquiry{witness: w, o: o, v: v}
-	err := q.ask(ctx, q.selectedPods, q.endpoints, q.parentsByUID, q.parentsByName)
+	err := q.ask(ctx, q.selectedPods, q.users, q.endpoints, q.parentsByUID, q.owner, q.parentsByName)
 	return q.testimony, err
 }
 
 // examineUse checks only what no cache holds. It is for a caller that has just listed the rest.
 func (w *witness) examineUse(ctx context.Context, o *object.Object, v policy.Verdict) (testimony, error) {
 	q := &inquiry{witness: w, o: o, v: v}
-	err := q.ask(ctx, q.selectedPods)
+	// Only labelled claims were listed.
+	q.v.Confirm.Absent = slices.DeleteFunc(slices.Clone(v.Confirm.Absent), func(l object.Link) bool { return l.Kind != kinds.Claim })
+	err := q.ask(ctx, q.selectedPods, q.users, q.parentsByName)
 	return q.testimony, err
 }
 
@@ -100,6 +102,9 @@ func (q *inquiry) selectedPods(ctx context.Context) error {
 		return nil
 	}
 	query := cluster.Query{Kind: kinds.Pod, Namespace: q.o.Namespace, Fields: cluster.UnfinishedPods}
+	if q.v.Confirm.AnyPhase {
+		query.Fields = ""
+	}
 	pods, goodUntil, err := q.pods.get(ctx, query, q.v.Since)
 	if err != nil {
 		return err
@@ -109,6 +114,50 @@ func (q *inquiry) selectedPods(ctx context.Context) error {
 		q.objection = new(policy.SelectsPod(name))
 	}
 	return nil
+}
+
+// users lists Jobs too, though they are cached: a claim's data must not hang on a cache being fresh.
+func (q *inquiry) users(ctx context.Context) error {
+	queries := []cluster.Query{{Kind: kinds.Job}, {Kind: kinds.Pod, Fields: cluster.UnfinishedPods}}
+	if q.o.Kind == kinds.Role {
+		queries = []cluster.Query{{Kind: kinds.RoleBinding}}
+	}
+	for _, key := range q.v.Confirm.Unused {
+		for _, query := range queries {
+			query.Namespace = key.Namespace
+			listed, err := q.list(ctx, query)
+			if err != nil {
+				return err
+			}
+			if v, used := policy.Used(key, listed); used {
+				q.objection = &v
+				return nil
+			}
+		}
+	}
+	return nil
+}
+
+func (q *inquiry) owner(ctx context.Context) error {
+	judged := q.v.Confirm.Unchanged
+	if judged == nil {
+		return nil
+	}
+	live, err := q.find(ctx, judged.Key)
+	if err == nil && (live == nil || live.ResourceVersion != judged.ResourceVersion) {
+		q.objection = new(policy.OwnerChanged(judged))
+	}
+	return err
+}
+
+// find returns an object's metadata, or nil if there is none.
+func (w *witness) find(ctx context.Context, key object.Key) (live *object.Object, err error) {
+	_, err = w.cluster.List(ctx, cluster.Named(key), func(o *object.Object) { live = o })
+	if key.Kind.Custom != nil && apierrors.IsNotFound(err) {
+		// Its objects went with the CRD.
+		return nil, nil
+	}
+	return live, err
 }
 
 func (q *inquiry) endpoints(ctx context.Context) error {
@@ -156,34 +205,4 @@ func (q *inquiry) parentsByName(ctx context.Context) error {
 		}
 	}
 	return nil
-}
-
-// podLabels files each Pod under each of its labels, so that a selector is matched against few.
-type podLabels map[object.Label][]*labelledPod
-
-type labelledPod struct {
-	name   string
-	labels labels.Set
-}
-
-func (p podLabels) add(name string, set labels.Set) {
-	pod := &labelledPod{name, set}
-	for key, value := range set {
-		label := object.Label{Key: key, Value: value}
-		p[label] = append(p[label], pod)
-	}
-}
-
-func (p podLabels) match(selector []object.Label) (name string, found bool) {
-	rarest := slices.MinFunc(selector, func(a, b object.Label) int { return len(p[a]) - len(p[b]) })
-	for _, pod := range p[rarest] {
-		differs := func(term object.Label) bool {
-			value, ok := pod.labels[term.Key]
-			return !ok || value != term.Value
-		}
-		if !slices.ContainsFunc(selector, differs) {
-			return pod.name, true
-		}
-	}
-	return "", false
 }

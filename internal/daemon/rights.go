@@ -14,6 +14,7 @@ import (
 
 	"gleaner/internal/cluster"
 	"gleaner/internal/controller"
+	"gleaner/internal/duration"
 	"gleaner/internal/kinds"
 )
 
@@ -37,17 +38,28 @@ func (c Config) Rights() []cluster.Right {
 		need(kind, "list", "watch")
 	}
 	for _, kind := range c.Rules.Kinds {
-		switch kind.Rule {
-		case kinds.ServiceRule:
+		switch {
+		case kind == kinds.Role:
+			need(kinds.Job, "get")
+			need(kinds.RoleBinding, "list")
+		case kind == kinds.Service, kind.Rule == kinds.CompanionRule:
 			need(kinds.Job, "get")
 			need(kinds.Pod, "list")
-		case kinds.SliceRule:
+		case kind == kinds.EndpointSlice, kind == kinds.Job && c.Rules.MissingServiceTTL != duration.Never:
 			need(kinds.Service, "get")
-		case kinds.WorkloadRule, kinds.Evidence:
+		}
+		if kind == kinds.Volume {
+			need(kinds.Claim, "get")
+		}
+		if kind == kinds.Job && c.Client.Reader.Funnel {
+			need(kinds.Job, "get")
 		}
 		if !c.DryRun {
 			need(kind, "delete")
 		}
+	}
+	if c.Rules.Adopt && !c.DryRun {
+		need(kinds.Service, "patch")
 	}
 	if e := c.Election; e != nil {
 		leases := schema.GroupResource{Group: "coordination.k8s.io", Resource: "leases"}

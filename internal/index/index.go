@@ -19,7 +19,8 @@ import (
 // informer updates them before it calls its handlers, so a worker could see a
 // Job gone before the event had restarted its Service's clock.
 type Index struct {
-	spaces map[string]*space
+	spaces   map[string]*space
+	complete kinds.Set
 }
 
 // space is one namespace.
@@ -36,6 +37,12 @@ type name struct {
 
 // New returns an empty index.
 func New() *Index { return &Index{spaces: map[string]*space{}} }
+
+// MarkComplete notes that every object of the kind has been put.
+func (x *Index) MarkComplete(kind *kinds.Kind) { x.complete = x.complete.With(kind) }
+
+// Complete reports whether an object of the kind that is not here can be taken as absent.
+func (x *Index) Complete(kind *kinds.Kind) bool { return x.complete.Has(kind) }
 
 // Put files o in place of any object with the same key.
 func (x *Index) Put(o *object.Object) {
@@ -120,25 +127,4 @@ func (x *Index) In(namespace string) iter.Seq[*object.Object] {
 		objects = s.objects
 	}
 	return maps.Values(objects)
-}
-
-// Neighbours yields the keys whose verdict a change to o can alter, besides its own.
-// With a key comes whether o is evidence for it: something it belongs to, or a user of it.
-func (x *Index) Neighbours(o *object.Object) iter.Seq2[object.Key, bool] {
-	return func(yield func(object.Key, bool) bool) {
-		byUID := object.Key{Kind: o.Kind, Namespace: o.Namespace, Name: string(o.UID)}
-		for _, dependents := range []iter.Seq[*object.Object]{x.Linked(o.Key, object.BelongsTo), x.Linked(byUID, object.BelongsToUID)} {
-			for dependent := range dependents {
-				if !yield(dependent.Key, true) {
-					return
-				}
-			}
-		}
-		for _, l := range o.Links {
-			// A Service's verdict reads its slices, and nothing else reads what belongs to it.
-			if (l.Relation == object.Uses || o.Kind == kinds.EndpointSlice) && !yield(o.Target(l), l.Relation == object.Uses) {
-				return
-			}
-		}
-	}
 }

@@ -19,11 +19,12 @@ const (
 	WorkloadRule
 	ServiceRule
 	SliceRule
+	CompanionRule
 )
 
-// Kind describes one resource. Kinds are compared by pointer.
+// Kind describes one resource at one version. Kinds are compared by pointer.
 type Kind struct {
-	// Name is the spelling in --kinds and in metric labels.
+	// Name is the spelling in --kinds and in metric labels. The versions of a resource share it.
 	Name string
 	// Kind is the spelling in manifests.
 	Kind     string
@@ -33,15 +34,31 @@ type Kind struct {
 	// Aliases are the short names that kubectl takes too.
 	Aliases []string
 	Rule    Rule
+	// Custom is nil for the kinds that are part of Kubernetes.
+	Custom *Custom
+}
+
+const rbac = "rbac.authorization.k8s.io"
+
+func builtin(rule Rule, group, kind string, aliases ...string) *Kind {
+	name := strings.ToLower(kind)
+	return &Kind{Name: name, Kind: kind, Group: group, Version: "v1", Resource: name + "s", Aliases: aliases, Rule: rule}
 }
 
 // The kinds that are part of Kubernetes.
 var (
-	Job           = &Kind{Name: "job", Kind: "Job", Group: "batch", Version: "v1", Resource: "jobs", Rule: WorkloadRule}
-	Service       = &Kind{Name: "service", Kind: "Service", Version: "v1", Resource: "services", Aliases: []string{"svc"}, Rule: ServiceRule}
-	EndpointSlice = &Kind{Name: "endpointslice", Kind: "EndpointSlice", Group: "discovery.k8s.io", Version: "v1", Resource: "endpointslices", Rule: SliceRule}
-	Pod           = &Kind{Name: "pod", Kind: "Pod", Version: "v1", Resource: "pods", Aliases: []string{"po"}, Rule: WorkloadRule}
-	Namespace     = &Kind{Name: "namespace", Kind: "Namespace", Version: "v1", Resource: "namespaces"}
+	Job            = builtin(WorkloadRule, "batch", "Job")
+	Pod            = builtin(WorkloadRule, "", "Pod", "po")
+	Service        = builtin(ServiceRule, "", "Service", "svc")
+	EndpointSlice  = builtin(SliceRule, "discovery.k8s.io", "EndpointSlice")
+	ConfigMap      = builtin(CompanionRule, "", "ConfigMap", "cm")
+	Secret         = builtin(CompanionRule, "", "Secret")
+	ServiceAccount = builtin(CompanionRule, "", "ServiceAccount", "sa")
+	Role           = builtin(CompanionRule, rbac, "Role")
+	RoleBinding    = builtin(CompanionRule, rbac, "RoleBinding")
+	Claim          = builtin(CompanionRule, "", "PersistentVolumeClaim", "pvc")
+	Volume         = builtin(CompanionRule, "", "PersistentVolume", "pv")
+	Namespace      = builtin(Evidence, "", "Namespace")
 )
 
 // APIVersion is the apiVersion of the kind's manifests.
@@ -56,7 +73,22 @@ func (k *Kind) GVR() schema.GroupVersionResource {
 func (k *Kind) Qualified() string { return k.GVR().GroupResource().String() }
 
 // ClusterScoped reports whether the kind's objects live outside namespaces.
-func (k *Kind) ClusterScoped() bool { return k == Namespace }
+func (k *Kind) ClusterScoped() bool { return k == Namespace || k == Volume }
+
+// HasCleanPodPolicy reports whether the kind says, as Kubeflow's do, what becomes of its Pods and Services.
+func (k *Kind) HasCleanPodPolicy() bool { return k.Custom != nil && k.Custom.CleanPodPolicy != nil }
+
+// Spellings are the names that Find takes, in lower case.
+func (k *Kind) Spellings() []string {
+	names := append([]string{k.Name, k.Name + "s"}, k.Aliases...)
+	if kind := strings.ToLower(k.Kind); k.Group != "" {
+		names = append(names, k.Qualified(), kind+"."+k.Group)
+		if k.Name == kind && k.Resource != kind+"s" {
+			names = append(names, k.Resource)
+		}
+	}
+	return names
+}
 
 // Set is a list of kinds without repeats.
 type Set []*Kind
@@ -64,8 +96,10 @@ type Set []*Kind
 // Default is what gleaner deletes unless told otherwise.
 func Default() Set { return Set{Job, Service, EndpointSlice} }
 
-// Builtin is every kind that --kinds takes.
-func Builtin() Set { return Default() }
+// Builtin is every kind that --kinds takes without a --kind-file.
+func Builtin() Set {
+	return slices.Concat(Default(), Set{Pod}, embedded(), Set{ConfigMap, Secret, ServiceAccount, Role, RoleBinding, Claim, Volume})
+}
 
 // Has reports whether k is in the set.
 func (s Set) Has(k *Kind) bool { return slices.Contains(s, k) }
@@ -80,31 +114,28 @@ func (s Set) With(more ...*Kind) Set {
 	return s
 }
 
+// Where returns the kinds that pass the test.
+func (s Set) Where(test func(*Kind) bool) Set {
+	return slices.DeleteFunc(slices.Clone(s), func(k *Kind) bool { return !test(k) })
+}
+
 // Names lists the kinds as --kinds spells them.
 func (s Set) Names() []string {
-	names := make([]string, len(s))
-	for i, k := range s {
-		names[i] = k.Name
-	}
-	return names
-}
-
-// Find matches a typed name in any letter case, singular or plural.
-func (s Set) Find(typed string) (*Kind, error) {
-	name := strings.ToLower(strings.TrimSpace(typed))
+	var names []string
 	for _, k := range s {
-		if slices.Contains(k.Spellings(), name) {
-			return k, nil
+		if !slices.Contains(names, k.Name) {
+			names = append(names, k.Name)
 		}
 	}
-	return nil, fmt.Errorf("unknown kind %q; the kinds are %s", typed, strings.Join(s.Names(), ", "))
+	return names
 }
 
-// Spellings are the names that Find takes, in lower case.
-func (k *Kind) Spellings() []string {
-	names := append([]string{k.Name, k.Name + "s"}, k.Aliases...)
-	if k.Group != "" {
-		names = append(names, k.Qualified(), strings.ToLower(k.Kind)+"."+k.Group)
+// Find matches a typed name in any letter case, singular or plural. It returns every version of the kind.
+func (s Set) Find(typed string) (Set, error) {
+	name := strings.ToLower(strings.TrimSpace(typed))
+	found := s.Where(func(k *Kind) bool { return slices.Contains(k.Spellings(), name) })
+	if len(found) == 0 {
+		return nil, fmt.Errorf("unknown kind %q; the kinds are %s", typed, strings.Join(s.Names(), ", "))
 	}
-	return names
+	return found, nil
 }

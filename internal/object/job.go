@@ -1,7 +1,9 @@
 package object
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
@@ -11,17 +13,33 @@ import (
 	"gleaner/internal/kinds"
 )
 
-func (o *Object) readJob(job *batchv1.Job) {
+func (r *Reader) readJob(o *Object, job *batchv1.Job) {
+	// A Job that another controller manages may run in another cluster.
+	atWork := !value(job.Spec.Suspend) && cmp.Or(value(job.Spec.ManagedBy), batchv1.JobControllerName) == batchv1.JobControllerName
 	for _, c := range job.Status.Conditions {
-		if c.Status == corev1.ConditionTrue && (c.Type == batchv1.JobComplete || c.Type == batchv1.JobFailed) {
+		if c.Status != corev1.ConditionTrue {
+			continue
+		}
+		if c.Type == batchv1.JobComplete || c.Type == batchv1.JobFailed {
 			o.finish(c.LastTransitionTime.Time, c.Type == batchv1.JobFailed)
 		}
+		atWork = atWork && c.Type != batchv1.JobSuccessCriteriaMet && c.Type != batchv1.JobFailureTarget
+	}
+	if r.Funnel {
+		o.linkFunnelWorker(job.Labels)
 	}
 	o.HasOwnTTL = job.Spec.TTLSecondsAfterFinished != nil
-	if o.Finish == nil {
-		o.link(Link{Relation: Uses, Kind: kinds.Service, Name: job.Spec.Template.Spec.Subdomain})
-	} else if ttl := job.Spec.TTLSecondsAfterFinished; ttl != nil {
-		o.Finish.OwnTTL = ownTTL(int64(*ttl))
+	if o.Finish != nil {
+		if o.HasOwnTTL {
+			o.Finish.OwnTTL = ownTTL(int64(*job.Spec.TTLSecondsAfterFinished))
+		}
+		return
+	}
+	pod := &job.Spec.Template.Spec
+	o.use(kinds.Service, o.share(pod.Subdomain))
+	o.NeedsService = atWork && pod.Subdomain != "" && value(job.Spec.CompletionMode) == batchv1.IndexedCompletion
+	if slices.ContainsFunc(r.Kinds, func(k *kinds.Kind) bool { return k.Rule == kinds.CompanionRule }) {
+		o.readUses(pod)
 	}
 }
 

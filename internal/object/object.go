@@ -14,7 +14,7 @@ import (
 	"gleaner/internal/kinds"
 )
 
-// Key names an object.
+// Key names an object. A PersistentVolume is filed under its claim's namespace.
 type Key struct {
 	Kind      *kinds.Kind
 	Namespace string
@@ -49,6 +49,14 @@ type Object struct {
 	Selected bool
 	// HasOwnTTL is whether a workload, finished or not, has a TTL field of its own.
 	HasOwnTTL bool
+	// NeedsService is whether a Job is Indexed, at work, and relies on its subdomain for DNS.
+	NeedsService bool
+	// HasJobLabel tells which of a companion kind's two watches an object came from.
+	HasJobLabel bool
+	// BindsOthers is whether a RoleBinding reaches ServiceAccounts that are not among its Links.
+	BindsOthers bool
+	// Retained is whether a PersistentVolume's reclaim policy is Retain.
+	Retained bool
 	// HasEndpoints and Foreign describe an EndpointSlice.
 	HasEndpoints bool
 	Foreign      bool
@@ -67,6 +75,10 @@ const (
 	Uses
 	// Serves: a slice holds endpoints of the target Service.
 	Serves
+	// Backs: this object must stay for as long as something uses the target.
+	Backs
+	// OwnedBy: a Service's owner is a workload with a cleanPodPolicy.
+	OwnedBy
 	// Relations is the number of relations.
 	Relations
 )
@@ -96,6 +108,7 @@ type Finish struct {
 	// At is zero if the workload does not say.
 	At     time.Time
 	Failed bool
+	Pods   PodPolicy
 	OwnTTL TTL
 }
 

@@ -8,7 +8,9 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -19,6 +21,10 @@ import (
 // Reader trims API objects. The flags that depend on labels are applied here,
 // so that no cache has to keep labels or annotations.
 type Reader struct {
+	// Kinds is what may be deleted. Links that only other kinds would read are left out.
+	Kinds kinds.Set
+	// Funnel is whether its labels and names tie objects to Jobs.
+	Funnel  bool
 	Markers []string
 	// Selector and NamespaceSelector are nil to select everything.
 	Selector          labels.Selector
@@ -52,11 +58,25 @@ func (r *Reader) Read(kind *kinds.Kind, raw runtime.Object) (*Object, error) {
 	if kind == kinds.Namespace {
 		o.Key, o.Selected = NamespaceKey(o.Name), matches(r.NamespaceSelector, meta)
 	}
+	if kind.Rule == kinds.CompanionRule {
+		_, o.HasJobLabel = meta.GetLabels()[JobLabel]
+		if o.linkJobLabel(meta.GetLabels()); r.Funnel {
+			o.linkFunnelTask(meta.GetLabels())
+		}
+	}
 	switch raw := raw.(type) {
 	case *batchv1.Job:
-		o.readJob(raw)
+		r.readJob(o, raw)
+	case *corev1.Pod:
+		o.readPod(raw)
+	case *unstructured.Unstructured:
+		o.readCustom(raw.Object)
+	case *rbacv1.RoleBinding:
+		o.readBinding(raw)
+	case *corev1.PersistentVolume:
+		o.readPersistentVolume(raw)
 	case *corev1.Service:
-		o.readService(raw)
+		r.readService(o, raw)
 	case *discoveryv1.EndpointSlice:
 		o.readSlice(raw)
 	}

@@ -27,11 +27,18 @@ var jobSelectorKeys = []struct {
 	{batchv1.ControllerUidLabel, BelongsToUID},
 }
 
-func (o *Object) readService(service *corev1.Service) {
+func (r *Reader) readService(o *Object, service *corev1.Service) {
 	o.linkJobLabel(service.Labels)
 	if len(o.Links) > 0 || service.Spec.ClusterIP == corev1.ClusterIPNone {
 		for _, term := range jobSelectorKeys {
 			o.link(Link{Relation: term.relation, Kind: kinds.Job, Name: o.share(strings.ToLower(service.Spec.Selector[term.key]))})
+		}
+	}
+	for _, owner := range o.Owners {
+		for _, kind := range r.Kinds {
+			if kind.HasCleanPodPolicy() && owner.Type.Group == kind.Group && strings.EqualFold(owner.Type.Kind, kind.Kind) {
+				o.link(Link{Relation: OwnedBy, Kind: kind, Name: owner.Name, UID: owner.UID})
+			}
 		}
 	}
 	if len(o.Links) == 0 {

@@ -7,6 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
+	"gleaner/internal/duration"
 	"gleaner/internal/kinds"
 	"gleaner/internal/object"
 )
@@ -16,26 +17,35 @@ type Facts interface {
 	Get(key object.Key) *object.Object
 	ByUID(namespace string, uid types.UID) *object.Object
 	Linked(target object.Key, relation object.Relation) iter.Seq[*object.Object]
+	// Complete is asked only of a kind that a rule can do without.
+	Complete(kind *kinds.Kind) bool
 }
 
 // Rules holds the flags that verdicts depend on.
 type Rules struct {
 	Scope
-	SucceededTTL time.Duration
-	FailedTTL    time.Duration
-	OrphanGrace  time.Duration
-	AllowOwners  []schema.GroupKind
+	SucceededTTL      time.Duration
+	FailedTTL         time.Duration
+	OrphanGrace       time.Duration
+	AllowOwners       []schema.GroupKind
+	MissingServiceTTL time.Duration
+	Adopt             bool
 }
 
 // Reads lists the kinds whose caches must be filled before an object of kind k is judged.
 func (r *Rules) Reads(k *kinds.Kind) kinds.Set {
 	reads := kinds.Set{k}
-	switch k.Rule {
-	case kinds.ServiceRule:
-		reads = reads.With(kinds.Job, kinds.EndpointSlice)
-	case kinds.SliceRule:
+	switch {
+	case k == kinds.Service:
+		reads = reads.With(kinds.Job, kinds.EndpointSlice).With(r.Kinds.Where((*kinds.Kind).HasCleanPodPolicy)...)
+	case k == kinds.EndpointSlice, k == kinds.Job && r.MissingServiceTTL != duration.Never:
 		reads = reads.With(kinds.Service)
-	case kinds.WorkloadRule, kinds.Evidence:
+	case k.Rule == kinds.CompanionRule:
+		reads = reads.With(kinds.Job)
+	}
+	// Bindings and claims that are not watched are still found at confirmation.
+	if holder := map[*kinds.Kind]*kinds.Kind{kinds.Role: kinds.RoleBinding, kinds.Volume: kinds.Claim}[k]; r.Kinds.Has(holder) {
+		reads = reads.With(holder)
 	}
 	if r.ByNamespaceLabels {
 		reads = reads.With(kinds.Namespace)
@@ -81,6 +91,8 @@ func (r *Rules) Judge(o *object.Object, facts Facts, clock Clock, now time.Time)
 		return j.service()
 	case kinds.SliceRule:
 		return j.slice()
+	case kinds.CompanionRule:
+		return j.companion()
 	case kinds.Evidence:
 	}
 	return Verdict{}

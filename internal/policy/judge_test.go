@@ -33,8 +33,8 @@ type flags struct {
 
 func defaults() *flags {
 	return &flags{
-		Rules:  policy.Rules{Scope: policy.Scope{Kinds: kinds.Builtin()}, SucceededTTL: day, FailedTTL: 7 * day, OrphanGrace: grace},
-		Reader: object.Reader{Markers: object.DefaultMarkers()},
+		Rules:  policy.Rules{Scope: policy.Scope{Kinds: kinds.Builtin()}, SucceededTTL: day, FailedTTL: 7 * day, OrphanGrace: grace, MissingServiceTTL: duration.Never},
+		Reader: object.Reader{Kinds: kinds.Builtin(), Markers: object.DefaultMarkers()},
 	}
 }
 
@@ -42,6 +42,7 @@ func defaults() *flags {
 func (c *flags) judge(t *testing.T, clock policy.Clock, at time.Time, objects ...f.Object) policy.Verdict {
 	t.Helper()
 	facts, first := index.New(), (*object.Object)(nil)
+	facts.MarkComplete(kinds.Service)
 	for _, raw := range objects {
 		if raw.GetNamespace() == "" {
 			raw.SetNamespace("batch")
@@ -59,7 +60,7 @@ func (c *flags) judge(t *testing.T, clock policy.Clock, at time.Time, objects ..
 
 func kindOf(t *testing.T, o f.Object) *kinds.Kind {
 	for _, kind := range kinds.Builtin().With(kinds.Namespace) {
-		if gvk := f.TypeOf(o); kind.Kind == gvk.Kind && kind.Group == gvk.Group {
+		if gvk := f.TypeOf(o); kind.Kind == gvk.Kind && kind.APIVersion() == gvk.GroupVersion().String() {
 			return kind
 		}
 	}
@@ -134,7 +135,7 @@ func TestScope(t *testing.T) {
 	team := labels.SelectorFromSet(labels.Set{"team": "ml"})
 	byLabels := func(c *flags) { c.ByNamespaceLabels, c.NamespaceSelector = true, team }
 	run(t, []row{
-		{name: "other kind", objects: given(due()), flags: func(c *flags) { c.Kinds = kinds.Set{kinds.Service} }},
+		{name: "other kind", objects: given(due()), flags: func(c *flags) { c.Rules.Kinds = kinds.Set{kinds.Service} }},
 		{name: "system namespace", objects: given(f.In("kube-system", due()))},
 		{name: "system namespace, named", objects: given(f.In("kube-system", due())), want: "delete succeeded 0s", flags: func(c *flags) { c.Namespaces = []string{"kube-system"} }},
 		{name: "other namespace", objects: given(due()), flags: func(c *flags) { c.Namespaces = []string{"other"} }},

@@ -44,25 +44,23 @@ func (j judgement) existing(links []object.Link) *object.Object {
 
 // Exists is the verdict on an object that belongs to parent.
 func Exists(parent *object.Object) Verdict {
-	if parent.Kind == kinds.Service {
-		return keep(ServiceExists, "Service %q exists.", parent.Name)
+	reason := JobExists
+	switch parent.Kind {
+	case kinds.Service:
+		reason = ServiceExists
+	case kinds.Claim:
+		reason = ClaimExists
 	}
-	return keep(JobExists, "Job %q exists.", parent.Name)
-}
-
-// user returns an object that uses the judged one, or nil.
-func (j judgement) user() *object.Object {
-	for user := range j.facts.Linked(j.o.Key, object.Uses) {
-		return user
-	}
-	return nil
+	return keep(reason, "%s %q exists.", parent.Kind.Kind, parent.Name)
 }
 
 // orphan is the verdict on an object whose parents are gone. evidence sums up
 // whatever else restarts the grace when it changes.
 func (j judgement) orphan(reason Reason, parents []object.Link, evidence string) Verdict {
 	v := j.timed(reason, j.OrphanGrace, absent(parents), "--orphan-grace", evidence)
-	v.Confirm.Absent = parents
+	if v.Pending() {
+		v.Confirm.Absent = parents
+	}
 	return v
 }
 

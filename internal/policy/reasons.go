@@ -25,6 +25,12 @@ const (
 	NoServiceLink   Reason = "no-service-link"
 	ServiceExists   Reason = "service-exists"
 	ServiceGone     Reason = "service-gone"
+	KeepPods        Reason = "keep-pods"
+	PodsGone        Reason = "pods-gone"
+	ClaimExists     Reason = "claim-exists"
+	NotRetained     Reason = "not-retained"
+	WorkerGone      Reason = "worker-gone"
+	ServiceMissing  Reason = "service-missing"
 )
 
 // Description explains a reason.
@@ -59,5 +65,11 @@ func Reasons() []Description {
 		{NoServiceLink, "The slice names no Service, by owner or by label.", "Delete it by hand."},
 		{ServiceExists, "The slice's Service exists.", "The grace starts when that Service is gone."},
 		{ServiceGone, "The slice's Service is gone.", spare + "."},
+		{KeepPods, "A Kubeflow job's `cleanPodPolicy` is `None`, which asks that its Pods stay.", "Set `gleaner/ttl`, or its own TTL."},
+		{PodsGone, "The Service is a finished Kubeflow job's, which asked for a clean-up. It goes if it selects no Pod.", spare + "."},
+		{ClaimExists, "The volume's claim exists.", "The grace starts when the claim is gone."},
+		{NotRetained, "The volume's reclaim policy is not `Retain`.", "Nothing: Kubernetes removes it with its claim."},
+		{WorkerGone, "The worker Job of this Funnel executor is gone.", spare + "."},
+		{ServiceMissing, "An Indexed Job is at work, but no Service has its `subdomain`'s name.", "Create the Service. `--missing-service-ttl` says whether the Job is deleted."},
 	}
 }

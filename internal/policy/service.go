@@ -10,17 +10,24 @@ import (
 )
 
 func (j judgement) service() Verdict {
-	parents := j.parents()
+	parents, cleaner := j.parents(), j.cleaningOwner()
 	switch {
-	case len(parents) == 0:
+	case len(j.o.Links) == 0:
 		return keep(NoJobLink, "It is not a headless Service that selects a Job, and has no %s label.", object.JobLabel)
-	case len(j.o.Owners) > 0:
+	case len(j.o.Owners) > 0 && cleaner == nil:
 		return owned(j.o.Owners[0])
 	case j.o.Marks().Managed != "":
 		return managed(j.o.Marks().Managed)
 	}
 	if job := j.existing(parents); job != nil {
-		return Exists(job)
+		v := Exists(job)
+		if cleaner == nil && j.adoptable(job, parents) {
+			v.AdoptBy, v.Message = job, v.Message+" --adopt makes it the owner."
+		}
+		return v
+	}
+	if cleaner != nil {
+		return j.podsGone(cleaner, parents)
 	}
 	return j.unlessServing(func(evidence string) Verdict { return j.orphan(JobGone, parents, evidence) })
 }
@@ -30,7 +37,7 @@ func (j judgement) unlessServing(orphan func(evidence string) Verdict) Verdict {
 	if v, serving := Serving(j.o, j.facts); serving {
 		return v
 	}
-	if job := j.user(); job != nil {
+	for job := range j.facts.Linked(j.o.Key, object.Uses) {
 		return keep(InUse, "Unfinished Job %q has it as its subdomain.", job.Name)
 	}
 	// An endpoint that came and went while gleaner was down leaves a higher generation.
@@ -40,9 +47,10 @@ func (j judgement) unlessServing(orphan func(evidence string) Verdict) Verdict {
 	}
 	slices.Sort(seen)
 	v := orphan(strings.Join(seen, " "))
-	v.Confirm.Selector = j.o.Selector
-	// With no selector there are no Pods to ask about, and a stale cache would be the only witness.
-	v.Confirm.NoEndpoints = len(j.o.Selector) == 0
+	if v.Pending() {
+		// With no selector there are no Pods to ask about, and a stale cache would be the only witness.
+		v.Confirm.Selector, v.Confirm.NoEndpoints = j.o.Selector, len(j.o.Selector) == 0
+	}
 	return v
 }
 

@@ -35,6 +35,8 @@ type Verdict struct {
 	Clock Clock
 	// Confirm is what the API server must confirm before the DELETE.
 	Confirm Checks
+	// AdoptBy is the Job that a kept Service is to be given as its owner, or nil.
+	AdoptBy *object.Object
 }
 
 // Pending reports whether the object will be deleted unless something changes.
@@ -50,8 +52,13 @@ type Clock struct {
 type Checks struct {
 	// Absent must all be missing from the API server.
 	Absent []object.Link
-	// Selector, if not empty, must match no unfinished Pod.
+	// Selector, if not empty, must match no unfinished Pod or, with AnyPhase, no Pod at all.
 	Selector []object.Label
+	AnyPhase bool
+	// Unused must be used by no unfinished Pod or Job, and named by no RoleBinding.
+	Unused []object.Key
+	// Unchanged, if not nil, must still be at the version that was judged.
+	Unchanged *object.Object
 	// NoEndpoints: no live slice of this Service may have an endpoint.
 	NoEndpoints bool
 }

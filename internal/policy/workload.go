@@ -8,20 +8,33 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"gleaner/internal/duration"
+	"gleaner/internal/kinds"
 	"gleaner/internal/object"
 )
 
 // backstop is how long a workload's own controller gets to act on its own TTL.
 const backstop = 5 * time.Minute
 
-// workload judges a Job.
+// workload judges a Job, a Pod or a custom resource that runs to an end.
 func (j judgement) workload() Verdict {
+	v := j.byTTL()
+	if stranded, ok := j.executor(v); ok {
+		return stranded
+	}
+	if stranded, ok := j.withoutService(); ok {
+		return stranded
+	}
+	return v
+}
+
+func (j judgement) byTTL() Verdict {
 	o, marks := j.o, j.o.Marks()
 	if o.Finish == nil {
 		return keep(Unfinished, "It has not finished.")
 	}
 	for _, owner := range o.Owners {
-		if !j.allows(owner.Type) {
+		// A Pod is its owner's record of what ran. --allow-owner is about workloads.
+		if o.Kind == kinds.Pod || !j.allows(owner.Type) {
 			return owned(owner)
 		}
 	}
@@ -42,7 +55,9 @@ func (j judgement) workload() Verdict {
 	case own.Problem != "":
 		return keep(BadTTL, "%s, but %s.", state, own.Problem)
 	case own.Set:
-		return j.expire(OwnTTL, o.Finish.At, min(own.Value, duration.Never-backstop)+backstop, state, "its own ttlSecondsAfterFinished plus five minutes")
+		return j.expire(OwnTTL, o.Finish.At, min(own.Value, duration.Never-backstop)+backstop, state, "its own "+ownTTLField(o.Kind)+" plus five minutes")
+	case o.Finish.Pods == object.KeepsPods:
+		return keep(KeepPods, "%s, and its cleanPodPolicy asks that its Pods stay.", state)
 	}
 	return j.expire(reason, o.Finish.At, ttl, state, source)
 }
@@ -57,7 +72,14 @@ func (r *Rules) allows(owner schema.GroupKind) bool {
 // noteOwnTTL warns whoever relies on a mark that the workload may go all the same.
 func (j judgement) noteOwnTTL(v Verdict) Verdict {
 	if j.o.HasOwnTTL && (v.Reason == KeepMark || v.Reason == TTLMark || v.Reason == BadTTL || v.Reason == Managed) {
-		v.Message += " No mark stops Kubernetes from acting on its ttlSecondsAfterFinished."
+		v.Message += " No mark stops Kubernetes from acting on its " + ownTTLField(j.o.Kind) + "."
 	}
 	return v
+}
+
+func ownTTLField(kind *kinds.Kind) string {
+	if kind.Custom == nil {
+		return "ttlSecondsAfterFinished"
+	}
+	return kind.Custom.OwnTTL[len(kind.Custom.OwnTTL)-1]
 }

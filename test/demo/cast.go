@@ -29,7 +29,8 @@ type part struct {
 
 // fill creates leftovers, and look-alikes that must stay.
 func (d *demo) fill(ctx context.Context) error {
-	err := d.plane.Create(ctx, f.Namespace(namespace))
+	_, err := d.plane.Install(ctx, f.JobSet)
+	err = errors.Join(err, d.plane.Create(ctx, f.Namespace(namespace)))
 	add := func(p part) f.Object {
 		err = errors.Join(err, d.plane.Create(ctx, f.In(namespace, p.object)))
 		d.cast = append(d.cast, p)
@@ -50,11 +51,15 @@ func (d *demo) fill(ctx context.Context) error {
 	goes(f.Owned(f.FinishedPod("train-0", "train", daysAgo(3)), train), collected, "that Job's Pod")
 	follows(f.Service("train"), "job-gone", "that Job's headless Service, which has no owner")
 	goes(f.Failed("import", daysAgo(10)), "failed", "failed ten days ago")
+	sweep := goes(f.JobSet.Ended("sweep", "Completed", daysAgo(3)), "succeeded", "a JobSet that completed three days ago")
+	goes(f.Owned(f.Succeeded("sweep-workers-0", daysAgo(3)), sweep), collected, "that JobSet's Job")
 	follows(f.Service("leaked"), "job-gone", "left by a Job that was deleted long ago")
 	follows(f.Slice("stray-x7k2p", "stray"), "service-gone", "a slice with no Service")
 
 	stays(f.IndexedJob("running", "running"), "unfinished", "still running")
 	stays(f.Service("running"), "job-exists", "the running Job's Service")
+	tune := stays(f.JobSet.New("tune"), "unfinished", "a JobSet that is still running")
+	stays(f.Owned(f.Succeeded("tune-workers-0", daysAgo(3)), tune), "owned", "finished, but its JobSet would run it again")
 	stays(f.Failed("export", daysAgo(2)), "failed", "failed two days ago; failures stay for seven")
 	stays(f.Annotated(f.Succeeded("migrate", daysAgo(30)), "argocd.argoproj.io/tracking-id", "shop:batch/Job:pipelines/migrate"), "managed", "Argo CD would run it again")
 	stays(f.Annotated(f.Succeeded("baseline", daysAgo(30)), "gleaner/keep", "true"), "keep-mark", "its owner wants it kept")

@@ -21,6 +21,7 @@ import (
 
 const (
 	grace    = 15 * time.Second
+	kinds    = "--kinds=job,service,endpointslice,jobset"
 	patience = 2 * time.Minute
 )
 
@@ -74,12 +75,12 @@ func (d *demo) store() string { return filepath.Join(d.plane.Dir, "gleaner.db") 
 
 func (d *demo) plan(ctx context.Context) error {
 	heading("What would gleaner do?")
-	_, err := d.show(ctx, "plan")
+	_, err := d.show(ctx, "plan", kinds)
 	return err
 }
 
 func (d *demo) start() (*process.Process, error) {
-	args := []string{"run", "--orphan-grace", grace.String()}
+	args := []string{"run", kinds, "--orphan-grace", grace.String()}
 	fmt.Println("$ gleaner", strings.Join(args, " "))
 	return process.Start(nil, d.binary, append(args, "--kubeconfig", d.plane.Kubeconfig, "--store", d.store(), "--listen=127.0.0.1:0")...)
 }
@@ -152,7 +153,7 @@ func (d *demo) finish(ctx context.Context) error {
 
 func (d *demo) review(ctx context.Context) error {
 	heading("What went, what stayed, and why")
-	kept, err := process.Run(ctx, d.binary, "plan", "--all", "-o=wide", "--kubeconfig", d.plane.Kubeconfig)
+	kept, err := process.Run(ctx, d.binary, "plan", kinds, "--all", "-o=wide", "--kubeconfig", d.plane.Kubeconfig)
 	if err != nil {
 		return err
 	}

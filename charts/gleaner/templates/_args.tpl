@@ -13,6 +13,10 @@
   "orphan-grace" $v.orphanGrace
   "allow-owner" $v.allowOwners
   "managed-marker" $v.managedMarkers
+  "kind-file" (ternary "" "/etc/gleaner/kinds.yaml" (empty $v.customKinds))
+  "convention" $v.convention
+  "adopt" $v.adopt
+  "missing-service-ttl" $v.missingServiceTTL
   "delete-rate" $v.deleteRate
   "delete-budget" $v.deleteBudget
   "workers" $v.workers

@@ -5,21 +5,51 @@ files/kinds.json is generated from the daemon's own check of its rights.
 {{- define "gleaner.rights" -}}
 {{- $v := .Values -}}
 {{- $table := .Files.Get "files/kinds.json" | fromJson -}}
+{{- range $v.customKinds -}}
+{{- if not (and .name .apiVersion .kind .resource) }}{{ fail "Each of customKinds needs name, apiVersion, kind and resource." }}{{ end -}}
+{{- $name := trim .name | lower -}}
+{{- $group := splitList "/" .apiVersion | first | trim | lower -}}
+{{- $resource := trim .resource | lower -}}
+{{- $own := list -}}
+{{- range list "list" "watch" "delete" }}{{ $own = append $own (dict "group" $group "resource" $resource "verb" .) }}{{ end -}}
+{{- $spellings := list $name (print $name "s") (print $resource "." $group) (print (trim .kind | lower) "." $group) -}}
+{{- if eq $name (trim .kind | lower) }}{{ $spellings = append $spellings $resource }}{{ end -}}
+{{- $_ := set $table $name (dict "spellings" $spellings "rights" $own) -}}
+{{- end -}}
+
 {{- $rights := list -}}
+{{- $on := dict -}}
 {{- range $typed := include "gleaner.items" $v.kinds | fromJsonArray -}}
 {{- $found := false -}}
-{{- range $table -}}
-{{- if has $typed .spellings }}{{ $rights = concat $rights .rights }}{{ $found = true }}{{ end -}}
+{{- range $name, $kind := $table -}}
+{{- if has $typed $kind.spellings }}{{ $rights = concat $rights $kind.rights }}{{ $found = true }}{{ $_ := set $on $name true }}{{ end -}}
 {{- end -}}
 {{- if not $found -}}
 {{- fail (printf "kinds: %q is not a kind. The kinds are %s." $typed (keys $table | sortAlpha | join ", ")) -}}
 {{- end -}}
+{{- end -}}
+
+{{- /* What features need besides, each as VERB/GROUP/RESOURCE. */ -}}
+{{- $more := list -}}
+{{- if $v.adopt -}}
+{{- if not $on.service }}{{ fail "adopt changes Services, so kinds must hold service." }}{{ end -}}
+{{- $more = append $more "patch//services" -}}
+{{- end -}}
+{{- if ne ($v.missingServiceTTL | default "never" | trim | lower) "never" -}}
+{{- if not $on.job }}{{ fail "missingServiceTTL deletes Jobs, so kinds must hold job." }}{{ end -}}
+{{- $more = concat $more (list "get//services" "list//services" "watch//services") -}}
+{{- end -}}
+{{- if and $on.job (eq $v.convention "funnel") }}{{ $more = append $more "get/batch/jobs" }}{{ end -}}
+{{- range $more -}}
+{{- $part := split "/" . -}}
+{{- $rights = append $rights (dict "verb" $part._0 "group" $part._1 "resource" $part._2) -}}
 {{- end -}}
 {{- if trim $v.namespaceSelector -}}
 {{- range list "list" "watch" -}}
 {{- $rights = append $rights (dict "group" "" "resource" "namespaces" "verb" . "cluster" true) -}}
 {{- end -}}
 {{- end -}}
+
 {{- $needed := list -}}
 {{- range $rights -}}
 {{- if or (not $v.dryRun) (has .verb (list "get" "list" "watch")) }}{{ $needed = append $needed . }}{{ end -}}

@@ -15,7 +15,9 @@ spec:
   template:
     metadata:
       labels: {{- include "gleaner.labels" (list . .Values.podLabels) | nindent 8 }}
-      {{- with .Values.podAnnotations }}
+      {{- /* gleaner reads the file at its start, so a change must replace the Pod. */}}
+      {{- $checksum := ternary dict (dict "checksum/kinds" (toJson .Values.customKinds | sha256sum)) (empty .Values.customKinds) }}
+      {{- with merge $checksum .Values.podAnnotations }}
       annotations: {{- include "gleaner.strings" . | nindent 8 }}
       {{- end }}
     spec:
@@ -60,6 +62,11 @@ spec:
           volumeMounts:
             - name: store
               mountPath: {{ quote .Values.persistence.mountPath }}
+            {{- if .Values.customKinds }}
+            - name: kinds
+              mountPath: /etc/gleaner
+              readOnly: true
+            {{- end }}
             {{- with .Values.extraVolumeMounts }}
             {{- toYaml . | nindent 12 }}
             {{- end }}
@@ -71,6 +78,11 @@ spec:
           {{- else }}
           emptyDir: {}
           {{- end }}
+        {{- if .Values.customKinds }}
+        - name: kinds
+          configMap:
+            name: {{ include "gleaner.fullname" . | quote }}
+        {{- end }}
         {{- with .Values.extraVolumes }}
         {{- toYaml . | nindent 8 }}
         {{- end }}

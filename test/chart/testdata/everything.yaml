@@ -2,6 +2,11 @@ image: {repository: example.invalid/gleaner, tag: 20300101, pullPolicy: Always}
 imagePullSecrets: [{name: pull}]
 dryRun: false
 kinds: [Jobs, " svc "]
+customKinds:
+  - {name: run, apiVersion: example.com/v1, kind: Run, resource: runs, succeeded: {condition: Done}, failed: {condition: Failed}}
+convention: funnel
+adopt: true
+missingServiceTTL: 1h
 namespaces: [team-a, 1234567]
 excludeNamespaces: ["prod-*"]
 namespaceSelector: "tier in (batch, ml),!frozen"

@@ -1,0 +1,10 @@
+{{- with .Values.customKinds }}
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: {{ include "gleaner.fullname" $ | quote }}
+  namespace: {{ quote $.Release.Namespace }}
+  labels: {{- include "gleaner.labels" (list $ nil) | nindent 4 }}
+data:
+  kinds.yaml: | {{- toYaml (dict "kinds" .) | nindent 4 }}
+{{- end }}

@@ -1,0 +1,47 @@
+package object
+
+import (
+	"cmp"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+
+	"gleaner/internal/kinds"
+)
+
+// CompanionSelectors are label selectors that together match every object that could belong to a Job. None matches two.
+func (r *Reader) CompanionSelectors() []string {
+	if r.Funnel {
+		return []string{JobLabel, funnelSelector + ",!" + JobLabel}
+	}
+	return []string{JobLabel}
+}
+
+func (o *Object) readBinding(binding *rbacv1.RoleBinding) {
+	if binding.RoleRef.Kind == kinds.Role.Kind {
+		o.use(kinds.Role, binding.RoleRef.Name)
+	}
+	for _, subject := range binding.Subjects {
+		switch {
+		case subject.Kind == rbacv1.ServiceAccountKind && cmp.Or(subject.Namespace, o.Namespace) == o.Namespace:
+			o.link(Link{Relation: Backs, Kind: kinds.ServiceAccount, Name: subject.Name})
+		// Users and groups such as system:serviceaccounts:NAMESPACE stand for ServiceAccounts too.
+		case subject.Kind == rbacv1.ServiceAccountKind || strings.HasPrefix(subject.Name, "system:"):
+			o.BindsOthers = true
+		}
+	}
+}
+
+// readPersistentVolume files a volume under its claim's namespace.
+func (o *Object) readPersistentVolume(volume *corev1.PersistentVolume) {
+	o.Retained = volume.Spec.PersistentVolumeReclaimPolicy == corev1.PersistentVolumeReclaimRetain
+	claim := value(volume.Spec.ClaimRef)
+	if claim.Namespace == "" || claim.Name == "" {
+		o.Links = nil
+		return
+	}
+	o.Namespace = intern(claim.Namespace)
+	o.link(Link{Relation: BelongsTo, Kind: kinds.Claim, Name: claim.Name})
+	o.link(Link{Relation: Backs, Kind: kinds.Claim, Name: claim.Name})
+}

@@ -1,0 +1,49 @@
+package controlplane
+
+import (
+	"compress/gzip"
+	"context"
+	"io"
+	"os"
+	"path/filepath"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"gleaner/test/fixture"
+	"gleaner/test/process"
+)
+
+// Install creates a system's CRD, and waits until it is served. The CRD is a small one
+// of our own, unless $REAL_CRDS names a folder with the real ones as NAME.yaml.gz.
+func (c *ControlPlane) Install(ctx context.Context, system fixture.System) (fixture.Object, error) {
+	crd := system.CRD()
+	if dir := os.Getenv("REAL_CRDS"); dir != "" && system.File != "" {
+		manifest, err := gunzip(filepath.Join(dir, system.File+".yaml.gz"))
+		if err != nil {
+			return nil, err
+		}
+		crd = fixture.Parse(string(manifest))
+		delete(crd.Object, "status")
+	}
+	if err := c.Create(ctx, crd); err != nil {
+		return nil, err
+	}
+	return crd, process.Await(ctx, time.Minute, func() error {
+		_, err := c.Resource(system.New("any")).List(ctx, metav1.ListOptions{})
+		return err
+	})
+}
+
+func gunzip(path string) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = file.Close() }()
+	reader, err := gzip.NewReader(file)
+	if err != nil {
+		return nil, err
+	}
+	return io.ReadAll(reader)
+}
