@@ -1,7 +1,7 @@
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 BUILD = CGO_ENABLED=0 go build -ldflags '-s -w -X main.version=$(VERSION)'
 PLATFORMS = linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
-CONTROL_PLANE = tools/get etcd kube-apiserver kube-controller-manager >/dev/null
+CONTROL_PLANE = tools/get etcd kube-apiserver kube-controller-manager
 
 .PHONY: build test demo image e2e lint generate dist clean
 
@@ -9,12 +9,12 @@ build: ## Build bin/gleaner
 	$(BUILD) -o bin/gleaner ./cmd/gleaner
 
 test: ## Run every test, with the race detector, on a real control plane
-	@$(CONTROL_PLANE) helm prometheus promtool
+	@$(CONTROL_PLANE) kubectl helm prometheus promtool >/dev/null
 	go test -race -count=1 -parallel 6 -timeout 40m ./...
 	go -C tools/dashboards test -race -count=1 ./...
 
 demo: build ## Show gleaner at work on a control plane of its own
-	@$(CONTROL_PLANE)
+	@$(CONTROL_PLANE) >/dev/null
 	@go build -o bin/demo ./test/demo
 	@bin/demo "$(CURDIR)/bin/gleaner"
 

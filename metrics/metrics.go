@@ -22,6 +22,8 @@ type Options struct {
 	Rate   float64
 	Budget float64
 	Now    func() time.Time
+	// Paused is nil if nothing can pause.
+	Paused func() bool
 }
 
 // Metrics is safe for concurrent use.
@@ -68,6 +70,7 @@ func New(options Options) *Metrics {
 	m.gauge("gleaner_build_info", "Always 1.", "version", "goversion").WithLabelValues(options.Version, runtime.Version()).Set(1)
 	m.reading("gleaner_leader", "1 if this process leads, or runs with no election.", func() float64 { return number(m.leader.Load()) })
 	m.reading("gleaner_dry_run", "1 if this process deletes nothing.", func() float64 { return number(options.DryRun) })
+	m.reading("gleaner_paused", "1 while the Lease is annotated gleaner/paused.", func() float64 { return number(options.Paused != nil && options.Paused()) })
 	m.reading("gleaner_delete_rate_limit", "Deletes allowed a second; +Inf if unlimited.", func() float64 { return options.Rate })
 	m.reading("gleaner_budget_limit", "Deletes allowed in any hour; +Inf if unlimited.", func() float64 { return options.Budget })
 	m.registerStore()

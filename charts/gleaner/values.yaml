@@ -22,7 +22,7 @@ customKinds: [] # @objects
 namespaces: []
 # `--exclude-namespace`: globs of namespaces to leave alone, besides Kubernetes' own.
 excludeNamespaces: []
-# `--namespace-selector`: work only in namespaces with these labels. It needs the right to watch Namespaces.
+# `--namespace-selector`: work only in namespaces with these labels. It needs a ClusterRole, even with `namespaces`.
 namespaceSelector: ""
 # `--selector`: delete only objects with these labels.
 selector: ""
@@ -37,6 +37,10 @@ orphanGrace: 30m # @positiveDuration
 allowOwners: []
 # `--managed-marker`: `KEY` adds a marker of deployment tools, and `KEY-` takes one away.
 managedMarkers: []
+# `--keep-last`: spare this many that finished last, for each outcome in each group.
+keepLast: 0 # @range 0 1000000
+# `--group-by`: the label that names a workload's group.
+groupBy: ""
 # `--convention`: `funnel` ties Funnel's objects to their tasks, and stops executors whose worker is gone.
 convention: none # @oneOf none funnel
 # `--adopt`: make a live Job the owner of its Service of the same name. It needs the right to patch Services.
@@ -50,6 +54,10 @@ deleteBudget: unlimited # @budget
 
 # `--workers`: the most deletions under way at once.
 workers: 16 # @range 1 1024
+# `--history-retention`: how long deletions stay in the history.
+historyRetention: 7d # @positiveDuration
+# `--events`: `warnings` for what a tenant must fix, `all` for each deletion too, or `none`.
+events: warnings # @oneOf warnings all none
 # `--listen`: the port of `/metrics`, `/healthz` and `/readyz`.
 port: 8080 # @range 1 65535
 # `--log-format`: `text` or `json`.
@@ -66,7 +74,7 @@ extraArgs: []
 # More than one needs `persistence.enabled=false`; the orphans' clocks then restart on failover.
 replicaCount: 1 # @range 0 100
 leaderElection:
-  # `--leader-elect`: delete only while holding a Lease.
+  # `--leader-elect`: delete only while holding a Lease. Pausing needs it.
   enabled: true
   # `--leader-elect-resource-name`: empty for the release's full name, in a dry run too.
   resourceName: ""

@@ -16,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"gleaner/internal/cluster"
+	"gleaner/internal/controller"
 	"gleaner/internal/kinds"
 	"gleaner/test/chart"
 	"gleaner/test/golden"
@@ -30,7 +31,8 @@ func TestEveryFlagHasAValue(t *testing.T) {
 		t.Fatal(err)
 	}
 	run.Flags().VisitAll(func(flag *pflag.Flag) {
-		if !flag.Changed {
+		// A Deployment cannot run once; the chart refuses the flag.
+		if !flag.Changed && flag.Name != "once" {
 			t.Errorf("no value of the chart sets --%s", flag.Name)
 		}
 	})
@@ -51,6 +53,7 @@ func rights(t *testing.T, args ...string) []cluster.Right {
 	f := parse(t, args...)
 	config := f.config
 	config.Rules, config.Client = &f.rules, &cluster.Client{Reader: &f.reader}
+	config.Events, config.EventsChosen = controller.Events(f.events), true
 	if f.election.on {
 		config.Election = &f.election.config
 	}
@@ -61,7 +64,7 @@ func TestChartGrantsExactlyTheRightsInUse(t *testing.T) {
 	cases := []string{
 		"", "dryRun: false", "{dryRun: false, namespaces: [a, ' B ', ops]}", "{namespaces: [a], namespaceSelector: team}",
 		"{dryRun: false, leaderElection: {enabled: false}}", "leaderElection: {resourceName: lock, resourceNamespace: locks}",
-		"adopt: true", "{adopt: true, dryRun: false}", "{kinds: [job], convention: funnel}", "{kinds: [secret], convention: funnel}",
+		"{dryRun: false, events: none}", "adopt: true", "{adopt: true, dryRun: false}", "{kinds: [job], convention: funnel}", "{kinds: [secret], convention: funnel}",
 		"{kinds: [job], missingServiceTTL: 1h}", "{kinds: [job], missingServiceTTL: ' Never'}", "kinds: [pv, pvc, role, rolebinding, service, mpijob]",
 		"{dryRun: false, kinds: [Runs], customKinds: [{name: run, apiVersion: example.com/v1, kind: Run, resource: runs, succeeded: {condition: Done}, failed: {condition: Failed}}]}",
 	}
@@ -105,6 +108,7 @@ func TestGeneratedRights(t *testing.T) {
 		Resource string `json:"resource"`
 		Verb     string `json:"verb"`
 		Cluster  bool   `json:"cluster,omitempty"`
+		Live     bool   `json:"live,omitempty"`
 	}
 	var lines []string
 	rows := [][]string{{"Kind in `kinds`", "To judge", "To delete"}}
@@ -116,9 +120,13 @@ func TestGeneratedRights(t *testing.T) {
 			Rights    []right  `json:"rights"`
 		}
 		entry.Spellings = kind.Spellings()
-		live, dry := rights(t, "-n=a", "--kinds", kind.Name), rights(t, "-n=a", "--kinds", kind.Name, "--dry-run")
+		// The rights to Namespaces and Events do not depend on the kind; the templates add them.
+		own := func(mode string) []cluster.Right {
+			return slices.DeleteFunc(rights(t, "-n=a", "--events=none", "--kinds", name, mode), func(r cluster.Right) bool { return r.Resource.Resource == "namespaces" })
+		}
+		live, dry := own("--dry-run=false"), own("--dry-run")
 		for _, r := range live {
-			entry.Rights = append(entry.Rights, right{r.Resource.Group, r.Resource.Resource, r.Verb, r.Namespace == ""})
+			entry.Rights = append(entry.Rights, right{r.Resource.Group, r.Resource.Resource, r.Verb, r.Namespace == "", !slices.Contains(dry, r)})
 		}
 		data, err := json.Marshal(entry)
 		if err != nil {

@@ -27,7 +27,7 @@ func (f *electionFlags) register(flags *pflag.FlagSet) {
 			return nil
 		})
 	}
-	flags.BoolVar(&f.on, "leader-elect", false, "Delete only while holding a Lease, so that replicas can stand by")
+	flags.BoolVar(&f.on, "leader-elect", false, "Delete only while holding a Lease, so that replicas can stand by. Annotating it gleaner/paused=true stops all deletes")
 	flags.Var(name(&f.config.Name, validation.IsDNS1123Subdomain), "leader-elect-resource-name", "The Lease's name. Without it, gleaner, or gleaner-dry-run in a dry run")
 	flags.Var(name(&f.config.Namespace, validation.IsDNS1123Label), "leader-elect-resource-namespace", "The Lease's namespace. Without it, the Pod's or the context's")
 	flags.Var(positiveDurationValue(&f.config.LeaseDuration, "15s"), "leader-elect-lease-duration", "How long a standby waits after the last renewal that it saw")

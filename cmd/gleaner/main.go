@@ -14,6 +14,8 @@ import (
 
 	"github.com/spf13/cobra"
 	_ "k8s.io/client-go/plugin/pkg/client/auth/oidc" // kubeconfigs that kubectl takes must work here too
+
+	"gleaner/internal/ledger"
 )
 
 // version is set by the linker in a release.
@@ -31,6 +33,9 @@ type failure struct{ error }
 
 func (f failure) Unwrap() error { return f.error }
 
+// usage is an error in the command line that only the work could find.
+type usage struct{ error }
+
 // execute returns the exit code: 1 if the work failed, 2 if the command line is wrong.
 func execute(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	root := newRoot()
@@ -42,7 +47,7 @@ func execute(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		return 0
 	}
 	_, _ = fmt.Fprintln(stderr, "gleaner:", err)
-	if errors.As(err, new(failure)) {
+	if errors.As(err, new(failure)) && !errors.As(err, new(usage)) && !errors.As(err, new(ledger.KindError)) {
 		return 1
 	}
 	_, _ = fmt.Fprintf(stderr, "See '%s --help'.\n", command.CommandPath())
@@ -76,14 +81,17 @@ EndpointSlices without a Service. Where a fact is missing or stale, the object s
 It never deletes an object that is annotated or labelled gleaner/keep=true.`,
 		Example: `  gleaner plan            # count what would go; changes nothing
   gleaner run --dry-run   # run, and log each deletion without making it
-  gleaner run -n batch    # delete, in one namespace`,
+  gleaner run -n batch    # delete, in one namespace
+  gleaner explain job/x   # why it stays, or where it went`,
 		Version:       currentVersion(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
 	connection := &connectionFlags{}
 	connection.register(root.PersistentFlags())
-	root.AddCommand(newRunCommand(connection), newPlanCommand(connection), &cobra.Command{
+	root.AddCommand(newRunCommand(connection), newPlanCommand(connection),
+		newExplainCommand(connection), newPendingCommand(), newHistoryCommand(), newRestoreCommand(connection))
+	root.AddCommand(&cobra.Command{
 		Use:   "version",
 		Short: "Print gleaner's version",
 		Args:  cobra.NoArgs,

@@ -13,6 +13,7 @@ import (
 	"gleaner/internal/cluster"
 	"gleaner/internal/controller"
 	"gleaner/internal/index"
+	"gleaner/internal/kinds"
 	"gleaner/internal/object"
 	"gleaner/internal/policy"
 	"gleaner/internal/report"
@@ -54,7 +55,7 @@ func (f *planFlags) plan(command *cobra.Command, connection *connectionFlags) er
 	if err != nil {
 		return err
 	}
-	listed, err := f.listAll(command, client)
+	listed, err := f.listAll(command, client, f.rules.Cached(), f.rules.Namespaces)
 	if err != nil {
 		return err
 	}
@@ -77,7 +78,7 @@ func (f *planFlags) plan(command *cobra.Command, connection *connectionFlags) er
 	case "yaml":
 		return report.YAML(out, slices.Values(items))
 	case "wide":
-		err = report.Wide(out, slices.Values(items))
+		err = report.Table(out, slices.Values(items), report.Columns{Message: true})
 	default:
 		err = plan.Counts(out)
 	}
@@ -88,10 +89,10 @@ func (f *planFlags) plan(command *cobra.Command, connection *connectionFlags) er
 }
 
 // listAll reads once what a daemon would cache.
-func (f *ruleFlags) listAll(command *cobra.Command, client *cluster.Client) (*index.Index, error) {
+func (f *ruleFlags) listAll(command *cobra.Command, client *cluster.Client, read kinds.Set, namespaces []string) (*index.Index, error) {
 	log := slog.New(slog.NewTextHandler(command.ErrOrStderr(), nil))
 	f.noteUnusedKinds(log)
-	listed, options := index.New(), informer.Options{Client: client, Kinds: f.rules.Cached(), Namespaces: f.rules.Namespaces, Log: log}
+	listed, options := index.New(), informer.Options{Client: client, Kinds: read, Namespaces: namespaces, Log: log}
 	if err := informer.List(command.Context(), options, listed.Put); err != nil {
 		return nil, advise(err)
 	}

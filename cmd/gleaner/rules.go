@@ -45,6 +45,8 @@ func (f *ruleFlags) register(flags *pflag.FlagSet) {
 	flags.Var(positiveDurationValue(&f.rules.OrphanGrace, "30m"), "orphan-grace", "How long an object must have been seen as an orphan before it goes")
 	flags.Var(listValue("kinds", f.allowOwner), "allow-owner", "Delete finished workloads even if owned by these, as in CronJob.batch")
 	flags.Var(listValue("keys", f.changeMarker), "managed-marker", "KEY adds a label or annotation that marks an object as a deployment tool's; KEY- takes one away")
+	flags.Var(countValue(&f.rules.KeepLast, "0", 0, 1_000_000), "keep-last", "Spare this many that finished last, for each outcome in each group, from the flags' and the Namespace's TTLs")
+	flags.Var(newValue("label", "", f.groupBy), "group-by", "The label that names a workload's group. Without it: its allowed owner, else its generateName")
 	flags.Var(choiceValue(&f.convention, "none", "none", "funnel"), "convention", "Also tie objects to Jobs by this launcher's labels and names. funnel stops executors whose worker is gone")
 	flags.BoolVar(&f.rules.Adopt, "adopt", false, "Make a live Job the owner of its Service of the same name, so that they go together")
 	flags.Var(positiveDurationValue(&f.rules.MissingServiceTTL, "never"), "missing-service-ttl", "Delete a running Indexed Job after its subdomain has had no Service for this long")
@@ -119,6 +121,13 @@ func (f *ruleFlags) changeMarker(text string) error {
 	return nil
 }
 
+func (f *ruleFlags) groupBy(key string) error {
+	if f.reader.GroupBy = key; key != "" && len(validation.IsQualifiedName(key)) > 0 {
+		return errors.New("give one label's key, such as app.kubernetes.io/name")
+	}
+	return nil
+}
+
 // check completes the rules from the flags that depend on each other.
 func (f *ruleFlags) check() (err error) {
 	if f.known = kinds.Builtin(); f.kindFile != "" {
@@ -142,7 +151,7 @@ func (f *ruleFlags) check() (err error) {
 	case f.rules.MissingServiceTTL != duration.Never && !f.rules.Kinds.Has(kinds.Job):
 		return errors.New("--missing-service-ttl deletes Jobs, so --kinds must hold job")
 	}
-	f.reader.Kinds, f.reader.Funnel = f.rules.Kinds, f.convention == "funnel"
+	f.reader.Kinds, f.reader.Funnel, f.reader.Grouped = f.rules.Kinds, f.convention == "funnel", f.rules.KeepLast > 0
 	f.rules.ByNamespaceLabels = f.reader.NamespaceSelector != nil
 	if named := f.rules.Namespaces; len(named) > 0 {
 		// An excluded namespace need not be watched, and gleaner may have no rights in it.

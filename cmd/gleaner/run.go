@@ -14,9 +14,12 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+	"golang.org/x/term"
 	"k8s.io/klog/v2"
 
+	"gleaner/internal/controller"
 	"gleaner/internal/daemon"
+	"gleaner/internal/report"
 )
 
 type runFlags struct {
@@ -25,6 +28,8 @@ type runFlags struct {
 	store               storeFlag
 	config              daemon.Config
 	logFormat, logLevel string
+	events              string
+	once                bool
 }
 
 func newRunCommand(connection *connectionFlags) *cobra.Command {
@@ -38,7 +43,8 @@ EndpointSlices after their grace. Look first with 'gleaner plan' or --dry-run.
 A list is given with commas or by repeating its flag.`,
 		Example: `  gleaner run --dry-run
   gleaner run -n batch --succeeded-ttl 6h --failed-ttl 3d
-  gleaner run --kinds service,endpointslice --delete-budget 1000`,
+  gleaner run --kinds service,endpointslice --delete-budget 1000
+  gleaner run --once --orphan-grace 5m`,
 		Args: cobra.NoArgs,
 		RunE: runE(f.check, func(command *cobra.Command) error { return f.run(command, connection) }),
 	}
@@ -49,9 +55,12 @@ A list is given with commas or by repeating its flag.`,
 func (f *runFlags) register(flags *pflag.FlagSet) {
 	f.ruleFlags.register(flags)
 	flags.BoolVar(&f.config.DryRun, "dry-run", false, "Do everything but the DELETE, and log what would go")
+	flags.BoolVar(&f.once, "once", false, "Delete what is due, wait out the grace of the orphans found, print a summary and exit")
 	flags.Var(countValue(&f.config.Workers, "16", 1, 1024), "workers", "The most deletions under way at once")
 	f.store.register(flags)
-	flags.Var(newValue("address", ":8080", f.listen), "listen", "Where to serve /metrics, /healthz and /readyz; empty for nowhere")
+	flags.Var(positiveDurationValue(&f.config.HistoryRetention, "7d"), "history-retention", "How long deletions stay in the history, up to 32 MiB for each kind; never drops none for its age")
+	flags.Var(choiceValue(&f.events, "warnings", "warnings", "all", "none"), "events", "Write Kubernetes Events for what a tenant must fix, or also for each deletion")
+	flags.Var(newValue("address", ":8080", f.listen), "listen", "Where to serve /metrics, /healthz and /readyz; empty for nowhere, which is the default with --once")
 	f.election.register(flags)
 	flags.Var(choiceValue(&f.logFormat, "text", "text", "json"), "log-format", "The format of the log, which goes to standard error")
 	flags.Var(choiceValue(&f.logLevel, "info", "debug", "info", "warn", "error"), "log-level", "The least level that is logged")
@@ -78,7 +87,17 @@ func (f *runFlags) check(*cobra.Command, []string) error {
 func (f *runFlags) run(command *cobra.Command, connection *connectionFlags) (err error) {
 	config := f.config
 	config.Version, config.Rules, config.Rate, config.Budget, config.StorePath = currentVersion(), &f.rules, f.rate, f.budget, f.store.path
-	config.Log = f.logger(command.ErrOrStderr())
+	config.Known, config.Events, config.EventsChosen = f.known, controller.Events(f.events), command.Flag("events").Changed
+	stdout, stderr := command.OutOrStdout(), command.ErrOrStderr()
+	if f.once {
+		file, isFile := stdout.(*os.File)
+		progress := report.NewProgress(stdout, isFile && term.IsTerminal(int(file.Fd())))
+		config.Once, stdout, stderr = progress.Show, progress.Beside(stdout), progress.Beside(stderr)
+		if !command.Flag("listen").Changed {
+			config.Listen = ""
+		}
+	}
+	config.Log = f.logger(stderr)
 	klog.SetSlogLogger(config.Log)
 	f.noteUnusedKinds(config.Log)
 	if config.REST, config.Client, err = connection.connect(&f.reader); err != nil {
@@ -87,7 +106,13 @@ func (f *runFlags) run(command *cobra.Command, connection *connectionFlags) (err
 	if config.Election, err = f.election.resolve(connection, config.DryRun); err != nil {
 		return err
 	}
-	return daemon.Run(command.Context(), config)
+	drained, err := daemon.Run(command.Context(), config)
+	if drained != nil {
+		if _, _ = io.WriteString(stdout, drained.Summary()); len(drained.Failed) > 0 {
+			err = errors.Join(err, errors.New("some deletions failed"))
+		}
+	}
+	return err
 }
 
 func (f *runFlags) logger(out io.Writer) *slog.Logger {
@@ -102,7 +127,7 @@ func (f *runFlags) logger(out io.Writer) *slog.Logger {
 type storeFlag struct{ path string }
 
 func (f *storeFlag) register(flags *pflag.FlagSet) {
-	flags.StringVar(&f.path, "store", "", "The `file` that holds pending deletions. Without it, gleaner/gleaner.db in the user's cache directory")
+	flags.StringVar(&f.path, "store", "", "The `file` that holds pending deletions and the history. Without it, gleaner/gleaner.db in the user's cache directory")
 }
 
 func (f *storeFlag) check() error {

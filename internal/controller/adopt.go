@@ -8,6 +8,12 @@ import (
 // adopt gives a Service an owner reference to its Job.
 func (c *Controller) adopt(ctx context.Context, a *attempt) error {
 	job := a.verdict.AdoptBy
+	if err := c.refreshNamespace(ctx, job.Namespace, &testimony{}); err != nil {
+		return err
+	}
+	if again, err := c.prepare(a.object.Key); again == nil {
+		return err
+	}
 	// A reference to a Job that is gone would have the garbage collector delete the Service at once.
 	live, err := c.Cluster.Get(ctx, job.Key)
 	if err != nil {

@@ -31,6 +31,8 @@ type Cluster interface {
 	List(ctx context.Context, q cluster.Query, visit func(*object.Object)) (string, error)
 	ListLabels(ctx context.Context, q cluster.Query, visit func(name string, labels labels.Set)) error
 	Delete(ctx context.Context, o *object.Object) error
+	Manifest(ctx context.Context, o *object.Object) ([]byte, error)
+	Emit(ctx context.Context, event cluster.Event) error
 	SetOwner(ctx context.Context, o, owner *object.Object) error
 }
 
@@ -48,6 +50,11 @@ type Config struct {
 	Workers int
 	// Rate is deletes a second and Budget deletes an hour; each is +Inf if unlimited.
 	Rate, Budget float64
+	Events       Events
+	// ReadNamespaces has the controller read Rules.Namespaces itself, since no informer may watch them.
+	ReadNamespaces bool
+	// Once prepares for Drain in place of Run.
+	Once bool
 	// MayDelete is asked right before each DELETE.
 	MayDelete func() bool
 
@@ -61,9 +68,9 @@ type Config struct {
 // Controller implements informer.Handler.
 type Controller struct {
 	Config
-	toJudge, due *queue.Queue[object.Key]
-	pace         *queue.Pace
-	witness      *witness
+	toJudge, due, errands *queue.Queue[object.Key]
+	pace                  *queue.Pace
+	witness               *witness
 	// reads is Rules.Reads of each kind in scope.
 	reads map[*kinds.Kind]kinds.Set
 
@@ -76,8 +83,11 @@ type Controller struct {
 	doubts map[object.Key]store.Deletion
 	caches map[*kinds.Kind]*cacheState
 	// early holds what was removed while some cache was still filling.
-	early []*object.Object
-	ready bool
+	early      []*object.Object
+	ready      bool
+	namespaces namespaceReads
+	// drain is nil unless Once is set.
+	drain *drain
 }
 
 // New loads the store's records. They are neither used nor dropped until the caches are filled.
@@ -93,10 +103,12 @@ func New(config Config) (*Controller, error) {
 		caches:  map[*kinds.Kind]*cacheState{},
 	}
 	c.toJudge = queue.New(queue.Options[object.Key]{Now: c.Clock.Now, Name: "judge", Metrics: c.Metrics.Workqueue()})
-	c.due = queue.New(queue.Options[object.Key]{
-		Now: c.Clock.Now, Name: "delete", Metrics: c.Metrics.Workqueue(),
-		Lane: func(key object.Key) string { return key.Kind.Name },
-	})
+	byKind := func(key object.Key) string { return key.Kind.Name }
+	c.due = queue.New(queue.Options[object.Key]{Now: c.Clock.Now, Name: "delete", Metrics: c.Metrics.Workqueue(), Lane: byKind})
+	c.errands = queue.New(queue.Options[object.Key]{Now: c.Clock.Now, Lane: byKind})
+	if c.startNamespaceReads(); c.Once {
+		c.drain = newDrain()
+	}
 	for _, kind := range c.Rules.Kinds {
 		c.reads[kind] = c.Rules.Reads(kind)
 	}
@@ -118,8 +130,10 @@ func (c *Controller) Run(ctx context.Context) {
 	}
 	running.Go(func() { c.toJudge.Run(ctx) })
 	running.Go(func() { c.due.Run(ctx) })
+	running.Go(func() { c.errands.Run(ctx) })
 	running.Go(func() { c.keepFlushing(ctx) })
 	work(c.toJudge, c.judge)
+	work(c.errands, func(key object.Key) { c.runErrand(ctx, key) })
 	for range c.Workers {
 		work(c.due, func(key object.Key) { c.carryOut(ctx, key) })
 	}

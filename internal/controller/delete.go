@@ -55,6 +55,7 @@ func (c *Controller) carryOut(ctx context.Context, key object.Key) {
 			level = slog.LevelDebug
 		}
 		c.Log.Log(ctx, level, "will try again", "kind", key.Kind.Name, "namespace", key.Namespace, "name", key.Name, "tries", tries, "error", err)
+		c.giveUp(key, tries, err)
 	default:
 		c.due.Forget(key)
 		c.revisitDoubt(key)
@@ -74,6 +75,7 @@ func (c *Controller) try(ctx context.Context, key object.Key) error {
 	if a == nil {
 		return err
 	}
+	defer c.track()()
 	ctx, cancel := context.WithTimeout(ctx, attemptTimeout)
 	defer cancel()
 	if a.verdict.AdoptBy != nil {
@@ -83,6 +85,9 @@ func (c *Controller) try(ctx context.Context, key object.Key) error {
 		return c.rehearse(ctx, a)
 	}
 	// The disk comes first, so that however slow it is, the confirmation is fresh at the DELETE.
+	if err := c.saveManifest(ctx, a); err != nil {
+		return err
+	}
 	if err := c.begin(a); err != nil {
 		return err
 	}
@@ -114,6 +119,20 @@ func (c *Controller) prepare(key object.Key) (*attempt, error) {
 	return &attempt{object: o, entry: e, verdict: v}, nil
 }
 
+func (c *Controller) saveManifest(ctx context.Context, a *attempt) (err error) {
+	if a.object.Kind.WhyNotRestorable() != "" {
+		return nil
+	}
+	if a.intent.Manifest, err = c.Cluster.Manifest(ctx, a.object); err != nil {
+		c.Metrics.ConfirmFailed(a.object.Kind.Name, cluster.Code(err))
+		return fmt.Errorf("cannot read its manifest: %w", err)
+	}
+	if a.intent.Manifest == nil {
+		return fmt.Errorf("%w: the cache is behind", errPutOff)
+	}
+	return nil
+}
+
 func (c *Controller) hasBudget() bool { return c.DryRun || float64(c.Store.Spent()) < c.Budget }
 
 // awaitTurn takes its turn after any other wait, so that workers do not set off together when one ends.
@@ -134,9 +153,12 @@ func (c *Controller) awaitTurn(ctx context.Context) error {
 func (c *Controller) confirm(ctx context.Context, a *attempt) (bool, error) {
 	key := a.object.Key
 	found, err := c.witness.examine(ctx, a.object, a.verdict)
+	if err == nil && found.objection == nil {
+		err = c.refreshNamespace(ctx, key.Namespace, &found)
+	}
 	if err != nil {
 		c.Metrics.ConfirmFailed(key.Kind.Name, cluster.Code(err))
-		return false, fmt.Errorf("cannot confirm that it is unused: %w", err)
+		return false, fmt.Errorf("cannot confirm the verdict: %w", err)
 	}
 	if found.objection != nil {
 		c.Log.Info("not an orphan after all; its clock restarts", about(newRecord(a.object, *found.objection))...)
@@ -145,6 +167,7 @@ func (c *Controller) confirm(ctx context.Context, a *attempt) (bool, error) {
 		if c.entries[key] == a.entry {
 			c.restartClock(key, a.entry)
 		}
+		c.drain.spare(key)
 		c.toJudge.Add(key)
 		return false, nil
 	}
@@ -174,7 +197,9 @@ func (c *Controller) rehearse(ctx context.Context, a *attempt) error {
 func (c *Controller) markHandled(a *attempt) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	a.entry.handled = true
+	if a.entry.handled = true; a.verdict.Action == policy.Delete {
+		c.drain.done(a.object.Kind.Name)
+	}
 	// The verdict may have moved on meanwhile, and the mark must not outlive it.
 	c.toJudge.Add(a.object.Key)
 }
@@ -187,7 +212,8 @@ func (c *Controller) send(ctx context.Context, a *attempt) error {
 	err := c.Cluster.Delete(request, a.object)
 	switch {
 	case err == nil:
-		c.deleted(a.object.Key, a.intent)
+		a.intent.At = c.Clock.Now()
+		c.deleted(request, a.object.Key, a.intent)
 		return nil
 	case cluster.IsGone(err):
 		c.withdraw(a)

@@ -1,6 +1,7 @@
 package controller
 
 import (
+	"time"
 	"unique"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -21,6 +22,8 @@ type entry struct {
 	deleted bool
 	// handled is set once an adoption, or a dry run's deletion, has been carried out and logged.
 	handled bool
+	// heldBack is whether it counts in namespaceReads.heldBack.
+	heldBack bool
 }
 
 type outcome struct {
@@ -30,13 +33,24 @@ type outcome struct {
 
 // judge brings the record, the metrics and the queues in line with the verdict on key.
 func (c *Controller) judge(key object.Key) {
+	if key == checkpoint {
+		c.reachCheckpoint()
+		return
+	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	_, e, v := c.evaluate(key)
-	if v.Action == policy.Wait {
-		c.toJudge.AddAt(key, v.DeleteAt)
-	} else {
+	o, e, v := c.evaluate(key)
+	var again time.Time
+	if o != nil {
+		again = c.watchMarks(o, e, v)
+	}
+	if v.Action == policy.Wait && (again.IsZero() || v.DeleteAt.Before(again)) {
+		again = v.DeleteAt
+	}
+	if again.IsZero() {
 		c.toJudge.Forget(key)
+	} else {
+		c.toJudge.AddAt(key, again)
 	}
 	if !hasWork(e, v) {
 		c.due.Forget(key)
@@ -76,8 +90,9 @@ func (c *Controller) evaluate(key object.Key) (*object.Object, *entry, policy.Ve
 	e.uid, e.clock = o.UID, v.Clock
 	e.handled = e.handled && callsForWork(v)
 	c.record(o, e, v)
-	if c.count(key, e, v) && v.Reason == policy.BadTTL {
-		c.Log.Warn("keeping an object whose TTL cannot be read", about(newRecord(o, v))...)
+	c.drain.judged(key, e, v)
+	if c.count(key, e, v) {
+		c.noteWarning(o, v)
 	}
 	return o, e, v
 }
@@ -85,6 +100,8 @@ func (c *Controller) evaluate(key object.Key) (*object.Object, *entry, policy.Ve
 func (c *Controller) forget(key object.Key, e *entry) {
 	c.count(key, e, policy.Verdict{})
 	c.dropRecord(key, e)
+	c.setHeldBack(key.Namespace, e, false)
+	c.drain.judged(key, e, policy.Verdict{})
 	delete(c.entries, key)
 }
 

@@ -25,6 +25,11 @@ func (c *Controller) Changed(old, current *object.Object) {
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	if old != nil && current != nil && old.Kind == kinds.Namespace && old.Marks() == current.Marks() && old.Selected == current.Selected {
+		// No verdict can change, so the namespace's objects need not be judged again.
+		c.index.Put(current)
+		return
+	}
 	if old != nil {
 		// An object that moves between a companion kind's two watches may be added by one before the other removes it.
 		if filed := c.index.Get(old.Key); filed != nil && filed.HasJobLabel == old.HasJobLabel {
@@ -38,6 +43,7 @@ func (c *Controller) Changed(old, current *object.Object) {
 	if current != nil {
 		c.index.Put(current)
 		c.affect(current)
+		c.wantNamespace(current)
 	}
 }
 
@@ -52,8 +58,12 @@ func (c *Controller) affect(o *object.Object) {
 		if e := c.entries[key]; e != nil && restart {
 			c.restartClock(key, e)
 		}
+		c.drain.follow(o.Key, key)
 		c.enqueue(key)
 	})
+	for _, peer := range c.index.Borderline(o, c.Rules.KeepLast) {
+		c.enqueue(peer.Key)
+	}
 }
 
 // enqueue passes over a kind that cannot be judged yet: Filled queues all of it.
@@ -97,10 +107,11 @@ func (c *Controller) canJudge(kind *kinds.Kind) bool {
 }
 
 // staleCache returns a cache that the kind's rule reads and whose watch is down, or nil.
-// The kind's own does not count: the preconditions of a DELETE cover it.
+// The preconditions of a DELETE cover the kind's own, unless --keep-last takes evidence from it.
 func (c *Controller) staleCache(kind *kinds.Kind) *kinds.Kind {
+	ranked := c.Rules.KeepLast > 0 && kind.Rule == kinds.WorkloadRule
 	for _, read := range c.reads[kind] {
-		if state := c.caches[read]; read != kind && (!state.up || c.Clock.Now().Before(state.trustedFrom)) {
+		if state := c.caches[read]; (read != kind || ranked) && (!state.up || c.Clock.Now().Before(state.trustedFrom)) {
 			return read
 		}
 	}

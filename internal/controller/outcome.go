@@ -51,16 +51,18 @@ func (c *Controller) doubt(a *attempt) {
 }
 
 // deleted reports a deletion, once, however it came to be known.
-func (c *Controller) deleted(key object.Key, d store.Deletion) {
+func (c *Controller) deleted(ctx context.Context, key object.Key, d store.Deletion) {
 	c.mu.Lock()
 	delete(c.doubts, key)
 	c.markGone(key, types.UID(d.UID))
 	c.Store.Complete(d)
+	c.drain.done(d.Kind)
 	c.mu.Unlock()
 	if !c.DryRun {
 		c.Metrics.Deleted(d.Kind, d.Namespace, d.Reason, c.Clock.Now().Sub(d.DeleteAt))
 	}
 	c.Log.Info("deleted", about(d.Record)...)
+	c.announce(ctx, key, d)
 }
 
 func (c *Controller) markGone(key object.Key, uid types.UID) {
@@ -88,7 +90,7 @@ func (c *Controller) settle(ctx context.Context, key object.Key) error {
 	}
 	switch {
 	case live == nil || string(live.UID) != d.UID || live.Terminating:
-		c.deleted(key, d)
+		c.deleted(ctx, key, d)
 	case live.ResourceVersion != d.ResourceVersion || asked.Sub(d.At) >= doubtLasts:
 		// Its precondition can no longer hold, or the server has given up on it.
 		c.mu.Lock()

@@ -35,7 +35,17 @@ func (c Config) Rights() []cluster.Right {
 		}
 	}
 	for _, kind := range c.Rules.Cached() {
-		need(kind, "list", "watch")
+		if kind != kinds.Namespace || !c.rolesSuffice() {
+			need(kind, "list", "watch")
+		}
+	}
+	if c.rolesSuffice() {
+		for _, name := range c.Rules.Namespaces {
+			rights = append(rights, cluster.Right{Verb: "get", Resource: kinds.Namespace.GVR().GroupResource(), Namespace: name, Name: name})
+		}
+	}
+	if c.EventsChosen && c.Events != controller.NoEvents && !c.DryRun {
+		need(&kinds.Kind{Resource: "events"}, "create")
 	}
 	for _, kind := range c.Rules.Kinds {
 		switch {
@@ -56,6 +66,9 @@ func (c Config) Rights() []cluster.Right {
 		}
 		if !c.DryRun {
 			need(kind, "delete")
+			if kind.WhyNotRestorable() == "" {
+				need(kind, "get")
+			}
 		}
 	}
 	if c.Rules.Adopt && !c.DryRun {
@@ -69,6 +82,15 @@ func (c Config) Rights() []cluster.Right {
 			cluster.Right{Verb: "update", Resource: leases, Namespace: e.Namespace, Name: e.Name})
 	}
 	return rights
+}
+
+func (c Config) rolesSuffice() bool { return len(c.Rules.Namespaces) > 0 && !c.Rules.ByNamespaceLabels }
+
+// mayWatchNamespaces is asked where Roles would do: a watch, if it is allowed, sees a new mark at once.
+func (d *daemon) mayWatchNamespaces(ctx context.Context) bool {
+	namespaces := kinds.Namespace.GVR().GroupResource()
+	missing, err := d.Client.Missing(ctx, []cluster.Right{{Verb: "list", Resource: namespaces}, {Verb: "watch", Resource: namespaces}})
+	return err == nil && len(missing) == 0
 }
 
 // checkRights waits for the API server, and fails if it refuses gleaner. An informer would retry a 403 for ever.
@@ -88,6 +110,8 @@ func (d *daemon) checkRights(ctx context.Context) error {
 		switch {
 		case ctx.Err() != nil:
 			return ctx.Err()
+		case refusal == nil && d.Once != nil:
+			return fmt.Errorf("cannot reach the API server: %w; check the network, --kubeconfig and --context", err)
 		case refusal == nil:
 			d.Log.Warn("cannot reach the API server, and keeps trying; check the network, --kubeconfig and --context", "server", d.Client.Host, "error", err)
 			wait = min(2*wait, 5*time.Second)

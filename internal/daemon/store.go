@@ -10,6 +10,9 @@ import (
 	"time"
 
 	"gleaner/internal/controller"
+	"gleaner/internal/ledger"
+	"gleaner/internal/object"
+	"gleaner/internal/report"
 	"gleaner/store"
 )
 
@@ -18,7 +21,7 @@ const storeRetry = 3 * time.Second
 // openStore waits out a disk that is full or read-only. Exiting would only make a crash loop, with no metrics to say why.
 func (d *daemon) openStore(ctx context.Context) (*store.Store, error) {
 	for {
-		db, err := store.Open(d.StorePath, store.Options{Log: d.Log})
+		db, err := store.Open(d.StorePath, store.Options{Log: d.Log, Retention: d.HistoryRetention})
 		d.metrics.SetStore(db)
 		switch {
 		case err == nil:
@@ -27,7 +30,7 @@ func (d *daemon) openStore(ctx context.Context) (*store.Store, error) {
 			return nil, fmt.Errorf("%w; stop the other gleaner, or give this one its own file with --store", err)
 		case errors.Is(err, store.ErrNewer):
 			return nil, fmt.Errorf("%w; run that gleaner, or name another file with --store", err)
-		case !d.mayPass(err):
+		case d.Once != nil || !d.mayPass(err):
 			return nil, fmt.Errorf("%w; name a file that gleaner can write with --store", err)
 		}
 		d.Log.Error("cannot open the store; nothing is deleted until its disk has room and can be written", "error", err)
@@ -35,6 +38,22 @@ func (d *daemon) openStore(ctx context.Context) (*store.Store, error) {
 			return nil, err
 		}
 	}
+}
+
+// answer opens the socket beside the store at once, so that the history can be read while the API server is away.
+func (d *daemon) answer(ctx context.Context, db *store.Store) (stop func()) {
+	explain := func(ctx context.Context, key object.Key) (report.Explanation, error) {
+		if c := d.controller.Load(); c != nil {
+			return c.Explain(ctx, key)
+		}
+		return report.Explanation{State: report.Unknown, Note: "the daemon has not reached the API server yet"}, nil
+	}
+	stop, err := (&ledger.Ledger{Store: db, Known: d.Known, Explain: explain}).Serve(ctx, d.StorePath)
+	if err != nil {
+		d.Log.Warn("cannot open the socket beside the store, so explain, pending, history and restore cannot ask this daemon", "error", err)
+		return func() {}
+	}
+	return stop
 }
 
 // mayPass tells a sick disk from a wrong path.

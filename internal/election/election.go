@@ -32,6 +32,7 @@ type Election struct {
 	config Config
 	lock   *lock
 	log    *slog.Logger
+	paused atomic.Bool
 }
 
 // lock notes when each successful renewal was sent.
@@ -71,11 +72,13 @@ func New(restConfig *rest.Config, config Config, log *slog.Logger) (*Election, e
 	if err != nil {
 		return nil, err
 	}
-	return &Election{config: config, log: log, lock: &lock{LeaseLock: &resourcelock.LeaseLock{
+	e := &Election{config: config, log: log}
+	e.lock = &lock{LeaseLock: &resourcelock.LeaseLock{
 		LeaseMeta:  metav1.ObjectMeta{Namespace: config.Namespace, Name: config.Name},
-		Client:     client,
+		Client:     leases{client.Leases(config.Namespace), e},
 		LockConfig: resourcelock.ResourceLockConfig{Identity: host + "_" + string(uuid.NewUUID())},
-	}}}, nil
+	}}
+	return e, nil
 }
 
 // Held reports whether the last renewal is recent enough that no other replica can

@@ -28,6 +28,7 @@ type space struct {
 	objects map[name]*object.Object
 	uids    map[types.UID]*object.Object
 	linked  [object.Relations]map[name]set
+	groups  map[group][]*object.Object
 }
 
 type name struct {
@@ -48,11 +49,12 @@ func (x *Index) Complete(kind *kinds.Kind) bool { return x.complete.Has(kind) }
 func (x *Index) Put(o *object.Object) {
 	s := x.spaces[o.Namespace]
 	if s == nil {
-		s = &space{objects: map[name]*object.Object{}, uids: map[types.UID]*object.Object{}}
+		s = &space{objects: map[name]*object.Object{}, uids: map[types.UID]*object.Object{}, groups: map[group][]*object.Object{}}
 		x.spaces[o.Namespace] = s
 	}
 	s.remove(o.Key)
 	s.objects[name{o.Kind, o.Name}] = o
+	s.join(o)
 	if o.Kind == kinds.Job || o.Kind == kinds.Service {
 		s.uids[o.UID] = o
 	}
@@ -82,6 +84,7 @@ func (s *space) remove(key object.Key) {
 	}
 	delete(s.objects, name{key.Kind, key.Name})
 	delete(s.uids, o.UID)
+	s.leave(o)
 	for _, l := range o.Links {
 		target := name{l.Kind, l.Name}
 		if rest := s.linked[l.Relation][target].without(o); rest.empty() {
@@ -98,6 +101,28 @@ func (x *Index) Get(key object.Key) *object.Object {
 		return s.objects[name{key.Kind, key.Name}]
 	}
 	return nil
+}
+
+// Find is Get for a key that a person typed, who need not know which namespace a volume is filed under.
+func (x *Index) Find(key object.Key) *object.Object {
+	if key.Kind.ClusterScoped() {
+		for _, s := range x.spaces {
+			if o := s.objects[name{key.Kind, key.Name}]; o != nil {
+				return o
+			}
+		}
+	}
+	return x.Get(key)
+}
+
+// Holds reports whether the namespace holds an object that is not cluster-scoped.
+func (x *Index) Holds(namespace string) bool {
+	for o := range x.In(namespace) {
+		if !o.Kind.ClusterScoped() {
+			return true
+		}
+	}
+	return false
 }
 
 // ByUID returns the Job or Service with the given UID, or nil.

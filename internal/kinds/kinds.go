@@ -78,6 +78,21 @@ func (k *Kind) ClusterScoped() bool { return k == Namespace || k == Volume }
 // HasCleanPodPolicy reports whether the kind says, as Kubeflow's do, what becomes of its Pods and Services.
 func (k *Kind) HasCleanPodPolicy() bool { return k.Custom != nil && k.Custom.CleanPodPolicy != nil }
 
+// WhyNotRestorable is empty for the kinds whose manifests are stored before their DELETE.
+func (k *Kind) WhyNotRestorable() string {
+	switch {
+	case k.Rule == WorkloadRule:
+		return "a workload would run again, so its manifest is not stored"
+	case k == Secret:
+		return "a Secret is never read or stored"
+	case k == EndpointSlice:
+		return "Kubernetes makes a Service's slices itself; restore the Service"
+	case k == Claim || k == Volume:
+		return "a manifest would not bring its data back, so none is stored"
+	}
+	return ""
+}
+
 // Spellings are the names that Find takes, in lower case.
 func (k *Kind) Spellings() []string {
 	names := append([]string{k.Name, k.Name + "s"}, k.Aliases...)

@@ -2,12 +2,14 @@ package object
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"gleaner/internal/duration"
+	"gleaner/internal/kinds"
 )
 
 // The keys that people set, as annotations or as labels. JobLabel counts only as a label.
@@ -15,6 +17,9 @@ const (
 	KeepMark = "gleaner/keep"
 	TTLMark  = "gleaner/ttl"
 	JobLabel = "gleaner/job"
+	// These two count only on a Namespace.
+	SucceededTTLMark = "gleaner/succeeded-ttl"
+	FailedTTLMark    = "gleaner/failed-ttl"
 )
 
 // DefaultMarkers are the keys by which Argo CD, Helm and Flux claim an object.
@@ -36,6 +41,8 @@ type Marks struct {
 	// Managed is the first managed marker that the object carries.
 	Managed string
 	TTL     TTL
+	// SucceededTTL and FailedTTL are a Namespace's.
+	SucceededTTL, FailedTTL TTL
 }
 
 // TTL is a time to live that an object may or may not state.
@@ -46,18 +53,19 @@ type TTL struct {
 	Problem string
 }
 
-// IsOn reads a switch such as gleaner/keep. Only "false" is off, so a typing mistake keeps.
-func IsOn(value string) bool { return !strings.EqualFold(strings.TrimSpace(value), "false") }
+// IsOn reads a switch such as gleaner/keep. Only "false" is off, so a typing mistake errs on the safe side.
+func IsOn(meta metav1.Object, key string) bool {
+	return slices.ContainsFunc(markValues(meta, key), func(value string) bool { return !strings.EqualFold(strings.TrimSpace(value), "false") })
+}
 
-func (r *Reader) marks(meta metav1.Object) *Marks {
-	marks := Marks{TTL: ttlMark(meta, TTLMark)}
-	for _, value := range markValues(meta, KeepMark) {
-		marks.Keep = marks.Keep || IsOn(value)
-	}
-	for _, key := range r.Markers {
-		if len(markValues(meta, key)) > 0 {
-			marks.Managed = key
-			break
+func (r *Reader) marks(kind *kinds.Kind, meta metav1.Object) *Marks {
+	marks := Marks{Keep: IsOn(meta, KeepMark)}
+	if kind == kinds.Namespace {
+		marks.SucceededTTL, marks.FailedTTL = ttlMark(meta, SucceededTTLMark), ttlMark(meta, FailedTTLMark)
+	} else {
+		marks.TTL = ttlMark(meta, TTLMark)
+		if i := slices.IndexFunc(r.Markers, func(key string) bool { return len(markValues(meta, key)) > 0 }); i >= 0 {
+			marks.Managed = r.Markers[i]
 		}
 	}
 	if marks == (Marks{}) {

@@ -110,6 +110,14 @@ type Finish struct {
 	Failed bool
 	Pods   PodPolicy
 	OwnTTL TTL
+	// Group is nil if it has none, or --keep-last is off.
+	Group *Group
+}
+
+// Group places a workload among those that --keep-last chooses from.
+type Group struct {
+	Name    string
+	Created time.Time
 }
 
 // Marks returns what the object's labels and annotations ask of gleaner.

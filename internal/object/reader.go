@@ -26,6 +26,9 @@ type Reader struct {
 	// Funnel is whether its labels and names tie objects to Jobs.
 	Funnel  bool
 	Markers []string
+	// Grouped is whether finished workloads get a Group, and GroupBy the label that names it.
+	Grouped bool
+	GroupBy string
 	// Selector and NamespaceSelector are nil to select everything.
 	Selector          labels.Selector
 	NamespaceSelector labels.Selector
@@ -49,7 +52,7 @@ func (r *Reader) Read(kind *kinds.Kind, raw runtime.Object) (*Object, error) {
 		Terminating:     meta.GetDeletionTimestamp() != nil,
 		OrphanFinalizer: slices.Contains(meta.GetFinalizers(), metav1.FinalizerOrphanDependents),
 		Selected:        matches(r.Selector, meta),
-		marks:           r.marks(meta),
+		marks:           r.marks(kind, meta),
 	}
 	for _, ref := range meta.GetOwnerReferences() {
 		group := schema.FromAPIVersionAndKind(ref.APIVersion, ref.Kind).Group
@@ -80,7 +83,27 @@ func (r *Reader) Read(kind *kinds.Kind, raw runtime.Object) (*Object, error) {
 	case *discoveryv1.EndpointSlice:
 		o.readSlice(raw)
 	}
+	if o.Finish != nil && r.Grouped {
+		o.Finish.Group = r.group(o, meta)
+	}
 	return o, nil
+}
+
+// group takes any owner for an allowed one: a workload with another is kept whatever its group.
+func (r *Reader) group(o *Object, meta metav1.Object) *Group {
+	group := &Group{Created: meta.GetCreationTimestamp().Time}
+	switch label := meta.GetLabels()[r.GroupBy]; {
+	case label != "":
+		group.Name = "label " + r.GroupBy + "=" + label
+	case len(o.Owners) > 0:
+		group.Name = "owner " + o.Owners[0].Type.String() + "/" + o.Owners[0].Name
+	case meta.GetGenerateName() != "":
+		group.Name = "generateName " + meta.GetGenerateName()
+	default:
+		return nil
+	}
+	group.Name = intern(group.Name)
+	return group
 }
 
 func matches(selector labels.Selector, meta metav1.Object) bool {

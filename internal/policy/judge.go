@@ -17,6 +17,7 @@ type Facts interface {
 	Get(key object.Key) *object.Object
 	ByUID(namespace string, uid types.UID) *object.Object
 	Linked(target object.Key, relation object.Relation) iter.Seq[*object.Object]
+	AmongLast(o *object.Object, n int) bool
 	// Complete is asked only of a kind that a rule can do without.
 	Complete(kind *kinds.Kind) bool
 }
@@ -30,11 +31,12 @@ type Rules struct {
 	AllowOwners       []schema.GroupKind
 	MissingServiceTTL time.Duration
 	Adopt             bool
+	KeepLast          int
 }
 
 // Reads lists the kinds whose caches must be filled before an object of kind k is judged.
 func (r *Rules) Reads(k *kinds.Kind) kinds.Set {
-	reads := kinds.Set{k}
+	reads := kinds.Set{k, kinds.Namespace}
 	switch {
 	case k == kinds.Service:
 		reads = reads.With(kinds.Job, kinds.EndpointSlice).With(r.Kinds.Where((*kinds.Kind).HasCleanPodPolicy)...)
@@ -46,9 +48,6 @@ func (r *Rules) Reads(k *kinds.Kind) kinds.Set {
 	// Bindings and claims that are not watched are still found at confirmation.
 	if holder := map[*kinds.Kind]*kinds.Kind{kinds.Role: kinds.RoleBinding, kinds.Volume: kinds.Claim}[k]; r.Kinds.Has(holder) {
 		reads = reads.With(holder)
-	}
-	if r.ByNamespaceLabels {
-		reads = reads.With(kinds.Namespace)
 	}
 	return reads
 }
@@ -69,13 +68,31 @@ type judgement struct {
 	facts Facts
 	clock Clock
 	now   time.Time
+	// byFlags leaves the Namespace's marks out.
+	byFlags bool
 }
 
 // Judge returns the verdict on o. clock is the Clock of the last verdict on the same UID, or zero.
 func (r *Rules) Judge(o *object.Object, facts Facts, clock Clock, now time.Time) Verdict {
-	j := judgement{Rules: r, o: o, facts: facts, clock: clock, now: now}
+	return judgement{Rules: r, o: o, facts: facts, clock: clock, now: now}.verdict()
+}
+
+// JudgeByFlags returns the verdict that o would have if its Namespace had no marks.
+func (r *Rules) JudgeByFlags(o *object.Object, facts Facts, now time.Time) Verdict {
+	return judgement{Rules: r, o: o, facts: facts, now: now, byFlags: true}.verdict()
+}
+
+func (j judgement) namespaceMarks() object.Marks {
+	if namespace := j.facts.Get(object.NamespaceKey(j.o.Namespace)); namespace != nil && !j.byFlags {
+		return namespace.Marks()
+	}
+	return object.Marks{}
+}
+
+func (j judgement) verdict() Verdict {
+	o := j.o
 	switch {
-	case !r.Covers(o, facts):
+	case j.Excludes(o.Key, o, j.facts) != "":
 		return Verdict{}
 	case o.Terminating:
 		return keep(Terminating, "It is already being deleted.")
@@ -83,6 +100,10 @@ func (r *Rules) Judge(o *object.Object, facts Facts, clock Clock, now time.Time)
 		return keep(OrphanFinalizer, "It has the orphan finalizer, which a DELETE from gleaner would strip.")
 	case o.Marks().Keep:
 		return j.noteOwnTTL(keep(KeepMark, "It is marked %s.", object.KeepMark))
+	case j.namespaceMarks().Keep:
+		v := j.noteOwnTTL(keep(KeepMark, "Its Namespace is marked %s.", object.KeepMark))
+		v.ByNamespace = true
+		return v
 	}
 	switch o.Kind.Rule {
 	case kinds.WorkloadRule:

@@ -1,6 +1,7 @@
 package policy_test
 
 import (
+	"cmp"
 	"strings"
 	"testing"
 	"time"
@@ -29,6 +30,7 @@ func ago(d time.Duration) time.Time { return now.Add(-d) }
 type flags struct {
 	policy.Rules
 	object.Reader
+	namespaceUnseen bool
 }
 
 func defaults() *flags {
@@ -43,6 +45,10 @@ func (c *flags) judge(t *testing.T, clock policy.Clock, at time.Time, objects ..
 	t.Helper()
 	facts, first := index.New(), (*object.Object)(nil)
 	facts.MarkComplete(kinds.Service)
+	if !c.namespaceUnseen {
+		name := cmp.Or(objects[0].GetNamespace(), "batch")
+		facts.Put(&object.Object{Key: object.NamespaceKey(name)})
+	}
 	for _, raw := range objects {
 		if raw.GetNamespace() == "" {
 			raw.SetNamespace("batch")
@@ -144,7 +150,7 @@ func TestScope(t *testing.T) {
 		{name: "selected", objects: given(f.Labelled(due(), "team", "ml")), want: "delete succeeded 0s", flags: func(c *flags) { c.Selector = team }},
 		{name: "namespace selected", objects: given(due(), f.Labelled(f.Namespace("batch"), "team", "ml")), want: "delete succeeded 0s", flags: byLabels},
 		{name: "namespace not selected", objects: given(due(), f.Namespace("batch")), flags: byLabels},
-		{name: "namespace not seen", objects: given(due()), flags: byLabels},
+		{name: "namespace not seen", objects: given(due()), flags: func(c *flags) { c.namespaceUnseen = true }},
 		{name: "evidence is not narrowed", objects: given(f.Labelled(f.Service("x"), "team", "ml"), f.Job("x")), want: "keep job-exists", flags: func(c *flags) { c.Selector = team }},
 	})
 }

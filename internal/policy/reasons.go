@@ -25,6 +25,7 @@ const (
 	NoServiceLink   Reason = "no-service-link"
 	ServiceExists   Reason = "service-exists"
 	ServiceGone     Reason = "service-gone"
+	KeepLast        Reason = "keep-last"
 	KeepPods        Reason = "keep-pods"
 	PodsGone        Reason = "pods-gone"
 	ClaimExists     Reason = "claim-exists"
@@ -41,13 +42,13 @@ type Description struct {
 	Change string
 }
 
-// Reasons describes every reason, for the docs.
+// Reasons describes every reason, for the docs and for gleaner explain.
 func Reasons() []Description {
 	const spare = "Annotate it `gleaner/keep=true` to keep it"
 	return []Description{
 		{Terminating, "It is already being deleted.", "It goes when its finalizers are removed, which gleaner never does."},
 		{OrphanFinalizer, "It has the `orphan` finalizer, which gleaner's DELETE would strip.", "Remove the finalizer."},
-		{KeepMark, "It is marked `gleaner/keep`.", "Remove the mark, or set it to `false`."},
+		{KeepMark, "It, or its Namespace, is marked `gleaner/keep`.", "Remove the mark, or set it to `false`."},
 		{Unfinished, "The workload has not ended.", "Its TTL starts when it succeeds or fails."},
 		{Owned, "It has an owner, and goes when the owner goes.", "Delete the owner or, for a workload, name the owner's kind in `--allow-owner`."},
 		{Managed, "It has a managed marker, so a deployment tool would create it again.", "Set `gleaner/ttl` on a workload, or drop the marker with `--managed-marker KEY-`."},
@@ -55,8 +56,9 @@ func Reasons() []Description {
 		{BadTTL, "A TTL that applies to it cannot be read.", "Correct the value to one like `12h`, `7d` or `never`."},
 		{TTLMark, "`gleaner/ttl` sets its TTL.", spare + ", or change `gleaner/ttl`."},
 		{OwnTTL, "It has a TTL field of its own. gleaner acts five minutes after that runs out, as a backstop.", "Change or remove that field. No mark stops its own controller."},
-		{Succeeded, "The workload succeeded, and `--succeeded-ttl` applies.", spare + ", or set `gleaner/ttl`."},
-		{Failed, "The workload failed, and `--failed-ttl` applies.", spare + ", or set `gleaner/ttl`."},
+		{Succeeded, "The workload succeeded, and `--succeeded-ttl` or its Namespace's TTL applies.", spare + ", or set `gleaner/ttl`."},
+		{Failed, "The workload failed, and `--failed-ttl` or its Namespace's TTL applies.", spare + ", or set `gleaner/ttl`."},
+		{KeepLast, "It is among the last of its group to finish, which `--keep-last` spares.", "Its TTL applies once enough others of its group have finished."},
 		{NoJobLink, "Nothing ties it to a Job.", "Label it `gleaner/job=NAME` to have it follow that Job."},
 		{JobExists, "A Job that it belongs to exists.", "The grace starts when that Job is gone."},
 		{InUse, "Its Job is gone, but something else uses it.", "The grace starts when nothing uses it."},

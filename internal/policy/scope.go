@@ -36,14 +36,30 @@ func (s *Scope) CoversNamespace(name string) bool {
 	return !slices.Contains(SystemNamespaces(), name)
 }
 
-// Covers reports whether o gets a verdict.
-func (s *Scope) Covers(o *object.Object, facts Facts) bool {
-	if !s.Kinds.Has(o.Kind) || !o.Selected || !s.CoversNamespace(o.Namespace) {
-		return false
+// Excludes says why an object gets no verdict, or is empty if it gets one. o is nil if it is not cached.
+func (s *Scope) Excludes(key object.Key, o *object.Object, facts Facts) string {
+	if o != nil {
+		key = o.Key
 	}
-	if !s.ByNamespaceLabels {
-		return true
+	namespace := facts.Get(object.NamespaceKey(key.Namespace))
+	switch {
+	case !s.Kinds.Has(key.Kind):
+		return "its kind is not in --kinds"
+	case !s.CoversNamespace(key.Namespace):
+		return "its namespace is one of Kubernetes' own, or left out by --namespace or --exclude-namespace"
+	case o == nil && key.Kind.Rule == kinds.CompanionRule:
+		return "it has no label that ties it to a Job"
+	case o == nil && key.Kind == kinds.Pod:
+		return "it has not finished"
+	case o == nil:
+		return "the cache has not seen it yet"
+	case !o.Selected:
+		return "it does not match --selector"
+	case s.ByNamespaceLabels && (namespace == nil || !namespace.Selected):
+		return "its namespace does not match --namespace-selector"
+	case namespace == nil && !key.Kind.ClusterScoped():
+		// Only a volume outlives its namespace. For anything else, the Namespace's marks are a missing fact.
+		return "its Namespace has not been read yet"
 	}
-	namespace := facts.Get(object.NamespaceKey(o.Namespace))
-	return namespace != nil && namespace.Selected
+	return ""
 }

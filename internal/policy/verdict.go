@@ -35,6 +35,8 @@ type Verdict struct {
 	Clock Clock
 	// Confirm is what the API server must confirm before the DELETE.
 	Confirm Checks
+	// ByNamespace is whether a mark on the Namespace decided it.
+	ByNamespace bool
 	// AdoptBy is the Job that a kept Service is to be given as its owner, or nil.
 	AdoptBy *object.Object
 }

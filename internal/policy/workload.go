@@ -39,8 +39,10 @@ func (j judgement) byTTL() Verdict {
 		}
 	}
 	state, reason, ttl, source := "It succeeded", Succeeded, j.SucceededTTL, "--succeeded-ttl"
+	local, localSource := j.namespaceMarks().SucceededTTL, object.SucceededTTLMark
 	if o.Finish.Failed {
 		state, reason, ttl, source = "It failed", Failed, j.FailedTTL, "--failed-ttl"
+		local, localSource = j.namespaceMarks().FailedTTL, object.FailedTTLMark
 	}
 	own := o.Finish.OwnTTL
 	switch {
@@ -59,7 +61,19 @@ func (j judgement) byTTL() Verdict {
 	case o.Finish.Pods == object.KeepsPods:
 		return keep(KeepPods, "%s, and its cleanPodPolicy asks that its Pods stay.", state)
 	}
-	return j.expire(reason, o.Finish.At, ttl, state, source)
+	// A Namespace's TTL takes the flag's place, and no more.
+	if local.Set {
+		ttl, source = local.Value, "its Namespace's "+localSource
+	}
+	v := j.expire(reason, o.Finish.At, ttl, state, source)
+	switch {
+	case local.Problem != "":
+		v = keep(BadTTL, "On its Namespace, %s.", local.Problem)
+	case j.KeepLast > 0 && j.facts.AmongLast(o, j.KeepLast):
+		return keep(KeepLast, "%s, and --keep-last spares the last %d of the group %.100q.", state, j.KeepLast, o.Finish.Group.Name)
+	}
+	v.ByNamespace = local.Set
+	return v
 }
 
 func (r *Rules) allows(owner schema.GroupKind) bool {
@@ -78,7 +92,7 @@ func (j judgement) noteOwnTTL(v Verdict) Verdict {
 }
 
 func ownTTLField(kind *kinds.Kind) string {
-	if kind.Custom == nil {
+	if kind.Custom == nil || kind.Custom.OwnTTL == nil {
 		return "ttlSecondsAfterFinished"
 	}
 	return kind.Custom.OwnTTL[len(kind.Custom.OwnTTL)-1]

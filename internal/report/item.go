@@ -13,6 +13,7 @@ import (
 
 	"gleaner/internal/object"
 	"gleaner/internal/policy"
+	"gleaner/store"
 )
 
 // Item is one object in -o json and -o yaml. Its field names are a promise.
@@ -27,6 +28,8 @@ type Item struct {
 	Message    string `json:"message"`
 	// DeleteAt is left out for a kept object.
 	DeleteAt time.Time `json:"deleteAt,omitzero"`
+	// DeletedAt is set only in the history.
+	DeletedAt time.Time `json:"deletedAt,omitzero"`
 	// FlagKind is the kind as --kinds spells it. Tables show it, since two groups can share a Kind.
 	FlagKind string `json:"-"`
 }
@@ -37,6 +40,18 @@ func NewItem(o *object.Object, v policy.Verdict) Item {
 		APIVersion: o.Kind.APIVersion(), Kind: o.Kind.Kind, FlagKind: o.Kind.Name,
 		Namespace: o.Namespace, Name: o.Name, UID: string(o.UID),
 		Action: string(v.Action), Reason: string(v.Reason), Message: v.Message, DeleteAt: seconds(v.DeleteAt),
+	}
+}
+
+// StoredItem describes a pending deletion or, if it has a time, one of the history.
+func StoredItem(d store.Deletion, now time.Time) Item {
+	action := policy.Delete
+	if d.At.IsZero() && now.Before(d.DeleteAt) {
+		action = policy.Wait
+	}
+	return Item{
+		APIVersion: d.APIVersion, Kind: d.APIKind, FlagKind: d.Kind, Namespace: d.Namespace, Name: d.Name, UID: d.UID,
+		Action: string(action), Reason: d.Reason, Message: d.Message, DeleteAt: seconds(d.DeleteAt), DeletedAt: seconds(d.At),
 	}
 }
 

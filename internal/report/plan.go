@@ -39,7 +39,7 @@ func (p *Plan) Counts(out io.Writer) error {
 	}) {
 		t.row(g.namespace, g.kind, g.action, g.reason, strconv.Itoa(p.counts[g]))
 	}
-	return t.close()
+	return t.flush()
 }
 
 // Summary is the totals, and how long the drain would take.

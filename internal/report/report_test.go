@@ -11,7 +11,7 @@ import (
 
 func TestClusterTextStaysText(t *testing.T) {
 	var out strings.Builder
-	if err := Wide(&out, slices.Values([]Item{{Name: "a\x1b[2J\nb\tc\u202e\xff"}})); err != nil {
+	if err := Table(&out, slices.Values([]Item{{Name: "a\x1b[2J\nb\tc\u202e\xff"}}), Columns{}); err != nil {
 		t.Fatal(err)
 	}
 	if text := out.String(); strings.Count(text, "\n") != 2 || strings.ContainsAny(text, "\x1b\t\u202e") {

@@ -19,7 +19,7 @@ func Printable(text string) string {
 	return strconv.QuoteToGraphic(text)
 }
 
-// table aligns columns. Its writes are buffered, so only close can fail.
+// table aligns columns. Its writes are buffered, so only flush can fail.
 type table struct {
 	buffer  *bufio.Writer
 	columns *tabwriter.Writer
@@ -39,7 +39,7 @@ func (t *table) row(cells ...string) {
 	_, _ = io.WriteString(t.columns, strings.Join(cells, "\t")+"\n")
 }
 
-func (t *table) close() error {
+func (t *table) flush() error {
 	if err := t.columns.Flush(); err != nil {
 		return err
 	}
@@ -53,11 +53,36 @@ func stamp(t time.Time) string {
 	return t.UTC().Format(time.RFC3339)
 }
 
-// Wide writes a row for each item.
-func Wide(out io.Writer, items iter.Seq[Item]) error {
-	t := newTable(out, "NAMESPACE", "KIND", "NAME", "ACTION", "REASON", "DELETE AT", "MESSAGE")
-	for item := range items {
-		t.row(item.Namespace, item.FlagKind, item.Name, item.Action, item.Reason, stamp(item.DeleteAt), item.Message)
+// Columns chooses a Table's columns.
+type Columns struct {
+	// History shows when an object was deleted, in place of its action and deadline.
+	History bool
+	Message bool
+}
+
+func (c Columns) choose(namespace, kind, name, action, reason, deleteAt, deletedAt, message string) []string {
+	cells := []string{namespace, kind, name, action, reason, deleteAt}
+	if c.History {
+		cells = []string{deletedAt, namespace, kind, name, reason}
 	}
-	return t.close()
+	if c.Message {
+		cells = append(cells, message)
+	}
+	return cells
+}
+
+// Table writes a row for each item.
+func Table(out io.Writer, items iter.Seq[Item], c Columns) error {
+	// Aligning holds every row in memory, so a very long table is aligned in blocks.
+	const block = 10000
+	t, rows := newTable(out, c.choose("NAMESPACE", "KIND", "NAME", "ACTION", "REASON", "DELETE AT", "DELETED AT", "MESSAGE")...), 0
+	for item := range items {
+		t.row(c.choose(item.Namespace, item.FlagKind, item.Name, item.Action, item.Reason, stamp(item.DeleteAt), stamp(item.DeletedAt), item.Message)...)
+		if rows++; rows%block == 0 {
+			if err := t.flush(); err != nil {
+				return err
+			}
+		}
+	}
+	return t.flush()
 }

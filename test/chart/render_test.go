@@ -24,6 +24,7 @@ func TestBadValuesFailWithTheReason(t *testing.T) {
 		"{kinds: [job], adopt: true}":     "kinds must hold service",
 		"missingServiceTTL: 0":            "missingServiceTTL",
 		"customKinds: [{name: x}]":        "needs name, apiVersion",
+		"extraArgs: [--once]":             "cannot hold --once",
 		"kinds: []":                       "kinds",
 		"kinds: [deployment]":             "is not a kind",
 		`namespaces: [""]`:                "only empty names",

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -32,7 +33,7 @@ func (d *demo) fill(ctx context.Context) error {
 	_, err := d.plane.Install(ctx, f.JobSet)
 	err = errors.Join(err, d.plane.Create(ctx, f.Namespace(namespace)))
 	add := func(p part) f.Object {
-		err = errors.Join(err, d.plane.Create(ctx, f.In(namespace, p.object)))
+		err = errors.Join(err, d.plane.Create(ctx, f.In(cmp.Or(p.object.GetNamespace(), namespace), p.object)))
 		d.cast = append(d.cast, p)
 		return p.object
 	}
@@ -63,6 +64,9 @@ func (d *demo) fill(ctx context.Context) error {
 	stays(f.Failed("export", daysAgo(2)), "failed", "failed two days ago; failures stay for seven")
 	stays(f.Annotated(f.Succeeded("migrate", daysAgo(30)), "argocd.argoproj.io/tracking-id", "shop:batch/Job:pipelines/migrate"), "managed", "Argo CD would run it again")
 	stays(f.Annotated(f.Succeeded("baseline", daysAgo(30)), "gleaner/keep", "true"), "keep-mark", "its owner wants it kept")
+	tenant := f.Annotated(f.Namespace("research"), "gleaner/succeeded-ttl", "30d")
+	err = errors.Join(err, d.plane.Create(ctx, tenant))
+	stays(f.In(tenant.Name, f.Succeeded("paper", daysAgo(3))), "succeeded", "its Namespace asks for thirty days")
 	stays(f.Selecting("postgres", "app", "postgres"), "no-job-link", "headless, but not a Job's")
 	held := stays(f.Held(f.Slice("held-9fq4d", "held", "10.1.0.7"), "example.com/hold"), "terminating", "held in deletion by a finalizer")
 	if err := errors.Join(err, d.plane.Delete(ctx, held), d.plane.StartControllers(ctx, controlplane.GarbageCollector, controlplane.EndpointSlices)); err != nil {

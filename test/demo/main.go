@@ -55,7 +55,7 @@ func (d *demo) run(ctx context.Context) (err error) {
 		return err
 	}
 	defer d.plane.Stop()
-	for _, step := range []func(context.Context) error{d.fill, d.plan, d.crash, d.finish, d.review} {
+	for _, step := range []func(context.Context) error{d.fill, d.plan, d.crash, d.finish, d.review, d.ask} {
 		if err := step(ctx); err != nil {
 			return err
 		}
@@ -80,7 +80,7 @@ func (d *demo) plan(ctx context.Context) error {
 }
 
 func (d *demo) start() (*process.Process, error) {
-	args := []string{"run", kinds, "--orphan-grace", grace.String()}
+	args := []string{"run", kinds, "--leader-elect", "--leader-elect-lease-duration=5s", "--leader-elect-renew-deadline=4s", "--leader-elect-retry-period=500ms", "--orphan-grace", grace.String()}
 	fmt.Println("$ gleaner", strings.Join(args, " "))
 	return process.Start(nil, d.binary, append(args, "--kubeconfig", d.plane.Kubeconfig, "--store", d.store(), "--listen=127.0.0.1:0")...)
 }
@@ -109,7 +109,7 @@ func (d *demo) awaitGone(ctx context.Context, which func(part) bool) error {
 }
 
 func (d *demo) crash(ctx context.Context) error {
-	heading("Run it with a short grace, and kill it halfway through")
+	heading("Run it with a short grace, pause it, and kill it")
 	daemon, err := d.start()
 	if err != nil {
 		return err
@@ -118,21 +118,31 @@ func (d *demo) crash(ctx context.Context) error {
 	if err := d.awaitGone(ctx, func(p part) bool { return !p.orphan }); err != nil {
 		return fmt.Errorf("%w\n%s", err, daemon.Output())
 	}
-	time.Sleep(grace / 2)
-	daemon.Kill()
+	time.Sleep(grace / 3)
 	d.printDeletions(daemon)
+	fmt.Println()
+	if err := d.expect(ctx, "job-gone", "pending"); err != nil {
+		return err
+	}
+	if err := d.pause(ctx, true); err != nil {
+		return err
+	}
+	daemon.Kill()
 	fmt.Println("$ kill -9", daemon.Pid())
 	return nil
 }
 
 func (d *demo) finish(ctx context.Context) error {
-	heading("Start it again: each orphan's clock has kept running")
+	heading("Start it again: it is still paused, and each orphan's clock has kept running")
 	restarted := time.Now()
 	daemon, err := d.start()
 	if err != nil {
 		return err
 	}
 	defer daemon.Kill()
+	if err := d.outlastPause(ctx, daemon); err != nil {
+		return err
+	}
 	if err := d.awaitGone(ctx, func(part) bool { return true }); err != nil {
 		return fmt.Errorf("%w\n%s", err, daemon.Output())
 	}

@@ -156,9 +156,18 @@ func (r *release) goLive(persistent bool) {
 	r.await("the Job and its Pods to go", func() bool { return len(r.left("jobs,pods")) == 0 })
 
 	holder := r.run("kubectl", "-n", r.home, "get", "lease", "gleaner", "-o=jsonpath={.spec.holderIdentity}")
-	leader, _, _ := strings.Cut(holder, "_")
+	pod, _, _ := strings.Cut(holder, "_")
+	leader := pod
 	time.Sleep(time.Until(jobDeleted.Add(grace / 4)))
-	r.run("kubectl", "-n", r.home, "delete", "pod", leader)
+	if persistent {
+		leader = "deploy/gleaner"
+	}
+	for command, want := range map[string]string{"pending": "job-gone", "history": "succeeded", "explain svc/train -n " + r.work: "wait (job-gone)"} {
+		if output := r.run("kubectl", append([]string{"-n", r.home, "exec", leader, "--", "gleaner"}, strings.Fields(command)...)...); !strings.Contains(output, want) {
+			r.Errorf("gleaner %s, in the Pod, lacks %q:\n%s", command, want, output)
+		}
+	}
+	r.run("kubectl", "-n", r.home, "delete", "pod", pod)
 	if left := r.left("services,endpointslices"); len(left) != 2 {
 		r.Fatalf("during the grace, want the Service and its slice; got %v", left)
 	}

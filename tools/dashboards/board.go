@@ -102,3 +102,8 @@ func (b *board) table(a about, column, expr string) {
 		}}).
 		SortBy([]cog.Builder[common.TableSortByFieldState]{common.NewTableSortByFieldStateBuilder().DisplayName(column).Desc(true)}))
 }
+
+// paused is on both dashboards, since it explains much of what they show.
+func (b *board) paused() {
+	b.stat(about{"Paused", "bool_yes_no", "Whether the Lease is annotated gleaner/paused. Judging goes on, and nothing is deleted."}, oneIsOdd, `max(gleaner_paused{job=~"$job"})`)
+}

@@ -11,6 +11,7 @@ func health() *board {
 	}
 
 	b.stat(about{"Leader", "bool_yes_no", "Whether a replica holds the Lease. With none, nothing is deleted."}, oneIsGood, "max(gleaner_leader"+job+")")
+	b.paused()
 	b.stat(about{"Watches up", "bool_yes_no", "Whether every watch is open. Deletions wait for a watch that supplies their evidence."}, oneIsGood, "min(gleaner_watch_up"+job+")")
 	b.stat(about{"Store failing", "bool_yes_no", "Whether the store cannot be written. Nothing is deleted then."}, oneIsBad, "max(gleaner_store_failing"+job+")")
 	b.stat(about{"Budget used", "percentunit", "The share of the hourly budget that is spent. With no budget, 0."}, oneIsOdd, "max(gleaner_budget_spent"+job+" / gleaner_budget_limit"+job+")")

@@ -19,15 +19,15 @@ func leftovers() *board {
 	}
 
 	b.stat(about{"Dry run", "bool_yes_no", "Whether gleaner only reports. Set dryRun=false to delete."}, oneIsOdd, `max(gleaner_dry_run{job=~"$job"})`)
+	b.paused()
 	b.stat(about{"Due", "short", "Objects past their deadline. In a dry run, these are what turning deletion on would delete at once."}, neutral, total(due))
 	b.stat(about{"Waiting", "short", "Objects whose TTL or grace is still running."}, neutral, total(waiting))
 	b.stat(about{"Kept", "short", "Objects in scope that gleaner leaves alone."}, neutral, total(kept))
 	b.stat(about{"Time to drain", "s", "How long deleting what is due takes at the rate limit, or at the budget if that is slower. With neither, 0."}, neutral,
 		total(due)+` / max(gleaner_delete_rate_limit{job=~"$job"}) > `+budgetSeconds(total(due))+` or `+budgetSeconds(total(due)))
-	b.stat(about{"Deleted", "short", "Objects deleted in the time range."}, neutral, "round"+total("increase("+deletions+"[$__range])"))
 
 	b.row("What and why")
-	b.table(about{"Due, by namespace and reason", "short", "What is past its deadline. gleaner plan -o wide gives the names."}, "objects", "sum by (namespace, kind, reason) ("+due+") > 0")
+	b.table(about{"Due, by namespace and reason", "short", "What is past its deadline. gleaner pending gives the names."}, "objects", "sum by (namespace, kind, reason) ("+due+") > 0")
 	b.table(about{"Waiting, by namespace and reason", "short", "What goes when its TTL or grace runs out."}, "objects", "sum by (namespace, kind, reason) ("+waiting+") > 0")
 	b.table(about{"Kept, by namespace and reason", "short", "What stays. Many that are owned or managed are leftovers that gleaner is not allowed to take."}, "objects", "sum by (namespace, kind, reason) ("+kept+") > 0")
 	b.graph(about{"Objects, by kind and action", "short", "Due (delete), waiting and kept objects over time."}, query{"{{kind}} {{action}}", "sum by (kind, action) (" + objects() + ")"})

@@ -24,10 +24,17 @@ groups:
         expr: >-
           sum by (job) (gleaner_objects{job="gleaner", action="delete"}) > 0
           unless on (job) gleaner_dry_run{job="gleaner"} == 1
+          unless on (job) gleaner_paused{job="gleaner"} == 1
         for: 2h
         labels: {severity: warning}
         annotations:
           summary: Objects have been due for two hours without a break.
+      - alert: GleanerPauseForgotten
+        expr: max by (job) (gleaner_paused{job="gleaner"}) == 1
+        for: 12h
+        labels: {severity: warning}
+        annotations:
+          summary: gleaner has been paused for twelve hours.
       - alert: GleanerBudgetSpent
         expr: >-
           max by (job) (gleaner_budget_spent{job="gleaner"}) >= max by (job) (gleaner_budget_limit{job="gleaner"})

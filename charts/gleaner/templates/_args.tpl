@@ -14,6 +14,10 @@
   "allow-owner" $v.allowOwners
   "managed-marker" $v.managedMarkers
   "kind-file" (ternary "" "/etc/gleaner/kinds.yaml" (empty $v.customKinds))
+  "keep-last" $v.keepLast
+  "group-by" $v.groupBy
+  "history-retention" $v.historyRetention
+  "events" $v.events
   "convention" $v.convention
   "adopt" $v.adopt
   "missing-service-ttl" $v.missingServiceTTL

@@ -1,5 +1,5 @@
 {{/*
-The rights that the values call for, as a JSON list of {group, resource, verb, cluster}.
+The rights that the values call for, as a JSON list of {group, resource, verb, cluster, live}.
 files/kinds.json is generated from the daemon's own check of its rights.
 */}}
 {{- define "gleaner.rights" -}}
@@ -11,7 +11,7 @@ files/kinds.json is generated from the daemon's own check of its rights.
 {{- $group := splitList "/" .apiVersion | first | trim | lower -}}
 {{- $resource := trim .resource | lower -}}
 {{- $own := list -}}
-{{- range list "list" "watch" "delete" }}{{ $own = append $own (dict "group" $group "resource" $resource "verb" .) }}{{ end -}}
+{{- range list "list" "watch" "delete" }}{{ $own = append $own (dict "group" $group "resource" $resource "verb" . "live" (eq . "delete")) }}{{ end -}}
 {{- $spellings := list $name (print $name "s") (print $resource "." $group) (print (trim .kind | lower) "." $group) -}}
 {{- if eq $name (trim .kind | lower) }}{{ $spellings = append $spellings $resource }}{{ end -}}
 {{- $_ := set $table $name (dict "spellings" $spellings "rights" $own) -}}
@@ -40,11 +40,12 @@ files/kinds.json is generated from the daemon's own check of its rights.
 {{- $more = concat $more (list "get//services" "list//services" "watch//services") -}}
 {{- end -}}
 {{- if and $on.job (eq $v.convention "funnel") }}{{ $more = append $more "get/batch/jobs" }}{{ end -}}
+{{- if ne ($v.events | default "none") "none" }}{{ $more = append $more "create//events" }}{{ end -}}
 {{- range $more -}}
 {{- $part := split "/" . -}}
-{{- $rights = append $rights (dict "verb" $part._0 "group" $part._1 "resource" $part._2) -}}
+{{- $rights = append $rights (dict "verb" $part._0 "group" $part._1 "resource" $part._2 "live" (has $part._0 (list "patch" "create"))) -}}
 {{- end -}}
-{{- if trim $v.namespaceSelector -}}
+{{- if not (include "gleaner.rolesSuffice" .) -}}
 {{- range list "list" "watch" -}}
 {{- $rights = append $rights (dict "group" "" "resource" "namespaces" "verb" . "cluster" true) -}}
 {{- end -}}
@@ -52,9 +53,13 @@ files/kinds.json is generated from the daemon's own check of its rights.
 
 {{- $needed := list -}}
 {{- range $rights -}}
-{{- if or (not $v.dryRun) (has .verb (list "get" "list" "watch")) }}{{ $needed = append $needed . }}{{ end -}}
+{{- if not (and $v.dryRun .live) }}{{ $needed = append $needed . }}{{ end -}}
 {{- end -}}
 {{- toJson $needed -}}
+{{- end -}}
+
+{{- define "gleaner.rolesSuffice" -}}
+{{- if and .Values.namespaces (not (trim (.Values.namespaceSelector | default ""))) }}true{{ end -}}
 {{- end -}}
 
 {{/* Turns a list of rights into a role's rules, one for each resource. */}}

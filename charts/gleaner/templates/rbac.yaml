@@ -10,7 +10,12 @@
 {{- include "gleaner.role" (dict "root" $ "rules" (include "gleaner.rules" $cluster)) }}
 {{- end }}
 {{- range $namespaces }}
-{{- include "gleaner.role" (dict "root" $ "namespace" . "rules" (include "gleaner.rules" $local)) }}
+{{- $rules := include "gleaner.rules" $local }}
+{{- if include "gleaner.rolesSuffice" $ }}
+{{- $own := dict "apiGroups" (list "") "resources" (list "namespaces") "resourceNames" (list .) "verbs" (list "get") }}
+{{- $rules = print $rules "\n" (toYaml (list $own)) }}
+{{- end }}
+{{- include "gleaner.role" (dict "root" $ "namespace" . "rules" $rules) }}
 {{- end }}
 
 {{- if .Values.leaderElection.enabled }}

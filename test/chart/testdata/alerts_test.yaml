@@ -247,3 +247,35 @@ tests:
       - alertname: GleanerObjectStuckTerminating
         eval_time: 65m
         exp_alerts: []
+
+  - name: a pause that was forgotten
+    interval: 1m
+    input_series:
+      - {series: 'gleaner_paused{job="ops/gleaner"}', values: 1x730}
+    alert_rule_test:
+      - alertname: GleanerPauseForgotten
+        eval_time: 725m
+        exp_alerts:
+          - exp_labels: {job: ops/gleaner, severity: warning}
+            exp_annotations:
+              summary: gleaner has been paused for twelve hours.
+              runbook_url: docs/runbook.md#gleanerpauseforgotten
+
+  - name: a pause for the night
+    interval: 1m
+    input_series:
+      - {series: 'gleaner_paused{job="ops/gleaner"}', values: 0x200 1x530}
+    alert_rule_test:
+      - alertname: GleanerPauseForgotten
+        eval_time: 725m
+        exp_alerts: []
+
+  - name: a backlog during a pause
+    interval: 1m
+    input_series:
+      - {series: 'gleaner_objects{job="ops/gleaner", action="delete"}', values: 5x130}
+      - {series: 'gleaner_paused{job="ops/gleaner"}', values: 1x130}
+    alert_rule_test:
+      - alertname: GleanerDeletionsOverdue
+        eval_time: 125m
+        exp_alerts: []

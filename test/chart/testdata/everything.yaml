@@ -4,6 +4,10 @@ dryRun: false
 kinds: [Jobs, " svc "]
 customKinds:
   - {name: run, apiVersion: example.com/v1, kind: Run, resource: runs, succeeded: {condition: Done}, failed: {condition: Failed}}
+keepLast: 3
+groupBy: example.com/pipeline
+historyRetention: 30d
+events: all
 convention: funnel
 adopt: true
 missingServiceTTL: 1h
