@@ -1,9 +1,10 @@
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 BUILD = CGO_ENABLED=0 go build -ldflags '-s -w -X main.version=$(VERSION)'
+FUZZ_TIME ?= 30s
 PLATFORMS = linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 CONTROL_PLANE = tools/get etcd kube-apiserver kube-controller-manager
 
-.PHONY: build test demo image e2e lint generate dist clean
+.PHONY: build test demo bench guards fuzz image e2e lint generate dist clean
 
 build: ## Build bin/gleaner
 	$(BUILD) -o bin/gleaner ./cmd/gleaner
@@ -17,6 +18,21 @@ demo: build ## Show gleaner at work on a control plane of its own
 	@$(CONTROL_PLANE) >/dev/null
 	@go build -o bin/demo ./test/demo
 	@bin/demo "$(CURDIR)/bin/gleaner"
+
+bench: build ## Measure speed and memory against baselines; about 15 minutes, on Linux
+	@$(CONTROL_PLANE) >/dev/null
+	go test -run '^$$' -bench . -benchtime 1x ./internal/controller
+	@go build -o bin/bench ./test/bench
+	bin/bench $(BENCH_FLAGS)
+
+guards: ## Take each safety guard out, and check that a test fails; about 20 minutes
+	@$(CONTROL_PLANE) >/dev/null
+	go run ./test/guards $(GUARD)
+
+fuzz: ## Fuzz each parser for FUZZ_TIME
+	for package in ./internal/duration ./internal/kinds ./cmd/gleaner ./store; do \
+		go test -run '^$$' -fuzz . -fuzztime $(FUZZ_TIME) $$package || exit; \
+	done
 
 image: ## Build IMAGE=NAME:TAG into dist/image.tar, for this machine's architecture or GOARCH
 	@test -n "$(IMAGE)" || { echo "usage: make image IMAGE=NAME:TAG" >&2; exit 2; }
@@ -35,7 +51,7 @@ lint: ## Run go vet, golangci-lint and helm lint
 	"$$(tools/get helm)/helm" lint --strict charts/gleaner --values test/chart/testdata/everything.yaml
 
 generate: ## Rewrite the files that are generated from the code
-	GENERATE=1 go test -count=1 -p 1 -run '^TestGenerated' ./cmd/... ./internal/... ./metrics/... ./test/chart
+	GENERATE=1 go test -count=1 -p 1 -run '^TestGenerated' ./cmd/... ./internal/... ./metrics ./store ./test/chart
 	go -C tools/dashboards run .
 
 dist: ## Build release archives into dist

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"k8s.io/apimachinery/pkg/runtime"
@@ -100,6 +101,8 @@ type source struct {
 type run struct {
 	*source
 	cached cache.Store
+	// heard is when the cache was last known to be fresh.
+	heard atomic.Pointer[time.Time]
 	// notFound ends the run when its CRD is missing. It is nil for Kubernetes' own kinds.
 	notFound func()
 	reported reported

@@ -32,6 +32,7 @@ func (r *run) list(ctx context.Context, _ metav1.ListOptions) (runtime.Object, e
 		return nil, err
 	}
 	list.ResourceVersion = version
+	r.hear()
 	return list, nil
 }
 
@@ -40,9 +41,16 @@ func (r *run) watch(parent context.Context, options metav1.ListOptions) (watch.I
 	listing := options.SendInitialEvents != nil
 	if listing {
 		r.setUp(false)
+		r.hear()
+	}
+	// Silence counts across watches: client-go reports one that was cut at once as open and empty.
+	patience := stallAfter - time.Since(*r.heard.Load())
+	if patience <= 0 {
+		r.failed(parent, errStalled, false)
+		return nil, errStalled
 	}
 	ctx, cancel := context.WithCancel(parent)
-	silence := time.AfterFunc(stallAfter, func() {
+	silence := time.AfterFunc(patience, func() {
 		r.failed(parent, errStalled, false)
 		cancel()
 	})
@@ -85,10 +93,13 @@ func (r *run) watch(parent context.Context, options metav1.ListOptions) (watch.I
 			if !open {
 				return
 			}
-			silence.Reset(stallAfter)
 			if event.Type == watch.Error {
 				r.failed(ctx, apierrors.FromObject(event.Object), listing)
-			} else if listing && endsList(event) {
+			} else {
+				r.hear()
+				silence.Reset(stallAfter)
+			}
+			if listing && endsList(event) {
 				listing = false
 				r.setUp(true)
 			}
@@ -99,6 +110,8 @@ func (r *run) watch(parent context.Context, options metav1.ListOptions) (watch.I
 	}()
 	return relay, nil
 }
+
+func (r *run) hear() { r.heard.Store(new(time.Now())) }
 
 func endsList(event watch.Event) bool {
 	meta, ok := event.Object.(metav1.Object)

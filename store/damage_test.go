@@ -95,7 +95,9 @@ func TestLostRecordIsDamage(t *testing.T) {
 	f.must(err)
 	f.must(db.Update(func(tx *bolt.Tx) error { return tx.Bucket([]byte(pendingBucket)).Delete([]byte(records[0].key())) }))
 	f.must(db.Close())
-	f.expectWholeOrEmpty("lost record", f.bytes(), records)
+	if !f.expectWholeOrEmpty("lost record", f.bytes(), records) {
+		t.Error("it was not noticed")
+	}
 }
 
 func TestDamageWhileOpenIsSurvived(t *testing.T) {

@@ -106,6 +106,7 @@ type writer struct {
 func update(db *bolt.DB, historyBytes map[string]int64, f func(*writer) error) error {
 	return guarded(func() error {
 		return db.Update(func(tx *bolt.Tx) (err error) {
+			release(tx)
 			w := &writer{tx: tx, historyBytes: historyBytes}
 			if !isBlank(tx) {
 				if w.digest, err = readMeta[uint64](tx, digestKey); err != nil {
@@ -163,7 +164,12 @@ func (s *Store) view(f func(*bolt.Tx) error) error {
 	if db == nil {
 		return fmt.Errorf("store %s is not open", s.path)
 	}
-	if err := guarded(func() error { return db.View(f) }); err != nil {
+	if err := guarded(func() error {
+		return db.View(func(tx *bolt.Tx) error {
+			defer release(tx)
+			return f(tx)
+		})
+	}); err != nil {
 		return fmt.Errorf("reading store %s: %w", s.path, err)
 	}
 	return nil

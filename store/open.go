@@ -108,12 +108,17 @@ func (s *Store) checkRecords(tx *bolt.Tx) error {
 	if err != nil {
 		return err
 	}
+	unreleased := 0
 	err = tx.ForEach(func(name []byte, b *bolt.Bucket) error {
 		bucket := string(name)
 		return b.ForEach(func(key, sealed []byte) error {
 			sum, err := verify(bucket, key, sealed)
 			if err != nil || (bucket == metaBucket && string(key) == digestKey) {
 				return err
+			}
+			if unreleased += len(sealed); unreleased > 4<<20 {
+				unreleased = 0
+				release(tx)
 			}
 			digest -= uint64(sum)
 			countHistory(s.historyBytes, bucket, len(key)+len(sealed))
@@ -134,7 +139,7 @@ func (s *Store) openForWriting() error {
 		return err
 	}
 	before, statErr := os.Stat(s.path)
-	db, err := bolt.Open(s.path, 0o600, &bolt.Options{Timeout: lockWait, FreelistType: bolt.FreelistMapType})
+	db, err := bolt.Open(s.path, 0o600, &bolt.Options{Timeout: lockWait, FreelistType: bolt.FreelistMapType, NoSync: s.options.NoSync, NoGrowSync: s.options.NoSync})
 	if errors.Is(err, bolterrors.ErrTimeout) {
 		return ErrLocked
 	}

@@ -31,6 +31,8 @@ type Options struct {
 	Now func() time.Time
 	// Retention is how long history is kept. Zero keeps it until HistoryLimit is reached.
 	Retention time.Duration
+	// NoSync does not wait for the disk. The store then survives a killed process, but not a power cut.
+	NoSync bool
 }
 
 // Stats describes a Store's health.

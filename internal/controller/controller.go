@@ -4,7 +4,8 @@
 // Work flows through two queues. One goroutine takes keys from the first, judges
 // them and records the verdict (judge.go). What is due goes into the second, where
 // workers wait for pace, confirm and delete (delete.go). So no wait for pace,
-// budget or the API server ever holds up judging.
+// budget or the API server ever holds up judging. Two small queues beside them settle
+// DELETEs whose outcome is unknown (outcome.go), and read Namespaces and write Events.
 package controller
 
 import (
@@ -14,6 +15,7 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
 
 	"gleaner/internal/cluster"
 	"gleaner/internal/index"
@@ -68,9 +70,9 @@ type Config struct {
 // Controller implements informer.Handler.
 type Controller struct {
 	Config
-	toJudge, due, errands *queue.Queue[object.Key]
-	pace                  *queue.Pace
-	witness               *witness
+	toJudge, due, toSettle, errands *queue.Queue[object.Key]
+	pace                            *queue.Pace
+	witness                         *witness
 	// reads is Rules.Reads of each kind in scope.
 	reads map[*kinds.Kind]kinds.Set
 
@@ -79,12 +81,17 @@ type Controller struct {
 	mu      sync.Mutex
 	index   *index.Index
 	entries map[object.Key]*entry
+	// backlog holds whole namespaces that wait to be judged. feed keeps the queue from being empty while it is not.
+	backlog [][]*object.Object
 	// doubts are the DELETEs that may or may not have taken effect.
 	doubts map[object.Key]store.Deletion
+	// sending holds the keys whose intent is staged and whose attempt has not ended.
+	sending map[object.Key]bool
+	// resets is how many replacements of the store the entries reflect.
+	resets int
 	caches map[*kinds.Kind]*cacheState
-	// early holds what was removed while some cache was still filling.
-	early      []*object.Object
-	ready      bool
+	// early holds what changed or went before the objects that link to it had all been listed. It is nil after that.
+	early      map[types.UID]*object.Object
 	namespaces namespaceReads
 	// drain is nil unless Once is set.
 	drain *drain
@@ -100,14 +107,18 @@ func New(config Config) (*Controller, error) {
 		index:   index.New(),
 		entries: map[object.Key]*entry{},
 		doubts:  map[object.Key]store.Deletion{},
+		sending: map[object.Key]bool{},
+		resets:  config.Store.Stats().Resets,
+		early:   map[types.UID]*object.Object{},
 		caches:  map[*kinds.Kind]*cacheState{},
 	}
 	c.toJudge = queue.New(queue.Options[object.Key]{Now: c.Clock.Now, Name: "judge", Metrics: c.Metrics.Workqueue()})
 	byKind := func(key object.Key) string { return key.Kind.Name }
 	c.due = queue.New(queue.Options[object.Key]{Now: c.Clock.Now, Name: "delete", Metrics: c.Metrics.Workqueue(), Lane: byKind})
+	c.toSettle = queue.New(queue.Options[object.Key]{Now: c.Clock.Now})
 	c.errands = queue.New(queue.Options[object.Key]{Now: c.Clock.Now, Lane: byKind})
 	if c.startNamespaceReads(); c.Once {
-		c.drain = newDrain()
+		c.drain = newDrain(c.Clock.Now())
 	}
 	for _, kind := range c.Rules.Kinds {
 		c.reads[kind] = c.Rules.Reads(kind)
@@ -121,22 +132,21 @@ func New(config Config) (*Controller, error) {
 // Run works until ctx ends, and returns once nothing more will be deleted. The caller flushes the store.
 func (c *Controller) Run(ctx context.Context) {
 	var running sync.WaitGroup
-	work := func(q *queue.Queue[object.Key], handle func(object.Key)) {
-		running.Go(func() {
-			for ctx.Err() == nil && q.Next(handle) {
-				c.relieveStore()
-			}
-		})
+	work := func(q *queue.Queue[object.Key], workers int, handle func(context.Context, object.Key)) {
+		running.Go(func() { q.Run(ctx) })
+		for range workers {
+			running.Go(func() {
+				for ctx.Err() == nil && q.Next(func(key object.Key) { handle(ctx, key) }) {
+					c.relieveStore()
+				}
+			})
+		}
 	}
-	running.Go(func() { c.toJudge.Run(ctx) })
-	running.Go(func() { c.due.Run(ctx) })
-	running.Go(func() { c.errands.Run(ctx) })
 	running.Go(func() { c.keepFlushing(ctx) })
-	work(c.toJudge, c.judge)
-	work(c.errands, func(key object.Key) { c.runErrand(ctx, key) })
-	for range c.Workers {
-		work(c.due, func(key object.Key) { c.carryOut(ctx, key) })
-	}
+	work(c.toJudge, 1, func(_ context.Context, key object.Key) { c.judge(key) })
+	work(c.due, c.Workers, c.carryOut)
+	work(c.toSettle, 1, c.keepSettling)
+	work(c.errands, 1, c.runErrand)
 	running.Wait()
 }
 

@@ -58,7 +58,6 @@ func (c *Controller) carryOut(ctx context.Context, key object.Key) {
 		c.giveUp(key, tries, err)
 	default:
 		c.due.Forget(key)
-		c.revisitDoubt(key)
 	}
 }
 
@@ -91,6 +90,7 @@ func (c *Controller) try(ctx context.Context, key object.Key) error {
 	if err := c.begin(a); err != nil {
 		return err
 	}
+	defer c.end(a)
 	if err := c.flush(); err != nil {
 		c.withdraw(a)
 		return fmt.Errorf("%w: %w", errPutOff, err)
@@ -156,6 +156,9 @@ func (c *Controller) confirm(ctx context.Context, a *attempt) (bool, error) {
 	if err == nil && found.objection == nil {
 		err = c.refreshNamespace(ctx, key.Namespace, &found)
 	}
+	if err == nil && found.objection == nil && found.expired(c.Clock.Now()) {
+		err = fmt.Errorf("it took over %v, so its first part is stale: %w", listLife, context.DeadlineExceeded)
+	}
 	if err != nil {
 		c.Metrics.ConfirmFailed(key.Kind.Name, cluster.Code(err))
 		return false, fmt.Errorf("cannot confirm the verdict: %w", err)
@@ -177,8 +180,6 @@ func (c *Controller) confirm(ctx context.Context, a *attempt) (bool, error) {
 		return false, err
 	case again.object != a.object || again.verdict.Reason != a.verdict.Reason || again.verdict.Clock != a.verdict.Clock:
 		return false, fmt.Errorf("%w: it changed meanwhile", errPutOff)
-	case found.expired(c.Clock.Now()):
-		return false, fmt.Errorf("%w: the confirmation took so long that its first part is stale", errPutOff)
 	case !c.MayDelete():
 		return false, fmt.Errorf("%w: deleting has stopped", errPutOff)
 	}
@@ -213,7 +214,10 @@ func (c *Controller) send(ctx context.Context, a *attempt) error {
 	switch {
 	case err == nil:
 		a.intent.At = c.Clock.Now()
-		c.deleted(request, a.object.Key, a.intent)
+		c.mu.Lock()
+		c.bookDeletion(a.object.Key, a.intent)
+		c.mu.Unlock()
+		c.reportDeletion(request, a.object.Key, a.intent)
 		return nil
 	case cluster.IsGone(err):
 		c.withdraw(a)

@@ -12,7 +12,8 @@ import (
 )
 
 const (
-	drainTick = 200 * time.Millisecond
+	fillTimeout = 5 * time.Minute
+	drainTick   = 200 * time.Millisecond
 	// A drain gives an object up after failTries failures, or after putOffTries attempts of any kind, which is about a minute.
 	failTries   = 3
 	putOffTries = 9
@@ -24,6 +25,7 @@ var checkpoint = object.Key{}
 // drain is the state of gleaner run --once, guarded by the controller's lock. The controller
 // works as it always does; the drain only decides when enough has been done.
 type drain struct {
+	began time.Time
 	// left holds the deadlines of the objects that the drain waits for.
 	left map[object.Key]time.Time
 	// closed is set once the first judging is over. From then on only orphans of the
@@ -37,9 +39,10 @@ type drain struct {
 	ticks    chan report.Drain
 }
 
-func newDrain() *drain {
+func newDrain(now time.Time) *drain {
 	return &drain{
-		left: map[object.Key]time.Time{}, followed: map[object.Key]bool{}, dropped: map[object.Key]bool{},
+		began: now,
+		left:  map[object.Key]time.Time{}, followed: map[object.Key]bool{}, dropped: map[object.Key]bool{},
 		tally: report.Drain{Done: map[string]int{}, Failed: map[string]string{}}, ticks: make(chan report.Drain, 1),
 	}
 }
@@ -74,7 +77,15 @@ func (c *Controller) Drain(ctx context.Context, progress func(report.Drain)) rep
 func (c *Controller) reachCheckpoint() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	d, idle := c.drain, c.ready && c.toJudge.Len() == 0
+	c.feed()
+	d, unfilled := c.drain, c.unfilled()
+	overdue := c.Clock.Now().Sub(d.began) > fillTimeout
+	if overdue {
+		for _, kind := range unfilled {
+			d.tally.Failed[kind.Qualified()] = "they cannot be listed, so nothing that depends on them was judged"
+		}
+	}
+	idle := (len(unfilled) == 0 || overdue) && c.toJudge.Len() == 0
 	d.closed = d.closed || idle
 	tally := c.drainTally()
 	inDoubt := false

@@ -39,6 +39,7 @@ func (c *Controller) judge(key object.Key) {
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	c.feed()
 	o, e, v := c.evaluate(key)
 	var again time.Time
 	if o != nil {
@@ -54,8 +55,7 @@ func (c *Controller) judge(key object.Key) {
 	}
 	if !hasWork(e, v) {
 		c.due.Forget(key)
-	}
-	if _, inDoubt := c.doubts[key]; (inDoubt || hasWork(e, v)) && !c.due.Scheduled(key) {
+	} else if !c.due.Scheduled(key) {
 		c.due.Add(key)
 	}
 }

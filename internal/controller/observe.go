@@ -35,19 +35,23 @@ func (c *Controller) Changed(old, current *object.Object) {
 		if filed := c.index.Get(old.Key); filed != nil && filed.HasJobLabel == old.HasJobLabel {
 			c.index.Remove(old.Key)
 		}
-		c.affect(old)
-		if !c.ready {
-			c.early = append(c.early, old)
+		c.affect(old, true)
+		if c.early != nil {
+			c.early[old.UID] = old
+		}
+		if _, inDoubt := c.doubts[old.Key]; inDoubt {
+			c.toSettle.Add(old.Key)
 		}
 	}
 	if current != nil {
 		c.index.Put(current)
-		c.affect(current)
+		// The first listing is no event: the object may have been there all along.
+		c.affect(current, old != nil || c.index.Complete(current.Kind))
 		c.wantNamespace(current)
 	}
 }
 
-func (c *Controller) affect(o *object.Object) {
+func (c *Controller) affect(o *object.Object, isEvent bool) {
 	if o.Kind == kinds.Namespace {
 		c.enqueueNamespace(o.Name, c.canJudge)
 		return
@@ -55,7 +59,7 @@ func (c *Controller) affect(o *object.Object) {
 	c.enqueue(o.Key)
 	c.index.Neighbours(o, func(key object.Key, restart bool) {
 		// A Job that came and went between two judgements must still restart the clock.
-		if e := c.entries[key]; e != nil && restart {
+		if e := c.entries[key]; e != nil && restart && isEvent {
 			c.restartClock(key, e)
 		}
 		c.drain.follow(o.Key, key)
@@ -84,8 +88,21 @@ func (c *Controller) enqueueNamespace(namespace string, wanted func(*kinds.Kind)
 	slices.SortFunc(objects, func(a, b *object.Object) int {
 		return cmp.Or(cmp.Compare(a.Kind.Name, b.Kind.Name), cmp.Compare(a.Name, b.Name))
 	})
-	for _, o := range objects {
-		c.toJudge.Add(o.Key)
+	if len(objects) > 0 {
+		c.backlog = append(c.backlog, objects)
+		c.feed()
+	}
+}
+
+// feed moves the backlog into the queue a little at a time. A queued key costs 25 times what
+// its place in the backlog does, and a deadline that passes should not wait behind 100,000.
+func (c *Controller) feed() {
+	const queued = 256
+	for len(c.backlog) > 0 && c.toJudge.Len() < queued {
+		c.toJudge.Add(c.backlog[0][0].Key)
+		if c.backlog[0] = c.backlog[0][1:]; len(c.backlog[0]) == 0 {
+			c.backlog[0], c.backlog = nil, c.backlog[1:]
+		}
 	}
 }
 
@@ -125,20 +142,23 @@ func (c *Controller) Filled(filled *kinds.Kind) {
 	c.index.MarkComplete(filled)
 	// A Job that went before its Service was listed could not restart the Service's clock then.
 	for _, o := range c.early {
-		c.affect(o)
+		c.affect(o, true)
+	}
+	if !slices.ContainsFunc(c.unfilled(), func(kind *kinds.Kind) bool { return kind.Custom == nil }) {
+		c.early = nil
 	}
 	c.enqueueAll(func(kind *kinds.Kind) bool {
 		// Jobs do not wait for the Services, but are reported if theirs is missing.
 		return c.canJudge(kind) && (c.reads[kind].Has(filled) || (kind == kinds.Job && filled == kinds.Service))
 	})
-	for kind := range c.caches {
-		if !c.index.Complete(kind) {
-			return
-		}
+	if len(c.unfilled()) == 0 {
+		c.Metrics.SetReady(true)
+		c.Log.Info("the caches are filled")
 	}
-	c.ready, c.early = true, nil
-	c.Metrics.SetReady(true)
-	c.Log.Info("the caches are filled")
+}
+
+func (c *Controller) unfilled() kinds.Set {
+	return c.Rules.Cached().Where(func(kind *kinds.Kind) bool { return !c.index.Complete(kind) })
 }
 
 // Watching notes whether a cache is being kept fresh.
@@ -146,7 +166,7 @@ func (c *Controller) Watching(kind *kinds.Kind, up bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	state := c.caches[kind]
-	if up && !state.trustedFrom.IsZero() {
+	if up && !state.up && !state.trustedFrom.IsZero() {
 		state.trustedFrom = c.Clock.Now().Add(catchUp)
 	} else if state.up && !up && c.index.Complete(kind) {
 		state.trustedFrom = c.Clock.Now()

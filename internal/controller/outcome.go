@@ -3,7 +3,6 @@ package controller
 import (
 	"context"
 	"fmt"
-	"time"
 
 	"k8s.io/apimachinery/pkg/types"
 
@@ -26,11 +25,27 @@ func (c *Controller) begin(a *attempt) error {
 		return fmt.Errorf("%w: the budget is spent", errPutOff)
 	}
 	if earlier, ok := c.doubts[a.object.Key]; ok {
+		if earlier.UID != string(a.object.UID) {
+			return fmt.Errorf("%w: its namesake's DELETE is not settled", errPutOff)
+		}
 		c.Store.Abandon(earlier)
 	}
+	c.sending[a.object.Key] = true
 	a.intent.Record, a.intent.ResourceVersion, a.intent.At = newRecord(a.object, a.verdict), a.object.ResourceVersion, c.Clock.Now()
 	c.Store.Begin(a.intent)
 	return nil
+}
+
+// end hands whatever doubt the attempt leaves to settle.
+func (c *Controller) end(a *attempt) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	key := a.object.Key
+	delete(c.sending, key)
+	if _, inDoubt := c.doubts[key]; inDoubt {
+		c.toSettle.Forget(key)
+		c.toSettle.Retry(key, 0)
+	}
 }
 
 // withdraw undoes begin, for an attempt that is known to have deleted nothing.
@@ -50,14 +65,15 @@ func (c *Controller) doubt(a *attempt) {
 	c.doubts[a.object.Key] = a.intent
 }
 
-// deleted reports a deletion, once, however it came to be known.
-func (c *Controller) deleted(ctx context.Context, key object.Key, d store.Deletion) {
-	c.mu.Lock()
+// bookDeletion and reportDeletion run once for each deletion, however it came to be known. The first needs the lock.
+func (c *Controller) bookDeletion(key object.Key, d store.Deletion) {
 	delete(c.doubts, key)
 	c.markGone(key, types.UID(d.UID))
 	c.Store.Complete(d)
 	c.drain.done(d.Kind)
-	c.mu.Unlock()
+}
+
+func (c *Controller) reportDeletion(ctx context.Context, key object.Key, d store.Deletion) {
 	if !c.DryRun {
 		c.Metrics.Deleted(d.Kind, d.Namespace, d.Reason, c.Clock.Now().Sub(d.DeleteAt))
 	}
@@ -88,24 +104,36 @@ func (c *Controller) settle(ctx context.Context, key object.Key) error {
 	if err != nil {
 		return fmt.Errorf("cannot learn what became of an earlier DELETE: %w", err)
 	}
+	gone := live == nil || string(live.UID) != d.UID || live.Terminating
+	c.mu.Lock()
+	// While the server answered, another caller may have settled it, or a worker sent a new DELETE.
+	current := c.doubts[key].At.Equal(d.At) && !c.sending[key]
 	switch {
-	case live == nil || string(live.UID) != d.UID || live.Terminating:
-		c.deleted(ctx, key, d)
+	case !current:
+	case gone:
+		c.bookDeletion(key, d)
 	case live.ResourceVersion != d.ResourceVersion || asked.Sub(d.At) >= doubtLasts:
 		// Its precondition can no longer hold, or the server has given up on it.
-		c.mu.Lock()
-		defer c.mu.Unlock()
 		delete(c.doubts, key)
 		c.Store.Abandon(d)
+	}
+	c.mu.Unlock()
+	if current && gone {
+		c.reportDeletion(ctx, key, d)
 	}
 	return nil
 }
 
-// revisitDoubt has settle look again at a DELETE that is still in doubt.
-func (c *Controller) revisitDoubt(key object.Key) {
+// keepSettling has a queue of its own, because during a pause, or with the budget spent, every worker waits.
+func (c *Controller) keepSettling(ctx context.Context, key object.Key) {
+	if err := c.settle(ctx, key); err != nil && ctx.Err() == nil {
+		c.Log.Warn("will try again", "kind", key.Kind.Name, "namespace", key.Namespace, "name", key.Name, "error", err)
+	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if _, inDoubt := c.doubts[key]; inDoubt {
-		c.due.AddAt(key, c.Clock.Now().Add(time.Second))
+		c.toSettle.Retry(key, 0)
+	} else {
+		c.toSettle.Forget(key)
 	}
 }

@@ -2,7 +2,6 @@ package controller
 
 import (
 	"context"
-	"errors"
 	"hash/maphash"
 	"time"
 	"unique"
@@ -83,7 +82,7 @@ func (c *Controller) load() error {
 		// The intent of a kind that is out of scope waits in the store until it is back.
 		if key, ok := c.key(d.Record); ok {
 			c.doubts[key] = d
-			c.due.Add(key)
+			c.toSettle.Add(key)
 		}
 	}
 	return nil
@@ -115,12 +114,14 @@ func (c *Controller) dropRecord(key object.Key, e *entry) {
 	}
 }
 
-// flush writes the store. If that finds it damaged, every clock restarts and is recorded anew.
+// flush writes the store. If it has been replaced for damage, every clock restarts and is recorded anew.
 func (c *Controller) flush() error {
 	err := c.Store.Flush()
-	if errors.Is(err, store.ErrDamaged) {
-		c.mu.Lock()
-		defer c.mu.Unlock()
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	// The damage may have been met by another caller's flush.
+	if resets := c.Store.Stats().Resets; resets != c.resets {
+		c.resets = resets
 		for key, e := range c.entries {
 			e.clock = policy.Clock{}
 			c.dropRecord(key, e)

@@ -14,8 +14,6 @@ const (
 	listLife = 5 * time.Second
 	// listMargin leaves an attempt that takes up an old list the time to finish.
 	listMargin = time.Second
-	// slowListLife is how long those who waited for a list may use it, however long it took.
-	slowListLife = 2 * time.Second
 )
 
 // shared lets the objects that fall due together share one LIST. One for each would cap
@@ -75,10 +73,5 @@ func (s *shared[T]) get(ctx context.Context, query cluster.Query, notBefore time
 	case <-ctx.Done():
 		return value, goodUntil, ctx.Err()
 	}
-	goodUntil = l.began.Add(listLife)
-	// A list slower than its life would never be of use. It serves only those who asked before it was old.
-	if slow := l.ended.Add(slowListLife); slow.After(goodUntil) && now.Sub(l.began) < listLife-listMargin {
-		goodUntil = slow
-	}
-	return l.value, goodUntil, l.err
+	return l.value, l.began.Add(listLife), l.err
 }

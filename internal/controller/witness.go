@@ -93,7 +93,11 @@ func (q *inquiry) ask(ctx context.Context, questions ...func(context.Context) er
 // list returns a list that began after the object became an orphan: an older one may predate its Job.
 func (q *inquiry) list(ctx context.Context, query cluster.Query) (*index.Index, error) {
 	listed, goodUntil, err := q.objects.get(ctx, query, q.v.Since)
-	q.relyOn(goodUntil)
+	// A list of Jobs may be slow without harm. A UID that is absent never comes back, and
+	// for their templates the list only backs up a cache, which is consulted again afterwards.
+	if query.Kind != kinds.Job {
+		q.relyOn(goodUntil)
+	}
 	return listed, err
 }
 

@@ -25,7 +25,7 @@ func (j judgement) cleaningOwner() *object.Object {
 func (j judgement) podsGone(owner *object.Object, jobs []object.Link) Verdict {
 	v := j.unlessServing(func(evidence string) Verdict {
 		state := fmt.Sprintf("%s %q has finished and its cleanPodPolicy removes Services", owner.Kind.Kind, owner.Name)
-		return j.timed(PodsGone, j.OrphanGrace, state, "--orphan-grace", evidence)
+		return j.timed(PodsGone, j.OrphanGrace, state, "--orphan-grace", fmt.Sprint(evidence, owner.Finish.At.Unix()))
 	})
 	if v.Pending() {
 		// Under the policy Running, a finished Pod stays, and its Service with it.

@@ -147,3 +147,10 @@ func TestNoFactsDeleteAnObjectInUse(t *testing.T) {
 		t.Errorf("only %d verdicts were delete, which proves little", deletes)
 	}
 }
+
+// A fingerprint is stored. If this one changed, an upgrade would restart every clock.
+func TestFingerprintIsTheReleasedOne(t *testing.T) {
+	if got := defaults().judge(t, policy.Clock{}, now, f.Service("x"), f.Slice("s", "x")).Clock.Fingerprint; got != 0x61c0ccd5e8f2cabf {
+		t.Errorf("got %#x", got)
+	}
+}

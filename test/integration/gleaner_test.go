@@ -38,11 +38,11 @@ type logLine struct {
 // launch starts gleaner run, and waits for nothing.
 func (s *scene) launch(flags ...string) *gleaner {
 	s.Helper()
-	args := slices.Concat([]string{
-		"run", "--kubeconfig", s.kubeconfig, "--store", s.store, "--listen=127.0.0.1:0", "--log-format=json",
+	args := slices.Concat(s.wrapper, []string{
+		binary, "run", "--kubeconfig", s.kubeconfig, "--store", s.store, "--listen=127.0.0.1:0", "--log-format=json",
 		"--orphan-grace", grace.String(), "--delete-rate=unlimited",
 	}, s.scope, flags)
-	p, err := process.Start(append(s.env, raceOptions), binary, args...)
+	p, err := process.Start(append(s.env, raceOptions), args[0], args[1:]...)
 	s.must(err)
 	s.Cleanup(func() {
 		p.Kill()
@@ -145,7 +145,7 @@ func (g *gleaner) awaitMetric(want int, name string, labels ...string) {
 
 func (g *gleaner) awaitExit(want int) {
 	g.s.Helper()
-	code, err := g.Wait(patience)
+	code, err := g.Wait(*patience)
 	g.s.must(err)
 	if code != want {
 		g.s.Fatalf("gleaner exited with %d, want %d", code, want)

@@ -2,6 +2,7 @@ package integration
 
 import (
 	"errors"
+	"flag"
 	"fmt"
 	"path/filepath"
 	"strings"
@@ -19,8 +20,8 @@ import (
 	"gleaner/test/proxy"
 )
 
-// patience is how long a test waits for what must happen. Only a failing test waits that long.
-const patience = 90 * time.Second
+// Only a failing test waits this long.
+var patience = flag.Duration("patience", 90*time.Second, "how long a test waits for what must happen")
 
 var (
 	serial  atomic.Int32
@@ -39,6 +40,8 @@ type scene struct {
 	store           string
 	// env is added to gleaner's environment.
 	env []string
+	// wrapper is a command that runs gleaner.
+	wrapper []string
 }
 
 func newScene(t *testing.T, start plane) *scene {
@@ -112,7 +115,7 @@ func (s *scene) get(o fixture.Object) *unstructured.Unstructured {
 
 func (s *scene) await(what string, check func() bool) {
 	s.Helper()
-	s.must(process.Await(s.Context(), patience, func() error {
+	s.must(process.Await(s.Context(), *patience, func() error {
 		if !check() {
 			return errors.New("gave up waiting for " + what)
 		}

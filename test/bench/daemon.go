@@ -1,0 +1,111 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	"gleaner/test/process"
+)
+
+const patience = 10 * time.Minute
+
+// daemon is a gleaner under measurement.
+type daemon struct {
+	*process.Process
+	address, store string
+	started        time.Time
+	// healthy is how long after its start /healthz first answered.
+	healthy time.Duration
+}
+
+func (b *bench) start(ctx context.Context, store string, env []string, flags ...string) (d *daemon, err error) {
+	d = &daemon{store: filepath.Join(b.plane.Dir, store)}
+	if d.address, err = process.FreeAddress(); err != nil {
+		return nil, err
+	}
+	d.started = time.Now()
+	d.Process, err = process.Start(env, *binary, append([]string{
+		"run", "--kubeconfig", b.plane.Kubeconfig, "--store", d.store, "--listen", d.address, "--log-format=json",
+	}, flags...)...)
+	for err == nil && d.Running() && ctx.Err() == nil {
+		if _, fetchErr := d.fetch(ctx, "/healthz"); fetchErr == nil {
+			d.healthy = time.Since(d.started)
+			return d, nil
+		}
+		time.Sleep(2 * time.Millisecond)
+	}
+	return nil, fmt.Errorf("gleaner did not start: %w", err)
+}
+
+func (d *daemon) fetch(ctx context.Context, path string) (string, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+d.address+path, nil)
+	if err != nil {
+		return "", err
+	}
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return "", err
+	}
+	defer func() { _ = response.Body.Close() }()
+	body, err := io.ReadAll(response.Body)
+	return string(body), err
+}
+
+// metric sums the series that start with prefix. It is 0 if the scrape fails, which makes await fail.
+func (d *daemon) metric(ctx context.Context, prefix string) (sum float64) {
+	body, _ := d.fetch(ctx, "/metrics")
+	for line := range strings.Lines(body) {
+		if fields := strings.Fields(line); strings.HasPrefix(line, prefix) {
+			value, _ := strconv.ParseFloat(fields[len(fields)-1], 64)
+			sum += value
+		}
+	}
+	return sum
+}
+
+func (d *daemon) await(ctx context.Context, prefix string, want int) error {
+	return process.Await(ctx, patience, func() error {
+		if got := d.metric(ctx, prefix); got < float64(want) {
+			time.Sleep(100 * time.Millisecond)
+			return fmt.Errorf("%s is %v, want %d", prefix, got, want)
+		}
+		return nil
+	})
+}
+
+type deletion struct {
+	Time      time.Time
+	Msg, Name string
+}
+
+func (d *daemon) deletions() (all []deletion) {
+	for text := range strings.Lines(d.Output()) {
+		var line deletion
+		if json.Unmarshal([]byte(text), &line) == nil && line.Msg == "deleted" {
+			all = append(all, line)
+		}
+	}
+	return all
+}
+
+var highWaterMark = regexp.MustCompile(`VmHWM:\s+(\d+) kB`)
+
+// peakMiB is a running process's peak resident memory, mapped files included.
+func peakMiB(p *process.Process) (float64, error) {
+	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", p.Pid()))
+	match := highWaterMark.FindSubmatch(status)
+	if match == nil {
+		return 0, fmt.Errorf("cannot read the peak memory: %w", err)
+	}
+	kB, err := strconv.ParseFloat(string(match[1]), 64)
+	return kB / 1024, err
+}

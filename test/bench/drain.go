@@ -1,0 +1,126 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	batchv1 "k8s.io/api/batch/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"gleaner/test/controlplane"
+	"gleaner/test/fixture"
+	"gleaner/test/process"
+	"gleaner/test/proxy"
+)
+
+const (
+	backlog       = 10_000
+	unrelatedPods = 5_000
+)
+
+var longAgo = time.Now().AddDate(0, -1, 0)
+
+// ttlController counts the requests that Kubernetes itself spends on a finished Job.
+func (b *bench) ttlController(ctx context.Context) error {
+	const n = 200
+	counter, err := proxy.Start(b.plane.Config)
+	if err != nil {
+		return err
+	}
+	defer counter.Stop()
+	if err := errors.Join(
+		b.createJobs(ctx, "default", n, longAgo, func(_ int, job *batchv1.Job) { job.Spec.TTLSecondsAfterFinished = new(int32(0)) }),
+		controlplane.WriteKubeconfig(b.plane.Kubeconfig, counter.Config),
+		b.plane.StartControllers(ctx, controlplane.GarbageCollector, "ttl-after-finished-controller"),
+	); err != nil {
+		return err
+	}
+	err = process.Await(ctx, patience, func() error {
+		left, err := b.plane.Client.BatchV1().Jobs("default").List(ctx, metav1.ListOptions{Limit: 1})
+		if err == nil && len(left.Items) > 0 {
+			return errors.New("the TTL controller left Jobs")
+		}
+		return err
+	})
+	time.Sleep(time.Second)
+	sent := counter.Requests(func(r proxy.Request) bool { return r.Resource == "jobs" && r.Name != "" })
+	b.report("Requests for each Job: TTL controller and collector", true, "%.2f", float64(len(sent))/n)
+	// The controller manager must end before its proxy can.
+	b.plane.Stop()
+	return err
+}
+
+func (b *bench) drains(ctx context.Context) error {
+	const namespace = "drain"
+	client, background := b.client(), metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationBackground)}
+	if err := b.plane.Create(ctx, fixture.Namespace(namespace)); err != nil {
+		return err
+	}
+	if err := b.drain(ctx, "Job", 0.7, 1.05,
+		func() error { return b.createJobs(ctx, namespace, backlog, longAgo, nil) },
+		func(i int) error { return client.BatchV1().Jobs(namespace).Delete(ctx, name(i), background) },
+	); err != nil {
+		return err
+	}
+	if err := b.createPods(ctx, namespace, unrelatedPods); err != nil {
+		return err
+	}
+	if err := b.drain(ctx, "Service", 0.3, 3.2,
+		func() error { return b.createServices(ctx, namespace, backlog, false) },
+		func(i int) error { return client.CoreV1().Services(namespace).Delete(ctx, orphan(i), background) },
+	); err != nil {
+		return err
+	}
+	return b.serviceLateness(ctx, namespace)
+}
+
+// drain times a bare loop of DELETEs and then gleaner, each on a fresh backlog, from the first deletion to the last.
+func (b *bench) drain(ctx context.Context, kind string, leastRatio, mostRequests float64, fill func() error, bareDelete func(int) error) error {
+	if err := fill(); err != nil {
+		return err
+	}
+	began := time.Now()
+	if err := each(ctx, backlog, bareDelete); err != nil {
+		return err
+	}
+	bare := backlog / time.Since(began).Seconds()
+	if err := fill(); err != nil {
+		return err
+	}
+	d, err := b.start(ctx, kind+".db", nil, "--delete-rate=unlimited", "--orphan-grace=2s")
+	if err != nil {
+		return err
+	}
+	defer d.Kill()
+	if err := d.await(ctx, "gleaner_deletions_total", backlog); err != nil {
+		return err
+	}
+	deletions, requests := d.deletions(), d.metric(ctx, "rest_client_requests_total")/backlog
+	rate := backlog / deletions[len(deletions)-1].Time.Sub(deletions[0].Time).Seconds()
+	b.report(fmt.Sprintf("Unpaced drain of %d %ss", backlog, kind), rate/bare >= leastRatio, "%.2fx (%.0f/s; a bare loop %.0f/s)", rate/bare, rate, bare)
+	b.report("Requests for each "+kind, requests <= mostRequests, "%.3f", requests)
+	return nil
+}
+
+// serviceLateness is the hard case: every few seconds a Service waits for a list of all the Pods.
+func (b *bench) serviceLateness(ctx context.Context, namespace string) error {
+	const n, grace = 300, 2 * time.Second
+	d, err := b.start(ctx, "late.db", nil, "--orphan-grace", grace.String())
+	if err != nil {
+		return err
+	}
+	defer d.Kill()
+	time.Sleep(3 * time.Second)
+	due, tick := map[string]time.Time{}, time.NewTicker(100*time.Millisecond)
+	defer tick.Stop()
+	for i := range n {
+		<-tick.C
+		due[orphan(i)] = time.Now().Add(grace)
+		if err := b.plane.Create(ctx, fixture.In(namespace, fixture.Service(orphan(i)))); err != nil {
+			return err
+		}
+	}
+	return b.lateness(ctx, fmt.Sprintf("Lateness p99, Services beside %d Pods", unrelatedPods), d, due)
+}

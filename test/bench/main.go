@@ -1,0 +1,71 @@
+// Command bench measures gleaner against baselines taken in the same run, on control planes of its own. It needs Linux.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+
+	"gleaner/test/controlplane"
+)
+
+var (
+	binary   = flag.String("gleaner", "bin/gleaner", "the binary to measure")
+	only     = flag.String("only", "ttl,drain,scale", "the parts to run")
+	hold     = flag.Bool("hold", false, "keep the control plane with 100,000 objects running afterwards, for profiling")
+	baseline = flag.String("plain-informers", "", "be the memory baseline, on this kubeconfig")
+)
+
+type bench struct {
+	plane  *controlplane.ControlPlane
+	missed []string
+}
+
+func main() {
+	flag.Parse()
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	err := run(ctx)
+	stop()
+	if err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
+}
+
+func run(ctx context.Context) (err error) {
+	if *baseline != "" {
+		return plainInformers(ctx, *baseline)
+	}
+	b := &bench{}
+	parts := map[string]func(context.Context) error{"ttl": b.ttlController, "drain": b.drains, "scale": b.scale}
+	for name := range strings.SplitSeq(*only, ",") {
+		if parts[name] == nil {
+			return fmt.Errorf("there is no part %q", name)
+		}
+		if b.plane, err = controlplane.Start(ctx); err != nil {
+			return err
+		}
+		err = parts[name](ctx)
+		if b.plane.Stop(); err != nil {
+			return err
+		}
+	}
+	if len(b.missed) > 0 {
+		return errors.New("missed: " + strings.Join(b.missed, "; "))
+	}
+	return nil
+}
+
+// report prints a figure, and notes whether it meets its target.
+func (b *bench) report(what string, met bool, format string, args ...any) {
+	verdict := "ok  "
+	if !met {
+		verdict, b.missed = "MISS", append(b.missed, what)
+	}
+	fmt.Printf("%s %-52s %s\n", verdict, what, fmt.Sprintf(format, args...))
+}

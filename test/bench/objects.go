@@ -1,0 +1,96 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/kubernetes"
+
+	"gleaner/test/fixture"
+)
+
+const concurrency = 16
+
+// podSpec is about what a pipeline's launcher writes.
+var podSpec = fixture.Using(fixture.Pod("", ""), `{
+  serviceAccountName: pipeline-runner, nodeSelector: {pool: batch}, tolerations: [{key: batch, operator: Exists, effect: NoSchedule}],
+  volumes: [{name: config, configMap: {name: pipeline-config}}, {name: scratch, emptyDir: {}}, {name: credentials, secret: {secretName: object-store}}],
+  containers: [{name: main, image: "example.invalid/pipelines/trainer:2030.01.01-a1b2c3d4",
+    command: [python, -m, trainer.main], args: [--input=/scratch/inputs/dataset, --output=/scratch/outputs/model, --epochs=10, --batch-size=256],
+    env: [{name: PIPELINE, value: nightly-training}, {name: BUCKET, value: "s3://artifacts/pipelines/nightly-training"}, {name: LOG_LEVEL, value: info},
+      {name: OMP_NUM_THREADS, value: "4"}, {name: POD, valueFrom: {fieldRef: {fieldPath: metadata.name}}}, {name: NODE, valueFrom: {fieldRef: {fieldPath: spec.nodeName}}}],
+    resources: {requests: {cpu: "2", memory: 4Gi}, limits: {memory: 8Gi}},
+    volumeMounts: [{name: config, mountPath: /etc/pipeline}, {name: scratch, mountPath: /scratch}, {name: credentials, mountPath: /var/run/credentials}]}]}`).Spec
+
+// name is as long as Tangle's, and as unordered.
+func name(i int) string { return fmt.Sprintf("tangle-ce-%020x", uint64(i+1)*0x9e3779b97f4a7c15) }
+
+// each calls f for 0 to n-1, sixteen at a time.
+func each(ctx context.Context, n int, f func(i int) error) error {
+	var next atomic.Int64
+	group, ctx := errgroup.WithContext(ctx)
+	for range concurrency {
+		group.Go(func() error {
+			for i := int(next.Add(1)) - 1; i < n && ctx.Err() == nil; i = int(next.Add(1)) - 1 {
+				if err := f(i); err != nil {
+					return err
+				}
+			}
+			return ctx.Err()
+		})
+	}
+	return group.Wait()
+}
+
+// client speaks protobuf, as gleaner does.
+func (b *bench) client() kubernetes.Interface {
+	config := *b.plane.Config
+	config.ContentType = runtime.ContentTypeProtobuf
+	return kubernetes.NewForConfigOrDie(&config)
+}
+
+func (b *bench) createJobs(ctx context.Context, namespace string, n int, finished time.Time, change func(int, *batchv1.Job)) error {
+	jobs := b.client().BatchV1().Jobs(namespace)
+	return each(ctx, n, func(i int) error {
+		job := fixture.Labelled(fixture.Succeeded(name(i), finished), "pipeline", "nightly-training")
+		if job.UID, job.Spec.Template.Spec = "", podSpec; change != nil {
+			change(i, job)
+		}
+		created, err := jobs.Create(ctx, job, metav1.CreateOptions{})
+		if err == nil {
+			created.Status = job.Status
+			_, err = jobs.UpdateStatus(ctx, created, metav1.UpdateOptions{})
+		}
+		return err
+	})
+}
+
+// orphan names a Service that no Job shares a name with.
+func orphan(i int) string { return name(1_000_000 + i) }
+
+func (b *bench) createServices(ctx context.Context, namespace string, n int, withSlices bool) error {
+	client := b.client()
+	return each(ctx, n, func(i int) error {
+		service, err := client.CoreV1().Services(namespace).Create(ctx, fixture.Service(orphan(i)), metav1.CreateOptions{})
+		if err == nil && withSlices {
+			_, err = client.DiscoveryV1().EndpointSlices(namespace).Create(ctx, fixture.Owned(fixture.Slice(service.Name+"-x7k2p", service.Name), service), metav1.CreateOptions{})
+		}
+		return err
+	})
+}
+
+func (b *bench) createPods(ctx context.Context, namespace string, n int) error {
+	pods := b.client().CoreV1().Pods(namespace)
+	return each(ctx, n, func(i int) error {
+		pod := fixture.Changed(fixture.Pod(fmt.Sprint("unrelated-", i), fmt.Sprint("unrelated-", i)), func(p *corev1.Pod) { p.Spec = podSpec })
+		_, err := pods.Create(ctx, pod, metav1.CreateOptions{})
+		return err
+	})
+}

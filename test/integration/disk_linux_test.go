@@ -1,0 +1,79 @@
+package integration
+
+import (
+	"os"
+	"testing"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// limitFiles makes every write past the given offset fail for a process, as a full disk does. It needs no root.
+func (s *scene) limitFiles(g *gleaner, bytes uint64) {
+	s.must(unix.Prlimit(g.Pid(), unix.RLIMIT_FSIZE, &unix.Rlimit{Cur: bytes, Max: unix.RLIM_INFINITY}, nil))
+}
+
+func TestFaultDiskIsFull(t *testing.T) {
+	c := &cast{scene: newScene(t, bare)}
+	g := c.start()
+	c.limitFiles(g, 0)
+	c.fill("x", 3)
+	g.awaitMetric(1, "gleaner_store_failing")
+	g.awaitLog("cannot write the store")
+	time.Sleep(2 * grace)
+	if sent := c.proxy.Requests(isDelete); len(sent) > 0 || g.metric("gleaner_store_write_errors_total") == 0 {
+		t.Errorf("%d DELETEs that could not be recorded", len(sent))
+	}
+	c.limitFiles(g, unix.RLIM_INFINITY)
+	c.assertAllTrue(g)
+	g.awaitMetric(0, "gleaner_store_failing")
+}
+
+func TestFaultStoreCannotBeWrittenAtTheStart(t *testing.T) {
+	for _, store := range []string{"new", "used"} {
+		t.Run(store, func(t *testing.T) {
+			c := &cast{scene: newScene(t, bare)}
+			if store == "used" {
+				c.start().stop()
+			}
+			c.fill("x", 2)
+			c.wrapper = []string{"sh", "-c", `ulimit -S -f 0 && exec "$@"`, "sh"}
+			g := c.launch()
+			c.await("a second try", func() bool { return len(g.logs("cannot open the store")) >= 2 || !g.Running() })
+			if failing, health := g.metric("gleaner_store_failing"), g.status("/healthz"); failing != 1 || health != 200 || len(c.proxy.Requests(isDelete)) > 0 {
+				t.Errorf("gleaner_store_failing is %v, and /healthz %d", failing, health)
+			}
+			c.limitFiles(g, unix.RLIM_INFINITY)
+			g.awaitReady()
+			c.assertAllTrue(g)
+			if g.metric("gleaner_store_resets_total") != 0 {
+				t.Error("the store was taken for damaged")
+			}
+		})
+	}
+}
+
+func TestFaultStoreIsTruncatedWhileInUse(t *testing.T) {
+	c := &cast{scene: newScene(t, bare)}
+	g := c.start()
+	c.must(os.Truncate(c.store, 0))
+	c.fill("x", 3)
+	c.assertAllTrue(g)
+	g.awaitMetric(1, "gleaner_store_resets_total")
+}
+
+func TestNoGoroutineIsLeftOfFinishedWork(t *testing.T) {
+	c := &cast{scene: newScene(t, bare)}
+	g := c.start()
+	c.outlastGrace()
+	before := g.metric("go_goroutines")
+	c.fill("x", 30)
+	for range 3 {
+		c.stored("pending")
+		c.proxy.Disconnect()
+		time.Sleep(time.Second)
+	}
+	c.awaitGone(c.gone...)
+	g.awaitMetric(4, "gleaner_watch_up")
+	c.await("the goroutines to end", func() bool { return g.metric("go_goroutines") <= before+2 })
+}
