@@ -106,7 +106,6 @@ type writer struct {
 func update(db *bolt.DB, historyBytes map[string]int64, f func(*writer) error) error {
 	return guarded(func() error {
 		return db.Update(func(tx *bolt.Tx) (err error) {
-			release(tx)
 			w := &writer{tx: tx, historyBytes: historyBytes}
 			if !isBlank(tx) {
 				if w.digest, err = readMeta[uint64](tx, digestKey); err != nil {

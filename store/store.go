@@ -31,6 +31,8 @@ type Options struct {
 	Now func() time.Time
 	// Retention is how long history is kept. Zero keeps it until HistoryLimit is reached.
 	Retention time.Duration
+	// Spacing is the least time between two writes. Under load it lets each carry more changes; an idle store writes at once.
+	Spacing time.Duration
 	// NoSync does not wait for the disk. The store then survives a killed process, but not a power cut.
 	NoSync bool
 }
@@ -57,6 +59,7 @@ type Store struct {
 	// writing lets one Flush at a time write. Those that wait for it share the next transaction.
 	writing      sync.Mutex
 	flushed      uint64
+	lastWrite    time.Time
 	historyBytes map[string]int64
 
 	mu     sync.Mutex
@@ -106,6 +109,8 @@ func (s *Store) Flush() error {
 	if s.flushed >= wanted {
 		return nil
 	}
+	time.Sleep(s.options.Spacing - time.Since(s.lastWrite))
+	s.lastWrite = time.Now()
 	s.mu.Lock()
 	batch, serial := s.staged, s.serial
 	s.staged = map[slot][]byte{}
@@ -140,6 +145,10 @@ func (s *Store) commit(batch map[slot][]byte) (size int64, err error) {
 	slots := slices.SortedFunc(maps.Keys(batch), func(a, b slot) int { return strings.Compare(a.key, b.key) })
 	historyBytes := maps.Clone(s.historyBytes)
 	err = update(s.db.Load(), historyBytes, func(w *writer) error {
+		// Releasing costs page faults at the next write, so small writes do it only now and then.
+		if len(slots) > 512 || w.tx.ID()%64 == 0 {
+			release(w.tx)
+		}
 		for _, at := range slots {
 			if err := w.set(at.bucket, []byte(at.key), batch[at]); err != nil {
 				return err

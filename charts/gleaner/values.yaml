@@ -53,7 +53,7 @@ deleteRate: 20 # @rate
 deleteBudget: unlimited # @budget
 
 # `--workers`: the most deletions under way at once.
-workers: 16 # @range 1 1024
+workers: 64 # @range 1 1024
 # `--history-retention`: how long deletions stay in the history.
 historyRetention: 7d # @positiveDuration
 # `--events`: `warnings` for what a tenant must fix, `all` for each deletion too, or `none`.

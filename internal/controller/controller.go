@@ -27,6 +27,9 @@ import (
 	"gleaner/store"
 )
 
+// leastWorkers leaves some to go on with when, at a slow pace, a few requests hang.
+const leastWorkers = 8
+
 // Cluster is the API server, as package cluster provides it.
 type Cluster interface {
 	Get(ctx context.Context, key object.Key) (*object.Object, error)
@@ -144,7 +147,8 @@ func (c *Controller) Run(ctx context.Context) {
 	}
 	running.Go(func() { c.keepFlushing(ctx) })
 	work(c.toJudge, 1, func(_ context.Context, key object.Key) { c.judge(key) })
-	work(c.due, c.Workers, c.carryOut)
+	// Each worker holds a turn, so more than a second's worth would only make new work wait longer.
+	work(c.due, int(min(float64(c.Workers), max(c.Rate, leastWorkers))), c.carryOut)
 	work(c.toSettle, 1, c.keepSettling)
 	work(c.errands, 1, c.runErrand)
 	running.Wait()

@@ -16,12 +16,16 @@ import (
 	"gleaner/store"
 )
 
-const storeRetry = 3 * time.Second
+const (
+	storeRetry = 3 * time.Second
+	// Every DELETE waits for a write, and writing for each alone would cost more than the DELETEs do.
+	storeSpacing = 25 * time.Millisecond
+)
 
 // openStore waits out a disk that is full or read-only. Exiting would only make a crash loop, with no metrics to say why.
 func (d *daemon) openStore(ctx context.Context) (*store.Store, error) {
 	for {
-		db, err := store.Open(d.StorePath, store.Options{Log: d.Log, Retention: d.HistoryRetention})
+		db, err := store.Open(d.StorePath, store.Options{Log: d.Log, Retention: d.HistoryRetention, Spacing: storeSpacing})
 		d.metrics.SetStore(db)
 		switch {
 		case err == nil:
