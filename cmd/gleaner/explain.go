@@ -80,7 +80,7 @@ Otherwise the cluster is read, and judged by the flags given here.`,
 		RunE: runE(f.check, f.explain),
 	}
 	f.store.register(command.Flags())
-	f.ruleFlags.register(command.Flags())
+	f.register(command.Flags())
 	command.Flag("namespace").Usage = "The object's namespace. Without it, the context's"
 	return command
 }

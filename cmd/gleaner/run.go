@@ -58,7 +58,7 @@ func (f *runFlags) register(flags *pflag.FlagSet) {
 	flags.BoolVar(&f.once, "once", false, "Delete what is due, wait out the grace of the orphans found, print a summary and exit")
 	flags.Var(countValue(&f.config.Workers, "64", 1, 1024), "workers", "The most deletions under way at once. Above 8, no more are used than --delete-rate")
 	f.store.register(flags)
-	flags.Var(positiveDurationValue(&f.config.HistoryRetention, "7d"), "history-retention", "How long deletions stay in the history, up to 32 MiB for each kind; never drops none for its age")
+	flags.Var(positiveDurationValue(&f.config.HistoryRetention, "7d"), "history-retention", "How long deletions stay in the history, up to 32 MiB for each kind")
 	flags.Var(choiceValue(&f.events, "warnings", "warnings", "all", "none"), "events", "Write Kubernetes Events for what a tenant must fix, or also for each deletion")
 	flags.Var(newValue("address", ":8080", f.listen), "listen", "Where to serve /metrics, /healthz and /readyz; empty for nowhere, which is the default with --once")
 	f.election.register(flags)

@@ -10,9 +10,12 @@ import (
 	"gleaner/internal/object"
 )
 
-// Manifest reads o whole, as JSON without its status and managed fields.
+// Manifest returns o whole, as JSON without its status and managed fields, from the server unless the cache has it.
 // It returns nil if the object is gone, or no longer the version that was judged.
 func (c *Client) Manifest(ctx context.Context, o *object.Object) ([]byte, error) {
+	if cached, err := o.Manifest(); cached != nil || err != nil {
+		return cached, err
+	}
 	result := c.request(http.MethodGet, o.Kind, o.Namespace).Name(o.Name).SetHeader("Accept", runtime.ContentTypeJSON).Timeout(RequestTimeout).Do(ctx)
 	if IsGone(result.Error()) {
 		return nil, nil

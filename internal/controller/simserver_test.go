@@ -90,7 +90,7 @@ func (s *sim) all(items map[object.Key]*item, kind *kinds.Kind) (list []*item) {
 	return list
 }
 
-func (s *sim) write(i item) *item {
+func (s *sim) write(i item) {
 	s.version++
 	if i.version = s.version; i.uid == "" {
 		i.uid, i.born, i.created = types.UID(fmt.Sprint("uid-", s.version)), s.version, s.now
@@ -100,7 +100,6 @@ func (s *sim) write(i item) *item {
 	s.must(err)
 	s.server[i.Key] = &i
 	s.publish(i.Key, &i)
-	return &i
 }
 
 // remove leaves an object that a finalizer holds.

@@ -42,6 +42,7 @@ type Object struct {
 	// Owners is empty for a slice whose owners are all Services: they are its Links.
 	Owners []Owner
 	marks  *Marks
+	packed *string
 
 	Terminating     bool
 	OrphanFinalizer bool

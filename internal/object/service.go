@@ -44,6 +44,9 @@ func (r *Reader) readService(o *Object, service *corev1.Service) {
 	if len(o.Links) == 0 {
 		return
 	}
+	if r.Kinds.Has(kinds.Service) {
+		o.pack(service)
+	}
 	for _, key := range slices.Sorted(maps.Keys(service.Spec.Selector)) {
 		o.Selector = append(o.Selector, Label{Key: intern(key), Value: o.share(service.Spec.Selector[key])})
 	}

@@ -17,6 +17,7 @@ func Restore(manifest []byte) ([]byte, error) {
 	// The rest of the metadata is the server's, or names owners and controllers that would remove the object again.
 	o := old.DeepCopy()
 	delete(o.Object, "metadata")
+	delete(o.Object, "status")
 	o.SetName(old.GetName())
 	o.SetNamespace(old.GetNamespace())
 	o.SetLabels(old.GetLabels())

@@ -119,6 +119,7 @@ func TestRestorePrintsWhatKubectlApplies(t *testing.T) {
 	s := newScene(t, bare)
 	objects := []f.Object{
 		f.Annotated(f.Service("headless"), "note", "a: b\n"), f.Of("gone", f.WithClusterIP(f.Selecting("addressed", "app", "x"))),
+		f.Annotated(f.Service("too-large-to-cache"), "note", strings.Repeat("long ", 100)),
 		f.Of("gone", f.ConfigMap("config")), f.Of("gone", f.ServiceAccount("account")), f.Of("gone", f.Role("Reader")), f.Of("gone", f.RoleBinding("binding", "other", "other")),
 	}
 	before := map[f.Object]map[string]any{}

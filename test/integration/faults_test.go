@@ -90,7 +90,7 @@ func TestFaultyRequests(t *testing.T) {
 			proxy.Fail(w, 500, metav1.StatusReasonInternalError)
 		}},
 		"a gateway's 502": {every, "502", func(w http.ResponseWriter, _ proxy.Request, _ func(http.ResponseWriter)) {
-			http.Error(w, "bad gateway", 502)
+			http.Error(w, "bad gateway", http.StatusBadGateway)
 		}},
 		"hang": {[]string{"get", "delete"}, "timeout", func(_ http.ResponseWriter, r proxy.Request, _ func(http.ResponseWriter)) { proxy.Hang(r) }},
 		"reply lost": {[]string{"delete"}, "network", func(_ http.ResponseWriter, _ proxy.Request, forward func(http.ResponseWriter)) {
