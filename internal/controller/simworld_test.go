@@ -52,6 +52,13 @@ func (s *sim) launch() {
 		if s.chance(4) {
 			next.subdomain = name()
 		}
+		if service := (item{Key: s.key(kinds.Service, "by-uid"), job: next.Name}); s.server[service.Key] == nil && s.stalled[kinds.Job] {
+			// This launcher makes the Service right after the Job, and selects by UID.
+			s.write(next)
+			service.jobUID = s.server[next.Key].uid
+			s.write(service)
+			return
+		}
 		next.held = s.chance(10)
 	case kinds.Service:
 		if job := s.server[s.key(kinds.Job, next.job)]; job != nil && s.chance(2) {
@@ -107,6 +114,12 @@ func (s *sim) watch() {
 	switch {
 	case s.chance(25):
 		s.stalled[kind] = !s.stalled[kind]
+	case !s.filled.Has(kind) && s.chance(4):
+		// The watch is open, but the handler is slow to get through the first list.
+		s.stalled[kind] = true
+		s.c.Watching(kind, true)
+	case s.stalled[kind] && !s.filled.Has(kind) && s.chance(3):
+		s.stalled[kind] = false
 	case s.stalled[kind]:
 	case !s.filled.Has(kind) || s.down[kind] || s.chance(30):
 		s.relist(kind)

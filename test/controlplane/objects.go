@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"reflect"
+	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -34,7 +35,12 @@ func (c *ControlPlane) Create(ctx context.Context, o fixture.Object) error {
 	created, err := c.Resource(o).Create(ctx, wanted, metav1.CreateOptions{})
 	if err == nil && hasStatus(o) {
 		created.Object["status"] = content["status"]
-		created, err = c.Resource(o).UpdateStatus(ctx, created, metav1.UpdateOptions{})
+		_, err = c.Resource(o).UpdateStatus(ctx, created, metav1.UpdateOptions{})
+		// Kubernetes 1.30 refuses the condition that later versions require before Complete.
+		if conditions, _, _ := unstructured.NestedSlice(created.Object, "status", "conditions"); err != nil && strings.Contains(err.Error(), "cannot set SuccessCriteriaMet") {
+			_ = unstructured.SetNestedSlice(created.Object, conditions[1:], "status", "conditions")
+			_, err = c.Resource(o).UpdateStatus(ctx, created, metav1.UpdateOptions{})
+		}
 	}
 	if err != nil {
 		return fmt.Errorf("creating %s: %w", fixture.Describe(o), err)
