@@ -85,6 +85,7 @@ func (f *runFlags) check(*cobra.Command, []string) error {
 }
 
 func (f *runFlags) run(command *cobra.Command, connection *connectionFlags) (err error) {
+	tuneGC()
 	config := f.config
 	config.Version, config.Rules, config.Rate, config.Budget, config.StorePath = currentVersion(), &f.rules, f.rate, f.budget, f.store.path
 	config.Known, config.Events, config.EventsChosen = f.known, controller.Events(f.events), command.Flag("events").Changed
