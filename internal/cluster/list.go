@@ -19,7 +19,6 @@ import (
 )
 
 const (
-	pageSize    = 500
 	pageTimeout = 30 * time.Second
 
 	// UnfinishedPods is the field selector of Pods that may still use something.
@@ -42,6 +41,15 @@ type Query struct {
 // metadataOnly holds for every kind of which the rules read no more. So no Secret's data is ever requested.
 func (q Query) metadataOnly() bool {
 	return q.Metadata || kinds.Set{kinds.Namespace, kinds.ConfigMap, kinds.Secret, kinds.ServiceAccount, kinds.Role, kinds.Claim}.Has(q.Kind)
+}
+
+// pageSize is larger for the kinds that are small and leak by the ten thousand. For each page the
+// API server's cache walks all that is left of the list, so its work grows with the number of pages.
+func (q Query) pageSize() int64 {
+	if q.Kind == kinds.Service || q.Kind == kinds.EndpointSlice {
+		return 2500
+	}
+	return 500
 }
 
 // Named selects one object's metadata. Unlike Get, it needs no right that watching does not need already.
@@ -69,7 +77,7 @@ func (c *Client) page(ctx context.Context, q Query, next string) (runtime.Object
 	ctx, cancel := context.WithTimeout(ctx, pageTimeout)
 	defer cancel()
 	// With no resourceVersion the list is consistent, and the server honours the limit.
-	options := q.narrow(metav1.ListOptions{Limit: pageSize, Continue: next})
+	options := q.narrow(metav1.ListOptions{Limit: q.pageSize(), Continue: next})
 	if q.metadataOnly() {
 		return c.metadata.Resource(q.Kind.GVR()).Namespace(scoped(q.Kind, q.Namespace)).List(ctx, options)
 	}

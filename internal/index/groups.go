@@ -47,8 +47,8 @@ func (s *space) leave(o *object.Object) {
 
 // peers returns the members of o's group with o's outcome, the last to finish last.
 func (x *Index) peers(o *object.Object) []*object.Object {
-	if g, ok := groupOf(o); ok && x.spaces[o.Namespace] != nil {
-		return x.spaces[o.Namespace].groups[g]
+	if g, ok := groupOf(o); ok {
+		return x.space(o.Namespace).groups[g]
 	}
 	return nil
 }

@@ -3,6 +3,7 @@
 package index
 
 import (
+	"cmp"
 	"iter"
 	"maps"
 
@@ -25,16 +26,16 @@ type Index struct {
 
 // space is one namespace.
 type space struct {
-	objects map[name]*object.Object
+	objects byName[*object.Object]
 	uids    map[types.UID]*object.Object
-	linked  [object.Relations]map[name]set
+	linked  [object.Relations]sets
 	groups  map[group][]*object.Object
 }
 
-type name struct {
-	kind *kinds.Kind
-	name string
-}
+// nowhere is read in place of a namespace that holds nothing.
+var nowhere space
+
+func (x *Index) space(namespace string) *space { return cmp.Or(x.spaces[namespace], &nowhere) }
 
 // New returns an empty index.
 func New() *Index { return &Index{spaces: map[string]*space{}} }
@@ -49,21 +50,17 @@ func (x *Index) Complete(kind *kinds.Kind) bool { return x.complete.Has(kind) }
 func (x *Index) Put(o *object.Object) {
 	s := x.spaces[o.Namespace]
 	if s == nil {
-		s = &space{objects: map[name]*object.Object{}, uids: map[types.UID]*object.Object{}, groups: map[group][]*object.Object{}}
+		s = &space{objects: byName[*object.Object]{}, uids: map[types.UID]*object.Object{}, groups: map[group][]*object.Object{}}
 		x.spaces[o.Namespace] = s
 	}
 	s.remove(o.Key)
-	s.objects[name{o.Kind, o.Name}] = o
+	s.objects.put(o.Kind, o.Name, o)
 	s.join(o)
 	if o.Kind == kinds.Job || o.Kind == kinds.Service {
 		s.uids[o.UID] = o
 	}
 	for _, l := range o.Links {
-		if s.linked[l.Relation] == nil {
-			s.linked[l.Relation] = map[name]set{}
-		}
-		target := name{l.Kind, l.Name}
-		s.linked[l.Relation][target] = s.linked[l.Relation][target].with(o)
+		s.linked[l.Relation].add(l.Kind, l.Name, o)
 	}
 }
 
@@ -78,36 +75,28 @@ func (x *Index) Remove(key object.Key) {
 }
 
 func (s *space) remove(key object.Key) {
-	o := s.objects[name{key.Kind, key.Name}]
+	o := s.objects[key.Kind][key.Name]
 	if o == nil {
 		return
 	}
-	delete(s.objects, name{key.Kind, key.Name})
+	s.objects.remove(key.Kind, key.Name)
 	delete(s.uids, o.UID)
 	s.leave(o)
 	for _, l := range o.Links {
-		target := name{l.Kind, l.Name}
-		if rest := s.linked[l.Relation][target].without(o); rest.empty() {
-			delete(s.linked[l.Relation], target)
-		} else {
-			s.linked[l.Relation][target] = rest
-		}
+		s.linked[l.Relation].remove(l.Kind, l.Name, o)
 	}
 }
 
 // Get returns the object with the given key, or nil.
 func (x *Index) Get(key object.Key) *object.Object {
-	if s := x.spaces[key.Namespace]; s != nil {
-		return s.objects[name{key.Kind, key.Name}]
-	}
-	return nil
+	return x.space(key.Namespace).objects[key.Kind][key.Name]
 }
 
 // Find is Get for a key that a person typed, who need not know which namespace a volume is filed under.
 func (x *Index) Find(key object.Key) *object.Object {
 	if key.Kind.ClusterScoped() {
 		for _, s := range x.spaces {
-			if o := s.objects[name{key.Kind, key.Name}]; o != nil {
+			if o := s.objects[key.Kind][key.Name]; o != nil {
 				return o
 			}
 		}
@@ -127,19 +116,12 @@ func (x *Index) Holds(namespace string) bool {
 
 // ByUID returns the Job or Service with the given UID, or nil.
 func (x *Index) ByUID(namespace string, uid types.UID) *object.Object {
-	if s := x.spaces[namespace]; s != nil {
-		return s.uids[uid]
-	}
-	return nil
+	return x.space(namespace).uids[uid]
 }
 
 // Linked yields the objects that link to target by the given relation, in no order.
 func (x *Index) Linked(target object.Key, relation object.Relation) iter.Seq[*object.Object] {
-	var members set
-	if s := x.spaces[target.Namespace]; s != nil {
-		members = s.linked[relation][name{target.Kind, target.Name}]
-	}
-	return members.all
+	return x.space(target.Namespace).linked[relation].all(target.Kind, target.Name)
 }
 
 // Namespaces yields every namespace that holds an object.
@@ -147,9 +129,13 @@ func (x *Index) Namespaces() iter.Seq[string] { return maps.Keys(x.spaces) }
 
 // In yields the objects of one namespace.
 func (x *Index) In(namespace string) iter.Seq[*object.Object] {
-	var objects map[name]*object.Object
-	if s := x.spaces[namespace]; s != nil {
-		objects = s.objects
+	return func(yield func(*object.Object) bool) {
+		for _, objects := range x.space(namespace).objects {
+			for _, o := range objects {
+				if !yield(o) {
+					return
+				}
+			}
+		}
 	}
-	return maps.Values(objects)
 }

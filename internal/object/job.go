@@ -36,7 +36,7 @@ func (r *Reader) readJob(o *Object, job *batchv1.Job) {
 		return
 	}
 	pod := &job.Spec.Template.Spec
-	o.use(kinds.Service, o.share(pod.Subdomain))
+	o.use(kinds.Service, pod.Subdomain)
 	o.NeedsService = atWork && pod.Subdomain != "" && value(job.Spec.CompletionMode) == batchv1.IndexedCompletion
 	if slices.ContainsFunc(r.Kinds, func(k *kinds.Kind) bool { return k.Rule == kinds.CompanionRule }) {
 		o.readUses(pod)

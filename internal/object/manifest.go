@@ -17,17 +17,17 @@ func (o *Object) pack(service *corev1.Service) {
 		return
 	}
 	if data, err := small.Marshal(); err == nil {
-		o.packed = new(string(data))
+		o.packed = string(data)
 	}
 }
 
 // Manifest returns the object as JSON, or nil if it was not kept whole.
 func (o *Object) Manifest() ([]byte, error) {
-	if o.packed == nil {
+	if o.packed == "" {
 		return nil, nil
 	}
 	service := &corev1.Service{}
-	if err := service.Unmarshal([]byte(*o.packed)); err != nil {
+	if err := service.Unmarshal([]byte(o.packed)); err != nil {
 		return nil, err
 	}
 	service.APIVersion, service.Kind, service.Namespace, service.Name = o.Kind.APIVersion(), o.Kind.Kind, o.Namespace, o.Name

@@ -6,8 +6,6 @@ package object
 import (
 	"time"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -39,10 +37,9 @@ type Object struct {
 	Selector []Label
 	// Finish is nil for anything but a finished workload.
 	Finish *Finish
-	// Owners is empty for a slice whose owners are all Services: they are its Links.
-	Owners []Owner
-	marks  *Marks
-	packed *string
+	// rare is nil for an object that has neither owners nor marks, as most leftovers are.
+	rare   *rare
+	packed string
 
 	Terminating     bool
 	OrphanFinalizer bool
@@ -61,6 +58,11 @@ type Object struct {
 	// HasEndpoints and Foreign describe an EndpointSlice.
 	HasEndpoints bool
 	Foreign      bool
+}
+
+type rare struct {
+	owners []Owner
+	marks  *Marks
 }
 
 // Relation says why one object names another.
@@ -122,27 +124,10 @@ type Group struct {
 }
 
 // Marks returns what the object's labels and annotations ask of gleaner.
-func (o *Object) Marks() Marks {
-	if o.marks == nil {
-		return Marks{}
-	}
-	return *o.marks
-}
+func (o *Object) Marks() Marks { return value(value(o.rare).marks) }
+
+// Owners is empty for a slice whose owners are all Services: they are its Links.
+func (o *Object) Owners() []Owner { return value(o.rare).owners }
 
 // Target is the key of the object that l names. It has no meaning for BelongsToUID.
 func (o *Object) Target(l Link) Key { return Key{Kind: l.Kind, Namespace: o.Namespace, Name: l.Name} }
-
-// GetObjectMeta lets an informer file the object.
-func (o *Object) GetObjectMeta() metav1.Object {
-	meta := &metav1.ObjectMeta{Name: o.Name, UID: o.UID, ResourceVersion: o.ResourceVersion}
-	if !o.Kind.ClusterScoped() {
-		meta.Namespace = o.Namespace
-	}
-	return meta
-}
-
-// GetObjectKind implements runtime.Object.
-func (o *Object) GetObjectKind() schema.ObjectKind { return schema.EmptyObjectKind }
-
-// DeepCopyObject implements runtime.Object. An Object never changes, so it is its own copy.
-func (o *Object) DeepCopyObject() runtime.Object { return o }

@@ -52,11 +52,11 @@ func (r *Reader) Read(kind *kinds.Kind, raw runtime.Object) (*Object, error) {
 		Terminating:     meta.GetDeletionTimestamp() != nil,
 		OrphanFinalizer: slices.Contains(meta.GetFinalizers(), metav1.FinalizerOrphanDependents),
 		Selected:        matches(r.Selector, meta),
-		marks:           r.marks(kind, meta),
+		rare:            &rare{marks: r.marks(kind, meta)},
 	}
 	for _, ref := range meta.GetOwnerReferences() {
 		group := schema.FromAPIVersionAndKind(ref.APIVersion, ref.Kind).Group
-		o.Owners = append(o.Owners, Owner{Type: schema.GroupKind{Group: intern(group), Kind: intern(ref.Kind)}, Name: ref.Name, UID: ref.UID})
+		o.rare.owners = append(o.rare.owners, Owner{Type: schema.GroupKind{Group: intern(group), Kind: intern(ref.Kind)}, Name: ref.Name, UID: ref.UID})
 	}
 	if kind == kinds.Namespace {
 		o.Key, o.Selected = NamespaceKey(o.Name), matches(r.NamespaceSelector, meta)
@@ -86,6 +86,7 @@ func (r *Reader) Read(kind *kinds.Kind, raw runtime.Object) (*Object, error) {
 	if o.Finish != nil && r.Grouped {
 		o.Finish.Group = r.group(o, meta)
 	}
+	o.compact()
 	return o, nil
 }
 
@@ -95,8 +96,8 @@ func (r *Reader) group(o *Object, meta metav1.Object) *Group {
 	switch label := meta.GetLabels()[r.GroupBy]; {
 	case label != "":
 		group.Name = "label " + r.GroupBy + "=" + label
-	case len(o.Owners) > 0:
-		group.Name = "owner " + o.Owners[0].Type.String() + "/" + o.Owners[0].Name
+	case len(o.Owners()) > 0:
+		group.Name = "owner " + o.Owners()[0].Type.String() + "/" + o.Owners()[0].Name
 	case meta.GetGenerateName() != "":
 		group.Name = "generateName " + meta.GetGenerateName()
 	default:

@@ -31,10 +31,10 @@ func (r *Reader) readService(o *Object, service *corev1.Service) {
 	o.linkJobLabel(service.Labels)
 	if len(o.Links) > 0 || service.Spec.ClusterIP == corev1.ClusterIPNone {
 		for _, term := range jobSelectorKeys {
-			o.link(Link{Relation: term.relation, Kind: kinds.Job, Name: o.share(strings.ToLower(service.Spec.Selector[term.key]))})
+			o.link(Link{Relation: term.relation, Kind: kinds.Job, Name: strings.ToLower(service.Spec.Selector[term.key])})
 		}
 	}
-	for _, owner := range o.Owners {
+	for _, owner := range o.Owners() {
 		for _, kind := range r.Kinds {
 			if kind.HasCleanPodPolicy() && owner.Type.Group == kind.Group && strings.EqualFold(owner.Type.Kind, kind.Kind) {
 				o.link(Link{Relation: OwnedBy, Kind: kind, Name: owner.Name, UID: owner.UID})
@@ -48,32 +48,24 @@ func (r *Reader) readService(o *Object, service *corev1.Service) {
 		o.pack(service)
 	}
 	for _, key := range slices.Sorted(maps.Keys(service.Spec.Selector)) {
-		o.Selector = append(o.Selector, Label{Key: intern(key), Value: o.share(service.Spec.Selector[key])})
+		o.Selector = append(o.Selector, Label{Key: intern(key), Value: service.Spec.Selector[key]})
 	}
 }
 
 // linkJobLabel lowers the value: no Job has a capital in its name, so "Train" can only mean "train".
 func (o *Object) linkJobLabel(labels map[string]string) {
-	o.link(Link{Relation: BelongsTo, Kind: kinds.Job, Name: o.share(strings.ToLower(labels[JobLabel]))})
-}
-
-// share saves the copy of a string that is the object's own name, as a Job's name mostly is.
-func (o *Object) share(s string) string {
-	if s == o.Name {
-		return o.Name
-	}
-	return s
+	o.link(Link{Relation: BelongsTo, Kind: kinds.Job, Name: strings.ToLower(labels[JobLabel])})
 }
 
 func (o *Object) readSlice(slice *discoveryv1.EndpointSlice) {
 	o.Foreign = slice.Labels[discoveryv1.LabelManagedBy] != SliceController
 	o.HasEndpoints = len(slice.Endpoints) > 0
 	service := slice.Labels[discoveryv1.LabelServiceName]
-	if len(o.Owners) == 0 {
+	if len(o.Owners()) == 0 {
 		o.link(Link{Relation: BelongsTo, Kind: kinds.Service, Name: service})
 	}
 	onlyServices := true
-	for _, owner := range o.Owners {
+	for _, owner := range o.Owners() {
 		if owner.Type != (schema.GroupKind{Kind: kinds.Service.Kind}) {
 			onlyServices = false
 			continue
@@ -85,6 +77,6 @@ func (o *Object) readSlice(slice *discoveryv1.EndpointSlice) {
 		o.link(Link{Relation: Serves, Kind: kinds.Service, Name: service})
 	}
 	if onlyServices {
-		o.Owners = nil
+		o.rare.owners = nil
 	}
 }

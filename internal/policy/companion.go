@@ -13,8 +13,8 @@ func (j judgement) companion() Verdict {
 	switch {
 	case !slices.ContainsFunc(parents, isJob):
 		return keep(NoJobLink, "Its labels, name and claim do not tie it to a Job.")
-	case len(o.Owners) > 0:
-		return owned(o.Owners[0])
+	case len(o.Owners()) > 0:
+		return owned(o.Owners()[0])
 	case o.Marks().Managed != "":
 		return managed(o.Marks().Managed)
 	}

@@ -37,7 +37,7 @@ func (r *Rules) Describe(o *object.Object, facts Facts) []Fact {
 		}
 	}
 	var owners, parents, users, endpoints []string
-	for _, owner := range o.Owners {
+	for _, owner := range o.Owners() {
 		owners = append(owners, owner.Type.String()+" "+owner.Name)
 	}
 	if o.Kind != kinds.EndpointSlice || len(owners) > 0 {

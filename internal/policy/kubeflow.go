@@ -8,7 +8,7 @@ import (
 
 // cleaningOwner returns the Service's only owner, if that is a finished job that asked for its Pods and Services to go.
 func (j judgement) cleaningOwner() *object.Object {
-	if len(j.o.Owners) != 1 || len(j.o.Selector) == 0 {
+	if len(j.o.Owners()) != 1 || len(j.o.Selector) == 0 {
 		return nil
 	}
 	for _, l := range j.o.Links {

@@ -14,8 +14,8 @@ func (j judgement) service() Verdict {
 	switch {
 	case len(j.o.Links) == 0:
 		return keep(NoJobLink, "It is not a headless Service that selects a Job, and has no %s label.", object.JobLabel)
-	case len(j.o.Owners) > 0 && cleaner == nil:
-		return owned(j.o.Owners[0])
+	case len(j.o.Owners()) > 0 && cleaner == nil:
+		return owned(j.o.Owners()[0])
 	case j.o.Marks().Managed != "":
 		return managed(j.o.Marks().Managed)
 	}

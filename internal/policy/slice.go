@@ -10,8 +10,8 @@ func (j judgement) slice() Verdict {
 		return Exists(service)
 	}
 	switch {
-	case len(j.o.Owners) > 0:
-		return owned(j.o.Owners[0])
+	case len(j.o.Owners()) > 0:
+		return owned(j.o.Owners()[0])
 	case len(parents) == 0:
 		return keep(NoServiceLink, "It names no Service, by owner or by label.")
 	}

@@ -13,7 +13,7 @@ import (
 // executor judges a Funnel executor Job whose worker is gone. usual is its verdict as any other Job.
 func (j judgement) executor(usual Verdict) (Verdict, bool) {
 	workers, marks := j.parents(), j.o.Marks()
-	if len(workers) == 0 || len(j.o.Owners) > 0 || marks.Managed != "" || marks.TTL.Set || j.existing(workers) != nil {
+	if len(workers) == 0 || len(j.o.Owners()) > 0 || marks.Managed != "" || marks.TTL.Set || j.existing(workers) != nil {
 		return Verdict{}, false
 	}
 	v := j.orphan(WorkerGone, workers, "")
@@ -26,7 +26,7 @@ func (j judgement) executor(usual Verdict) (Verdict, bool) {
 
 // withoutService judges an unfinished Indexed Job whose Pods get no DNS names.
 func (j judgement) withoutService() (Verdict, bool) {
-	if !j.o.NeedsService || len(j.o.Owners) > 0 || !j.facts.Complete(kinds.Service) {
+	if !j.o.NeedsService || len(j.o.Owners()) > 0 || !j.facts.Complete(kinds.Service) {
 		return Verdict{}, false
 	}
 	for _, l := range j.o.Links {

@@ -32,7 +32,7 @@ func (j judgement) byTTL() Verdict {
 	if o.Finish == nil {
 		return keep(Unfinished, "It has not finished.")
 	}
-	for _, owner := range o.Owners {
+	for _, owner := range o.Owners() {
 		// A Pod is its owner's record of what ran. --allow-owner is about workloads.
 		if o.Kind == kinds.Pod || !j.allows(owner.Type) {
 			return owned(owner)
@@ -46,7 +46,7 @@ func (j judgement) byTTL() Verdict {
 	}
 	own := o.Finish.OwnTTL
 	switch {
-	case marks.Managed != "" && len(o.Owners) == 0 && !marks.TTL.Set:
+	case marks.Managed != "" && len(o.Owners()) == 0 && !marks.TTL.Set:
 		return managed(marks.Managed)
 	case o.Finish.At.IsZero():
 		return keep(NoFinishTime, "%s, but does not say when.", state)

@@ -73,13 +73,21 @@ func (d *daemon) metric(ctx context.Context, prefix string) (sum float64) {
 }
 
 func (d *daemon) await(ctx context.Context, prefix string, want int) error {
-	return process.Await(ctx, patience, func() error {
+	return poll(ctx, func() error {
 		if got := d.metric(ctx, prefix); got < float64(want) {
-			time.Sleep(100 * time.Millisecond)
 			return fmt.Errorf("%s is %v, want %d", prefix, got, want)
 		}
 		return nil
 	})
+}
+
+// poll looks again after a fiftieth of the time so far. A fixed step would lengthen a short wait by a larger share than a long one.
+func poll(ctx context.Context, check func() error) error {
+	for began := time.Now(); ; time.Sleep(min(max(time.Since(began)/50, 20*time.Millisecond), 200*time.Millisecond)) {
+		if err := check(); err == nil || ctx.Err() != nil || time.Since(began) > patience {
+			return err
+		}
+	}
 }
 
 type deletion struct {

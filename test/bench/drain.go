@@ -103,24 +103,3 @@ func (b *bench) drain(ctx context.Context, kind string, leastRatio, mostRequests
 	b.report("Requests for each "+kind, requests <= mostRequests, "%.3f", requests)
 	return nil
 }
-
-// serviceLateness is the hard case: every few seconds a Service waits for a list of all the Pods.
-func (b *bench) serviceLateness(ctx context.Context, namespace string) error {
-	const n, grace = 300, 2 * time.Second
-	d, err := b.start(ctx, "late.db", nil, "--orphan-grace", grace.String())
-	if err != nil {
-		return err
-	}
-	defer d.Kill()
-	time.Sleep(3 * time.Second)
-	due, tick := map[string]time.Time{}, time.NewTicker(100*time.Millisecond)
-	defer tick.Stop()
-	for i := range n {
-		<-tick.C
-		due[orphan(i)] = time.Now().Add(grace)
-		if err := b.plane.Create(ctx, fixture.In(namespace, fixture.Service(orphan(i)))); err != nil {
-			return err
-		}
-	}
-	return b.lateness(ctx, fmt.Sprintf("Lateness p99, Services beside %d Pods", unrelatedPods), d, due)
-}

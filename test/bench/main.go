@@ -67,5 +67,5 @@ func (b *bench) report(what string, met bool, format string, args ...any) {
 	if !met {
 		verdict, b.missed = "MISS", append(b.missed, what)
 	}
-	fmt.Printf("%s %-52s %s\n", verdict, what, fmt.Sprintf(format, args...))
+	fmt.Printf("%s %-56s %s\n", verdict, what, fmt.Sprintf(format, args...))
 }

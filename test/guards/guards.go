@@ -49,7 +49,7 @@ var guards = []guard{
 	{"sim: terminating", "internal/policy/judge.go", "case o.Terminating:", "case false:", simulation},
 	{"sim: endpoints", "internal/policy/service.go", "if slice.HasEndpoints {", "if false {", simulation},
 	{"sim: a terminating slice is no evidence", "internal/policy/service.go", " && !slice.Terminating", "", simulation},
-	{"sim: subdomain", "internal/object/job.go", "o.use(kinds.Service, o.share(pod.Subdomain))", "", simulation},
+	{"sim: subdomain", "internal/object/job.go", "o.use(kinds.Service, pod.Subdomain)", "", simulation},
 
 	{"a list older than the orphan is not used", "internal/controller/shared.go", " || l.began.Before(notBefore)", "", []string{"./internal/controller", "-run=Shared"}},
 	{"orphan finalizer", "internal/policy/judge.go", "case o.OrphanFinalizer:", "case false:", rules},

@@ -1,0 +1,38 @@
+package object
+
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+)
+
+// What an informer needs in order to cache an Object.
+
+// GetObjectKind implements runtime.Object.
+func (o *Object) GetObjectKind() schema.ObjectKind { return schema.EmptyObjectKind }
+
+// DeepCopyObject implements runtime.Object. An Object never changes, so it is its own copy.
+func (o *Object) DeepCopyObject() runtime.Object { return o }
+
+// GetObjectMeta is called five times for each object that an informer files, so it copies nothing.
+func (o *Object) GetObjectMeta() metav1.Object { return identity{&noMetadata, o} }
+
+var noMetadata metav1.ObjectMeta
+
+// identity is for reading. Whatever it does not answer is empty.
+type identity struct {
+	*metav1.ObjectMeta
+	of *Object
+}
+
+func (i identity) GetName() string            { return i.of.Name }
+func (i identity) GetUID() types.UID          { return i.of.UID }
+func (i identity) GetResourceVersion() string { return i.of.ResourceVersion }
+
+func (i identity) GetNamespace() string {
+	if i.of.Kind.ClusterScoped() {
+		return ""
+	}
+	return i.of.Namespace
+}
