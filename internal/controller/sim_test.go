@@ -58,6 +58,7 @@ type sim struct {
 	budget    float64
 	retention time.Duration
 	paused    bool
+	once      bool
 
 	server  map[object.Key]*item
 	version int
@@ -113,7 +114,7 @@ func (s *sim) start() {
 	s.must(err)
 	s.c, err = New(Config{
 		Rules: &policy.Rules{Scope: policy.Scope{Kinds: kinds.Default()}, SucceededTTL: simTTL, OrphanGrace: simGrace, MissingServiceTTL: duration.Never},
-		Rate:  2, Budget: s.budget, Events: NoEvents, MayDelete: func() bool { return !s.paused },
+		Rate:  2, Budget: s.budget, Events: NoEvents, Once: s.once, MayDelete: func() bool { return !s.paused },
 		Cluster: s, Clock: s, Store: db, Metrics: s.metrics, Log: slog.New(slog.DiscardHandler),
 	})
 	s.must(err)

@@ -14,6 +14,8 @@ var (
 	damage     = []string{"./store", "-run=Damage|Newer"}
 )
 
+func script(test string) []string { return []string{"./internal/controller", "-run=" + test} }
+
 func cluster(test string) []string {
 	return []string{"./test/integration", "-run=" + test, "-patience=25s"}
 }
@@ -51,7 +53,10 @@ var guards = []guard{
 	{"sim: a terminating slice is no evidence", "internal/policy/service.go", " && !slice.Terminating", "", simulation},
 	{"sim: subdomain", "internal/object/job.go", "o.use(kinds.Service, pod.Subdomain)", "", simulation},
 
-	{"a list older than the orphan is not used", "internal/controller/shared.go", " || l.began.Before(notBefore)", "", []string{"./internal/controller", "-run=Shared"}},
+	{"a list older than the orphan is not used", "internal/controller/shared.go", " || l.began.Before(notBefore)", "", script("Shared")},
+	{"script: a drain's wait for a list ends", "internal/controller/drain.go", "(len(unfilled) == 0 || overdue)", "len(unfilled) == 0", script("DrainGivesUp")},
+	{"script: a store replaced by another's flush", "internal/controller/records.go", "resets != c.resets {", "err != nil {", script("StoreReplaced")},
+	{"script: a namesake's DELETE in doubt", "internal/controller/outcome.go", "if earlier.UID != string(a.object.UID) {", "if false {", script("Namesake")},
 	{"orphan finalizer", "internal/policy/judge.go", "case o.OrphanFinalizer:", "case false:", rules},
 	{"Namespace's keep mark", "internal/policy/judge.go", "case j.namespaceMarks().Keep:", "case false:", rules},
 	{"a workload's owner", "internal/policy/workload.go", "if o.Kind == kinds.Pod || !j.allows(owner.Type) {", "if o.Kind == kinds.Pod {", rules},
@@ -69,7 +74,12 @@ var guards = []guard{
 	{"store: newer format", "store/open.go", "version > formatVersion", "false", damage},
 
 	{"cluster: resourceVersion precondition", "internal/cluster/write.go", ", ResourceVersion: &o.ResourceVersion}", "}", cluster("MarkedBetween")},
-	{"cluster: preconditions", "internal/cluster/write.go", "&metav1.Preconditions{UID: &o.UID, ResourceVersion: &o.ResourceVersion}", "nil", cluster("ReplacedBetween")},
+	{"cluster: UID precondition", "internal/cluster/write.go", "{UID: &o.UID, ", "{", cluster("UIDAlone")},
+	{"cluster: silence counts across watches", "informer/listwatch.go", "stallAfter - time.Since(*r.heard.Load())", "stallAfter", cluster("SaidNothing")},
+	{"cluster: a slow Pod list", deleteGo, "found.expired(c.Clock.Now())", "false", cluster("TooSlow")},
+	{"cluster: settling in a pause", "internal/controller/controller.go", "work(c.toSettle, 1, c.keepSettling)", "", cluster("SettledDuring")},
+	{"cluster: settling with the budget spent", "internal/controller/controller.go", "work(c.toSettle, 1, c.keepSettling)", "", cluster("SettledWith")},
+	{"cluster: a Service waits for its owner's cache", "internal/policy/judge.go", ".With(r.Kinds.Where((*kinds.Kind).HasCleanPodPolicy)...)", "", cluster("KeepsItsClock")},
 	{"cluster: background propagation", "internal/cluster/write.go", "new(metav1.DeletePropagationBackground)", "nil", cluster("JobGoesWithItsPods")},
 	{"cluster: a bare 404 proves nothing", "internal/cluster/errors.go", " && !apierrors.IsUnexpectedServerError(err)", "", cluster("FailedConfirmation/gateway")},
 	{"cluster: dry run", deleteGo, "if c.DryRun {\n\t\treturn c.rehearse", "if false {\n\t\treturn c.rehearse", cluster("OnceDrains")},

@@ -2,10 +2,14 @@ package integration
 
 import (
 	"os"
+	"path/filepath"
+	"strconv"
 	"testing"
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"gleaner/test/process"
 )
 
 // limitFiles makes every write past the given offset fail for a process, as a full disk does. It needs no root.
@@ -51,6 +55,67 @@ func TestFaultStoreCannotBeWrittenAtTheStart(t *testing.T) {
 			}
 		})
 	}
+}
+
+// onOwnDisk puts the store on a tmpfs of 4 MiB that only gleaner sees, and runs prepare there first.
+// It returns a function that runs a script on that disk later.
+func (s *scene) onOwnDisk(prepare string) func(g *gleaner, script string) {
+	if _, err := process.Run(s.Context(), "unshare", "-rm", "mount", "-t", "tmpfs", "tmpfs", s.dir); err != nil {
+		s.Skip("this needs user namespaces: ", err)
+	}
+	disk := filepath.Join(s.dir, "disk")
+	s.must(os.Mkdir(disk, 0o700))
+	s.store, s.env = filepath.Join(disk, "gleaner.db"), append(s.env, "DISK="+disk)
+	s.wrapper = []string{"unshare", "-rm", "sh", "-c", `mount -t tmpfs -o size=4m tmpfs "$DISK" && { ` + prepare + `; exec "$@"; }`, "sh"}
+	return func(g *gleaner, script string) {
+		s.Helper()
+		pid := strconv.Itoa(g.Pid())
+		_, err := process.Run(s.Context(), "nsenter", "-t", pid, "-Um", "--preserve-credentials", "env", "DISK="+disk, "sh", "-c", script)
+		s.must(err)
+		// Commands reach the daemon's socket through its view of the file system.
+		s.store = filepath.Join("/proc", pid, "root", disk, "gleaner.db")
+	}
+}
+
+const (
+	fillDisk = `! cat /dev/zero >"$DISK/filler"`
+	freeDisk = `rm "$DISK/filler"`
+)
+
+func TestFaultFileSystemTakesNoWriteAtTheStart(t *testing.T) {
+	for name, disk := range map[string]struct{ spoil, mend, cause string }{
+		"full":      {fillDisk, freeDisk, "no space left on device"},
+		"read-only": {`mount -o remount,bind,ro "$DISK"`, `mount -o remount,bind,rw "$DISK"`, "read-only file system"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			c := &cast{scene: newScene(t, bare)}
+			run := c.onOwnDisk(disk.spoil)
+			c.fill("x", 2)
+			g := c.launch()
+			c.assertContains(g.awaitLog("cannot open the store").Error, disk.cause)
+			c.await("a second try", func() bool { return len(g.logs("cannot open the store")) >= 2 || !g.Running() })
+			if sent := c.proxy.Requests(isDelete); len(sent) > 0 {
+				t.Errorf("%d DELETEs that could not be recorded", len(sent))
+			}
+			run(g, disk.mend)
+			g.awaitReady()
+			c.assertAllTrue(g)
+			g.awaitMetric(0, "gleaner_store_resets_total")
+		})
+	}
+}
+
+func TestFaultFileSystemFillsUp(t *testing.T) {
+	c := &cast{scene: newScene(t, bare)}
+	run := c.onOwnDisk("true")
+	g := c.start()
+	run(g, fillDisk)
+	// The file's free pages take the first few records.
+	c.fill("x", 20)
+	c.assertContains(g.awaitLog("cannot write the store").Error, "no space left on device")
+	run(g, freeDisk)
+	c.assertAllTrue(g)
+	g.awaitMetric(0, "gleaner_store_resets_total")
 }
 
 func TestFaultStoreIsTruncatedWhileInUse(t *testing.T) {

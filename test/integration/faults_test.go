@@ -128,6 +128,54 @@ func TestFaultWatchStallsInSilence(t *testing.T) {
 	g.awaitMetric(1, "gleaner_watch_errors_total", "kind=job")
 }
 
+func TestFaultEachWatchEndsHavingSaidNothing(t *testing.T) {
+	c := &cast{scene: newScene(t, bare)}
+	g := c.start()
+	var emptied atomic.Bool
+	c.proxy.Set(func(w http.ResponseWriter, r proxy.Request, forward func(http.ResponseWriter)) {
+		if !r.Is("jobs", "watch") || r.HTTP.URL.Query().Has("sendInitialEvents") {
+			forward(w)
+			return
+		}
+		emptied.Store(true)
+		// client-go resumes a watch that lasted over a second, and reports no failure.
+		w.Header().Set("Content-Type", "application/json")
+		_ = http.NewResponseController(w).Flush()
+		time.Sleep(2 * time.Second)
+	})
+	// The watch that is open is a real one. If it is cut before its first second is over, a list follows.
+	c.await("an empty watch", func() bool {
+		if emptied.Load() {
+			return true
+		}
+		time.Sleep(2 * time.Second)
+		if !emptied.Load() {
+			c.proxy.Disconnect()
+		}
+		return false
+	})
+	c.fill("x", 2)
+	time.Sleep(60 * time.Second)
+	c.assertAllTrue(g)
+	g.awaitMetric(1, "gleaner_watch_up", "kind=job")
+}
+
+func TestFaultPodListIsTooSlowToRelyOn(t *testing.T) {
+	c := &cast{scene: newScene(t, bare)}
+	service := c.goes(f.Service("train"))
+	c.proxy.Set(func(w http.ResponseWriter, r proxy.Request, forward func(http.ResponseWriter)) {
+		if r.Is("pods", "list") {
+			time.Sleep(5500 * time.Millisecond)
+		}
+		forward(w)
+	})
+	g := c.start()
+	c.await("a timeout", func() bool { return g.metric("gleaner_confirmation_errors_total", "code=timeout") > 0 })
+	c.assertStay(service)
+	c.proxy.Set(nil)
+	c.assertAllTrue(g)
+}
+
 func TestFaultResourceVersionExpires(t *testing.T) {
 	c := &cast{scene: newScene(t, bare)}
 	replaced, service := c.create(f.Succeeded("replaced", time.Now())), c.create(f.Service("replaced"))

@@ -1,7 +1,12 @@
 package integration
 
 import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
 	"net/http"
+	"regexp"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -73,6 +78,29 @@ func TestObjectReplacedBetweenVerdictAndDeleteSurvives(t *testing.T) {
 	g.awaitMetric(1, "gleaner_deletion_errors_total", "code=409")
 	s.outlastGrace()
 	s.assertStay(<-replaced)
+}
+
+// After etcd is restored from a backup, a namesake can have the resourceVersion that was judged.
+func TestUIDAloneSavesANamesake(t *testing.T) {
+	s := newScene(t, bare)
+	old, namesake := s.create(fixture.Succeeded("train", longAgo)), fixture.In(s.namespace, fixture.Job("train"))
+	var once sync.Once
+	s.proxy.Set(func(w http.ResponseWriter, r proxy.Request, forward func(http.ResponseWriter)) {
+		if r.Is("jobs", "delete") {
+			once.Do(func() {
+				body, err := io.ReadAll(r.HTTP.Body)
+				if err := errors.Join(err, s.plane.Delete(t.Context(), old), s.plane.Create(t.Context(), namesake)); err != nil {
+					t.Error(err)
+				}
+				body = regexp.MustCompile(`"resourceVersion":"\d+"`).ReplaceAll(body, fmt.Appendf(nil, `"resourceVersion":%q`, s.get(namesake).GetResourceVersion()))
+				r.HTTP.Body, r.HTTP.ContentLength = io.NopCloser(bytes.NewReader(body)), int64(len(body))
+			})
+		}
+		forward(w)
+	})
+	g := s.start()
+	g.awaitMetric(1, "gleaner_deletion_errors_total", "code=409")
+	s.assertStay(fixture.In(s.namespace, fixture.Job("train")))
 }
 
 func TestParentThatTheCacheHasNotSeenSavesItsChild(t *testing.T) {

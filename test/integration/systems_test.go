@@ -2,6 +2,7 @@ package integration
 
 import (
 	"context"
+	"net/http"
 	"strings"
 	"sync"
 	"testing"
@@ -11,6 +12,7 @@ import (
 
 	"gleaner/test/controlplane"
 	f "gleaner/test/fixture"
+	"gleaner/test/proxy"
 )
 
 var kubeflow = []f.System{f.PyTorchJob, f.TFJob, f.XGBoostJob, f.PaddleJob, f.JAXJob, f.MPIJob}
@@ -115,6 +117,27 @@ func TestSystemKubeflowOwnerThatRestartedUnseenKeepsItsService(t *testing.T) {
 	service := s.create(f.Owned(f.Selecting("train-worker-0", "training.kubeflow.org/job-name", "train"), job))
 	g.awaitLog("not an orphan after all")
 	s.assertStay(service)
+}
+
+func TestSystemKubeflowServiceKeepsItsClockAcrossARestart(t *testing.T) {
+	s := newScene(t, withCRDs)
+	job := s.create(f.Set(f.PyTorchJob.Ended("train", "Failed", time.Now()), "spec.runPolicy.cleanPodPolicy", "All"))
+	s.create(f.Owned(f.Selecting("train-worker-0", "training.kubeflow.org/job-name", "train"), job))
+	s.scope = append(s.scope, "--kinds=job,service,pytorchjob")
+	s.recordOrphans(2)
+	before := s.records()["service/train-worker-0"]
+
+	// The owner is listed last. Judged without it, the Service would be kept, and lose its clock.
+	s.proxy.Set(func(w http.ResponseWriter, r proxy.Request, forward func(http.ResponseWriter)) {
+		if r.Is("pytorchjobs", "list", "watch") {
+			time.Sleep(2 * time.Second)
+		}
+		forward(w)
+	})
+	s.recordOrphans(2)
+	if after := s.records()["service/train-worker-0"]; before.Reason != "pods-gone" || after != before {
+		t.Errorf("its record went from %+v to %+v", before, after)
+	}
 }
 
 func TestSystemRayAndVolcano(t *testing.T) {
