@@ -6,7 +6,6 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -27,7 +26,8 @@ type Handler interface {
 	Changed(old, current *object.Object)
 	// Filled reports that Changed has been called for every object of the kind that existed at the start.
 	Filled(kind *kinds.Kind)
-	// Watching reports whether every watch of the kind is open.
+	// Watching reports whether every watch of the kind is open. A handler that
+	// has the method WatchingIn(kind, namespace, up) gets that call in its place.
 	Watching(kind *kinds.Kind, up bool)
 }
 
@@ -66,7 +66,10 @@ func (o Options) queries(kind *kinds.Kind) []cluster.Query {
 func Start(ctx context.Context, options Options, handler Handler) error {
 	for _, kind := range options.Kinds {
 		queries := options.queries(kind)
-		g := &group{Options: options, kind: kind, handler: handler, unfilled: len(queries), down: len(queries)}
+		g := &group{Options: options, kind: kind, handler: handler, unfilled: len(queries), down: map[string]int{}}
+		for _, query := range queries {
+			g.down[query.Namespace]++
+		}
 		options.Metrics.SetWatchUp(kind.Name, false)
 		for _, query := range queries {
 			if s := (&source{group: g, query: query}); kind.Custom != nil {
@@ -77,24 +80,6 @@ func Start(ctx context.Context, options Options, handler Handler) error {
 		}
 	}
 	return nil
-}
-
-// group is the sources of one kind: one for each namespace and label selector.
-type group struct {
-	Options
-	kind    *kinds.Kind
-	handler Handler
-
-	mu             sync.Mutex
-	unfilled, down int
-}
-
-// source is one stream of objects.
-type source struct {
-	*group
-	query cluster.Query
-	// filled and up are guarded by the group's lock.
-	filled, up bool
 }
 
 // run is one informer on a source. A custom resource gets a new one each time that its CRD is installed.
@@ -171,31 +156,4 @@ func unwrap(item any) *object.Object {
 	}
 	o, _ := item.(*object.Object)
 	return o
-}
-
-func (s *source) setFilled() {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.filled {
-		return
-	}
-	s.filled = true
-	if s.unfilled--; s.unfilled == 0 {
-		s.handler.Filled(s.kind)
-	}
-}
-
-func (s *source) setUp(up bool) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.up == up {
-		return
-	}
-	if s.up = up; up {
-		s.down--
-	} else {
-		s.down++
-	}
-	s.Metrics.SetWatchUp(s.kind.Name, s.down == 0)
-	s.handler.Watching(s.kind, s.down == 0)
 }

@@ -8,6 +8,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"gleaner/internal/cluster"
 	"gleaner/internal/kinds"
 	"gleaner/internal/object"
 )
@@ -37,10 +38,16 @@ func List(ctx context.Context, options Options, visit func(*object.Object)) erro
 	return nil
 }
 
-// getNamespaces reads them one by one, which is all that a Role can grant.
+// getNamespaces reads them one by one, which is all that a Role can grant. The chart's ClusterRole grants list instead.
 func getNamespaces(ctx context.Context, options Options, visit func(*object.Object)) error {
 	for _, name := range options.Namespaces {
-		namespace, err := options.Client.Get(ctx, object.NamespaceKey(name))
+		key := object.NamespaceKey(name)
+		namespace, err := options.Client.Get(ctx, key)
+		if apierrors.IsForbidden(err) {
+			if _, listErr := options.Client.List(ctx, cluster.Named(key), func(o *object.Object) { namespace = o }); listErr == nil {
+				err = nil
+			}
+		}
 		if err != nil {
 			return fmt.Errorf("cannot get the Namespace, whose marks count: %w", err)
 		}

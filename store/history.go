@@ -99,3 +99,9 @@ func later(a, b time.Time) time.Time {
 	}
 	return b
 }
+
+func countHistory(sizes map[string]int64, bucket string, bytes int) {
+	if strings.HasPrefix(bucket, historyPrefix) {
+		sizes[bucket] += int64(bytes)
+	}
+}

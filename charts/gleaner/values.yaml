@@ -47,7 +47,7 @@ convention: none # @oneOf none funnel
 adopt: false
 # `--missing-service-ttl`: delete a running Indexed Job after it has had no Service for this long.
 missingServiceTTL: never # @positiveDuration
-# `--delete-rate`: deletes a second, or `unlimited`. The garbage collector follows at about 20.
+# `--delete-rate`: deletes a second, or `unlimited`. The garbage collector has [a pace of its own](limits.md#pace).
 deleteRate: 20 # @rate
 # `--delete-budget`: the most deletes in any hour, or `unlimited`.
 deleteBudget: unlimited # @budget
@@ -64,14 +64,14 @@ port: 8080 # @range 1 65535
 logFormat: text # @oneOf text json
 # `--log-level`: `debug`, `info`, `warn` or `error`.
 logLevel: info # @oneOf debug info warn error
-# `--kubeconfig`: a file from `extraVolumes`, to clean another cluster. Empty for the Pod's own.
+# `--kubeconfig`: a file from `extraVolumes`, to clean another cluster. Its rights and the Lease are then in that cluster, so set `rbac.create=false`. Empty for the Pod's own.
 kubeconfig: ""
 # `--context`: the context of that file.
 context: ""
 # More flags for `gleaner run`. The rights do not follow these.
 extraArgs: []
 
-# More than one needs `persistence.enabled=false`; the orphans' clocks then restart on failover.
+# More than one needs `persistence.enabled=false`; see [standbys](install.md#standbys-and-several-releases).
 replicaCount: 1 # @range 0 100
 leaderElection:
   # `--leader-elect`: delete only while holding a Lease. Pausing needs it.
@@ -80,9 +80,9 @@ leaderElection:
   resourceName: ""
   # `--leader-elect-resource-namespace`: empty for the release's namespace.
   resourceNamespace: ""
-  # `--leader-elect-lease-duration`: how long a standby waits for a silent leader.
+  # `--leader-elect-lease-duration`: how long a standby waits for a silent leader. It must be longer than `renewDeadline`.
   leaseDuration: 15s # @positiveDuration
-  # `--leader-elect-renew-deadline`: how long the leader goes on without a renewal.
+  # `--leader-elect-renew-deadline`: how long the leader goes on without a renewal. It must be over 1.2 times `retryPeriod`.
   renewDeadline: 10s # @positiveDuration
   # `--leader-elect-retry-period`: how often the Lease is renewed.
   retryPeriod: 2s # @positiveDuration
@@ -119,7 +119,7 @@ serviceMonitor:
 prometheusRule:
   # Create the alerts as a PrometheusRule.
   enabled: false
-  # The `job` label of gleaner's metrics. Empty for the ServiceMonitor's, which is `NAMESPACE/FULLNAME`.
+  # The `job` label of gleaner's metrics. The ServiceMonitor sets it too. Empty for `NAMESPACE/FULLNAME`.
   job: ""
   # Where your copy of docs/runbook.md is served. Each alert links to its section.
   runbookURL: docs/runbook.md

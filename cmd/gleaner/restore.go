@@ -25,7 +25,7 @@ YAML that kubectl apply takes. It is marked gleaner/keep, so that it is not dele
 			t.restore),
 	}
 	t.store.register(command.Flags())
-	command.Flags().VarP(namespacesValue(&namespaces), "namespace", "n", "The object's namespace. Without it, the context's")
+	command.Flags().VarP(namespacesValue(&namespaces), "namespace", "n", "The deleted object's namespace. Without it, the context's")
 	return command
 }
 

@@ -35,7 +35,7 @@ func (f *ruleFlags) register(flags *pflag.FlagSet) {
 	f.reader.Markers = object.DefaultMarkers()
 	flags.Var(kindsValue(&f.kinds, kinds.Default()), "kinds", "What may be deleted, in place of the default: "+strings.Join(kinds.Builtin().Names(), ", "))
 	flags.StringVar(&f.kindFile, "kind-file", "", "A YAML `file` that adds workloads of your own to those that --kinds takes")
-	flags.VarP(namespacesValue(&f.rules.Namespaces), "namespace", "n", "Work only in these namespaces; Roles there are then enough. Without it, in all")
+	flags.VarP(namespacesValue(&f.rules.Namespaces), "namespace", "n", "Work only in these namespaces. Roles there are then enough, but for volumes and --namespace-selector. Without it, in all")
 	flags.Var(listValue("globs", f.exclude), "exclude-namespace", "Leave these namespaces alone, besides "+strings.Join(policy.SystemNamespaces(), ", ")+". --namespace overrides only those three")
 	flags.Var(selectorValue(&f.reader.NamespaceSelector), "namespace-selector", "Work only in namespaces with these labels")
 	flags.VarP(selectorValue(&f.reader.Selector), "selector", "l", "Delete only objects with these labels. Others still count as evidence")

@@ -1,16 +1,12 @@
 package main
 
 import (
-	"cmp"
 	"errors"
-	"fmt"
 	"io"
 	"log/slog"
 	"net"
 	"os"
-	"path/filepath"
 	"strconv"
-	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -123,19 +119,4 @@ func (f *runFlags) logger(out io.Writer) *slog.Logger {
 		return slog.New(slog.NewJSONHandler(out, options))
 	}
 	return slog.New(slog.NewTextHandler(out, options))
-}
-
-type storeFlag struct{ path string }
-
-func (f *storeFlag) register(flags *pflag.FlagSet) {
-	flags.StringVar(&f.path, "store", "", "The `file` that holds pending deletions and the history. Without it, gleaner/gleaner.db in the user's cache directory")
-}
-
-func (f *storeFlag) check() error {
-	cache, err := os.UserCacheDir()
-	if f.path = strings.TrimSpace(f.path); f.path == "" && err != nil {
-		return fmt.Errorf("--store is needed, such as --store /var/lib/gleaner/gleaner.db, because %w", err)
-	}
-	f.path = cmp.Or(f.path, filepath.Join(cache, "gleaner", "gleaner.db"))
-	return nil
 }

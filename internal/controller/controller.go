@@ -12,7 +12,6 @@ import (
 	"context"
 	"log/slog"
 	"sync"
-	"time"
 
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
@@ -39,13 +38,6 @@ type Cluster interface {
 	Manifest(ctx context.Context, o *object.Object) ([]byte, error)
 	Emit(ctx context.Context, event cluster.Event) error
 	SetOwner(ctx context.Context, o, owner *object.Object) error
-}
-
-// Clock is the controller's only source of time.
-type Clock interface {
-	Now() time.Time
-	// Sleep returns ctx's error if ctx ends first.
-	Sleep(ctx context.Context, d time.Duration) error
 }
 
 // Config is all that a Controller needs.
@@ -92,7 +84,7 @@ type Controller struct {
 	sending map[object.Key]bool
 	// resets is how many replacements of the store the entries reflect.
 	resets int
-	caches map[*kinds.Kind]*cacheState
+	caches map[watch]cacheState
 	// early holds what changed or went before the objects that link to it had all been listed. It is nil after that.
 	early      map[types.UID]*object.Object
 	namespaces namespaceReads
@@ -113,7 +105,7 @@ func New(config Config) (*Controller, error) {
 		sending: map[object.Key]bool{},
 		resets:  config.Store.Stats().Resets,
 		early:   map[types.UID]*object.Object{},
-		caches:  map[*kinds.Kind]*cacheState{},
+		caches:  map[watch]cacheState{},
 	}
 	c.toJudge = queue.New(queue.Options[object.Key]{Now: c.Clock.Now, Name: "judge", Metrics: c.Metrics.Workqueue()})
 	byKind := func(key object.Key) string { return key.Kind.Name }
@@ -125,9 +117,6 @@ func New(config Config) (*Controller, error) {
 	}
 	for _, kind := range c.Rules.Kinds {
 		c.reads[kind] = c.Rules.Reads(kind)
-	}
-	for _, kind := range c.Rules.Cached() {
-		c.caches[kind] = &cacheState{}
 	}
 	return c, c.load()
 }
@@ -154,19 +143,11 @@ func (c *Controller) Run(ctx context.Context) {
 	running.Wait()
 }
 
-// WallClock is the real time.
-type WallClock struct{}
-
-// Now implements Clock.
-func (WallClock) Now() time.Time { return time.Now() }
-
-// Sleep implements Clock.
-func (WallClock) Sleep(ctx context.Context, d time.Duration) error {
-	if d > 0 {
-		select {
-		case <-ctx.Done():
-		case <-time.After(d):
-		}
+// runErrand does the work that must not wait for pace, budget or the end of a pause.
+func (c *Controller) runErrand(ctx context.Context, key object.Key) {
+	if key.Kind != kinds.Namespace {
+		c.warn(ctx, key)
+	} else if err := c.pollNamespace(ctx, key); err != nil && ctx.Err() == nil {
+		c.Log.Warn("will try again", "kind", key.Kind.Name, "name", key.Name, "tries", c.errands.Retry(key, 0), "error", err)
 	}
-	return ctx.Err()
 }

@@ -20,8 +20,6 @@ const (
 	attemptTimeout = 30 * time.Second
 	// replyGrace lets a DELETE that has been sent get its reply when gleaner stops.
 	replyGrace = time.Second
-	// gatePoll is how often a worker looks whether it may delete again.
-	gatePoll = 200 * time.Millisecond
 )
 
 // errPutOff marks an attempt that gleaner itself called off. It is retried without a warning.
@@ -113,7 +111,7 @@ func (c *Controller) prepare(key object.Key) (*attempt, error) {
 		}
 		return nil, nil
 	}
-	if stale := c.staleCache(key.Kind); stale != nil {
+	if stale := c.staleCache(key); stale != nil {
 		return nil, fmt.Errorf("%w: the watch of %s is down", errPutOff, stale.Qualified())
 	}
 	return &attempt{object: o, entry: e, verdict: v}, nil
@@ -131,22 +129,6 @@ func (c *Controller) saveManifest(ctx context.Context, a *attempt) (err error) {
 		return fmt.Errorf("%w: the cache is behind", errPutOff)
 	}
 	return nil
-}
-
-func (c *Controller) hasBudget() bool { return c.DryRun || float64(c.Store.Spent()) < c.Budget }
-
-// awaitTurn takes its turn after any other wait, so that workers do not set off together when one ends.
-func (c *Controller) awaitTurn(ctx context.Context) error {
-	open := func() bool { return c.MayDelete() && c.hasBudget() }
-	for {
-		wait, hasTurn := gatePoll, open()
-		if hasTurn {
-			wait = c.pace.Reserve(c.Clock.Now())
-		}
-		if err := c.Clock.Sleep(ctx, wait); err != nil || (hasTurn && open()) {
-			return err
-		}
-	}
 }
 
 // confirm has the API server confirm the verdict, and then checks that it still stands.

@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"gleaner/internal/cluster"
-	"gleaner/internal/kinds"
 	"gleaner/internal/object"
 	"gleaner/internal/policy"
 	"gleaner/store"
@@ -38,15 +37,6 @@ func (c *Controller) noteWarning(o *object.Object, v policy.Verdict) {
 		}
 	case v.Reason == policy.ServiceMissing && wanted:
 		c.errands.AddAt(o.Key, c.Clock.Now().Add(warnAfter))
-	}
-}
-
-// runErrand does the work that must not wait for pace, budget or the end of a pause.
-func (c *Controller) runErrand(ctx context.Context, key object.Key) {
-	if key.Kind != kinds.Namespace {
-		c.warn(ctx, key)
-	} else if err := c.pollNamespace(ctx, key); err != nil && ctx.Err() == nil {
-		c.Log.Warn("will try again", "kind", key.Kind.Name, "name", key.Name, "tries", c.errands.Retry(key, 0), "error", err)
 	}
 }
 

@@ -41,13 +41,16 @@ func (c *Controller) Explain(ctx context.Context, key object.Key) (report.Explan
 		}
 		return policy.Clock{}
 	}, c.Clock.Now())
-	obstacle := c.obstacle(key)
+	obstacle := ""
+	if j.verdict.Pending() {
+		obstacle = c.obstacle(j.object.Key)
+	}
 	c.mu.Unlock()
 	if !ready {
 		return report.Explanation{}, errors.New("the daemon has not filled its caches yet; try again, or see its log")
 	}
 	e, err := newWitness(c.Cluster, c.Clock.Now).explain(ctx, key, j)
-	if j.verdict.Pending() && obstacle != "" {
+	if obstacle != "" {
 		e.Facts = append(e.Facts, policy.Fact{Name: "Held up", Value: obstacle})
 	}
 	return e, err
@@ -55,7 +58,7 @@ func (c *Controller) Explain(ctx context.Context, key object.Key) (report.Explan
 
 // obstacle says why a deletion that is due would not happen now.
 func (c *Controller) obstacle(key object.Key) string {
-	switch stale := c.staleCache(key.Kind); {
+	switch stale := c.staleCache(key); {
 	case c.DryRun:
 		return "this is a dry run"
 	case !c.MayDelete():

@@ -3,20 +3,10 @@ package controller
 import (
 	"cmp"
 	"slices"
-	"time"
 
 	"gleaner/internal/kinds"
 	"gleaner/internal/object"
 )
-
-// catchUp is how long a watch that was down gets to deliver what it missed.
-const catchUp = 2 * time.Second
-
-type cacheState struct {
-	up bool
-	// trustedFrom is when the cache counts as fresh again after its watch was down.
-	trustedFrom time.Time
-}
 
 // Changed files a change, and queues the keys that it affects.
 func (c *Controller) Changed(old, current *object.Object) {
@@ -115,61 +105,4 @@ func (c *Controller) enqueueAll(wanted func(*kinds.Kind) bool) {
 			c.toJudge.Add(key)
 		}
 	}
-}
-
-// canJudge reports whether the kind is in scope and every cache that its rule reads is filled.
-func (c *Controller) canJudge(kind *kinds.Kind) bool {
-	reads := c.reads[kind]
-	return reads != nil && !slices.ContainsFunc(reads, func(read *kinds.Kind) bool { return !c.index.Complete(read) })
-}
-
-// staleCache returns a cache that the kind's rule reads and whose watch is down, or nil.
-// The preconditions of a DELETE cover the kind's own, unless --keep-last takes evidence from it.
-func (c *Controller) staleCache(kind *kinds.Kind) *kinds.Kind {
-	ranked := c.Rules.KeepLast > 0 && kind.Rule == kinds.WorkloadRule
-	for _, read := range c.reads[kind] {
-		if state := c.caches[read]; (read != kind || ranked) && (!state.up || c.Clock.Now().Before(state.trustedFrom)) {
-			return read
-		}
-	}
-	return nil
-}
-
-// Filled starts the judging of the kinds that waited for this cache.
-func (c *Controller) Filled(filled *kinds.Kind) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.index.MarkComplete(filled)
-	// A Job that went before its Service was listed could not restart the Service's clock then.
-	for _, o := range c.early {
-		c.affect(o, true)
-	}
-	if !slices.ContainsFunc(c.unfilled(), func(kind *kinds.Kind) bool { return kind.Custom == nil }) {
-		c.early = nil
-	}
-	c.enqueueAll(func(kind *kinds.Kind) bool {
-		// Jobs do not wait for the Services, but are reported if theirs is missing.
-		return c.canJudge(kind) && (c.reads[kind].Has(filled) || (kind == kinds.Job && filled == kinds.Service))
-	})
-	if len(c.unfilled()) == 0 {
-		c.Metrics.SetReady(true)
-		c.Log.Info("the caches are filled")
-	}
-}
-
-func (c *Controller) unfilled() kinds.Set {
-	return c.Rules.Cached().Where(func(kind *kinds.Kind) bool { return !c.index.Complete(kind) })
-}
-
-// Watching notes whether a cache is being kept fresh.
-func (c *Controller) Watching(kind *kinds.Kind, up bool) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	state := c.caches[kind]
-	if up && !state.up && !state.trustedFrom.IsZero() {
-		state.trustedFrom = c.Clock.Now().Add(catchUp)
-	} else if state.up && !up && c.index.Complete(kind) {
-		state.trustedFrom = c.Clock.Now()
-	}
-	state.up = up
 }

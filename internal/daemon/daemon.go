@@ -4,10 +4,7 @@ package daemon
 import (
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
-	"net"
-	"net/http"
 	"sync/atomic"
 	"time"
 
@@ -94,20 +91,6 @@ func (d *daemon) run(ctx context.Context) (err error) {
 		return nil
 	}
 	return err
-}
-
-func (d *daemon) serve(ctx context.Context) (stop func(), err error) {
-	if d.Listen == "" {
-		return func() {}, nil
-	}
-	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", d.Listen)
-	if err != nil {
-		return nil, fmt.Errorf("cannot serve metrics and health: %w; choose another address with --listen", err)
-	}
-	server := &http.Server{Handler: d.metrics.Handler(), ReadHeaderTimeout: 10 * time.Second}
-	go func() { _ = server.Serve(listener) }()
-	d.Log.Info("serving /metrics, /healthz and /readyz", "address", listener.Addr().String())
-	return func() { _ = server.Close() }, nil
 }
 
 // stand waits as a standby until it can lead.

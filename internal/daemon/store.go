@@ -10,9 +10,6 @@ import (
 	"time"
 
 	"gleaner/internal/controller"
-	"gleaner/internal/ledger"
-	"gleaner/internal/object"
-	"gleaner/internal/report"
 	"gleaner/store"
 )
 
@@ -42,22 +39,6 @@ func (d *daemon) openStore(ctx context.Context) (*store.Store, error) {
 			return nil, err
 		}
 	}
-}
-
-// answer opens the socket beside the store at once, so that the history can be read while the API server is away.
-func (d *daemon) answer(ctx context.Context, db *store.Store) (stop func()) {
-	explain := func(ctx context.Context, key object.Key) (report.Explanation, error) {
-		if c := d.controller.Load(); c != nil {
-			return c.Explain(ctx, key)
-		}
-		return report.Explanation{State: report.Unknown, Note: "the daemon has not reached the API server yet"}, nil
-	}
-	stop, err := (&ledger.Ledger{Store: db, Known: d.Known, Explain: explain}).Serve(ctx, d.StorePath)
-	if err != nil {
-		d.Log.Warn("cannot open the socket beside the store, so explain, pending, history and restore cannot ask this daemon", "error", err)
-		return func() {}
-	}
-	return stop
 }
 
 // mayPass tells a sick disk from a wrong path.

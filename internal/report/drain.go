@@ -52,9 +52,10 @@ func (d Drain) Summary() string {
 	for _, name := range slices.Sorted(maps.Keys(d.Failed))[:min(len(d.Failed), 10)] {
 		text += "  " + Printable(name+": "+d.Failed[name]) + "\n"
 	}
-	switch {
-	case len(d.Failed) > 10:
+	if len(d.Failed) > 10 {
 		text += "  The log has the other failures.\n"
+	}
+	switch {
 	case d.Interrupted:
 		text += fmt.Sprintf("Stopped with %d left. Their clocks are saved: run it again to go on.\n", d.Left)
 	case d.BudgetSpent:

@@ -26,6 +26,12 @@ const (
 	storeSize    cost = "store, MiB"
 )
 
+// The processor time behind a time, as suffixes of its name.
+const (
+	ownCPU    cost = ", gleaner's CPU"
+	serverCPU cost = ", the API server's CPU"
+)
+
 // rounds is how often each time is taken. With 100,000 objects, one of the API server's
 // own garbage collections takes a core for seconds, and falls into some rounds but not others.
 const rounds = 4
@@ -68,9 +74,12 @@ func (b *bench) measure(ctx context.Context, objects int) (costs, error) {
 				return nil, err
 			}
 		}
+		own, server := childrenSeconds(), cpuSeconds(b.plane.APIServer())
 		if err := c.time(plan, func() error { return b.command(ctx, "plan") }); err != nil {
 			return nil, err
 		}
+		c.lowest(plan+ownCPU, childrenSeconds()-own)
+		c.lowest(plan+serverCPU, cpuSeconds(b.plane.APIServer())-server)
 	}
 	return c, nil
 }
@@ -81,6 +90,7 @@ func (b *bench) command(ctx context.Context, args ...string) error {
 }
 
 func (b *bench) measureDaemon(ctx context.Context, c costs, mode listMode, store string, objects int) error {
+	server := cpuSeconds(b.plane.APIServer())
 	d, err := b.start(ctx, store, []string{mode.env}, "--orphan-grace=24h")
 	if err != nil {
 		return err
@@ -90,6 +100,8 @@ func (b *bench) measureDaemon(ctx context.Context, c costs, mode listMode, store
 		return err
 	}
 	c.lowest(startUp+mode.name, time.Since(d.started).Seconds())
+	c.lowest(startUp+mode.name+ownCPU, cpuSeconds(d.Process))
+	c.lowest(startUp+mode.name+serverCPU, cpuSeconds(b.plane.APIServer())-server)
 	c.highest(healthz, d.healthy.Seconds())
 	err = errors.Join(
 		c.time(pending, func() error { return b.command(ctx, "pending", "--store", d.store) }),

@@ -6,9 +6,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"os"
 	"path/filepath"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -103,17 +101,4 @@ func (d *daemon) deletions() (all []deletion) {
 		}
 	}
 	return all
-}
-
-var highWaterMark = regexp.MustCompile(`VmHWM:\s+(\d+) kB`)
-
-// peakMiB is a running process's peak resident memory, mapped files included.
-func peakMiB(p *process.Process) (float64, error) {
-	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", p.Pid()))
-	match := highWaterMark.FindSubmatch(status)
-	if match == nil {
-		return 0, fmt.Errorf("cannot read the peak memory: %w", err)
-	}
-	kB, err := strconv.ParseFloat(string(match[1]), 64)
-	return kB / 1024, err
 }

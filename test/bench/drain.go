@@ -46,7 +46,7 @@ func (b *bench) ttlController(ctx context.Context) error {
 	})
 	time.Sleep(time.Second)
 	sent := counter.Requests(func(r proxy.Request) bool { return r.Resource == "jobs" && r.Name != "" })
-	b.report("Requests for each Job: TTL controller and collector", true, "%.2f", float64(len(sent))/n)
+	inform("Requests for each Job: TTL controller and collector", fmt.Sprintf("%.2f", float64(len(sent))/n))
 	// The controller manager must end before its proxy can.
 	b.plane.Stop()
 	return err

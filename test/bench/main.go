@@ -67,5 +67,8 @@ func (b *bench) report(what string, met bool, format string, args ...any) {
 	if !met {
 		verdict, b.missed = "MISS", append(b.missed, what)
 	}
-	fmt.Printf("%s %-56s %s\n", verdict, what, fmt.Sprintf(format, args...))
+	fmt.Printf("%s %-60s %s\n", verdict, what, fmt.Sprintf(format, args...))
 }
+
+// inform prints a figure that has no target.
+func inform(what, figure string) { fmt.Printf("     %-60s %s\n", what, figure) }

@@ -60,6 +60,24 @@ func TestNumbersAndOddStringsArriveIntact(t *testing.T) {
 	}
 }
 
+func TestTagLeftBlankIsTheChartsVersion(t *testing.T) {
+	image := func(values string) string {
+		return Render(t, values).Deployment(t).Spec.Template.Spec.Containers[0].Image
+	}
+	if got, want := image("image:\n  tag:\n"), image(""); got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}
+
+func TestAlertsAndScrapeAgreeOnTheJob(t *testing.T) {
+	release := Render(t, "{serviceMonitor: {enabled: true}, prometheusRule: {enabled: true, job: cleaner}}")
+	for kind, want := range map[string]string{"ServiceMonitor": `"replacement":"cleaner"`, "PrometheusRule": `job=\"cleaner\"`} {
+		if text := All[json.RawMessage](t, release, kind)[0]; !strings.Contains(string(text), want) {
+			t.Errorf("want %s in %s", want, text)
+		}
+	}
+}
+
 func TestStoreIsOnAClaimUnlessThereAreStandbys(t *testing.T) {
 	for values, want := range map[string]struct {
 		claim   string

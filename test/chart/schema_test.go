@@ -65,7 +65,7 @@ func describe(t *testing.T, group *yaml.Node, prefix string, rows *[][]string) s
 			properties[key.Value] = describe(t, value, prefix+key.Value+".", rows)
 			continue
 		}
-		description := strings.Join(strings.Fields(strings.ReplaceAll(key.HeadComment, "#", "")), " ")
+		description := strings.Join(strings.Fields(strings.ReplaceAll("\n"+key.HeadComment, "\n#", " ")), " ")
 		property := typeOf(t, value, strings.Fields(strings.TrimPrefix(cmp.Or(value.LineComment, key.LineComment), "#")))
 		property["description"] = description
 		properties[key.Value] = property

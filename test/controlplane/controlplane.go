@@ -144,6 +144,9 @@ func WriteKubeconfig(path string, config *rest.Config) error {
 	}, path)
 }
 
+// APIServer is the process of the API server.
+func (c *ControlPlane) APIServer() *process.Process { return c.apiServer }
+
 // KillAPIServer leaves etcd running.
 func (c *ControlPlane) KillAPIServer() { c.apiServer.Kill() }
 

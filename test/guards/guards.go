@@ -28,7 +28,7 @@ const (
 )
 
 var guards = []guard{
-	{"sim: caches filled", observeGo, "return !c.index.Complete(read) })", "return false })", simulation},
+	{"sim: caches filled", "internal/controller/caches.go", "return !c.index.Complete(read) })", "return false })", simulation},
 	{"sim: watches up", deleteGo, "stale != nil {", "stale != nil && false {", simulation},
 	{"sim: a Job's event restarts the clock", observeGo, "e != nil && restart &&", "e != nil && false &&", simulation},
 	{"sim: events before the caches are filled", observeGo, "if c.early != nil {", "if false {", simulation},
@@ -43,7 +43,7 @@ var guards = []guard{
 	{"sim: pause holds at the last moment", deleteGo, "case !c.MayDelete():", "case false:", simulation},
 	{"sim: intent on disk first", deleteGo, "if err := c.flush(); err != nil {", "if err := error(nil); err != nil {", simulation},
 	{"sim: manifest on disk first", deleteGo, `if a.object.Kind.WhyNotRestorable() != "" {`, "if true {", simulation},
-	{"sim: budget", deleteGo, "return c.DryRun || float64", "return true || float64", simulation},
+	{"sim: budget", "internal/controller/turn.go", "return c.DryRun || float64", "return true || float64", simulation},
 	{"sim: a lost reply is settled", deleteGo, "c.doubt(a)", "c.withdraw(a)", simulation},
 	{"sim: a crash's DELETE is settled", "internal/controller/records.go", "c.doubts[key] = d", "c.Store.Abandon(d)", simulation},
 	{"sim: grace", "internal/policy/orphan.go", "j.timed(reason, j.OrphanGrace,", "j.timed(reason, 0,", simulation},
@@ -55,7 +55,7 @@ var guards = []guard{
 
 	{"a list older than the orphan is not used", "internal/controller/shared.go", " || l.began.Before(notBefore)", "", script("Shared")},
 	{"script: a drain's wait for a list ends", "internal/controller/drain.go", "(len(unfilled) == 0 || overdue)", "len(unfilled) == 0", script("DrainGivesUp")},
-	{"script: a store replaced by another's flush", "internal/controller/records.go", "resets != c.resets {", "err != nil {", script("StoreReplaced")},
+	{"script: a store replaced by another's flush", "internal/controller/flush.go", "resets != c.resets {", "err != nil {", script("StoreReplaced")},
 	{"script: a namesake's DELETE in doubt", "internal/controller/outcome.go", "if earlier.UID != string(a.object.UID) {", "if false {", script("Namesake")},
 	{"orphan finalizer", "internal/policy/judge.go", "case o.OrphanFinalizer:", "case false:", rules},
 	{"Namespace's keep mark", "internal/policy/judge.go", "case j.namespaceMarks().Keep:", "case false:", rules},
@@ -76,6 +76,7 @@ var guards = []guard{
 	{"cluster: resourceVersion precondition", "internal/cluster/write.go", ", ResourceVersion: &o.ResourceVersion}", "}", cluster("MarkedBetween")},
 	{"cluster: UID precondition", "internal/cluster/write.go", "{UID: &o.UID, ", "{", cluster("UIDAlone")},
 	{"cluster: silence counts across watches", "informer/listwatch.go", "stallAfter - time.Since(*r.heard.Load())", "stallAfter", cluster("SaidNothing")},
+	{"cluster: a namespace's own watch", "informer/health.go", "namespace, s.down[namespace] == 0)", "namespace, true)", cluster("OneNamespace")},
 	{"cluster: a slow Pod list", deleteGo, "found.expired(c.Clock.Now())", "false", cluster("TooSlow")},
 	{"cluster: settling in a pause", "internal/controller/controller.go", "work(c.toSettle, 1, c.keepSettling)", "", cluster("SettledDuring")},
 	{"cluster: settling with the budget spent", "internal/controller/controller.go", "work(c.toSettle, 1, c.keepSettling)", "", cluster("SettledWith")},

@@ -1,7 +1,6 @@
 package integration
 
 import (
-	"fmt"
 	"math/rand/v2"
 	"net/http"
 	"net/http/httptest"
@@ -13,55 +12,11 @@ import (
 	"testing"
 	"time"
 
-	"github.com/google/go-cmp/cmp"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	f "gleaner/test/fixture"
 	"gleaner/test/proxy"
 )
-
-// fill creates n each of due Jobs, orphaned Services and stray slices, beside what must stay.
-func (c *cast) fill(prefix string, n int) {
-	for i := range n {
-		name := fmt.Sprintf("%s-%02d", prefix, i)
-		c.goes(f.Succeeded(name+"-job", longAgo))
-		c.goes(f.Service(name + "-orphan"))
-		c.goes(f.Slice(name+"-stray", "gone"))
-	}
-	c.stays(f.Job(prefix + "-running"))
-	c.stays(f.Owned(f.Slice(prefix+"-running", prefix+"-running"), c.stays(f.Service(prefix+"-running"))))
-	c.stays(f.Annotated(f.Succeeded(prefix+"-kept", longAgo), "gleaner/keep", "true"))
-	c.stays(f.Pod(prefix+"-pod", prefix+"-selects-pod"))
-	c.stays(f.Service(prefix + "-selects-pod"))
-}
-
-// assertHistoryTrue waits until every leftover has gone, and checks that nothing else has and that the history lists just those.
-func (c *cast) assertHistoryTrue(g *gleaner) {
-	c.Helper()
-	c.awaitGone(c.gone...)
-	var want []string
-	for _, o := range c.gone {
-		want = append(want, f.Describe(o))
-	}
-	c.await("the history to be complete", func() bool { return len(c.stored("history")) >= len(want) })
-	if diff := cmp.Diff(slices.Sorted(slices.Values(want)), slices.Sorted(slices.Values(c.stored("history")))); diff != "" {
-		c.Errorf("the history: %s", diff)
-	}
-	g.awaitMetric(0, "gleaner_objects", "action=delete")
-	c.assertStay(c.kept...)
-}
-
-// assertAllTrue is for a gleaner that made every deletion in one life.
-func (c *cast) assertAllTrue(g *gleaner) {
-	c.Helper()
-	c.assertHistoryTrue(g)
-	g.awaitMetric(len(c.gone), "gleaner_deletions_total")
-	g.awaitMetric(len(c.gone), "gleaner_deletion_lateness_seconds_count")
-	g.awaitMetric(len(c.gone), "gleaner_budget_spent")
-	if logged := len(g.logs("deleted")); logged != len(c.gone) {
-		c.Errorf("%d log lines for %d deletions", logged, len(c.gone))
-	}
-}
 
 // firstOfEach has fault answer the first request of each verb for each object or list.
 func (s *scene) firstOfEach(fault proxy.Fault, verbs ...string) {
@@ -109,57 +64,6 @@ func TestFaultyRequests(t *testing.T) {
 	}
 }
 
-func TestFaultWatchStallsInSilence(t *testing.T) {
-	c := &cast{scene: newScene(t, bare)}
-	var opened, stalledUpTo atomic.Int32
-	c.proxy.Set(func(w http.ResponseWriter, r proxy.Request, forward func(http.ResponseWriter)) {
-		if r.Is("jobs", "watch") {
-			n := opened.Add(1)
-			w = proxy.Muted(w, func() bool { return n <= stalledUpTo.Load() })
-		}
-		forward(w)
-	})
-	g := c.start()
-	c.await("the watch", func() bool { return g.metric("gleaner_watch_up", "kind=job") == 1 })
-	stalledUpTo.Store(opened.Load())
-	c.fill("x", 2)
-	time.Sleep(45 * time.Second)
-	c.assertAllTrue(g)
-	g.awaitMetric(1, "gleaner_watch_errors_total", "kind=job")
-}
-
-func TestFaultEachWatchEndsHavingSaidNothing(t *testing.T) {
-	c := &cast{scene: newScene(t, bare)}
-	g := c.start()
-	var emptied atomic.Bool
-	c.proxy.Set(func(w http.ResponseWriter, r proxy.Request, forward func(http.ResponseWriter)) {
-		if !r.Is("jobs", "watch") || r.HTTP.URL.Query().Has("sendInitialEvents") {
-			forward(w)
-			return
-		}
-		emptied.Store(true)
-		// client-go resumes a watch that lasted over a second, and reports no failure.
-		w.Header().Set("Content-Type", "application/json")
-		_ = http.NewResponseController(w).Flush()
-		time.Sleep(2 * time.Second)
-	})
-	// The watch that is open is a real one. If it is cut before its first second is over, a list follows.
-	c.await("an empty watch", func() bool {
-		if emptied.Load() {
-			return true
-		}
-		time.Sleep(2 * time.Second)
-		if !emptied.Load() {
-			c.proxy.Disconnect()
-		}
-		return false
-	})
-	c.fill("x", 2)
-	time.Sleep(60 * time.Second)
-	c.assertAllTrue(g)
-	g.awaitMetric(1, "gleaner_watch_up", "kind=job")
-}
-
 func TestFaultPodListIsTooSlowToRelyOn(t *testing.T) {
 	c := &cast{scene: newScene(t, bare)}
 	service := c.goes(f.Service("train"))
@@ -174,30 +78,6 @@ func TestFaultPodListIsTooSlowToRelyOn(t *testing.T) {
 	c.assertStay(service)
 	c.proxy.Set(nil)
 	c.assertAllTrue(g)
-}
-
-func TestFaultResourceVersionExpires(t *testing.T) {
-	c := &cast{scene: newScene(t, bare)}
-	replaced, service := c.create(f.Succeeded("replaced", time.Now())), c.create(f.Service("replaced"))
-	g := c.start()
-	var away atomic.Bool
-	away.Store(true)
-	c.proxy.Set(func(w http.ResponseWriter, r proxy.Request, forward func(http.ResponseWriter)) {
-		if away.Load() && r.Is(r.Resource, "watch", "list") {
-			proxy.Fail(w, 410, metav1.StatusReasonExpired)
-			return
-		}
-		forward(w)
-	})
-	c.proxy.Disconnect()
-	g.awaitMetric(0, "gleaner_watch_up")
-	c.delete(replaced)
-	c.stays(f.Job("replaced"))
-	c.kept = append(c.kept, service)
-	c.fill("x", 2)
-	away.Store(false)
-	c.assertAllTrue(g)
-	g.awaitMetric(0, "gleaner_objects", "kind=job", "action=wait")
 }
 
 func TestFaultAPIServerRestartsDuringADrain(t *testing.T) {

@@ -31,33 +31,6 @@ var withCRDs plane = sync.OnceValues(func() (*controlplane.ControlPlane, error) 
 	return c, err
 })
 
-// cast sorts a scenario's objects into those that must go and those that must stay.
-type cast struct {
-	*scene
-	gone, kept []f.Object
-}
-
-func (c *cast) goes(o f.Object) f.Object {
-	c.Helper()
-	c.gone = append(c.gone, c.create(o))
-	return o
-}
-
-func (c *cast) stays(o f.Object) f.Object {
-	c.Helper()
-	c.kept = append(c.kept, c.create(o))
-	return o
-}
-
-func (c *cast) play(flags ...string) *gleaner {
-	c.Helper()
-	g := c.start(flags...)
-	c.awaitGone(c.gone...)
-	c.outlastGrace()
-	c.assertStay(c.kept...)
-	return g
-}
-
 var twoDaysAgo = time.Now().Add(-48 * time.Hour)
 
 func TestSystemJobSet(t *testing.T) {

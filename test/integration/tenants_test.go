@@ -52,6 +52,22 @@ func TestNamespaceMarksTakeEffect(t *testing.T) {
 	}
 }
 
+func TestPlanReadsANamespaceThatItMayListButNotGet(t *testing.T) {
+	s := newScene(t, bare)
+	s.markNamespace("keep", "true")
+	s.createDue("due", 1)
+	s.proxy.Set(func(w http.ResponseWriter, r proxy.Request, forward func(http.ResponseWriter)) {
+		if r.Is("namespaces", "get") {
+			proxy.Fail(w, 403, metav1.StatusReasonForbidden)
+			return
+		}
+		forward(w)
+	})
+	if verdict := s.plan()["job/due-000"]; verdict != "keep keep-mark" {
+		t.Errorf("got %q", verdict)
+	}
+}
+
 func TestUnreadableNamespaceKeepsEverything(t *testing.T) {
 	s := newScene(t, bare)
 	s.actWithRolesAlone()

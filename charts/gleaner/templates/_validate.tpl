@@ -6,7 +6,7 @@
 {{- end -}}
 {{- if gt (int $v.replicaCount) 1 -}}
 {{- if $v.persistence.enabled -}}
-{{- fail "replicaCount above 1 needs persistence.enabled=false: replicas cannot share one ReadWriteOnce claim. Without it, clocks restart on failover." -}}
+{{- fail "replicaCount above 1 needs persistence.enabled=false: replicas cannot share one ReadWriteOnce claim. Each replica then has a store of its own." -}}
 {{- end -}}
 {{- if not $v.leaderElection.enabled -}}
 {{- fail "replicaCount above 1 needs leaderElection.enabled=true, or every replica would delete." -}}

@@ -1,0 +1,51 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"strings"
+
+	"gleaner/internal/kinds"
+	"gleaner/internal/ledger"
+)
+
+// target is the KIND/NAME and -n of explain and restore.
+type target struct {
+	store                 storeFlag
+	kind, name, namespace string
+}
+
+func (t *target) check(args, namespaces []string, connection *connectionFlags) error {
+	var found bool
+	t.kind, t.name, found = strings.Cut(strings.Join(args, "/"), "/")
+	if t.kind, t.name = strings.TrimSpace(t.kind), strings.TrimSpace(t.name); !found || t.kind == "" || t.name == "" || strings.Contains(t.name, "/") {
+		return errors.New("name one object as KIND/NAME, such as job/train")
+	}
+	// Only a Role's and a RoleBinding's name can hold a capital.
+	if _, err := (kinds.Set{kinds.Role, kinds.RoleBinding}).Find(t.kind); err != nil {
+		t.name = strings.ToLower(t.name)
+	}
+	switch len(namespaces) {
+	case 0:
+		// With no kubeconfig, the store can still be asked about the default namespace.
+		if t.namespace, _ = connection.namespace(); t.namespace == "" {
+			t.namespace = "default"
+		}
+	case 1:
+		t.namespace = namespaces[0]
+	default:
+		return errors.New("--namespace must name one namespace here")
+	}
+	return t.store.check()
+}
+
+func (t *target) String() string { return t.kind + "/" + t.name + " -n " + t.namespace }
+
+func (t *target) ask(ctx context.Context, topic ledger.Topic, known kinds.Set) (answer ledger.Answer, err error) {
+	question := ledger.Question{Topic: topic, Kinds: []string{t.kind}, Namespaces: []string{t.namespace}, Name: t.name}
+	err = ledger.Ask(ctx, t.store.path, known, question, func(a ledger.Answer) bool {
+		answer = a
+		return true
+	})
+	return answer, err
+}

@@ -1,0 +1,134 @@
+package store
+
+import (
+	"bytes"
+	"encoding/binary"
+	"fmt"
+	"iter"
+	"runtime/debug"
+
+	bolt "go.etcd.io/bbolt"
+)
+
+// guarded turns what bbolt does with a damaged file, a panic or a SIGBUS, into an error.
+func guarded(f func() error) (err error) {
+	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("%w: %v", ErrDamaged, cause)
+		}
+	}()
+	return f()
+}
+
+// writer is a transaction that keeps the digest and the history's sizes true.
+type writer struct {
+	tx           *bolt.Tx
+	digest       uint64
+	historyBytes map[string]int64
+}
+
+func update(db *bolt.DB, historyBytes map[string]int64, f func(*writer) error) error {
+	return guarded(func() error {
+		return db.Update(func(tx *bolt.Tx) (err error) {
+			w := &writer{tx: tx, historyBytes: historyBytes}
+			if !isBlank(tx) {
+				if w.digest, err = readMeta[uint64](tx, digestKey); err != nil {
+					return err
+				}
+			}
+			if err := f(w); err != nil {
+				return err
+			}
+			key := []byte(digestKey)
+			return tx.Bucket([]byte(metaBucket)).Put(key, seal(metaBucket, key, encode(w.digest)))
+		})
+	})
+}
+
+// isBlank reports whether the file is as bbolt creates it.
+func isBlank(tx *bolt.Tx) bool {
+	first, _ := tx.Cursor().First()
+	return first == nil && tx.ID() <= 2
+}
+
+// set writes body under key, or deletes the key if body is nil.
+func (w *writer) set(bucket string, key, body []byte) error {
+	b, err := w.tx.CreateBucketIfNotExists([]byte(bucket))
+	if err != nil {
+		return err
+	}
+	// Keys mostly arrive in order, so a page that has been split is seldom added to.
+	b.FillPercent = 0.9
+	if old := b.Get(key); old != nil {
+		sum, err := verify(bucket, key, old)
+		if err != nil {
+			return err
+		}
+		w.digest -= uint64(sum)
+		countHistory(w.historyBytes, bucket, -len(key)-len(old))
+	}
+	if body == nil {
+		return b.Delete(key)
+	}
+	sealed := seal(bucket, key, body)
+	w.digest += uint64(binary.BigEndian.Uint32(sealed))
+	countHistory(w.historyBytes, bucket, len(key)+len(sealed))
+	return b.Put(key, sealed)
+}
+
+func (s *Store) view(f func(*bolt.Tx) error) error {
+	db := s.db.Load()
+	if db == nil {
+		return fmt.Errorf("store %s is not open", s.path)
+	}
+	if err := guarded(func() error {
+		return db.View(func(tx *bolt.Tx) error {
+			defer release(tx)
+			return f(tx)
+		})
+	}); err != nil {
+		return fmt.Errorf("reading store %s: %w", s.path, err)
+	}
+	return nil
+}
+
+// scan yields a bucket's values from the key from on. It reads them in short
+// transactions, since an open one stops the file from growing, and with it every write.
+func scan[T value](s *Store, bucket string, from []byte) iter.Seq2[T, error] {
+	const chunkBytes = 1 << 18
+	return func(yield func(T, error) bool) {
+		for next, more := from, true; more; {
+			var chunk []T
+			more = false
+			err := s.view(func(tx *bolt.Tx) error {
+				b := tx.Bucket([]byte(bucket))
+				if b == nil {
+					return nil
+				}
+				cursor, size := b.Cursor(), 0
+				for key, sealed := cursor.Seek(next); key != nil; key, sealed = cursor.Next() {
+					if size > chunkBytes {
+						next, more = bytes.Clone(key), true
+						break
+					}
+					v, err := decode[T](bucket, key, sealed)
+					if err != nil {
+						return err
+					}
+					chunk, size = append(chunk, v), size+len(sealed)
+				}
+				return nil
+			})
+			if err != nil {
+				yield(*new(T), err)
+				return
+			}
+			for _, v := range chunk {
+				if !yield(v, nil) {
+					return
+				}
+			}
+		}
+	}
+}
