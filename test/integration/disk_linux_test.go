@@ -70,7 +70,7 @@ func (s *scene) onOwnDisk(prepare string) func(g *gleaner, script string) {
 	return func(g *gleaner, script string) {
 		s.Helper()
 		pid := strconv.Itoa(g.Pid())
-		_, err := process.Run(s.Context(), "nsenter", "-t", pid, "-Um", "--preserve-credentials", "env", "DISK="+disk, "sh", "-c", script)
+		_, err := process.Run(s.Context(), "nsenter", "-t", pid, "--user", "--mount", "--preserve-credentials", "env", "DISK="+disk, "sh", "-c", script)
 		s.must(err)
 		// Commands reach the daemon's socket through its view of the file system.
 		s.store = filepath.Join("/proc", pid, "root", disk, "gleaner.db")

@@ -83,11 +83,13 @@ func TestObjectReplacedBetweenVerdictAndDeleteSurvives(t *testing.T) {
 // After etcd is restored from a backup, a namesake can have the resourceVersion that was judged.
 func TestUIDAloneSavesANamesake(t *testing.T) {
 	s := newScene(t, bare)
-	old, namesake := s.create(fixture.Succeeded("train", longAgo)), fixture.In(s.namespace, fixture.Job("train"))
+	old, replaced := s.create(fixture.Succeeded("train", longAgo)), make(chan fixture.Object, 1)
 	var once sync.Once
 	s.proxy.Set(func(w http.ResponseWriter, r proxy.Request, forward func(http.ResponseWriter)) {
 		if r.Is("jobs", "delete") {
 			once.Do(func() {
+				namesake := fixture.In(s.namespace, fixture.Job("train"))
+				defer func() { replaced <- namesake }()
 				body, err := io.ReadAll(r.HTTP.Body)
 				if err := errors.Join(err, s.plane.Delete(t.Context(), old), s.plane.Create(t.Context(), namesake)); err != nil {
 					t.Error(err)
@@ -100,7 +102,7 @@ func TestUIDAloneSavesANamesake(t *testing.T) {
 	})
 	g := s.start()
 	g.awaitMetric(1, "gleaner_deletion_errors_total", "code=409")
-	s.assertStay(fixture.In(s.namespace, fixture.Job("train")))
+	s.assertStay(<-replaced)
 }
 
 func TestParentThatTheCacheHasNotSeenSavesItsChild(t *testing.T) {
