@@ -29,9 +29,10 @@ guards: ## Take each safety guard out, and check that a test fails; about 20 min
 	@$(CONTROL_PLANE) >/dev/null
 	go run ./test/guards $(GUARD)
 
+# By default, shrinking one large input may take longer than all of FUZZ_TIME.
 fuzz: ## Fuzz each parser for FUZZ_TIME
 	for package in ./internal/duration ./internal/kinds ./cmd/gleaner ./store; do \
-		go test -run '^$$' -fuzz . -fuzztime $(FUZZ_TIME) $$package || exit; \
+		go test -run '^$$' -fuzz . -fuzztime $(FUZZ_TIME) -fuzzminimizetime 20x $$package || exit; \
 	done
 
 image: ## Build IMAGE=NAME:TAG into dist/image.tar, for this machine's architecture or GOARCH
