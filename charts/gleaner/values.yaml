@@ -119,7 +119,7 @@ serviceMonitor:
 prometheusRule:
   # Create the alerts as a PrometheusRule.
   enabled: false
-  # The `job` label of gleaner's metrics. The ServiceMonitor sets it too. Empty for `NAMESPACE/FULLNAME`.
+  # The `job` label of a scrape of your own. Leave it empty with the ServiceMonitor, whose label is `NAMESPACE/FULLNAME`.
   job: ""
   # Where your copy of docs/runbook.md is served. Each alert links to its section.
   runbookURL: docs/runbook.md

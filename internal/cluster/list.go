@@ -46,8 +46,12 @@ func (q Query) metadataOnly() bool {
 // pageSize is larger for the kinds that are small and leak by the ten thousand. For each page the
 // API server's cache walks all that is left of the list, so its work grows with the number of pages.
 func (q Query) pageSize() int64 {
-	if q.Kind == kinds.Service || q.Kind == kinds.EndpointSlice {
+	switch q.Kind {
+	case kinds.Service:
 		return 2500
+	case kinds.EndpointSlice:
+		// A live one holds up to 100 endpoints, and a page is decoded whole.
+		return 1000
 	}
 	return 500
 }

@@ -67,7 +67,7 @@ func (c *Controller) WatchingIn(kind *kinds.Kind, namespace string, up bool) {
 	state := c.caches[watch{kind, namespace}]
 	if up && !state.up && !state.trustedFrom.IsZero() {
 		state.trustedFrom = c.Clock.Now().Add(catchUp)
-	} else if state.up && !up && c.index.Complete(kind) {
+	} else if state.up && !up {
 		state.trustedFrom = c.Clock.Now()
 	}
 	state.up = up

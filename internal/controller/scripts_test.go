@@ -46,8 +46,31 @@ func TestDrainGivesUpOnAKindThatCannotBeListed(t *testing.T) {
 			t.Fatalf("%v after the start: %+v", s.now.Sub(s.c.drain.began), tally)
 		}
 	}
-	if s.work() {
+	s.now = s.now.Add(2 * simGrace)
+	if s.judgeAll(); s.work() {
 		t.Error("a Service was due without the Jobs having been listed")
+	}
+}
+
+func TestJobThatGoesBeforeItsServiceIsListedRestartsTheClock(t *testing.T) {
+	s := newScript(t, false)
+	service, job := item{Key: s.key(kinds.Service, "train"), job: "train"}, item{Key: s.key(kinds.Job, "train")}
+	s.write(service)
+	s.rest(0)
+	s.must(s.c.flush())
+	s.kill()
+
+	s.now = s.now.Add(2 * simGrace)
+	s.write(job)
+	s.start()
+	s.relist(kinds.Job)
+	s.remove(s.server[job.Key])
+	s.relist(kinds.Job)
+	if s.rest(simGrace - time.Second); s.server[service.Key] == nil {
+		t.Error("the Service went within the grace of its Job's deletion")
+	}
+	if s.rest(simGrace); s.server[service.Key] != nil {
+		t.Error("the Service never went")
 	}
 }
 

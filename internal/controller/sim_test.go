@@ -120,6 +120,8 @@ func (s *sim) start() {
 	s.must(err)
 	s.cache, s.filled, s.told = map[object.Key]*item{}, nil, maps.Clone(s.toldOnDisk)
 	s.stalled, s.down, s.acknowledged = map[*kinds.Kind]bool{}, map[*kinds.Kind]bool{}, map[string]bool{}
+	// The Services are the longest list, so Jobs often come and go before it ends.
+	s.stalled[kinds.Service] = s.chance(2)
 }
 
 // kill loses whatever has not been flushed.

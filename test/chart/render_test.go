@@ -69,15 +69,6 @@ func TestTagLeftBlankIsTheChartsVersion(t *testing.T) {
 	}
 }
 
-func TestAlertsAndScrapeAgreeOnTheJob(t *testing.T) {
-	release := Render(t, "{serviceMonitor: {enabled: true}, prometheusRule: {enabled: true, job: cleaner}}")
-	for kind, want := range map[string]string{"ServiceMonitor": `"replacement":"cleaner"`, "PrometheusRule": `job=\"cleaner\"`} {
-		if text := All[json.RawMessage](t, release, kind)[0]; !strings.Contains(string(text), want) {
-			t.Errorf("want %s in %s", want, text)
-		}
-	}
-}
-
 func TestStoreIsOnAClaimUnlessThereAreStandbys(t *testing.T) {
 	for values, want := range map[string]struct {
 		claim   string

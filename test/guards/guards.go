@@ -54,6 +54,7 @@ var guards = []guard{
 	{"sim: subdomain", "internal/object/job.go", "o.use(kinds.Service, pod.Subdomain)", "", simulation},
 
 	{"a list older than the orphan is not used", "internal/controller/shared.go", " || l.began.Before(notBefore)", "", script("Shared")},
+	{"script: events before the caches are filled", observeGo, "if c.early != nil {", "if false {", script("BeforeItsService")},
 	{"script: a drain's wait for a list ends", "internal/controller/drain.go", "(len(unfilled) == 0 || overdue)", "len(unfilled) == 0", script("DrainGivesUp")},
 	{"script: a store replaced by another's flush", "internal/controller/flush.go", "resets != c.resets {", "err != nil {", script("StoreReplaced")},
 	{"script: a namesake's DELETE in doubt", "internal/controller/outcome.go", "if earlier.UID != string(a.object.UID) {", "if false {", script("Namesake")},

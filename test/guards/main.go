@@ -43,10 +43,28 @@ func (g guard) without() (path, source string, err error) {
 	return path, strings.Replace(string(data), g.code, g.instead, 1), err
 }
 
+// run returns what g's test prints, and whether it passed. flags is added to GOFLAGS, and so
+// also reaches the binary that the integration tests build.
+func (g guard) run(ctx context.Context, flags string) (string, bool) {
+	command := exec.CommandContext(ctx, "go", append([]string{"test", "-count=1", "-failfast", "-vet=off", "-timeout=3m"}, g.test...)...)
+	command.Dir, command.Env = process.Root(), append(process.Environment(), "GOFLAGS="+os.Getenv("GOFLAGS")+" "+flags)
+	output, err := command.CombinedOutput()
+	return strings.TrimSpace(string(output)), err == nil
+}
+
+// passed holds the tests that have passed with every guard in place.
+var passed = map[string]bool{}
+
 func (g guard) check(ctx context.Context) error {
 	path, source, err := g.without()
 	if err != nil {
 		return err
+	}
+	if test := strings.Join(g.test, " "); !passed[test] {
+		var output string
+		if output, passed[test] = g.run(ctx, ""); !passed[test] {
+			return fmt.Errorf("its test fails with the guard in place: %s", output)
+		}
 	}
 	dir, err := os.MkdirTemp("", "gleaner-guard-")
 	if err != nil {
@@ -58,11 +76,8 @@ func (g guard) check(ctx context.Context) error {
 	if err := errors.Join(err, os.WriteFile(mutant, []byte(source), 0o600), os.WriteFile(overlay, replace, 0o600)); err != nil {
 		return err
 	}
-	command := exec.CommandContext(ctx, "go", append([]string{"test", "-count=1", "-failfast", "-vet=off", "-timeout=3m"}, g.test...)...)
-	// Through the environment, the overlay also reaches the binary that the integration tests build.
-	command.Dir, command.Env = process.Root(), append(process.Environment(), "GOFLAGS="+os.Getenv("GOFLAGS")+" -overlay="+overlay)
-	if output, _ := command.CombinedOutput(); !strings.Contains(string(output), "--- FAIL") {
-		return fmt.Errorf("no test failed: %s", strings.TrimSpace(string(output)))
+	if output, _ := g.run(ctx, "-overlay="+overlay); !strings.Contains(output, "--- FAIL") {
+		return fmt.Errorf("no test failed: %s", output)
 	}
 	return nil
 }

@@ -10,8 +10,7 @@ import (
 )
 
 // loseFirstReply lets the first DELETE take effect, and cuts its connection once release is closed.
-func (s *scene) loseFirstReply(release <-chan struct{}) (sent <-chan struct{}) {
-	forwarded := make(chan struct{})
+func (s *scene) loseFirstReply(release <-chan struct{}) {
 	var first sync.Once
 	s.proxy.Set(func(w http.ResponseWriter, r proxy.Request, forward func(http.ResponseWriter)) {
 		lose := false
@@ -23,14 +22,12 @@ func (s *scene) loseFirstReply(release <-chan struct{}) (sent <-chan struct{}) {
 			return
 		}
 		forward(httptest.NewRecorder())
-		close(forwarded)
 		select {
 		case <-release:
 		case <-r.HTTP.Context().Done():
 		}
 		panic(http.ErrAbortHandler)
 	})
-	return forwarded
 }
 
 // In both tests the only worker waits with the second Job, and so cannot come back to the first.
@@ -39,9 +36,9 @@ func TestLostReplyIsSettledDuringAPause(t *testing.T) {
 	s := newScene(t, bare)
 	g, _ := s.replica("only", "--workers=1")
 	paused := make(chan struct{})
-	sent := s.loseFirstReply(paused)
+	s.loseFirstReply(paused)
 	jobs := s.createDue("due", 2)
-	<-sent
+	s.awaitGone(jobs[0])
 	s.must(s.pause("true"))
 	g.awaitMetric(1, "gleaner_paused")
 	close(paused)

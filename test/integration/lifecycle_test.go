@@ -186,3 +186,19 @@ func TestIdleDaemonSendsNothing(t *testing.T) {
 		t.Errorf("with nothing due, gleaner sent %v", sent)
 	}
 }
+
+func TestNoGoroutineIsLeftOfFinishedWork(t *testing.T) {
+	c := &cast{scene: newScene(t, bare)}
+	g := c.start()
+	c.outlastGrace()
+	before := g.metric("go_goroutines")
+	c.fill("x", 30)
+	for range 3 {
+		c.stored("pending")
+		c.proxy.Disconnect()
+		time.Sleep(time.Second)
+	}
+	c.awaitGone(c.gone...)
+	g.awaitMetric(4, "gleaner_watch_up")
+	c.await("the goroutines to end", func() bool { return g.metric("go_goroutines") <= before+2 })
+}

@@ -91,10 +91,13 @@ func TestUIDAloneSavesANamesake(t *testing.T) {
 				namesake := fixture.In(s.namespace, fixture.Job("train"))
 				defer func() { replaced <- namesake }()
 				body, err := io.ReadAll(r.HTTP.Body)
-				if err := errors.Join(err, s.plane.Delete(t.Context(), old), s.plane.Create(t.Context(), namesake)); err != nil {
-					t.Error(err)
+				err = errors.Join(err, s.plane.Delete(t.Context(), old), s.plane.Create(t.Context(), namesake))
+				live, getErr := s.plane.Get(t.Context(), namesake)
+				if live == nil || err != nil {
+					t.Error("cannot replace the Job: ", errors.Join(err, getErr))
+					return
 				}
-				body = regexp.MustCompile(`"resourceVersion":"\d+"`).ReplaceAll(body, fmt.Appendf(nil, `"resourceVersion":%q`, s.get(namesake).GetResourceVersion()))
+				body = regexp.MustCompile(`"resourceVersion":"\d+"`).ReplaceAll(body, fmt.Appendf(nil, `"resourceVersion":%q`, live.GetResourceVersion()))
 				r.HTTP.Body, r.HTTP.ContentLength = io.NopCloser(bytes.NewReader(body)), int64(len(body))
 			})
 		}

@@ -87,7 +87,11 @@ func TestFaultOneNamespaceCannotBeWatched(t *testing.T) {
 	c.awaitGone(c.gone...)
 	c.assertStay(append(c.kept, unwatched)...)
 	g.awaitMetric(0, "gleaner_watch_up", "kind=job")
+
+	// A restart spares the test the backoffs that have built up.
+	g.stop()
 	c.proxy.Set(nil)
+	c.start("--namespace", other)
 	c.awaitGone(unwatched)
 }
 

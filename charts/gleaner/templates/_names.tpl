@@ -48,7 +48,7 @@ app.kubernetes.io/instance: {{ .Release.Name | quote }}
 
 {{/* gleaner's own namespace label takes the place of the target's, so the job label has to tell releases apart. */}}
 {{- define "gleaner.job" -}}
-{{- .Values.prometheusRule.job | default (printf "%s/%s" .Release.Namespace (include "gleaner.fullname" .)) -}}
+{{- .Release.Namespace }}/{{ include "gleaner.fullname" . -}}
 {{- end -}}
 
 {{/* A list as the flags read it, in JSON: split at commas, trimmed, in lower case, without repeats. */}}
