@@ -76,6 +76,7 @@ type sim struct {
 	told, toldOnDisk, toldBeforeSend map[string]time.Time
 	attempted                        map[string]bool
 	deletions                        []deletion
+	podsListed                       time.Time
 	crashed                          bool
 }
 

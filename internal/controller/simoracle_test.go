@@ -27,6 +27,8 @@ func (s *sim) checkSending(o *object.Object) {
 		s.fail("a DELETE was sent before its intent was on disk")
 	case o.Kind == kinds.Service && (s.down[kinds.Job] || s.down[kinds.EndpointSlice] || !s.filled.Has(kinds.EndpointSlice)):
 		s.fail("a Service's DELETE was sent without a watch of its evidence")
+	case o.Kind == kinds.Service && s.now.Sub(s.podsListed) > listLife:
+		s.fail("a Service's DELETE was sent %v after the last list of Pods", s.now.Sub(s.podsListed))
 	case s.acknowledged[string(o.UID)]:
 		s.fail("a second DELETE was sent")
 	}

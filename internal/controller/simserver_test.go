@@ -154,7 +154,9 @@ func (s *sim) Get(_ context.Context, key object.Key) (o *object.Object, err erro
 func (s *sim) list(q cluster.Query, visit func(*item)) error {
 	var listed []*item
 	err := s.request("LIST "+q.Kind.Name, func() error {
-		listed = s.all(s.server, q.Kind)
+		if listed = s.all(s.server, q.Kind); q.Kind == kinds.Pod {
+			s.podsListed = s.now
+		}
 		return nil
 	})
 	for _, i := range listed {
