@@ -4,8 +4,9 @@
 // Work flows through two queues. One goroutine takes keys from the first, judges
 // them and records the verdict (judge.go). What is due goes into the second, where
 // workers wait for pace, confirm and delete (delete.go). So no wait for pace,
-// budget or the API server ever holds up judging. Two small queues beside them settle
-// DELETEs whose outcome is unknown (outcome.go), and read Namespaces and write Events.
+// budget or the API server ever holds up judging. Two small queues beside them serve
+// what must not wait: one settles DELETEs whose outcome is unknown (outcome.go), and
+// one runs errands, which are reads of Namespaces and warning Events.
 package controller
 
 import (

@@ -15,7 +15,7 @@ func (o *Object) GetObjectKind() schema.ObjectKind { return schema.EmptyObjectKi
 // DeepCopyObject implements runtime.Object. An Object never changes, so it is its own copy.
 func (o *Object) DeepCopyObject() runtime.Object { return o }
 
-// GetObjectMeta is called five times for each object that an informer files, so it copies nothing.
+// GetObjectMeta is called several times for each object that an informer files, so it copies nothing.
 func (o *Object) GetObjectMeta() metav1.Object { return identity{&noMetadata, o} }
 
 var noMetadata metav1.ObjectMeta

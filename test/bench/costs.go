@@ -32,10 +32,6 @@ const (
 	serverCPU cost = ", the API server's CPU"
 )
 
-// rounds is how often each time is taken. With 100,000 objects, one of the API server's
-// own garbage collections takes a core for seconds, and falls into some rounds but not others.
-const rounds = 4
-
 type listMode struct {
 	name cost
 	env  string
@@ -46,42 +42,38 @@ var listModes = []listMode{
 	{", paged lists", "KUBE_FEATURE_WatchListClient=false"},
 }
 
-type costs map[cost]float64
+// costs holds every sample of each cost.
+type costs map[cost][]float64
 
-func (c costs) highest(what cost, value float64) { c[what] = max(c[what], value) }
+func (c costs) add(what cost, value float64) { c[what] = append(c[what], value) }
 
-func (c costs) lowest(what cost, value float64) {
-	if old, seen := c[what]; !seen || value < old {
-		c[what] = value
+func (c costs) mean(what cost) (mean float64) {
+	for _, sample := range c[what] {
+		mean += sample
 	}
+	return mean / float64(len(c[what]))
 }
 
 func (c costs) time(what cost, f func() error) error {
 	began := time.Now()
 	err := f()
-	c.lowest(what, time.Since(began).Seconds())
+	c.add(what, time.Since(began).Seconds())
 	return err
 }
 
-// measure takes the shortest of each time, gleaner's highest peak and the baseline's lowest.
-func (b *bench) measure(ctx context.Context, objects int) (costs, error) {
-	c := costs{}
-	for round := range rounds {
-		for _, mode := range listModes {
-			// Every other start finds a full store.
-			store := fmt.Sprint(objects, "-", round/2, mode.env, ".db")
-			if err := errors.Join(b.measureDaemon(ctx, c, mode, store, objects), b.measurePlain(ctx, c, mode)); err != nil {
-				return nil, err
-			}
+// sample takes each cost once. Every other start finds a full store.
+func (b *bench) sample(ctx context.Context, c costs, objects int) error {
+	for _, mode := range listModes {
+		store := fmt.Sprint(len(c[plan])/2, mode.env, ".db")
+		if err := errors.Join(b.measureDaemon(ctx, c, mode, store, objects), b.measurePlain(ctx, c, mode)); err != nil {
+			return err
 		}
-		own, server := childrenSeconds(), cpuSeconds(b.plane.APIServer())
-		if err := c.time(plan, func() error { return b.command(ctx, "plan") }); err != nil {
-			return nil, err
-		}
-		c.lowest(plan+ownCPU, childrenSeconds()-own)
-		c.lowest(plan+serverCPU, cpuSeconds(b.plane.APIServer())-server)
 	}
-	return c, nil
+	own, server := childrenSeconds(), cpuSeconds(b.plane.APIServer())
+	err := c.time(plan, func() error { return b.command(ctx, "plan") })
+	c.add(plan+ownCPU, childrenSeconds()-own)
+	c.add(plan+serverCPU, cpuSeconds(b.plane.APIServer())-server)
+	return err
 }
 
 func (b *bench) command(ctx context.Context, args ...string) error {
@@ -99,18 +91,18 @@ func (b *bench) measureDaemon(ctx context.Context, c costs, mode listMode, store
 	if err := d.await(ctx, "gleaner_objects", objects); err != nil {
 		return err
 	}
-	c.lowest(startUp+mode.name, time.Since(d.started).Seconds())
-	c.lowest(startUp+mode.name+ownCPU, cpuSeconds(d.Process))
-	c.lowest(startUp+mode.name+serverCPU, cpuSeconds(b.plane.APIServer())-server)
-	c.highest(healthz, d.healthy.Seconds())
+	c.add(startUp+mode.name, time.Since(d.started).Seconds())
+	c.add(startUp+mode.name+ownCPU, cpuSeconds(d.Process))
+	c.add(startUp+mode.name+serverCPU, cpuSeconds(b.plane.APIServer())-server)
+	c.add(healthz, d.healthy.Seconds())
 	err = errors.Join(
 		c.time(pending, func() error { return b.command(ctx, "pending", "--store", d.store) }),
 		c.time(scrape, func() error {
-			c.highest(storeSize, d.metric(ctx, "gleaner_store_size_bytes")/(1<<20))
+			c.add(storeSize, d.metric(ctx, "gleaner_store_size_bytes")/(1<<20))
 			return nil
 		}))
 	peak, peakErr := peakMiB(d.Process)
-	c.highest(memory+mode.name, peak)
+	c.add(memory+mode.name, peak)
 	return errors.Join(err, peakErr)
 }
 
@@ -131,6 +123,6 @@ func (b *bench) measurePlain(ctx context.Context, c costs, mode listMode) error 
 		return err
 	}
 	peak, err := peakMiB(p)
-	c.lowest(plainMemory+mode.name, peak)
+	c.add(plainMemory+mode.name, peak)
 	return err
 }

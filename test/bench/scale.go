@@ -4,8 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
+	"gleaner/test/controlplane"
 	"gleaner/test/fixture"
 )
 
@@ -19,23 +21,35 @@ func (b *bench) fill(ctx context.Context, namespace string, n int) error {
 		b.createServices(ctx, namespace, n*2/5, true))
 }
 
+// measure takes the two sizes in turn, on two control planes: a shared machine's speed drifts from one minute to the next.
+func (b *bench) measure(ctx context.Context) (before, after costs, err error) {
+	const rounds, smallPerRound = 4, 3
+	smaller := &bench{}
+	if smaller.plane, err = controlplane.Start(ctx); err != nil {
+		return nil, nil, err
+	}
+	defer smaller.plane.Stop()
+	before, after = costs{}, costs{}
+	err = errors.Join(smaller.fill(ctx, "batch", small), b.fill(ctx, "batch", large))
+	for i := 0; i < rounds*smallPerRound && err == nil; i++ {
+		if err = smaller.sample(ctx, before, small); err == nil && i%smallPerRound == 1 {
+			err = b.sample(ctx, after, large)
+		}
+	}
+	return before, after, err
+}
+
 func (b *bench) scale(ctx context.Context) error {
-	if err := b.fill(ctx, "first", small); err != nil {
-		return err
-	}
-	before, err := b.measure(ctx, small)
-	if err := errors.Join(err, b.fill(ctx, "second", large-small)); err != nil {
-		return err
-	}
-	after, err := b.measure(ctx, large)
+	before, after, err := b.measure(ctx)
 	if err != nil {
 		return err
 	}
 	for _, mode := range listModes {
-		peak, plain := after[memory+mode.name], after[plainMemory+mode.name]
+		peak, plain := slices.Max(after[memory+mode.name]), after.mean(plainMemory+mode.name)
 		b.report("Peak RSS"+string(mode.name), peak/plain <= 0.35 && peak < 256, "%.2fx (%.0f MiB; plain informers %.0f MiB)", peak/plain, peak, plain)
 	}
-	b.report("/healthz after the start", after[healthz] <= 1, "%.3f s", after[healthz])
+	slowest := slices.Max(after[healthz])
+	b.report("/healthz after the start", slowest <= 1, "%.3f s", slowest)
 	b.reportGrowth(before, after)
 	if err := b.jobLateness(ctx, large); err != nil || !*hold {
 		return err
@@ -47,11 +61,11 @@ func (b *bench) scale(ctx context.Context) error {
 
 func (b *bench) reportGrowth(before, after costs) {
 	growth := func(what cost) string {
-		return fmt.Sprintf("%.1fx (%.3f to %.3f)", after[what]/before[what], before[what], after[what])
+		return fmt.Sprintf("%.1fx (%.3f to %.3f)", after.mean(what)/before.mean(what), before.mean(what), after.mean(what))
 	}
 	check := func(what cost) {
 		// Work that is linear grows by just the count, so without an allowance for noise it would fail every other time.
-		b.report("Growth: "+string(what), after[what]/before[what] <= 1.2*large/small, "%s", growth(what))
+		b.report("Growth: "+string(what), after.mean(what)/before.mean(what) <= 1.2*large/small, "%s", growth(what))
 	}
 	// By the clock these wait for an API server that shares the cores, and whose own work grows faster than the count.
 	for _, what := range []cost{startUp + listModes[0].name, startUp + listModes[1].name, plan} {
