@@ -74,6 +74,35 @@ func TestJobThatGoesBeforeItsServiceIsListedRestartsTheClock(t *testing.T) {
 	}
 }
 
+func TestWatchThatWasDownGetsTimeToCatchUp(t *testing.T) {
+	for name, filledFirst := range map[string]bool{"after its cache was filled": true, "before": false} {
+		t.Run(name, func(t *testing.T) {
+			s := newScript(t, false)
+			service := item{Key: s.key(kinds.Service, "train"), job: "train"}
+			s.write(service)
+			if s.c.Watching(kinds.Job, true); filledFirst {
+				s.relist(kinds.Job)
+			}
+			s.c.Watching(kinds.Job, false)
+			for _, kind := range watched.Where(func(k *kinds.Kind) bool { return k != kinds.Job }) {
+				s.relist(kind)
+			}
+			s.c.Filled(kinds.Job)
+			s.judgeAll()
+
+			s.now = s.now.Add(simGrace)
+			s.c.Watching(kinds.Job, true)
+			if a, err := s.c.prepare(service.Key); a != nil || !errors.Is(err, errPutOff) {
+				t.Errorf("as the watch came back: %v, %v", a, err)
+			}
+			s.now = s.now.Add(catchUp)
+			if a, err := s.c.prepare(service.Key); a == nil {
+				t.Errorf("after it had caught up: %v", err)
+			}
+		})
+	}
+}
+
 func TestStoreReplacedDuringAQueryGetsItsRecordsBack(t *testing.T) {
 	s := newScript(t, false)
 	s.write(item{Key: s.key(kinds.Service, "orphan"), job: "gone"})

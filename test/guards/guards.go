@@ -55,6 +55,8 @@ var guards = []guard{
 
 	{"a list older than the orphan is not used", "internal/controller/shared.go", " || l.began.Before(notBefore)", "", script("Shared")},
 	{"script: events before the caches are filled", observeGo, "if c.early != nil {", "if false {", script("BeforeItsService")},
+	{"script: catch-up", "internal/controller/caches.go", " || c.Clock.Now().Before(state.trustedFrom)", "", script("CatchUp")},
+	{"script: catch-up before the cache is filled", "internal/controller/caches.go", "state.up && !up {", "state.up && !up && c.index.Complete(kind) {", script("CatchUp")},
 	{"script: a drain's wait for a list ends", "internal/controller/drain.go", "(len(unfilled) == 0 || overdue)", "len(unfilled) == 0", script("DrainGivesUp")},
 	{"script: a store replaced by another's flush", "internal/controller/flush.go", "resets != c.resets {", "err != nil {", script("StoreReplaced")},
 	{"script: a namesake's DELETE in doubt", "internal/controller/outcome.go", "if earlier.UID != string(a.object.UID) {", "if false {", script("Namesake")},
