@@ -1,0 +1,45 @@
+package pinned
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"gleaner/internal/index"
+	"gleaner/internal/kinds"
+	"gleaner/internal/object"
+	"gleaner/internal/policy"
+	f "gleaner/test/fixture"
+)
+
+// The store holds fingerprints, so a release that computed other ones would restart every grace period.
+// This test needs no API server, which would give the objects random UIDs.
+func TestFingerprintOfEveryOrphan(t *testing.T) {
+	var text strings.Builder
+	for _, enabled := range []kinds.Set{kinds.Default(), kinds.Builtin()} {
+		reader := &object.Reader{Kinds: enabled, Funnel: true, Markers: object.DefaultMarkers()}
+		rules := &policy.Rules{Scope: policy.Scope{Kinds: enabled}, OrphanGrace: time.Hour, MissingServiceTTL: time.Hour}
+		facts, objects := index.New(), []*object.Object(nil)
+		facts.MarkComplete(kinds.Service)
+		addFixtures(func(raw f.Object) f.Object {
+			gvk := f.TypeOf(inNamespace(raw))
+			for _, kind := range enabled.With(kinds.Namespace) {
+				if kind.Kind == gvk.Kind && kind.APIVersion() == gvk.GroupVersion().String() {
+					o, err := reader.Read(kind, raw)
+					must(t, err)
+					facts.Put(o)
+					objects = append(objects, o)
+				}
+			}
+			return raw
+		})
+		for _, o := range objects {
+			if v := rules.Judge(o, facts, policy.Clock{}, past); v.Clock.Fingerprint != 0 {
+				fmt.Fprintf(&text, "%016x %s/%s %s\n", v.Clock.Fingerprint, o.Kind.Name, o.Name, v.Reason)
+			}
+		}
+		text.WriteString("\n")
+	}
+	assertPinned(t, "fingerprints.txt", text.String())
+}
