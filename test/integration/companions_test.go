@@ -19,77 +19,77 @@ import (
 const companionKinds = "--kinds=job,service,configmap,secret,serviceaccount,role,rolebinding,persistentvolumeclaim,persistentvolume"
 
 // task creates what Funnel makes for one task, but for its Jobs.
-func (c *cast) task(id string, fate func(f.Object) f.Object) {
-	account := "funnel-worker-sa-" + c.namespace + "-" + id
+func (exp *expectations) task(id string, fate func(f.Object) f.Object) {
+	account := "funnel-worker-sa-" + exp.namespace + "-" + id
 	for _, o := range []f.Object{
 		f.ConfigMap("funnel-worker-config-" + id), f.ServiceAccount(account), f.Role(account + "-role"), f.RoleBinding(account+"-binding", account+"-role", account),
-		f.Claim("funnel-worker-pvc-" + id), f.Volume("funnel-worker-pv-"+id, c.namespace, "funnel-worker-pvc-"+id),
+		f.Claim("funnel-worker-pvc-" + id), f.Volume("funnel-worker-pv-"+id, exp.namespace, "funnel-worker-pvc-"+id),
 	} {
 		fate(f.OfTask(id, o))
 	}
 }
 
 func TestSystemFunnel(t *testing.T) {
-	c := &cast{scene: newScene(t, bare)}
+	exp := &expectations{testEnv: newTestEnv(t, bare)}
 	executor := func(name, claim string) f.Object {
 		return f.Using(f.Labelled(f.Job(name), "app", "funnel-executor"), "{volumes: [{name: work, persistentVolumeClaim: {claimName: "+claim+"}}]}")
 	}
-	c.task("lost", c.goes)
-	c.goes(executor("lost-0", "funnel-worker-pvc-lost"))
-	c.task("live", c.stays)
-	c.stays(f.Job("live"))
-	c.stays(executor("live-0", "funnel-worker-pvc-live"))
-	c.stays(f.OfTask("lost", f.ServiceAccount("funnel-worker-sa-shared")))
+	exp.task("lost", exp.goes)
+	exp.goes(executor("lost-0", "funnel-worker-pvc-lost"))
+	exp.task("live", exp.stays)
+	exp.stays(f.Job("live"))
+	exp.stays(executor("live-0", "funnel-worker-pvc-live"))
+	exp.stays(f.OfTask("lost", f.ServiceAccount("funnel-worker-sa-shared")))
 
 	// This task's worker Job is gone, but its Pod still runs.
-	account := "funnel-worker-sa-" + c.namespace + "-draining"
-	c.stays(f.Using(f.Pod("draining-x7k2p", "draining"), "{serviceAccountName: "+account+"}"))
-	c.stays(f.OfTask("draining", f.ServiceAccount(account)))
-	c.stays(f.OfTask("draining", f.Role(account+"-role")))
-	c.stays(f.OfTask("draining", f.RoleBinding(account+"-binding", account+"-role", account)))
-	c.play(companionKinds, "--convention=funnel")
+	account := "funnel-worker-sa-" + exp.namespace + "-draining"
+	exp.stays(f.Using(f.Pod("draining-x7k2p", "draining"), "{serviceAccountName: "+account+"}"))
+	exp.stays(f.OfTask("draining", f.ServiceAccount(account)))
+	exp.stays(f.OfTask("draining", f.Role(account+"-role")))
+	exp.stays(f.OfTask("draining", f.RoleBinding(account+"-binding", account+"-role", account)))
+	exp.runAndCheck(companionKinds, "--convention=funnel")
 
 	for _, order := range [][2]string{{"jobs", "persistentvolumeclaims"}, {"persistentvolumeclaims", "persistentvolumes"}, {"rolebindings", "roles"}} {
-		if !c.requests("delete", order[0])[0].At.Before(c.requests("delete", order[1])[0].At) {
+		if !exp.requests("delete", order[0])[0].At.Before(exp.requests("delete", order[1])[0].At) {
 			t.Errorf("%s went before %s", order[1], order[0])
 		}
 	}
 }
 
 func TestWhatIsNotWatchedStillHoldsACompanion(t *testing.T) {
-	c := &cast{scene: newScene(t, bare)}
-	c.goes(f.Of("gone", f.ConfigMap("unused")))
-	c.stays(f.ConfigMap("unlabelled"))
-	c.stays(f.Of("gone", f.Secret("mounted")))
-	c.stays(f.Using(f.Pod("server", ""), "{volumes: [{name: v, projected: {sources: [{secret: {name: mounted}}]}}]}"))
-	c.stays(f.Of("gone", f.Role("bound")))
-	c.stays(f.RoleBinding("unlabelled", "bound", "someone"))
-	c.stays(f.Of("gone", f.Volume(c.namespace+"-claimed", c.namespace, "unlabelled")))
-	c.stays(f.Claim("unlabelled"))
-	c.stays(f.Changed(f.Of("gone", f.Volume(c.namespace+"-dynamic", c.namespace, "gone")), func(v *corev1.PersistentVolume) {
+	exp := &expectations{testEnv: newTestEnv(t, bare)}
+	exp.goes(f.Of("gone", f.ConfigMap("unused")))
+	exp.stays(f.ConfigMap("unlabelled"))
+	exp.stays(f.Of("gone", f.Secret("mounted")))
+	exp.stays(f.Using(f.Pod("server", ""), "{volumes: [{name: v, projected: {sources: [{secret: {name: mounted}}]}}]}"))
+	exp.stays(f.Of("gone", f.Role("bound")))
+	exp.stays(f.RoleBinding("unlabelled", "bound", "someone"))
+	exp.stays(f.Of("gone", f.Volume(exp.namespace+"-claimed", exp.namespace, "unlabelled")))
+	exp.stays(f.Claim("unlabelled"))
+	exp.stays(f.Changed(f.Of("gone", f.Volume(exp.namespace+"-dynamic", exp.namespace, "gone")), func(v *corev1.PersistentVolume) {
 		v.Spec.PersistentVolumeReclaimPolicy = corev1.PersistentVolumeReclaimDelete
 	}))
-	verdicts := c.plan(companionKinds)
+	verdicts := exp.plan(companionKinds)
 	for name, want := range map[string]string{
 		"configmap/unused": "wait job-gone", "configmap/unlabelled": "", "secret/mounted": "keep in-use", "role/bound": "keep in-use",
-		"persistentvolume/" + c.namespace + "-claimed": "keep claim-exists",
+		"persistentvolume/" + exp.namespace + "-claimed": "keep claim-exists",
 	} {
 		if verdicts[name] != want {
 			t.Errorf("plan says %q of %s, want %q", verdicts[name], name, want)
 		}
 	}
-	c.play(companionKinds)
+	exp.runAndCheck(companionKinds)
 }
 
 func TestJobThatTheCacheHasNotSeenSavesTheClaimThatItMounts(t *testing.T) {
-	s := newScene(t, bare)
-	stalled := s.stallWatches("jobs")
-	g := s.start("--kinds=pvc")
+	env := newTestEnv(t, bare)
+	stalled := env.stallWatches("jobs")
+	g := env.start("--kinds=pvc")
 	stalled.Store(true)
-	s.create(f.Using(f.Job("next"), "{volumes: [{name: v, persistentVolumeClaim: {claimName: data}}]}"))
-	claim := s.create(f.Of("gone", f.Claim("data")))
+	env.create(f.Using(f.Job("next"), "{volumes: [{name: v, persistentVolumeClaim: {claimName: data}}]}"))
+	claim := env.create(f.Of("gone", f.Claim("data")))
 	g.awaitLog("not an orphan after all")
-	s.assertStay(claim)
+	env.assertStay(claim)
 }
 
 // wiretap keeps a copy of what the API server sends.
@@ -109,26 +109,26 @@ func (w wiretap) Write(data []byte) (int, error) {
 }
 
 func TestSecretDataNeverReachesGleaner(t *testing.T) {
-	s := newScene(t, bare)
+	env := newTestEnv(t, bare)
 	var mu sync.Mutex
 	var received bytes.Buffer
-	s.proxy.Set(func(w http.ResponseWriter, _ proxy.Request, forward func(http.ResponseWriter)) {
+	env.proxy.Set(func(w http.ResponseWriter, _ proxy.Request, forward func(http.ResponseWriter)) {
 		forward(wiretap{w, &mu, &received})
 	})
-	plain := s.create(f.Of("gone", f.Secret("plain")))
+	plain := env.create(f.Of("gone", f.Secret("plain")))
 	// The reply to this one's DELETE is the object, not a status.
-	s.create(f.Held(f.Of("gone", f.Secret("held")), "example.com/hold"))
-	s.plan("--kinds=secret")
-	g := s.start("--kinds=secret", "--log-level=debug")
-	s.awaitGone(plain)
+	env.create(f.Held(f.Of("gone", f.Secret("held")), "example.com/hold"))
+	env.plan("--kinds=secret")
+	g := env.start("--kinds=secret", "--log-level=debug")
+	env.awaitGone(plain)
 	g.awaitMetric(2, "gleaner_deletions_total")
 	g.stop()
 
-	stored, err := os.ReadFile(s.store)
-	s.must(err)
+	stored, err := os.ReadFile(env.store)
+	env.must(err)
 	mu.Lock()
 	defer mu.Unlock()
-	s.assertContains(received.String(), "example.com/hold")
+	env.assertContains(received.String(), "example.com/hold")
 	for place, text := range map[string]string{"replies": received.String(), "log": g.Output(), "store": string(stored)} {
 		if strings.Contains(text, f.SecretData) || strings.Contains(text, base64.StdEncoding.EncodeToString([]byte(f.SecretData))) {
 			t.Errorf("a Secret's data is in the %s", place)

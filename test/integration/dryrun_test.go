@@ -13,60 +13,60 @@ import (
 	"gleaner/test/proxy"
 )
 
-func (s *scene) createMixed() []fixture.Object {
+func (env *testEnv) createMixed() []fixture.Object {
 	return []fixture.Object{
-		s.create(fixture.Succeeded("old", longAgo)),
-		s.create(fixture.Failed("broken", longAgo)),
-		s.create(fixture.Service("orphan")),
-		s.create(fixture.Slice("stray", "gone")),
-		s.create(fixture.Succeeded("recent", time.Now())),
-		s.create(fixture.Job("running")),
-		s.create(fixture.Service("running")),
-		s.create(fixture.Service("selects-pod")),
-		s.create(fixture.Pod("pod", "selects-pod")),
+		env.create(fixture.Succeeded("old", longAgo)),
+		env.create(fixture.Failed("broken", longAgo)),
+		env.create(fixture.Service("orphan")),
+		env.create(fixture.Slice("stray", "gone")),
+		env.create(fixture.Succeeded("recent", time.Now())),
+		env.create(fixture.Job("running")),
+		env.create(fixture.Service("running")),
+		env.create(fixture.Service("selects-pod")),
+		env.create(fixture.Pod("pod", "selects-pod")),
 	}
 }
 
 func TestDryRunNamesExactlyWhatARealRunDeletes(t *testing.T) {
-	s := newScene(t, bare)
-	objects := s.createMixed()
-	s.actAs("get,list,watch jobs,services,endpointslices", "list pods", "get namespaces")
-	dry := s.start("--dry-run", "--delete-budget=1")
-	s.await("four rehearsals", func() bool { return len(dry.logged("would delete")) >= 4 })
-	s.must(s.annotate(objects[0], "touched", "yes"))
-	s.await("a second grace to pass", func() bool { return len(dry.logs("not an orphan after all")) >= 2 })
-	s.assertStay(objects...)
+	env := newTestEnv(t, bare)
+	objects := env.createMixed()
+	env.actAs("get,list,watch jobs,services,endpointslices", "list pods", "get namespaces")
+	dry := env.start("--dry-run", "--delete-budget=1")
+	env.await("four rehearsals", func() bool { return len(dry.logged("would delete")) >= 4 })
+	env.must(env.annotate(objects[0], "touched", "yes"))
+	env.await("a second grace to pass", func() bool { return len(dry.logs("not an orphan after all")) >= 2 })
+	env.assertStay(objects...)
 	if n := dry.metric("gleaner_deletions_total") + dry.metric("gleaner_budget_spent"); n != 0 || dry.metric("gleaner_dry_run") != 1 {
 		t.Errorf("the dry run counted %v deletions", n)
 	}
 	dry.awaitMetric(4, "gleaner_objects", "action=delete")
 	dry.stop()
-	if writes := s.proxy.Requests(func(r proxy.Request) bool {
+	if writes := env.proxy.Requests(func(r proxy.Request) bool {
 		return !r.Is(r.Resource, "get", "list", "watch") && r.Resource != "selfsubjectaccessreviews"
 	}); len(writes) > 0 {
 		t.Errorf("the dry run sent %v", writes)
 	}
 
-	s.actAs("get,list,watch,delete jobs,services,endpointslices", "list pods", "get namespaces")
-	s.store = filepath.Join(s.dir, "live.db")
-	live := s.start()
-	s.awaitGone(objects[:4]...)
-	s.await("a second grace to pass", func() bool { return len(live.logs("not an orphan after all")) >= 2 })
-	s.assertStay(objects[4:]...)
+	env.actAs("get,list,watch,delete jobs,services,endpointslices", "list pods", "get namespaces")
+	env.store = filepath.Join(env.dir, "live.db")
+	live := env.start()
+	env.awaitGone(objects[:4]...)
+	env.await("a second grace to pass", func() bool { return len(live.logs("not an orphan after all")) >= 2 })
+	env.assertStay(objects[4:]...)
 	if diff := cmp.Diff(dry.logged("would delete"), live.logged("deleted")); diff != "" {
 		t.Error(diff)
 	}
 }
 
 func TestPlanNeedsOnlyGetAndListAndChecksPods(t *testing.T) {
-	s := newScene(t, bare)
-	objects := s.createMixed()
-	s.actAs("get,list jobs,services,endpointslices,pods,namespaces")
-	s.await("the Role to take effect", func() bool {
-		_, _, code := s.command("plan", "-n", s.namespace)
+	env := newTestEnv(t, bare)
+	objects := env.createMixed()
+	env.actAs("get,list jobs,services,endpointslices,pods,namespaces")
+	env.await("the Role to take effect", func() bool {
+		_, _, code := env.command("plan", "-n", env.namespace)
 		return code == 0
 	})
-	got := s.plan()
+	got := env.plan()
 	if diff := cmp.Diff(map[string]string{
 		"job/old": "delete succeeded", "job/broken": "delete failed", "job/recent": "wait succeeded", "job/running": "keep unfinished",
 		"service/orphan": "wait job-gone", "service/running": "keep job-exists", "service/selects-pod": "keep in-use",
@@ -74,18 +74,18 @@ func TestPlanNeedsOnlyGetAndListAndChecksPods(t *testing.T) {
 	}, got); diff != "" {
 		t.Error(diff)
 	}
-	s.assertContains(s.output("plan", "-n", s.namespace, "--delete-rate=0.5"), "job-exists", "2 to delete now, 3 waiting, 3 kept.", "takes 4s for what is due")
-	s.assertContains(s.output("plan", "-n", s.namespace, "-o", "wide"), `There is no Job "orphan", and --orphan-grace is 30m.`)
+	env.assertContains(env.output("plan", "-n", env.namespace, "--delete-rate=0.5"), "job-exists", "2 to delete now, 3 waiting, 3 kept.", "takes 4s for what is due")
+	env.assertContains(env.output("plan", "-n", env.namespace, "-o", "wide"), `There is no Job "orphan", and --orphan-grace is 30m.`)
 
 	var fromYAML struct{ Items []report.Item }
-	s.must(yaml.UnmarshalStrict([]byte(s.output("plan", "-n", s.namespace, "--kinds=Jobs", "-o=yaml")), &fromYAML))
-	if diff := cmp.Diff(s.items("plan", "-n", s.namespace, "--kinds=job"), fromYAML.Items); diff != "" || len(fromYAML.Items) != 3 {
+	env.must(yaml.UnmarshalStrict([]byte(env.output("plan", "-n", env.namespace, "--kinds=Jobs", "-o=yaml")), &fromYAML))
+	if diff := cmp.Diff(env.items("plan", "-n", env.namespace, "--kinds=job"), fromYAML.Items); diff != "" || len(fromYAML.Items) != 3 {
 		t.Errorf("YAML has %d items, and differs from JSON by: %s", len(fromYAML.Items), diff)
 	}
-	s.assertStay(objects...)
+	env.assertStay(objects...)
 
-	_, stderr, code := s.command("plan")
-	if s.assertContains(stderr, "cannot list", "--namespace"); code != 1 {
+	_, stderr, code := env.command("plan")
+	if env.assertContains(stderr, "cannot list", "--namespace"); code != 1 {
 		t.Errorf("plan without rights exited with %d", code)
 	}
 }

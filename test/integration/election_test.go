@@ -12,48 +12,48 @@ import (
 )
 
 // replica starts a candidate with a store and a proxy of its own.
-func (s *scene) replica(name string, flags ...string) (*gleaner, *proxy.Proxy) {
-	s.connect()
-	s.store = filepath.Join(s.dir, name+".db")
-	return s.start(slices.Concat([]string{
-		"--leader-elect", "--leader-elect-resource-namespace", s.namespace,
+func (env *testEnv) replica(name string, flags ...string) (*gleaner, *proxy.Proxy) {
+	env.connect()
+	env.store = filepath.Join(env.dir, name+".db")
+	return env.start(slices.Concat([]string{
+		"--leader-elect", "--leader-elect-resource-namespace", env.namespace,
 		"--leader-elect-lease-duration=9s", "--leader-elect-renew-deadline=7s", "--leader-elect-retry-period=500ms",
-	}, flags)...), s.proxy
+	}, flags)...), env.proxy
 }
 
 func isDelete(r proxy.Request) bool { return r.Verb == "delete" }
 
 func TestOneOfTwoReplicasDeletesAndTheOtherTakesOver(t *testing.T) {
-	s := newScene(t, bare)
-	first, _ := s.replica("first")
+	env := newTestEnv(t, bare)
+	first, _ := env.replica("first")
 	first.awaitMetric(1, "gleaner_leader")
-	second, secondProxy := s.replica("second")
-	s.awaitGone(s.createDue("early", 5)...)
+	second, secondProxy := env.replica("second")
+	env.awaitGone(env.createDue("early", 5)...)
 	if sent := secondProxy.Requests(func(r proxy.Request) bool { return isDelete(r) || r.Verb == "watch" }); len(sent) > 0 || second.metric("gleaner_leader") != 0 {
 		t.Errorf("the standby was at work: %v", sent)
 	}
-	if opened, _ := filepath.Glob(s.store); len(opened) > 0 {
+	if opened, _ := filepath.Glob(env.store); len(opened) > 0 {
 		t.Error("the standby opened its store")
 	}
 
 	first.Kill()
-	s.awaitGone(s.createDue("late", 5)...)
+	env.awaitGone(env.createDue("late", 5)...)
 	second.awaitMetric(5, "gleaner_deletions_total")
 
 	second.stop()
-	lease, err := s.plane.Client.CoordinationV1().Leases(s.namespace).Get(t.Context(), "gleaner", metav1.GetOptions{})
-	s.must(err)
+	lease, err := env.plane.Client.CoordinationV1().Leases(env.namespace).Get(t.Context(), "gleaner", metav1.GetOptions{})
+	env.must(err)
 	if holder := *lease.Spec.HolderIdentity; holder != "" {
 		t.Errorf("after SIGTERM the Lease is still held by %s", holder)
 	}
 }
 
 func TestLeaderCutOffFromItsLeaseStopsBeforeItsSuccessorStarts(t *testing.T) {
-	s := newScene(t, bare)
-	jobs := s.createDue("due", 80)
-	first, firstProxy := s.replica("first", "--delete-rate=2")
+	env := newTestEnv(t, bare)
+	jobs := env.createDue("due", 80)
+	first, firstProxy := env.replica("first", "--delete-rate=2")
 	first.awaitLog("deleted")
-	_, secondProxy := s.replica("second")
+	_, secondProxy := env.replica("second")
 	firstProxy.Set(func(w http.ResponseWriter, r proxy.Request, forward func(http.ResponseWriter)) {
 		if r.Resource == "leases" {
 			proxy.Hang(r)
@@ -62,8 +62,8 @@ func TestLeaderCutOffFromItsLeaseStopsBeforeItsSuccessorStarts(t *testing.T) {
 		forward(w)
 	})
 	first.awaitExit(1)
-	s.assertContains(first.Output(), "lost Lease "+s.namespace+"/gleaner")
-	s.awaitGone(jobs...)
+	env.assertContains(first.Output(), "lost Lease "+env.namespace+"/gleaner")
+	env.awaitGone(jobs...)
 
 	old, successor := firstProxy.Requests(isDelete), secondProxy.Requests(isDelete)
 	if last := old[len(old)-1].At; len(successor) == 0 || last.After(successor[0].At) {

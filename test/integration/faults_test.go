@@ -19,9 +19,9 @@ import (
 )
 
 // firstOfEach has fault answer the first request of each verb for each object or list.
-func (s *scene) firstOfEach(fault proxy.Fault, verbs ...string) {
+func (env *testEnv) firstOfEach(fault proxy.Fault, verbs ...string) {
 	var seen sync.Map
-	s.proxy.Set(func(w http.ResponseWriter, r proxy.Request, forward func(http.ResponseWriter)) {
+	env.proxy.Set(func(w http.ResponseWriter, r proxy.Request, forward func(http.ResponseWriter)) {
 		if _, again := seen.LoadOrStore(r.Verb+r.Resource+r.Name, true); again || !slices.Contains(verbs, r.Verb) {
 			forward(w)
 			return
@@ -54,98 +54,98 @@ func TestFaultyRequests(t *testing.T) {
 		}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			c := &cast{scene: newScene(t, bare)}
-			c.fill("x", 4)
-			c.firstOfEach(test.fault, test.verbs...)
-			g := c.start()
-			c.assertAllTrue(g)
-			g.awaitMetric(len(c.gone), "gleaner_deletion_errors_total", "code="+test.code)
+			exp := &expectations{testEnv: newTestEnv(t, bare)}
+			exp.fill("x", 4)
+			exp.firstOfEach(test.fault, test.verbs...)
+			g := exp.start()
+			exp.assertAllTrue(g)
+			g.awaitMetric(len(exp.gone), "gleaner_deletion_errors_total", "code="+test.code)
 		})
 	}
 }
 
 func TestFaultPodListIsTooSlowToRelyOn(t *testing.T) {
-	c := &cast{scene: newScene(t, bare)}
-	service := c.goes(f.Service("train"))
-	c.proxy.Set(func(w http.ResponseWriter, r proxy.Request, forward func(http.ResponseWriter)) {
+	exp := &expectations{testEnv: newTestEnv(t, bare)}
+	service := exp.goes(f.Service("train"))
+	exp.proxy.Set(func(w http.ResponseWriter, r proxy.Request, forward func(http.ResponseWriter)) {
 		if r.Is("pods", "list") {
 			time.Sleep(5500 * time.Millisecond)
 		}
 		forward(w)
 	})
-	g := c.start()
-	c.await("a timeout", func() bool { return g.metric("gleaner_confirmation_errors_total", "code=timeout") > 0 })
-	c.assertStay(service)
-	c.proxy.Set(nil)
-	c.assertAllTrue(g)
+	g := exp.start()
+	exp.await("a timeout", func() bool { return g.metric("gleaner_confirmation_errors_total", "code=timeout") > 0 })
+	exp.assertStay(service)
+	exp.proxy.Set(nil)
+	exp.assertAllTrue(g)
 }
 
 func TestFaultAPIServerRestartsDuringADrain(t *testing.T) {
-	c := &cast{scene: newScene(t, private(t))}
-	c.kubeconfig = c.plane.Kubeconfig
-	c.fill("x", 10)
-	g := c.start("--delete-rate=5")
-	c.await("some deletions", func() bool { return len(g.logs("deleted")) > 12 })
-	c.plane.KillAPIServer()
+	exp := &expectations{testEnv: newTestEnv(t, private(t))}
+	exp.kubeconfig = exp.plane.Kubeconfig
+	exp.fill("x", 10)
+	g := exp.start("--delete-rate=5")
+	exp.await("some deletions", func() bool { return len(g.logs("deleted")) > 12 })
+	exp.plane.KillAPIServer()
 	g.awaitMetric(0, "gleaner_watch_up", "kind=job")
-	c.must(c.plane.StartAPIServer(t.Context()))
-	c.assertAllTrue(g)
+	exp.must(exp.plane.StartAPIServer(t.Context()))
+	exp.assertAllTrue(g)
 }
 
 func TestFaultRightsAreRevokedMidway(t *testing.T) {
-	c := &cast{scene: newScene(t, bare)}
-	c.fill("x", 8)
-	c.actWithRolesAlone()
-	g := c.start("--delete-rate=5")
+	exp := &expectations{testEnv: newTestEnv(t, bare)}
+	exp.fill("x", 8)
+	exp.actWithRolesAlone()
+	g := exp.start("--delete-rate=5")
 	g.awaitLog("deleted")
-	bindings := c.plane.Client.RbacV1().RoleBindings(c.namespace)
+	bindings := exp.plane.Client.RbacV1().RoleBindings(exp.namespace)
 	list, err := bindings.List(t.Context(), metav1.ListOptions{})
-	c.must(err)
-	c.must(bindings.Delete(t.Context(), list.Items[0].Name, metav1.DeleteOptions{}))
-	c.await("refusals", func() bool {
+	exp.must(err)
+	exp.must(bindings.Delete(t.Context(), list.Items[0].Name, metav1.DeleteOptions{}))
+	exp.await("refusals", func() bool {
 		return g.metric("gleaner_deletion_errors_total", "code=403")+g.metric("gleaner_confirmation_errors_total", "code=403") > 5
 	})
-	c.proxy.Disconnect()
+	exp.proxy.Disconnect()
 	g.awaitMetric(0, "gleaner_watch_up", "kind=job")
 
 	list.Items[0].ResourceVersion = ""
-	c.create(&list.Items[0])
-	c.assertAllTrue(g)
+	exp.create(&list.Items[0])
+	exp.assertAllTrue(g)
 }
 
 func TestFaultAdmissionPolicyRefusesSomeDeletes(t *testing.T) {
-	c := &cast{scene: newScene(t, bare)}
-	c.fill("x", 4)
-	c.fill("protected", 4)
-	policy := f.Parse(`{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingAdmissionPolicy, metadata: {name: ` + c.namespace + `}, spec: {
-		matchConstraints: {namespaceSelector: {matchLabels: {test: ` + c.namespace + `}}, resourceRules: [{apiGroups: ["*"], apiVersions: ["*"], operations: [DELETE], resources: ["*"]}]},
+	exp := &expectations{testEnv: newTestEnv(t, bare)}
+	exp.fill("x", 4)
+	exp.fill("protected", 4)
+	policy := f.Parse(`{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingAdmissionPolicy, metadata: {name: ` + exp.namespace + `}, spec: {
+		matchConstraints: {namespaceSelector: {matchLabels: {test: ` + exp.namespace + `}}, resourceRules: [{apiGroups: ["*"], apiVersions: ["*"], operations: [DELETE], resources: ["*"]}]},
 		validations: [{expression: "!oldObject.metadata.name.startsWith('protected')"}]}}`)
-	binding := f.Parse(`{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingAdmissionPolicyBinding, metadata: {name: ` + c.namespace + `},
-		spec: {policyName: ` + c.namespace + `, validationActions: [Deny]}}`)
-	c.must(c.plane.Create(t.Context(), policy))
-	c.must(c.plane.Create(t.Context(), binding))
-	protected := slices.DeleteFunc(slices.Clone(c.gone), func(o f.Object) bool { return !strings.HasPrefix(o.GetName(), "protected") })
-	c.await("the policy to take effect", func() bool {
-		return c.plane.Resource(protected[0]).Delete(t.Context(), protected[0].GetName(), metav1.DeleteOptions{DryRun: []string{metav1.DryRunAll}}) != nil
+	binding := f.Parse(`{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingAdmissionPolicyBinding, metadata: {name: ` + exp.namespace + `},
+		spec: {policyName: ` + exp.namespace + `, validationActions: [Deny]}}`)
+	exp.must(exp.plane.Create(t.Context(), policy))
+	exp.must(exp.plane.Create(t.Context(), binding))
+	protected := slices.DeleteFunc(slices.Clone(exp.gone), func(o f.Object) bool { return !strings.HasPrefix(o.GetName(), "protected") })
+	exp.await("the policy to take effect", func() bool {
+		return exp.plane.Resource(protected[0]).Delete(t.Context(), protected[0].GetName(), metav1.DeleteOptions{DryRun: []string{metav1.DryRunAll}}) != nil
 	})
 
-	g := c.start("--workers=2")
+	g := exp.start("--workers=2")
 	g.awaitMetric(12, "gleaner_deletions_total")
-	c.await("refusals", func() bool { return g.metric("gleaner_deletion_errors_total", "code=422") >= 24 })
-	c.assertStay(protected...)
-	c.delete(binding)
-	c.assertAllTrue(g)
+	exp.await("refusals", func() bool { return g.metric("gleaner_deletion_errors_total", "code=422") >= 24 })
+	exp.assertStay(protected...)
+	exp.delete(binding)
+	exp.assertAllTrue(g)
 }
 
 func TestFaultLeaderIsFrozenPastItsLease(t *testing.T) {
-	c := &cast{scene: newScene(t, bare)}
-	c.fill("x", 8)
-	first, firstProxy := c.replica("first", "--delete-rate=1")
+	exp := &expectations{testEnv: newTestEnv(t, bare)}
+	exp.fill("x", 8)
+	first, firstProxy := exp.replica("first", "--delete-rate=1")
 	first.awaitLog("deleted")
 	// Halfway between two turns, no DELETE is under way.
 	time.Sleep(400 * time.Millisecond)
 	first.Signal(syscall.SIGSTOP)
-	second, _ := c.replica("second", "--delete-rate=2")
+	second, _ := exp.replica("second", "--delete-rate=2")
 	second.awaitLog("deleted")
 
 	// The Lease is out of reach, so that only gleaner's own reckoning can stop it.
@@ -162,23 +162,23 @@ func TestFaultLeaderIsFrozenPastItsLease(t *testing.T) {
 	if late := firstProxy.Requests(func(r proxy.Request) bool { return isDelete(r) && r.At.After(woken) }); len(late) > 0 {
 		t.Errorf("after waking, the old leader sent %d DELETEs", len(late))
 	}
-	c.awaitGone(c.gone...)
-	c.assertStay(c.kept...)
-	second.awaitMetric(len(c.gone)-len(first.logs("deleted")), "gleaner_deletions_total")
+	exp.awaitGone(exp.gone...)
+	exp.assertStay(exp.kept...)
+	second.awaitMetric(len(exp.gone)-len(first.logs("deleted")), "gleaner_deletions_total")
 	if second.metric("gleaner_leader") != 1 {
 		t.Error("the old leader took the Lease from its successor")
 	}
 }
 
 func TestFaultKillsAtRandomMomentsOfADrain(t *testing.T) {
-	c := &cast{scene: newScene(t, bare)}
-	c.fill("x", 25)
+	exp := &expectations{testEnv: newTestEnv(t, bare)}
+	exp.fill("x", 25)
 	random := rand.New(rand.NewPCG(1, 1))
 	for range 8 {
 		// Each life ends before, during or after one of its first few requests to delete.
 		var deletes atomic.Int32
 		fatal, moment, launched := int32(1+random.IntN(8)), random.IntN(3), make(chan *gleaner, 1)
-		c.proxy.Set(func(w http.ResponseWriter, r proxy.Request, forward func(http.ResponseWriter)) {
+		exp.proxy.Set(func(w http.ResponseWriter, r proxy.Request, forward func(http.ResponseWriter)) {
 			if !isDelete(r) || deletes.Add(1) != fatal {
 				forward(w)
 				return
@@ -191,12 +191,12 @@ func TestFaultKillsAtRandomMomentsOfADrain(t *testing.T) {
 				proxy.Hang(r)
 			}
 		})
-		g := c.launch("--delete-rate=50")
+		g := exp.launch("--delete-rate=50")
 		launched <- g
 		g.awaitExit(-1)
 	}
-	c.proxy.Set(nil)
-	g := c.start()
-	c.assertHistoryTrue(g)
-	g.awaitMetric(len(c.gone), "gleaner_budget_spent")
+	exp.proxy.Set(nil)
+	g := exp.start()
+	exp.assertHistoryTrue(g)
+	g.awaitMetric(len(exp.gone), "gleaner_budget_spent")
 }

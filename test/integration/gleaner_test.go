@@ -26,7 +26,7 @@ const raceOptions = "GORACE=atexit_sleep_ms=0"
 // gleaner is a running daemon.
 type gleaner struct {
 	*process.Process
-	s *scene
+	env *testEnv
 }
 
 type logLine struct {
@@ -36,36 +36,36 @@ type logLine struct {
 }
 
 // launch starts gleaner run, and waits for nothing.
-func (s *scene) launch(flags ...string) *gleaner {
-	s.Helper()
-	args := slices.Concat(s.wrapper, []string{
-		binary, "run", "--kubeconfig", s.kubeconfig, "--store", s.store, "--listen=127.0.0.1:0", "--log-format=json",
+func (env *testEnv) launch(flags ...string) *gleaner {
+	env.Helper()
+	args := slices.Concat(env.wrapper, []string{
+		binary, "run", "--kubeconfig", env.kubeconfig, "--store", env.store, "--listen=127.0.0.1:0", "--log-format=json",
 		"--orphan-grace", grace.String(), "--delete-rate=unlimited",
-	}, s.scope, flags)
-	p, err := process.Start(append(s.env, raceOptions), args[0], args[1:]...)
-	s.must(err)
-	s.Cleanup(func() {
+	}, env.scope, flags)
+	p, err := process.Start(append(env.extraEnv, raceOptions), args[0], args[1:]...)
+	env.must(err)
+	env.Cleanup(func() {
 		p.Kill()
 		if output := p.Output(); strings.Contains(output, "DATA RACE") || strings.Contains(output, "panic: ") {
-			s.Errorf("gleaner crashed or raced:\n%s", output)
-		} else if s.Failed() {
-			s.Logf("gleaner %s:\n%s", strings.Join(flags, " "), output[max(0, len(output)-6000):])
+			env.Errorf("gleaner crashed or raced:\n%s", output)
+		} else if env.Failed() {
+			env.Logf("gleaner %s:\n%s", strings.Join(flags, " "), output[max(0, len(output)-6000):])
 		}
 	})
-	return &gleaner{Process: p, s: s}
+	return &gleaner{Process: p, env: env}
 }
 
 // start starts gleaner run, and waits until it is ready.
-func (s *scene) start(flags ...string) *gleaner {
-	s.Helper()
-	g := s.launch(flags...)
+func (env *testEnv) start(flags ...string) *gleaner {
+	env.Helper()
+	g := env.launch(flags...)
 	g.awaitReady()
 	return g
 }
 
 func (g *gleaner) awaitReady() {
-	g.s.Helper()
-	g.s.await("/readyz", func() bool { return g.status("/readyz") == http.StatusOK })
+	g.env.Helper()
+	g.env.await("/readyz", func() bool { return g.status("/readyz") == http.StatusOK })
 }
 
 func (g *gleaner) logs(msg string) []logLine {
@@ -90,48 +90,48 @@ func (g *gleaner) logged(msg string) []string {
 }
 
 func (g *gleaner) awaitLog(msg string) logLine {
-	g.s.Helper()
-	g.s.await("the log line "+msg, func() bool { return len(g.logs(msg)) > 0 || !g.Running() })
+	g.env.Helper()
+	g.env.await("the log line "+msg, func() bool { return len(g.logs(msg)) > 0 || !g.Running() })
 	lines := g.logs(msg)
 	if len(lines) == 0 {
-		g.s.Fatalf("gleaner exited without logging %q", msg)
+		g.env.Fatalf("gleaner exited without logging %q", msg)
 	}
 	return lines[0]
 }
 
 func (g *gleaner) fetch(path string) (int, string) {
-	g.s.Helper()
-	return g.s.fetch("http://" + g.awaitLog("serving").Address + path)
+	g.env.Helper()
+	return g.env.fetch("http://" + g.awaitLog("serving").Address + path)
 }
 
-func (s *scene) fetch(url string) (int, string) {
-	s.Helper()
-	request, err := http.NewRequestWithContext(s.Context(), http.MethodGet, url, nil)
-	s.must(err)
+func (env *testEnv) fetch(url string) (int, string) {
+	env.Helper()
+	request, err := http.NewRequestWithContext(env.Context(), http.MethodGet, url, nil)
+	env.must(err)
 	response, err := http.DefaultClient.Do(request)
-	s.must(err)
+	env.must(err)
 	defer func() { _ = response.Body.Close() }()
 	body, err := io.ReadAll(response.Body)
-	s.must(err)
+	env.must(err)
 	return response.StatusCode, string(body)
 }
 
 func (g *gleaner) status(path string) int {
-	g.s.Helper()
+	g.env.Helper()
 	code, _ := g.fetch(path)
 	return code
 }
 
 // metric sums the series of a metric that have all the given labels, each as NAME=VALUE.
 func (g *gleaner) metric(name string, labels ...string) (sum float64) {
-	g.s.Helper()
+	g.env.Helper()
 	_, body := g.fetch("/metrics")
 	for line := range strings.Lines(body) {
 		series, value, _ := strings.Cut(strings.TrimSpace(line), " ")
 		lacks := func(label string) bool { return !strings.Contains(series, strings.Replace(label, "=", `="`, 1)+`"`) }
 		if (series == name || strings.HasPrefix(series, name+"{")) && !slices.ContainsFunc(labels, lacks) {
 			n, err := strconv.ParseFloat(value, 64)
-			g.s.must(err)
+			g.env.must(err)
 			sum += n
 		}
 	}
@@ -139,28 +139,28 @@ func (g *gleaner) metric(name string, labels ...string) (sum float64) {
 }
 
 func (g *gleaner) awaitMetric(want int, name string, labels ...string) {
-	g.s.Helper()
-	g.s.await(name+"{"+strings.Join(labels, ",")+"} to be "+strconv.Itoa(want), func() bool { return g.metric(name, labels...) == float64(want) })
+	g.env.Helper()
+	g.env.await(name+"{"+strings.Join(labels, ",")+"} to be "+strconv.Itoa(want), func() bool { return g.metric(name, labels...) == float64(want) })
 }
 
 func (g *gleaner) awaitExit(want int) {
-	g.s.Helper()
-	code, err := g.Wait(*patience)
-	g.s.must(err)
+	g.env.Helper()
+	code, err := g.Wait(*waitTimeout)
+	g.env.must(err)
 	if code != want {
-		g.s.Fatalf("gleaner exited with %d, want %d", code, want)
+		g.env.Fatalf("gleaner exited with %d, want %d", code, want)
 	}
 }
 
 func (g *gleaner) stop() {
-	g.s.Helper()
+	g.env.Helper()
 	g.Signal(syscall.SIGTERM)
 	g.awaitExit(0)
 }
 
 // command runs a gleaner command to its end.
-func (s *scene) command(args ...string) (stdout, stderr string, code int) {
-	command := exec.CommandContext(s.Context(), binary, append([]string{"--kubeconfig", s.kubeconfig}, args...)...)
+func (env *testEnv) command(args ...string) (stdout, stderr string, code int) {
+	command := exec.CommandContext(env.Context(), binary, append([]string{"--kubeconfig", env.kubeconfig}, args...)...)
 	var out, errs bytes.Buffer
 	command.Stdout, command.Stderr, command.Env = &out, &errs, append(process.Environment(), raceOptions)
 	_ = command.Run()
@@ -168,41 +168,41 @@ func (s *scene) command(args ...string) (stdout, stderr string, code int) {
 }
 
 // output runs a command that must succeed.
-func (s *scene) output(args ...string) string {
-	s.Helper()
-	stdout, stderr, code := s.command(args...)
+func (env *testEnv) output(args ...string) string {
+	env.Helper()
+	stdout, stderr, code := env.command(args...)
 	if code != 0 {
-		s.Fatalf("gleaner %s exited with %d: %s", strings.Join(args, " "), code, stderr)
+		env.Fatalf("gleaner %s exited with %d: %s", strings.Join(args, " "), code, stderr)
 	}
 	return stdout
 }
 
-func (s *scene) items(args ...string) []report.Item {
-	s.Helper()
+func (env *testEnv) items(args ...string) []report.Item {
+	env.Helper()
 	var list struct{ Items []report.Item }
-	s.must(json.Unmarshal([]byte(s.output(append(args, "-o", "json")...)), &list))
+	env.must(json.Unmarshal([]byte(env.output(append(args, "-o", "json")...)), &list))
 	return list.Items
 }
 
 // plan maps each KIND/NAME to "ACTION REASON".
-func (s *scene) plan(flags ...string) map[string]string {
-	s.Helper()
+func (env *testEnv) plan(flags ...string) map[string]string {
+	env.Helper()
 	verdicts := map[string]string{}
-	for _, item := range s.items(slices.Concat([]string{"plan", "--all"}, s.scope, flags)...) {
+	for _, item := range env.items(slices.Concat([]string{"plan", "--all"}, env.scope, flags)...) {
 		verdicts[strings.ToLower(item.Kind)+"/"+item.Name] = item.Action + " " + item.Reason
 	}
 	return verdicts
 }
 
 // records reads the store of a gleaner that has stopped.
-func (s *scene) records() map[string]store.Record {
-	s.Helper()
-	db, err := store.OpenReadOnly(s.store)
-	s.must(err)
-	defer func() { s.must(db.Close()) }()
+func (env *testEnv) records() map[string]store.Record {
+	env.Helper()
+	db, err := store.OpenReadOnly(env.store)
+	env.must(err)
+	defer func() { env.must(db.Close()) }()
 	records := map[string]store.Record{}
 	for r, err := range db.Pending() {
-		s.must(err)
+		env.must(err)
 		records[r.Kind+"/"+r.Name] = r
 	}
 	return records

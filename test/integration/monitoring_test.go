@@ -35,23 +35,23 @@ type dashboard struct {
 
 // prometheus is a real one that scrapes one gleaner.
 type prometheus struct {
-	*scene
+	*testEnv
 	address string
 }
 
-func (s *scene) startPrometheus(target string) prometheus {
-	program, err := process.Tool(s.Context(), "prometheus")
-	s.must(err)
+func (env *testEnv) startPrometheus(target string) prometheus {
+	program, err := process.Tool(env.Context(), "prometheus")
+	env.must(err)
 	address, err := process.FreeAddress()
-	s.must(err)
-	config := filepath.Join(s.dir, "prometheus.yaml")
-	s.must(os.WriteFile(config, fmt.Appendf(nil,
+	env.must(err)
+	config := filepath.Join(env.dir, "prometheus.yaml")
+	env.must(os.WriteFile(config, fmt.Appendf(nil,
 		"scrape_configs: [{job_name: ops/gleaner, scrape_interval: 1s, honor_labels: true, static_configs: [{targets: [%q]}]}]", target), 0o600))
-	p, err := process.Start(nil, program, "--config.file", config, "--storage.tsdb.path", filepath.Join(s.dir, "tsdb"), "--web.listen-address", address)
-	s.must(err)
-	s.Cleanup(p.Kill)
-	s.await("Prometheus", func() bool { return strings.Contains(p.Output(), "Server is ready") })
-	return prometheus{s, address}
+	p, err := process.Start(nil, program, "--config.file", config, "--storage.tsdb.path", filepath.Join(env.dir, "tsdb"), "--web.listen-address", address)
+	env.must(err)
+	env.Cleanup(p.Kill)
+	env.await("Prometheus", func() bool { return strings.Contains(p.Output(), "Server is ready") })
+	return prometheus{env, address}
 }
 
 type sample struct {
@@ -113,9 +113,9 @@ func (p prometheus) checkNames(expr string) {
 }
 
 func TestDashboardsAndAlertsQueryWhatGleanerExports(t *testing.T) {
-	s := newScene(t, bare)
+	env := newTestEnv(t, bare)
 	var failDelete, failPods sync.Once
-	s.proxy.Set(func(w http.ResponseWriter, r proxy.Request, forward func(http.ResponseWriter)) {
+	env.proxy.Set(func(w http.ResponseWriter, r proxy.Request, forward func(http.ResponseWriter)) {
 		failed := false
 		if r.Verb == "delete" {
 			failDelete.Do(func() { failed = true })
@@ -128,19 +128,19 @@ func TestDashboardsAndAlertsQueryWhatGleanerExports(t *testing.T) {
 		}
 		forward(w)
 	})
-	g := s.start("--delete-rate=10", "--delete-budget=4")
-	p := s.startPrometheus(g.awaitLog("serving").Address)
-	s.await("a scrape", func() bool { return len(p.query("gleaner_leader")) > 0 })
+	g := env.start("--delete-rate=10", "--delete-budget=4")
+	p := env.startPrometheus(g.awaitLog("serving").Address)
+	env.await("a scrape", func() bool { return len(p.query("gleaner_leader")) > 0 })
 
 	// Every state that a panel shows: deleted, due but out of budget, waiting, kept and in need of a person.
-	s.awaitGone(s.create(fixture.Service("leaked")), s.createDue("first", 1)[0])
-	s.await("a scrape of deletions", func() bool { return len(p.query("sum(gleaner_deletions_total) == 2")) > 0 })
-	s.awaitGone(s.create(fixture.Service("leaked-too")), s.createDue("second", 1)[0])
-	s.createDue("backlog", 9)
-	s.create(fixture.Service("orphan"))
-	s.create(fixture.Annotated(fixture.Succeeded("patient", longAgo), "gleaner/ttl", "52w"))
-	s.create(fixture.Annotated(fixture.Succeeded("typo", longAgo), "gleaner/ttl", "soon"))
-	s.await("scrapes of it all", func() bool {
+	env.awaitGone(env.create(fixture.Service("leaked")), env.createDue("first", 1)[0])
+	env.await("a scrape of deletions", func() bool { return len(p.query("sum(gleaner_deletions_total) == 2")) > 0 })
+	env.awaitGone(env.create(fixture.Service("leaked-too")), env.createDue("second", 1)[0])
+	env.createDue("backlog", 9)
+	env.create(fixture.Service("orphan"))
+	env.create(fixture.Annotated(fixture.Succeeded("patient", longAgo), "gleaner/ttl", "52w"))
+	env.create(fixture.Annotated(fixture.Succeeded("typo", longAgo), "gleaner/ttl", "soon"))
+	env.await("scrapes of it all", func() bool {
 		return len(p.query(`sum(gleaner_objects{action="delete"} offset 2s) == 10`)) > 0
 	})
 
@@ -151,9 +151,9 @@ func TestDashboardsAndAlertsQueryWhatGleanerExports(t *testing.T) {
 	shown := map[string]any{}
 	for _, file := range files {
 		data, err := os.ReadFile(file)
-		s.must(err)
+		env.must(err)
 		var d dashboard
-		s.must(json.Unmarshal(data, &d))
+		env.must(json.Unmarshal(data, &d))
 		if d.Templating.List[0].Type != "datasource" {
 			t.Errorf("%s has no data source variable", file)
 		}

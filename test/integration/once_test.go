@@ -14,64 +14,64 @@ import (
 )
 
 func TestOnceDrainsAndExits(t *testing.T) {
-	s := newScene(t, bare)
-	objects := s.createMixed()
-	itsService := s.create(f.Service("old"))
+	env := newTestEnv(t, bare)
+	objects := env.createMixed()
+	itsService := env.create(f.Service("old"))
 
-	dry := s.launch("--once", "--dry-run")
+	dry := env.launch("--once", "--dry-run")
 	dry.awaitExit(0)
-	s.assertContains(dry.Output(), "Would delete 4 (endpointslice 1, job 2, service 1), 0 failed, 1 found in use.")
-	s.assertStay(objects...)
+	env.assertContains(dry.Output(), "Would delete 4 (endpointslice 1, job 2, service 1), 0 failed, 1 found in use.")
+	env.assertStay(objects...)
 
-	g := s.launch("--once")
+	g := env.launch("--once")
 	g.awaitExit(0)
-	s.assertContains(g.Output(), "Deleted 5 (endpointslice 1, job 2, service 2), 0 failed, 1 found in use.", " done, about ")
+	env.assertContains(g.Output(), "Deleted 5 (endpointslice 1, job 2, service 2), 0 failed, 1 found in use.", " done, about ")
 	if strings.ContainsAny(g.Output(), "\r\x1b") {
 		t.Errorf("a pipe got a terminal's codes: %q", g.Output())
 	}
 	for _, o := range append(objects[:4:4], itsService) {
-		if s.get(o) != nil {
+		if env.get(o) != nil {
 			t.Errorf("%s is left", f.Describe(o))
 		}
 	}
-	s.assertStay(objects[4:]...)
+	env.assertStay(objects[4:]...)
 }
 
 func TestOnceExitsWith1IfADeleteFailed(t *testing.T) {
-	s := newScene(t, bare)
-	s.createDue("due", 3)
-	s.proxy.Set(func(w http.ResponseWriter, r proxy.Request, forward func(http.ResponseWriter)) {
+	env := newTestEnv(t, bare)
+	env.createDue("due", 3)
+	env.proxy.Set(func(w http.ResponseWriter, r proxy.Request, forward func(http.ResponseWriter)) {
 		if r.Verb == "delete" && r.Name == "due-001" {
 			proxy.Fail(w, 403, metav1.StatusReasonForbidden)
 			return
 		}
 		forward(w)
 	})
-	g := s.launch("--once")
+	g := env.launch("--once")
 	g.awaitExit(1)
-	s.assertContains(g.Output(), "Deleted 2 (job 2), 1 failed", "job "+s.namespace+"/due-001: cannot delete it")
+	env.assertContains(g.Output(), "Deleted 2 (job 2), 1 failed", "job "+env.namespace+"/due-001: cannot delete it")
 }
 
 func TestOnceStopsAtItsBudget(t *testing.T) {
-	s := newScene(t, bare)
-	s.createDue("due", 5)
-	g := s.launch("--once", "--delete-budget=3")
+	env := newTestEnv(t, bare)
+	env.createDue("due", 5)
+	g := env.launch("--once", "--delete-budget=3")
 	g.awaitExit(0)
-	s.assertContains(g.Output(), "Deleted 3 (job 3)", "--delete-budget is spent, with 2 left")
+	env.assertContains(g.Output(), "Deleted 3 (job 3)", "--delete-budget is spent, with 2 left")
 }
 
 func TestInterruptedDrainLosesNothing(t *testing.T) {
-	s := newScene(t, bare)
-	s.create(f.Service("orphan"))
-	g := s.launch("--once", "--orphan-grace=1h")
-	s.await("progress", func() bool { return strings.Contains(g.Output(), "0 of 1 done, about ") })
+	env := newTestEnv(t, bare)
+	env.create(f.Service("orphan"))
+	g := env.launch("--once", "--orphan-grace=1h")
+	env.await("progress", func() bool { return strings.Contains(g.Output(), "0 of 1 done, about ") })
 	g.Signal(syscall.SIGINT)
 	g.awaitExit(0)
-	s.assertContains(g.Output(), "Stopped with 1 left")
+	env.assertContains(g.Output(), "Stopped with 1 left")
 
-	first := s.records()["service/orphan"].Since
+	first := env.records()["service/orphan"].Since
 	time.Sleep(time.Second)
-	g = s.launch("--once")
+	g = env.launch("--once")
 	g.awaitExit(0)
 	if since := g.awaitLog("deleted").Since; since != first.UTC().Format(time.RFC3339) {
 		t.Errorf("the grace counted from %s, not from %v", since, first)

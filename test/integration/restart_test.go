@@ -15,52 +15,52 @@ import (
 )
 
 // recordOrphans runs gleaner until it has the scene's n orphans on disk, and kills it.
-func (s *scene) recordOrphans(n int) {
-	g := s.start("--orphan-grace=1h")
+func (env *testEnv) recordOrphans(n int) {
+	g := env.start("--orphan-grace=1h")
 	g.awaitMetric(n, "gleaner_objects", "action=wait")
 	// A Job is deleted only after a write to the store, which holds all that was staged before.
-	s.awaitGone(s.createDue("flush", 1)...)
+	env.awaitGone(env.createDue("flush", 1)...)
 	g.Kill()
 }
 
 func TestOrphanGoesAtItsFirstDeadlineAfterKill(t *testing.T) {
-	s := newScene(t, bare)
-	service := s.create(fixture.Service("train"))
-	s.recordOrphans(1)
-	first := s.records()["service/train"].Since
+	env := newTestEnv(t, bare)
+	service := env.create(fixture.Service("train"))
+	env.recordOrphans(1)
+	first := env.records()["service/train"].Since
 	time.Sleep(2 * time.Second)
 
-	g := s.start("--orphan-grace=8s")
-	s.awaitGone(service)
+	g := env.start("--orphan-grace=8s")
+	env.awaitGone(service)
 	g.awaitMetric(1, "gleaner_deletions_total", "kind=service")
 	for _, line := range g.logs("deleted") {
 		if line.Kind == "service" && line.Since != first.UTC().Format(time.RFC3339) {
 			t.Errorf("the grace counted from %s, and the orphan was first seen at %v", line.Since, first)
 		}
 	}
-	if at := s.requests("delete", "services")[0].At; at.Before(first.Add(8 * time.Second)) {
+	if at := env.requests("delete", "services")[0].At; at.Before(first.Add(8 * time.Second)) {
 		t.Errorf("it went %v after it was first seen", at.Sub(first))
 	}
 }
 
 func TestChangesWhileDownRestartTheClock(t *testing.T) {
-	s := newScene(t, bare)
-	s.create(fixture.Service("same"))
-	reselected, replaced, gone := s.create(fixture.Service("reselected")), s.create(fixture.Service("replaced")), s.create(fixture.Service("gone"))
-	slice := s.create(fixture.Owned(fixture.Slice("used-abc", "used"), s.create(fixture.Service("used"))))
-	s.recordOrphans(5)
-	before := s.records()
+	env := newTestEnv(t, bare)
+	env.create(fixture.Service("same"))
+	reselected, replaced, gone := env.create(fixture.Service("reselected")), env.create(fixture.Service("replaced")), env.create(fixture.Service("gone"))
+	slice := env.create(fixture.Owned(fixture.Slice("used-abc", "used"), env.create(fixture.Service("used"))))
+	env.recordOrphans(5)
+	before := env.records()
 
-	s.must(s.plane.Patch(t.Context(), reselected, `{"spec":{"selector":{"job-name":"other"}}}`))
-	s.delete(gone)
-	s.delete(replaced)
-	s.create(fixture.Service("replaced"))
-	s.must(s.plane.Patch(t.Context(), slice, `{"endpoints":[{"addresses":["10.1.0.1"]}]}`))
-	s.must(s.plane.Patch(t.Context(), slice, `{"endpoints":[]}`))
-	s.recordOrphans(4)
+	env.must(env.plane.Patch(t.Context(), reselected, `{"spec":{"selector":{"job-name":"other"}}}`))
+	env.delete(gone)
+	env.delete(replaced)
+	env.create(fixture.Service("replaced"))
+	env.must(env.plane.Patch(t.Context(), slice, `{"endpoints":[{"addresses":["10.1.0.1"]}]}`))
+	env.must(env.plane.Patch(t.Context(), slice, `{"endpoints":[]}`))
+	env.recordOrphans(4)
 
 	restarted := map[string]bool{}
-	for name, r := range s.records() {
+	for name, r := range env.records() {
 		if r.Kind == "service" {
 			restarted[r.Name] = !r.Since.Equal(before[name].Since)
 		}
@@ -76,28 +76,28 @@ func TestWithoutTheJobListNoServiceGoesAndNoRecordIsDropped(t *testing.T) {
 		"forbidden": func(w http.ResponseWriter, _ proxy.Request) { proxy.Fail(w, 403, metav1.StatusReasonForbidden) },
 	} {
 		t.Run(name, func(t *testing.T) {
-			s := newScene(t, bare)
-			orphan := s.create(fixture.Service("orphan"))
-			s.create(fixture.Succeeded("recent", time.Now()))
-			s.recordOrphans(2)
-			before := s.records()
+			env := newTestEnv(t, bare)
+			orphan := env.create(fixture.Service("orphan"))
+			env.create(fixture.Succeeded("recent", time.Now()))
+			env.recordOrphans(2)
+			before := env.records()
 
-			s.proxy.Set(func(w http.ResponseWriter, r proxy.Request, forward func(http.ResponseWriter)) {
+			env.proxy.Set(func(w http.ResponseWriter, r proxy.Request, forward func(http.ResponseWriter)) {
 				if r.Is("jobs", "list", "watch") {
 					answer(w, r)
 					return
 				}
 				forward(w)
 			})
-			g := s.launch()
+			g := env.launch()
 			// A slice's rule does not read Jobs, so its deletion shows that a grace has passed.
-			s.awaitGone(s.create(fixture.Slice("stray", "gone")))
+			env.awaitGone(env.create(fixture.Slice("stray", "gone")))
 			if health, ready := g.status("/healthz"), g.status("/readyz"); health != 200 || ready != 503 {
 				t.Errorf("/healthz is %d and /readyz %d", health, ready)
 			}
 			g.stop()
-			s.assertStay(orphan)
-			after := s.records()
+			env.assertStay(orphan)
+			after := env.records()
 			for _, name := range []string{"service/orphan", "job/recent"} {
 				if r, ok := after[name]; !ok || r != before[name] {
 					t.Errorf("the record of %s went from %+v to %+v", name, before[name], r)
@@ -108,28 +108,28 @@ func TestWithoutTheJobListNoServiceGoesAndNoRecordIsDropped(t *testing.T) {
 }
 
 func TestLockedStoreIsNamed(t *testing.T) {
-	s := newScene(t, bare)
-	s.start()
-	second := s.launch()
+	env := newTestEnv(t, bare)
+	env.start()
+	second := env.launch()
 	second.awaitExit(1)
-	s.assertContains(second.Output(), s.store+": locked by another process", "--store")
+	env.assertContains(second.Output(), env.store+": locked by another process", "--store")
 }
 
 func TestDamagedStoreIsMovedAsideAndClocksRestart(t *testing.T) {
-	s := newScene(t, bare)
-	service := s.create(fixture.Service("train"))
-	s.recordOrphans(1)
-	s.must(os.Truncate(s.store, 3*4096))
+	env := newTestEnv(t, bare)
+	service := env.create(fixture.Service("train"))
+	env.recordOrphans(1)
+	env.must(os.Truncate(env.store, 3*4096))
 	time.Sleep(grace)
 
 	restarted := time.Now()
-	g := s.start()
+	g := env.start()
 	g.awaitLog("the store is damaged")
-	s.awaitGone(service)
-	if waited := s.requests("delete", "services")[0].At.Sub(restarted); waited < grace {
+	env.awaitGone(service)
+	if waited := env.requests("delete", "services")[0].At.Sub(restarted); waited < grace {
 		t.Errorf("the Service went %v after the restart", waited)
 	}
-	if aside, _ := filepath.Glob(s.store + ".damaged-*"); len(aside) != 1 {
+	if aside, _ := filepath.Glob(env.store + ".damaged-*"); len(aside) != 1 {
 		t.Errorf("files moved aside: %v", aside)
 	}
 	g.awaitMetric(1, "gleaner_store_resets_total")

@@ -10,78 +10,78 @@ import (
 )
 
 func TestMissingPermissionIsNamed(t *testing.T) {
-	s := newScene(t, bare)
-	s.actAs("get,list,watch,delete jobs,endpointslices", "get,list,watch services", "get namespaces")
-	g := s.launch("--leader-elect")
+	env := newTestEnv(t, bare)
+	env.actAs("get,list,watch,delete jobs,endpointslices", "get,list,watch services", "get namespaces")
+	g := env.launch("--leader-elect")
 	g.awaitExit(1)
-	s.assertContains(g.Output(), "list pods in namespace "+s.namespace, "delete services in namespace", `update leases.coordination.k8s.io "gleaner" in namespace default`)
+	env.assertContains(g.Output(), "list pods in namespace "+env.namespace, "delete services in namespace", `update leases.coordination.k8s.io "gleaner" in namespace default`)
 }
 
 func TestBadKubeconfigIsExplained(t *testing.T) {
 	for name, test := range map[string]struct {
-		spoil func(*scene) error
+		spoil func(*testEnv) error
 		want  string
 	}{
-		"missing":  {func(s *scene) error { return os.Remove(s.kubeconfig) }, "check --kubeconfig"},
-		"not YAML": {func(s *scene) error { return os.WriteFile(s.kubeconfig, []byte("{{"), 0o600) }, "cannot use the kubeconfig"},
-		"empty":    {func(s *scene) error { return os.WriteFile(s.kubeconfig, nil, 0o600) }, "found no cluster"},
-		"wrong token": {func(s *scene) error {
-			s.proxy.Config.BearerToken = "wrong"
-			return controlplane.WriteKubeconfig(s.kubeconfig, s.proxy.Config)
+		"missing":  {func(env *testEnv) error { return os.Remove(env.kubeconfig) }, "check --kubeconfig"},
+		"not YAML": {func(env *testEnv) error { return os.WriteFile(env.kubeconfig, []byte("{{"), 0o600) }, "cannot use the kubeconfig"},
+		"empty":    {func(env *testEnv) error { return os.WriteFile(env.kubeconfig, nil, 0o600) }, "found no cluster"},
+		"wrong token": {func(env *testEnv) error {
+			env.proxy.Config.BearerToken = "wrong"
+			return controlplane.WriteKubeconfig(env.kubeconfig, env.proxy.Config)
 		}, "does not accept gleaner's credentials"},
-		"wrong authority": {func(s *scene) error {
-			s.proxy.Config.CAData = s.plane.Config.CAData
-			return controlplane.WriteKubeconfig(s.kubeconfig, s.proxy.Config)
+		"wrong authority": {func(env *testEnv) error {
+			env.proxy.Config.CAData = env.plane.Config.CAData
+			return controlplane.WriteKubeconfig(env.kubeconfig, env.proxy.Config)
 		}, "check the certificate authority"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			s := newScene(t, bare)
-			s.must(test.spoil(s))
-			g := s.launch()
+			env := newTestEnv(t, bare)
+			env.must(test.spoil(env))
+			g := env.launch()
 			g.awaitExit(1)
-			s.assertContains(g.Output(), test.want)
+			env.assertContains(g.Output(), test.want)
 		})
 	}
 }
 
 func TestRunOutlastsAnAPIServerThatIsAway(t *testing.T) {
-	s := newScene(t, private(t))
-	s.kubeconfig, s.scope = s.plane.Kubeconfig, nil
-	due := s.createDue("before", 3)
-	stay := []fixture.Object{s.create(fixture.In("kube-system", fixture.Succeeded("system", longAgo))), s.create(fixture.Job("running")), s.create(fixture.Service("running"))}
-	s.plane.KillAPIServer()
+	env := newTestEnv(t, private(t))
+	env.kubeconfig, env.scope = env.plane.Kubeconfig, nil
+	due := env.createDue("before", 3)
+	stay := []fixture.Object{env.create(fixture.In("kube-system", fixture.Succeeded("system", longAgo))), env.create(fixture.Job("running")), env.create(fixture.Service("running"))}
+	env.plane.KillAPIServer()
 
-	_, stderr, code := s.command("plan")
-	if s.assertContains(stderr, "connection refused", "check that the API server can be reached"); code != 1 {
+	_, stderr, code := env.command("plan")
+	if env.assertContains(stderr, "connection refused", "check that the API server can be reached"); code != 1 {
 		t.Errorf("plan exited with %d", code)
 	}
-	g := s.launch()
+	g := env.launch()
 	g.awaitLog("cannot reach the API server")
 	if health, ready := g.status("/healthz"), g.status("/readyz"); health != http.StatusOK || ready == http.StatusOK {
 		t.Errorf("/healthz is %d and /readyz %d", health, ready)
 	}
-	s.must(s.plane.StartAPIServer(t.Context()))
-	s.awaitGone(due...)
+	env.must(env.plane.StartAPIServer(t.Context()))
+	env.awaitGone(due...)
 
-	orphan := s.create(fixture.Service("orphan"))
-	s.plane.KillAPIServer()
+	orphan := env.create(fixture.Service("orphan"))
+	env.plane.KillAPIServer()
 	g.awaitMetric(0, "gleaner_watch_up", "kind=job")
-	s.must(s.plane.StartAPIServer(t.Context()))
-	s.awaitGone(append(s.createDue("after", 3), orphan)...)
-	s.assertStay(stay...)
+	env.must(env.plane.StartAPIServer(t.Context()))
+	env.awaitGone(append(env.createDue("after", 3), orphan)...)
+	env.assertStay(stay...)
 	g.awaitMetric(7, "gleaner_deletions_total")
 
-	s.plane.KillAPIServer()
+	env.plane.KillAPIServer()
 	g.stop()
 }
 
 func TestWorksWithoutStreamingLists(t *testing.T) {
-	s := newScene(t, bare)
-	s.env = []string{"KUBE_FEATURE_WatchListClient=false"}
-	due := s.createDue("due", 3)
-	s.start()
-	s.awaitGone(due...)
-	if query := s.requests("list", "jobs")[0].HTTP.URL.Query(); query.Has("resourceVersion") || !query.Has("limit") {
+	env := newTestEnv(t, bare)
+	env.extraEnv = []string{"KUBE_FEATURE_WatchListClient=false"}
+	due := env.createDue("due", 3)
+	env.start()
+	env.awaitGone(due...)
+	if query := env.requests("list", "jobs")[0].HTTP.URL.Query(); query.Has("resourceVersion") || !query.Has("limit") {
 		t.Errorf("the server pages only a list with a limit and no resourceVersion; got %v", query)
 	}
 }

@@ -34,25 +34,25 @@ var withCRDs plane = sync.OnceValues(func() (*controlplane.ControlPlane, error) 
 var twoDaysAgo = time.Now().Add(-48 * time.Hour)
 
 func TestSystemJobSet(t *testing.T) {
-	c := &cast{scene: newScene(t, withCRDs)}
-	done := c.goes(f.JobSet.Ended("done", "Completed", longAgo))
-	child := c.goes(f.Owned(f.Succeeded("done-workers-0", longAgo), done))
-	c.goes(f.Owned(f.FinishedPod("done-workers-0-0", "done-workers-0", longAgo), child))
-	c.goes(f.Owned(f.Selecting("done", "jobset.sigs.k8s.io/jobset-name", "done"), done))
-	c.goes(f.Owned(f.Workload.New("jobset-done"), done))
-	c.goes(f.Set(f.JobSet.Ended("ignored-ttl", "Failed", twoDaysAgo), "spec.ttlSecondsAfterFinished", "60"))
+	exp := &expectations{testEnv: newTestEnv(t, withCRDs)}
+	done := exp.goes(f.JobSet.Ended("done", "Completed", longAgo))
+	child := exp.goes(f.Owned(f.Succeeded("done-workers-0", longAgo), done))
+	exp.goes(f.Owned(f.FinishedPod("done-workers-0-0", "done-workers-0", longAgo), child))
+	exp.goes(f.Owned(f.Selecting("done", "jobset.sigs.k8s.io/jobset-name", "done"), done))
+	exp.goes(f.Owned(f.Workload.New("jobset-done"), done))
+	exp.goes(f.Set(f.JobSet.Ended("ignored-ttl", "Failed", twoDaysAgo), "spec.ttlSecondsAfterFinished", "60"))
 
-	running := c.stays(f.JobSet.New("running"))
-	c.stays(f.Owned(f.Succeeded("running-workers-0", longAgo), running))
-	c.stays(f.JobSet.Ended("failed", "Failed", twoDaysAgo))
-	c.stays(f.Selecting("shared", "jobset.sigs.k8s.io/jobset-name", "done"))
-	c.stays(f.Labelled(f.Claim("checkpoints"), "jobset.sigs.k8s.io/jobset-name", "done"))
-	g := c.play("--kinds=jobset,job,service,pvc")
+	running := exp.stays(f.JobSet.New("running"))
+	exp.stays(f.Owned(f.Succeeded("running-workers-0", longAgo), running))
+	exp.stays(f.JobSet.Ended("failed", "Failed", twoDaysAgo))
+	exp.stays(f.Selecting("shared", "jobset.sigs.k8s.io/jobset-name", "done"))
+	exp.stays(f.Labelled(f.Claim("checkpoints"), "jobset.sigs.k8s.io/jobset-name", "done"))
+	g := exp.runAndCheck("--kinds=jobset,job,service,pvc")
 	g.awaitMetric(2, "gleaner_deletions_total", "kind=jobset")
 }
 
 func TestSystemKubeflow(t *testing.T) {
-	c := &cast{scene: newScene(t, withCRDs)}
+	exp := &expectations{testEnv: newTestEnv(t, withCRDs)}
 	withPolicy := func(o *unstructured.Unstructured, policy string) f.Object {
 		return f.Set(o, "spec.runPolicy.cleanPodPolicy", policy)
 	}
@@ -61,104 +61,104 @@ func TestSystemKubeflow(t *testing.T) {
 	for _, system := range kubeflow {
 		name := strings.ToLower(system.Kind)
 		names = append(names, name)
-		done := c.goes(system.Ended("done", "Succeeded", longAgo))
-		c.goes(f.Owned(f.FinishedPod(name+"-0", "", longAgo), done))
-		c.stays(system.Ended("running", "Running", longAgo))
-		c.stays(withPolicy(system.Ended("past-backoff-limit", "Failed", longAgo), "None"))
+		done := exp.goes(system.Ended("done", "Succeeded", longAgo))
+		exp.goes(f.Owned(f.FinishedPod(name+"-0", "", longAgo), done))
+		exp.stays(system.Ended("running", "Running", longAgo))
+		exp.stays(withPolicy(system.Ended("past-backoff-limit", "Failed", longAgo), "None"))
 	}
-	c.goes(f.Annotated(withPolicy(f.TFJob.Ended("marked", "Failed", longAgo), "None"), "gleaner/ttl", "1d"))
+	exp.goes(f.Annotated(withPolicy(f.TFJob.Ended("marked", "Failed", longAgo), "None"), "gleaner/ttl", "1d"))
 
-	recent := c.stays(withPolicy(f.PyTorchJob.Ended("recent", "Succeeded", time.Now()), "Running"))
-	c.goes(f.Owned(f.Selecting("recent-worker-0", label, "pod-gone"), recent))
-	c.stays(f.Owned(f.Selecting("recent-master-0", label, "pod-finished"), recent))
-	c.stays(f.Labelled(f.FinishedPod("recent-master-0", "", longAgo), label, "pod-finished"))
-	debugged := c.stays(withPolicy(f.PyTorchJob.Ended("debugged", "Failed", time.Now()), "None"))
-	c.stays(f.Owned(f.Selecting("debugged-worker-0", label, "debugged"), debugged))
+	recent := exp.stays(withPolicy(f.PyTorchJob.Ended("recent", "Succeeded", time.Now()), "Running"))
+	exp.goes(f.Owned(f.Selecting("recent-worker-0", label, "pod-gone"), recent))
+	exp.stays(f.Owned(f.Selecting("recent-master-0", label, "pod-finished"), recent))
+	exp.stays(f.Labelled(f.FinishedPod("recent-master-0", "", longAgo), label, "pod-finished"))
+	debugged := exp.stays(withPolicy(f.PyTorchJob.Ended("debugged", "Failed", time.Now()), "None"))
+	exp.stays(f.Owned(f.Selecting("debugged-worker-0", label, "debugged"), debugged))
 
-	c.goes(f.Owned(f.JobSet.New("tuned"), c.goes(f.TrainJob.Ended("tuned", "Complete", longAgo))))
-	c.stays(f.Owned(f.JobSet.Ended("tuning", "Completed", longAgo), c.stays(f.TrainJob.New("tuning"))))
-	c.play("--kinds", strings.Join(names, ","))
+	exp.goes(f.Owned(f.JobSet.New("tuned"), exp.goes(f.TrainJob.Ended("tuned", "Complete", longAgo))))
+	exp.stays(f.Owned(f.JobSet.Ended("tuning", "Completed", longAgo), exp.stays(f.TrainJob.New("tuning"))))
+	exp.runAndCheck("--kinds", strings.Join(names, ","))
 }
 
 func TestSystemKubeflowOwnerThatRestartedUnseenKeepsItsService(t *testing.T) {
-	s := newScene(t, withCRDs)
-	job := s.create(f.Set(f.PyTorchJob.Ended("train", "Failed", time.Now()), "spec.runPolicy.cleanPodPolicy", "All"))
-	stalled := s.stallWatches("pytorchjobs")
-	g := s.start("--kinds=service,pytorchjob")
+	env := newTestEnv(t, withCRDs)
+	job := env.create(f.Set(f.PyTorchJob.Ended("train", "Failed", time.Now()), "spec.runPolicy.cleanPodPolicy", "All"))
+	stalled := env.stallWatches("pytorchjobs")
+	g := env.start("--kinds=service,pytorchjob")
 	stalled.Store(true)
-	s.must(s.plane.Patch(t.Context(), job, `{"status":{"conditions":[]}}`, "status"))
-	service := s.create(f.Owned(f.Selecting("train-worker-0", "training.kubeflow.org/job-name", "train"), job))
+	env.must(env.plane.Patch(t.Context(), job, `{"status":{"conditions":[]}}`, "status"))
+	service := env.create(f.Owned(f.Selecting("train-worker-0", "training.kubeflow.org/job-name", "train"), job))
 	g.awaitLog("not an orphan after all")
-	s.assertStay(service)
+	env.assertStay(service)
 }
 
 func TestSystemKubeflowServiceKeepsItsClockAcrossARestart(t *testing.T) {
-	s := newScene(t, withCRDs)
-	job := s.create(f.Set(f.PyTorchJob.Ended("train", "Failed", time.Now()), "spec.runPolicy.cleanPodPolicy", "All"))
-	s.create(f.Owned(f.Selecting("train-worker-0", "training.kubeflow.org/job-name", "train"), job))
-	s.scope = append(s.scope, "--kinds=job,service,pytorchjob")
-	s.recordOrphans(2)
-	before := s.records()["service/train-worker-0"]
+	env := newTestEnv(t, withCRDs)
+	job := env.create(f.Set(f.PyTorchJob.Ended("train", "Failed", time.Now()), "spec.runPolicy.cleanPodPolicy", "All"))
+	env.create(f.Owned(f.Selecting("train-worker-0", "training.kubeflow.org/job-name", "train"), job))
+	env.scope = append(env.scope, "--kinds=job,service,pytorchjob")
+	env.recordOrphans(2)
+	before := env.records()["service/train-worker-0"]
 
 	// The owner is listed last. Judged without it, the Service would be kept, and lose its clock.
-	s.proxy.Set(func(w http.ResponseWriter, r proxy.Request, forward func(http.ResponseWriter)) {
+	env.proxy.Set(func(w http.ResponseWriter, r proxy.Request, forward func(http.ResponseWriter)) {
 		if r.Is("pytorchjobs", "list", "watch") {
 			time.Sleep(2 * time.Second)
 		}
 		forward(w)
 	})
-	s.recordOrphans(2)
-	if after := s.records()["service/train-worker-0"]; before.Reason != "pods-gone" || after != before {
+	env.recordOrphans(2)
+	if after := env.records()["service/train-worker-0"]; before.Reason != "pods-gone" || after != before {
 		t.Errorf("its record went from %+v to %+v", before, after)
 	}
 }
 
 func TestSystemRayAndVolcano(t *testing.T) {
-	c := &cast{scene: newScene(t, withCRDs)}
-	c.goes(f.Owned(f.Succeeded("submitter", longAgo), c.goes(f.Ray("done", "Complete", "SUCCEEDED", twoDaysAgo))))
-	c.goes(f.Ray("failed", "Failed", "FAILED", longAgo))
-	c.stays(f.Ray("stopped", "Complete", "STOPPED", twoDaysAgo))
-	c.stays(f.Ray("retrying", "Retrying", "FAILED", longAgo))
-	c.stays(f.Set(f.Ray("short-lived-cluster", "Complete", "SUCCEEDED", time.Now().Add(-time.Hour)), "spec.ttlSecondsAfterFinished", "0"))
+	exp := &expectations{testEnv: newTestEnv(t, withCRDs)}
+	exp.goes(f.Owned(f.Succeeded("submitter", longAgo), exp.goes(f.Ray("done", "Complete", "SUCCEEDED", twoDaysAgo))))
+	exp.goes(f.Ray("failed", "Failed", "FAILED", longAgo))
+	exp.stays(f.Ray("stopped", "Complete", "STOPPED", twoDaysAgo))
+	exp.stays(f.Ray("retrying", "Retrying", "FAILED", longAgo))
+	exp.stays(f.Set(f.Ray("short-lived-cluster", "Complete", "SUCCEEDED", time.Now().Add(-time.Hour)), "spec.ttlSecondsAfterFinished", "0"))
 
-	c.goes(f.Volcano("done", "Completed", twoDaysAgo))
-	c.goes(f.Volcano("terminated", "Terminated", longAgo))
-	c.stays(f.Volcano("aborted", "Aborted", longAgo))
+	exp.goes(f.Volcano("done", "Completed", twoDaysAgo))
+	exp.goes(f.Volcano("terminated", "Terminated", longAgo))
+	exp.stays(f.Volcano("aborted", "Aborted", longAgo))
 	// Volcano's kind is called Job too.
-	c.stays(f.Succeeded("done", longAgo))
-	c.play("--kinds=rayjob,volcanojob,service")
+	exp.stays(f.Succeeded("done", longAgo))
+	exp.runAndCheck("--kinds=rayjob,volcanojob,service")
 }
 
 func TestSystemFromAKindFile(t *testing.T) {
-	c := &cast{scene: newScene(t, withCRDs)}
+	exp := &expectations{testEnv: newTestEnv(t, withCRDs)}
 	spark := func(name, state string) f.Object {
 		return f.Set(f.Spark.New(name), "status", "{applicationState: {state: "+state+"}, terminationTime: "+f.Time(longAgo)+"}")
 	}
-	c.goes(spark("done", "COMPLETED"))
-	c.stays(spark("again", "PENDING_RERUN"))
-	c.stays(f.JobSet.Ended("not-turned-on", "Completed", longAgo))
-	c.play("--kind-file=../../internal/kinds/testdata/spark.yaml", "--kinds=SparkApplications,service")
+	exp.goes(spark("done", "COMPLETED"))
+	exp.stays(spark("again", "PENDING_RERUN"))
+	exp.stays(f.JobSet.Ended("not-turned-on", "Completed", longAgo))
+	exp.runAndCheck("--kind-file=../../internal/kinds/testdata/spark.yaml", "--kinds=SparkApplications,service")
 }
 
 func TestSystemCRDMayComeAndGo(t *testing.T) {
-	s := newScene(t, private(t))
+	env := newTestEnv(t, private(t))
 	flags := []string{"--kinds=job,service,mpijob"}
-	if verdicts := s.plan(flags...); len(verdicts) != 0 {
+	if verdicts := env.plan(flags...); len(verdicts) != 0 {
 		t.Errorf("plan gave %v", verdicts)
 	}
-	g := s.start(flags...)
-	s.outlastGrace()
+	g := env.start(flags...)
+	env.outlastGrace()
 	for _, version := range []f.System{f.MPIJobV2, f.MPIJob} {
-		crd, err := s.plane.Install(t.Context(), version)
-		s.must(err)
-		s.create(version.Ended("recent", "Succeeded", time.Now()))
-		s.awaitGone(s.create(version.Ended("done", "Succeeded", longAgo)))
+		crd, err := env.plane.Install(t.Context(), version)
+		env.must(err)
+		env.create(version.Ended("recent", "Succeeded", time.Now()))
+		env.awaitGone(env.create(version.Ended("done", "Succeeded", longAgo)))
 		g.awaitMetric(1, "gleaner_objects", "kind=mpijob")
 
-		s.delete(crd)
-		s.awaitGone(crd)
+		env.delete(crd)
+		env.awaitGone(crd)
 		g.awaitMetric(0, "gleaner_objects", "kind=mpijob")
-		s.outlastGrace()
+		env.outlastGrace()
 	}
 	if code := g.status("/readyz"); code != 200 {
 		t.Errorf("/readyz is %d", code)
@@ -166,11 +166,11 @@ func TestSystemCRDMayComeAndGo(t *testing.T) {
 }
 
 func TestFinishedPodsWithNoOwnerGo(t *testing.T) {
-	c := &cast{scene: newScene(t, bare)}
-	c.goes(f.FinishedPod("left", "gone", longAgo))
-	c.stays(f.FinishedPod("recent", "gone", time.Now()))
-	c.stays(f.Pod("pending", "gone"))
-	c.stays(f.Owned(f.FinishedPod("owned", "train", longAgo), c.stays(f.Job("train"))))
-	g := c.play("--kinds=pod,service")
+	exp := &expectations{testEnv: newTestEnv(t, bare)}
+	exp.goes(f.FinishedPod("left", "gone", longAgo))
+	exp.stays(f.FinishedPod("recent", "gone", time.Now()))
+	exp.stays(f.Pod("pending", "gone"))
+	exp.stays(f.Owned(f.FinishedPod("owned", "train", longAgo), exp.stays(f.Job("train"))))
+	g := exp.runAndCheck("--kinds=pod,service")
 	g.awaitMetric(2, "gleaner_objects", "kind=pod")
 }

@@ -10,61 +10,61 @@ import (
 )
 
 func TestSystemTangle(t *testing.T) {
-	c := &cast{scene: newScene(t, withControllers)}
+	exp := &expectations{testEnv: newTestEnv(t, withControllers)}
 	const leaked, running, stranded = "tangle-ce-0123456789abcdef0123", "tangle-ce-1123456789abcdef0123", "tangle-ce-2123456789abcdef0123"
-	c.gone = append(c.gone, c.awaitSlice(c.goes(f.Service(leaked))))
-	service := c.stays(f.Service(running))
-	job := c.stays(f.IndexedJob(running, running))
-	c.goes(f.IndexedJob(stranded, stranded))
-	c.stays(f.Changed(f.IndexedJob("queued", "queued"), func(j *batchv1.Job) { j.Spec.Suspend = new(true) }))
-	kept := c.stays(f.Annotated(f.Service("kept"), "gleaner/keep", "true"))
-	c.stays(f.IndexedJob("kept", "kept"))
+	exp.gone = append(exp.gone, exp.awaitSlice(exp.goes(f.Service(leaked))))
+	service := exp.stays(f.Service(running))
+	job := exp.stays(f.IndexedJob(running, running))
+	exp.goes(f.IndexedJob(stranded, stranded))
+	exp.stays(f.Changed(f.IndexedJob("queued", "queued"), func(j *batchv1.Job) { j.Spec.Suspend = new(true) }))
+	kept := exp.stays(f.Annotated(f.Service("kept"), "gleaner/keep", "true"))
+	exp.stays(f.IndexedJob("kept", "kept"))
 
-	if verdict := c.plan()["job/"+stranded]; verdict != "keep service-missing" {
+	if verdict := exp.plan()["job/"+stranded]; verdict != "keep service-missing" {
 		t.Errorf("by default, the Job with no Service is %q", verdict)
 	}
-	dry := c.start("--adopt", "--dry-run")
+	dry := exp.start("--adopt", "--dry-run")
 	dry.awaitLog("would adopt")
 	dry.stop()
-	if len(c.requests("patch", "services")) > 0 {
+	if len(exp.requests("patch", "services")) > 0 {
 		t.Error("the dry run changed a Service")
 	}
 
-	g := c.play("--adopt", "--missing-service-ttl=3s")
-	if diff := cmp.Diff([]string{"service/" + running}, g.logged("adopted")); diff != "" || len(c.get(kept).GetOwnerReferences()) > 0 {
+	g := exp.runAndCheck("--adopt", "--missing-service-ttl=3s")
+	if diff := cmp.Diff([]string{"service/" + running}, g.logged("adopted")); diff != "" || len(exp.get(kept).GetOwnerReferences()) > 0 {
 		t.Errorf("adoptions: %s", diff)
 	}
 	g.stop()
-	c.delete(job)
-	c.awaitGone(service)
+	exp.delete(job)
+	exp.awaitGone(service)
 }
 
 func TestAdoptionCannotOverwriteAConcurrentChange(t *testing.T) {
-	s := newScene(t, bare)
-	s.create(f.Job("train"))
-	service := s.create(f.Service("train"))
-	s.beforeFirst("patch", "services", func() error { return s.annotate(service, "gleaner/keep", "true") })
-	g := s.start("--adopt")
+	env := newTestEnv(t, bare)
+	env.create(f.Job("train"))
+	service := env.create(f.Service("train"))
+	env.beforeFirst("patch", "services", func() error { return env.annotate(service, "gleaner/keep", "true") })
+	g := env.start("--adopt")
 	g.awaitLog("will try again")
-	s.outlastGrace()
-	if owners := s.get(service).GetOwnerReferences(); len(owners) > 0 {
+	env.outlastGrace()
+	if owners := env.get(service).GetOwnerReferences(); len(owners) > 0 {
 		t.Errorf("the Service has the owners %v", owners)
 	}
 }
 
 func TestServiceIsNotAdoptedByAJobThatOnlyTheCacheStillHas(t *testing.T) {
-	s := newScene(t, bare)
-	old := s.create(f.Job("train"))
-	stalled := s.stallWatches("jobs")
-	s.start("--adopt")
+	env := newTestEnv(t, bare)
+	old := env.create(f.Job("train"))
+	stalled := env.stallWatches("jobs")
+	env.start("--adopt")
 	stalled.Store(true)
-	s.delete(old)
-	s.create(f.Job("train"))
-	service := s.create(f.Service("train"))
-	s.await("two attempts", func() bool {
-		return len(s.requests("get", "jobs/train")) >= 2 || len(s.requests("patch", "services")) > 0
+	env.delete(old)
+	env.create(f.Job("train"))
+	service := env.create(f.Service("train"))
+	env.await("two attempts", func() bool {
+		return len(env.requests("get", "jobs/train")) >= 2 || len(env.requests("patch", "services")) > 0
 	})
-	if owners := s.get(service).GetOwnerReferences(); len(owners) > 0 {
+	if owners := env.get(service).GetOwnerReferences(); len(owners) > 0 {
 		t.Errorf("the Service has the owners %v", owners)
 	}
 }
@@ -75,14 +75,14 @@ func TestParentThatTheCacheHasNotSeenSavesARunningJob(t *testing.T) {
 		"jobs":     {f.Job("task"), f.Labelled(f.Job("task-0"), "app", "funnel-executor")},
 	} {
 		t.Run(resource, func(t *testing.T) {
-			s := newScene(t, bare)
-			s.create(test.job)
-			stalled := s.stallWatches(resource)
-			g := s.start("--convention=funnel", "--missing-service-ttl=5s", "--orphan-grace=5s")
+			env := newTestEnv(t, bare)
+			env.create(test.job)
+			stalled := env.stallWatches(resource)
+			g := env.start("--convention=funnel", "--missing-service-ttl=5s", "--orphan-grace=5s")
 			stalled.Store(true)
-			s.create(test.parent)
+			env.create(test.parent)
 			g.awaitLog("not an orphan after all")
-			s.assertStay(test.job)
+			env.assertStay(test.job)
 		})
 	}
 }

@@ -13,12 +13,12 @@ import (
 )
 
 func TestBacklogKeepsToPaceAndBudgetAcrossRestarts(t *testing.T) {
-	s := newScene(t, bare)
-	s.createDue("due", 60)
+	env := newTestEnv(t, bare)
+	env.createDue("due", 60)
 	launched := time.Now()
-	g := s.start("--delete-rate=5", "--delete-budget=25")
+	g := env.start("--delete-rate=5", "--delete-budget=25")
 	g.awaitMetric(25, "gleaner_deletions_total")
-	for i, r := range s.requests("delete", "jobs") {
+	for i, r := range env.requests("delete", "jobs") {
 		if earliest := g.awaitLog("starting").Time.Add(time.Duration(i) * time.Second / 5); r.At.Before(earliest) {
 			t.Fatalf("DELETE %d came %v after the start", i, r.At.Sub(launched))
 		}
@@ -28,44 +28,44 @@ func TestBacklogKeepsToPaceAndBudgetAcrossRestarts(t *testing.T) {
 	if code := g.status("/healthz"); code != http.StatusOK {
 		t.Errorf("/healthz is %d", code)
 	}
-	s.create(fixture.Job("running"))
+	env.create(fixture.Job("running"))
 	g.awaitMetric(1, "gleaner_objects", "reason=unfinished")
 	g.awaitMetric(35, "gleaner_objects", "action=delete")
 	g.Kill()
 
-	g = s.start("--delete-budget=30")
+	g = env.start("--delete-budget=30")
 	g.awaitMetric(30, "gleaner_objects", "action=delete")
 	time.Sleep(2 * time.Second)
-	if n := len(s.requests("delete", "jobs")); n != 30 {
+	if n := len(env.requests("delete", "jobs")); n != 30 {
 		t.Errorf("%d DELETEs on a budget of 30", n)
 	}
 }
 
 func TestObjectIsJudgedAgainAfterWaitingForItsTurn(t *testing.T) {
-	s := newScene(t, bare)
-	s.start("--delete-rate=0.2")
-	s.awaitGone(s.createDue("first", 1)...)
-	second := s.createDue("second", 1)[0]
-	s.must(s.annotate(second, "gleaner/keep", "true"))
-	s.awaitGone(s.createDue("third", 1)...)
-	if s.assertStay(second); len(s.requests("delete", "jobs")) != 2 {
-		t.Errorf("DELETEs: %v", s.requests("delete", "jobs"))
+	env := newTestEnv(t, bare)
+	env.start("--delete-rate=0.2")
+	env.awaitGone(env.createDue("first", 1)...)
+	second := env.createDue("second", 1)[0]
+	env.must(env.annotate(second, "gleaner/keep", "true"))
+	env.awaitGone(env.createDue("third", 1)...)
+	if env.assertStay(second); len(env.requests("delete", "jobs")) != 2 {
+		t.Errorf("DELETEs: %v", env.requests("delete", "jobs"))
 	}
 }
 
 func TestRefusedDeletesStarveNothingAndSpendNoBudget(t *testing.T) {
-	s := newScene(t, bare)
-	refused := s.createDue("refused", 20)
-	s.proxy.Set(func(w http.ResponseWriter, r proxy.Request, forward func(http.ResponseWriter)) {
+	env := newTestEnv(t, bare)
+	refused := env.createDue("refused", 20)
+	env.proxy.Set(func(w http.ResponseWriter, r proxy.Request, forward func(http.ResponseWriter)) {
 		if r.Verb == "delete" && strings.HasPrefix(r.Name, "refused") {
 			proxy.Fail(w, 403, metav1.StatusReasonForbidden)
 			return
 		}
 		forward(w)
 	})
-	g := s.start("--workers=1", "--delete-rate=20", "--delete-budget=25")
-	s.await("retries", func() bool { return g.metric("gleaner_deletion_errors_total", "kind=job", "code=403") > 30 })
-	s.awaitGone(s.createDue("allowed", 5)...)
-	s.proxy.Set(nil)
-	s.awaitGone(refused...)
+	g := env.start("--workers=1", "--delete-rate=20", "--delete-budget=25")
+	env.await("retries", func() bool { return g.metric("gleaner_deletion_errors_total", "kind=job", "code=403") > 30 })
+	env.awaitGone(env.createDue("allowed", 5)...)
+	env.proxy.Set(nil)
+	env.awaitGone(refused...)
 }

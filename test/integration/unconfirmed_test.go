@@ -10,9 +10,9 @@ import (
 )
 
 // loseFirstReply lets the first DELETE take effect, and cuts its connection once release is closed.
-func (s *scene) loseFirstReply(release <-chan struct{}) {
+func (env *testEnv) loseFirstReply(release <-chan struct{}) {
 	var first sync.Once
-	s.proxy.Set(func(w http.ResponseWriter, r proxy.Request, forward func(http.ResponseWriter)) {
+	env.proxy.Set(func(w http.ResponseWriter, r proxy.Request, forward func(http.ResponseWriter)) {
 		lose := false
 		if isDelete(r) {
 			first.Do(func() { lose = true })
@@ -33,29 +33,29 @@ func (s *scene) loseFirstReply(release <-chan struct{}) {
 // In both tests the only worker waits with the second Job, and so cannot come back to the first.
 
 func TestLostReplyIsSettledDuringAPause(t *testing.T) {
-	s := newScene(t, bare)
-	g, _ := s.replica("only", "--workers=1")
+	env := newTestEnv(t, bare)
+	g, _ := env.replica("only", "--workers=1")
 	paused := make(chan struct{})
-	s.loseFirstReply(paused)
-	jobs := s.createDue("due", 2)
-	s.awaitGone(jobs[0])
-	s.must(s.pause("true"))
+	env.loseFirstReply(paused)
+	jobs := env.createDue("due", 2)
+	env.awaitGone(jobs[0])
+	env.must(env.pause("true"))
 	g.awaitMetric(1, "gleaner_paused")
 	close(paused)
 
 	g.awaitMetric(1, "gleaner_deletions_total")
-	s.assertStored([]string{"job/due-000"}, "history")
-	s.assertStay(jobs[1])
+	env.assertStored([]string{"job/due-000"}, "history")
+	env.assertStay(jobs[1])
 }
 
 func TestLostReplyIsSettledWithTheBudgetSpent(t *testing.T) {
-	s := newScene(t, bare)
+	env := newTestEnv(t, bare)
 	atOnce := make(chan struct{})
 	close(atOnce)
-	s.loseFirstReply(atOnce)
-	jobs := s.createDue("due", 2)
-	g := s.launch("--once", "--workers=1", "--delete-budget=1")
+	env.loseFirstReply(atOnce)
+	jobs := env.createDue("due", 2)
+	g := env.launch("--once", "--workers=1", "--delete-budget=1")
 	g.awaitExit(0)
-	s.assertContains(g.Output(), "Deleted 1 (job 1), 0 failed", "--delete-budget is spent, with 1 left")
-	s.assertStay(jobs[1])
+	env.assertContains(g.Output(), "Deleted 1 (job 1), 0 failed", "--delete-budget is spent, with 1 left")
+	env.assertStay(jobs[1])
 }
