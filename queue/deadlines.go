@@ -2,7 +2,7 @@ package queue
 
 import "container/heap"
 
-// deadlines holds at most one time for each key, soonest first.
+// deadlines holds at most one deadline for each key, in a heap with the earliest first.
 type deadlines[K comparable] struct {
 	heap  deadlineHeap[K]
 	byKey map[K]*deadline[K]
@@ -14,7 +14,7 @@ type deadline[K comparable] struct {
 	position int
 }
 
-// set reports whether key's deadline is now the soonest.
+// set adds or moves the deadline of key, and reports whether that deadline is now the earliest.
 func (d *deadlines[K]) set(key K, at int64) bool {
 	item := d.byKey[key]
 	if item == nil {

@@ -2,20 +2,21 @@ package queue
 
 import "slices"
 
+// lane identifies a group of keys. Retries have a separate lane from first attempts.
 type lane struct {
 	name  string
 	retry bool
 }
 
-// lanes is the order of a workqueue: first in, first out within a lane, and lanes in turn.
-// The workqueue calls it under its own lock.
+// lanes implements workqueue.Queue, which decides the order of a workqueue's keys. The order is FIFO
+// within a lane, and round-robin between lanes. The workqueue holds its own lock during every call.
 type lanes[K comparable] struct {
-	of     func(K) lane
-	turns  []*line[K] // the lanes that hold a key; the first is next
+	laneOf func(K) lane
+	active []*laneQueue[K] // the non-empty lanes; Pop takes from the first
 	length int
 }
 
-type line[K comparable] struct {
+type laneQueue[K comparable] struct {
 	lane lane
 	keys []K
 }
@@ -24,21 +25,22 @@ func (l *lanes[K]) Touch(K)  {}
 func (l *lanes[K]) Len() int { return l.length }
 
 func (l *lanes[K]) Push(key K) {
-	wanted := l.of(key)
-	i := slices.IndexFunc(l.turns, func(candidate *line[K]) bool { return candidate.lane == wanted })
+	wanted := l.laneOf(key)
+	i := slices.IndexFunc(l.active, func(candidate *laneQueue[K]) bool { return candidate.lane == wanted })
 	if i < 0 {
-		i, l.turns = len(l.turns), append(l.turns, &line[K]{lane: wanted})
+		i, l.active = len(l.active), append(l.active, &laneQueue[K]{lane: wanted})
 	}
-	l.turns[i].keys = append(l.turns[i].keys, key)
+	l.active[i].keys = append(l.active[i].keys, key)
 	l.length++
 }
 
 func (l *lanes[K]) Pop() K {
-	next := l.turns[0]
-	l.turns = slices.Delete(l.turns, 0, 1)
+	next := l.active[0]
+	l.active = slices.Delete(l.active, 0, 1)
 	key := next.keys[0]
-	if next.keys = next.keys[1:]; len(next.keys) > 0 {
-		l.turns = append(l.turns, next)
+	next.keys = next.keys[1:]
+	if len(next.keys) > 0 {
+		l.active = append(l.active, next)
 	}
 	l.length--
 	return key

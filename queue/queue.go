@@ -1,5 +1,5 @@
-// Package queue orders gleaner's work: a rate-limited workqueue with deadlines
-// that can be moved, and the pace of deletes.
+// Package queue provides a workqueue with retries and with deadlines that can be moved
+// or cancelled, and the rate limiter for deletes.
 package queue
 
 import (
@@ -10,7 +10,7 @@ import (
 	"k8s.io/client-go/util/workqueue"
 )
 
-// Retries start quickly, because most failures are conflicts with a change that is on its way to the cache.
+// The first retry is quick, because most failures are conflicts with a change that the cache is about to receive.
 const (
 	firstBackoff = 250 * time.Millisecond
 	maxBackoff   = 5 * time.Minute
@@ -19,36 +19,36 @@ const (
 // Options configures a Queue.
 type Options[K comparable] struct {
 	Now func() time.Time
-	// Name and Metrics, if set, report the workqueue_* metrics.
+	// If Name and Metrics are set, the queue reports the workqueue_* metrics.
 	Name    string
 	Metrics workqueue.MetricsProvider
-	// Lane, if set, sorts keys into lanes that take turns, so that none starves another.
+	// Lane, if set, assigns each key to a lane. Lanes are served round-robin, so that no lane starves another.
 	Lane func(K) string
 }
 
-// Queue hands out each key to one worker at a time. Retries take turns with
-// first tries, so no number of failing keys can hold up a new one.
+// Queue hands out each key to one worker at a time. Retries alternate with first
+// attempts, so failing keys cannot starve a new key, however many of them there are.
 type Queue[K comparable] struct {
 	work    *workqueue.Typed[K]
 	backoff workqueue.TypedRateLimiter[K]
 	retries workqueue.CounterMetric
 	now     func() time.Time
 
-	// The workqueue's own AddAfter cannot be cancelled, so every Job deleted by
-	// someone else would leave a timer behind for the rest of its TTL.
+	// Queue keeps its own deadlines because client-go's AddAfter cannot be cancelled. With AddAfter,
+	// every Job that someone else deleted would leave a timer behind for the rest of its TTL.
 	mu        sync.Mutex
 	deadlines deadlines[K]
-	sooner    chan struct{}
+	wakeUp    chan struct{}
 }
 
-// New returns an empty queue. Deadlines pass only while Run runs, or when Fire is called.
+// New returns an empty queue. A key whose deadline has passed is queued only by Run or Fire.
 func New[K comparable](options Options[K]) *Queue[K] {
 	q := &Queue[K]{
 		backoff: workqueue.NewTypedItemExponentialFailureRateLimiter[K](firstBackoff, maxBackoff),
 		now:     options.Now,
-		sooner:  make(chan struct{}, 1),
+		wakeUp:  make(chan struct{}, 1),
 	}
-	order := &lanes[K]{of: func(key K) lane {
+	order := &lanes[K]{laneOf: func(key K) lane {
 		l := lane{retry: q.backoff.NumRequeues(key) > 0}
 		if options.Lane != nil {
 			l.name = options.Lane(key)
@@ -65,23 +65,24 @@ func New[K comparable](options Options[K]) *Queue[K] {
 // Add queues key now.
 func (q *Queue[K]) Add(key K) { q.work.Add(key) }
 
-// AddAt queues key at the given time, in place of any earlier call's.
+// AddAt queues key at the given time. It replaces any deadline that key already has.
 func (q *Queue[K]) AddAt(key K, at time.Time) {
-	// Going by the time left keeps the monotonic clock; the cap keeps a TTL of centuries in range.
-	const longest = 30 * 24 * time.Hour
+	// The deadline is computed from the time remaining, which uses the monotonic clock if both times have one.
+	// The delay is capped so that a TTL of centuries cannot overflow UnixNano.
+	const maxDelay = 30 * 24 * time.Hour
 	now := q.now()
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	if q.deadlines.set(key, now.Add(min(at.Sub(now), longest)).UnixNano()) {
+	if q.deadlines.set(key, now.Add(min(at.Sub(now), maxDelay)).UnixNano()) {
 		select {
-		case q.sooner <- struct{}{}:
+		case q.wakeUp <- struct{}{}:
 		default:
 		}
 	}
 }
 
-// Retry queues key after a backoff that doubles up to five minutes, and is no
-// shorter than atLeast. It returns the number of failures in a row.
+// Retry queues key after an exponential backoff, or after atLeast if that is longer. The delay
+// is at most five minutes. Retry returns the number of consecutive failures of key.
 func (q *Queue[K]) Retry(key K, atLeast time.Duration) int {
 	if q.retries != nil {
 		q.retries.Inc()
@@ -98,14 +99,14 @@ func (q *Queue[K]) Forget(key K) {
 	q.deadlines.remove(key)
 }
 
-// Scheduled reports whether key has a deadline or a retry ahead.
+// Scheduled reports whether key is waiting for a deadline or a retry.
 func (q *Queue[K]) Scheduled(key K) bool {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	return q.deadlines.byKey[key] != nil
 }
 
-// Len is the number of keys that wait for a worker.
+// Len returns the number of keys that are waiting for a worker.
 func (q *Queue[K]) Len() int { return q.work.Len() }
 
 // Next waits for a key and hands it to handle. It returns false once Run has ended.
@@ -119,7 +120,7 @@ func (q *Queue[K]) Next(handle func(K)) bool {
 	return true
 }
 
-// Fire queues the keys whose time has come, and returns the time until the next, if there is one.
+// Fire queues the keys whose deadlines have passed. It returns the time until the next deadline, or false if there is none.
 func (q *Queue[K]) Fire() (time.Duration, bool) {
 	now := q.now().UnixNano()
 	q.mu.Lock()
@@ -135,7 +136,7 @@ func (q *Queue[K]) Fire() (time.Duration, bool) {
 	return 0, false
 }
 
-// Run fires deadlines, all on one timer, until ctx ends. It then shuts the queue down.
+// Run queues keys as their deadlines pass, using a single timer. When ctx ends, Run shuts the queue down.
 func (q *Queue[K]) Run(ctx context.Context) {
 	defer q.work.ShutDown()
 	for {
@@ -147,7 +148,7 @@ func (q *Queue[K]) Run(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		case <-timer:
-		case <-q.sooner:
+		case <-q.wakeUp:
 		}
 	}
 }

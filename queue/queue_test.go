@@ -85,9 +85,9 @@ func TestLanesAndRetriesTakeTurns(t *testing.T) {
 func TestPaceAllowsNoBurst(t *testing.T) {
 	now, pace, unlimited := time.Unix(1e9, 0), NewPace(4), NewPace(math.Inf(1))
 	for range 2 {
-		for turn := range 10 {
-			if wait := pace.Reserve(now); wait != time.Duration(turn)*time.Second/4 || unlimited.Reserve(now) != 0 {
-				t.Fatalf("turn %d is in %v", turn, wait)
+		for slot := range 10 {
+			if wait := pace.Reserve(now); wait != time.Duration(slot)*time.Second/4 || unlimited.Reserve(now) != 0 {
+				t.Fatalf("slot %d has a wait of %v", slot, wait)
 			}
 		}
 		now = now.Add(time.Hour)

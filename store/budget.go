@@ -7,33 +7,37 @@ import (
 	"time"
 )
 
-// budgetWindow is an hour, and a minute more for the DELETE to reach the server after its budget was spent.
+// budgetWindow is how long a delete counts against the hourly budget. The extra minute
+// allows for the time between charging the budget and the DELETE reaching the API server.
 const budgetWindow = time.Hour + time.Minute
 
-// window counts deletes by the second, so that it holds in any hour and not just in each clock hour.
-type window struct {
-	seconds []spend // oldest first
+// slidingWindow counts deletes per second, so that the budget applies to any 60 minutes
+// and does not reset on the hour.
+type slidingWindow struct {
+	seconds []secondCount // oldest first
 	total   int
 }
 
-type spend struct {
+// secondCount is the number of deletes that began in one Unix second.
+type secondCount struct {
 	second int64
 	count  int
 }
 
-func (w *window) add(at time.Time, n int) spend {
-	i, found := slices.BinarySearchFunc(w.seconds, at.Unix(), func(s spend, second int64) int { return cmp.Compare(s.second, second) })
+// add adds n, which is negative for a refund, to the second of the given time, and returns that second's new count.
+func (w *slidingWindow) add(at time.Time, n int) secondCount {
+	i, found := slices.BinarySearchFunc(w.seconds, at.Unix(), func(s secondCount, second int64) int { return cmp.Compare(s.second, second) })
 	if !found {
-		w.seconds = slices.Insert(w.seconds, i, spend{second: at.Unix()})
+		w.seconds = slices.Insert(w.seconds, i, secondCount{second: at.Unix()})
 	}
-	// A refund may come after its second has left the window.
+	// A refund may arrive after its second has left the window, so the count must not go below zero.
 	n = max(n, -w.seconds[i].count)
 	w.seconds[i].count += n
 	w.total += n
 	return w.seconds[i]
 }
 
-func (w *window) load(key, sealed []byte) error {
+func (w *slidingWindow) load(key, sealed []byte) error {
 	count, err := decode[uint64](budgetBucket, key, sealed)
 	if err == nil {
 		w.add(time.Unix(int64(binary.BigEndian.Uint64(key)), 0), int(count))
@@ -41,7 +45,7 @@ func (w *window) load(key, sealed []byte) error {
 	return err
 }
 
-func (s *Store) stageSpend(spent spend) {
+func (s *Store) stageCount(spent secondCount) {
 	var value []byte
 	if spent.count > 0 {
 		value = encode(uint64(spent.count))
@@ -49,14 +53,15 @@ func (s *Store) stageSpend(spent spend) {
 	s.stage(budgetBucket, string(binary.BigEndian.AppendUint64(nil, uint64(spent.second))), value)
 }
 
-// Spent is the number of deletes that count against the hourly budget now.
+// Spent returns the number of deletes that count against the hourly budget now.
+// It also stages the removal of counts that have left the window.
 func (s *Store) Spent() int {
 	oldest := s.options.Now().Add(-budgetWindow).Unix()
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for w := &s.budget; len(w.seconds) > 0 && w.seconds[0].second < oldest; w.seconds = w.seconds[1:] {
 		w.total -= w.seconds[0].count
-		s.stageSpend(spend{second: w.seconds[0].second})
+		s.stageCount(secondCount{second: w.seconds[0].second})
 	}
 	return s.budget.total
 }

@@ -14,9 +14,9 @@ import (
 	bolt "go.etcd.io/bbolt"
 )
 
-// used returns a closed store whose last write restarted every clock, so that any
-// older state that came back would bring deadlines forward.
-func used(t *testing.T) (*fixture, []Record) {
+// populatedStore returns a closed store and its records. The last write restarted every grace timer,
+// so falling back to any older state would make the deadlines earlier.
+func populatedStore(t *testing.T) (*fixture, []Record) {
 	f := newFixture(t)
 	var records []Record
 	for round := range 3 {
@@ -35,16 +35,19 @@ func used(t *testing.T) (*fixture, []Record) {
 	return f, records
 }
 
-// expectWholeOrEmpty opens data as a store. It must hold the records, or have been moved aside, and then take writes.
-func (f *fixture) expectWholeOrEmpty(name string, data []byte, records []Record) (reset bool) {
+// expectIntactOrEmpty opens data as a store. The store must either hold exactly the given records,
+// or have been moved aside and replaced with an empty one. In both cases it must then accept writes.
+func (f *fixture) expectIntactOrEmpty(name string, data []byte, records []Record) (reset bool) {
 	f.t.Helper()
 	f.must(os.WriteFile(f.file, data, 0o600))
 	f.open()
 	aside, _ := filepath.Glob(f.file + ".damaged-*")
-	if reset = f.Stats().Resets > 0; reset {
+	reset = f.Stats().Resets > 0
+	if reset {
 		records = nil
 		kept, err := os.ReadFile(aside[0])
-		if f.must(errors.Join(err, os.Remove(aside[0]))); !slices.Equal(kept, data) {
+		f.must(errors.Join(err, os.Remove(aside[0])))
+		if !slices.Equal(kept, data) {
 			f.t.Fatalf("%s: the file that was moved aside has changed", name)
 		}
 	}
@@ -58,15 +61,15 @@ func (f *fixture) expectWholeOrEmpty(name string, data []byte, records []Record)
 }
 
 func TestDamagedFileOpensWholeOrEmpty(t *testing.T) {
-	f, records := used(t)
+	f, records := populatedStore(t)
 	healthy, page := f.bytes(), os.Getpagesize()
-	if f.expectWholeOrEmpty("healthy", healthy, records) {
+	if f.expectIntactOrEmpty("healthy", healthy, records) {
 		t.Fatal("a healthy file was moved aside")
 	}
 	healthy = healthy[:f.Stats().Bytes]
 	resets := 0
 	try := func(name string, data []byte) {
-		if f.expectWholeOrEmpty(name, data, records) {
+		if f.expectIntactOrEmpty(name, data, records) {
 			resets++
 		}
 	}
@@ -77,7 +80,7 @@ func TestDamagedFileOpensWholeOrEmpty(t *testing.T) {
 		zeroed := slices.Clone(healthy)
 		clear(zeroed[start : start+page])
 		try(fmt.Sprint("zeroed at ", start), zeroed)
-		// Most of a page is a record's text. The bits that steer bbolt are at its start.
+		// Flip bits mostly near the start of the page, where bbolt keeps its headers. The rest is record data.
 		for _, within := range []int{16, 16, 80, 80, 80, 80, 400, page} {
 			flipped, at, bit := slices.Clone(healthy), start+random.IntN(within), random.IntN(8)
 			flipped[at] ^= 1 << bit
@@ -85,23 +88,23 @@ func TestDamagedFileOpensWholeOrEmpty(t *testing.T) {
 		}
 	}
 	if resets < 50 {
-		t.Errorf("only %d damaged files were noticed, which proves little", resets)
+		t.Errorf("only %d damaged files were detected, which is too few for this test to be meaningful", resets)
 	}
 }
 
 func TestLostRecordIsDamage(t *testing.T) {
-	f, records := used(t)
+	f, records := populatedStore(t)
 	db, err := bolt.Open(f.file, 0o600, nil)
 	f.must(err)
 	f.must(db.Update(func(tx *bolt.Tx) error { return tx.Bucket([]byte(pendingBucket)).Delete([]byte(records[0].key())) }))
 	f.must(db.Close())
-	if !f.expectWholeOrEmpty("lost record", f.bytes(), records) {
-		t.Error("it was not noticed")
+	if !f.expectIntactOrEmpty("lost record", f.bytes(), records) {
+		t.Error("the lost record was not detected")
 	}
 }
 
 func TestDamageWhileOpenIsSurvived(t *testing.T) {
-	f, _ := used(t)
+	f, _ := populatedStore(t)
 	f.open()
 	f.must(os.Truncate(f.file, int64(2*os.Getpagesize())))
 	f.Put(record("job", 1))

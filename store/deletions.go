@@ -5,33 +5,34 @@ import (
 	"time"
 )
 
-// Deletion is a DELETE: first an intent, written before it is sent, then history.
+// Deletion describes one DELETE request. It is stored as an intent before the request
+// is sent, and moves to the history once the object is known to be deleted.
 type Deletion struct {
 	Record
 	ResourceVersion string    `cbor:"20,keyasint,omitempty"`
 	At              time.Time `cbor:"21,keyasint"`
-	// Manifest is the object as JSON, for the kinds that can be restored.
+	// Manifest is the object as JSON. It is set only for the kinds that can be restored.
 	Manifest []byte `cbor:"22,keyasint,omitempty"`
 }
 
-// Begin stages the intent to delete, and spends one of the budget on it.
+// Begin stages the intent to delete an object, and charges one delete to the budget.
 func (s *Store) Begin(d Deletion) {
 	value := encode(d)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.stage(intentBucket, d.key(), value)
-	s.stageSpend(s.budget.add(d.At, 1))
+	s.stageCount(s.budget.add(d.At, 1))
 }
 
-// Abandon withdraws an intent that deleted nothing, and gives its budget back.
+// Abandon stages the removal of an intent that deleted nothing, and refunds its charge to the budget.
 func (s *Store) Abandon(d Deletion) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.stage(intentBucket, d.key(), nil)
-	s.stageSpend(s.budget.add(d.At, -1))
+	s.stageCount(s.budget.add(d.At, -1))
 }
 
-// Complete turns an intent into history.
+// Complete stages the move of an intent to the history.
 func (s *Store) Complete(d Deletion) {
 	d.ResourceVersion = ""
 	value := encode(d)
@@ -41,5 +42,5 @@ func (s *Store) Complete(d Deletion) {
 	s.stage(historyPrefix+d.Kind, string(timeKey(d.At))+d.UID, value)
 }
 
-// Intents yields the DELETEs on disk whose outcome is not known.
+// Intents yields the unconfirmed DELETEs on disk: those whose outcome is not yet known.
 func (s *Store) Intents() iter.Seq2[Deletion, error] { return scan[Deletion](s, intentBucket, nil) }

@@ -10,7 +10,8 @@ import (
 	bolt "go.etcd.io/bbolt"
 )
 
-// formatVersion rises with any change that an older gleaner would misread. docs/store.md describes the format.
+// formatVersion must be incremented with any change that an older gleaner would misread.
+// docs/store.md describes the format.
 const formatVersion = 1
 
 const (
@@ -22,14 +23,14 @@ const (
 
 	versionKey = "version"
 	createdKey = "created"
-	// digestKey holds the sum of all other checksums. It shows a record that was
-	// lost, or an old one that came back, which the record's own checksum cannot.
+	// digestKey holds the sum of all other checksums. The sum reveals a record that was lost,
+	// or an old record that reappeared. A record's own checksum cannot detect either.
 	digestKey = "digest"
 )
 
 var (
 	castagnoli = crc32.MakeTable(crc32.Castagnoli)
-	// The options are constant and valid, so these cannot fail.
+	// The options are constant and valid, so EncMode and DecMode cannot fail.
 	encoder, _ = cbor.EncOptions{Time: cbor.TimeRFC3339NanoUTC}.EncMode()
 	decoder, _ = cbor.DecOptions{UTF8: cbor.UTF8DecodeInvalid}.DecMode()
 )
@@ -41,7 +42,7 @@ type value interface {
 func encode[T value](v T) []byte {
 	data, err := encoder.Marshal(v)
 	if err != nil {
-		panic(fmt.Sprintf("store: every %T can be encoded, yet: %v", v, err))
+		panic(fmt.Sprintf("store: cannot encode a %T, which should be impossible: %v", v, err))
 	}
 	return data
 }
@@ -51,12 +52,13 @@ func checksum(bucket string, key, body []byte) uint32 {
 	return crc32.Update(crc32.Update(sum, castagnoli, key), castagnoli, body)
 }
 
+// seal returns body with its checksum in front. Every value is stored in this "sealed" form.
 func seal(bucket string, key, body []byte) []byte {
 	return append(binary.BigEndian.AppendUint32(make([]byte, 0, 4+len(body)), checksum(bucket, key, body)), body...)
 }
 
-// verify returns a stored value's checksum, if the value matches it.
-func verify(bucket string, key, sealed []byte) (uint32, error) {
+// verifyChecksum returns the checksum of a stored value, or ErrDamaged if the value does not match its checksum.
+func verifyChecksum(bucket string, key, sealed []byte) (uint32, error) {
 	if len(sealed) < 4 || binary.BigEndian.Uint32(sealed) != checksum(bucket, key, sealed[4:]) {
 		return 0, fmt.Errorf("%w: a record in %.40q fails its checksum", ErrDamaged, bucket)
 	}
@@ -64,7 +66,7 @@ func verify(bucket string, key, sealed []byte) (uint32, error) {
 }
 
 func decode[T value](bucket string, key, sealed []byte) (v T, err error) {
-	if _, err := verify(bucket, key, sealed); err != nil {
+	if _, err := verifyChecksum(bucket, key, sealed); err != nil {
 		return v, err
 	}
 	if err := decoder.Unmarshal(sealed[4:], &v); err != nil {

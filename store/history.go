@@ -10,7 +10,8 @@ import (
 	bolt "go.etcd.io/bbolt"
 )
 
-// HistoryLimit is the most bytes of history kept for each kind, so that a flood of one cannot push out another's.
+// HistoryLimit is the maximum number of bytes of history kept for each kind. The limit is
+// per kind so that many deletions of one kind cannot evict the history of another.
 const HistoryLimit = 32 << 20
 
 func timeKey(t time.Time) []byte {
@@ -20,7 +21,7 @@ func timeKey(t time.Time) []byte {
 	return binary.BigEndian.AppendUint64(nil, uint64(t.UnixNano()))
 }
 
-// cutoff is the time before which history has expired.
+// cutoff returns the time before which history entries have expired.
 func (s *Store) cutoff() time.Time {
 	if s.options.Retention == 0 {
 		return time.Time{}
@@ -32,27 +33,28 @@ func (s *Store) cutoff() time.Time {
 func (s *Store) Expire() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.touch()
+	s.markChanged()
 }
 
+// trimHistory removes each kind's oldest entries until the rest are within the retention period and HistoryLimit.
 func (s *Store) trimHistory(w *writer) error {
 	cutoff := timeKey(s.cutoff())
 	for bucket, size := range w.historyBytes {
-		var doomed [][]byte
+		var expired [][]byte
 		cursor := w.tx.Bucket([]byte(bucket)).Cursor()
 		for key, sealed := cursor.First(); key != nil && (size > HistoryLimit || bytes.Compare(key, cutoff) < 0); key, sealed = cursor.Next() {
-			doomed, size = append(doomed, bytes.Clone(key)), size-int64(len(key)+len(sealed))
+			expired, size = append(expired, bytes.Clone(key)), size-int64(len(key)+len(sealed))
 		}
-		if len(doomed) == 0 {
+		if len(expired) == 0 {
 			continue
 		}
-		for _, key := range doomed {
+		for _, key := range expired {
 			if err := w.set(bucket, key, nil); err != nil {
 				return err
 			}
 		}
-		// The meta bucket notes, under the bucket's name, up to when its history is gone.
-		last := time.Unix(0, int64(binary.BigEndian.Uint64(doomed[len(doomed)-1])))
+		// Record the time of the newest removed entry, so that HistoryStart knows from when the history is complete.
+		last := time.Unix(0, int64(binary.BigEndian.Uint64(expired[len(expired)-1])))
 		if err := w.set(metaBucket, []byte(bucket), encode(last)); err != nil {
 			return err
 		}
@@ -78,7 +80,7 @@ func (s *Store) HistoryKinds() (kinds []string, err error) {
 	return kinds, err
 }
 
-// HistoryStart is the time since which a kind's history is complete.
+// HistoryStart returns the time since which a kind's history is complete.
 func (s *Store) HistoryStart(kind string) (start time.Time, err error) {
 	err = s.view(func(tx *bolt.Tx) error {
 		created, err := readMeta[time.Time](tx, createdKey)
@@ -100,7 +102,7 @@ func later(a, b time.Time) time.Time {
 	return b
 }
 
-func countHistory(sizes map[string]int64, bucket string, bytes int) {
+func addHistoryBytes(sizes map[string]int64, bucket string, bytes int) {
 	if strings.HasPrefix(bucket, historyPrefix) {
 		sizes[bucket] += int64(bytes)
 	}

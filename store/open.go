@@ -15,8 +15,9 @@ import (
 	bolterrors "go.etcd.io/bbolt/errors"
 )
 
-// lockWait outlasts a predecessor that is still flushing, and a command that is reading.
-const lockWait = 4 * time.Second
+// lockTimeout is how long to wait for the file lock. It is long enough for a previous
+// daemon to finish flushing, or for a command to finish reading the file.
+const lockTimeout = 4 * time.Second
 
 func newStore(path string, options Options) *Store {
 	options.Log = cmp.Or(options.Log, slog.New(slog.DiscardHandler))
@@ -25,11 +26,11 @@ func newStore(path string, options Options) *Store {
 	}
 	return &Store{
 		path: path, options: options, changed: make(chan struct{}, 1),
-		staged: map[slot][]byte{}, historyBytes: map[string]int64{},
+		staged: map[bucketKey][]byte{}, historyBytes: map[string]int64{},
 	}
 }
 
-// Open opens the store at path, or creates it. A damaged file is moved aside.
+// Open opens the store at path, or creates it. If the file is damaged, Open renames it and starts an empty store.
 func Open(path string, options Options) (*Store, error) {
 	s := newStore(path, options)
 	err := s.openChecked()
@@ -38,8 +39,8 @@ func Open(path string, options Options) (*Store, error) {
 	}
 	switch {
 	case errors.Is(err, ErrDamaged):
-		s.budget = window{}
-		err = s.replace(err)
+		s.budget = slidingWindow{}
+		err = s.replaceDamaged(err)
 	case err == nil || errors.Is(err, fs.ErrNotExist):
 		err = s.openForWriting()
 	}
@@ -49,7 +50,7 @@ func Open(path string, options Options) (*Store, error) {
 	return s, nil
 }
 
-// OpenReadOnly opens a store that no daemon holds, and never changes the file.
+// OpenReadOnly opens a store that no daemon has locked. It never changes the file.
 func OpenReadOnly(path string) (*Store, error) {
 	s := newStore(path, Options{})
 	if err := s.openChecked(); err != nil {
@@ -58,8 +59,8 @@ func OpenReadOnly(path string) (*Store, error) {
 	return s, nil
 }
 
-// openChecked opens the file read-only and checks all of it. A read-only open is
-// the only one that does not trust the file's list of free pages.
+// openChecked opens the file read-only and checks every page and record. It opens read-only
+// because bbolt loads the freelist, without checking it, whenever it opens a file for writing.
 func (s *Store) openChecked() error {
 	info, err := os.Stat(s.path)
 	switch {
@@ -68,11 +69,11 @@ func (s *Store) openChecked() error {
 	case !info.Mode().IsRegular():
 		return errors.New("not a regular file")
 	case info.Size() == 0:
-		s.options.Log.Warn("the store file is empty, so new or truncated; all clocks start now", "path", s.path)
+		s.options.Log.Warn("the store file is empty, so it is new or was truncated; all grace timers start now", "path", s.path)
 		return fs.ErrNotExist
 	}
-	err = guarded(func() error {
-		db, err := bolt.Open(s.path, 0o600, &bolt.Options{ReadOnly: true, Timeout: lockWait})
+	err = recoverDamage(func() error {
+		db, err := bolt.Open(s.path, 0o600, &bolt.Options{ReadOnly: true, Timeout: lockTimeout})
 		if err != nil {
 			return err
 		}
@@ -92,7 +93,7 @@ func (s *Store) openChecked() error {
 	return fmt.Errorf("%w: %w", ErrDamaged, err)
 }
 
-// checkRecords verifies every checksum, and loads what is kept in memory.
+// checkRecords verifies every checksum and the digest, and loads the budget and the history sizes into memory.
 func (s *Store) checkRecords(tx *bolt.Tx) error {
 	if isBlank(tx) {
 		return nil
@@ -112,16 +113,17 @@ func (s *Store) checkRecords(tx *bolt.Tx) error {
 	err = tx.ForEach(func(name []byte, b *bolt.Bucket) error {
 		bucket := string(name)
 		return b.ForEach(func(key, sealed []byte) error {
-			sum, err := verify(bucket, key, sealed)
+			sum, err := verifyChecksum(bucket, key, sealed)
 			if err != nil || (bucket == metaBucket && string(key) == digestKey) {
 				return err
 			}
-			if unreleased += len(sealed); unreleased > 4<<20 {
+			unreleased += len(sealed)
+			if unreleased > 4<<20 {
 				unreleased = 0
-				release(tx)
+				releaseMemory(tx)
 			}
 			digest -= uint64(sum)
-			countHistory(s.historyBytes, bucket, len(key)+len(sealed))
+			addHistoryBytes(s.historyBytes, bucket, len(key)+len(sealed))
 			if bucket == budgetBucket {
 				return s.budget.load(key, sealed)
 			}
@@ -139,13 +141,13 @@ func (s *Store) openForWriting() error {
 		return err
 	}
 	before, statErr := os.Stat(s.path)
-	db, err := bolt.Open(s.path, 0o600, &bolt.Options{Timeout: lockWait, FreelistType: bolt.FreelistMapType, NoSync: s.options.NoSync, NoGrowSync: s.options.NoSync})
+	db, err := bolt.Open(s.path, 0o600, &bolt.Options{Timeout: lockTimeout, FreelistType: bolt.FreelistMapType, NoSync: s.options.NoSync, NoGrowSync: s.options.NoSync})
 	if errors.Is(err, bolterrors.ErrTimeout) {
 		return ErrLocked
 	}
 	if err != nil {
 		if statErr != nil || before.Size() == 0 {
-			// On a full disk, half a new file would pass for a damaged one at the next try.
+			// A full disk can leave a new file half written. Remove the file, or the next attempt would report it as damaged.
 			_ = os.Remove(s.path)
 		}
 		return err
@@ -168,22 +170,22 @@ func (s *Store) openForWriting() error {
 	return nil
 }
 
-// replace moves a damaged file aside and starts an empty one.
-func (s *Store) replace(cause error) error {
+// replaceDamaged renames a damaged file and starts an empty one. The budget counts in memory carry over.
+func (s *Store) replaceDamaged(cause error) error {
 	aside := s.path + ".damaged-" + s.options.Now().UTC().Format("20060102T150405.000")
 	if err := os.Rename(s.path, aside); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	if db := s.db.Swap(nil); db != nil {
-		// A panic inside bbolt can leave its locks held, and Close would wait for them.
+		// Close in the background: a panic inside bbolt can leave its locks held, and Close would then block forever.
 		go func() { _ = db.Close() }()
 	}
-	s.options.Log.Error("the store is damaged; moved it aside and started empty, so all clocks restart", "path", s.path, "movedTo", aside, "error", cause)
+	s.options.Log.Error("the store is damaged; moved it aside and started empty, so all grace timers restart", "path", s.path, "movedTo", aside, "error", cause)
 	s.historyBytes = map[string]int64{}
 	s.mu.Lock()
 	s.stats.Resets++
 	for _, spent := range s.budget.seconds {
-		s.stageSpend(spent)
+		s.stageCount(spent)
 	}
 	s.mu.Unlock()
 	return s.openForWriting()

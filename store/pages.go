@@ -9,28 +9,29 @@ import (
 	"slices"
 )
 
-// The layout of a bbolt file, which is the same in all its releases.
+// These constants describe the layout of a bbolt file, which is the same in all bbolt releases.
 const (
-	pageHeader   = 16
-	elementSize  = 16
-	metaSummed   = 56
-	branchPage   = 0x01
-	leafPage     = 0x02
-	freelistPage = 0x10
-	bucketLeaf   = 0x01
+	pageHeader         = 16
+	elementSize        = 16
+	metaChecksumOffset = 56
+	branchPage         = 0x01
+	leafPage           = 0x02
+	freelistPage       = 0x10
+	bucketLeaf         = 0x01
 )
 
-var order = binary.NativeEndian
+var byteOrder = binary.NativeEndian
 
-// checkPages finds the damage that bbolt passes over or cannot survive:
+// checkPages detects the kinds of damage that bbolt ignores or cannot survive:
 //
-//   - With one bad meta page, bbolt silently uses the transaction before. A clock
-//     that the last one had restarted would come back, and its object go early.
-//   - A page that points at its own ancestor makes a cursor allocate without end.
-//   - A page in use that is also listed as free gets overwritten later.
+//   - If one meta page is bad, bbolt silently falls back to the previous transaction.
+//     That could undo the restart of a grace timer, and the object would be deleted early.
+//   - A page that points to its own ancestor makes a cursor allocate memory forever.
+//   - A page that is in use and also on the freelist gets overwritten later.
 //
-// Tx.Check sees some of this, but panics on a goroutine where nothing can recover.
-// Here an offset out of range panics on the caller's, under guarded.
+// Tx.Check detects some of this, but it panics on its own goroutine, where the caller cannot
+// recover. checkPages also panics on an offset that is out of range, but on the caller's
+// goroutine, so it must be called inside recoverDamage.
 func checkPages(path string, pageSize int) error {
 	file, err := os.Open(path)
 	if err != nil {
@@ -43,67 +44,69 @@ func checkPages(path string, pageSize int) error {
 	}
 	var meta []byte
 	for id := range 2 {
-		page := make([]byte, pageHeader+metaSummed+8)
+		page := make([]byte, pageHeader+metaChecksumOffset+8)
 		if _, err := file.ReadAt(page, int64(id*pageSize)); err != nil {
 			return err
 		}
 		hash, body := fnv.New64a(), page[pageHeader:]
-		_, _ = hash.Write(body[:metaSummed])
-		if hash.Sum64() != order.Uint64(body[metaSummed:]) {
+		_, _ = hash.Write(body[:metaChecksumOffset])
+		if hash.Sum64() != byteOrder.Uint64(body[metaChecksumOffset:]) {
 			return errors.New("a meta page fails its checksum")
 		}
-		if meta == nil || order.Uint64(body[48:]) > order.Uint64(meta[48:]) {
+		if meta == nil || byteOrder.Uint64(body[48:]) > byteOrder.Uint64(meta[48:]) {
 			meta = body
 		}
 	}
-	root, freelist, count := order.Uint64(meta[16:]), order.Uint64(meta[32:]), order.Uint64(meta[40:])
+	root, freelist, count := byteOrder.Uint64(meta[16:]), byteOrder.Uint64(meta[32:]), byteOrder.Uint64(meta[40:])
 	if count > uint64(info.Size())/uint64(pageSize) {
 		return errors.New("the file is truncated")
 	}
-	p := &pages{file: file, size: uint64(pageSize), claimed: make([]bool, count)}
-	if err := errors.Join(p.claim(0), p.claim(1), p.tree(root, nil), p.free(freelist)); err != nil {
+	p := &pageChecker{file: file, size: uint64(pageSize), visited: make([]bool, count)}
+	if err := errors.Join(p.visit(0), p.visit(1), p.checkTree(root, nil), p.checkFreelist(freelist)); err != nil {
 		return err
 	}
-	if slices.Contains(p.claimed, false) {
+	if slices.Contains(p.visited, false) {
 		return errors.New("a page is neither in use nor free")
 	}
 	return nil
 }
 
-type pages struct {
+// pageChecker walks the file and checks that each page is reached exactly once.
+type pageChecker struct {
 	file    *os.File
 	size    uint64
-	claimed []bool
+	visited []bool
 }
 
-func (p *pages) claim(id uint64) error {
-	if id >= uint64(len(p.claimed)) || p.claimed[id] {
+func (p *pageChecker) visit(id uint64) error {
+	if id >= uint64(len(p.visited)) || p.visited[id] {
 		return errors.New("a page is out of range, or used twice")
 	}
-	p.claimed[id] = true
+	p.visited[id] = true
 	return nil
 }
 
-// read claims and returns a page with its overflow.
-func (p *pages) read(id uint64) (page []byte, flags, count uint16, err error) {
+// read returns a page together with its overflow pages, and marks them all as visited.
+func (p *pageChecker) read(id uint64) (page []byte, flags, count uint16, err error) {
 	for n, overflow := uint64(0), uint64(0); n <= overflow; n++ {
-		if err := p.claim(id + n); err != nil {
+		if err := p.visit(id + n); err != nil {
 			return nil, 0, 0, err
 		}
 		page = append(page, make([]byte, p.size)...)
 		if _, err := p.file.ReadAt(page[n*p.size:], int64((id+n)*p.size)); err != nil {
 			return nil, 0, 0, err
 		}
-		if order.Uint64(page) != id {
+		if byteOrder.Uint64(page) != id {
 			return nil, 0, 0, errors.New("a page has the wrong number")
 		}
-		overflow = uint64(order.Uint32(page[12:]))
+		overflow = uint64(byteOrder.Uint32(page[12:]))
 	}
-	return slices.Clip(page), order.Uint16(page[8:]), order.Uint16(page[10:]), nil
+	return slices.Clip(page), byteOrder.Uint16(page[8:]), byteOrder.Uint16(page[10:]), nil
 }
 
-// tree walks the pages below id. firstKey is what its parent files it under, or nil for a root.
-func (p *pages) tree(id uint64, firstKey []byte) error {
+// checkTree checks the page id and all pages below it. firstKey is the key that
+// the parent page holds for this page, or nil for a root page.
+func (p *pageChecker) checkTree(id uint64, firstKey []byte) error {
 	page, flags, count, err := p.read(id)
 	if err != nil {
 		return err
@@ -115,37 +118,37 @@ func (p *pages) tree(id uint64, firstKey []byte) error {
 		element := page[pageHeader+i*elementSize:]
 		var key []byte
 		if flags == branchPage {
-			key = element[order.Uint32(element):][:order.Uint32(element[4:])]
-			err = p.tree(order.Uint64(element[8:]), key)
+			key = element[byteOrder.Uint32(element):][:byteOrder.Uint32(element[4:])]
+			err = p.checkTree(byteOrder.Uint64(element[8:]), key)
 		} else {
-			data := element[order.Uint32(element[4:]):]
-			key = data[:order.Uint32(element[8:])]
-			if value := data[len(key):][:order.Uint32(element[12:])]; order.Uint32(element)&bucketLeaf != 0 {
-				err = p.bucket(value)
+			data := element[byteOrder.Uint32(element[4:]):]
+			key = data[:byteOrder.Uint32(element[8:])]
+			if value := data[len(key):][:byteOrder.Uint32(element[12:])]; byteOrder.Uint32(element)&bucketLeaf != 0 {
+				err = p.checkBucket(value)
 			}
 		}
 		if err != nil {
 			return err
 		}
 		if i == 0 && firstKey != nil && !bytes.Equal(key, firstKey) {
-			return errors.New("a page is filed under the wrong key")
+			return errors.New("a page's first key differs from the key in its parent page")
 		}
 	}
 	return nil
 }
 
-// bucket checks a bucket, which has pages of its own or a single leaf inside its header.
-func (p *pages) bucket(header []byte) error {
-	if root := order.Uint64(header); root != 0 {
-		return p.tree(root, nil)
+// checkBucket checks a bucket. A bucket either has its own pages, or has a single leaf inline after its header.
+func (p *pageChecker) checkBucket(header []byte) error {
+	if root := byteOrder.Uint64(header); root != 0 {
+		return p.checkTree(root, nil)
 	}
-	if order.Uint16(header[16+8:]) != leafPage {
+	if byteOrder.Uint16(header[16+8:]) != leafPage {
 		return errors.New("an inline bucket is not a leaf")
 	}
 	return nil
 }
 
-func (p *pages) free(id uint64) error {
+func (p *pageChecker) checkFreelist(id uint64) error {
 	page, flags, short, err := p.read(id)
 	if err != nil {
 		return err
@@ -155,10 +158,10 @@ func (p *pages) free(id uint64) error {
 	}
 	ids, count := page[pageHeader:], uint64(short)
 	if short == 0xFFFF {
-		ids, count = ids[8:], order.Uint64(ids)
+		ids, count = ids[8:], byteOrder.Uint64(ids)
 	}
 	for i := range count {
-		if err := p.claim(order.Uint64(ids[8*i:])); err != nil {
+		if err := p.visit(byteOrder.Uint64(ids[8*i:])); err != nil {
 			return err
 		}
 	}

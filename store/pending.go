@@ -14,24 +14,24 @@ type Ref struct {
 
 func (r Ref) key() string { return r.Namespace + "/" + r.Kind + "/" + r.Name }
 
-// Record is a pending deletion. It holds for one UID, never for a namesake.
+// Record is a pending deletion. It applies to one UID, and never to a re-created object with the same name.
 type Record struct {
 	Ref
 	UID        string `cbor:"4,keyasint"`
 	APIVersion string `cbor:"5,keyasint"`
-	// APIKind is the kind as manifests spell it.
+	// APIKind is the kind as it is spelled in a manifest, such as "Service".
 	APIKind string `cbor:"6,keyasint"`
 	Reason  string `cbor:"7,keyasint"`
 	Message string `cbor:"8,keyasint"`
 	// Since is when the object finished, or was first seen as an orphan.
 	Since time.Time `cbor:"9,keyasint"`
-	// Fingerprint sums up the state that was first seen at Since. It is zero if Since is a finish time.
+	// Fingerprint is a hash of the orphan's state as it was first seen at Since. It is zero if Since is a finish time.
 	Fingerprint uint64 `cbor:"10,keyasint,omitempty"`
-	// DeleteAt is for people to read. The daemon works deadlines out from its flags.
+	// DeleteAt is only for display. The daemon computes each deadline from its current flags.
 	DeleteAt time.Time `cbor:"11,keyasint"`
 }
 
-// Put stages r in place of any record of the same Ref.
+// Put stages r, replacing any record with the same Ref.
 func (s *Store) Put(r Record) {
 	value := encode(r)
 	s.mu.Lock()
@@ -46,5 +46,5 @@ func (s *Store) Drop(ref Ref) {
 	s.stage(pendingBucket, ref.key(), nil)
 }
 
-// Pending yields the records on disk, by namespace, kind and name.
+// Pending yields the records on disk, ordered by namespace, kind and name.
 func (s *Store) Pending() iter.Seq2[Record, error] { return scan[Record](s, pendingBucket, nil) }

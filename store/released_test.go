@@ -11,7 +11,8 @@ import (
 	"gleaner/test/golden"
 )
 
-// testdata/vN.db was written by the code of format N, and never changes. Each holds these.
+// Each testdata/vN.db was written by the code for format N, and must never change.
+// Every such file holds this intent, this history entry and releasedRecords.
 var (
 	releasedIntent  = Deletion{Record: record("service", 1), ResourceVersion: "42", At: epoch, Manifest: []byte(`{"kind":"Service"}`)}
 	releasedHistory = Deletion{Record: record("configmap", 2), At: epoch, Manifest: []byte(`{"kind":"ConfigMap"}`)}
@@ -48,7 +49,7 @@ func TestFileOfEveryReleasedFormatOpensWhole(t *testing.T) {
 		f.must(f.Close())
 		data, err := os.ReadFile(fmt.Sprintf("testdata/v%d.db", version))
 		f.must(err)
-		f.expectWholeOrEmpty("released", data, releasedRecords())
+		f.expectIntactOrEmpty("released", data, releasedRecords())
 		f.open()
 		start, err := f.HistoryStart("configmap")
 		f.must(err)
@@ -70,6 +71,6 @@ func FuzzOpen(f *testing.F) {
 		s, data := newFixture(t), append([]byte(nil), healthy...)
 		s.must(s.Close())
 		copy(data[int(at)%len(data):], patch)
-		s.expectWholeOrEmpty("patched", data, releasedRecords())
+		s.expectIntactOrEmpty("patched", data, releasedRecords())
 	})
 }

@@ -6,9 +6,9 @@ import (
 	bolt "go.etcd.io/bbolt"
 )
 
-// release takes the file's pages out of the process's resident memory, where a store that has
-// been read through would otherwise count in full. They stay in the kernel's page cache.
-// The open transaction keeps bbolt from moving the mapping meanwhile.
-func release(tx *bolt.Tx) {
+// releaseMemory removes the mapped file from the process's resident memory. Otherwise, after a full
+// scan, the whole file would count as gleaner's memory. The pages stay in the kernel's page cache.
+// The open transaction prevents bbolt from remapping the file during the call.
+func releaseMemory(tx *bolt.Tx) {
 	_, _, _ = syscall.Syscall(syscall.SYS_MADVISE, tx.DB().Info().Data, uintptr(tx.Size()), syscall.MADV_DONTNEED)
 }

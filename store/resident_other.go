@@ -4,4 +4,4 @@ package store
 
 import bolt "go.etcd.io/bbolt"
 
-func release(*bolt.Tx) {}
+func releaseMemory(*bolt.Tx) {}

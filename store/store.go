@@ -1,5 +1,5 @@
 // Package store keeps pending deletions, the delete budget and the history in
-// one bbolt file. It knows nothing of the API server.
+// one bbolt file. It never talks to the API server.
 //
 // Changes are staged in memory, and Flush writes them in one transaction.
 package store
@@ -18,7 +18,7 @@ import (
 	bolt "go.etcd.io/bbolt"
 )
 
-// The errors that callers act on.
+// Callers can test for these errors with errors.Is.
 var (
 	ErrLocked  = errors.New("locked by another process")
 	ErrNewer   = errors.New("written by a newer gleaner")
@@ -31,18 +31,19 @@ type Options struct {
 	Now func() time.Time
 	// Retention is how long history is kept. Zero keeps it until HistoryLimit is reached.
 	Retention time.Duration
-	// Spacing is the least time between two writes. Under load it lets each carry more changes; an idle store writes at once.
+	// Spacing is the minimum time between two writes. Under load, it batches more changes into
+	// each write. An idle store writes immediately.
 	Spacing time.Duration
-	// NoSync does not wait for the disk. The store then survives a killed process, but not a power cut.
+	// NoSync skips fsync. The store then survives a killed process, but not a power failure.
 	NoSync bool
 }
 
 // Stats describes a Store's health.
 type Stats struct {
 	Bytes int64
-	// Staged is the number of changes that wait for Flush.
+	// Staged is the number of changes that are waiting for Flush.
 	Staged int
-	// Failing is whether the last write failed.
+	// Failing is true if the last write failed.
 	Failing     bool
 	WriteErrors int
 	// Resets counts the damaged files that were moved aside.
@@ -56,27 +57,27 @@ type Store struct {
 	db      atomic.Pointer[bolt.DB]
 	changed chan struct{}
 
-	// writing lets one Flush at a time write. Those that wait for it share the next transaction.
-	writing      sync.Mutex
-	flushed      uint64
+	// writeMu allows one Flush at a time to write. The calls that wait for the lock share the next transaction.
+	writeMu      sync.Mutex
+	flushed      uint64 // the serial of the last change that is on disk
 	lastWrite    time.Time
 	historyBytes map[string]int64
 
 	mu     sync.Mutex
-	staged map[slot][]byte // nil deletes
-	serial uint64
-	budget window
+	staged map[bucketKey][]byte // a nil value deletes the key
+	serial uint64               // incremented by every change
+	budget slidingWindow
 	stats  Stats
 }
 
-type slot struct{ bucket, key string }
+type bucketKey struct{ bucket, key string }
 
 func (s *Store) stage(bucket, key string, value []byte) {
-	s.staged[slot{bucket, key}] = value
-	s.touch()
+	s.staged[bucketKey{bucket, key}] = value
+	s.markChanged()
 }
 
-func (s *Store) touch() {
+func (s *Store) markChanged() {
 	s.serial++
 	select {
 	case s.changed <- struct{}{}:
@@ -87,7 +88,7 @@ func (s *Store) touch() {
 // Changed signals that there is something to flush.
 func (s *Store) Changed() <-chan struct{} { return s.changed }
 
-// Stats returns the store's present health.
+// Stats returns the store's current health.
 func (s *Store) Stats() Stats {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -104,8 +105,8 @@ func (s *Store) Flush() error {
 	wanted := s.serial
 	s.mu.Unlock()
 
-	s.writing.Lock()
-	defer s.writing.Unlock()
+	s.writeMu.Lock()
+	defer s.writeMu.Unlock()
 	if s.flushed >= wanted {
 		return nil
 	}
@@ -113,12 +114,12 @@ func (s *Store) Flush() error {
 	s.lastWrite = time.Now()
 	s.mu.Lock()
 	batch, serial := s.staged, s.serial
-	s.staged = map[slot][]byte{}
+	s.staged = map[bucketKey][]byte{}
 	s.mu.Unlock()
 
 	size, err := s.commit(batch)
 	if errors.Is(err, ErrDamaged) {
-		err = errors.Join(err, s.replace(err))
+		err = errors.Join(err, s.replaceDamaged(err))
 	}
 
 	s.mu.Lock()
@@ -128,28 +129,28 @@ func (s *Store) Flush() error {
 		s.stats.WriteErrors++
 		maps.Copy(batch, s.staged)
 		s.staged = batch
-		s.touch()
+		s.markChanged()
 		return fmt.Errorf("writing store %s: %w", s.path, err)
 	}
 	s.flushed, s.stats.Bytes = serial, size
 	return nil
 }
 
-func (s *Store) commit(batch map[slot][]byte) (size int64, err error) {
+func (s *Store) commit(batch map[bucketKey][]byte) (size int64, err error) {
 	if s.db.Load() == nil {
 		if err := s.openForWriting(); err != nil {
 			return 0, err
 		}
 	}
-	// bbolt splits pages only at commit, so inserting out of order is quadratic.
-	slots := slices.SortedFunc(maps.Keys(batch), func(a, b slot) int { return strings.Compare(a.key, b.key) })
+	// Sort the keys: bbolt splits pages only at commit, so inserting out of order takes quadratic time.
+	keys := slices.SortedFunc(maps.Keys(batch), func(a, b bucketKey) int { return strings.Compare(a.key, b.key) })
 	historyBytes := maps.Clone(s.historyBytes)
 	err = update(s.db.Load(), historyBytes, func(w *writer) error {
-		// Releasing costs page faults at the next write, so small writes do it only now and then.
-		if len(slots) > 512 || w.tx.ID()%64 == 0 {
-			release(w.tx)
+		// Releasing memory causes page faults in the next write, so only every 64th small write does it.
+		if len(keys) > 512 || w.tx.ID()%64 == 0 {
+			releaseMemory(w.tx)
 		}
-		for _, at := range slots {
+		for _, at := range keys {
 			if err := w.set(at.bucket, []byte(at.key), batch[at]); err != nil {
 				return err
 			}
@@ -163,10 +164,10 @@ func (s *Store) commit(batch map[slot][]byte) (size int64, err error) {
 	return size, err
 }
 
-// Close releases the file. It does not flush.
+// Close closes and unlocks the file. It does not flush staged changes.
 func (s *Store) Close() error {
-	s.writing.Lock()
-	defer s.writing.Unlock()
+	s.writeMu.Lock()
+	defer s.writeMu.Unlock()
 	if db := s.db.Load(); db != nil {
 		return db.Close()
 	}

@@ -15,7 +15,7 @@ import (
 
 var epoch = time.Date(2030, 1, 1, 0, 0, 0, 123, time.UTC)
 
-// fixture is a store in a real file, on a clock that the test sets.
+// fixture is a store in a real file, with a fake clock that the test sets.
 type fixture struct {
 	*Store
 	t    *testing.T
@@ -44,12 +44,13 @@ func (f *fixture) open() {
 	f.must(err)
 }
 
-// restart flushes, and fails the test if the file then looks damaged.
+// restart flushes, closes and reopens the store. It fails the test if the file is then found damaged.
 func (f *fixture) restart() {
 	f.t.Helper()
 	f.must(f.Flush())
 	f.must(f.Close())
-	if f.open(); f.Stats().Resets > 0 {
+	f.open()
+	if f.Stats().Resets > 0 {
 		f.t.Fatal("a healthy store was moved aside")
 	}
 }
@@ -129,7 +130,8 @@ func TestBudgetIsASlidingHourThatSurvivesRestarts(t *testing.T) {
 	f := newFixture(t)
 	expect := func(want int) {
 		t.Helper()
-		if f.restart(); f.Spent() != want {
+		f.restart()
+		if f.Spent() != want {
 			t.Errorf("after %v, %d are spent; want %d", f.now.Sub(epoch), f.Spent(), want)
 		}
 	}

@@ -10,8 +10,8 @@ import (
 	bolt "go.etcd.io/bbolt"
 )
 
-// guarded turns what bbolt does with a damaged file, a panic or a SIGBUS, into an error.
-func guarded(f func() error) (err error) {
+// recoverDamage calls f, and converts a panic or a SIGBUS into ErrDamaged. bbolt causes both when it reads a damaged file.
+func recoverDamage(f func() error) (err error) {
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	defer func() {
 		if cause := recover(); cause != nil {
@@ -21,7 +21,7 @@ func guarded(f func() error) (err error) {
 	return f()
 }
 
-// writer is a transaction that keeps the digest and the history's sizes true.
+// writer is a write transaction that keeps the digest and the history sizes up to date.
 type writer struct {
 	tx           *bolt.Tx
 	digest       uint64
@@ -29,11 +29,12 @@ type writer struct {
 }
 
 func update(db *bolt.DB, historyBytes map[string]int64, f func(*writer) error) error {
-	return guarded(func() error {
+	return recoverDamage(func() error {
 		return db.Update(func(tx *bolt.Tx) (err error) {
 			w := &writer{tx: tx, historyBytes: historyBytes}
 			if !isBlank(tx) {
-				if w.digest, err = readMeta[uint64](tx, digestKey); err != nil {
+				w.digest, err = readMeta[uint64](tx, digestKey)
+				if err != nil {
 					return err
 				}
 			}
@@ -46,7 +47,7 @@ func update(db *bolt.DB, historyBytes map[string]int64, f func(*writer) error) e
 	})
 }
 
-// isBlank reports whether the file is as bbolt creates it.
+// isBlank reports whether bbolt has just created the file, and nothing has been written to it yet.
 func isBlank(tx *bolt.Tx) bool {
 	first, _ := tx.Cursor().First()
 	return first == nil && tx.ID() <= 2
@@ -58,22 +59,22 @@ func (w *writer) set(bucket string, key, body []byte) error {
 	if err != nil {
 		return err
 	}
-	// Keys mostly arrive in order, so a page that has been split is seldom added to.
+	// Fill pages almost completely: keys mostly arrive in order, so a page rarely grows after it is split.
 	b.FillPercent = 0.9
 	if old := b.Get(key); old != nil {
-		sum, err := verify(bucket, key, old)
+		sum, err := verifyChecksum(bucket, key, old)
 		if err != nil {
 			return err
 		}
 		w.digest -= uint64(sum)
-		countHistory(w.historyBytes, bucket, -len(key)-len(old))
+		addHistoryBytes(w.historyBytes, bucket, -len(key)-len(old))
 	}
 	if body == nil {
 		return b.Delete(key)
 	}
 	sealed := seal(bucket, key, body)
 	w.digest += uint64(binary.BigEndian.Uint32(sealed))
-	countHistory(w.historyBytes, bucket, len(key)+len(sealed))
+	addHistoryBytes(w.historyBytes, bucket, len(key)+len(sealed))
 	return b.Put(key, sealed)
 }
 
@@ -82,9 +83,9 @@ func (s *Store) view(f func(*bolt.Tx) error) error {
 	if db == nil {
 		return fmt.Errorf("store %s is not open", s.path)
 	}
-	if err := guarded(func() error {
+	if err := recoverDamage(func() error {
 		return db.View(func(tx *bolt.Tx) error {
-			defer release(tx)
+			defer releaseMemory(tx)
 			return f(tx)
 		})
 	}); err != nil {
@@ -93,8 +94,8 @@ func (s *Store) view(f func(*bolt.Tx) error) error {
 	return nil
 }
 
-// scan yields a bucket's values from the key from on. It reads them in short
-// transactions, since an open one stops the file from growing, and with it every write.
+// scan yields a bucket's values, starting at the key from. It reads them in short transactions,
+// because an open read transaction prevents the file from growing, which would block every write.
 func scan[T value](s *Store, bucket string, from []byte) iter.Seq2[T, error] {
 	const chunkBytes = 1 << 18
 	return func(yield func(T, error) bool) {

@@ -1,5 +1,5 @@
-// Package duration reads and writes the lengths of time that people type in
-// flags and annotations: Go's durations, plus days, weeks and "never".
+// Package duration parses and formats the durations in flags and annotations.
+// It accepts Go's duration syntax, plus days, weeks and "never".
 package duration
 
 import (
@@ -11,7 +11,7 @@ import (
 	"time"
 )
 
-// Never is longer than every other duration, so the longer of two TTLs is their maximum.
+// Never is longer than every other duration, so max picks the longer of two TTLs without a special case.
 const Never = time.Duration(math.MaxInt64)
 
 // Day and Week ignore daylight saving: they are 24 and 168 hours.
@@ -34,7 +34,8 @@ var (
 	errOverflow = errors.New("longer than 292 years; write never")
 )
 
-// Parse reads a duration. Outer spaces and letter case do not matter, but for a capital M.
+// Parse parses a duration. It ignores surrounding spaces and letter case, except that it
+// rejects a capital M as a unit, which could mean minutes or months.
 func Parse(text string) (time.Duration, error) {
 	if len(text) > maxLength {
 		return 0, errSyntax
@@ -72,19 +73,20 @@ func sum(text string) (time.Duration, error) {
 		case "w":
 			unit, scale = "h", 7*24
 		}
-		// The syntax is known to be good, so only overflow can fail here.
+		// The regular expression has checked the syntax, so ParseDuration can fail only on overflow.
 		part, err := time.ParseDuration(match[1] + unit)
 		if err != nil || part > (Never-1-total)/time.Duration(scale) {
 			return 0, errOverflow
 		}
 		total += part * time.Duration(scale)
-		if text = text[len(match[0]):]; text == "" {
+		text = text[len(match[0]):]
+		if text == "" {
 			return total, nil
 		}
 	}
 }
 
-// Format writes d so that Parse reads it back, without the units that are zero.
+// Format returns d in a form that Parse accepts. It omits units whose value is zero.
 func Format(d time.Duration) string {
 	if name, ok := map[time.Duration]string{Never: "never", 0: "0s", Day: "24h"}[d]; ok {
 		return name

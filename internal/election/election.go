@@ -1,5 +1,5 @@
-// Package election runs client-go's Lease election, and adds what a process
-// that deletes needs on top of it.
+// Package election wraps client-go's leader election. It adds what a process that deletes
+// objects needs: a check that the Lease is still held, a safe release, and a pause switch.
 package election
 
 import (
@@ -27,7 +27,7 @@ type Config struct {
 	LeaseDuration, RenewDeadline, RetryPeriod time.Duration
 }
 
-// Election is one candidacy.
+// Election is one process's participation in the leader election.
 type Election struct {
 	config Config
 	lock   *lock
@@ -35,7 +35,7 @@ type Election struct {
 	paused atomic.Bool
 }
 
-// lock notes when each successful renewal was sent.
+// lock wraps LeaseLock to record when the last successful renewal was sent.
 type lock struct {
 	*resourcelock.LeaseLock
 	renewed atomic.Pointer[time.Time]
@@ -58,11 +58,11 @@ func (l *lock) renew(ctx context.Context, record resourcelock.LeaderElectionReco
 	return err
 }
 
-// New gives the Lease a client of its own, so that no backlog of deletes can delay a renewal.
+// New returns an Election with its own API client, so that a backlog of deletes cannot delay a Lease renewal.
 func New(restConfig *rest.Config, config Config, log *slog.Logger) (*Election, error) {
 	restConfig = rest.CopyConfig(restConfig)
 	restConfig.QPS = -1
-	// One request that hangs must leave time for another before the deadline.
+	// A request that hangs must time out early enough to leave time for a retry before the renew deadline.
 	restConfig.Timeout = max(config.RenewDeadline/2, time.Second)
 	client, err := coordinationv1.NewForConfig(restConfig)
 	if err != nil {
@@ -75,30 +75,31 @@ func New(restConfig *rest.Config, config Config, log *slog.Logger) (*Election, e
 	e := &Election{config: config, log: log}
 	e.lock = &lock{LeaseLock: &resourcelock.LeaseLock{
 		LeaseMeta:  metav1.ObjectMeta{Namespace: config.Namespace, Name: config.Name},
-		Client:     leases{client.Leases(config.Namespace), e},
+		Client:     pauseObserver{client.Leases(config.Namespace), e},
 		LockConfig: resourcelock.ResourceLockConfig{Identity: host + "_" + string(uuid.NewUUID())},
 	}}
 	return e, nil
 }
 
-// Held reports whether the last renewal is recent enough that no other replica can
-// have taken over. A process that was frozen fails this at once on waking, while
-// the elector would take a whole renew deadline to notice.
+// Held reports whether the last renewal is recent enough that no other replica can have taken over.
+// If the process was frozen, Held returns false as soon as the process resumes, whereas
+// client-go's elector would take a whole renew deadline to notice.
 func (e *Election) Held() bool {
 	renewed := e.lock.renewed.Load()
 	return renewed != nil && time.Since(*renewed) < e.config.RenewDeadline
 }
 
-// Run waits for the Lease and calls lead, whose context ends with ctx or with the Lease.
-// The Lease is renewed until lead returns, and only then given up.
+// Run waits to acquire the Lease and then calls lead. The context of lead is cancelled when ctx
+// ends or the Lease is lost. Run keeps renewing the Lease until lead returns, and only then releases it.
 func (e *Election) Run(ctx context.Context, lead func(context.Context) error) error {
-	won := make(chan context.Context, 1)
+	elected := make(chan context.Context, 1)
 	elector, err := leaderelection.NewLeaderElector(leaderelection.LeaderElectionConfig{
-		// ReleaseOnCancel stays off: with it, a failed renewal tries to release before it stops the leader.
+		// ReleaseOnCancel is off on purpose. With it, after a failed renewal, client-go tries to release
+		// the Lease before it cancels the leader's context, so the leader would keep working meanwhile.
 		Lock: e.lock, Name: e.config.Name,
 		LeaseDuration: e.config.LeaseDuration, RenewDeadline: e.config.RenewDeadline, RetryPeriod: e.config.RetryPeriod,
 		Callbacks: leaderelection.LeaderCallbacks{
-			OnStartedLeading: func(term context.Context) { won <- term },
+			OnStartedLeading: func(leaderCtx context.Context) { elected <- leaderCtx },
 			OnStoppedLeading: func() {},
 		},
 	})
@@ -115,24 +116,24 @@ func (e *Election) Run(ctx context.Context, lead func(context.Context) error) er
 
 	select {
 	case <-ctx.Done():
-	case term := <-won:
+	case leaderCtx := <-elected:
 		work, stopWork := context.WithCancel(ctx)
 		defer stopWork()
-		defer context.AfterFunc(term, stopWork)()
+		defer context.AfterFunc(leaderCtx, stopWork)()
 		err = lead(work)
-		if term.Err() != nil {
+		if leaderCtx.Err() != nil {
 			return errors.Join(err, fmt.Errorf("lost Lease %s, and stopped deleting; check that the API server can be reached", e.lock.Describe()))
 		}
 	}
 	stopElecting()
 	<-stopped
 	if releaseErr := e.release(context.WithoutCancel(ctx)); releaseErr != nil {
-		e.log.Warn("cannot give the Lease up; a standby takes over when it runs out", "error", releaseErr)
+		e.log.Warn("cannot give the Lease up; a standby will take over when the Lease expires", "error", releaseErr)
 	}
 	return err
 }
 
-// release blanks the Lease only if a fresh read still names this process.
+// release clears the Lease's holder, but only if a fresh read shows that this process is still the holder.
 func (e *Election) release(ctx context.Context) error {
 	if e.lock.renewed.Swap(nil) == nil {
 		return nil

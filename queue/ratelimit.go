@@ -5,19 +5,19 @@ import (
 	"time"
 )
 
-// Pace spaces deletes evenly. It allows no burst, however long it has been idle.
+// Pace is a rate limiter that spaces deletes evenly. It allows no burst, even after a long idle period.
 type Pace struct {
 	mu       sync.Mutex
 	interval time.Duration
 	next     time.Time
 }
 
-// NewPace allows perSecond deletes a second, or any number if it is +Inf.
+// NewPace returns a rate limiter that allows perSecond deletes per second. +Inf means no limit.
 func NewPace(perSecond float64) *Pace {
 	return &Pace{interval: time.Duration(float64(time.Second) / perSecond)}
 }
 
-// Reserve takes the next free turn, and returns how long it is until then.
+// Reserve reserves the next free rate-limit slot, and returns how long the caller must wait for it.
 func (p *Pace) Reserve(now time.Time) time.Duration {
 	p.mu.Lock()
 	defer p.mu.Unlock()
