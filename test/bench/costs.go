@@ -11,7 +11,7 @@ import (
 	"gleaner/test/process"
 )
 
-// cost names a figure that is taken at two sizes of cluster.
+// cost names a measurement that is taken at two cluster sizes.
 type cost string
 
 const (
@@ -26,7 +26,7 @@ const (
 	storeSize    cost = "store, MiB"
 )
 
-// The processor time behind a time, as suffixes of its name.
+// These suffixes name the CPU time that was used during a wall-clock measurement.
 const (
 	ownCPU    cost = ", gleaner's CPU"
 	serverCPU cost = ", the API server's CPU"
@@ -61,7 +61,8 @@ func (c costs) time(what cost, f func() error) error {
 	return err
 }
 
-// sample takes each cost once. Every other start finds a full store.
+// sample measures each cost once. Each store file is used for two samples, so every second
+// start-up begins with a populated store.
 func (b *bench) sample(ctx context.Context, c costs, objects int) error {
 	for _, mode := range listModes {
 		store := fmt.Sprint(len(c[plan])/2, mode.env, ".db")
@@ -114,8 +115,8 @@ func (b *bench) measurePlain(ctx context.Context, c costs, mode listMode) error 
 	defer p.Kill()
 	if err := c.time(plainStartUp+mode.name, func() error {
 		return poll(ctx, func() error {
-			if !strings.Contains(p.Output(), "filled") {
-				return errors.New("the plain informers did not fill: " + p.Output())
+			if !strings.Contains(p.Output(), "synced") {
+				return errors.New("the plain informers did not sync: " + p.Output())
 			}
 			return nil
 		})

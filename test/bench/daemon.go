@@ -14,20 +14,21 @@ import (
 	"gleaner/test/process"
 )
 
-const patience = 10 * time.Minute
+const waitTimeout = 10 * time.Minute
 
-// daemon is a gleaner under measurement.
+// daemon is a gleaner process that is being measured.
 type daemon struct {
 	*process.Process
 	address, store string
 	started        time.Time
-	// healthy is how long after its start /healthz first answered.
+	// healthy is the time from the start of the process to the first response from /healthz.
 	healthy time.Duration
 }
 
 func (b *bench) start(ctx context.Context, store string, env []string, flags ...string) (d *daemon, err error) {
 	d = &daemon{store: filepath.Join(b.plane.Dir, store)}
-	if d.address, err = process.FreeAddress(); err != nil {
+	d.address, err = process.FreeAddress()
+	if err != nil {
 		return nil, err
 	}
 	d.started = time.Now()
@@ -58,7 +59,7 @@ func (d *daemon) fetch(ctx context.Context, path string) (string, error) {
 	return string(body), err
 }
 
-// metric sums the series that start with prefix. It is 0 if the scrape fails, which makes await fail.
+// metric sums the series whose names start with prefix. It returns 0 if the scrape fails, so await keeps waiting.
 func (d *daemon) metric(ctx context.Context, prefix string) (sum float64) {
 	body, _ := d.fetch(ctx, "/metrics")
 	for line := range strings.Lines(body) {
@@ -79,10 +80,11 @@ func (d *daemon) await(ctx context.Context, prefix string, want int) error {
 	})
 }
 
-// poll looks again after a fiftieth of the time so far. A fixed step would lengthen a short wait by a larger share than a long one.
+// poll calls check until it succeeds, sleeping for 2% of the elapsed time between calls (20 to 200 ms).
+// A fixed interval would add a larger relative error to short measurements than to long ones.
 func poll(ctx context.Context, check func() error) error {
 	for began := time.Now(); ; time.Sleep(min(max(time.Since(began)/50, 20*time.Millisecond), 200*time.Millisecond)) {
-		if err := check(); err == nil || ctx.Err() != nil || time.Since(began) > patience {
+		if err := check(); err == nil || ctx.Err() != nil || time.Since(began) > waitTimeout {
 			return err
 		}
 	}

@@ -22,7 +22,7 @@ const (
 
 var longAgo = time.Now().AddDate(0, -1, 0)
 
-// ttlController counts the requests that Kubernetes itself spends on a finished Job.
+// ttlController counts the requests that Kubernetes' TTL controller and garbage collector send to delete a finished Job.
 func (b *bench) ttlController(ctx context.Context) error {
 	const n = 200
 	counter, err := proxy.Start(b.plane.Config)
@@ -37,7 +37,7 @@ func (b *bench) ttlController(ctx context.Context) error {
 	); err != nil {
 		return err
 	}
-	err = process.Await(ctx, patience, func() error {
+	err = process.Await(ctx, waitTimeout, func() error {
 		left, err := b.plane.Client.BatchV1().Jobs("default").List(ctx, metav1.ListOptions{Limit: 1})
 		if err == nil && len(left.Items) > 0 {
 			return errors.New("the TTL controller left Jobs")
@@ -46,8 +46,8 @@ func (b *bench) ttlController(ctx context.Context) error {
 	})
 	time.Sleep(time.Second)
 	sent := counter.Requests(func(r proxy.Request) bool { return r.Resource == "jobs" && r.Name != "" })
-	inform("Requests for each Job: TTL controller and collector", fmt.Sprintf("%.2f", float64(len(sent))/n))
-	// The controller manager must end before its proxy can.
+	printInfo("Requests for each Job: TTL controller and collector", fmt.Sprintf("%.2f", float64(len(sent))/n))
+	// Stop the controller manager first, because the proxy cannot stop while it has open requests.
 	b.plane.Stop()
 	return err
 }
@@ -69,24 +69,25 @@ func (b *bench) drains(ctx context.Context) error {
 	}
 	if err := b.drain(ctx, "Service", 0.3, 3.2,
 		func() error { return b.createServices(ctx, namespace, backlog, false) },
-		func(i int) error { return client.CoreV1().Services(namespace).Delete(ctx, orphan(i), background) },
+		func(i int) error { return client.CoreV1().Services(namespace).Delete(ctx, orphanName(i), background) },
 	); err != nil {
 		return err
 	}
 	return b.serviceLateness(ctx, namespace)
 }
 
-// drain times a bare loop of DELETEs and then gleaner, each on a fresh backlog, from the first deletion to the last.
-func (b *bench) drain(ctx context.Context, kind string, leastRatio, mostRequests float64, fill func() error, bareDelete func(int) error) error {
-	if err := fill(); err != nil {
+// drain compares gleaner's delete rate with that of a plain loop of DELETE requests. Each gets
+// a fresh backlog, and is timed from its first deletion to its last.
+func (b *bench) drain(ctx context.Context, kind string, minRatio, maxRequests float64, populate func() error, bareDelete func(int) error) error {
+	if err := populate(); err != nil {
 		return err
 	}
 	began := time.Now()
-	if err := each(ctx, backlog, bareDelete); err != nil {
+	if err := forEachParallel(ctx, backlog, bareDelete); err != nil {
 		return err
 	}
 	bare := backlog / time.Since(began).Seconds()
-	if err := fill(); err != nil {
+	if err := populate(); err != nil {
 		return err
 	}
 	d, err := b.start(ctx, kind+".db", nil, "--delete-rate=unlimited", "--orphan-grace=2s")
@@ -99,7 +100,7 @@ func (b *bench) drain(ctx context.Context, kind string, leastRatio, mostRequests
 	}
 	deletions, requests := d.deletions(), d.metric(ctx, "rest_client_requests_total")/backlog
 	rate := backlog / deletions[len(deletions)-1].Time.Sub(deletions[0].Time).Seconds()
-	b.report(fmt.Sprintf("Unpaced drain of %d %ss", backlog, kind), rate/bare >= leastRatio, "%.2fx (%.0f/s; a bare loop %.0f/s)", rate/bare, rate, bare)
-	b.report("Requests for each "+kind, requests <= mostRequests, "%.3f", requests)
+	b.report(fmt.Sprintf("Unpaced drain of %d %ss", backlog, kind), rate/bare >= minRatio, "%.2fx (%.0f/s; a bare loop %.0f/s)", rate/bare, rate, bare)
+	b.report("Requests for each "+kind, requests <= maxRequests, "%.3f", requests)
 	return nil
 }

@@ -21,7 +21,7 @@ func (b *bench) jobLateness(ctx context.Context, cached int) error {
 	if err := d.await(ctx, "gleaner_objects", cached); err != nil {
 		return err
 	}
-	// This histogram counts every request but watches.
+	// This histogram counts all requests except watches.
 	const requests = "rest_client_request_duration_seconds_count"
 	sent := d.metric(ctx, requests)
 	time.Sleep(quiet)
@@ -39,7 +39,7 @@ func (b *bench) jobLateness(ctx context.Context, cached int) error {
 	return b.lateness(ctx, fmt.Sprintf("Lateness p99, Jobs with %d cached", cached), d, due)
 }
 
-// serviceLateness is the hard case: every few seconds a Service waits for a list of all the Pods.
+// serviceLateness measures the worst case: every few seconds, the live check of a Service has to list all Pods in the namespace.
 func (b *bench) serviceLateness(ctx context.Context, namespace string) error {
 	const n, grace = 300, 2 * time.Second
 	d, err := b.start(ctx, "late.db", nil, "--orphan-grace", grace.String())
@@ -52,15 +52,16 @@ func (b *bench) serviceLateness(ctx context.Context, namespace string) error {
 	defer tick.Stop()
 	for i := range n {
 		<-tick.C
-		due[orphan(i)] = time.Now().Add(grace)
-		if err := b.plane.Create(ctx, fixture.In(namespace, fixture.Service(orphan(i)))); err != nil {
+		due[orphanName(i)] = time.Now().Add(grace)
+		if err := b.plane.Create(ctx, fixture.In(namespace, fixture.Service(orphanName(i)))); err != nil {
 			return err
 		}
 	}
 	return b.lateness(ctx, fmt.Sprintf("Lateness p99, Services beside %d Pods", unrelatedPods), d, due)
 }
 
-// lateness waits for the objects that fall due, ten a second, at the given times.
+// lateness waits until all the objects are deleted, and reports how long after their deadlines that happened.
+// due maps each object's name to its deadline.
 func (b *bench) lateness(ctx context.Context, what string, d *daemon, due map[string]time.Time) error {
 	if err := d.await(ctx, "gleaner_deletions_total", len(due)); err != nil {
 		return err

@@ -1,4 +1,5 @@
-// Command bench measures gleaner against baselines taken in the same run, on control planes of its own. It needs Linux.
+// Command bench measures gleaner, and compares it with baselines that are measured in the same run.
+// It starts its own control planes, and needs Linux.
 package main
 
 import (
@@ -16,9 +17,9 @@ import (
 
 var (
 	binary   = flag.String("gleaner", "bin/gleaner", "the binary to measure")
-	only     = flag.String("only", "ttl,drain,scale", "the parts to run")
+	only     = flag.String("only", "ttl,drain,scale", "the benchmarks to run, separated by commas")
 	hold     = flag.Bool("hold", false, "keep the control plane with 100,000 objects running afterwards, for profiling")
-	baseline = flag.String("plain-informers", "", "be the memory baseline, on this kubeconfig")
+	baseline = flag.String("plain-informers", "", "internal: run only plain client-go informers with this kubeconfig, as the memory baseline")
 )
 
 type bench struct {
@@ -47,11 +48,13 @@ func run(ctx context.Context) (err error) {
 		if parts[name] == nil {
 			return fmt.Errorf("there is no part %q", name)
 		}
-		if b.plane, err = controlplane.Start(ctx); err != nil {
+		b.plane, err = controlplane.Start(ctx)
+		if err != nil {
 			return err
 		}
 		err = parts[name](ctx)
-		if b.plane.Stop(); err != nil {
+		b.plane.Stop()
+		if err != nil {
 			return err
 		}
 	}
@@ -61,7 +64,7 @@ func run(ctx context.Context) (err error) {
 	return nil
 }
 
-// report prints a figure, and notes whether it meets its target.
+// report prints a measurement, and records it as missed if it does not meet its target.
 func (b *bench) report(what string, met bool, format string, args ...any) {
 	verdict := "ok  "
 	if !met {
@@ -70,5 +73,5 @@ func (b *bench) report(what string, met bool, format string, args ...any) {
 	fmt.Printf("%s %-60s %s\n", verdict, what, fmt.Sprintf(format, args...))
 }
 
-// inform prints a figure that has no target.
-func inform(what, figure string) { fmt.Printf("     %-60s %s\n", what, figure) }
+// printInfo prints a measurement that has no target.
+func printInfo(what, figure string) { fmt.Printf("     %-60s %s\n", what, figure) }

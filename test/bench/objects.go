@@ -18,7 +18,7 @@ import (
 
 const concurrency = 16
 
-// podSpec is about what a pipeline's launcher writes.
+// podSpec is a Pod spec of the size that a pipeline launcher typically creates.
 var podSpec = fixture.Using(fixture.Pod("", ""), `{
   serviceAccountName: pipeline-runner, nodeSelector: {pool: batch}, tolerations: [{key: batch, operator: Exists, effect: NoSchedule}],
   volumes: [{name: config, configMap: {name: pipeline-config}}, {name: scratch, emptyDir: {}}, {name: credentials, secret: {secretName: object-store}}],
@@ -29,11 +29,11 @@ var podSpec = fixture.Using(fixture.Pod("", ""), `{
     resources: {requests: {cpu: "2", memory: 4Gi}, limits: {memory: 8Gi}},
     volumeMounts: [{name: config, mountPath: /etc/pipeline}, {name: scratch, mountPath: /scratch}, {name: credentials, mountPath: /var/run/credentials}]}]}`).Spec
 
-// name is as long as Tangle's, and as unordered.
+// name returns the i-th object name. The names are as long and as randomly ordered as those that Tangle, a pipeline system, generates.
 func name(i int) string { return fmt.Sprintf("tangle-ce-%020x", uint64(i+1)*0x9e3779b97f4a7c15) }
 
-// each calls f for 0 to n-1, sixteen at a time.
-func each(ctx context.Context, n int, f func(i int) error) error {
+// forEachParallel calls f for each i from 0 to n-1, on concurrency goroutines.
+func forEachParallel(ctx context.Context, n int, f func(i int) error) error {
 	var next atomic.Int64
 	group, ctx := errgroup.WithContext(ctx)
 	for range concurrency {
@@ -49,7 +49,7 @@ func each(ctx context.Context, n int, f func(i int) error) error {
 	return group.Wait()
 }
 
-// client speaks protobuf, as gleaner does.
+// client returns a client that uses protobuf, as gleaner does.
 func (b *bench) client() kubernetes.Interface {
 	config := *b.plane.Config
 	config.ContentType = runtime.ContentTypeProtobuf
@@ -58,9 +58,10 @@ func (b *bench) client() kubernetes.Interface {
 
 func (b *bench) createJobs(ctx context.Context, namespace string, n int, finished time.Time, change func(int, *batchv1.Job)) error {
 	jobs := b.client().BatchV1().Jobs(namespace)
-	return each(ctx, n, func(i int) error {
+	return forEachParallel(ctx, n, func(i int) error {
 		job := fixture.Labelled(fixture.Succeeded(name(i), finished), "pipeline", "nightly-training")
-		if job.UID, job.Spec.Template.Spec = "", podSpec; change != nil {
+		job.UID, job.Spec.Template.Spec = "", podSpec
+		if change != nil {
 			change(i, job)
 		}
 		created, err := jobs.Create(ctx, job, metav1.CreateOptions{})
@@ -72,13 +73,13 @@ func (b *bench) createJobs(ctx context.Context, namespace string, n int, finishe
 	})
 }
 
-// orphan names a Service that no Job shares a name with.
-func orphan(i int) string { return name(1_000_000 + i) }
+// orphanName returns the name of the i-th Service. No Job has the same name, so the Service is an orphan.
+func orphanName(i int) string { return name(1_000_000 + i) }
 
 func (b *bench) createServices(ctx context.Context, namespace string, n int, withSlices bool) error {
 	client := b.client()
-	return each(ctx, n, func(i int) error {
-		service, err := client.CoreV1().Services(namespace).Create(ctx, fixture.Service(orphan(i)), metav1.CreateOptions{})
+	return forEachParallel(ctx, n, func(i int) error {
+		service, err := client.CoreV1().Services(namespace).Create(ctx, fixture.Service(orphanName(i)), metav1.CreateOptions{})
 		if err == nil && withSlices {
 			_, err = client.DiscoveryV1().EndpointSlices(namespace).Create(ctx, fixture.Owned(fixture.Slice(service.Name+"-x7k2p", service.Name), service), metav1.CreateOptions{})
 		}
@@ -88,7 +89,7 @@ func (b *bench) createServices(ctx context.Context, namespace string, n int, wit
 
 func (b *bench) createPods(ctx context.Context, namespace string, n int) error {
 	pods := b.client().CoreV1().Pods(namespace)
-	return each(ctx, n, func(i int) error {
+	return forEachParallel(ctx, n, func(i int) error {
 		pod := fixture.Changed(fixture.Pod(fmt.Sprint("unrelated-", i), fmt.Sprint("unrelated-", i)), func(p *corev1.Pod) { p.Spec = podSpec })
 		_, err := pods.Create(ctx, pod, metav1.CreateOptions{})
 		return err

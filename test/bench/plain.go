@@ -9,7 +9,8 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 )
 
-// plainInformers is the baseline, run as a process of its own.
+// plainInformers runs unmodified client-go informers, as the baseline for memory and start-up time.
+// It runs in its own process so that its memory can be measured separately.
 func plainInformers(ctx context.Context, kubeconfig string) error {
 	config, err := clientcmd.BuildConfigFromFlags("", kubeconfig)
 	if err != nil {
@@ -21,7 +22,7 @@ func plainInformers(ctx context.Context, kubeconfig string) error {
 	factory.Discovery().V1().EndpointSlices().Informer()
 	factory.Start(ctx.Done())
 	factory.WaitForCacheSync(ctx.Done())
-	fmt.Println("filled")
+	fmt.Println("synced")
 	<-ctx.Done()
 	return nil
 }

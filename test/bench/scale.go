@@ -13,26 +13,30 @@ import (
 
 const small, large = 10_000, 100_000
 
-// fill adds n objects: a fifth finished Jobs, two fifths orphaned Services, and their slices. So three fifths are pending.
-func (b *bench) fill(ctx context.Context, namespace string, n int) error {
+// populate creates n objects: 20% finished Jobs, 40% orphaned Services, and 40% EndpointSlices of those Services.
+// The Jobs and the Services, 60% of the objects, become pending deletions.
+func (b *bench) populate(ctx context.Context, namespace string, n int) error {
 	return errors.Join(
 		b.plane.Create(ctx, fixture.Namespace(namespace)),
 		b.createJobs(ctx, namespace, n/5, time.Now(), nil),
 		b.createServices(ctx, namespace, n*2/5, true))
 }
 
-// measure takes the two sizes in turn, on two control planes: a shared machine's speed drifts from one minute to the next.
+// measure alternates between a small and a large control plane, because the speed of a shared
+// machine drifts from minute to minute. It returns the costs at the small size, then at the large size.
 func (b *bench) measure(ctx context.Context) (before, after costs, err error) {
 	const rounds, smallPerRound = 4, 3
 	smaller := &bench{}
-	if smaller.plane, err = controlplane.Start(ctx); err != nil {
+	smaller.plane, err = controlplane.Start(ctx)
+	if err != nil {
 		return nil, nil, err
 	}
 	defer smaller.plane.Stop()
 	before, after = costs{}, costs{}
-	err = errors.Join(smaller.fill(ctx, "batch", small), b.fill(ctx, "batch", large))
+	err = errors.Join(smaller.populate(ctx, "batch", small), b.populate(ctx, "batch", large))
 	for i := 0; i < rounds*smallPerRound && err == nil; i++ {
-		if err = smaller.sample(ctx, before, small); err == nil && i%smallPerRound == 1 {
+		err = smaller.sample(ctx, before, small)
+		if err == nil && i%smallPerRound == 1 {
 			err = b.sample(ctx, after, large)
 		}
 	}
@@ -64,17 +68,18 @@ func (b *bench) reportGrowth(before, after costs) {
 		return fmt.Sprintf("%.1fx (%.3f to %.3f)", after.mean(what)/before.mean(what), before.mean(what), after.mean(what))
 	}
 	check := func(what cost) {
-		// Work that is linear grows by just the count, so without an allowance for noise it would fail every other time.
+		// Linear work grows exactly with the object count, so without 20% of allowance for noise this check would fail half the time.
 		b.report("Growth: "+string(what), after.mean(what)/before.mean(what) <= 1.2*large/small, "%s", growth(what))
 	}
-	// By the clock these wait for an API server that shares the cores, and whose own work grows faster than the count.
+	// Only gleaner's CPU time has a target here. The wall-clock time includes waiting for an API server
+	// that shares the same cores, and whose own work grows faster than the object count.
 	for _, what := range []cost{startUp + listModes[0].name, startUp + listModes[1].name, plan} {
 		check(what + ownCPU)
-		inform("Growth: "+string(what), growth(what))
-		inform("Growth: "+string(what+serverCPU), growth(what+serverCPU))
+		printInfo("Growth: "+string(what), growth(what))
+		printInfo("Growth: "+string(what+serverCPU), growth(what+serverCPU))
 	}
 	for _, mode := range listModes {
-		inform("Growth: "+string(plainStartUp+mode.name), growth(plainStartUp+mode.name))
+		printInfo("Growth: "+string(plainStartUp+mode.name), growth(plainStartUp+mode.name))
 		check(memory + mode.name)
 	}
 	for _, what := range []cost{pending, scrape, storeSize} {

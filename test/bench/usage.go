@@ -15,7 +15,7 @@ import (
 
 var highWaterMark = regexp.MustCompile(`VmHWM:\s+(\d+) kB`)
 
-// peakMiB is a running process's peak resident memory, mapped files included.
+// peakMiB returns the peak resident memory of a running process, including mapped files.
 func peakMiB(p *process.Process) (float64, error) {
 	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", p.Pid()))
 	match := highWaterMark.FindSubmatch(status)
@@ -26,7 +26,7 @@ func peakMiB(p *process.Process) (float64, error) {
 	return kB / 1024, err
 }
 
-// cpuSeconds is the processor time of a running process. It is NaN, which meets no target, if that cannot be read.
+// cpuSeconds returns the CPU time of a running process. If the time cannot be read, it returns NaN, which fails every target.
 func cpuSeconds(p *process.Process) float64 {
 	const userField, ticksPerSecond = 13, 100
 	stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", p.Pid()))
@@ -38,7 +38,7 @@ func cpuSeconds(p *process.Process) float64 {
 	return (user + system) / ticksPerSecond
 }
 
-// childrenSeconds is the processor time of all the programs that have been run to their end.
+// childrenSeconds returns the total CPU time of all child processes that have exited.
 func childrenSeconds() float64 {
 	var usage syscall.Rusage
 	if syscall.Getrusage(syscall.RUSAGE_CHILDREN, &usage) != nil {

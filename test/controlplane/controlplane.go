@@ -23,18 +23,19 @@ import (
 	"gleaner/test/process"
 )
 
-// The controllers that a control plane can run.
+// These are the names of controllers that can be passed to Start and StartControllers.
 const (
 	GarbageCollector = "garbage-collector-controller"
 	EndpointSlices   = "endpointslice-controller"
 )
 
-// ControlPlane has no nodes and no Job controller: Jobs are finished through their status.
+// ControlPlane is a running control plane. It has no nodes and no Job controller,
+// so a test finishes a Job by writing the Job's status.
 type ControlPlane struct {
 	Config *rest.Config
 	// Kubeconfig is the path of an administrator's kubeconfig.
 	Kubeconfig string
-	// Dir is removed by Stop.
+	// Dir is a temporary directory for data and credentials. Stop removes it.
 	Dir     string
 	Client  kubernetes.Interface
 	Dynamic dynamic.Interface
@@ -44,10 +45,12 @@ type ControlPlane struct {
 	processes     []*process.Process
 }
 
-// Start returns when the API server is ready. With no controllers, no controller manager runs.
+// Start starts a control plane, and waits until the API server is ready.
+// It starts kube-controller-manager only if controllers are given.
 func Start(ctx context.Context, controllers ...string) (_ *ControlPlane, err error) {
 	c := &ControlPlane{}
-	if c.Dir, err = os.MkdirTemp("", "gleaner-"); err != nil {
+	c.Dir, err = os.MkdirTemp("", "gleaner-")
+	if err != nil {
 		return nil, err
 	}
 	defer func() {
@@ -57,7 +60,8 @@ func Start(ctx context.Context, controllers ...string) (_ *ControlPlane, err err
 	}()
 	var addresses [3]string
 	for i := range addresses {
-		if addresses[i], err = process.FreeAddress(); err != nil {
+		addresses[i], err = process.FreeAddress()
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -76,7 +80,8 @@ func Start(ctx context.Context, controllers ...string) (_ *ControlPlane, err err
 		"--endpoint-reconciler-type=none", "--service-cluster-ip-range=10.0.0.0/16", "--authorization-mode=RBAC",
 		"--tls-cert-file", c.path("tls.crt"), "--tls-private-key-file", c.path("tls.key"), "--token-auth-file", c.path("tokens.csv"),
 		"--service-account-key-file", c.path("sa.key"), "--service-account-signing-key-file", c.path("sa.key"), "--service-account-issuer=https://" + api,
-		// No controller here would make a default ServiceAccount, or take a volume's protection finalizer off.
+		// These plugins depend on controllers that do not run here: one that creates each namespace's default
+		// ServiceAccount, and those that remove the protection finalizers from PVCs and PVs.
 		"--disable-admission-plugins=ServiceAccount,StorageObjectInUseProtection",
 	}
 	if err := c.StartAPIServer(ctx); err != nil {
@@ -88,7 +93,8 @@ func Start(ctx context.Context, controllers ...string) (_ *ControlPlane, err err
 	return c, err
 }
 
-// StartControllers runs a controller manager. Its garbage collector is slow to notice a CRD installed after it.
+// StartControllers starts kube-controller-manager with the given controllers. Install CRDs first,
+// because the garbage collector is slow to discover a CRD that is installed after it starts.
 func (c *ControlPlane) StartControllers(ctx context.Context, controllers ...string) error {
 	_, err := c.run(ctx, "kube-controller-manager", "--kubeconfig", c.Kubeconfig, "--secure-port=0", "--leader-elect=false",
 		"--controllers", strings.Join(controllers, ","), "--kube-api-qps=200", "--kube-api-burst=200")
@@ -127,14 +133,15 @@ func (c *ControlPlane) writeCredentials(address string) error {
 	if err != nil {
 		return err
 	}
-	if c.Client, err = kubernetes.NewForConfig(c.Config); err != nil {
+	c.Client, err = kubernetes.NewForConfig(c.Config)
+	if err != nil {
 		return err
 	}
 	c.Dynamic, err = dynamic.NewForConfig(c.Config)
 	return err
 }
 
-// WriteKubeconfig saves config's address, token and impersonated user.
+// WriteKubeconfig writes a kubeconfig with config's address, CA, token and impersonated user.
 func WriteKubeconfig(path string, config *rest.Config) error {
 	return clientcmd.WriteToFile(clientcmdapi.Config{
 		Clusters:       map[string]*clientcmdapi.Cluster{"test": {Server: config.Host, CertificateAuthorityData: config.CAData}},
@@ -144,15 +151,16 @@ func WriteKubeconfig(path string, config *rest.Config) error {
 	}, path)
 }
 
-// APIServer is the process of the API server.
+// APIServer returns the kube-apiserver process.
 func (c *ControlPlane) APIServer() *process.Process { return c.apiServer }
 
-// KillAPIServer leaves etcd running.
+// KillAPIServer kills kube-apiserver, and leaves etcd running.
 func (c *ControlPlane) KillAPIServer() { c.apiServer.Kill() }
 
-// StartAPIServer starts the API server on its old address, and waits until it is ready.
+// StartAPIServer starts the API server, and waits until it is ready. A restart reuses the same address.
 func (c *ControlPlane) StartAPIServer(ctx context.Context) (err error) {
-	if c.apiServer, err = c.run(ctx, "kube-apiserver", c.apiServerArgs...); err != nil {
+	c.apiServer, err = c.run(ctx, "kube-apiserver", c.apiServerArgs...)
+	if err != nil {
 		return err
 	}
 	err = process.Await(ctx, 2*time.Minute, func() error {

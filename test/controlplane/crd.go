@@ -14,8 +14,8 @@ import (
 	"gleaner/test/process"
 )
 
-// Install creates a system's CRD, and waits until it is served. The CRD is a small one
-// of our own, unless $REAL_CRDS names a folder with the real ones as NAME.yaml.gz.
+// Install creates a batch system's CRD, and waits until the API server serves it. By default the CRD is a
+// minimal stand-in. If $REAL_CRDS names a directory, the real CRD is read from NAME.yaml.gz there.
 func (c *ControlPlane) Install(ctx context.Context, system fixture.System) (fixture.Object, error) {
 	crd := system.CRD()
 	if dir := os.Getenv("REAL_CRDS"); dir != "" && system.File != "" {

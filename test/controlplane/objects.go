@@ -17,13 +17,13 @@ import (
 	"gleaner/test/fixture"
 )
 
-// Resource returns the client of o's kind and namespace.
+// Resource returns a dynamic client for o's kind and namespace.
 func (c *ControlPlane) Resource(o fixture.Object) dynamic.ResourceInterface {
 	resource, _ := meta.UnsafeGuessKindToResource(fixture.TypeOf(o))
 	return c.Dynamic.Resource(resource).Namespace(o.GetNamespace())
 }
 
-// Create creates o with its status, and sets its UID.
+// Create creates o, writes its status if it has one, and copies the new UID into o.
 func (c *ControlPlane) Create(ctx context.Context, o fixture.Object) error {
 	content, err := runtime.DefaultUnstructuredConverter.ToUnstructured(o)
 	if err != nil {
@@ -36,7 +36,7 @@ func (c *ControlPlane) Create(ctx context.Context, o fixture.Object) error {
 	if err == nil && hasStatus(o) {
 		created.Object["status"] = content["status"]
 		_, err = c.Resource(o).UpdateStatus(ctx, created, metav1.UpdateOptions{})
-		// Kubernetes 1.30 refuses the condition that later versions require before Complete.
+		// Later versions require the SuccessCriteriaMet condition before Complete, but Kubernetes 1.30 rejects it. Retry without it.
 		if conditions, _, _ := unstructured.NestedSlice(created.Object, "status", "conditions"); err != nil && strings.Contains(err.Error(), "cannot set SuccessCriteriaMet") {
 			_ = unstructured.SetNestedSlice(created.Object, conditions[1:], "status", "conditions")
 			_, err = c.Resource(o).UpdateStatus(ctx, created, metav1.UpdateOptions{})
@@ -57,7 +57,7 @@ func hasStatus(o fixture.Object) bool {
 	return status.IsValid() && !status.IsZero()
 }
 
-// Get returns nil if no object has o's name and UID.
+// Get reads o from the API server. It returns nil if no object has o's name and UID.
 func (c *ControlPlane) Get(ctx context.Context, o fixture.Object) (*unstructured.Unstructured, error) {
 	live, err := c.Resource(o).Get(ctx, o.GetName(), metav1.GetOptions{})
 	if apierrors.IsNotFound(err) || (err == nil && live.GetUID() != o.GetUID()) {
@@ -66,7 +66,7 @@ func (c *ControlPlane) Get(ctx context.Context, o fixture.Object) (*unstructured
 	return live, err
 }
 
-// Delete deletes o and, in the background, what it owns.
+// Delete deletes o with background propagation.
 func (c *ControlPlane) Delete(ctx context.Context, o fixture.Object) error {
 	return c.Resource(o).Delete(ctx, o.GetName(), metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationBackground)})
 }

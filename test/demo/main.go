@@ -1,4 +1,4 @@
-// Command demo shows gleaner at work on a control plane of its own, and checks the result.
+// Command demo starts a temporary control plane, shows gleaner working on it, and checks the result.
 package main
 
 import (
@@ -20,16 +20,16 @@ import (
 )
 
 const (
-	grace    = 15 * time.Second
-	kinds    = "--kinds=job,service,endpointslice,jobset"
-	patience = 2 * time.Minute
+	grace       = 15 * time.Second
+	kinds       = "--kinds=job,service,endpointslice,jobset"
+	waitTimeout = 2 * time.Minute
 )
 
 type demo struct {
-	plane  *controlplane.ControlPlane
-	binary string
-	cast   []part
-	// log is what the daemons have logged.
+	plane   *controlplane.ControlPlane
+	binary  string
+	objects []demoObject
+	// log is the combined output of the daemons that have run so far.
 	log string
 }
 
@@ -51,20 +51,21 @@ func heading(text string) { fmt.Printf("\n== %s\n\n", text) }
 
 func (d *demo) run(ctx context.Context) (err error) {
 	fmt.Println("Starting etcd, kube-apiserver and kube-controller-manager on loopback. Your kubeconfig is not read.")
-	if d.plane, err = controlplane.Start(ctx); err != nil {
+	d.plane, err = controlplane.Start(ctx)
+	if err != nil {
 		return err
 	}
 	defer d.plane.Stop()
-	for _, step := range []func(context.Context) error{d.fill, d.plan, d.crash, d.finish, d.review, d.ask} {
+	for _, step := range []func(context.Context) error{d.createObjects, d.plan, d.crash, d.finish, d.review, d.showCommands} {
 		if err := step(ctx); err != nil {
 			return err
 		}
 	}
-	fmt.Println("\nEvery leftover went, and nothing else did.")
+	fmt.Println("\ngleaner deleted every leftover, and nothing else.")
 	return nil
 }
 
-// show prints a gleaner command and its output.
+// show runs a gleaner command, and prints the command line and its output.
 func (d *demo) show(ctx context.Context, args ...string) (string, error) {
 	output, err := process.Run(ctx, d.binary, append(args, "--kubeconfig", d.plane.Kubeconfig)...)
 	fmt.Printf("$ gleaner %s\n%s\n", strings.ReplaceAll(strings.Join(args, " "), d.plane.Dir+"/", ""), output)
@@ -94,9 +95,9 @@ func (d *demo) printDeletions(daemon *process.Process) {
 	}
 }
 
-func (d *demo) awaitGone(ctx context.Context, which func(part) bool) error {
-	return process.Await(ctx, patience, func() error {
-		for _, p := range d.cast {
+func (d *demo) awaitGone(ctx context.Context, which func(demoObject) bool) error {
+	return process.Await(ctx, waitTimeout, func() error {
+		for _, p := range d.objects {
 			if !p.goes || !which(p) {
 				continue
 			}
@@ -109,13 +110,13 @@ func (d *demo) awaitGone(ctx context.Context, which func(part) bool) error {
 }
 
 func (d *demo) crash(ctx context.Context) error {
-	heading("Run it with a short grace, pause it, and kill it")
+	heading("Run it with a short grace period, pause it, and kill it")
 	daemon, err := d.start()
 	if err != nil {
 		return err
 	}
 	defer daemon.Kill()
-	if err := d.awaitGone(ctx, func(p part) bool { return !p.orphan }); err != nil {
+	if err := d.awaitGone(ctx, func(p demoObject) bool { return !p.orphan }); err != nil {
 		return fmt.Errorf("%w\n%s", err, daemon.Output())
 	}
 	time.Sleep(grace / 3)
@@ -133,28 +134,28 @@ func (d *demo) crash(ctx context.Context) error {
 }
 
 func (d *demo) finish(ctx context.Context) error {
-	heading("Start it again: it is still paused, and each orphan's clock has kept running")
+	heading("Start it again: it is still paused, and each orphan's grace timer has kept running")
 	restarted := time.Now()
 	daemon, err := d.start()
 	if err != nil {
 		return err
 	}
 	defer daemon.Kill()
-	if err := d.outlastPause(ctx, daemon); err != nil {
+	if err := d.explainAndResume(ctx, daemon); err != nil {
 		return err
 	}
-	if err := d.awaitGone(ctx, func(part) bool { return true }); err != nil {
+	if err := d.awaitGone(ctx, func(demoObject) bool { return true }); err != nil {
 		return fmt.Errorf("%w\n%s", err, daemon.Output())
 	}
 	daemon.Signal(syscall.SIGTERM)
-	if code, err := daemon.Wait(patience); code != 0 || err != nil {
+	if code, err := daemon.Wait(waitTimeout); code != 0 || err != nil {
 		return errors.Join(err, fmt.Errorf("on SIGTERM gleaner exited with %d", code))
 	}
 	d.printDeletions(daemon)
 	for line := range strings.Lines(daemon.Output()) {
 		if _, since, found := strings.Cut(strings.TrimSpace(line), " since="); found && strings.Contains(line, "msg=deleted") {
 			if at, err := time.Parse(time.RFC3339, since); err != nil || !at.Before(restarted.Add(-time.Second)) {
-				return errors.Join(err, fmt.Errorf("a clock was lost in the crash: %s", line))
+				return errors.Join(err, fmt.Errorf("a grace timer was lost in the crash: %s", line))
 			}
 		}
 	}
@@ -169,7 +170,7 @@ func (d *demo) review(ctx context.Context) error {
 	}
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 3, ' ', 0)
 	_, _ = fmt.Fprintln(table, "RESULT\tOBJECT\tREASON\tWHAT IT IS")
-	for _, p := range d.cast {
+	for _, p := range d.objects {
 		live, getErr := d.plane.Get(ctx, p.object)
 		result, reason := "stayed", keptBecause(kept, p)
 		if live == nil {
@@ -178,12 +179,12 @@ func (d *demo) review(ctx context.Context) error {
 		if getErr != nil || (live == nil) != p.goes || reason != p.reason {
 			err = errors.Join(err, getErr, fmt.Errorf("%s %s (%s), which is wrong", fixture.Describe(p.object), result, reason))
 		}
-		_, _ = fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", result, fixture.Describe(p.object), reason, p.story)
+		_, _ = fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", result, fixture.Describe(p.object), reason, p.description)
 	}
 	return errors.Join(err, table.Flush())
 }
 
-func keptBecause(plan string, p part) string {
+func keptBecause(plan string, p demoObject) string {
 	for line := range strings.Lines(plan) {
 		if cells := strings.Fields(line); len(cells) > 4 && cells[1]+"/"+cells[2] == fixture.Describe(p.object) {
 			return cells[4]
@@ -192,7 +193,7 @@ func keptBecause(plan string, p part) string {
 	return ""
 }
 
-func (d *demo) deletedBecause(p part) string {
+func (d *demo) deletedBecause(p demoObject) string {
 	for line := range strings.Lines(d.log) {
 		fields := strings.Fields(line)
 		if i := slices.Index(fields, "uid="+string(p.object.GetUID())); i >= 0 && slices.Contains(fields, "msg=deleted") {

@@ -16,70 +16,70 @@ import (
 
 const (
 	namespace = "pipelines"
-	// collected is the reason of an object that Kubernetes' garbage collector removed.
+	// collected is shown as the reason for an object that Kubernetes' garbage collector deleted.
 	collected = "(with its owner)"
 )
 
-// part is an object of the demo, and what must become of it.
-type part struct {
+// demoObject is an object that the demo creates, together with its expected outcome.
+type demoObject struct {
 	object       f.Object
 	goes, orphan bool
 	reason       string
-	story        string
+	description  string
 }
 
-// fill creates leftovers, and look-alikes that must stay.
-func (d *demo) fill(ctx context.Context) error {
+// createObjects creates leftovers that gleaner must delete, and similar objects that it must keep.
+func (d *demo) createObjects(ctx context.Context) error {
 	_, err := d.plane.Install(ctx, f.JobSet)
 	err = errors.Join(err, d.plane.Create(ctx, f.Namespace(namespace)))
-	add := func(p part) f.Object {
+	add := func(p demoObject) f.Object {
 		err = errors.Join(err, d.plane.Create(ctx, f.In(cmp.Or(p.object.GetNamespace(), namespace), p.object)))
-		d.cast = append(d.cast, p)
+		d.objects = append(d.objects, p)
 		return p.object
 	}
-	goes := func(o f.Object, reason, story string) f.Object {
-		return add(part{object: o, goes: true, reason: reason, story: story})
+	goes := func(o f.Object, reason, description string) f.Object {
+		return add(demoObject{object: o, goes: true, reason: reason, description: description})
 	}
-	follows := func(o f.Object, reason, story string) {
-		add(part{object: o, goes: true, orphan: true, reason: reason, story: story})
+	goesAfterGrace := func(o f.Object, reason, description string) {
+		add(demoObject{object: o, goes: true, orphan: true, reason: reason, description: description})
 	}
-	stays := func(o f.Object, reason, story string) f.Object {
-		return add(part{object: o, reason: reason, story: story})
+	stays := func(o f.Object, reason, description string) f.Object {
+		return add(demoObject{object: o, reason: reason, description: description})
 	}
 	daysAgo := func(n int) time.Time { return time.Now().AddDate(0, 0, -n) }
 
 	train := goes(f.Succeeded("train", daysAgo(3)), "succeeded", "succeeded three days ago")
 	goes(f.Owned(f.FinishedPod("train-0", "train", daysAgo(3)), train), collected, "that Job's Pod")
-	follows(f.Service("train"), "job-gone", "that Job's headless Service, which has no owner")
+	goesAfterGrace(f.Service("train"), "job-gone", "that Job's headless Service, which has no owner")
 	goes(f.Failed("import", daysAgo(10)), "failed", "failed ten days ago")
 	sweep := goes(f.JobSet.Ended("sweep", "Completed", daysAgo(3)), "succeeded", "a JobSet that completed three days ago")
 	goes(f.Owned(f.Succeeded("sweep-workers-0", daysAgo(3)), sweep), collected, "that JobSet's Job")
-	follows(f.Service("leaked"), "job-gone", "left by a Job that was deleted long ago")
-	follows(f.Slice("stray-x7k2p", "stray"), "service-gone", "a slice with no Service")
+	goesAfterGrace(f.Service("leaked"), "job-gone", "left by a Job that was deleted long ago")
+	goesAfterGrace(f.Slice("stray-x7k2p", "stray"), "service-gone", "an EndpointSlice with no Service")
 
 	stays(f.IndexedJob("running", "running"), "unfinished", "still running")
 	stays(f.Service("running"), "job-exists", "the running Job's Service")
 	tune := stays(f.JobSet.New("tune"), "unfinished", "a JobSet that is still running")
 	stays(f.Owned(f.Succeeded("tune-workers-0", daysAgo(3)), tune), "owned", "finished, but its JobSet would run it again")
-	stays(f.Failed("export", daysAgo(2)), "failed", "failed two days ago; failures stay for seven")
+	stays(f.Failed("export", daysAgo(2)), "failed", "failed two days ago; failed Jobs are kept for seven days")
 	stays(f.Annotated(f.Succeeded("migrate", daysAgo(30)), "argocd.argoproj.io/tracking-id", "shop:batch/Job:pipelines/migrate"), "managed", "Argo CD would run it again")
-	stays(f.Annotated(f.Succeeded("baseline", daysAgo(30)), "gleaner/keep", "true"), "keep-mark", "its owner wants it kept")
+	stays(f.Annotated(f.Succeeded("baseline", daysAgo(30)), "gleaner/keep", "true"), "keep-mark", "annotated gleaner/keep=true")
 	tenant := f.Annotated(f.Namespace("research"), "gleaner/succeeded-ttl", "30d")
 	err = errors.Join(err, d.plane.Create(ctx, tenant))
-	stays(f.In(tenant.Name, f.Succeeded("paper", daysAgo(3))), "succeeded", "its Namespace asks for thirty days")
-	stays(f.Selecting("postgres", "app", "postgres"), "no-job-link", "headless, but not a Job's")
-	held := stays(f.Held(f.Slice("held-9fq4d", "held", "10.1.0.7"), "example.com/hold"), "terminating", "held in deletion by a finalizer")
+	stays(f.In(tenant.Name, f.Succeeded("paper", daysAgo(3))), "succeeded", "its Namespace sets a TTL of thirty days")
+	stays(f.Selecting("postgres", "app", "postgres"), "no-job-link", "headless, but does not select a Job")
+	held := stays(f.Held(f.Slice("held-9fq4d", "held", "10.1.0.7"), "example.com/hold"), "terminating", "terminating, but blocked by a finalizer")
 	if err := errors.Join(err, d.plane.Delete(ctx, held), d.plane.StartControllers(ctx, controlplane.GarbageCollector, controlplane.EndpointSlices)); err != nil {
 		return err
 	}
-	return process.Await(ctx, patience, func() error {
+	return process.Await(ctx, waitTimeout, func() error {
 		for _, service := range []string{"train", "running", "postgres", "leaked"} {
 			slices, err := d.plane.Client.DiscoveryV1().EndpointSlices(namespace).List(ctx, metav1.ListOptions{LabelSelector: "kubernetes.io/service-name=" + service})
 			if err != nil || len(slices.Items) == 0 {
 				return errors.Join(err, fmt.Errorf("the Service %s has no slice", service))
 			}
 			if service == "leaked" {
-				d.cast = append(d.cast, part{object: &slices.Items[0], goes: true, orphan: true, reason: collected, story: "the leaked Service's slice"})
+				d.objects = append(d.objects, demoObject{object: &slices.Items[0], goes: true, orphan: true, reason: collected, description: "the leaked Service's slice"})
 			}
 		}
 		return nil

@@ -11,7 +11,7 @@ import (
 	"gleaner/test/process"
 )
 
-// expect shows a command that reads the store, and checks its output.
+// expect runs and prints a gleaner command that uses the store, and checks that the output contains want.
 func (d *demo) expect(ctx context.Context, want string, args ...string) error {
 	output, err := d.show(ctx, append(args, "--store", d.store())...)
 	if err == nil && !strings.Contains(output, want) {
@@ -30,11 +30,11 @@ func (d *demo) pause(ctx context.Context, on bool) error {
 	return d.plane.Patch(ctx, lease, `{"metadata":{"annotations":{"gleaner/paused":`+value+`}}}`)
 }
 
-// outlastPause waits until an orphan is overdue, shows why it is still there, and resumes.
-func (d *demo) outlastPause(ctx context.Context, daemon *process.Process) error {
+// explainAndResume waits until an orphan is overdue, shows that the pause is why it still exists, and ends the pause.
+func (d *demo) explainAndResume(ctx context.Context, daemon *process.Process) error {
 	explain := []string{"explain", "service/train", "-n", namespace}
-	err := process.Await(ctx, patience, func() error {
-		// Until the daemon holds the store, a command would read the file itself.
+	err := process.Await(ctx, waitTimeout, func() error {
+		// Wait until the daemon has opened the store. Before that, explain would read the file instead of asking the daemon.
 		if !strings.Contains(daemon.Output(), "the caches are filled") {
 			return errors.New("the daemon did not start:\n" + daemon.Output())
 		}
@@ -48,7 +48,7 @@ func (d *demo) outlastPause(ctx context.Context, daemon *process.Process) error 
 	return errors.Join(err, d.expect(ctx, "deleting is paused", explain...), d.pause(ctx, false))
 }
 
-func (d *demo) ask(ctx context.Context) error {
+func (d *demo) showCommands(ctx context.Context) error {
 	heading("Where did it go, and can I have it back?")
 	if err := errors.Join(
 		d.expect(ctx, "job-gone", "history"),
@@ -57,7 +57,7 @@ func (d *demo) ask(ctx context.Context) error {
 	); err != nil {
 		return err
 	}
-	heading("Drain from a laptop, sparing the last two runs")
+	heading("Drain from a laptop, keeping the last two runs")
 	for i := range 5 {
 		job := fixture.Labelled(fixture.Succeeded(fmt.Sprint("nightly-", i), time.Now().AddDate(0, 0, i-7)), "pipeline", "nightly")
 		if err := d.plane.Create(ctx, fixture.In(namespace, job)); err != nil {

@@ -1,6 +1,6 @@
 //go:build e2e
 
-// Package e2e installs the chart on a cluster that runs Pods. It deletes only in namespaces that it makes.
+// Package e2e installs the chart on a cluster that can run Pods. It deletes objects only in namespaces that it creates.
 package e2e
 
 import (
@@ -22,13 +22,13 @@ import (
 )
 
 const (
-	grace    = 40 * time.Second
-	patience = 4 * time.Minute
+	grace       = 40 * time.Second
+	waitTimeout = 4 * time.Minute
 )
 
 type release struct {
 	*testing.T
-	// home holds gleaner, and work the Job.
+	// gleaner is installed in the namespace home, and the test's Job runs in the namespace work.
 	home, work string
 }
 
@@ -39,7 +39,7 @@ func (r *release) must(err error) {
 	}
 }
 
-// try runs kubectl or helm on the cluster that the caller named.
+// try runs kubectl or helm against the cluster named by E2E_KUBECONFIG and E2E_CONTEXT.
 func (r *release) try(tool string, args ...string) (string, error) {
 	ctx := context.WithoutCancel(r.Context())
 	program, err := process.Tool(ctx, tool)
@@ -69,7 +69,7 @@ func (r *release) create(o fixture.Object) {
 
 func (r *release) await(what string, check func() bool) {
 	r.Helper()
-	r.must(process.Await(r.Context(), patience, func() error {
+	r.must(process.Await(r.Context(), waitTimeout, func() error {
 		if !check() {
 			time.Sleep(time.Second)
 			return errors.New("gave up waiting for " + what)
@@ -78,11 +78,11 @@ func (r *release) await(what string, check func() bool) {
 	}))
 }
 
-func (r *release) left(resources string) []string {
+func (r *release) remaining(resources string) []string {
 	return strings.Fields(r.run("kubectl", "-n", r.work, "get", resources, "-o=name"))
 }
 
-// awaitLog returns the first line of any replica with the given message on an object of the given kind.
+// awaitLog waits until any replica logs the given message for an object of the given kind, and returns that line.
 func (r *release) awaitLog(msg, kind string) (line struct {
 	Time, Since time.Time
 	Msg, Kind   string
@@ -101,18 +101,18 @@ func TestChart(t *testing.T) {
 	if os.Getenv("E2E_KUBECONFIG") == "" || os.Getenv("E2E_CONTEXT") == "" || os.Getenv("JOB_IMAGE") == "" || image == nil {
 		t.Fatal("name the cluster and the images: make e2e E2E_KUBECONFIG=FILE E2E_CONTEXT=NAME IMAGE=NAME:TAG JOB_IMAGE=NAME:TAG")
 	}
-	// The three run side by side under one release name, which shows too that releases can share a cluster.
+	// The three cases run in parallel with the same release name, which also shows that releases can share a cluster.
 	for name, values := range map[string]string{
-		"cluster-wide rights": "namespaceSelector=kubernetes.io/metadata.name=WORK",
-		"namespaced rights":   "namespaces={WORK}",
-		"two replicas":        "namespaces={WORK},replicaCount=2,persistence.enabled=false",
+		"cluster-wide permissions": "namespaceSelector=kubernetes.io/metadata.name=WORK",
+		"namespaced permissions":   "namespaces={WORK}",
+		"two replicas":             "namespaces={WORK},replicaCount=2,persistence.enabled=false",
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			home := "gleaner-e2e-" + strings.ToLower(rand.Text()[:6])
 			r := &release{T: t, home: home, work: home + "-work"}
 			r.install("image.repository="+image[1], "image.tag="+image[2], strings.ReplaceAll(values, "WORK", r.work))
-			r.rehearse()
+			r.checkDryRun()
 			r.goLive(!strings.Contains(values, "persistence.enabled=false"))
 			r.uninstall()
 		})
@@ -134,7 +134,7 @@ func (r *release) install(values ...string) {
 		"--set", strings.Join(append(values, "logFormat=json", "succeededTTL=2s", "orphanGrace="+grace.String()), ","))
 }
 
-func (r *release) rehearse() {
+func (r *release) checkDryRun() {
 	job := fixture.IndexedJob("train", "train")
 	job.Spec.Parallelism = job.Spec.Completions
 	job.Spec.Template.Spec.Containers[0].Image = os.Getenv("JOB_IMAGE")
@@ -142,18 +142,18 @@ func (r *release) rehearse() {
 	r.create(fixture.In(r.work, fixture.Service("train")))
 	r.create(fixture.In(r.work, job))
 	r.awaitLog("would delete", "job")
-	if left := r.left("jobs,pods,services,endpointslices"); len(left) != 5 {
-		r.Fatalf("after the dry run, want a Job, two Pods, a Service and a slice; got %v", left)
+	if remaining := r.remaining("jobs,pods,services,endpointslices"); len(remaining) != 5 {
+		r.Fatalf("after the dry run, want a Job, two Pods, a Service and a slice; got %v", remaining)
 	}
 	if answer, _ := r.try("kubectl", "-n", r.work, "auth", "can-i", "delete", "jobs", "--as=system:serviceaccount:"+r.home+":gleaner"); !strings.HasPrefix(answer, "no") {
-		r.Fatalf("may the dry run delete Jobs? %s", answer)
+		r.Fatalf("a dry run must not have permission to delete Jobs, but kubectl auth can-i says: %s", answer)
 	}
 }
 
 func (r *release) goLive(persistent bool) {
 	r.run("helm", "-n", r.home, "upgrade", "gleaner", "charts/gleaner", "--wait", "--reuse-values", "--set=dryRun=false")
 	jobDeleted := r.awaitLog("deleted", "job").Time
-	r.await("the Job and its Pods to go", func() bool { return len(r.left("jobs,pods")) == 0 })
+	r.await("the Job and its Pods to go", func() bool { return len(r.remaining("jobs,pods")) == 0 })
 
 	holder := r.run("kubectl", "-n", r.home, "get", "lease", "gleaner", "-o=jsonpath={.spec.holderIdentity}")
 	pod, _, _ := strings.Cut(holder, "_")
@@ -168,16 +168,16 @@ func (r *release) goLive(persistent bool) {
 		}
 	}
 	r.run("kubectl", "-n", r.home, "delete", "pod", pod)
-	if left := r.left("services,endpointslices"); len(left) != 2 {
-		r.Fatalf("during the grace, want the Service and its slice; got %v", left)
+	if remaining := r.remaining("services,endpointslices"); len(remaining) != 2 {
+		r.Fatalf("during the grace, want the Service and its slice; got %v", remaining)
 	}
 
 	service := r.awaitLog("deleted", "service")
-	r.await("the Service and its slice to go", func() bool { return len(r.left("services,endpointslices")) == 0 })
+	r.await("the Service and its slice to go", func() bool { return len(r.remaining("services,endpointslices")) == 0 })
 	waited, late := service.Time.Sub(jobDeleted), service.Time.Sub(service.Since)-grace
 	r.Logf("the Service went %v after its Job, and within %v of its deadline", waited.Round(time.Millisecond), late.Round(time.Millisecond))
 	if kept := service.Since.Before(jobDeleted.Add(grace / 8)); kept != persistent || waited < grace-time.Second || late > 15*time.Second {
-		r.Errorf("the clock was kept: %v; the store is persistent: %v", kept, persistent)
+		r.Errorf("the grace timer was kept: %v; the store is persistent: %v", kept, persistent)
 	}
 }
 
@@ -187,6 +187,6 @@ func (r *release) uninstall() {
 		return r.run("kubectl", "-n", r.home, "get", "deployments,pods,services,persistentvolumeclaims,leases", "-o=name") == "lease.coordination.k8s.io/gleaner"
 	})
 	if roles := r.run("kubectl", "get", "clusterroles,clusterrolebindings,roles,rolebindings", "-A", "-o=name"); strings.Contains(roles, r.home) {
-		r.Errorf("rights are left: %s", roles)
+		r.Errorf("roles or bindings are left after the uninstall: %s", roles)
 	}
 }

@@ -1,4 +1,4 @@
-// Package golden keeps the files that are generated from the code true. 'make generate' rewrites them.
+// Package golden checks that generated files match the code they are generated from. 'make generate' rewrites them.
 package golden
 
 import (
@@ -12,10 +12,10 @@ import (
 	"gleaner/test/process"
 )
 
-// Updating reports whether files are to be rewritten and not compared.
+// Updating reports whether GENERATE is set, in which case files are rewritten before they are compared.
 func Updating() bool { return os.Getenv("GENERATE") != "" }
 
-// File checks a file that is generated whole.
+// File checks that the whole file equals want.
 func File(t *testing.T, file string, want []byte) {
 	t.Helper()
 	path := filepath.Join(process.Root(), file)
@@ -45,21 +45,22 @@ func Section(t *testing.T, file, name, want string) {
 	File(t, file, []byte(before+begin+want+end+after))
 }
 
-// Table is a Markdown table whose first row is its header.
+// Table returns a Markdown table. The first row is the header.
 func Table(rows [][]string) string {
 	var text strings.Builder
 	for i, row := range rows {
 		for _, cell := range row {
 			text.WriteString("| " + strings.ReplaceAll(cell, "|", `\|`) + " ")
 		}
-		if text.WriteString("|\n"); i == 0 {
+		text.WriteString("|\n")
+		if i == 0 {
 			text.WriteString(strings.Repeat("| --- ", len(row)) + "|\n")
 		}
 	}
 	return text.String()
 }
 
-// Code formats each word as code, and leaves an empty one out.
+// Code formats the words as a comma-separated list of Markdown code spans. It returns "" if there is no text.
 func Code(words ...string) string {
 	if text := strings.Join(words, "`, `"); text != "" {
 		return "`" + text + "`"

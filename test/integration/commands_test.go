@@ -20,7 +20,7 @@ import (
 	"gleaner/test/proxy"
 )
 
-// stored lists what pending or history gives, each as KIND/NAME.
+// stored runs gleaner pending or gleaner history, and returns the listed objects as KIND/NAME.
 func (env *testEnv) stored(args ...string) (names []string) {
 	env.Helper()
 	for _, item := range env.items(append(args, "--store", env.store)...) {
@@ -44,14 +44,15 @@ func (env *testEnv) explain(target string, flags ...string) string {
 func (env *testEnv) assertFails(code int, want string, args ...string) {
 	env.Helper()
 	stdout, stderr, got := env.command(append(args, "--store", env.store)...)
-	if env.assertContains(stderr, want); got != code || stdout != "" {
+	env.assertContains(stderr, want)
+	if got != code || stdout != "" {
 		env.Errorf("%v: exit %d, want %d; it printed %q", args, got, code, stdout)
 	}
 }
 
 func TestPendingAndHistoryAskTheDaemonOrReadTheFile(t *testing.T) {
 	env := newTestEnv(t, bare)
-	// This path is too long for a socket's address.
+	// This path is longer than the limit for a Unix socket address.
 	env.store = filepath.Join(env.dir, strings.Repeat("long", 30), "gleaner.db")
 	env.assertFails(1, "--store", "pending")
 	env.create(f.Succeeded("recent", time.Now()))
@@ -82,7 +83,7 @@ func TestPendingAndHistoryAskTheDaemonOrReadTheFile(t *testing.T) {
 		env.assertContains(env.output("history", "--store", env.store, "-o=yaml"), "deletedAt: ")
 		env.assertContains(env.output("history", "--store", env.store), "DELETED AT", "service-gone")
 		env.assertFails(2, "unknown kind", "pending", "--kinds=jbo")
-		// The second round finds only the file, and the socket that a killed daemon leaves.
+		// In the second iteration there is no daemon, only the store file and a stale socket.
 		g.Kill()
 	}
 }
@@ -162,7 +163,7 @@ func TestDeleteWhoseOutcomeACrashHidIsSettled(t *testing.T) {
 	landed, lost := env.create(f.Service("landed")), env.create(f.Service("lost"))
 	env.proxy.Set(func(w http.ResponseWriter, r proxy.Request, forward func(http.ResponseWriter)) {
 		if r.Verb != "delete" {
-			// The watch must not give the outcome away either.
+			// Drop watch events too, so that gleaner cannot learn the outcome of the DELETE from them.
 			forward(proxy.Muted(w, func() bool { return r.Verb == "watch" && len(env.requests("delete", "services")) > 0 }))
 			return
 		}
@@ -208,7 +209,7 @@ func TestEvents(t *testing.T) {
 				slices.Sort(seen)
 				return seen
 			}
-			// A restart repeats none.
+			// Run gleaner twice, to check that a restart does not emit the Events again.
 			for range 2 {
 				g := env.start(flag)
 				time.Sleep(6 * time.Second)

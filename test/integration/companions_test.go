@@ -18,25 +18,26 @@ import (
 
 const companionKinds = "--kinds=job,service,configmap,secret,serviceaccount,role,rolebinding,persistentvolumeclaim,persistentvolume"
 
-// task creates what Funnel makes for one task, but for its Jobs.
-func (exp *expectations) task(id string, fate func(f.Object) f.Object) {
+// createFunnelTask creates the objects that Funnel, a server for GA4GH task execution, creates
+// for one task, except for the task's Jobs. expect is either exp.goes or exp.stays.
+func (exp *expectations) createFunnelTask(id string, expect func(f.Object) f.Object) {
 	account := "funnel-worker-sa-" + exp.namespace + "-" + id
 	for _, o := range []f.Object{
 		f.ConfigMap("funnel-worker-config-" + id), f.ServiceAccount(account), f.Role(account + "-role"), f.RoleBinding(account+"-binding", account+"-role", account),
 		f.Claim("funnel-worker-pvc-" + id), f.Volume("funnel-worker-pv-"+id, exp.namespace, "funnel-worker-pvc-"+id),
 	} {
-		fate(f.OfTask(id, o))
+		expect(f.OfTask(id, o))
 	}
 }
 
 func TestSystemFunnel(t *testing.T) {
 	exp := &expectations{testEnv: newTestEnv(t, bare)}
-	executor := func(name, claim string) f.Object {
-		return f.Using(f.Labelled(f.Job(name), "app", "funnel-executor"), "{volumes: [{name: work, persistentVolumeClaim: {claimName: "+claim+"}}]}")
+	executor := func(name, pvc string) f.Object {
+		return f.Using(f.Labelled(f.Job(name), "app", "funnel-executor"), "{volumes: [{name: work, persistentVolumeClaim: {claimName: "+pvc+"}}]}")
 	}
-	exp.task("lost", exp.goes)
+	exp.createFunnelTask("lost", exp.goes)
 	exp.goes(executor("lost-0", "funnel-worker-pvc-lost"))
-	exp.task("live", exp.stays)
+	exp.createFunnelTask("live", exp.stays)
 	exp.stays(f.Job("live"))
 	exp.stays(executor("live-0", "funnel-worker-pvc-live"))
 	exp.stays(f.OfTask("lost", f.ServiceAccount("funnel-worker-sa-shared")))
@@ -87,21 +88,21 @@ func TestJobThatTheCacheHasNotSeenSavesTheClaimThatItMounts(t *testing.T) {
 	g := env.start("--kinds=pvc")
 	stalled.Store(true)
 	env.create(f.Using(f.Job("next"), "{volumes: [{name: v, persistentVolumeClaim: {claimName: data}}]}"))
-	claim := env.create(f.Of("gone", f.Claim("data")))
+	pvc := env.create(f.Of("gone", f.Claim("data")))
 	g.awaitLog("not an orphan after all")
-	env.assertStay(claim)
+	env.assertStay(pvc)
 }
 
-// wiretap keeps a copy of what the API server sends.
-type wiretap struct {
+// responseRecorder keeps a copy of the API server's responses.
+type responseRecorder struct {
 	http.ResponseWriter
 	mu   *sync.Mutex
 	copy io.Writer
 }
 
-func (w wiretap) Unwrap() http.ResponseWriter { return w.ResponseWriter }
+func (w responseRecorder) Unwrap() http.ResponseWriter { return w.ResponseWriter }
 
-func (w wiretap) Write(data []byte) (int, error) {
+func (w responseRecorder) Write(data []byte) (int, error) {
 	w.mu.Lock()
 	_, _ = w.copy.Write(data)
 	w.mu.Unlock()
@@ -113,10 +114,10 @@ func TestSecretDataNeverReachesGleaner(t *testing.T) {
 	var mu sync.Mutex
 	var received bytes.Buffer
 	env.proxy.Set(func(w http.ResponseWriter, _ proxy.Request, forward func(http.ResponseWriter)) {
-		forward(wiretap{w, &mu, &received})
+		forward(responseRecorder{w, &mu, &received})
 	})
 	plain := env.create(f.Of("gone", f.Secret("plain")))
-	// The reply to this one's DELETE is the object, not a status.
+	// Because of the finalizer, the API server responds to this DELETE with the Secret instead of a Status.
 	env.create(f.Held(f.Of("gone", f.Secret("held")), "example.com/hold"))
 	env.plan("--kinds=secret")
 	g := env.start("--kinds=secret", "--log-level=debug")

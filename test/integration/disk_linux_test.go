@@ -12,15 +12,15 @@ import (
 	"gleaner/test/process"
 )
 
-// limitFiles makes every write past the given offset fail for a process, as a full disk does. It needs no root.
-func (env *testEnv) limitFiles(g *gleaner, bytes uint64) {
+// limitFileSize makes gleaner's writes past the given offset fail, to simulate a full disk without root privileges.
+func (env *testEnv) limitFileSize(g *gleaner, bytes uint64) {
 	env.must(unix.Prlimit(g.Pid(), unix.RLIMIT_FSIZE, &unix.Rlimit{Cur: bytes, Max: unix.RLIM_INFINITY}, nil))
 }
 
 func TestFaultDiskIsFull(t *testing.T) {
 	exp := &expectations{testEnv: newTestEnv(t, bare)}
 	g := exp.start()
-	exp.limitFiles(g, 0)
+	exp.limitFileSize(g, 0)
 	exp.fill("x", 3)
 	g.awaitMetric(1, "gleaner_store_failing")
 	g.awaitLog("cannot write the store")
@@ -28,7 +28,7 @@ func TestFaultDiskIsFull(t *testing.T) {
 	if sent := exp.proxy.Requests(isDelete); len(sent) > 0 || g.metric("gleaner_store_write_errors_total") == 0 {
 		t.Errorf("%d DELETEs that could not be recorded", len(sent))
 	}
-	exp.limitFiles(g, unix.RLIM_INFINITY)
+	exp.limitFileSize(g, unix.RLIM_INFINITY)
 	exp.assertAllTrue(g)
 	g.awaitMetric(0, "gleaner_store_failing")
 }
@@ -47,19 +47,19 @@ func TestFaultStoreCannotBeWrittenAtTheStart(t *testing.T) {
 			if failing, health := g.metric("gleaner_store_failing"), g.status("/healthz"); failing != 1 || health != 200 || len(exp.proxy.Requests(isDelete)) > 0 {
 				t.Errorf("gleaner_store_failing is %v, and /healthz %d", failing, health)
 			}
-			exp.limitFiles(g, unix.RLIM_INFINITY)
+			exp.limitFileSize(g, unix.RLIM_INFINITY)
 			g.awaitReady()
 			exp.assertAllTrue(g)
 			if g.metric("gleaner_store_resets_total") != 0 {
-				t.Error("the store was taken for damaged")
+				t.Error("the store was wrongly treated as damaged")
 			}
 		})
 	}
 }
 
-// onOwnDisk puts the store on a tmpfs of 4 MiB that only gleaner sees, and runs prepare there first.
-// It returns a function that runs a script on that disk later.
-func (env *testEnv) onOwnDisk(prepare string) func(g *gleaner, script string) {
+// useTmpfs puts the store on a 4 MiB tmpfs that only gleaner can see. The shell script prepare runs before
+// gleaner starts. The returned function runs another script in gleaner's mount namespace.
+func (env *testEnv) useTmpfs(prepare string) func(g *gleaner, script string) {
 	if _, err := process.Run(env.Context(), "unshare", "-rm", "mount", "-t", "tmpfs", "tmpfs", env.dir); err != nil {
 		env.Skip("this needs user namespaces: ", err)
 	}
@@ -72,7 +72,7 @@ func (env *testEnv) onOwnDisk(prepare string) func(g *gleaner, script string) {
 		pid := strconv.Itoa(g.Pid())
 		_, err := process.Run(env.Context(), "nsenter", "-t", pid, "--user", "--mount", "--preserve-credentials", "env", "DISK="+disk, "sh", "-c", script)
 		env.must(err)
-		// Commands reach the daemon's socket through its view of the file system.
+		// Later gleaner commands must reach the daemon's socket through the daemon's own root in /proc.
 		env.store = filepath.Join("/proc", pid, "root", disk, "gleaner.db")
 	}
 }
@@ -83,13 +83,13 @@ const (
 )
 
 func TestFaultFileSystemTakesNoWriteAtTheStart(t *testing.T) {
-	for name, disk := range map[string]struct{ spoil, mend, cause string }{
+	for name, disk := range map[string]struct{ damage, repair, cause string }{
 		"full":      {fillDisk, freeDisk, "no space left on device"},
 		"read-only": {`mount -o remount,bind,ro "$DISK"`, `mount -o remount,bind,rw "$DISK"`, "read-only file system"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			exp := &expectations{testEnv: newTestEnv(t, bare)}
-			run := exp.onOwnDisk(disk.spoil)
+			run := exp.useTmpfs(disk.damage)
 			exp.fill("x", 2)
 			g := exp.launch()
 			exp.assertContains(g.awaitLog("cannot open the store").Error, disk.cause)
@@ -97,7 +97,7 @@ func TestFaultFileSystemTakesNoWriteAtTheStart(t *testing.T) {
 			if sent := exp.proxy.Requests(isDelete); len(sent) > 0 {
 				t.Errorf("%d DELETEs that could not be recorded", len(sent))
 			}
-			run(g, disk.mend)
+			run(g, disk.repair)
 			g.awaitReady()
 			exp.assertAllTrue(g)
 			g.awaitMetric(0, "gleaner_store_resets_total")
@@ -107,10 +107,10 @@ func TestFaultFileSystemTakesNoWriteAtTheStart(t *testing.T) {
 
 func TestFaultFileSystemFillsUp(t *testing.T) {
 	exp := &expectations{testEnv: newTestEnv(t, bare)}
-	run := exp.onOwnDisk("true")
+	run := exp.useTmpfs("true")
 	g := exp.start()
 	run(g, fillDisk)
-	// The file's free pages take the first few records.
+	// Create many objects, because the first few records still fit in the file's free pages.
 	exp.fill("x", 20)
 	exp.assertContains(g.awaitLog("cannot write the store").Error, "no space left on device")
 	run(g, freeDisk)

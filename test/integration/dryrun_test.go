@@ -32,7 +32,7 @@ func TestDryRunNamesExactlyWhatARealRunDeletes(t *testing.T) {
 	objects := env.createMixed()
 	env.actAs("get,list,watch jobs,services,endpointslices", "list pods", "get namespaces")
 	dry := env.start("--dry-run", "--delete-budget=1")
-	env.await("four rehearsals", func() bool { return len(dry.logged("would delete")) >= 4 })
+	env.await("four dry-run deletions", func() bool { return len(dry.logged("would delete")) >= 4 })
 	env.must(env.annotate(objects[0], "touched", "yes"))
 	env.await("a second grace to pass", func() bool { return len(dry.logs("not an orphan after all")) >= 2 })
 	env.assertStay(objects...)
@@ -85,7 +85,8 @@ func TestPlanNeedsOnlyGetAndListAndChecksPods(t *testing.T) {
 	env.assertStay(objects...)
 
 	_, stderr, code := env.command("plan")
-	if env.assertContains(stderr, "cannot list", "--namespace"); code != 1 {
-		t.Errorf("plan without rights exited with %d", code)
+	env.assertContains(stderr, "cannot list", "--namespace")
+	if code != 1 {
+		t.Errorf("plan without permissions exited with %d", code)
 	}
 }

@@ -11,7 +11,7 @@ import (
 	"gleaner/test/proxy"
 )
 
-// replica starts a candidate with a store and a proxy of its own.
+// replica starts gleaner with leader election, and with its own store and proxy.
 func (env *testEnv) replica(name string, flags ...string) (*gleaner, *proxy.Proxy) {
 	env.connect()
 	env.store = filepath.Join(env.dir, name+".db")
@@ -30,7 +30,7 @@ func TestOneOfTwoReplicasDeletesAndTheOtherTakesOver(t *testing.T) {
 	second, secondProxy := env.replica("second")
 	env.awaitGone(env.createDue("early", 5)...)
 	if sent := secondProxy.Requests(func(r proxy.Request) bool { return isDelete(r) || r.Verb == "watch" }); len(sent) > 0 || second.metric("gleaner_leader") != 0 {
-		t.Errorf("the standby was at work: %v", sent)
+		t.Errorf("the standby acted as a leader: %v", sent)
 	}
 	if opened, _ := filepath.Glob(env.store); len(opened) > 0 {
 		t.Error("the standby opened its store")

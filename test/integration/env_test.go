@@ -20,31 +20,31 @@ import (
 	"gleaner/test/proxy"
 )
 
-// Only a failing test waits this long.
-var waitTimeout = flag.Duration("wait-timeout", 90*time.Second, "how long a test waits for what must happen")
+// waitTimeout can be generous, because only a failing test waits this long.
+var waitTimeout = flag.Duration("wait-timeout", 90*time.Second, "how long a test waits for an expected condition before it fails")
 
 var (
 	serial  atomic.Int32
 	longAgo = time.Now().Add(-30 * 24 * time.Hour)
 )
 
-// testEnv is one test's namespace, with a proxy that gleaner talks through.
+// testEnv is one test's environment: its own namespace, and a proxy between gleaner and the API server.
 type testEnv struct {
 	*testing.T
 	plane     *controlplane.ControlPlane
 	proxy     *proxy.Proxy
 	namespace string
-	// scope is the flags that confine gleaner to the scene.
+	// scope holds the flags that restrict gleaner to the test's namespace.
 	scope           []string
 	dir, kubeconfig string
 	store           string
 	// extraEnv is added to gleaner's environment.
 	extraEnv []string
-	// wrapper is a command that runs gleaner.
+	// wrapper, if set, is a command that is put in front of gleaner's command line.
 	wrapper []string
 }
 
-func newTestEnv(t *testing.T, start plane) *testEnv {
+func newTestEnv(t *testing.T, start planeProvider) *testEnv {
 	t.Parallel()
 	env := &testEnv{T: t, namespace: fmt.Sprint("test-", serial.Add(1))}
 	var err error
@@ -57,7 +57,7 @@ func newTestEnv(t *testing.T, start plane) *testEnv {
 	return env
 }
 
-// connect gives later gleaners a new proxy.
+// connect starts a new proxy. The gleaner processes that start afterwards use it.
 func (env *testEnv) connect() {
 	var err error
 	env.proxy, err = proxy.Start(env.plane.Config)
@@ -83,7 +83,7 @@ func (env *testEnv) create(o fixture.Object) fixture.Object {
 	return o
 }
 
-// createDue creates n Jobs that are due.
+// createDue creates n succeeded Jobs whose TTL has already expired.
 func (env *testEnv) createDue(prefix string, n int) []fixture.Object {
 	jobs := make([]fixture.Object, n)
 	for i := range jobs {
@@ -139,25 +139,27 @@ func (env *testEnv) assertStay(objects ...fixture.Object) {
 	}
 }
 
-// outlastGrace returns once a new orphan has come and gone. Whatever was due before it has then had its turn.
+// outlastGrace creates an orphaned Service and waits until gleaner deletes it.
+// By then, gleaner has had time to delete any object that was due earlier.
 func (env *testEnv) outlastGrace() {
 	env.Helper()
 	env.awaitGone(env.create(fixture.Service(fmt.Sprint("canary-", serial.Add(1)))))
 	time.Sleep(300 * time.Millisecond)
 }
 
-// requests returns gleaner's requests for a resource, or for one object as RESOURCE/NAME.
+// requests returns gleaner's requests with the given verb. The target is RESOURCE, or RESOURCE/NAME for one object.
 func (env *testEnv) requests(verb, target string) []proxy.Request {
 	resource, name, _ := strings.Cut(target, "/")
 	return env.proxy.Requests(func(r proxy.Request) bool { return r.Is(resource, verb) && (name == "" || r.Name == name) })
 }
 
-// actAs has later gleaners run with only the given rights in the scene's namespace, each as "VERB,VERB RESOURCE,RESOURCE".
-func (env *testEnv) actAs(rights ...string) {
+// actAs makes the gleaner processes that start afterwards run with only the given permissions in
+// the test's namespace. Each permission has the form "VERB,VERB RESOURCE,RESOURCE".
+func (env *testEnv) actAs(permissions ...string) {
 	user := fmt.Sprint("user-", serial.Add(1))
 	var rules []rbacv1.PolicyRule
-	for _, right := range rights {
-		verbs, resources, _ := strings.Cut(right, " ")
+	for _, permission := range permissions {
+		verbs, resources, _ := strings.Cut(permission, " ")
 		rules = append(rules, rbacv1.PolicyRule{APIGroups: []string{"*"}, Verbs: strings.Split(verbs, ","), Resources: strings.Split(resources, ",")})
 	}
 	env.create(&rbacv1.Role{ObjectMeta: metav1.ObjectMeta{Name: user}, Rules: rules})

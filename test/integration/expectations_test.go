@@ -9,24 +9,27 @@ import (
 	f "gleaner/test/fixture"
 )
 
-// expectations sorts a scenario's objects into those that must go and those that must stay.
+// expectations records which of a test's objects gleaner must delete, and which it must keep.
 type expectations struct {
 	*testEnv
 	gone, kept []f.Object
 }
 
+// goes creates an object that gleaner must delete.
 func (exp *expectations) goes(o f.Object) f.Object {
 	exp.Helper()
 	exp.gone = append(exp.gone, exp.create(o))
 	return o
 }
 
+// stays creates an object that gleaner must keep.
 func (exp *expectations) stays(o f.Object) f.Object {
 	exp.Helper()
 	exp.kept = append(exp.kept, exp.create(o))
 	return o
 }
 
+// runAndCheck starts gleaner, waits for the expected deletions, and checks that the other objects still exist.
 func (exp *expectations) runAndCheck(flags ...string) *gleaner {
 	exp.Helper()
 	g := exp.start(flags...)
@@ -36,7 +39,7 @@ func (exp *expectations) runAndCheck(flags ...string) *gleaner {
 	return g
 }
 
-// fill creates n each of due Jobs, orphaned Services and stray slices, beside what must stay.
+// fill creates n due Jobs, n orphaned Services and n orphaned EndpointSlices, and a few objects that must be kept.
 func (exp *expectations) fill(prefix string, n int) {
 	for i := range n {
 		name := fmt.Sprintf("%s-%02d", prefix, i)
@@ -51,8 +54,9 @@ func (exp *expectations) fill(prefix string, n int) {
 	exp.stays(f.Service(prefix + "-selects-pod"))
 }
 
-// assertHistoryTrue waits until every leftover has gone, and checks that nothing else has and that the history lists just those.
-func (exp *expectations) assertHistoryTrue(g *gleaner) {
+// assertDeletedAndInHistory waits for the expected deletions. It checks that the history lists
+// exactly those objects, and that the other objects still exist.
+func (exp *expectations) assertDeletedAndInHistory(g *gleaner) {
 	exp.Helper()
 	exp.awaitGone(exp.gone...)
 	var want []string
@@ -67,10 +71,11 @@ func (exp *expectations) assertHistoryTrue(g *gleaner) {
 	exp.assertStay(exp.kept...)
 }
 
-// assertAllTrue is for a gleaner that made every deletion in one life.
+// assertAllTrue checks the objects, the history, the metrics and the log against the expectations.
+// It requires that the process g made all the deletions, because metrics and logs do not survive a restart.
 func (exp *expectations) assertAllTrue(g *gleaner) {
 	exp.Helper()
-	exp.assertHistoryTrue(g)
+	exp.assertDeletedAndInHistory(g)
 	g.awaitMetric(len(exp.gone), "gleaner_deletions_total")
 	g.awaitMetric(len(exp.gone), "gleaner_deletion_lateness_seconds_count")
 	g.awaitMetric(len(exp.gone), "gleaner_budget_spent")

@@ -18,8 +18,8 @@ import (
 	"gleaner/test/proxy"
 )
 
-// firstOfEach has fault answer the first request of each verb for each object or list.
-func (env *testEnv) firstOfEach(fault proxy.Fault, verbs ...string) {
+// failFirstOfEach applies fault to the first request for each combination of verb, resource and name.
+func (env *testEnv) failFirstOfEach(fault proxy.Fault, verbs ...string) {
 	var seen sync.Map
 	env.proxy.Set(func(w http.ResponseWriter, r proxy.Request, forward func(http.ResponseWriter)) {
 		if _, again := seen.LoadOrStore(r.Verb+r.Resource+r.Name, true); again || !slices.Contains(verbs, r.Verb) {
@@ -56,7 +56,7 @@ func TestFaultyRequests(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			exp := &expectations{testEnv: newTestEnv(t, bare)}
 			exp.fill("x", 4)
-			exp.firstOfEach(test.fault, test.verbs...)
+			exp.failFirstOfEach(test.fault, test.verbs...)
 			g := exp.start()
 			exp.assertAllTrue(g)
 			g.awaitMetric(len(exp.gone), "gleaner_deletion_errors_total", "code="+test.code)
@@ -142,13 +142,13 @@ func TestFaultLeaderIsFrozenPastItsLease(t *testing.T) {
 	exp.fill("x", 8)
 	first, firstProxy := exp.replica("first", "--delete-rate=1")
 	first.awaitLog("deleted")
-	// Halfway between two turns, no DELETE is under way.
+	// Freeze the leader between two rate-limit slots, when no DELETE is in flight.
 	time.Sleep(400 * time.Millisecond)
 	first.Signal(syscall.SIGSTOP)
 	second, _ := exp.replica("second", "--delete-rate=2")
 	second.awaitLog("deleted")
 
-	// The Lease is out of reach, so that only gleaner's own reckoning can stop it.
+	// Make Lease requests hang, so that only gleaner's own check of its last renewal time can stop the deletes.
 	firstProxy.Set(func(w http.ResponseWriter, r proxy.Request, forward func(http.ResponseWriter)) {
 		if r.Resource == "leases" {
 			proxy.Hang(r)
@@ -175,7 +175,7 @@ func TestFaultKillsAtRandomMomentsOfADrain(t *testing.T) {
 	exp.fill("x", 25)
 	random := rand.New(rand.NewPCG(1, 1))
 	for range 8 {
-		// Each life ends before, during or after one of its first few requests to delete.
+		// Each process is killed before, during or after one of its first few DELETE requests.
 		var deletes atomic.Int32
 		fatal, moment, launched := int32(1+random.IntN(8)), random.IntN(3), make(chan *gleaner, 1)
 		exp.proxy.Set(func(w http.ResponseWriter, r proxy.Request, forward func(http.ResponseWriter)) {
@@ -197,6 +197,6 @@ func TestFaultKillsAtRandomMomentsOfADrain(t *testing.T) {
 	}
 	exp.proxy.Set(nil)
 	g := exp.start()
-	exp.assertHistoryTrue(g)
+	exp.assertDeletedAndInHistory(g)
 	g.awaitMetric(len(exp.gone), "gleaner_budget_spent")
 }

@@ -17,10 +17,10 @@ import (
 	"gleaner/test/process"
 )
 
-// grace is the --orphan-grace of every test that names no other.
+// grace is the --orphan-grace of every test that does not set its own.
 const grace = 2 * time.Second
 
-// The race detector would otherwise sleep for a second at every exit.
+// raceOptions stops the race detector from sleeping for a second at every exit.
 const raceOptions = "GORACE=atexit_sleep_ms=0"
 
 // gleaner is a running daemon.
@@ -35,7 +35,7 @@ type logLine struct {
 	Message, Since, Address, Error, Level, Store string
 }
 
-// launch starts gleaner run, and waits for nothing.
+// launch starts gleaner run, and does not wait until it is ready.
 func (env *testEnv) launch(flags ...string) *gleaner {
 	env.Helper()
 	args := slices.Concat(env.wrapper, []string{
@@ -79,7 +79,7 @@ func (g *gleaner) logs(msg string) []logLine {
 	return lines
 }
 
-// logged lists, as KIND/NAME and in order, the objects of the log lines with the given message.
+// logged returns the objects named in the log lines with the given message, as sorted KIND/NAME strings.
 func (g *gleaner) logged(msg string) []string {
 	var names []string
 	for _, line := range g.logs(msg) {
@@ -158,7 +158,7 @@ func (g *gleaner) stop() {
 	g.awaitExit(0)
 }
 
-// command runs a gleaner command to its end.
+// command runs a gleaner command and waits for it to exit.
 func (env *testEnv) command(args ...string) (stdout, stderr string, code int) {
 	command := exec.CommandContext(env.Context(), binary, append([]string{"--kubeconfig", env.kubeconfig}, args...)...)
 	var out, errs bytes.Buffer
@@ -167,7 +167,7 @@ func (env *testEnv) command(args ...string) (stdout, stderr string, code int) {
 	return out.String(), errs.String(), command.ProcessState.ExitCode()
 }
 
-// output runs a command that must succeed.
+// output runs a gleaner command that must succeed, and returns its standard output.
 func (env *testEnv) output(args ...string) string {
 	env.Helper()
 	stdout, stderr, code := env.command(args...)
@@ -184,7 +184,7 @@ func (env *testEnv) items(args ...string) []report.Item {
 	return list.Items
 }
 
-// plan maps each KIND/NAME to "ACTION REASON".
+// plan runs gleaner plan, and returns a map from KIND/NAME to "ACTION REASON".
 func (env *testEnv) plan(flags ...string) map[string]string {
 	env.Helper()
 	verdicts := map[string]string{}
@@ -194,7 +194,7 @@ func (env *testEnv) plan(flags ...string) map[string]string {
 	return verdicts
 }
 
-// records reads the store of a gleaner that has stopped.
+// records returns the pending deletions in the store, by KIND/NAME. gleaner must have stopped.
 func (env *testEnv) records() map[string]store.Record {
 	env.Helper()
 	db, err := store.OpenReadOnly(env.store)

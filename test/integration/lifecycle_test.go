@@ -12,7 +12,7 @@ import (
 	"gleaner/test/proxy"
 )
 
-// awaitSlice returns the slice that the EndpointSlice controller makes for a Service.
+// awaitSlice waits for the EndpointSlice controller to create a slice for the Service, and returns the slice.
 func (env *testEnv) awaitSlice(service fixture.Object) (slice fixture.Object) {
 	env.Helper()
 	env.await("a slice of "+service.GetName(), func() bool {
@@ -62,7 +62,7 @@ func TestJobGoesWithItsPodsAndItsServiceFollowsAfterTheGrace(t *testing.T) {
 	env.must(env.annotate(stay[6], "touched", "yes"))
 	env.outlastGrace()
 	if diff := cmp.Diff([]string{"job/typo"}, g.logged("keeping an object whose TTL")); diff != "" {
-		t.Errorf("a bad TTL is logged once: %s", diff)
+		t.Errorf("a bad TTL should be logged once: %s", diff)
 	}
 	g.awaitMetric(1, "gleaner_deletions_total", "kind=job", "namespace="+env.namespace, "reason=succeeded")
 	g.awaitMetric(2, "gleaner_objects", "kind=job", "action=wait")
@@ -78,7 +78,7 @@ func TestJobGoesWhenItsTTLRunsOut(t *testing.T) {
 		t.Errorf("the Job went %v after it finished", at.Sub(finished))
 	}
 	if n := len(env.requests("get", "jobs")); n != 0 {
-		t.Errorf("a Job costs one request, yet %d GETs were sent", n)
+		t.Errorf("deleting a Job should take only the DELETE, but gleaner also sent %d GETs", n)
 	}
 }
 
@@ -136,7 +136,7 @@ func TestSliceHeldInDeletionBlocksNothingAndIsNotDeletedAgain(t *testing.T) {
 func TestOnlyStraySlicesGo(t *testing.T) {
 	env := newTestEnv(t, bare)
 	first := env.create(fixture.Selecting("web", "app", "web"))
-	ofNamesake := env.create(fixture.Owned(fixture.Slice("old", "web"), first))
+	ofOldService := env.create(fixture.Owned(fixture.Slice("old", "web"), first))
 	env.delete(first)
 	second := env.create(fixture.Selecting("web", "app", "web"))
 	unowned := env.create(fixture.Slice("unowned", "gone"))
@@ -146,7 +146,7 @@ func TestOnlyStraySlicesGo(t *testing.T) {
 		env.create(fixture.Labelled(fixture.Slice("mesh", "gone"), "endpointslice.kubernetes.io/managed-by", "mesh.example.com")),
 	}
 	env.start()
-	env.awaitGone(ofNamesake, unowned)
+	env.awaitGone(ofOldService, unowned)
 	env.outlastGrace()
 	env.assertStay(stay...)
 }

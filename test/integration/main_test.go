@@ -16,18 +16,19 @@ import (
 var (
 	binary string
 
-	// Most tests share one of two control planes, each in a namespace of its own.
+	// Most tests share one of two control planes, and each test has its own namespace.
 	// withControllers runs the garbage collector and the EndpointSlice controller. bare runs
-	// neither, so that whatever goes there is gleaner's doing.
+	// no controllers, so any object that disappears there was deleted by gleaner or by the test.
 	withControllers = sharedPlane(controlplane.GarbageCollector, controlplane.EndpointSlices)
 	bare            = sharedPlane()
 
 	started sync.Map
 )
 
-type plane func() (*controlplane.ControlPlane, error)
+// planeProvider returns a running control plane, and starts it first if necessary.
+type planeProvider func() (*controlplane.ControlPlane, error)
 
-func sharedPlane(controllers ...string) plane {
+func sharedPlane(controllers ...string) planeProvider {
 	return sync.OnceValues(func() (*controlplane.ControlPlane, error) {
 		c, err := controlplane.Start(context.Background(), controllers...)
 		if err == nil {
@@ -37,8 +38,8 @@ func sharedPlane(controllers ...string) plane {
 	})
 }
 
-// private is a control plane for a test that changes, or reads, the whole cluster.
-func private(t *testing.T, controllers ...string) plane {
+// private starts a separate control plane, for a test that changes or reads the whole cluster.
+func private(t *testing.T, controllers ...string) planeProvider {
 	return func() (*controlplane.ControlPlane, error) {
 		c, err := controlplane.Start(t.Context(), controllers...)
 		if err == nil {

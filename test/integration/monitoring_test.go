@@ -33,7 +33,7 @@ type dashboard struct {
 	}
 }
 
-// prometheus is a real one that scrapes one gleaner.
+// prometheus is a real Prometheus server that scrapes one gleaner.
 type prometheus struct {
 	*testEnv
 	address string
@@ -72,7 +72,7 @@ func (p prometheus) query(expr string) []sample {
 }
 
 var (
-	// Every selector of ours has braces, since it must name the job.
+	// Every selector in the dashboards and alerts has braces, because it must match on the job label.
 	selectors = regexp.MustCompile(`(\w+)\{([^}]*)\}`)
 	matchers  = regexp.MustCompile(`(\w+)\s*(?:=|!=|=~|!~)\s*"`)
 	groupings = regexp.MustCompile(`\b(?:by|on) \(([^)]*)\)`)
@@ -80,7 +80,7 @@ var (
 	words     = regexp.MustCompile(`\w+`)
 )
 
-// checkNames fails if a query names a metric or a label that is not there.
+// checkNames fails the test if a query uses a metric or a label that does not exist.
 func (p prometheus) checkNames(expr string) {
 	p.Helper()
 	p.query(expr)
@@ -103,12 +103,12 @@ func (p prometheus) checkNames(expr string) {
 	for _, grouping := range groupings.FindAllStringSubmatch(expr, -1) {
 		for _, label := range words.FindAllString(grouping[1], -1) {
 			if !anywhere[label] {
-				p.Errorf("%s: no metric of it has the label %s", expr, label)
+				p.Errorf("%s: no metric in the query has the label %s", expr, label)
 			}
 		}
 	}
 	if rest := selectors.ReplaceAllString(expr, ""); regexp.MustCompile(`\b(gleaner|go|process|workqueue|rest)_`).MatchString(rest) || len(anywhere) == 0 {
-		p.Errorf("%s: a metric is not narrowed to the job", expr)
+		p.Errorf("%s: a metric has no matcher for the job label", expr)
 	}
 }
 
@@ -132,7 +132,7 @@ func TestDashboardsAndAlertsQueryWhatGleanerExports(t *testing.T) {
 	p := env.startPrometheus(g.awaitLog("serving").Address)
 	env.await("a scrape", func() bool { return len(p.query("gleaner_leader")) > 0 })
 
-	// Every state that a panel shows: deleted, due but out of budget, waiting, kept and in need of a person.
+	// Create an object in every state that a panel shows: deleted, due but over budget, waiting, kept, and needing attention.
 	env.awaitGone(env.create(fixture.Service("leaked")), env.createDue("first", 1)[0])
 	env.await("a scrape of deletions", func() bool { return len(p.query("sum(gleaner_deletions_total) == 2")) > 0 })
 	env.awaitGone(env.create(fixture.Service("leaked-too")), env.createDue("second", 1)[0])
@@ -140,7 +140,7 @@ func TestDashboardsAndAlertsQueryWhatGleanerExports(t *testing.T) {
 	env.create(fixture.Service("orphan"))
 	env.create(fixture.Annotated(fixture.Succeeded("patient", longAgo), "gleaner/ttl", "52w"))
 	env.create(fixture.Annotated(fixture.Succeeded("typo", longAgo), "gleaner/ttl", "soon"))
-	env.await("scrapes of it all", func() bool {
+	env.await("scrapes that include all the objects", func() bool {
 		return len(p.query(`sum(gleaner_objects{action="delete"} offset 2s) == 10`)) > 0
 	})
 

@@ -27,7 +27,7 @@ func TestOnceDrainsAndExits(t *testing.T) {
 	g.awaitExit(0)
 	env.assertContains(g.Output(), "Deleted 5 (endpointslice 1, job 2, service 2), 0 failed, 1 found in use.", " done, about ")
 	if strings.ContainsAny(g.Output(), "\r\x1b") {
-		t.Errorf("a pipe got a terminal's codes: %q", g.Output())
+		t.Errorf("output to a pipe contains terminal control codes: %q", g.Output())
 	}
 	for _, o := range append(objects[:4:4], itsService) {
 		if env.get(o) != nil {

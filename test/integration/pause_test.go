@@ -38,16 +38,16 @@ func TestPauseStopsDeletesAndSurvivesFailover(t *testing.T) {
 func TestPauseStopsADeletionThatIsBeingConfirmed(t *testing.T) {
 	env := newTestEnv(t, bare)
 	g, _ := env.replica("only")
-	confirming, paused := make(chan bool, 10), make(chan bool)
+	verifying, paused := make(chan bool, 10), make(chan bool)
 	env.proxy.Set(func(w http.ResponseWriter, r proxy.Request, forward func(http.ResponseWriter)) {
 		if r.Is("jobs", "get") {
-			confirming <- true
+			verifying <- true
 			<-paused
 		}
 		forward(w)
 	})
 	service := env.create(f.Service("train"))
-	<-confirming
+	<-verifying
 	env.must(env.pause("true"))
 	g.awaitMetric(1, "gleaner_paused")
 	close(paused)

@@ -18,7 +18,7 @@ import (
 	"gleaner/test/proxy"
 )
 
-// beforeFirst runs change while the first matching request waits in the proxy.
+// beforeFirst calls change while the proxy holds back the first matching request.
 func (env *testEnv) beforeFirst(verb, resource string, change func() error) {
 	var once sync.Once
 	env.proxy.Set(func(w http.ResponseWriter, r proxy.Request, forward func(http.ResponseWriter)) {
@@ -33,7 +33,8 @@ func (env *testEnv) beforeFirst(verb, resource string, change func() error) {
 	})
 }
 
-// stallWatches has the watches of a resource that open from now on drop their events while the switch is on.
+// stallWatches returns a flag. While the flag is true, the proxy drops the events of the resource's
+// watches, so gleaner's cache goes stale. Only watches that open after this call are affected.
 func (env *testEnv) stallWatches(resource string) *atomic.Bool {
 	stalled := &atomic.Bool{}
 	env.proxy.Set(func(w http.ResponseWriter, r proxy.Request, forward func(http.ResponseWriter)) {
@@ -67,12 +68,12 @@ func TestObjectReplacedBetweenVerdictAndDeleteSurvives(t *testing.T) {
 	old := env.create(fixture.Succeeded("train", longAgo))
 	replaced := make(chan fixture.Object, 1)
 	env.beforeFirst("delete", "jobs", func() error {
-		namesake := fixture.In(env.namespace, fixture.Job("train"))
-		defer func() { replaced <- namesake }()
+		replacement := fixture.In(env.namespace, fixture.Job("train"))
+		defer func() { replaced <- replacement }()
 		if err := env.plane.Delete(t.Context(), old); err != nil {
 			return err
 		}
-		return env.plane.Create(t.Context(), namesake)
+		return env.plane.Create(t.Context(), replacement)
 	})
 	g := env.start()
 	g.awaitMetric(1, "gleaner_deletion_errors_total", "code=409")
@@ -80,7 +81,8 @@ func TestObjectReplacedBetweenVerdictAndDeleteSurvives(t *testing.T) {
 	env.assertStay(<-replaced)
 }
 
-// After etcd is restored from a backup, a namesake can have the resourceVersion that was judged.
+// After etcd is restored from a backup, a different object with the same name can have the resourceVersion
+// that gleaner evaluated. Only the UID precondition protects that object.
 func TestUIDAloneSavesANamesake(t *testing.T) {
 	env := newTestEnv(t, bare)
 	old, replaced := env.create(fixture.Succeeded("train", longAgo)), make(chan fixture.Object, 1)
@@ -88,11 +90,11 @@ func TestUIDAloneSavesANamesake(t *testing.T) {
 	env.proxy.Set(func(w http.ResponseWriter, r proxy.Request, forward func(http.ResponseWriter)) {
 		if r.Is("jobs", "delete") {
 			once.Do(func() {
-				namesake := fixture.In(env.namespace, fixture.Job("train"))
-				defer func() { replaced <- namesake }()
+				replacement := fixture.In(env.namespace, fixture.Job("train"))
+				defer func() { replaced <- replacement }()
 				body, err := io.ReadAll(r.HTTP.Body)
-				err = errors.Join(err, env.plane.Delete(t.Context(), old), env.plane.Create(t.Context(), namesake))
-				live, getErr := env.plane.Get(t.Context(), namesake)
+				err = errors.Join(err, env.plane.Delete(t.Context(), old), env.plane.Create(t.Context(), replacement))
+				live, getErr := env.plane.Get(t.Context(), replacement)
 				if live == nil || err != nil {
 					t.Error("cannot replace the Job: ", errors.Join(err, getErr))
 					return

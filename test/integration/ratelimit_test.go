@@ -24,7 +24,7 @@ func TestBacklogKeepsToPaceAndBudgetAcrossRestarts(t *testing.T) {
 		}
 	}
 
-	// Every worker now waits for budget, and neither health nor judging waits with them.
+	// Every worker is now waiting for budget. That must block neither /healthz nor the evaluation of new objects.
 	if code := g.status("/healthz"); code != http.StatusOK {
 		t.Errorf("/healthz is %d", code)
 	}
@@ -48,7 +48,8 @@ func TestObjectIsJudgedAgainAfterWaitingForItsTurn(t *testing.T) {
 	second := env.createDue("second", 1)[0]
 	env.must(env.annotate(second, "gleaner/keep", "true"))
 	env.awaitGone(env.createDue("third", 1)...)
-	if env.assertStay(second); len(env.requests("delete", "jobs")) != 2 {
+	env.assertStay(second)
+	if len(env.requests("delete", "jobs")) != 2 {
 		t.Errorf("DELETEs: %v", env.requests("delete", "jobs"))
 	}
 }

@@ -14,11 +14,11 @@ import (
 	"gleaner/test/proxy"
 )
 
-// recordOrphans runs gleaner until it has the scene's n orphans on disk, and kills it.
+// recordOrphans runs gleaner until its store holds the test's n waiting objects, and then kills gleaner.
 func (env *testEnv) recordOrphans(n int) {
 	g := env.start("--orphan-grace=1h")
 	g.awaitMetric(n, "gleaner_objects", "action=wait")
-	// A Job is deleted only after a write to the store, which holds all that was staged before.
+	// Force a flush: gleaner writes the store before it deletes a Job, and that write includes every earlier change.
 	env.awaitGone(env.createDue("flush", 1)...)
 	g.Kill()
 }
@@ -39,7 +39,7 @@ func TestOrphanGoesAtItsFirstDeadlineAfterKill(t *testing.T) {
 		}
 	}
 	if at := env.requests("delete", "services")[0].At; at.Before(first.Add(8 * time.Second)) {
-		t.Errorf("it went %v after it was first seen", at.Sub(first))
+		t.Errorf("the Service was deleted %v after it was first seen", at.Sub(first))
 	}
 }
 
@@ -90,7 +90,7 @@ func TestWithoutTheJobListNoServiceGoesAndNoRecordIsDropped(t *testing.T) {
 				forward(w)
 			})
 			g := env.launch()
-			// A slice's rule does not read Jobs, so its deletion shows that a grace has passed.
+			// The EndpointSlice rule does not need the Job cache, so the deletion of this slice shows that a grace period has passed.
 			env.awaitGone(env.create(fixture.Slice("stray", "gone")))
 			if health, ready := g.status("/healthz"), g.status("/readyz"); health != 200 || ready != 503 {
 				t.Errorf("/healthz is %d and /readyz %d", health, ready)

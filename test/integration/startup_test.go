@@ -19,8 +19,8 @@ func TestMissingPermissionIsNamed(t *testing.T) {
 
 func TestBadKubeconfigIsExplained(t *testing.T) {
 	for name, test := range map[string]struct {
-		spoil func(*testEnv) error
-		want  string
+		damage func(*testEnv) error
+		want   string
 	}{
 		"missing":  {func(env *testEnv) error { return os.Remove(env.kubeconfig) }, "check --kubeconfig"},
 		"not YAML": {func(env *testEnv) error { return os.WriteFile(env.kubeconfig, []byte("{{"), 0o600) }, "cannot use the kubeconfig"},
@@ -36,7 +36,7 @@ func TestBadKubeconfigIsExplained(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			env := newTestEnv(t, bare)
-			env.must(test.spoil(env))
+			env.must(test.damage(env))
 			g := env.launch()
 			g.awaitExit(1)
 			env.assertContains(g.Output(), test.want)
@@ -52,7 +52,8 @@ func TestRunOutlastsAnAPIServerThatIsAway(t *testing.T) {
 	env.plane.KillAPIServer()
 
 	_, stderr, code := env.command("plan")
-	if env.assertContains(stderr, "connection refused", "check that the API server can be reached"); code != 1 {
+	env.assertContains(stderr, "connection refused", "check that the API server can be reached")
+	if code != 1 {
 		t.Errorf("plan exited with %d", code)
 	}
 	g := env.launch()

@@ -17,8 +17,9 @@ import (
 
 var kubeflow = []f.System{f.PyTorchJob, f.TFJob, f.XGBoostJob, f.PaddleJob, f.JAXJob, f.MPIJob}
 
-// withCRDs has every system's CRD, and a garbage collector that knows them.
-var withCRDs plane = sync.OnceValues(func() (*controlplane.ControlPlane, error) {
+// withCRDs is a shared control plane with the CRDs of all supported batch systems.
+// Its garbage collector starts after the CRDs are installed, so that it discovers them immediately.
+var withCRDs planeProvider = sync.OnceValues(func() (*controlplane.ControlPlane, error) {
 	c, err := sharedPlane()()
 	for _, system := range append(kubeflow, f.JobSet, f.Workload, f.TrainJob, f.RayJob, f.VolcanoJob, f.Spark) {
 		if err == nil {
@@ -100,7 +101,8 @@ func TestSystemKubeflowServiceKeepsItsClockAcrossARestart(t *testing.T) {
 	env.recordOrphans(2)
 	before := env.records()["service/train-worker-0"]
 
-	// The owner is listed last. Judged without it, the Service would be kept, and lose its clock.
+	// Delay the list of the owner's kind. If gleaner evaluated the Service before that cache had synced,
+	// the verdict would be keep, and the Service would lose its grace timer.
 	env.proxy.Set(func(w http.ResponseWriter, r proxy.Request, forward func(http.ResponseWriter)) {
 		if r.Is("pytorchjobs", "list", "watch") {
 			time.Sleep(2 * time.Second)
@@ -124,7 +126,7 @@ func TestSystemRayAndVolcano(t *testing.T) {
 	exp.goes(f.Volcano("done", "Completed", twoDaysAgo))
 	exp.goes(f.Volcano("terminated", "Terminated", longAgo))
 	exp.stays(f.Volcano("aborted", "Aborted", longAgo))
-	// Volcano's kind is called Job too.
+	// Volcano's kind is also named Job. This batch/v1 Job must not be mistaken for the Volcano Job of the same name.
 	exp.stays(f.Succeeded("done", longAgo))
 	exp.runAndCheck("--kinds=rayjob,volcanojob,service")
 }

@@ -38,7 +38,7 @@ func TestNamespaceMarksTakeEffect(t *testing.T) {
 			env.awaitGone(broken)
 
 			env.markNamespace("keep", "true")
-			// With Roles alone, one read of the Namespace serves for 5 s.
+			// With only Roles, gleaner cannot watch the Namespace, and reuses each read of it for 5 seconds.
 			time.Sleep(5 * time.Second)
 			due := env.createDue("due", 3)
 			g.awaitMetric(3, "gleaner_objects", "reason=keep-mark")

@@ -9,7 +9,8 @@ import (
 	"gleaner/test/proxy"
 )
 
-// loseFirstReply lets the first DELETE take effect, and cuts its connection once release is closed.
+// loseFirstReply forwards the first DELETE to the API server, but drops the response.
+// It aborts the request when release is closed, which leaves gleaner with an unconfirmed DELETE.
 func (env *testEnv) loseFirstReply(release <-chan struct{}) {
 	var first sync.Once
 	env.proxy.Set(func(w http.ResponseWriter, r proxy.Request, forward func(http.ResponseWriter)) {
@@ -30,7 +31,8 @@ func (env *testEnv) loseFirstReply(release <-chan struct{}) {
 	})
 }
 
-// In both tests the only worker waits with the second Job, and so cannot come back to the first.
+// In both tests the only worker is blocked on the second Job, so gleaner must resolve the
+// unconfirmed DELETE of the first Job without that worker.
 
 func TestLostReplyIsSettledDuringAPause(t *testing.T) {
 	env := newTestEnv(t, bare)

@@ -2,5 +2,6 @@ package process
 
 import "syscall"
 
-// dieWithParent leaves no server behind when a test binary times out or is killed.
+// dieWithParent makes the kernel kill the child when its parent exits, so that
+// a test binary that times out or is killed leaves no server running.
 func dieWithParent() *syscall.SysProcAttr { return &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL} }

@@ -1,4 +1,4 @@
-// Package process runs the programs that tests and the demo need, and ends only those.
+// Package process runs the programs that the tests and the demo need. It signals only processes that it started.
 package process
 
 import (
@@ -16,7 +16,7 @@ import (
 	"time"
 )
 
-// Process is a program that was started here.
+// Process is a program that was started by Start.
 type Process struct {
 	command *exec.Cmd
 	done    chan struct{}
@@ -25,7 +25,7 @@ type Process struct {
 	output bytes.Buffer
 }
 
-// Start runs a program with env added to Environment, and gathers its output.
+// Start starts a program with env added to Environment, and captures its output.
 func Start(env []string, program string, args ...string) (*Process, error) {
 	p := &Process{command: exec.CommandContext(context.Background(), program, args...), done: make(chan struct{})}
 	p.command.Env = append(Environment(), env...)
@@ -41,7 +41,7 @@ func Start(env []string, program string, args ...string) (*Process, error) {
 	return p, nil
 }
 
-// Environment is this process's, less every way of finding the user's own cluster.
+// Environment returns this process's environment, with the variables that could lead to the user's own cluster overridden.
 func Environment() []string {
 	return append(os.Environ(), "KUBECONFIG="+os.DevNull, "KUBERNETES_SERVICE_HOST=", "KUBERNETES_MASTER=")
 }
@@ -52,26 +52,26 @@ func (p *Process) Write(data []byte) (int, error) {
 	return p.output.Write(data)
 }
 
-// Output is what the program has printed so far, on either stream.
+// Output returns everything that the program has written to stdout and stderr so far.
 func (p *Process) Output() string {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	return p.output.String()
 }
 
-// Pid is the process's id.
+// Pid returns the process ID.
 func (p *Process) Pid() int { return p.command.Process.Pid }
 
-// Signal does nothing if the process has ended.
+// Signal sends a signal to the process. It does nothing if the process has exited.
 func (p *Process) Signal(signal os.Signal) { _ = p.command.Process.Signal(signal) }
 
-// Kill is kill -9. It returns when the process is gone.
+// Kill sends SIGKILL, and waits until the process has exited.
 func (p *Process) Kill() {
 	p.Signal(os.Kill)
 	<-p.done
 }
 
-// Running reports whether the process has yet to end.
+// Running reports whether the process is still running.
 func (p *Process) Running() bool {
 	select {
 	case <-p.done:
@@ -81,7 +81,7 @@ func (p *Process) Running() bool {
 	}
 }
 
-// Wait returns the exit code.
+// Wait waits for the process to exit, and returns its exit code.
 func (p *Process) Wait(timeout time.Duration) (int, error) {
 	select {
 	case <-p.done:
@@ -91,7 +91,7 @@ func (p *Process) Wait(timeout time.Duration) (int, error) {
 	}
 }
 
-// Await polls until check returns nil, and otherwise returns its last error.
+// Await polls until check returns nil. If the timeout passes or ctx ends first, Await returns the last error from check.
 func Await(ctx context.Context, timeout time.Duration, check func() error) error {
 	for deadline := time.Now().Add(timeout); ; time.Sleep(100 * time.Millisecond) {
 		if err := check(); err == nil || ctx.Err() != nil || time.Now().After(deadline) {
@@ -109,13 +109,13 @@ func FreeAddress() (string, error) {
 	return listener.Addr().String(), listener.Close()
 }
 
-// Root is the top of the source tree.
+// Root returns the root directory of the repository.
 func Root() string {
 	_, file, _, _ := runtime.Caller(0)
 	return filepath.Join(filepath.Dir(file), "..", "..")
 }
 
-// Run runs a program at the top of the source tree, and returns its standard output.
+// Run runs a program in the root directory of the repository, and returns its standard output.
 func Run(ctx context.Context, program string, args ...string) (string, error) {
 	command := exec.CommandContext(ctx, program, args...)
 	command.Dir, command.Env = Root(), Environment()
@@ -126,7 +126,7 @@ func Run(ctx context.Context, program string, args ...string) (string, error) {
 	return string(output), err
 }
 
-// Tool returns the path of a program, and gets it first if need be.
+// Tool returns the path of a program such as etcd or helm. tools/get installs the program first if it is missing.
 func Tool(ctx context.Context, name string) (string, error) {
 	dir, err := Run(ctx, filepath.Join(Root(), "tools", "get"), name)
 	return filepath.Join(strings.TrimSpace(dir), name), err

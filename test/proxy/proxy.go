@@ -1,5 +1,5 @@
-// Package proxy stands between gleaner and a test's API server, on loopback. It
-// records requests, and lets a test delay, fail or stall them.
+// Package proxy is a reverse proxy on loopback between gleaner and a test's API server.
+// It records requests, and lets a test delay, fail or stall them.
 package proxy
 
 import (
@@ -20,7 +20,7 @@ import (
 	"k8s.io/client-go/rest"
 )
 
-// Request is a request as RBAC sees it.
+// Request is an HTTP request with the verb, resource, namespace and name that RBAC would derive from it.
 type Request struct {
 	Verb, Resource, Namespace, Name string
 	At                              time.Time
@@ -32,10 +32,11 @@ func (r Request) Is(resource string, verbs ...string) bool {
 	return r.Resource == resource && slices.Contains(verbs, r.Verb)
 }
 
-// Fault handles a request. It calls forward to let the API server answer into the given writer.
+// Fault intercepts a request. It may call forward, which sends the request to the API server
+// and writes the response to the given writer.
 type Fault func(w http.ResponseWriter, r Request, forward func(http.ResponseWriter))
 
-// Proxy passes everything on until it is given a Fault.
+// Proxy forwards every request unchanged, unless a Fault is set.
 type Proxy struct {
 	// Config reaches the API server through the proxy, with the upstream's credentials.
 	Config *rest.Config
@@ -65,7 +66,8 @@ func Start(upstream *rest.Config) (*Proxy, error) {
 		p.requests = append(p.requests, r)
 		fault := p.fault
 		p.mu.Unlock()
-		if forward := func(w http.ResponseWriter) { reverse.ServeHTTP(w, raw) }; fault == nil {
+		forward := func(w http.ResponseWriter) { reverse.ServeHTTP(w, raw) }
+		if fault == nil {
 			forward(w)
 		} else {
 			fault(w, r, forward)
@@ -86,7 +88,8 @@ func parse(raw *http.Request) Request {
 	if len(parts) > 2 && parts[0] == "namespaces" {
 		r.Namespace, parts = parts[1], parts[2:]
 	}
-	if r.Resource = parts[0]; len(parts) > 1 {
+	r.Resource = parts[0]
+	if len(parts) > 1 {
 		r.Name = parts[1]
 	}
 	r.Verb = map[string]string{"GET": "get", "POST": "create", "PUT": "update", "PATCH": "patch", "DELETE": "delete"}[raw.Method]
@@ -98,21 +101,21 @@ func parse(raw *http.Request) Request {
 	return r
 }
 
-// Set applies a fault to later requests. Nil ends it.
+// Set applies a fault to all later requests. Passing nil removes the fault.
 func (p *Proxy) Set(fault Fault) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.fault = fault
 }
 
-// Requests returns the requests so far that match.
+// Requests returns the recorded requests for which match returns true.
 func (p *Proxy) Requests(match func(Request) bool) []Request {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	return slices.DeleteFunc(slices.Clone(p.requests), func(r Request) bool { return !match(r) })
 }
 
-// Disconnect ends every request under way, watches too.
+// Disconnect closes all client connections, which aborts every request in flight, including watches.
 func (p *Proxy) Disconnect() { p.server.CloseClientConnections() }
 
 // Stop stops the proxy.
@@ -121,7 +124,7 @@ func (p *Proxy) Stop() {
 	p.server.Close()
 }
 
-// Fail answers as the API server does when it refuses a request.
+// Fail responds with a Status, as the API server does when it rejects a request.
 func Fail(w http.ResponseWriter, code int, reason metav1.StatusReason) {
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(code)
@@ -131,13 +134,13 @@ func Fail(w http.ResponseWriter, code int, reason metav1.StatusReason) {
 	})
 }
 
-// Hang returns when the client gives up.
+// Hang sends no response, and blocks until the client cancels the request.
 func Hang(r Request) {
 	_, _ = io.Copy(io.Discard, r.HTTP.Body)
 	<-r.HTTP.Context().Done()
 }
 
-// Muted is a writer that silently drops what is written while muted returns true.
+// Muted wraps w so that writes are silently dropped while muted returns true.
 func Muted(w http.ResponseWriter, muted func() bool) http.ResponseWriter {
 	return mutedWriter{w, muted}
 }
