@@ -10,24 +10,25 @@ import (
 	"k8s.io/client-go/util/workqueue"
 )
 
-// registerClientGo uses the names that Kubernetes' own components give these metrics.
+// registerClientGo registers the workqueue and REST client metrics, under the names that Kubernetes' own components use.
 func (m *Metrics) registerClientGo() {
 	waits := prometheus.ExponentialBuckets(1e-5, 10, 10)
 	m.workqueue = workqueueMetrics{
-		depth:      m.gauge("workqueue_depth", "Keys that wait in the queue: judge, or delete.", "name"),
+		depth:      m.gauge("workqueue_depth", "Keys waiting in the queue. The queue named judge holds objects to evaluate, and the queue named delete holds objects that are due.", "name"),
 		adds:       m.counter("workqueue_adds_total", "Keys added to the queue.", "name"),
-		retries:    m.counter("workqueue_retries_total", "Keys put back to be tried again.", "name"),
+		retries:    m.counter("workqueue_retries_total", "Keys requeued for a retry.", "name"),
 		waiting:    m.histogram("workqueue_queue_duration_seconds", "Time that a key waited in the queue.", waits, "name"),
-		working:    m.histogram("workqueue_work_duration_seconds", "Time that a key took, the wait for pace and budget included.", waits, "name"),
-		unfinished: m.gauge("workqueue_unfinished_work_seconds", "Time spent on keys that are still being worked on.", "name"),
-		longest:    m.gauge("workqueue_longest_running_processor_seconds", "Time spent on the oldest key that is still being worked on.", "name"),
+		working:    m.histogram("workqueue_work_duration_seconds", "Time taken to process a key, including any wait for the rate limit and the budget.", waits, "name"),
+		unfinished: m.gauge("workqueue_unfinished_work_seconds", "Total time spent so far on the keys that are being processed.", "name"),
+		longest:    m.gauge("workqueue_longest_running_processor_seconds", "Time spent so far on the key that has been in processing the longest.", "name"),
 	}
 	m.requests = m.counter("rest_client_requests_total", "Requests to the API server.", "code", "method", "host")
-	m.latency = m.histogram("rest_client_request_duration_seconds", "Time that requests to the API server took.",
+	m.latency = m.histogram("rest_client_request_duration_seconds", "Latency of requests to the API server.",
 		[]float64{.005, .025, .1, .25, .5, 1, 2, 4, 8, 15, 30, 60}, "verb", "host")
 }
 
-// ObserveClients reports the requests of every client-go client in the process. client-go takes only the first call.
+// ObserveClients reports the requests of every client-go client in the process.
+// Only the first call in a process has an effect, because client-go ignores later registrations.
 func (m *Metrics) ObserveClients() {
 	clientmetrics.Register(clientmetrics.RegisterOpts{RequestResult: requestMetrics{m}, RequestLatency: requestMetrics{m}})
 }

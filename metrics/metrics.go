@@ -14,7 +14,7 @@ import (
 	"gleaner/store"
 )
 
-// Options holds what the metrics report of the flags.
+// Options holds the settings that are exported as metrics.
 type Options struct {
 	Version string
 	DryRun  bool
@@ -22,26 +22,26 @@ type Options struct {
 	Rate   float64
 	Budget float64
 	Now    func() time.Time
-	// Paused is nil if nothing can pause.
+	// Paused reports whether deletes are paused. It is nil if gleaner runs without a Lease, and so cannot be paused.
 	Paused func() bool
 }
 
 // Metrics is safe for concurrent use.
 type Metrics struct {
 	registry *prometheus.Registry
-	// described is every metric of gleaner's own and of its libraries' hooks, for the docs.
+	// described lists every metric except the Go runtime's and the process's. docs/metrics.md is generated from it.
 	described []description
 
-	namespaces    *namespaces
-	adoptions     *prometheus.CounterVec
-	errors        *prometheus.CounterVec
-	confirmErrors *prometheus.CounterVec
-	lateness      *prometheus.HistogramVec
-	watchUp       *prometheus.GaugeVec
-	watchErrors   *prometheus.CounterVec
-	workqueue     workqueueMetrics
-	requests      *prometheus.CounterVec
-	latency       *prometheus.HistogramVec
+	namespaces      *namespaces
+	adoptions       *prometheus.CounterVec
+	errors          *prometheus.CounterVec
+	liveCheckErrors *prometheus.CounterVec
+	lateness        *prometheus.HistogramVec
+	watchUp         *prometheus.GaugeVec
+	watchErrors     *prometheus.CounterVec
+	workqueue       workqueueMetrics
+	requests        *prometheus.CounterVec
+	latency         *prometheus.HistogramVec
 
 	leader, ready, storeUnusable atomic.Bool
 	store                        atomic.Pointer[store.Store]
@@ -58,21 +58,21 @@ func New(options Options) *Metrics {
 	m.registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 
 	m.namespaces = newNamespaces(options.Now,
-		m.gauge("gleaner_objects", "Objects in scope, by their present verdict.", "kind", "namespace", "action", "reason"),
+		m.gauge("gleaner_objects", "Objects in scope, by the action and reason of their current verdict.", "kind", "namespace", "action", "reason"),
 		m.counter("gleaner_deletions_total", "Objects that gleaner deleted.", "kind", "namespace", "reason"))
-	m.adoptions = m.counter("gleaner_adoptions_total", "Services that --adopt gave an owner.")
+	m.adoptions = m.counter("gleaner_adoptions_total", "Services to which --adopt added an owner reference.")
 	m.adoptions.WithLabelValues()
-	m.errors = m.counter("gleaner_deletion_errors_total", "DELETEs that failed, by HTTP status, or timeout or network if none came.", "kind", "code")
-	m.confirmErrors = m.counter("gleaner_confirmation_errors_total", "Reads before a DELETE that failed, so that it was put off.", "kind", "code")
+	m.errors = m.counter("gleaner_deletion_errors_total", "DELETE requests that failed. The code is the HTTP status, or timeout or network if there was no response.", "kind", "code")
+	m.liveCheckErrors = m.counter("gleaner_confirmation_errors_total", "Live checks before a DELETE that failed because the API server could not be read. The DELETE is retried later.", "kind", "code")
 	m.lateness = m.histogram("gleaner_deletion_lateness_seconds", "Time from an object's deadline to its deletion.",
 		[]float64{.01, .05, .1, .25, .5, 1, 2.5, 10, 30, 60, 300, 900, 3600, 21600, 86400}, "kind")
 
-	m.gauge("gleaner_build_info", "Always 1.", "version", "goversion").WithLabelValues(options.Version, runtime.Version()).Set(1)
-	m.reading("gleaner_leader", "1 if this process leads, or runs with no election.", func() float64 { return number(m.leader.Load()) })
-	m.reading("gleaner_dry_run", "1 if this process deletes nothing.", func() float64 { return number(options.DryRun) })
-	m.reading("gleaner_paused", "1 while the Lease is annotated gleaner/paused.", func() float64 { return number(options.Paused != nil && options.Paused()) })
-	m.reading("gleaner_delete_rate_limit", "Deletes allowed a second; +Inf if unlimited.", func() float64 { return options.Rate })
-	m.reading("gleaner_budget_limit", "Deletes allowed in any hour; +Inf if unlimited.", func() float64 { return options.Budget })
+	m.gauge("gleaner_build_info", "Always 1. The labels give the versions of gleaner and Go.", "version", "goversion").WithLabelValues(options.Version, runtime.Version()).Set(1)
+	m.gaugeFunc("gleaner_leader", "1 if this process is the leader, or runs without leader election.", func() float64 { return boolToFloat(m.leader.Load()) })
+	m.gaugeFunc("gleaner_dry_run", "1 if this process runs with --dry-run, and so deletes nothing.", func() float64 { return boolToFloat(options.DryRun) })
+	m.gaugeFunc("gleaner_paused", "1 while the Lease is annotated gleaner/paused.", func() float64 { return boolToFloat(options.Paused != nil && options.Paused()) })
+	m.gaugeFunc("gleaner_delete_rate_limit", "Deletes allowed per second; +Inf if unlimited.", func() float64 { return options.Rate })
+	m.gaugeFunc("gleaner_budget_limit", "Deletes allowed in any hour; +Inf if unlimited.", func() float64 { return options.Budget })
 	m.registerStore()
 
 	m.watchUp = m.gauge("gleaner_watch_up", "1 while every watch of the kind is open.", "kind")
@@ -104,46 +104,48 @@ func (m *Metrics) histogram(name, help string, buckets []float64, labels ...stri
 	return vec
 }
 
-func (m *Metrics) reading(name, help string, read func() float64) {
+func (m *Metrics) gaugeFunc(name, help string, read func() float64) {
 	m.register(prometheus.NewGaugeFunc(prometheus.GaugeOpts{Name: name, Help: help}, read), description{name: name, kind: "gauge", help: help})
 }
 
-func (m *Metrics) total(name, help string, read func() float64) {
+func (m *Metrics) counterFunc(name, help string, read func() float64) {
 	m.register(prometheus.NewCounterFunc(prometheus.CounterOpts{Name: name, Help: help}, read), description{name: name, kind: "counter", help: help})
 }
 
-func number(b bool) float64 {
+func boolToFloat(b bool) float64 {
 	if b {
 		return 1
 	}
 	return 0
 }
 
-// SetLeader reports whether this process leads.
+// SetLeader records whether this process is the leader.
 func (m *Metrics) SetLeader(leader bool) { m.leader.Store(leader) }
 
-// SetReady sets the answer of /readyz.
+// SetReady sets whether /readyz succeeds.
 func (m *Metrics) SetReady(ready bool) { m.ready.Store(ready) }
 
-// Adopted counts an adoption.
+// Adopted counts a Service that was given an owner reference.
 func (m *Metrics) Adopted() { m.adoptions.WithLabelValues().Inc() }
 
 // DeleteFailed counts a failed DELETE.
 func (m *Metrics) DeleteFailed(kind, code string) { m.errors.WithLabelValues(kind, code).Inc() }
 
-// ConfirmFailed counts a failed read before a DELETE.
-func (m *Metrics) ConfirmFailed(kind, code string) { m.confirmErrors.WithLabelValues(kind, code).Inc() }
+// ConfirmFailed counts a live check before a DELETE that could not read from the API server.
+func (m *Metrics) ConfirmFailed(kind, code string) {
+	m.liveCheckErrors.WithLabelValues(kind, code).Inc()
+}
 
-// SetWatchUp reports the state of a kind's watches.
+// SetWatchUp records whether all watches of a kind are open. It also creates the kind's error counter at zero.
 func (m *Metrics) SetWatchUp(kind string, up bool) {
-	m.watchUp.WithLabelValues(kind).Set(number(up))
+	m.watchUp.WithLabelValues(kind).Set(boolToFloat(up))
 	m.watchErrors.WithLabelValues(kind)
 }
 
 // WatchFailed counts a failed list or watch.
 func (m *Metrics) WatchFailed(kind string) { m.watchErrors.WithLabelValues(kind).Inc() }
 
-// Handler serves /metrics, /healthz and /readyz. The last two take no lock, so no backlog can slow them.
+// Handler serves /metrics, /healthz and /readyz. The two probes take no lock, so a backlog cannot slow them down.
 func (m *Metrics) Handler() http.Handler {
 	scrape := promhttp.HandlerFor(m.registry, promhttp.HandlerOpts{})
 	mux := http.NewServeMux()
@@ -154,7 +156,7 @@ func (m *Metrics) Handler() http.Handler {
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write([]byte("ok\n")) })
 	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) {
 		if !m.ready.Load() {
-			http.Error(w, "not ready: the caches are not filled yet; the log says what gleaner is waiting for", http.StatusServiceUnavailable)
+			http.Error(w, "not ready: the caches are not synced yet; the log says what gleaner is waiting for", http.StatusServiceUnavailable)
 			return
 		}
 		_, _ = w.Write([]byte("ok\n"))

@@ -7,11 +7,12 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 )
 
-// forgetAfter leaves Prometheus ample time to scrape a namespace's last deletions.
+// forgetAfter is how long the series of an empty namespace are kept. It gives
+// Prometheus ample time to scrape the namespace's last deletions.
 const forgetAfter = time.Hour
 
-// namespaces owns the series that have a namespace label, and drops those of a
-// namespace that has long been empty: CI systems make a namespace for every run.
+// namespaces manages the series that have a namespace label, and drops them once the namespace has been
+// empty for forgetAfter. Otherwise a CI system that creates a namespace per run would add series forever.
 type namespaces struct {
 	now       func() time.Time
 	objects   *prometheus.GaugeVec
@@ -28,24 +29,24 @@ type namespace struct {
 	series   map[series]prometheus.Gauge
 }
 
-// series has no action if it is one of gleaner_deletions_total.
+// series identifies a series within a namespace. The action is empty for a series of gleaner_deletions_total.
 type series struct{ kind, action, reason string }
 
 func newNamespaces(now func() time.Time, objects *prometheus.GaugeVec, deletions *prometheus.CounterVec) *namespaces {
 	return &namespaces{now: now, objects: objects, deletions: deletions, byName: map[string]*namespace{}}
 }
 
-// use returns a namespace's state. The caller holds the lock.
-func (n *namespaces) use(name string) *namespace {
-	space := n.byName[name]
-	if space == nil {
-		// Pruning here too bounds the series when nothing scrapes.
+// touchLocked returns a namespace's state, creating it if needed, and marks it as used now. The caller must hold n.mu.
+func (n *namespaces) touchLocked(name string) *namespace {
+	state := n.byName[name]
+	if state == nil {
+		// Prune here as well as at each scrape, so that the number of series is bounded even if nothing scrapes.
 		n.pruneLocked()
-		space = &namespace{series: map[series]prometheus.Gauge{}}
-		n.byName[name] = space
+		state = &namespace{series: map[series]prometheus.Gauge{}}
+		n.byName[name] = state
 	}
-	space.lastUsed = n.now()
-	return space
+	state.lastUsed = n.now()
+	return state
 }
 
 func (n *namespaces) prune() {
@@ -60,11 +61,11 @@ func (n *namespaces) pruneLocked() {
 		return
 	}
 	n.pruned = now
-	for name, space := range n.byName {
-		if space.objects > 0 || now.Sub(space.lastUsed) < forgetAfter {
+	for name, state := range n.byName {
+		if state.objects > 0 || now.Sub(state.lastUsed) < forgetAfter {
 			continue
 		}
-		for s := range space.series {
+		for s := range state.series {
 			n.objects.DeleteLabelValues(s.kind, name, s.action, s.reason)
 			n.deletions.DeleteLabelValues(s.kind, name, s.reason)
 		}
@@ -72,31 +73,31 @@ func (n *namespaces) pruneLocked() {
 	}
 }
 
-// CountObjects adds delta to the objects with the given verdict.
+// CountObjects adds delta to the number of objects with the given verdict.
 func (m *Metrics) CountObjects(kind, namespace, action, reason string, delta int) {
 	n := m.namespaces
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	space, key := n.use(namespace), series{kind, action, reason}
-	gauge := space.series[key]
+	state, key := n.touchLocked(namespace), series{kind, action, reason}
+	gauge := state.series[key]
 	if gauge == nil {
 		gauge = n.objects.WithLabelValues(kind, namespace, action, reason)
-		space.series[key] = gauge
+		state.series[key] = gauge
 		if action != "keep" {
-			// increase() misses the first deletion of a counter that was not seen at zero.
+			// Create the deletion counter at zero. PromQL's increase() misses the first increment of a counter that it never saw at zero.
 			n.deletions.WithLabelValues(kind, namespace, reason)
 		}
 	}
 	gauge.Add(float64(delta))
-	space.objects += delta
+	state.objects += delta
 }
 
-// Deleted counts a deletion that came late by the given time.
+// Deleted counts a deletion. late is the time from the object's deadline to its deletion.
 func (m *Metrics) Deleted(kind, namespace, reason string, late time.Duration) {
 	m.lateness.WithLabelValues(kind).Observe(max(late, 0).Seconds())
 	n := m.namespaces
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	n.use(namespace).series[series{kind: kind, reason: reason}] = nil
+	n.touchLocked(namespace).series[series{kind: kind, reason: reason}] = nil
 	n.deletions.WithLabelValues(kind, namespace, reason).Inc()
 }

@@ -2,7 +2,7 @@ package metrics
 
 import "gleaner/store"
 
-// SetStore has the store's and the budget's metrics read from s. Nil reports a store that cannot be opened.
+// SetStore sets the store that the store and budget metrics are read from. Pass nil if the store cannot be opened.
 func (m *Metrics) SetStore(s *store.Store) {
 	m.store.Store(s)
 	m.storeUnusable.Store(s == nil)
@@ -16,18 +16,18 @@ func (m *Metrics) storeStats() store.Stats {
 }
 
 func (m *Metrics) registerStore() {
-	m.reading("gleaner_budget_spent", "Deletes that count against the budget now.", func() float64 {
+	m.gaugeFunc("gleaner_budget_spent", "Deletes that currently count against the hourly budget.", func() float64 {
 		if s := m.store.Load(); s != nil {
 			return float64(s.Spent())
 		}
 		return 0
 	})
-	m.reading("gleaner_store_failing", "1 while the store cannot be opened or written. Nothing is deleted then.",
-		func() float64 { return number(m.storeStats().Failing) })
-	m.reading("gleaner_store_size_bytes", "Bytes of the store file that have been used.",
+	m.gaugeFunc("gleaner_store_failing", "1 while the store cannot be opened or written. Nothing is deleted during that time.",
+		func() float64 { return boolToFloat(m.storeStats().Failing) })
+	m.gaugeFunc("gleaner_store_size_bytes", "Size of the used part of the store file.",
 		func() float64 { return float64(m.storeStats().Bytes) })
-	m.total("gleaner_store_write_errors_total", "Writes to the store that failed.",
+	m.counterFunc("gleaner_store_write_errors_total", "Writes to the store that failed.",
 		func() float64 { return float64(m.storeStats().WriteErrors) })
-	m.total("gleaner_store_resets_total", "Damaged store files that were moved aside.",
+	m.counterFunc("gleaner_store_resets_total", "Damaged store files that were moved aside.",
 		func() float64 { return float64(m.storeStats().Resets) })
 }
