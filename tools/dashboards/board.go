@@ -11,7 +11,7 @@ import (
 	"github.com/grafana/grafana-foundation-sdk/go/timeseries"
 )
 
-// The grid is 24 wide.
+// Panel sizes are in Grafana's grid units. A dashboard is 24 units wide.
 const (
 	statWidth, statHeight   = 4, 4
 	graphWidth, graphHeight = 12, 8
@@ -19,14 +19,14 @@ const (
 
 var datasource = common.DataSourceRef{Type: new("prometheus"), Uid: new("${datasource}")}
 
-// board builds the classic dashboard model, the only one that every Grafana loads from a file.
+// board builds a dashboard in Grafana's classic model, the only model that every Grafana version can load from a file.
 type board struct {
 	*dashboard.DashboardBuilder
 	panels uint32
 }
 
 func newBoard(uid, title, description string) *board {
-	//nolint:staticcheck // the SDK deprecates the classic model; see board
+	//nolint:staticcheck // the SDK deprecates the classic model; the comment on board says why it is used
 	return &board{DashboardBuilder: dashboard.NewDashboardBuilder("gleaner / "+title).
 		Uid(uid).Description(description).Tags([]string{"gleaner"}).
 		Time("now-6h", "now").Refresh("1m").Tooltip(dashboard.DashboardCursorSyncCrosshair).
@@ -53,8 +53,8 @@ func (b *board) nextID() uint32 {
 
 func (b *board) row(title string) { b.WithRow(dashboard.NewRowBuilder(title).Id(b.nextID())) }
 
-// about is what every panel must have.
-type about struct{ title, unit, description string }
+// panelInfo holds the fields that every panel must have.
+type panelInfo struct{ title, unit, description string }
 
 type query struct{ legend, expr string }
 
@@ -62,17 +62,17 @@ func instant(expr string) *prometheus.DataqueryBuilder {
 	return prometheus.NewDataqueryBuilder().RefId("A").Datasource(datasource).Expr(expr).Instant()
 }
 
-// colours is the first colour below 1, and the second from 1 up.
+// colours holds a stat panel's colour for values below 1, and its colour for values of 1 or more.
 type colours [2]string
 
 var (
-	neutral   = colours{"text", "text"}
-	oneIsGood = colours{"red", "green"}
-	oneIsBad  = colours{"green", "red"}
-	oneIsOdd  = colours{"green", "orange"}
+	neutral      = colours{"text", "text"}
+	oneIsGood    = colours{"red", "green"}
+	oneIsBad     = colours{"green", "red"}
+	oneIsWarning = colours{"green", "orange"}
 )
 
-func (b *board) stat(a about, c colours, expr string) {
+func (b *board) stat(a panelInfo, c colours, expr string) {
 	steps := []dashboard.Threshold{{Color: c[0]}, {Color: c[1], Value: new(1.0)}}
 	b.WithPanel(stat.NewPanelBuilder().Id(b.nextID()).Title(a.title).Unit(a.unit).Description(a.description).
 		Datasource(datasource).Span(statWidth).Height(statHeight).GraphMode(common.BigValueGraphModeNone).
@@ -81,7 +81,7 @@ func (b *board) stat(a about, c colours, expr string) {
 		WithTarget(instant(expr)))
 }
 
-func (b *board) graph(a about, queries ...query) {
+func (b *board) graph(a panelInfo, queries ...query) {
 	var targets []cog.Builder[variants.Dataquery]
 	for i, q := range queries {
 		targets = append(targets, prometheus.NewDataqueryBuilder().RefId(string(rune('A'+i))).Datasource(datasource).Expr(q.expr).LegendFormat(q.legend).Range())
@@ -92,7 +92,7 @@ func (b *board) graph(a about, queries ...query) {
 		Targets(targets))
 }
 
-func (b *board) table(a about, column, expr string) {
+func (b *board) table(a panelInfo, column, expr string) {
 	b.WithPanel(table.NewPanelBuilder().Id(b.nextID()).Title(a.title).Unit(a.unit).Description(a.description).
 		Datasource(datasource).Span(graphWidth).Height(graphHeight).Decimals(0).
 		WithTarget(instant(expr).Format(prometheus.PromQueryFormatTable)).
@@ -103,7 +103,7 @@ func (b *board) table(a about, column, expr string) {
 		SortBy([]cog.Builder[common.TableSortByFieldState]{common.NewTableSortByFieldStateBuilder().DisplayName(column).Desc(true)}))
 }
 
-// paused is on both dashboards, since it explains much of what they show.
+// paused adds the Paused panel. Both dashboards have it, because a pause explains much of what they show.
 func (b *board) paused() {
-	b.stat(about{"Paused", "bool_yes_no", "Whether the Lease is annotated gleaner/paused. Judging goes on, and nothing is deleted."}, oneIsOdd, `max(gleaner_paused{job=~"$job"})`)
+	b.stat(panelInfo{"Paused", "bool_yes_no", "Whether the Lease is annotated gleaner/paused. While paused, gleaner still evaluates objects but deletes nothing."}, oneIsWarning, `max(gleaner_paused{job=~"$job"})`)
 }

@@ -1,5 +1,5 @@
-// Command dashboards writes the chart's Grafana dashboards. It is a module of its
-// own, to keep Grafana's SDK out of the daemon's dependencies.
+// Command dashboards writes the chart's Grafana dashboards. It is a separate Go module,
+// to keep Grafana's SDK out of the daemon's dependencies.
 package main
 
 import (
