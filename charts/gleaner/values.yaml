@@ -1,62 +1,76 @@
-# The comment above a value is its documentation, and a note such as @duration beside it is its type.
-# 'make generate' makes values.schema.json and docs/values.md from them.
+# The comment above each value is its documentation. A note beside the value, such as @duration, gives its type.
+# 'make generate' builds values.schema.json and docs/values.md from these comments and notes.
 
 image:
-  # Required. No image is published: build one with `make image`, and push it.
+  # The image repository. It is required, because no image is published: build one with `make image`, and push it.
   repository: ""
-  # Empty for the chart's appVersion.
+  # The image tag. If empty, the chart's appVersion is used.
   tag: "" # @text
-  # When the kubelet pulls it.
+  # The image pull policy.
   pullPolicy: IfNotPresent # @oneOf Always IfNotPresent Never
-# Secrets to pull the image with, each as `name: NAME`.
+# Secrets for pulling the image, each as `name: NAME`.
 imagePullSecrets: [] # @objects
 
-# Judge and log, but delete nothing. gleaner then has no right to delete.
+# Evaluate objects and log what would be deleted, but delete nothing. In a dry run, the chart gives gleaner no
+# permission to delete.
 dryRun: true
 
-# `--kinds`: what may be deleted; see [the list](systems.md). Deleting a `persistentvolumeclaim` can destroy its data.
+# `--kinds`: the kinds that gleaner may delete; see [the list](systems.md). Deleting a `persistentvolumeclaim` can
+# destroy its data.
 kinds: [job, service, endpointslice] # @nonEmpty
-# `--kind-file`: workloads of your own, as the entries of [such a file](systems.md#your-own-kinds). Name them in `kinds` too.
+# `--kind-file`: definitions of your own workload kinds, written as the entries of [a kind file](kind-files.md). Add
+# their names to `kinds` too.
 customKinds: [] # @objects
-# `--namespace`: work only in these, with Roles in place of a ClusterRole. They must exist. Empty for all.
+# `--namespace`: work only in these namespaces, which must exist. The chart then creates Roles instead of a ClusterRole.
+# If empty, gleaner works in all namespaces.
 namespaces: []
-# `--exclude-namespace`: globs of namespaces to leave alone, besides Kubernetes' own.
+# `--exclude-namespace`: glob patterns of namespaces to skip, in addition to Kubernetes' own namespaces.
 excludeNamespaces: []
-# `--namespace-selector`: work only in namespaces with these labels. It needs a ClusterRole, even with `namespaces`.
+# `--namespace-selector`: work only in namespaces that match this label selector. This needs a ClusterRole, even if
+# `namespaces` is set.
 namespaceSelector: ""
-# `--selector`: delete only objects with these labels.
+# `--selector`: delete only objects that match this label selector.
 selector: ""
 
-# `--succeeded-ttl`: how long a Job stays after it succeeded, or `never`.
+# `--succeeded-ttl`: how long a Job is kept after it succeeded. With `never`, it is not deleted.
 succeededTTL: 24h # @duration
-# `--failed-ttl`: how long a Job stays after it failed, or `never`.
+# `--failed-ttl`: how long a Job is kept after it failed. With `never`, it is not deleted.
 failedTTL: 7d # @duration
-# `--orphan-grace`: how long an object must have been an orphan before it goes.
+# `--orphan-grace`: how long an object must have been an orphan, such as a Service whose Job is gone, before gleaner
+# deletes it.
 orphanGrace: 30m # @positiveDuration
-# `--allow-owner`: delete finished Jobs even if owned by these, such as `CronJob.batch`.
+# `--allow-owner`: owner kinds, such as `CronJob.batch`, whose finished Jobs gleaner may delete. By default, a Job that
+# has an owner is kept.
 allowOwners: []
-# `--managed-marker`: `KEY` adds a marker of deployment tools, and `KEY-` takes one away.
+# `--managed-marker`: changes the list of label and annotation keys that mark an object as managed by a deployment tool,
+# so that gleaner keeps it. `KEY` adds a key, and `KEY-` removes one.
 managedMarkers: []
-# `--keep-last`: spare this many that finished last, for each outcome in each group.
+# `--keep-last`: in each group, keep this many of the most recently finished workloads, even past the TTL that the flags
+# or the Namespace set. Succeeded and failed workloads are counted separately.
 keepLast: 0 # @range 0 1000000
-# `--group-by`: the label that names a workload's group.
+# `--group-by`: the label whose value names a workload's group for `keepLast`.
 groupBy: ""
-# `--convention`: `funnel` ties Funnel's objects to their tasks, and stops executors whose worker is gone.
+# `--convention`: set to `funnel` to clean up after Funnel, a server for GA4GH task execution that runs each task as
+# Jobs. gleaner then links Funnel's objects to their tasks, and deletes an executor Job, even a running one, whose
+# worker Job is gone.
 convention: none # @oneOf none funnel
-# `--adopt`: make a live Job the owner of its Service of the same name. It needs the right to patch Services.
+# `--adopt`: make an existing Job the owner of its Service of the same name, so that Kubernetes deletes them together.
+# This needs permission to patch Services.
 adopt: false
-# `--missing-service-ttl`: delete a running Indexed Job after it has had no Service for this long.
+# `--missing-service-ttl`: delete a running Indexed Job after its headless Service has been missing for this long.
 missingServiceTTL: never # @positiveDuration
-# `--delete-rate`: deletes a second, or `unlimited`. The garbage collector has [a pace of its own](limits.md#pace).
+# `--delete-rate`: the maximum number of deletes per second, or `unlimited`. Kubernetes' garbage collector, which
+# deletes a Job's Pods, has [its own rate limit](limits.md#pace).
 deleteRate: 20 # @rate
-# `--delete-budget`: the most deletes in any hour, or `unlimited`.
+# `--delete-budget`: the maximum number of deletes in any hour, or `unlimited`.
 deleteBudget: unlimited # @budget
 
-# `--workers`: the most deletions under way at once.
+# `--workers`: the maximum number of deletions in progress at the same time.
 workers: 64 # @range 1 1024
-# `--history-retention`: how long deletions stay in the history.
+# `--history-retention`: how long deletions are kept in the history.
 historyRetention: 7d # @positiveDuration
-# `--events`: `warnings` for what a tenant must fix, `all` for each deletion too, or `none`.
+# `--events`: which Kubernetes Events gleaner emits. `warnings` reports problems that an object's owner must fix, `all`
+# also reports each deletion, and `none` emits no Events.
 events: warnings # @oneOf warnings all none
 # `--listen`: the port of `/metrics`, `/healthz` and `/readyz`.
 port: 8080 # @range 1 65535
@@ -64,44 +78,52 @@ port: 8080 # @range 1 65535
 logFormat: text # @oneOf text json
 # `--log-level`: `debug`, `info`, `warn` or `error`.
 logLevel: info # @oneOf debug info warn error
-# `--kubeconfig`: a file from `extraVolumes`, to clean another cluster. Its rights and the Lease are then in that cluster, so set `rbac.create=false`. Empty for the Pod's own.
+# `--kubeconfig`: the path of a kubeconfig mounted from `extraVolumes`, to clean up another cluster. gleaner's
+# permissions and its Lease are then in that cluster, so set `rbac.create=false`. If empty, gleaner cleans up the
+# cluster that it runs in.
 kubeconfig: ""
-# `--context`: the context of that file.
+# `--context`: the context to use from that kubeconfig.
 context: ""
-# More flags for `gleaner run`. The rights do not follow these.
+# Extra flags for `gleaner run`. The chart does not add any permissions that these flags need.
 extraArgs: []
 
-# More than one needs `persistence.enabled=false`; see [standbys](install.md#standbys-and-several-releases).
+# The number of replicas. More than one needs `persistence.enabled=false`; see
+# [standbys](install.md#standbys-and-several-releases).
 replicaCount: 1 # @range 0 100
 leaderElection:
-  # `--leader-elect`: delete only while holding a Lease. Pausing needs it.
+  # `--leader-elect`: delete only while holding a Lease. Pausing needs this, because the pause is an annotation on the
+  # Lease.
   enabled: true
-  # `--leader-elect-resource-name`: empty for the release's full name, in a dry run too.
+  # `--leader-elect-resource-name`: the name of the Lease. If empty, the release's full name is used, even in a dry run.
   resourceName: ""
-  # `--leader-elect-resource-namespace`: empty for the release's namespace.
+  # `--leader-elect-resource-namespace`: the namespace of the Lease. If empty, the release's namespace is used.
   resourceNamespace: ""
-  # `--leader-elect-lease-duration`: how long a standby waits for a silent leader. It must be longer than `renewDeadline`.
+  # `--leader-elect-lease-duration`: how long a standby waits after the leader's last renewal before it takes over. It
+  # must be longer than `renewDeadline`.
   leaseDuration: 15s # @positiveDuration
-  # `--leader-elect-renew-deadline`: how long the leader goes on without a renewal. It must be over 1.2 times `retryPeriod`.
+  # `--leader-elect-renew-deadline`: how long the leader keeps working without a successful renewal. It must be more
+  # than 1.2 times `retryPeriod`.
   renewDeadline: 10s # @positiveDuration
   # `--leader-elect-retry-period`: how often the Lease is renewed.
   retryPeriod: 2s # @positiveDuration
 
 persistence:
-  # Keep the store on a PersistentVolumeClaim. Without one, a new Pod forgets clocks, budget and history.
+  # Keep the store on a PersistentVolumeClaim (PVC). Without a PVC, replacing the Pod restarts the grace timers, resets
+  # the hourly budget, and loses the history.
   enabled: true
-  # A claim to use in place of the chart's own.
+  # The name of an existing PVC to use. If empty, the chart creates a PVC.
   existingClaim: ""
-  # Empty for the default class, or `-` for none. Not NFS, where the store is unsafe.
+  # The PVC's StorageClass. Leave it empty for the default class, or use `-` for no class. Do not use NFS, on which the
+  # store is not safe.
   storageClass: ""
-  # The claim's size. The store's file never shrinks.
+  # The size of the PVC. The store file never shrinks.
   size: 1Gi
-  # For the claim. `helm.sh/resource-policy: keep` saves it from `helm uninstall`.
+  # Annotations for the PVC. `helm.sh/resource-policy: keep` stops `helm uninstall` from deleting the PVC.
   annotations: {}
-  # `--store` is `gleaner/gleaner.db` below this.
+  # Where the volume is mounted. `--store` is set to `gleaner/gleaner.db` under this path.
   mountPath: /var/lib/gleaner
 
-# Enough for 100,000 objects.
+# The container's resource requests and limits. The defaults are enough for 100,000 objects.
 resources: # @any
   requests:
     cpu: 50m
@@ -110,54 +132,56 @@ resources: # @any
     memory: 512Mi
 
 serviceMonitor:
-  # Create a ServiceMonitor. It needs the Prometheus Operator's CRDs.
+  # Create a ServiceMonitor. This needs the Prometheus Operator's CRDs.
   enabled: false
-  # How often to scrape.
+  # How often Prometheus scrapes gleaner.
   interval: 30s
-  # Labels that your Prometheus selects ServiceMonitors by.
+  # Labels for the ServiceMonitor, to match your Prometheus's `serviceMonitorSelector`.
   labels: {}
 prometheusRule:
   # Create the alerts as a PrometheusRule.
   enabled: false
-  # The `job` label of a scrape of your own. Leave it empty with the ServiceMonitor, whose label is `NAMESPACE/FULLNAME`.
+  # The `job` label that the alerts match, if you configure the scrape yourself. Leave it empty if you use the chart's
+  # ServiceMonitor, which sets the label to `NAMESPACE/FULLNAME`.
   job: ""
-  # Where your copy of docs/runbook.md is served. Each alert links to its section.
+  # The URL of your copy of docs/runbook.md. Each alert links to its own section of that page.
   runbookURL: docs/runbook.md
-  # Labels that your Prometheus selects rules by.
+  # Labels for the PrometheusRule, to match your Prometheus's `ruleSelector`.
   labels: {}
 dashboards:
-  # Create a ConfigMap for each dashboard, for Grafana's sidecar. One release's serve all releases.
+  # Create a ConfigMap for each dashboard, for Grafana's sidecar to load. The dashboards show all releases, so enable
+  # this in only one.
   enabled: false
-  # Empty for the release's namespace.
+  # The namespace of the dashboard ConfigMaps. If empty, the release's namespace is used.
   namespace: ""
-  # Labels that the sidecar looks for.
+  # Labels for the dashboard ConfigMaps, by which Grafana's sidecar finds them.
   labels:
     grafana_dashboard: "1"
-  # For the ConfigMaps, such as the sidecar's folder.
+  # Annotations for the dashboard ConfigMaps, such as the one that tells the sidecar which folder to use.
   annotations: {}
 
 rbac:
-  # Create the roles and their bindings.
+  # Create the RBAC roles and bindings that gleaner needs.
   create: true
 serviceAccount:
   # Create the ServiceAccount.
   create: true
-  # Empty for the release's full name.
+  # The name of the ServiceAccount. If empty, the release's full name is used.
   name: ""
-  # For the ServiceAccount.
+  # Annotations for the ServiceAccount.
   annotations: {}
 
-# In place of the chart's name in the objects' names.
+# Replaces the chart's name in the names of the objects that the chart creates.
 nameOverride: ""
-# In place of the objects' whole name.
+# Replaces the release's full name, after which the chart names its objects.
 fullnameOverride: ""
-# For every object.
+# Labels for every object that the chart creates.
 commonLabels: {}
-# For the Pods.
+# Extra labels for the Pods.
 podLabels: {}
-# For the Pods.
+# Annotations for the Pods.
 podAnnotations: {}
-# The defaults meet the `restricted` Pod Security level.
+# The Pods' security context. The defaults meet the `restricted` Pod Security Standard.
 podSecurityContext: # @any
   runAsNonRoot: true
   runAsUser: 65532
@@ -166,25 +190,25 @@ podSecurityContext: # @any
   fsGroupChangePolicy: OnRootMismatch
   seccompProfile:
     type: RuntimeDefault
-# For the container.
+# The container's security context.
 securityContext: # @any
   allowPrivilegeEscalation: false
   readOnlyRootFilesystem: true
   capabilities:
     drop: [ALL]
-# For the Pods.
+# The Pods' PriorityClass.
 priorityClassName: ""
-# For the Pods.
+# The Pods' node selector.
 nodeSelector: {}
-# For the Pods.
+# The Pods' tolerations.
 tolerations: [] # @objects
-# For the Pods.
+# The Pods' affinity rules.
 affinity: {} # @any
-# For the Pods.
+# The Pods' topology spread constraints.
 topologySpreadConstraints: [] # @objects
-# For the container.
+# Extra environment variables for the container.
 extraEnv: [] # @objects
-# For the Pods.
+# Extra volumes for the Pods.
 extraVolumes: [] # @objects
-# For the container.
+# Extra volume mounts for the container.
 extraVolumeMounts: [] # @objects

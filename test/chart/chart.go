@@ -18,13 +18,13 @@ import (
 	"gleaner/test/process"
 )
 
-// Everything is a values file that sets every flag, and turns everything on.
+// Everything is the helm flag for a values file that sets every gleaner flag and enables every feature.
 const Everything = "--values=test/chart/testdata/everything.yaml"
 
-// Release is the objects that a render gives.
+// Release holds the objects that helm template rendered.
 type Release []*unstructured.Unstructured
 
-// Try renders the release "gleaner" in the namespace "ops", with values given as YAML, and more of helm's flags.
+// Try renders the release "gleaner" in the namespace "ops". values is YAML, and flags are extra flags for helm.
 func Try(t *testing.T, values string, flags ...string) (Release, error) {
 	t.Helper()
 	helm, err := process.Tool(t.Context(), "helm")
@@ -37,7 +37,8 @@ func Try(t *testing.T, values string, flags ...string) (Release, error) {
 	var release Release
 	for decoder := yaml.NewYAMLToJSONDecoder(strings.NewReader(output)); err == nil; {
 		o := &unstructured.Unstructured{}
-		if err = decoder.Decode(&o.Object); o.Object != nil {
+		err = decoder.Decode(&o.Object)
+		if o.Object != nil {
 			release = append(release, o)
 		}
 	}
@@ -47,7 +48,7 @@ func Try(t *testing.T, values string, flags ...string) (Release, error) {
 	return release, err
 }
 
-// Render is Try for values that must work.
+// Render is like Try, but fails the test if the chart does not render.
 func Render(t *testing.T, values string, flags ...string) Release {
 	t.Helper()
 	release, err := Try(t, values, flags...)
@@ -57,7 +58,7 @@ func Render(t *testing.T, values string, flags ...string) Release {
 	return release
 }
 
-// All returns the objects of the given kinds as Ts.
+// All returns the objects of the given kinds, converted to type T.
 func All[T any](t *testing.T, release Release, kinds ...string) (all []T) {
 	t.Helper()
 	for _, o := range release {
@@ -93,7 +94,7 @@ type Alert struct {
 	Annotations map[string]string `json:"annotations"`
 }
 
-// Alerts renders the alerts for the job ops/gleaner.
+// Alerts renders the alerts for the Prometheus job "ops/gleaner".
 func Alerts(t *testing.T) []Alert {
 	t.Helper()
 	type rule struct {

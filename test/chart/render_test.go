@@ -71,7 +71,7 @@ func TestTagLeftBlankIsTheChartsVersion(t *testing.T) {
 
 func TestStoreIsOnAClaimUnlessThereAreStandbys(t *testing.T) {
 	for values, want := range map[string]struct {
-		claim   string
+		pvc     string
 		created int
 	}{
 		"":                                  {"gleaner", 1},
@@ -79,12 +79,12 @@ func TestStoreIsOnAClaimUnlessThereAreStandbys(t *testing.T) {
 		"{replicaCount: 2, persistence: {enabled: false}}": {"", 0},
 	} {
 		release := Render(t, values)
-		spec, claim := release.Deployment(t).Spec, ""
+		spec, pvc := release.Deployment(t).Spec, ""
 		if source := spec.Template.Spec.Volumes[0].PersistentVolumeClaim; source != nil {
-			claim = source.ClaimName
+			pvc = source.ClaimName
 		}
-		if created := len(All[corev1.PersistentVolumeClaim](t, release, "PersistentVolumeClaim")); claim != want.claim || created != want.created || spec.Strategy.Type != "Recreate" {
-			t.Errorf("%q: claim %q, %d created, strategy %s", values, claim, created, spec.Strategy.Type)
+		if created := len(All[corev1.PersistentVolumeClaim](t, release, "PersistentVolumeClaim")); pvc != want.pvc || created != want.created || spec.Strategy.Type != "Recreate" {
+			t.Errorf("%q: PVC %q, %d created, strategy %s", values, pvc, created, spec.Strategy.Type)
 		}
 	}
 }

@@ -12,17 +12,18 @@ import (
 	"gleaner/test/golden"
 )
 
-// schema is JSON Schema, whose nature is to be loosely typed.
+// schema is a JSON Schema. It is a map because a keyword such as "type" can hold values of several types.
 type schema = map[string]any
 
 const (
-	// The patterns take what package duration takes, but for a duration that overflows.
+	// These patterns accept what package duration accepts, except that they cannot detect an overflow.
 	durationTerms   = `\+?(([0-9]+\.?[0-9]*|\.[0-9]+)([nNuUµμmM]?[sS]|m|[hHdDwW]))+`
 	durationPattern = `^\s*(0|[nN][eE][vV][eE][rR]|` + durationTerms + `)\s*$`
 	unlimited       = `[uU][nN][lL][iI][mM][iI][tT][eE][dD]`
 )
 
-// typeOf returns the schema of a value, from its note or else from its default.
+// typeOf returns the schema of a value. The schema comes from the value's type note, such as
+// "@duration" in a line comment, or from the type of its default if there is no note.
 func typeOf(t *testing.T, value *yaml.Node, note []string) schema {
 	text := schema{"type": []string{"string", "integer"}}
 	if len(note) == 0 {
@@ -53,7 +54,7 @@ func typeOf(t *testing.T, value *yaml.Node, note []string) schema {
 	return known
 }
 
-// describe returns the schema of a group of values, and adds a row for each to the table.
+// describe returns the schema of a group of values, and appends a documentation row for each value to rows.
 func describe(t *testing.T, group *yaml.Node, prefix string, rows *[][]string) schema {
 	properties := schema{}
 	for i := 0; i < len(group.Content); i += 2 {
@@ -89,9 +90,9 @@ func TestGeneratedSchemaAndValues(t *testing.T) {
 	rows := [][]string{{"Value", "Default", "Meaning"}}
 	root := describe(t, document.Content[0], "", &rows)
 	root["$schema"] = "http://json-schema.org/draft-07/schema#"
-	// A null would otherwise drop the key: for dryRun that must not come to mean false.
+	// Helm drops a key that is set to null. These keys are required so that, for example, a null dryRun cannot mean false.
 	root["required"] = []string{"dryRun", "kinds", "namespaces", "replicaCount", "port"}
-	// Helm hands this to every subchart.
+	// Helm passes global to every subchart, so the schema must allow it.
 	root["properties"].(schema)["global"] = schema{"type": "object"}
 	text, err := json.MarshalIndent(root, "", "  ")
 	if err != nil {

@@ -1,4 +1,5 @@
-# These rules work as they are for a scrape job named gleaner. The chart puts the release's job in its place.
+# These rules can be used unchanged if the Prometheus scrape job is named gleaner.
+# The chart replaces that name with the release's own job label.
 groups:
   - name: gleaner
     rules:
@@ -7,9 +8,10 @@ groups:
         for: 10m
         labels: {severity: warning}
         annotations:
-          summary: No gleaner is at work, so leftovers pile up.
+          summary: No gleaner replica is the leader, or none is being scraped. Without a leader, nothing is cleaned up.
       - alert: GleanerDeletesFailing
-        # A conflict is no fault: it is a precondition at work. The window outlasts the longest backoff.
+        # A 409 is not a failure: it means that a precondition protected an object that had changed.
+        # The 10-minute window is longer than the longest retry backoff.
         expr: >-
           sum by (job, kind) (
             increase(gleaner_deletion_errors_total{job="gleaner", code!="409"}[10m])
@@ -19,7 +21,7 @@ groups:
         for: 20m
         labels: {severity: warning}
         annotations:
-          summary: Deletions of {{ $labels.kind }} keep failing.
+          summary: gleaner keeps failing to delete objects of kind {{ $labels.kind }}.
       - alert: GleanerDeletionsOverdue
         expr: >-
           sum by (job) (gleaner_objects{job="gleaner", action="delete"}) > 0
@@ -28,13 +30,13 @@ groups:
         for: 2h
         labels: {severity: warning}
         annotations:
-          summary: Objects have been due for two hours without a break.
+          summary: gleaner's backlog of objects that are due for deletion has not been empty for two hours.
       - alert: GleanerPauseForgotten
         expr: max by (job) (gleaner_paused{job="gleaner"}) == 1
         for: 12h
         labels: {severity: warning}
         annotations:
-          summary: gleaner has been paused for twelve hours.
+          summary: gleaner has been paused for twelve hours, and deletes nothing until it is resumed.
       - alert: GleanerBudgetSpent
         expr: >-
           max by (job) (gleaner_budget_spent{job="gleaner"}) >= max by (job) (gleaner_budget_limit{job="gleaner"})
@@ -43,15 +45,15 @@ groups:
         for: 15m
         labels: {severity: warning}
         annotations:
-          summary: The hourly delete budget is spent, and more objects are due.
+          summary: gleaner has used up its hourly delete budget, and more objects are due for deletion.
       - alert: GleanerStoreFailing
         expr: max by (job) (gleaner_store_failing{job="gleaner"}) == 1
         for: 5m
         labels: {severity: warning}
         annotations:
-          summary: The store cannot be written, so nothing is deleted.
+          summary: gleaner cannot write to its store file, so it has stopped deleting.
       - alert: GleanerWatchBroken
-        # A watch that stalls is opened again and again, and so looks up most of the time.
+        # The error counter is needed too: gleaner keeps reopening a stalled watch, so gleaner_watch_up is 1 most of the time.
         expr: >-
           min by (job, kind) (gleaner_watch_up{job="gleaner"}) == 0
           or
@@ -59,7 +61,7 @@ groups:
         for: 15m
         labels: {severity: warning}
         annotations:
-          summary: The watch of {{ $labels.kind }} is broken, so deletions that depend on it wait.
+          summary: gleaner's watch of kind {{ $labels.kind }} is failing, so the deletions that depend on that kind are postponed.
       - alert: GleanerOrphansGrowing
         expr: >-
           sum by (job, namespace) (gleaner_objects{job="gleaner", action=~"wait|delete", reason=~".*-gone"})
@@ -70,10 +72,10 @@ groups:
         for: 2h
         labels: {severity: warning}
         annotations:
-          summary: Orphans in {{ $labels.namespace }} have grown by over 100 an hour for two hours.
+          summary: The number of orphaned objects in namespace {{ $labels.namespace }} has grown by over 100 per hour for two hours.
       - alert: GleanerObjectStuckTerminating
         expr: sum by (job, namespace, kind) (gleaner_objects{job="gleaner", reason="terminating"}) > 0
         for: 1h
         labels: {severity: info}
         annotations:
-          summary: An object of kind {{ $labels.kind }} in {{ $labels.namespace }} has been terminating for an hour.
+          summary: An object of kind {{ $labels.kind }} in namespace {{ $labels.namespace }} has been terminating for an hour.

@@ -1,4 +1,4 @@
-{{/* The container's arguments, as YAML. */}}
+{{/* Renders the container's arguments as a YAML list. */}}
 {{- define "gleaner.args" -}}
 {{- $v := .Values -}}
 {{- $flags := dict
@@ -54,7 +54,7 @@
 
 {{- range concat $args ($v.extraArgs | default list) }}
 {{- $arg := include "gleaner.text" . }}
-{{- /* The kubelet expands $(NAME), and turns $$ into $. */}}
+{{- /* Escape dollar signs where needed, because the kubelet expands $(NAME) and turns $$ into $. */}}
 - {{ ternary (replace "$" "$$" $arg) $arg (regexMatch "\\$[$(]" $arg) | toJson }}
 {{- end -}}
 {{- end -}}

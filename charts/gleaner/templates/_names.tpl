@@ -13,14 +13,14 @@ app.kubernetes.io/name: {{ include "gleaner.name" . | quote }}
 app.kubernetes.io/instance: {{ .Release.Name | quote }}
 {{- end -}}
 
-{{/* Takes the context and more labels. The selector's labels win, so that no value can detach the Pods. */}}
+{{/* Renders an object's labels. Takes a list of the root context and extra labels. The selector labels take precedence, so that no value can make the Pods stop matching the Deployment. */}}
 {{- define "gleaner.labels" -}}
 {{- $root := first . -}}
 {{- $standard := dict "app.kubernetes.io/managed-by" $root.Release.Service "helm.sh/chart" (printf "%s-%s" $root.Chart.Name $root.Chart.Version | replace "+" "_") -}}
 {{- include "gleaner.strings" (mergeOverwrite $standard $root.Values.commonLabels (last . | default dict) (include "gleaner.selector" $root | fromYaml)) -}}
 {{- end -}}
 
-{{/* A map whose values are all strings, though --set makes a number of 1. */}}
+{{/* Renders a map with every value as a string. Labels and annotations must be strings, but --set parses a value such as 1 as a number. */}}
 {{- define "gleaner.strings" -}}
 {{- $strings := dict -}}
 {{- range $key, $value := . -}}
@@ -29,7 +29,7 @@ app.kubernetes.io/instance: {{ .Release.Name | quote }}
 {{- toYaml $strings -}}
 {{- end -}}
 
-{{/* A value as it was typed. Printed directly, 1000000 from a values file would be 1e+06. */}}
+{{/* Renders a value as the user typed it. Helm would print 1000000 from a values file as 1e+06. */}}
 {{- define "gleaner.text" -}}
 {{- if kindIs "string" . }}{{ . }}{{ else }}{{ toJson . }}{{ end -}}
 {{- end -}}
@@ -46,12 +46,12 @@ app.kubernetes.io/instance: {{ .Release.Name | quote }}
 {{- .Values.leaderElection.resourceNamespace | trim | lower | default .Release.Namespace -}}
 {{- end -}}
 
-{{/* gleaner's own namespace label takes the place of the target's, so the job label has to tell releases apart. */}}
+{{/* Renders the Prometheus job label. It includes the release's namespace to tell releases apart, because gleaner's own namespace label overrides the scrape target's. */}}
 {{- define "gleaner.job" -}}
 {{- .Release.Namespace }}/{{ include "gleaner.fullname" . -}}
 {{- end -}}
 
-{{/* A list as the flags read it, in JSON: split at commas, trimmed, in lower case, without repeats. */}}
+{{/* Normalizes a list as gleaner's flags do, and renders it as JSON. Items are split at commas, trimmed, lowercased and deduplicated. */}}
 {{- define "gleaner.items" -}}
 {{- $items := list -}}
 {{- range . -}}

@@ -1,4 +1,4 @@
-{{/* Refuses combinations that cannot work. values.schema.json checks each value on its own. */}}
+{{/* Rejects combinations of values that cannot work. values.schema.json checks each value on its own. */}}
 {{- define "gleaner.validate" -}}
 {{- $v := .Values -}}
 {{- if not $v.image.repository -}}

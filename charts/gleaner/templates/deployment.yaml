@@ -7,7 +7,7 @@ metadata:
   labels: {{- include "gleaner.labels" (list . nil) | nindent 4 }}
 spec:
   replicas: {{ int .Values.replicaCount }}
-  # A rolling update would wait for a new Pod that waits for the old one's volume.
+  # A rolling update would deadlock: the new Pod needs the store's volume, which the old Pod keeps until the new Pod is ready.
   strategy:
     type: Recreate
   selector:
@@ -15,14 +15,14 @@ spec:
   template:
     metadata:
       labels: {{- include "gleaner.labels" (list . .Values.podLabels) | nindent 8 }}
-      {{- /* gleaner reads the file at its start, so a change must replace the Pod. */}}
+      {{- /* gleaner reads the kind file only at start-up, so this checksum restarts the Pod when customKinds changes. */}}
       {{- $checksum := ternary dict (dict "checksum/kinds" (toJson .Values.customKinds | sha256sum)) (empty .Values.customKinds) }}
       {{- with merge $checksum .Values.podAnnotations }}
       annotations: {{- include "gleaner.strings" . | nindent 8 }}
       {{- end }}
     spec:
       serviceAccountName: {{ include "gleaner.serviceAccount" . | quote }}
-      # A namespace full of leaked Services would otherwise overflow the container's environment.
+      # Service links add environment variables for each Service. Many leaked Services would overflow the container's environment.
       enableServiceLinks: false
       {{- range $field := list "imagePullSecrets" "priorityClassName" "tolerations" "affinity" "topologySpreadConstraints" }}
       {{- with get $.Values $field }}
@@ -39,7 +39,7 @@ spec:
           imagePullPolicy: {{ .Values.image.pullPolicy }}
           args: {{- include "gleaner.args" . | trim | nindent 12 }}
           env:
-            # This makes the store's path the default of every command run in the Pod.
+            # This variable sets the default of --store, so that commands run with kubectl exec find the daemon's store.
             - name: XDG_CACHE_HOME
               value: {{ quote .Values.persistence.mountPath }}
             {{- with .Values.extraEnv }}

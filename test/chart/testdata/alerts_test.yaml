@@ -12,7 +12,7 @@ tests:
         exp_alerts:
           - exp_labels: {job: ops/gleaner, severity: warning}
             exp_annotations:
-              summary: No gleaner is at work, so leftovers pile up.
+              summary: No gleaner replica is the leader, or none is being scraped. Without a leader, nothing is cleaned up.
               runbook_url: docs/runbook.md#gleanernoleader
 
   - name: only another release is there
@@ -25,7 +25,7 @@ tests:
         exp_alerts:
           - exp_labels: {job: ops/gleaner, severity: warning}
             exp_annotations:
-              summary: No gleaner is at work, so leftovers pile up.
+              summary: No gleaner replica is the leader, or none is being scraped. Without a leader, nothing is cleaned up.
               runbook_url: docs/runbook.md#gleanernoleader
 
   - name: a failover
@@ -48,7 +48,7 @@ tests:
         exp_alerts:
           - exp_labels: {job: ops/gleaner, severity: warning, kind: job}
             exp_annotations:
-              summary: Deletions of job keep failing.
+              summary: gleaner keeps failing to delete objects of kind job.
               runbook_url: docs/runbook.md#gleanerdeletesfailing
 
   - name: Pods cannot be listed
@@ -61,7 +61,7 @@ tests:
         exp_alerts:
           - exp_labels: {job: ops/gleaner, severity: warning, kind: service}
             exp_annotations:
-              summary: Deletions of service keep failing.
+              summary: gleaner keeps failing to delete objects of kind service.
               runbook_url: docs/runbook.md#gleanerdeletesfailing
 
   - name: conflicts, and one blip
@@ -85,7 +85,7 @@ tests:
         exp_alerts:
           - exp_labels: {job: ops/gleaner, severity: warning}
             exp_annotations:
-              summary: Objects have been due for two hours without a break.
+              summary: gleaner's backlog of objects that are due for deletion has not been empty for two hours.
               runbook_url: docs/runbook.md#gleanerdeletionsoverdue
 
   - name: a dry run
@@ -120,7 +120,7 @@ tests:
         exp_alerts:
           - exp_labels: {job: ops/gleaner, severity: warning}
             exp_annotations:
-              summary: The hourly delete budget is spent, and more objects are due.
+              summary: gleaner has used up its hourly delete budget, and more objects are due for deletion.
               runbook_url: docs/runbook.md#gleanerbudgetspent
 
   - name: the budget is spent, and nothing is due
@@ -155,7 +155,7 @@ tests:
         exp_alerts:
           - exp_labels: {job: ops/gleaner, severity: warning}
             exp_annotations:
-              summary: The store cannot be written, so nothing is deleted.
+              summary: gleaner cannot write to its store file, so it has stopped deleting.
               runbook_url: docs/runbook.md#gleanerstorefailing
 
   - name: one failed write
@@ -177,7 +177,7 @@ tests:
         exp_alerts:
           - exp_labels: {job: ops/gleaner, severity: warning, kind: job}
             exp_annotations:
-              summary: The watch of job is broken, so deletions that depend on it wait.
+              summary: gleaner's watch of kind job is failing, so the deletions that depend on that kind are postponed.
               runbook_url: docs/runbook.md#gleanerwatchbroken
 
   - name: a watch keeps stalling
@@ -191,7 +191,7 @@ tests:
         exp_alerts:
           - exp_labels: {job: ops/gleaner, severity: warning, kind: job}
             exp_annotations:
-              summary: The watch of job is broken, so deletions that depend on it wait.
+              summary: gleaner's watch of kind job is failing, so the deletions that depend on that kind are postponed.
               runbook_url: docs/runbook.md#gleanerwatchbroken
 
   - name: an API server restart
@@ -214,7 +214,7 @@ tests:
         exp_alerts:
           - exp_labels: {job: ops/gleaner, severity: warning, namespace: ml}
             exp_annotations:
-              summary: Orphans in ml have grown by over 100 an hour for two hours.
+              summary: The number of orphaned objects in namespace ml has grown by over 100 per hour for two hours.
               runbook_url: docs/runbook.md#gleanerorphansgrowing
 
   - name: a leak that gleaner keeps up with
@@ -236,7 +236,7 @@ tests:
         exp_alerts:
           - exp_labels: {job: ops/gleaner, severity: info, namespace: ml, kind: endpointslice}
             exp_annotations:
-              summary: An object of kind endpointslice in ml has been terminating for an hour.
+              summary: An object of kind endpointslice in namespace ml has been terminating for an hour.
               runbook_url: docs/runbook.md#gleanerobjectstuckterminating
 
   - name: a slow deletion
@@ -258,7 +258,7 @@ tests:
         exp_alerts:
           - exp_labels: {job: ops/gleaner, severity: warning}
             exp_annotations:
-              summary: gleaner has been paused for twelve hours.
+              summary: gleaner has been paused for twelve hours, and deletes nothing until it is resumed.
               runbook_url: docs/runbook.md#gleanerpauseforgotten
 
   - name: a pause for the night
