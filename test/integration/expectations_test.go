@@ -55,7 +55,8 @@ func (exp *expectations) fill(prefix string, n int) {
 }
 
 // assertDeletedAndInHistory waits for the expected deletions. It checks that the history lists
-// exactly those objects, and that the other objects still exist.
+// exactly those objects, and that the other objects still exist. At least one object must
+// have been due in the process g, or g exports no series for due objects.
 func (exp *expectations) assertDeletedAndInHistory(g *gleaner) {
 	exp.Helper()
 	exp.awaitGone(exp.gone...)

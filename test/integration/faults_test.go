@@ -196,6 +196,9 @@ func TestFaultKillsAtRandomMomentsOfADrain(t *testing.T) {
 		g.awaitExit(-1)
 	}
 	exp.proxy.Set(nil)
+	// The killed processes may have finished the drain. Give the last process a Job to delete,
+	// so that it always exports a series for due objects.
+	exp.goes(f.Succeeded("last", longAgo))
 	g := exp.start()
 	exp.assertDeletedAndInHistory(g)
 	g.awaitMetric(len(exp.gone), "gleaner_budget_spent")

@@ -122,25 +122,47 @@ func (g *gleaner) status(path string) int {
 	return code
 }
 
-// metric sums the series of a metric that have all the given labels, each as NAME=VALUE.
-func (g *gleaner) metric(name string, labels ...string) (sum float64) {
+// series returns the value of each series of a metric that has all the given labels. A label has the form NAME=VALUE.
+func (g *gleaner) series(name string, labels ...string) (values []float64) {
 	g.env.Helper()
 	_, body := g.fetch("/metrics")
 	for line := range strings.Lines(body) {
 		series, value, _ := strings.Cut(strings.TrimSpace(line), " ")
-		lacks := func(label string) bool { return !strings.Contains(series, strings.Replace(label, "=", `="`, 1)+`"`) }
+		lacks := func(label string) bool {
+			quoted := strings.Replace(label, "=", `="`, 1) + `"`
+			return !strings.Contains(series, "{"+quoted) && !strings.Contains(series, ","+quoted)
+		}
 		if (series == name || strings.HasPrefix(series, name+"{")) && !slices.ContainsFunc(labels, lacks) {
 			n, err := strconv.ParseFloat(value, 64)
 			g.env.must(err)
-			sum += n
+			values = append(values, n)
 		}
 	}
-	return sum
+	return values
 }
 
+func sum(values []float64) (total float64) {
+	for _, value := range values {
+		total += value
+	}
+	return total
+}
+
+// metric returns the sum of the matching series, which is 0 if no series matches.
+func (g *gleaner) metric(name string, labels ...string) float64 {
+	g.env.Helper()
+	return sum(g.series(name, labels...))
+}
+
+// awaitMetric waits until the matching series add up to want. At least one series must match,
+// because otherwise a typo in the name or in a label would satisfy a wait for 0.
 func (g *gleaner) awaitMetric(want int, name string, labels ...string) {
 	g.env.Helper()
-	g.env.await(name+"{"+strings.Join(labels, ",")+"} to be "+strconv.Itoa(want), func() bool { return g.metric(name, labels...) == float64(want) })
+	what := name + "{" + strings.Join(labels, ",") + "} to exist and be " + strconv.Itoa(want)
+	g.env.await(what, func() bool {
+		values := g.series(name, labels...)
+		return len(values) > 0 && sum(values) == float64(want)
+	})
 }
 
 func (g *gleaner) awaitExit(want int) {
