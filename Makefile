@@ -1,10 +1,11 @@
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 BUILD = CGO_ENABLED=0 go build -ldflags '-s -w -X main.version=$(VERSION)'
 FUZZ_TIME ?= 30s
+SOURCE = .
 PLATFORMS = linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 CONTROL_PLANE = tools/get etcd kube-apiserver kube-controller-manager
 
-.PHONY: build test demo bench guards fuzz image e2e lint generate dist clean
+.PHONY: build test compat compat-record demo bench guards fuzz image e2e lint generate dist clean
 
 build: ## Build bin/gleaner
 	$(BUILD) -o bin/gleaner ./cmd/gleaner
@@ -13,6 +14,16 @@ test: ## Run every test, with the race detector, on a real control plane
 	@$(CONTROL_PLANE) kubectl helm prometheus promtool >/dev/null
 	go test -race -count=1 -parallel 6 -timeout 40m ./...
 	go -C tools/dashboards test -race -count=1 ./...
+
+# test/compat takes the metrics from docs/metrics.md, so both targets first test that the page is up to date.
+compat: ## Check that the commands, flags, chart values, metrics and Go API of every release still exist unchanged
+	go test -count=1 -run '^TestGenerated' ./metrics
+	go run ./test/compat
+
+compat-record: ## Record RELEASE=NAME for make compat, from this checkout or the one in SOURCE=FOLDER
+	@test -n "$(RELEASE)" || { echo "usage: make compat-record RELEASE=NAME [SOURCE=FOLDER]" >&2; exit 2; }
+	go -C "$(SOURCE)" test -count=1 -run '^TestGenerated' ./metrics
+	go run ./test/compat -source "$(SOURCE)" -record "$(RELEASE)"
 
 demo: build ## Show gleaner at work on a control plane of its own
 	@$(CONTROL_PLANE) >/dev/null
