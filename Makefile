@@ -38,7 +38,7 @@ bench: build ## Measure speed and memory against baselines; about 20 minutes, on
 
 guards: ## Take each safety guard out, and check that a test fails; about 30 minutes
 	@$(CONTROL_PLANE) >/dev/null
-	go run ./test/guards $(GUARD)
+	go run ./test/guards '$(GUARD)'
 
 # By default, shrinking one large input may take longer than all of FUZZ_TIME.
 fuzz: ## Fuzz each parser for FUZZ_TIME

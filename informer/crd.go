@@ -19,7 +19,7 @@ const crdPoll = 10 * time.Second
 func (s *source) followCRD(ctx context.Context) {
 	for {
 		installed, uninstall := context.WithCancel(ctx)
-		r := &run{source: s, notFound: uninstall}
+		r := &informerRun{source: s, notFound: uninstall}
 		if err := r.start(installed); err != nil {
 			s.Log.Error("cannot watch", "resource", s.kind.Qualified(), "error", err)
 			uninstall()
@@ -30,7 +30,7 @@ func (s *source) followCRD(ctx context.Context) {
 		}
 		r.end()
 		s.Log.Info("its CRD is not installed; gleaner keeps looking for it", "kind", s.kind.Name, "apiVersion", s.kind.APIVersion(), "namespace", s.query.Namespace)
-		s.setFilled()
+		s.markSynced()
 		s.setUp(true)
 		if !s.awaitCRD(ctx) {
 			return
@@ -39,7 +39,7 @@ func (s *source) followCRD(ctx context.Context) {
 	}
 }
 
-// awaitCRD asks by opening a watch that can match nothing, which needs no right to read CRDs.
+// awaitCRD asks by opening a watch that can match nothing, which needs no permission to read CRDs.
 func (s *source) awaitCRD(ctx context.Context) bool {
 	probe := s.query
 	probe.Fields = "metadata.name=-"
@@ -64,14 +64,14 @@ func (s *source) awaitCRD(ctx context.Context) bool {
 	}
 }
 
-// reported is what one informer has told the handler, so that it can be taken back.
+// reported is what one informer has told the handler, so that those objects can be reported as gone when their CRD is removed.
 type reported struct {
 	mu      sync.Mutex
 	ended   bool
 	objects map[object.Key]*object.Object
 }
 
-func (r *run) changed(old, current *object.Object) {
+func (r *informerRun) changed(old, current *object.Object) {
 	if r.notFound == nil {
 		r.handler.Changed(old, current)
 		return
@@ -90,7 +90,7 @@ func (r *run) changed(old, current *object.Object) {
 }
 
 // end reports the objects of a removed CRD as gone.
-func (r *run) end() {
+func (r *informerRun) end() {
 	r.reported.mu.Lock()
 	defer r.reported.mu.Unlock()
 	r.reported.ended = true

@@ -12,14 +12,14 @@ type namespaceHandler interface {
 	WatchingIn(kind *kinds.Kind, namespace string, up bool)
 }
 
-// group is the sources of one kind: one for each namespace and label selector.
+// group holds the sources of one kind. There is one source for each namespace and label selector.
 type group struct {
 	Options
 	kind    *kinds.Kind
 	handler Handler
 
 	mu       sync.Mutex
-	unfilled int
+	unsynced int
 	// down counts the watches that are not open, for each namespace that has any.
 	down map[string]int
 }
@@ -28,18 +28,19 @@ type group struct {
 type source struct {
 	*group
 	query cluster.Query
-	// filled and up are guarded by the group's lock.
-	filled, up bool
+	// synced and up are guarded by the group's lock.
+	synced, up bool
 }
 
-func (s *source) setFilled() {
+func (s *source) markSynced() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.filled {
+	if s.synced {
 		return
 	}
-	s.filled = true
-	if s.unfilled--; s.unfilled == 0 {
+	s.synced = true
+	s.unsynced--
+	if s.unsynced == 0 {
 		s.handler.Filled(s.kind)
 	}
 }
@@ -51,9 +52,13 @@ func (s *source) setUp(up bool) {
 		return
 	}
 	namespace := s.query.Namespace
-	if s.up = up; !up {
-		s.down[namespace]++
-	} else if s.down[namespace]--; s.down[namespace] == 0 {
+	s.up = up
+	if up {
+		s.down[namespace]--
+	} else {
+		s.down[namespace]++ // guard: watch-down
+	}
+	if s.down[namespace] == 0 {
 		delete(s.down, namespace)
 	}
 	s.Metrics.SetWatchUp(s.kind.Name, len(s.down) == 0)

@@ -41,16 +41,19 @@ type Options struct {
 	Log        *slog.Logger
 }
 
+// finishedPods names the phases to leave out, because a field selector has no "or".
+const finishedPods = "status.phase!=Pending,status.phase!=Running,status.phase!=Unknown"
+
 func (o Options) queries(kind *kinds.Kind) []cluster.Query {
 	namespaces, selectors, fields := o.Namespaces, []string{""}, ""
-	if len(namespaces) == 0 || kind.ClusterScoped() {
+	if len(namespaces) == 0 || kind.ClusterScoped {
 		namespaces = []string{""}
 	}
-	if kind.Rule == kinds.CompanionRule {
+	if kind.Watched == kinds.LabelledObjects {
 		selectors = o.Client.Reader.CompanionSelectors()
 	}
-	if kind == kinds.Pod {
-		fields = cluster.FinishedPods
+	if kind.Watched == kinds.FinishedPods {
+		fields = finishedPods
 	}
 	var queries []cluster.Query
 	for _, namespace := range namespaces {
@@ -66,15 +69,15 @@ func (o Options) queries(kind *kinds.Kind) []cluster.Query {
 func Start(ctx context.Context, options Options, handler Handler) error {
 	for _, kind := range options.Kinds {
 		queries := options.queries(kind)
-		g := &group{Options: options, kind: kind, handler: handler, unfilled: len(queries), down: map[string]int{}}
+		g := &group{Options: options, kind: kind, handler: handler, unsynced: len(queries), down: map[string]int{}}
 		for _, query := range queries {
 			g.down[query.Namespace]++
 		}
 		options.Metrics.SetWatchUp(kind.Name, false)
 		for _, query := range queries {
-			if s := (&source{group: g, query: query}); kind.Custom != nil {
+			if s := (&source{group: g, query: query}); kind.CRD {
 				go s.followCRD(ctx)
-			} else if err := (&run{source: s}).start(ctx); err != nil {
+			} else if err := (&informerRun{source: s}).start(ctx); err != nil {
 				return fmt.Errorf("watching %s: %w", kind.Qualified(), err)
 			}
 		}
@@ -82,18 +85,18 @@ func Start(ctx context.Context, options Options, handler Handler) error {
 	return nil
 }
 
-// run is one informer on a source. A custom resource gets a new one each time that its CRD is installed.
-type run struct {
+// informerRun is one informer on a source. A custom resource gets a new one each time that its CRD is installed.
+type informerRun struct {
 	*source
 	cached cache.Store
-	// heard is when the cache was last known to be fresh.
-	heard atomic.Pointer[time.Time]
+	// lastAlive is when the cache was last known to be fresh.
+	lastAlive atomic.Pointer[time.Time]
 	// notFound ends the run when its CRD is missing. It is nil for Kubernetes' own kinds.
 	notFound func()
 	reported reported
 }
 
-func (r *run) start(ctx context.Context) error {
+func (r *informerRun) start(ctx context.Context) error {
 	r.reported.objects = map[object.Key]*object.Object{}
 	example, err := r.query.Example()
 	if err != nil {
@@ -106,7 +109,7 @@ func (r *run) start(ctx context.Context) error {
 		return cache.NewSharedIndexInformerWithOptions(listWatch, example, cache.SharedIndexInformerOptions{ObjectDescription: r.kind.Qualified()})
 	})
 	r.cached = informer.GetStore()
-	// list and watch report every failure, including those that this handler never hears of.
+	// list and watch report every failure, including those that never reach this handler.
 	if err := informer.SetWatchErrorHandler(func(*cache.Reflector, error) {}); err != nil {
 		return err
 	}
@@ -122,14 +125,14 @@ func (r *run) start(ctx context.Context) error {
 	go func() {
 		select {
 		case <-registration.HasSyncedChecker().Done():
-			r.setFilled()
+			r.markSynced()
 		case <-ctx.Done():
 		}
 	}()
 	return nil
 }
 
-func (r *run) trim(raw any) (any, error) {
+func (r *informerRun) trim(raw any) (any, error) {
 	whole, ok := raw.(runtime.Object)
 	if !ok {
 		return raw, nil
@@ -142,7 +145,7 @@ func (r *run) trim(raw any) (any, error) {
 }
 
 // reuse returns the cached copy of an unchanged object, so that listing again does not double the memory.
-func (r *run) reuse(o *object.Object) *object.Object {
+func (r *informerRun) reuse(o *object.Object) *object.Object {
 	item, _, _ := r.cached.Get(o)
 	if cached := unwrap(item); cached != nil && cached.UID == o.UID && cached.ResourceVersion == o.ResourceVersion {
 		return cached

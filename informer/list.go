@@ -1,10 +1,8 @@
 package informer
 
 import (
-	"cmp"
 	"context"
 	"fmt"
-	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
@@ -13,11 +11,9 @@ import (
 	"gleaner/internal/object"
 )
 
-// List visits once what Start would cache. It needs no right to watch.
+// List visits once what Start would cache. It needs no permission to watch.
 func List(ctx context.Context, options Options, visit func(*object.Object)) error {
-	// What an object belongs to is listed after it, so that a pair made meanwhile never looks like an orphan.
-	rank := map[*kinds.Kind]int{kinds.Service: 1, kinds.Claim: 1, kinds.RoleBinding: 1, kinds.Job: 2}
-	for _, kind := range slices.SortedStableFunc(slices.Values(options.Kinds), func(a, b *kinds.Kind) int { return cmp.Compare(rank[a], rank[b]) }) {
+	for _, kind := range options.Kinds.InListOrder() {
 		if kind == kinds.Namespace && len(options.Namespaces) > 0 {
 			if err := getNamespaces(ctx, options, visit); err != nil {
 				return err
@@ -26,7 +22,7 @@ func List(ctx context.Context, options Options, visit func(*object.Object)) erro
 		}
 		for _, query := range options.queries(kind) {
 			_, err := options.Client.List(ctx, query, visit)
-			if kind.Custom != nil && apierrors.IsNotFound(err) {
+			if kind.CRD && apierrors.IsNotFound(err) {
 				options.Log.Warn("skipping a kind whose CRD is not installed", "kind", kind.Name, "apiVersion", kind.APIVersion())
 				break
 			}
@@ -38,7 +34,7 @@ func List(ctx context.Context, options Options, visit func(*object.Object)) erro
 	return nil
 }
 
-// getNamespaces reads them one by one, which is all that a Role can grant. The chart's ClusterRole grants list instead.
+// getNamespaces reads the Namespaces one by one, because a Role can grant only get. The chart's ClusterRole grants list instead.
 func getNamespaces(ctx context.Context, options Options, visit func(*object.Object)) error {
 	for _, name := range options.Namespaces {
 		key := object.NamespaceKey(name)
@@ -49,7 +45,7 @@ func getNamespaces(ctx context.Context, options Options, visit func(*object.Obje
 			}
 		}
 		if err != nil {
-			return fmt.Errorf("cannot get the Namespace, whose marks count: %w", err)
+			return fmt.Errorf("cannot get the Namespace, whose annotations may keep its objects: %w", err)
 		}
 		if namespace == nil {
 			options.Log.Warn("there is no such namespace", "namespace", name)

@@ -20,7 +20,7 @@ const stallAfter = 75 * time.Second
 var errStalled = errors.New("the watch has been silent for " + stallAfter.String())
 
 // list ignores the reflector's options, which would have the server send everything in one reply.
-func (r *run) list(ctx context.Context, _ metav1.ListOptions) (runtime.Object, error) {
+func (r *informerRun) list(ctx context.Context, _ metav1.ListOptions) (runtime.Object, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
@@ -32,25 +32,26 @@ func (r *run) list(ctx context.Context, _ metav1.ListOptions) (runtime.Object, e
 		return nil, err
 	}
 	list.ResourceVersion = version
-	r.hear()
+	r.markAlive()
 	return list, nil
 }
 
 // watch opens a watch, reports its health, and ends it if it falls silent.
-func (r *run) watch(parent context.Context, options metav1.ListOptions) (watch.Interface, error) {
+func (r *informerRun) watch(parent context.Context, options metav1.ListOptions) (watch.Interface, error) {
 	listing := options.SendInitialEvents != nil
 	if listing {
 		r.setUp(false)
-		r.hear()
+		r.markAlive()
 	}
 	// Silence counts across watches: client-go reports one that was cut at once as open and empty.
-	patience := stallAfter - time.Since(*r.heard.Load())
-	if patience <= 0 {
+	idleTimeout := stallAfter
+	idleTimeout -= time.Since(*r.lastAlive.Load()) // guard: silence-spans-watches
+	if idleTimeout <= 0 {
 		r.failed(parent, errStalled, false)
 		return nil, errStalled
 	}
 	ctx, cancel := context.WithCancel(parent)
-	silence := time.AfterFunc(patience, func() {
+	silence := time.AfterFunc(idleTimeout, func() {
 		r.failed(parent, errStalled, false)
 		cancel()
 	})
@@ -86,7 +87,7 @@ func (r *run) watch(parent context.Context, options metav1.ListOptions) (watch.I
 			case <-relay.StopChan():
 			}
 			if ctx.Err() != nil {
-				// A resumed watch could stall just the same. Only a list proves the cache fresh, and this asks for one.
+				// A resumed watch could stall just the same. Only a list proves the cache fresh, and this error makes the reflector list.
 				send(watch.Event{Type: watch.Error, Object: &apierrors.NewResourceExpired(errStalled.Error()).ErrStatus})
 				return
 			}
@@ -96,7 +97,7 @@ func (r *run) watch(parent context.Context, options metav1.ListOptions) (watch.I
 			if event.Type == watch.Error {
 				r.failed(ctx, apierrors.FromObject(event.Object), listing)
 			} else {
-				r.hear()
+				r.markAlive()
 				silence.Reset(stallAfter)
 			}
 			if listing && endsList(event) {
@@ -111,14 +112,14 @@ func (r *run) watch(parent context.Context, options metav1.ListOptions) (watch.I
 	return relay, nil
 }
 
-func (r *run) hear() { r.heard.Store(new(time.Now())) }
+func (r *informerRun) markAlive() { r.lastAlive.Store(new(time.Now())) }
 
 func endsList(event watch.Event) bool {
 	meta, ok := event.Object.(metav1.Object)
 	return ok && event.Type == watch.Bookmark && meta.GetAnnotations()[metav1.InitialEventsAnnotationKey] == "true"
 }
 
-func (r *run) failed(ctx context.Context, err error, streamingList bool) {
+func (r *informerRun) failed(ctx context.Context, err error, streamingList bool) {
 	if ctx.Err() != nil {
 		return
 	}
@@ -132,7 +133,7 @@ func (r *run) failed(ctx context.Context, err error, streamingList bool) {
 	case apierrors.IsResourceExpired(err), apierrors.IsGone(err):
 		// Routine: the reflector lists again.
 	case streamingList && errors.As(err, &status) && !apierrors.IsTooManyRequests(err):
-		// Older servers refuse streaming lists. A plain list follows, and reports any real fault.
+		// Older servers refuse streaming lists. A plain list follows, and reports any real failure.
 	default:
 		r.Metrics.WatchFailed(r.kind.Name)
 		r.Log.Warn("cannot list and watch; deletions that depend on it wait, and gleaner keeps trying",

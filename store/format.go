@@ -59,7 +59,10 @@ func seal(bucket string, key, body []byte) []byte {
 
 // verifyChecksum returns the checksum of a stored value, or ErrDamaged if the value does not match its checksum.
 func verifyChecksum(bucket string, key, sealed []byte) (uint32, error) {
-	if len(sealed) < 4 || binary.BigEndian.Uint32(sealed) != checksum(bucket, key, sealed[4:]) {
+	if len(sealed) < 4 {
+		return 0, fmt.Errorf("%w: a record in %.40q is too short to hold a checksum", ErrDamaged, bucket)
+	}
+	if binary.BigEndian.Uint32(sealed) != checksum(bucket, key, sealed[4:]) { // guard: store-checksums
 		return 0, fmt.Errorf("%w: a record in %.40q fails its checksum", ErrDamaged, bucket)
 	}
 	return binary.BigEndian.Uint32(sealed), nil

@@ -78,7 +78,7 @@ func (s *Store) openChecked() error {
 			return err
 		}
 		s.db.Store(db)
-		if err := checkPages(s.path, db.Info().PageSize); err != nil {
+		if err := checkPages(s.path, db.Info().PageSize); err != nil { // guard: store-pages
 			return err
 		}
 		return db.View(s.checkRecords)
@@ -102,7 +102,7 @@ func (s *Store) checkRecords(tx *bolt.Tx) error {
 	if err != nil {
 		return err
 	}
-	if version > formatVersion {
+	if version > formatVersion { // guard: store-newer-format
 		return fmt.Errorf("%w (format %d; this one reads up to %d)", ErrNewer, version, formatVersion)
 	}
 	digest, err := readMeta[uint64](tx, digestKey)
@@ -130,7 +130,7 @@ func (s *Store) checkRecords(tx *bolt.Tx) error {
 			return nil
 		})
 	})
-	if err == nil && digest != 0 {
+	if err == nil && digest != 0 { // guard: store-digest
 		return fmt.Errorf("%w: its records do not add up to their digest", ErrDamaged)
 	}
 	return err

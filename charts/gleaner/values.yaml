@@ -60,7 +60,7 @@ adopt: false
 # `--missing-service-ttl`: delete a running Indexed Job after its headless Service has been missing for this long.
 missingServiceTTL: never # @positiveDuration
 # `--delete-rate`: the maximum number of deletes per second, or `unlimited`. Kubernetes' garbage collector, which
-# deletes a Job's Pods, has [its own rate limit](limits.md#pace).
+# deletes a Job's Pods, has [its own rate limit](limits.md#delete-rate).
 deleteRate: 20 # @rate
 # `--delete-budget`: the maximum number of deletes in any hour, or `unlimited`.
 deleteBudget: unlimited # @budget

@@ -18,7 +18,7 @@ type connectionFlags struct {
 }
 
 func (f *connectionFlags) register(flags *pflag.FlagSet) {
-	flags.StringVar(&f.kubeconfig, "kubeconfig", "", "The kubeconfig `file`. Without it: $KUBECONFIG, then ~/.kube/config, then the Pod's ServiceAccount")
+	flags.StringVar(&f.kubeconfig, "kubeconfig", "", "The kubeconfig `file`. The default is $KUBECONFIG, then ~/.kube/config, then the Pod's ServiceAccount")
 	flags.StringVar(&f.context, "context", "", "The `name` of the kubeconfig's context, in place of its current one")
 }
 
@@ -41,7 +41,7 @@ func (f *connectionFlags) connect(reader *object.Reader) (*rest.Config, *cluster
 	return config, client, nil
 }
 
-// namespace is the context's or, in a Pod, the Pod's.
+// namespace returns the namespace of the kubeconfig's context or, in a Pod, the Pod's namespace.
 func (f *connectionFlags) namespace() (string, error) {
 	namespace, _, err := f.loader().Namespace()
 	if err != nil {

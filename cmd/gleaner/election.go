@@ -21,18 +21,19 @@ type electionFlags struct {
 func (f *electionFlags) register(flags *pflag.FlagSet) {
 	name := func(into *string, validate func(string) []string) *value {
 		return newValue("name", "", func(text string) error {
-			if *into = strings.ToLower(text); *into != "" && len(validate(*into)) > 0 {
+			*into = strings.ToLower(text)
+			if *into != "" && len(validate(*into)) > 0 {
 				return errors.New("give a Kubernetes name, such as gleaner")
 			}
 			return nil
 		})
 	}
-	flags.BoolVar(&f.on, "leader-elect", false, "Delete only while holding a Lease, so that replicas can stand by. Annotating it gleaner/paused=true stops all deletes")
-	flags.Var(name(&f.config.Name, validation.IsDNS1123Subdomain), "leader-elect-resource-name", "The Lease's name. Without it, gleaner, or gleaner-dry-run in a dry run")
-	flags.Var(name(&f.config.Namespace, validation.IsDNS1123Label), "leader-elect-resource-namespace", "The Lease's namespace. Without it, the Pod's or the context's")
+	flags.BoolVar(&f.on, "leader-elect", false, "Delete only while holding a Lease, so that replicas can stand by. Annotating the Lease gleaner/paused=true stops all deletes")
+	flags.Var(name(&f.config.Name, validation.IsDNS1123Subdomain), "leader-elect-resource-name", "The Lease's name. The default is gleaner, or gleaner-dry-run in a dry run")
+	flags.Var(name(&f.config.Namespace, validation.IsDNS1123Label), "leader-elect-resource-namespace", "The Lease's namespace. The default is the Pod's namespace, or the kubeconfig context's")
 	flags.Var(positiveDurationValue(&f.config.LeaseDuration, "15s"), "leader-elect-lease-duration", "How long a standby waits after the last renewal that it saw")
-	flags.Var(positiveDurationValue(&f.config.RenewDeadline, "10s"), "leader-elect-renew-deadline", "How long the leader goes on without a renewal")
-	flags.Var(positiveDurationValue(&f.config.RetryPeriod, "2s"), "leader-elect-retry-period", "How often the Lease is renewed, or tried for")
+	flags.Var(positiveDurationValue(&f.config.RenewDeadline, "10s"), "leader-elect-renew-deadline", "How long the leader keeps working without a successful renewal")
+	flags.Var(positiveDurationValue(&f.config.RetryPeriod, "2s"), "leader-elect-retry-period", "How often the leader renews the Lease, and a standby tries to take it")
 }
 
 func (f *electionFlags) check() error {
@@ -56,8 +57,9 @@ func (f *electionFlags) resolve(connection *connectionFlags, dryRun bool) (confi
 	}
 	config = new(f.config)
 	if config.Name == "" {
-		// A dry run must not take the Lease from a gleaner that is at work.
-		if config.Name = "gleaner"; dryRun {
+		// A dry run must not take the Lease from a gleaner that is deleting.
+		config.Name = "gleaner"
+		if dryRun {
 			config.Name = "gleaner-dry-run"
 		}
 	}

@@ -10,10 +10,9 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"gleaner/internal/controller"
-	"gleaner/internal/kinds"
-	"gleaner/internal/ledger"
+	"gleaner/internal/admin"
 	"gleaner/internal/object"
+	"gleaner/internal/plan"
 	"gleaner/internal/report"
 	"gleaner/store"
 )
@@ -32,15 +31,15 @@ func newExplainCommand(connection *connectionFlags) *cobra.Command {
 		Long: `Give the verdict on one object, the facts behind it and what would change it. For an
 object that is gone, say whether gleaner deleted it.
 
-If a daemon holds --store, it answers, by its own flags and about its own cluster.
-Otherwise the cluster is read, and judged by the flags given here.`,
+If a running daemon holds --store, that daemon answers, by its own flags and about its
+own cluster. Otherwise this command reads the cluster, and applies the flags given here.`,
 		Example: `  gleaner explain job/train -n batch
   kubectl -n gleaner exec deploy/gleaner -- gleaner explain svc/train -n batch`,
 		RunE: runE(f.check, f.explain),
 	}
 	f.store.register(command.Flags())
 	f.register(command.Flags())
-	command.Flag("namespace").Usage = "The object's namespace. Without it, the context's"
+	command.Flag("namespace").Usage = "The object's namespace. The default is the kubeconfig context's"
 	return command
 }
 
@@ -52,18 +51,19 @@ func (f *explainFlags) check(_ *cobra.Command, args []string) error {
 }
 
 func (f *explainFlags) explain(command *cobra.Command) error {
-	answer, err := f.ask(command.Context(), ledger.Verdict, f.known)
+	response, err := f.query(command.Context(), admin.Verdict, f.known)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	basis := "the running daemon, with its flags"
-	if answer.Explanation == nil {
+	if response.Explanation == nil {
 		basis = "the flags of this command, since no daemon holds " + f.store.path
-		if answer.Explanation, err = f.explainListed(command, answer.Pending); err != nil && answer.Deleted == nil {
+		response.Explanation, err = f.explainWithoutDaemon(command, response.Pending)
+		if err != nil && response.Deleted == nil {
 			return err
 		}
 		if err != nil {
-			answer.Explanation = &report.Explanation{State: report.Unknown, Note: "the cluster cannot be read (" + err.Error() + ")"}
+			response.Explanation = &report.Explanation{State: report.Unknown, Note: "the cluster cannot be read (" + err.Error() + ")"}
 		}
 	} else {
 		command.Flags().Visit(func(flag *pflag.Flag) {
@@ -72,14 +72,15 @@ func (f *explainFlags) explain(command *cobra.Command) error {
 			}
 		})
 	}
-	e := answer.Explanation
-	if e.HistorySince = answer.HistorySince; answer.Deleted != nil {
-		e.Deleted, e.Restorable = new(report.StoredItem(*answer.Deleted, time.Now())), answer.Deleted.Manifest != nil
+	e := response.Explanation
+	e.HistorySince = response.HistorySince
+	if response.Deleted != nil {
+		e.Deleted, e.Restorable = new(report.StoredItem(*response.Deleted, time.Now())), response.Deleted.Manifest != nil
 	}
 	return e.Write(command.OutOrStdout(), f.String(), basis)
 }
 
-func (f *explainFlags) explainListed(command *cobra.Command, pending *store.Record) (*report.Explanation, error) {
+func (f *explainFlags) explainWithoutDaemon(command *cobra.Command, pending *store.Record) (*report.Explanation, error) {
 	versions, err := f.known.Find(f.kind)
 	if err != nil {
 		return nil, usage{err}
@@ -88,22 +89,13 @@ func (f *explainFlags) explainListed(command *cobra.Command, pending *store.Reco
 	if err != nil {
 		return nil, err
 	}
-	// Only what this kind's rule reads is listed, so rights to that are enough.
-	var read kinds.Set
-	for _, kind := range versions.Where(f.rules.Kinds.Has) {
-		read = read.With(f.rules.Reads(kind)...)
-		if kind == kinds.Job && f.rules.Cached().Has(kinds.Service) {
-			read = read.With(kinds.Service)
-		}
-	}
-	listed, err := f.listAll(command, client, read, []string{f.namespace})
+	log := warningLog(command)
+	f.logWarnings(log)
+	snapshot, err := plan.Take(command.Context(), &f.rules, client, plan.KindsToExplain(&f.rules, versions), []string{f.namespace}, log)
 	if err != nil {
-		return nil, err
+		return nil, advise(err)
 	}
-	if pending == nil {
-		pending = &store.Record{}
-	}
-	return ledger.Explain(command.Context(), versions, f.namespace, f.name, func(ctx context.Context, key object.Key) (report.Explanation, error) {
-		return controller.ExplainListed(ctx, &f.rules, client, listed, key, *pending)
+	return admin.Explain(command.Context(), versions, f.namespace, f.name, func(ctx context.Context, key object.Key) (report.Explanation, error) {
+		return snapshot.Explain(ctx, key, pending)
 	})
 }

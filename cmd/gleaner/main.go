@@ -15,7 +15,7 @@ import (
 	"github.com/spf13/cobra"
 	_ "k8s.io/client-go/plugin/pkg/client/auth/oidc" // kubeconfigs that kubectl takes must work here too
 
-	"gleaner/internal/ledger"
+	"gleaner/internal/admin"
 )
 
 // version is set by the linker in a release.
@@ -47,7 +47,7 @@ func execute(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		return 0
 	}
 	_, _ = fmt.Fprintln(stderr, "gleaner:", err)
-	if errors.As(err, new(failure)) && !errors.As(err, new(usage)) && !errors.As(err, new(ledger.KindError)) {
+	if errors.As(err, new(failure)) && !errors.As(err, new(usage)) && !errors.As(err, new(admin.KindError)) {
 		return 1
 	}
 	_, _ = fmt.Fprintf(stderr, "See '%s --help'.\n", command.CommandPath())

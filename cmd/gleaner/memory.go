@@ -5,7 +5,7 @@ import (
 	"runtime/debug"
 )
 
-// gcPercent is low because nearly all of the heap is caches that stay. Go's default of letting it double would only waste memory.
+// gcPercent is low because nearly all of the heap is long-lived caches. Go's default of letting the heap double would only waste memory.
 const gcPercent = 25
 
 func tuneGC() {

@@ -9,12 +9,8 @@ import (
 	"github.com/spf13/cobra"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
-	"gleaner/informer"
-	"gleaner/internal/cluster"
-	"gleaner/internal/controller"
-	"gleaner/internal/index"
-	"gleaner/internal/kinds"
 	"gleaner/internal/object"
+	"gleaner/internal/plan"
 	"gleaner/internal/policy"
 	"gleaner/internal/report"
 )
@@ -32,9 +28,9 @@ func newPlanCommand(connection *connectionFlags) *cobra.Command {
 		Short: "Show what a daemon started now would do; changes nothing",
 		Long: `Show what a daemon started now with the same flags would do, and why. It only reads.
 
-An object's action is delete if it is due, wait if its TTL or grace is still running,
-and keep otherwise. An orphan's grace counts from when a daemon first sees it, so here
-every orphan waits.`,
+An object's action is delete if it is due, wait if its TTL or grace period is still
+running, and keep otherwise. An orphan's grace period starts when a daemon first sees the
+orphan, so in a plan every orphan waits.`,
 		Example: `  gleaner plan
   gleaner plan -n batch --succeeded-ttl 6h -o wide
   gleaner plan -o json --all`,
@@ -44,7 +40,7 @@ every orphan waits.`,
 			func(command *cobra.Command) error { return f.plan(command, connection) }),
 	}
 	f.register(command.Flags())
-	command.Flags().VarP(choiceValue(&f.output, "table", "table", "wide", "json", "yaml"), "output", "o", "table counts the objects; the others list them")
+	command.Flags().VarP(choiceValue(&f.output, "table", "table", "wide", "json", "yaml"), "output", "o", "The output format. table counts the objects, and the other formats list them")
 	command.Flags().BoolVar(&f.all, "all", false, "List the kept objects too")
 	return command
 }
@@ -55,15 +51,17 @@ func (f *planFlags) plan(command *cobra.Command, connection *connectionFlags) er
 	if err != nil {
 		return err
 	}
-	listed, err := f.listAll(command, client, f.rules.Cached(), f.rules.Namespaces)
+	log := warningLog(command)
+	f.logWarnings(log)
+	snapshot, err := plan.Take(ctx, &f.rules, client, f.rules.Features().Watched(), f.rules.Namespaces, log)
 	if err != nil {
-		return err
+		return advise(err)
 	}
-	plan := report.Plan{Rate: f.rate, Budget: f.budget}
+	totals := report.Plan{Rate: f.rate, Budget: f.budget}
 	var items []report.Item
-	err = controller.Survey(ctx, &f.rules, client, listed, time.Now(), func(o *object.Object, v policy.Verdict) {
+	err = snapshot.Verdicts(ctx, time.Now(), func(o *object.Object, v policy.Verdict) {
 		item := report.NewItem(o, v)
-		plan.Add(item)
+		totals.Add(item)
 		if f.output != "table" && (f.all || v.Pending()) {
 			items = append(items, item)
 		}
@@ -80,26 +78,17 @@ func (f *planFlags) plan(command *cobra.Command, connection *connectionFlags) er
 	case "wide":
 		err = report.Table(out, slices.Values(items), report.Columns{Message: true})
 	default:
-		err = plan.Counts(out)
+		err = totals.Counts(out)
 	}
 	if err == nil {
-		_, err = fmt.Fprintf(out, "\n%s\n", plan.Summary())
+		_, err = fmt.Fprintf(out, "\n%s\n", totals.Summary())
 	}
 	return err
 }
 
-// listAll reads once what a daemon would cache.
-func (f *ruleFlags) listAll(command *cobra.Command, client *cluster.Client, read kinds.Set, namespaces []string) (*index.Index, error) {
-	log := slog.New(slog.NewTextHandler(command.ErrOrStderr(), nil))
-	f.noteUnusedKinds(log)
-	listed, options := index.New(), informer.Options{Client: client, Kinds: read, Namespaces: namespaces, Log: log}
-	if err := informer.List(command.Context(), options, listed.Put); err != nil {
-		return nil, advise(err)
-	}
-	for _, kind := range options.Kinds {
-		listed.MarkComplete(kind)
-	}
-	return listed, nil
+// warningLog is the log of a command that is not the daemon.
+func warningLog(command *cobra.Command) *slog.Logger {
+	return slog.New(slog.NewTextHandler(command.ErrOrStderr(), nil))
 }
 
 // advise adds what to do about a failed read.

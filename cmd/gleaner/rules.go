@@ -27,34 +27,36 @@ type ruleFlags struct {
 	kinds                []string
 	kindFile, convention string
 	// known is every kind that --kinds takes.
-	known        kinds.Set
+	known kinds.Set
+	// warnings are about the kind file.
+	warnings     []string
 	rate, budget float64
 }
 
 func (f *ruleFlags) register(flags *pflag.FlagSet) {
 	f.reader.Markers = object.DefaultMarkers()
-	flags.Var(kindsValue(&f.kinds, kinds.Default()), "kinds", "What may be deleted, in place of the default: "+strings.Join(kinds.Builtin().Names(), ", "))
+	flags.Var(kindsValue(&f.kinds, kinds.Default()), "kinds", "The kinds that may be deleted, in place of the default. The choices are "+strings.Join(kinds.Builtin().Names(), ", "))
 	flags.StringVar(&f.kindFile, "kind-file", "", "A YAML `file` that adds workloads of your own to those that --kinds takes")
-	flags.VarP(namespacesValue(&f.rules.Namespaces), "namespace", "n", "Work only in these namespaces. Roles there are then enough, but for volumes and --namespace-selector. Without it, in all")
-	flags.Var(listValue("globs", f.exclude), "exclude-namespace", "Leave these namespaces alone, besides "+strings.Join(policy.SystemNamespaces(), ", ")+". --namespace overrides only those three")
+	flags.VarP(namespacesValue(&f.rules.Namespaces), "namespace", "n", "Work only in these namespaces, in place of all. gleaner then needs only Roles there, unless it deletes PersistentVolumes or has --namespace-selector")
+	flags.Var(listValue("globs", f.exclude), "exclude-namespace", "Leave these namespaces alone, besides "+strings.Join(policy.SystemNamespaces(), ", ")+". Naming one of those three in --namespace brings it back into scope")
 	flags.Var(selectorValue(&f.reader.NamespaceSelector), "namespace-selector", "Work only in namespaces with these labels")
-	flags.VarP(selectorValue(&f.reader.Selector), "selector", "l", "Delete only objects with these labels. Others still count as evidence")
+	flags.VarP(selectorValue(&f.reader.Selector), "selector", "l", "Delete only objects with these labels. An object without them still keeps the objects that depend on it")
 
 	flags.Var(durationValue(&f.rules.SucceededTTL, "24h"), "succeeded-ttl", "How long a workload stays after it succeeded, as in 90m, 1d12h, 2w or never")
 	flags.Var(durationValue(&f.rules.FailedTTL, "7d"), "failed-ttl", "How long a workload stays after it failed")
-	flags.Var(positiveDurationValue(&f.rules.OrphanGrace, "30m"), "orphan-grace", "How long an object must have been seen as an orphan before it goes")
-	flags.Var(listValue("kinds", f.allowOwner), "allow-owner", "Delete finished workloads even if owned by these, as in CronJob.batch")
-	flags.Var(listValue("keys", f.changeMarker), "managed-marker", "KEY adds a label or annotation that marks an object as a deployment tool's; KEY- takes one away")
-	flags.Var(countValue(&f.rules.KeepLast, "0", 0, 1_000_000), "keep-last", "Spare this many that finished last, for each outcome in each group, from the flags' and the Namespace's TTLs")
-	flags.Var(newValue("label", "", f.groupBy), "group-by", "The label that names a workload's group. Without it: its allowed owner, else its generateName")
-	flags.Var(choiceValue(&f.convention, "none", "none", "funnel"), "convention", "Also tie objects to Jobs by this launcher's labels and names. funnel stops executors whose worker is gone")
-	flags.BoolVar(&f.rules.Adopt, "adopt", false, "Make a live Job the owner of its Service of the same name, so that they go together")
+	flags.Var(positiveDurationValue(&f.rules.OrphanGrace, "30m"), "orphan-grace", "How long an object must have been seen as an orphan before it is deleted")
+	flags.Var(listValue("kinds", f.allowOwner), "allow-owner", "Delete finished workloads even if they are owned by one of these kinds, as in CronJob.batch")
+	flags.Var(listValue("keys", f.changeMarker), "managed-marker", "Keep objects with the label or annotation KEY, because a deployment tool would create them again. KEY- removes a key from the built-in list")
+	flags.Var(countValue(&f.rules.KeepLast, "0", 0, 1_000_000), "keep-last", "Keep the most recently finished workloads of each group, this many for each outcome, past the TTLs of the flags and of the Namespace")
+	flags.Var(newValue("label", "", f.groupBy), "group-by", "The label that names a workload's group for --keep-last. A workload without the label is grouped by its owner, or else by its generateName")
+	flags.Var(choiceValue(&f.convention, "none", "none", "funnel"), "convention", "Also tie objects to Jobs by a launcher's own labels and names. funnel is for the Funnel task execution server, and also deletes running executor Jobs whose worker Job is gone")
+	flags.BoolVar(&f.rules.Adopt, "adopt", false, "Make a Job the owner of its Service of the same name, so that Kubernetes deletes them together")
 	flags.Var(positiveDurationValue(&f.rules.MissingServiceTTL, "never"), "missing-service-ttl", "Delete a running Indexed Job after its subdomain has had no Service for this long")
-	flags.Var(limitValue(&f.rate, "20", 0.0001, false), "delete-rate", "Deletes a second over all kinds, or unlimited")
-	flags.Var(limitValue(&f.budget, "unlimited", 1, true), "delete-budget", "The most deletes in any hour, or unlimited. It survives restarts")
+	flags.Var(limitValue(&f.rate, "20", 0.0001, false), "delete-rate", "The most deletes a second, over all kinds, or unlimited")
+	flags.Var(limitValue(&f.budget, "unlimited", 1, true), "delete-budget", "The most deletes in any hour, or unlimited. The count survives restarts")
 }
 
-// kindsValue only gathers names. Which exist is known once all flags are read.
+// kindsValue only gathers the names. Which kinds exist is not known until --kind-file has been read.
 func kindsValue(into *[]string, byDefault kinds.Set) *value {
 	v := listValue("kinds", func(name string) error {
 		*into = append(*into, name)
@@ -79,7 +81,7 @@ func namespacesValue(into *[]string) *value {
 
 var globCharacters = regexp.MustCompile(`^[-a-z0-9*?^\[\]]+$`)
 
-// exclude refuses what could match no namespace, such as a regular expression: it would silently protect nothing.
+// exclude refuses what could match no namespace, such as a regular expression, because that would protect nothing and say nothing.
 func (f *ruleFlags) exclude(glob string) error {
 	pattern := strings.ReplaceAll(strings.ToLower(glob), "[!", "[^")
 	if _, err := path.Match(pattern, ""); err != nil || !globCharacters.MatchString(pattern) || pattern[0] == '^' {
@@ -122,7 +124,8 @@ func (f *ruleFlags) changeMarker(text string) error {
 }
 
 func (f *ruleFlags) groupBy(key string) error {
-	if f.reader.GroupBy = key; key != "" && len(validation.IsQualifiedName(key)) > 0 {
+	f.reader.GroupBy = key
+	if key != "" && len(validation.IsQualifiedName(key)) > 0 {
 		return errors.New("give one label's key, such as app.kubernetes.io/name")
 	}
 	return nil
@@ -130,8 +133,9 @@ func (f *ruleFlags) groupBy(key string) error {
 
 // check completes the rules from the flags that depend on each other.
 func (f *ruleFlags) check() (err error) {
-	if f.known = kinds.Builtin(); f.kindFile != "" {
-		if f.known, err = kinds.ReadFile(strings.TrimSpace(f.kindFile)); err != nil {
+	f.known = kinds.Builtin()
+	if f.kindFile != "" {
+		if f.known, f.warnings, err = kinds.ReadFile(strings.TrimSpace(f.kindFile)); err != nil {
 			return fmt.Errorf("--kind-file: %w", err)
 		}
 	}
@@ -145,13 +149,17 @@ func (f *ruleFlags) check() (err error) {
 		}
 		f.rules.Kinds = f.rules.Kinds.With(versions...)
 	}
+	if err := f.rules.Kinds.Compile(); err != nil {
+		return fmt.Errorf("--kind-file: %s: %w", f.kindFile, err)
+	}
 	switch {
 	case f.rules.Adopt && !f.rules.Kinds.Has(kinds.Service):
 		return errors.New("--adopt changes Services, so --kinds must hold service")
 	case f.rules.MissingServiceTTL != duration.Never && !f.rules.Kinds.Has(kinds.Job):
 		return errors.New("--missing-service-ttl deletes Jobs, so --kinds must hold job")
 	}
-	f.reader.Kinds, f.reader.Funnel, f.reader.Grouped = f.rules.Kinds, f.convention == "funnel", f.rules.KeepLast > 0
+	f.rules.Funnel = f.convention == "funnel"
+	f.reader.Kinds, f.reader.Funnel, f.reader.Grouped = f.rules.Kinds, f.rules.Funnel, f.rules.KeepLast > 0
 	f.rules.ByNamespaceLabels = f.reader.NamespaceSelector != nil
 	if named := f.rules.Namespaces; len(named) > 0 {
 		// An excluded namespace need not be watched, and gleaner may have no rights in it.
@@ -163,10 +171,12 @@ func (f *ruleFlags) check() (err error) {
 	return nil
 }
 
-// noteUnusedKinds tells someone who expects a file alone to turn its kinds on.
-func (f *ruleFlags) noteUnusedKinds(log *slog.Logger) {
-	builtin := kinds.Builtin()
-	if unused := f.known.Where(func(k *kinds.Kind) bool { return !builtin.Has(k) && !f.rules.Kinds.Has(k) }); len(unused) > 0 {
+// logWarnings reports what is probably a mistake in the kind file.
+func (f *ruleFlags) logWarnings(log *slog.Logger) {
+	for _, warning := range f.warnings {
+		log.Warn("--kind-file: "+warning, "file", f.kindFile)
+	}
+	if unused := f.known.Where(func(k *kinds.Kind) bool { return k.FromFile && !f.rules.Kinds.Has(k) }); len(unused) > 0 {
 		log.Warn("--kind-file defines kinds that --kinds does not name, so they are left alone", "kinds", strings.Join(unused.Names(), ","))
 	}
 }

@@ -13,8 +13,8 @@ import (
 	"golang.org/x/term"
 	"k8s.io/klog/v2"
 
-	"gleaner/internal/controller"
 	"gleaner/internal/daemon"
+	"gleaner/internal/events"
 	"gleaner/internal/report"
 )
 
@@ -34,7 +34,7 @@ func newRunCommand(connection *connectionFlags) *cobra.Command {
 		Use:   "run",
 		Short: "Watch the cluster, and delete leftovers as they fall due",
 		Long: `Run the daemon. It deletes finished Jobs after their TTL, and orphaned Services and
-EndpointSlices after their grace. Look first with 'gleaner plan' or --dry-run.
+EndpointSlices after their grace period. Look first with 'gleaner plan' or --dry-run.
 
 A list is given with commas or by repeating its flag.`,
 		Example: `  gleaner run --dry-run
@@ -51,19 +51,20 @@ A list is given with commas or by repeating its flag.`,
 func (f *runFlags) register(flags *pflag.FlagSet) {
 	f.ruleFlags.register(flags)
 	flags.BoolVar(&f.config.DryRun, "dry-run", false, "Do everything but the DELETE, and log what would go")
-	flags.BoolVar(&f.once, "once", false, "Delete what is due, wait out the grace of the orphans found, print a summary and exit")
-	flags.Var(countValue(&f.config.Workers, "64", 1, 1024), "workers", "The most deletions under way at once. Above 8, no more are used than --delete-rate")
+	flags.BoolVar(&f.once, "once", false, "Delete what is due, wait for the grace period of the orphans that are found, print a summary and exit")
+	flags.Var(countValue(&f.config.Workers, "64", 1, 1024), "workers", "The most deletions that are under way at once. gleaner uses no more workers than --delete-rate, unless that is below 8")
 	f.store.register(flags)
 	flags.Var(positiveDurationValue(&f.config.HistoryRetention, "7d"), "history-retention", "How long deletions stay in the history, up to 32 MiB for each kind")
-	flags.Var(choiceValue(&f.events, "warnings", "warnings", "all", "none"), "events", "Write Kubernetes Events for what a tenant must fix, or also for each deletion")
-	flags.Var(newValue("address", ":8080", f.listen), "listen", "Where to serve /metrics, /healthz and /readyz; empty for nowhere, which is the default with --once")
+	flags.Var(choiceValue(&f.events, "warnings", "warnings", "all", "none"), "events", "Which Kubernetes Events to write: warnings about what an object's author must fix, also one for each deletion, or none")
+	flags.Var(newValue("address", ":8080", f.listen), "listen", "The address for /metrics, /healthz and /readyz. An empty address serves nothing, and is the default with --once")
 	f.election.register(flags)
 	flags.Var(choiceValue(&f.logFormat, "text", "text", "json"), "log-format", "The format of the log, which goes to standard error")
-	flags.Var(choiceValue(&f.logLevel, "info", "debug", "info", "warn", "error"), "log-level", "The least level that is logged")
+	flags.Var(choiceValue(&f.logLevel, "info", "debug", "info", "warn", "error"), "log-level", "The lowest level that is logged")
 }
 
 func (f *runFlags) listen(address string) error {
-	if f.config.Listen = address; address == "" {
+	f.config.Listen = address
+	if address == "" {
 		return nil
 	}
 	_, port, err := net.SplitHostPort(address)
@@ -84,7 +85,7 @@ func (f *runFlags) run(command *cobra.Command, connection *connectionFlags) (err
 	tuneGC()
 	config := f.config
 	config.Version, config.Rules, config.Rate, config.Budget, config.StorePath = currentVersion(), &f.rules, f.rate, f.budget, f.store.path
-	config.Known, config.Events, config.EventsChosen = f.known, controller.Events(f.events), command.Flag("events").Changed
+	config.Known, config.Events, config.EventsChosen = f.known, events.Level(f.events), command.Flag("events").Changed
 	stdout, stderr := command.OutOrStdout(), command.ErrOrStderr()
 	if f.once {
 		file, isFile := stdout.(*os.File)
@@ -96,7 +97,7 @@ func (f *runFlags) run(command *cobra.Command, connection *connectionFlags) (err
 	}
 	config.Log = f.logger(stderr)
 	klog.SetSlogLogger(config.Log)
-	f.noteUnusedKinds(config.Log)
+	f.logWarnings(config.Log)
 	if config.REST, config.Client, err = connection.connect(&f.reader); err != nil {
 		return err
 	}
@@ -105,7 +106,8 @@ func (f *runFlags) run(command *cobra.Command, connection *connectionFlags) (err
 	}
 	drained, err := daemon.Run(command.Context(), config)
 	if drained != nil {
-		if _, _ = io.WriteString(stdout, drained.Summary()); len(drained.Failed) > 0 {
+		_, _ = io.WriteString(stdout, drained.Summary())
+		if len(drained.Failed) > 0 {
 			err = errors.Join(err, errors.New("some deletions failed"))
 		}
 	}

@@ -13,12 +13,13 @@ import (
 type storeFlag struct{ path string }
 
 func (f *storeFlag) register(flags *pflag.FlagSet) {
-	flags.StringVar(&f.path, "store", "", "The `file` that holds pending deletions and the history. Without it, gleaner/gleaner.db in the user's cache directory")
+	flags.StringVar(&f.path, "store", "", "The `file` that holds pending deletions and the history. The default is gleaner/gleaner.db in the user's cache directory")
 }
 
 func (f *storeFlag) check() error {
 	cache, err := os.UserCacheDir()
-	if f.path = strings.TrimSpace(f.path); f.path == "" && err != nil {
+	f.path = strings.TrimSpace(f.path)
+	if f.path == "" && err != nil {
 		return fmt.Errorf("--store is needed, such as --store /var/lib/gleaner/gleaner.db, because %w", err)
 	}
 	f.path = cmp.Or(f.path, filepath.Join(cache, "gleaner", "gleaner.db"))

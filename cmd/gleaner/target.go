@@ -5,8 +5,8 @@ import (
 	"errors"
 	"strings"
 
+	"gleaner/internal/admin"
 	"gleaner/internal/kinds"
-	"gleaner/internal/ledger"
 )
 
 // target is the KIND/NAME and -n of explain and restore.
@@ -18,7 +18,8 @@ type target struct {
 func (t *target) check(args, namespaces []string, connection *connectionFlags) error {
 	var found bool
 	t.kind, t.name, found = strings.Cut(strings.Join(args, "/"), "/")
-	if t.kind, t.name = strings.TrimSpace(t.kind), strings.TrimSpace(t.name); !found || t.kind == "" || t.name == "" || strings.Contains(t.name, "/") {
+	t.kind, t.name = strings.TrimSpace(t.kind), strings.TrimSpace(t.name)
+	if !found || t.kind == "" || t.name == "" || strings.Contains(t.name, "/") {
 		return errors.New("name one object as KIND/NAME, such as job/train")
 	}
 	// Only a Role's and a RoleBinding's name can hold a capital.
@@ -28,7 +29,8 @@ func (t *target) check(args, namespaces []string, connection *connectionFlags) e
 	switch len(namespaces) {
 	case 0:
 		// With no kubeconfig, the store can still be asked about the default namespace.
-		if t.namespace, _ = connection.namespace(); t.namespace == "" {
+		t.namespace, _ = connection.namespace()
+		if t.namespace == "" {
 			t.namespace = "default"
 		}
 	case 1:
@@ -41,11 +43,11 @@ func (t *target) check(args, namespaces []string, connection *connectionFlags) e
 
 func (t *target) String() string { return t.kind + "/" + t.name + " -n " + t.namespace }
 
-func (t *target) ask(ctx context.Context, topic ledger.Topic, known kinds.Set) (answer ledger.Answer, err error) {
-	question := ledger.Question{Topic: topic, Kinds: []string{t.kind}, Namespaces: []string{t.namespace}, Name: t.name}
-	err = ledger.Ask(ctx, t.store.path, known, question, func(a ledger.Answer) bool {
-		answer = a
+func (t *target) query(ctx context.Context, topic admin.Topic, known kinds.Set) (response admin.Response, err error) {
+	request := admin.Request{Topic: topic, Kinds: []string{t.kind}, Namespaces: []string{t.namespace}, Name: t.name}
+	err = admin.Query(ctx, t.store.path, known, request, func(r admin.Response) bool {
+		response = r
 		return true
 	})
-	return answer, err
+	return response, err
 }

@@ -60,7 +60,8 @@ func durationValue(into *time.Duration, byDefault string) *value {
 
 func positiveDurationValue(into *time.Duration, byDefault string) *value {
 	return newValue("duration", byDefault, func(text string) (err error) {
-		if *into, err = duration.Parse(text); err == nil && *into == 0 {
+		*into, err = duration.Parse(text)
+		if err == nil && *into == 0 {
 			return fmt.Errorf("it must be longer than 0, such as %s", strings.Replace(byDefault, "never", "30m", 1))
 		}
 		return err
@@ -90,7 +91,8 @@ func limitValue(into *float64, byDefault string, least float64, whole bool) *val
 
 func countValue(into *int, byDefault string, least, most int) *value {
 	return newValue("number", byDefault, func(text string) (err error) {
-		if *into, err = strconv.Atoi(text); err != nil || *into < least || *into > most {
+		*into, err = strconv.Atoi(text)
+		if err != nil || *into < least || *into > most {
 			return fmt.Errorf("give a whole number from %d to %d", least, most)
 		}
 		return nil
@@ -99,7 +101,8 @@ func countValue(into *int, byDefault string, least, most int) *value {
 
 func choiceValue(into *string, byDefault string, choices ...string) *value {
 	v := newValue(strings.Join(choices, "|"), byDefault, func(text string) error {
-		if *into = strings.ToLower(text); !slices.Contains(choices, *into) {
+		*into = strings.ToLower(text)
+		if !slices.Contains(choices, *into) {
 			return fmt.Errorf("choose one of %s", strings.Join(choices, ", "))
 		}
 		return nil
@@ -114,7 +117,8 @@ func listValue(kind string, add func(item string) error) *value {
 	return newValue(kind, "", func(text string) error {
 		empty := true
 		for item := range strings.SplitSeq(text, ",") {
-			if item = strings.TrimSpace(item); item == "" {
+			item = strings.TrimSpace(item)
+			if item == "" {
 				continue
 			}
 			if err := add(item); err != nil {
@@ -129,7 +133,7 @@ func listValue(kind string, add func(item string) error) *value {
 	})
 }
 
-// selectorValue narrows further each time that it is repeated.
+// selectorValue requires all of the selectors if the flag is repeated.
 func selectorValue(into *labels.Selector) *value {
 	return newValue("selector", "", func(text string) error {
 		terms, err := labels.ParseToRequirements(text)

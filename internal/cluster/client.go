@@ -1,5 +1,5 @@
-// Package cluster is gleaner's client of the API server. It carries requests
-// out, and decides nothing.
+// Package cluster is gleaner's client of the API server. It sends requests,
+// and decides nothing.
 package cluster
 
 import (
@@ -21,7 +21,7 @@ import (
 // RequestTimeout bounds a request for one object, on both ends of the connection.
 const RequestTimeout = 10 * time.Second
 
-// acceptMetadata keeps an object's body out of the reply to a write.
+// acceptMetadata keeps an object's body, such as a Secret's data, out of the reply to a write.
 const acceptMetadata = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1"
 
 // Client is safe for concurrent use.
@@ -35,7 +35,7 @@ type Client struct {
 	dynamic  dynamic.Interface
 }
 
-// New turns client-go's throttle off: --delete-rate is the only one.
+// New turns client-go's rate limiter off, so that --delete-rate is the only limit.
 func New(config *rest.Config, reader *object.Reader) (*Client, error) {
 	config = rest.CopyConfig(config)
 	config.QPS = -1
@@ -58,9 +58,9 @@ func New(config *rest.Config, reader *object.Reader) (*Client, error) {
 	return c, nil
 }
 
-// scoped drops the namespace that a cluster-scoped object is filed under.
+// scoped returns the namespace for a request's URL. The Key of a cluster-scoped object can hold a namespace, which the URL must not.
 func scoped(kind *kinds.Kind, namespace string) string {
-	if kind.ClusterScoped() {
+	if kind.ClusterScoped {
 		return ""
 	}
 	return namespace
@@ -76,10 +76,11 @@ func (c *Client) request(verb string, kind *kinds.Kind, namespace string) *rest.
 		NamespaceIfScoped(namespace, namespace != "").Resource(kind.Resource)
 }
 
-// write starts a request that client-go will not repeat: by the time of a retry, the checks before it would be stale.
+// write starts a request that client-go will not retry. By the time of a retry, the live checks before the request would be stale.
 func (c *Client) write(verb string, key object.Key, contentType string, body []byte) *rest.Request {
-	return c.request(verb, key.Kind, key.Namespace).Name(key.Name).MaxRetries(0).Timeout(RequestTimeout).
-		SetHeader("Accept", acceptMetadata).SetHeader("Content-Type", contentType).Body(body)
+	request := c.request(verb, key.Kind, key.Namespace).Name(key.Name).MaxRetries(0).Timeout(RequestTimeout)
+	request.SetHeader("Accept", acceptMetadata) // guard: no-secret-in-reply
+	return request.SetHeader("Content-Type", contentType).Body(body)
 }
 
 // Get reads an object's metadata from the API server. It returns nil if the server says that there is none.

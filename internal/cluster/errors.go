@@ -13,7 +13,10 @@ import (
 // IsGone reports whether the API server itself said that an object does not exist.
 // A bare 404, as from a load balancer with no route, says nothing about the object.
 func IsGone(err error) bool {
-	return apierrors.IsNotFound(err) && !apierrors.IsUnexpectedServerError(err)
+	if apierrors.IsUnexpectedServerError(err) { // guard: bare-404
+		return false
+	}
+	return apierrors.IsNotFound(err)
 }
 
 // Refused reports whether a failed write is known to have changed nothing.

@@ -21,7 +21,7 @@ type Event struct {
 	Reason, Message string
 }
 
-// Emit names an Event after its content, so that a restart does not repeat one that is still there.
+// Emit creates an Event. The Event's name is a hash of its content, so that a restart does not repeat an Event that is still there.
 func (c *Client) Emit(ctx context.Context, e Event) error {
 	ctx, cancel := context.WithTimeout(ctx, RequestTimeout)
 	defer cancel()

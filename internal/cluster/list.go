@@ -1,10 +1,12 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -19,12 +21,8 @@ import (
 )
 
 const (
-	pageTimeout = 30 * time.Second
-
-	// UnfinishedPods is the field selector of Pods that may still use something.
-	UnfinishedPods = "status.phase!=Succeeded,status.phase!=Failed"
-	// FinishedPods selects the others: a field selector has no "or".
-	FinishedPods = "status.phase!=Pending,status.phase!=Running,status.phase!=Unknown"
+	pageTimeout     = 30 * time.Second
+	defaultPageSize = 500
 )
 
 // Query selects objects of one kind.
@@ -38,25 +36,14 @@ type Query struct {
 	Metadata bool
 }
 
-// metadataOnly holds for every kind of which the rules read no more. So no Secret's data is ever requested.
-func (q Query) metadataOnly() bool {
-	return q.Metadata || kinds.Set{kinds.Namespace, kinds.ConfigMap, kinds.Secret, kinds.ServiceAccount, kinds.Role, kinds.Claim}.Has(q.Kind)
-}
-
-// pageSize is larger for the kinds that are small and leak by the ten thousand. For each page the
-// API server's cache walks all that is left of the list, so its work grows with the number of pages.
-func (q Query) pageSize() int64 {
-	switch q.Kind {
-	case kinds.Service:
-		return 2500
-	case kinds.EndpointSlice:
-		// A live one holds up to 100 endpoints, and a page is decoded whole.
-		return 1000
+func (q Query) format() kinds.Format {
+	if q.Metadata {
+		return kinds.MetadataOnly
 	}
-	return 500
+	return q.Kind.Format
 }
 
-// Named selects one object's metadata. Unlike Get, it needs no right that watching does not need already.
+// Named selects one object's metadata. Unlike Client.Get, it needs only the permission to list, which a watch needs anyway.
 func Named(key object.Key) Query {
 	return Query{Kind: key.Kind, Namespace: key.Namespace, Metadata: true, Fields: fields.OneTermEqualSelector("metadata.name", key.Name).String()}
 }
@@ -68,10 +55,10 @@ func (q Query) narrow(options metav1.ListOptions) metav1.ListOptions {
 
 // Example returns an empty object of the type that q's lists and watches hold.
 func (q Query) Example() (runtime.Object, error) {
-	if q.metadataOnly() {
+	if q.format() == kinds.MetadataOnly {
 		return &metav1.PartialObjectMetadata{}, nil
 	}
-	if q.Kind.Custom != nil {
+	if q.format() == kinds.Unstructured {
 		return &unstructured.Unstructured{}, nil
 	}
 	return scheme.Scheme.New(q.Kind.GVR().GroupVersion().WithKind(q.Kind.Kind))
@@ -81,17 +68,17 @@ func (c *Client) page(ctx context.Context, q Query, next string) (runtime.Object
 	ctx, cancel := context.WithTimeout(ctx, pageTimeout)
 	defer cancel()
 	// With no resourceVersion the list is consistent, and the server honours the limit.
-	options := q.narrow(metav1.ListOptions{Limit: q.pageSize(), Continue: next})
-	if q.metadataOnly() {
+	options := q.narrow(metav1.ListOptions{Limit: cmp.Or(q.Kind.PageSize, defaultPageSize), Continue: next})
+	if q.format() == kinds.MetadataOnly {
 		return c.metadata.Resource(q.Kind.GVR()).Namespace(scoped(q.Kind, q.Namespace)).List(ctx, options)
 	}
-	if q.Kind.Custom != nil {
+	if q.format() == kinds.Unstructured {
 		return c.dynamic.Resource(q.Kind.GVR()).Namespace(q.Namespace).List(ctx, options)
 	}
 	return c.request(http.MethodGet, q.Kind, q.Namespace).VersionedParams(&options, scheme.ParameterCodec).Do(ctx).Get()
 }
 
-// each holds one page in memory at a time, and returns the list's resourceVersion.
+// each visits the objects of a list, with one page in memory at a time. It returns the list's resourceVersion.
 func (c *Client) each(ctx context.Context, q Query, visit func(runtime.Object) error) (string, error) {
 	for next := ""; ; {
 		page, err := c.page(ctx, q, next)
@@ -139,11 +126,21 @@ func (c *Client) ListLabels(ctx context.Context, q Query, visit func(name string
 func (c *Client) Watch(ctx context.Context, q Query, options metav1.ListOptions) (watch.Interface, error) {
 	options = q.narrow(options)
 	options.Watch = true
-	if q.metadataOnly() {
+	if q.format() == kinds.MetadataOnly {
 		return c.metadata.Resource(q.Kind.GVR()).Namespace(scoped(q.Kind, q.Namespace)).Watch(ctx, options)
 	}
-	if q.Kind.Custom != nil {
+	if q.format() == kinds.Unstructured {
 		return c.dynamic.Resource(q.Kind.GVR()).Namespace(q.Namespace).Watch(ctx, options)
 	}
 	return c.request(http.MethodGet, q.Kind, q.Namespace).VersionedParams(&options, scheme.ParameterCodec).Watch(ctx)
+}
+
+// Find returns an object's metadata by listing its name, or nil if there is no such object.
+func (c *Client) Find(ctx context.Context, key object.Key) (found *object.Object, err error) {
+	_, err = c.List(ctx, Named(key), func(o *object.Object) { found = o })
+	if key.Kind.CRD && apierrors.IsNotFound(err) {
+		// The objects of a CRD are deleted with it.
+		return nil, nil
+	}
+	return found, err
 }

@@ -10,8 +10,8 @@ import (
 	"gleaner/internal/object"
 )
 
-// Manifest returns o whole, as JSON without its status and managed fields, from the server unless the cache has it.
-// It returns nil if the object is gone, or no longer the version that was judged.
+// Manifest returns o as JSON, without its status and managed fields. It asks the API server unless the cache
+// holds the manifest. It returns nil if the object is gone, or has changed since it was cached.
 func (c *Client) Manifest(ctx context.Context, o *object.Object) ([]byte, error) {
 	if cached, err := o.Manifest(); cached != nil || err != nil {
 		return cached, err

@@ -12,13 +12,16 @@ import (
 	"gleaner/internal/object"
 )
 
-// Delete deletes o only if it is still the very object, and the very version, that was judged.
+// Delete deletes o only if it still has the UID and the resourceVersion that were evaluated.
 func (c *Client) Delete(ctx context.Context, o *object.Object) error {
 	body, err := json.Marshal(metav1.DeleteOptions{
-		TypeMeta:      metav1.TypeMeta{APIVersion: "v1", Kind: "DeleteOptions"},
-		Preconditions: &metav1.Preconditions{UID: &o.UID, ResourceVersion: &o.ResourceVersion},
-		// Left unsaid, a Job's Pods are orphaned. Foreground would let one finalizer hold the Job for ever.
-		PropagationPolicy: new(metav1.DeletePropagationBackground),
+		TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "DeleteOptions"},
+		Preconditions: &metav1.Preconditions{
+			UID:             &o.UID,             // guard: uid-precondition
+			ResourceVersion: &o.ResourceVersion, // guard: version-precondition
+		},
+		// By default a Job's Pods would be orphaned. Foreground deletion would let one finalizer hold the Job for ever.
+		PropagationPolicy: new(metav1.DeletePropagationBackground), // guard: background-propagation
 	})
 	if err != nil {
 		return err
@@ -26,10 +29,11 @@ func (c *Client) Delete(ctx context.Context, o *object.Object) error {
 	return c.write(http.MethodDelete, o.Key, runtime.ContentTypeJSON, body).Do(ctx).Error()
 }
 
-// SetOwner makes owner the only owner of o, if o is still the version that was judged.
+// SetOwner makes owner the only owner of o, if o has not changed since it was evaluated.
 func (c *Client) SetOwner(ctx context.Context, o, owner *object.Object) error {
 	body, err := json.Marshal(map[string]metav1.ObjectMeta{"metadata": {
-		UID: o.UID, ResourceVersion: o.ResourceVersion,
+		UID:             o.UID,
+		ResourceVersion: o.ResourceVersion, // guard: adoption-precondition
 		OwnerReferences: []metav1.OwnerReference{{APIVersion: owner.Kind.APIVersion(), Kind: owner.Kind.Kind, Name: owner.Name, UID: owner.UID}},
 	}})
 	if err != nil {

@@ -1,4 +1,4 @@
-package controller
+package controller_test
 
 import (
 	"context"
@@ -7,7 +7,6 @@ import (
 	"net/http/httptest"
 	"path/filepath"
 	"runtime"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -21,7 +20,9 @@ import (
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
-type footprint struct{ entries, timers, namespaces, series, storeBytes, heapBytes int }
+const earlyRound, rounds = 36, 144
+
+type footprint struct{ timers, series, storeBytes, heapBytes int }
 
 // churn simulates a day in which a CI system makes a namespace every ten minutes, and deletes it
 // with its unexpired Jobs. It returns gleaner's footprint after six hours and at the end.
@@ -30,7 +31,7 @@ func churn(t testing.TB, jobs int) (early, late footprint) {
 	s.calm, s.retention, s.metrics = true, 2*time.Hour, metrics.New(metrics.Options{Now: s.Now})
 	s.start()
 	defer s.kill()
-	for round := 1; round <= 144; round++ {
+	for round := 1; round <= rounds; round++ {
 		start := s.now
 		s.namespace = fmt.Sprint("ci-", round)
 		s.write(item{Key: object.NamespaceKey(s.namespace)})
@@ -45,13 +46,17 @@ func churn(t testing.TB, jobs int) (early, late footprint) {
 		if deleted := len(s.deletions); deleted != jobs {
 			t.Fatalf("round %d: %d deletions, want %d", round, deleted, jobs)
 		}
-		for _, i := range s.server {
+		for _, i := range s.objects {
 			s.remove(i)
 		}
 		s.rest(start.Add(10 * time.Minute).Sub(s.now))
-		s.must(s.c.flush())
-		s.deletions, s.told, s.attempted, s.acknowledged = nil, map[string]time.Time{}, map[string]bool{}, map[string]bool{}
-		if round == 36 {
+		s.flush()
+		// The oracle's own memory must not count as gleaner's.
+		s.deletions, s.jobEvents, s.jobEventsOnDisk = nil, map[string]time.Time{}, nil
+		clear(s.acknowledged)
+		clear(s.reported)
+		clear(s.mayBeInHistory)
+		if round == earlyRound {
 			early = s.footprint()
 		}
 	}
@@ -61,14 +66,15 @@ func churn(t testing.TB, jobs int) (early, late footprint) {
 func (s *sim) footprint() footprint {
 	scrape := httptest.NewRecorder()
 	s.metrics.Handler().ServeHTTP(scrape, httptest.NewRequestWithContext(context.Background(), http.MethodGet, "/metrics", nil))
-	f := footprint{
-		entries: len(s.c.entries) + len(s.c.doubts) + len(s.c.namespaces.heldBack), namespaces: len(slices.Collect(s.c.index.Namespaces())),
-		series: strings.Count(scrape.Body.String(), "\ngleaner_"), storeBytes: int(s.c.Store.Stats().Bytes),
-	}
-	if _, waiting := s.c.toJudge.Fire(); waiting {
-		f.timers++
+	f := footprint{series: strings.Count(scrape.Body.String(), "\ngleaner_"), storeBytes: int(s.store.Stats().Bytes)}
+	for _, pool := range s.c.Pools {
+		if _, waiting := pool.Queue.Fire(); waiting {
+			f.timers++
+		}
 	}
 	var memory runtime.MemStats
+	// It takes a second collection to empty the sync.Pools.
+	runtime.GC()
 	runtime.GC()
 	runtime.ReadMemStats(&memory)
 	f.heapBytes = int(memory.HeapAlloc)
@@ -76,9 +82,12 @@ func (s *sim) footprint() footprint {
 }
 
 func TestADayOfChurnLeavesNothingBehind(t *testing.T) {
-	early, late := churn(t, 8)
-	if late.entries+late.timers+late.namespaces > 0 || late.series > early.series || late.storeBytes > early.storeBytes*5/4 {
-		t.Errorf("after six hours: %+v; after a day: %+v", early, late)
+	// The smallest thing that gleaner could leak for an object, a key in a map, takes 40 bytes.
+	const jobs, maxBytesLeftPerObject = 20, 20
+	early, late := churn(t, jobs)
+	objects := 2 * jobs * (rounds - earlyRound)
+	if late.timers > 0 || late.series > early.series || late.storeBytes > early.storeBytes*5/4 || late.heapBytes-early.heapBytes > objects*maxBytesLeftPerObject {
+		t.Errorf("after six hours: %+v; after a day and %d more objects: %+v", early, objects, late)
 	}
 }
 

@@ -1,12 +1,9 @@
-// Package controller gathers facts, has policy judge them, and carries the
-// verdicts out. It is the only place that sends a DELETE.
+// Package controller connects the parts that turn watch events into deletions, and runs their workers.
 //
-// Work flows through two queues. One goroutine takes keys from the first, judges
-// them and records the verdict (judge.go). What is due goes into the second, where
-// workers wait for pace, confirm and delete (delete.go). So no wait for pace,
-// budget or the API server ever holds up judging. Two small queues beside them serve
-// what must not wait: one settles DELETEs whose outcome is unknown (outcome.go), and
-// one runs errands, which are reads of Namespaces and warning Events.
+//	informer ─▶ tracker ─▶ keep or wait
+//	               └─────▶ due ─▶ deleter ─▶ DELETE ─▶ history
+//
+// The tracker and the deleter each have a workqueue, so no wait for the rate limit, the budget or the API server holds up an evaluation.
 package controller
 
 import (
@@ -14,141 +11,86 @@ import (
 	"log/slog"
 	"sync"
 
-	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/types"
-
-	"gleaner/internal/cluster"
-	"gleaner/internal/index"
-	"gleaner/internal/kinds"
-	"gleaner/internal/object"
+	"gleaner/internal/clock"
+	"gleaner/internal/deleter"
+	"gleaner/internal/events"
+	"gleaner/internal/namespaces"
 	"gleaner/internal/policy"
+	"gleaner/internal/tracker"
+	"gleaner/internal/worker"
 	"gleaner/metrics"
-	"gleaner/queue"
 	"gleaner/store"
 )
 
-// leastWorkers leaves some to go on with when, at a slow pace, a few requests hang.
-const leastWorkers = 8
-
 // Cluster is the API server, as package cluster provides it.
 type Cluster interface {
-	Get(ctx context.Context, key object.Key) (*object.Object, error)
-	List(ctx context.Context, q cluster.Query, visit func(*object.Object)) (string, error)
-	ListLabels(ctx context.Context, q cluster.Query, visit func(name string, labels labels.Set)) error
-	Delete(ctx context.Context, o *object.Object) error
-	Manifest(ctx context.Context, o *object.Object) ([]byte, error)
-	Emit(ctx context.Context, event cluster.Event) error
-	SetOwner(ctx context.Context, o, owner *object.Object) error
+	deleter.Cluster
+	events.Emitter
 }
 
-// Config is all that a Controller needs.
+// Config is what a Controller needs.
 type Config struct {
-	Rules   *policy.Rules
-	DryRun  bool
-	Workers int
-	// Rate is deletes a second and Budget deletes an hour; each is +Inf if unlimited.
-	Rate, Budget float64
-	Events       Events
-	// ReadNamespaces has the controller read Rules.Namespaces itself, since no informer may watch them.
-	ReadNamespaces bool
-	// Once prepares for Drain in place of Run.
-	Once bool
-	// MayDelete is asked right before each DELETE.
-	MayDelete func() bool
+	deleter.Limits
+	Rules  *policy.Rules
+	Events events.Level
+	// PollNamespaces has the controller read the Namespaces of Rules.Namespaces itself, because no informer may watch them.
+	PollNamespaces bool
 
 	Cluster Cluster
 	Store   *store.Store
 	Metrics *metrics.Metrics
 	Log     *slog.Logger
-	Clock   Clock
+	Clock   clock.Clock
 }
 
-// Controller implements informer.Handler.
+// Controller is the connected parts. Its Tracker is the handler for the informers.
 type Controller struct {
-	Config
-	toJudge, due, toSettle, errands *queue.Queue[object.Key]
-	pace                            *queue.Pace
-	witness                         *witness
-	// reads is Rules.Reads of each kind in scope.
-	reads map[*kinds.Kind]kinds.Set
-
-	// mu makes a change to the index and the restart of the clocks that it affects one step.
-	// It is never held across a request or a disk write.
-	mu      sync.Mutex
-	index   *index.Index
-	entries map[object.Key]*entry
-	// backlog holds whole namespaces that wait to be judged. feed keeps the queue from being empty while it is not.
-	backlog [][]*object.Object
-	// doubts are the DELETEs that may or may not have taken effect.
-	doubts map[object.Key]store.Deletion
-	// sending holds the keys whose intent is staged and whose attempt has not ended.
-	sending map[object.Key]bool
-	// resets is how many replacements of the store the entries reflect.
-	resets int
-	caches map[watch]cacheState
-	// early holds what changed or went before the objects that link to it had all been listed. It is nil after that.
-	early      map[types.UID]*object.Object
-	namespaces namespaceReads
-	// drain is nil unless Once is set.
-	drain *drain
+	Tracker *tracker.Tracker
+	Deleter *deleter.Deleter
+	Flusher *Flusher
+	// Pools are the workqueues of all the parts, with their workers.
+	Pools []worker.Pool
 }
 
-// New loads the store's records. They are neither used nor dropped until the caches are filled.
-func New(config Config) (*Controller, error) {
-	c := &Controller{
-		Config:  config,
-		pace:    queue.NewPace(config.Rate),
-		witness: newWitness(config.Cluster, config.Clock.Now),
-		reads:   map[*kinds.Kind]kinds.Set{},
-		index:   index.New(),
-		entries: map[object.Key]*entry{},
-		doubts:  map[object.Key]store.Deletion{},
-		sending: map[object.Key]bool{},
-		resets:  config.Store.Stats().Resets,
-		early:   map[types.UID]*object.Object{},
-		caches:  map[watch]cacheState{},
+// New loads what the store holds. Nothing is processed until Run is called.
+func New(config Config) (c *Controller, err error) {
+	c = &Controller{}
+	c.Tracker, err = tracker.New(tracker.Config{Rules: config.Rules, Store: config.Store, Metrics: config.Metrics, Log: config.Log, Clock: config.Clock})
+	if err != nil {
+		return nil, err
 	}
-	c.toJudge = queue.New(queue.Options[object.Key]{Now: c.Clock.Now, Name: "judge", Metrics: c.Metrics.Workqueue()})
-	byKind := func(key object.Key) string { return key.Kind.Name }
-	c.due = queue.New(queue.Options[object.Key]{Now: c.Clock.Now, Name: "delete", Metrics: c.Metrics.Workqueue(), Lane: byKind})
-	c.toSettle = queue.New(queue.Options[object.Key]{Now: c.Clock.Now})
-	c.errands = queue.New(queue.Options[object.Key]{Now: c.Clock.Now, Lane: byKind})
-	if c.startNamespaceReads(); c.Once {
-		c.drain = newDrain(c.Clock.Now())
+	c.Flusher = &Flusher{store: config.Store, tracker: c.Tracker, log: config.Log, clock: config.Clock}
+	if config.DryRun {
+		config.Events = events.None
 	}
-	for _, kind := range c.Rules.Kinds {
-		c.reads[kind] = c.Rules.Reads(kind)
+	recorder := events.NewRecorder(events.Config{Level: config.Events, Tracker: c.Tracker, Cluster: config.Cluster, Log: config.Log, Clock: config.Clock})
+	c.Pools = []worker.Pool{c.Tracker.Pool(), recorder.Pool()}
+
+	deleting := deleter.Config{
+		Limits: config.Limits, Features: config.Rules.Features(), Tracker: c.Tracker,
+		Cluster: config.Cluster, Store: config.Store, Flush: c.Flusher.Flush, Metrics: config.Metrics, Log: config.Log, Clock: config.Clock,
 	}
-	return c, c.load()
+	if config.PollNamespaces {
+		poller := namespaces.NewPoller(namespaces.Config{Rules: config.Rules, Tracker: c.Tracker, Cluster: config.Cluster, Log: config.Log, Clock: config.Clock})
+		deleting.RefreshNamespace = poller.Refresh
+		c.Pools = append(c.Pools, poller.Pool())
+	}
+	c.Deleter, err = deleter.New(deleting)
+	if err != nil {
+		return nil, err
+	}
+	c.Tracker.Observe(tracker.Observer{Changed: c.Deleter.ObjectChanged, Processed: c.Deleter.SetDue})
+	c.Deleter.Observe(deleter.Observer{Deleted: recorder.Deleted})
+	c.Pools = append(c.Pools, c.Deleter.Pools()...)
+	return c, nil
 }
 
-// Run works until ctx ends, and returns once nothing more will be deleted. The caller flushes the store.
+// Run works until ctx ends, and returns once nothing more will be deleted. The caller must then flush the store.
 func (c *Controller) Run(ctx context.Context) {
 	var running sync.WaitGroup
-	work := func(q *queue.Queue[object.Key], workers int, handle func(context.Context, object.Key)) {
-		running.Go(func() { q.Run(ctx) })
-		for range workers {
-			running.Go(func() {
-				for ctx.Err() == nil && q.Next(func(key object.Key) { handle(ctx, key) }) {
-					c.relieveStore()
-				}
-			})
-		}
+	running.Go(func() { c.Flusher.run(ctx) })
+	for _, pool := range c.Pools {
+		running.Go(func() { pool.Run(ctx, c.Flusher.flushIfBacklogged) })
 	}
-	running.Go(func() { c.keepFlushing(ctx) })
-	work(c.toJudge, 1, func(_ context.Context, key object.Key) { c.judge(key) })
-	// Each worker holds a turn, so more than a second's worth would only make new work wait longer.
-	work(c.due, int(min(float64(c.Workers), max(c.Rate, leastWorkers))), c.carryOut)
-	work(c.toSettle, 1, c.keepSettling)
-	work(c.errands, 1, c.runErrand)
 	running.Wait()
-}
-
-// runErrand does the work that must not wait for pace, budget or the end of a pause.
-func (c *Controller) runErrand(ctx context.Context, key object.Key) {
-	if key.Kind != kinds.Namespace {
-		c.warn(ctx, key)
-	} else if err := c.pollNamespace(ctx, key); err != nil && ctx.Err() == nil {
-		c.Log.Warn("will try again", "kind", key.Kind.Name, "name", key.Name, "tries", c.errands.Retry(key, 0), "error", err)
-	}
 }

@@ -1,4 +1,4 @@
-package controller
+package controller_test
 
 import (
 	"bytes"
@@ -12,156 +12,187 @@ import (
 
 	"gleaner/internal/kinds"
 	"gleaner/internal/object"
+	"gleaner/internal/once"
 	"gleaner/metrics"
 	"gleaner/store"
 )
 
-// Step scripts for what the seeded runs do not reach.
+// These tests script, step by step, the races that the seeded runs seldom reach.
 
-// newScript starts gleaner in a world where nothing happens by chance.
-func newScript(t *testing.T, once bool) *sim {
+// newScript starts gleaner in a simulation where nothing happens by chance.
+func newScript(t *testing.T) *sim {
 	s := newSim(t, 0, filepath.Join(t.TempDir(), "gleaner.db"))
-	s.calm, s.once, s.metrics = true, once, metrics.New(metrics.Options{Now: s.Now})
+	s.calm, s.metrics = true, metrics.New(metrics.Options{Now: s.Now})
 	s.write(item{Key: object.NamespaceKey(s.namespace)})
 	s.start()
 	t.Cleanup(func() { s.kill() })
 	return s
 }
 
-func TestDrainGivesUpOnAKindThatCannotBeListed(t *testing.T) {
-	s := newScript(t, true)
-	s.write(item{Key: s.key(kinds.Service, "orphan"), job: "gone"})
-	for _, kind := range watched.Where(func(k *kinds.Kind) bool { return k != kinds.Job }) {
+func (s *sim) relistAllBut(skipped *kinds.Kind) {
+	for _, kind := range watched.Where(func(k *kinds.Kind) bool { return k != skipped }) {
 		s.relist(kind)
-	}
-	for _, step := range []struct {
-		wait time.Duration
-		over bool
-	}{{fillTimeout - time.Second, false}, {2 * time.Second, true}} {
-		s.now = s.now.Add(step.wait)
-		s.c.toJudge.Add(checkpoint)
-		s.judgeAll()
-		tally := <-s.c.drain.ticks
-		if _, failed := tally.Failed["jobs.batch"]; tally.Over != step.over || failed != step.over {
-			t.Fatalf("%v after the start: %+v", s.now.Sub(s.c.drain.began), tally)
-		}
-	}
-	s.now = s.now.Add(2 * simGrace)
-	if s.judgeAll(); s.work() {
-		t.Error("a Service was due without the Jobs having been listed")
 	}
 }
 
-func TestJobThatGoesBeforeItsServiceIsListedRestartsTheClock(t *testing.T) {
-	s := newScript(t, false)
+func TestDrainGivesUpOnAKindThatCannotBeListed(t *testing.T) {
+	s := newScript(t)
+	drain := once.New(s.c, s.limits, s)
+	s.write(item{Key: s.key(kinds.Service, "orphan"), job: "gone"})
+	s.relistAllBut(kinds.Job)
+	for _, step := range []struct {
+		wait time.Duration
+		over bool
+	}{{5*time.Minute - time.Second, false}, {2 * time.Second, true}} {
+		s.advance(step.wait)
+		result := drain.Check()
+		s.evaluateAll()
+		status := <-result
+		if _, failed := status.Failed["jobs.batch"]; status.Over != step.over || failed != step.over {
+			t.Fatalf("after another %v: %+v", step.wait, status)
+		}
+	}
+	s.advance(2 * simGrace)
+	s.evaluateAll()
+	if s.startWorker("delete") {
+		t.Error("a Service was due although the Jobs had not been listed")
+	}
+}
+
+func TestJobThatGoesBeforeItsServiceIsListedRestartsTheGracePeriod(t *testing.T) {
+	s := newScript(t)
 	service, job := item{Key: s.key(kinds.Service, "train"), job: "train"}, item{Key: s.key(kinds.Job, "train")}
 	s.write(service)
 	s.rest(0)
-	s.must(s.c.flush())
+	s.flush()
 	s.kill()
 
-	s.now = s.now.Add(2 * simGrace)
+	s.advance(2 * simGrace)
 	s.write(job)
 	s.start()
 	s.relist(kinds.Job)
-	s.remove(s.server[job.Key])
+	s.remove(s.objects[job.Key])
 	s.relist(kinds.Job)
-	if s.rest(simGrace - time.Second); s.server[service.Key] == nil {
-		t.Error("the Service went within the grace of its Job's deletion")
+	s.rest(0)
+	s.rest(simGrace - time.Second)
+	if s.objects[service.Key] == nil {
+		t.Error("the Service was deleted within a grace period of its Job's deletion")
 	}
-	if s.rest(simGrace); s.server[service.Key] != nil {
-		t.Error("the Service never went")
+	s.rest(simGrace)
+	if s.objects[service.Key] != nil {
+		t.Error("the Service was never deleted")
 	}
 }
 
 func TestWatchThatWasDownGetsTimeToCatchUp(t *testing.T) {
-	for name, filledFirst := range map[string]bool{"after its cache was filled": true, "before": false} {
+	for name, syncedFirst := range map[string]bool{"after its cache had synced": true, "before": false} {
 		t.Run(name, func(t *testing.T) {
-			s := newScript(t, false)
+			s := newScript(t)
 			service := item{Key: s.key(kinds.Service, "train"), job: "train"}
 			s.write(service)
-			if s.c.Watching(kinds.Job, true); filledFirst {
+			s.c.Tracker.Watching(kinds.Job, true)
+			if syncedFirst {
 				s.relist(kinds.Job)
 			}
-			s.c.Watching(kinds.Job, false)
-			for _, kind := range watched.Where(func(k *kinds.Kind) bool { return k != kinds.Job }) {
-				s.relist(kind)
-			}
-			s.c.Filled(kinds.Job)
-			s.judgeAll()
+			s.c.Tracker.Watching(kinds.Job, false)
+			s.relistAllBut(kinds.Job)
+			s.c.Tracker.Filled(kinds.Job)
+			s.evaluateAll()
 
-			s.now = s.now.Add(simGrace)
-			s.c.Watching(kinds.Job, true)
-			if a, err := s.c.prepare(service.Key); a != nil || !errors.Is(err, errPutOff) {
-				t.Errorf("as the watch came back: %v, %v", a, err)
+			s.advance(simGrace)
+			s.c.Tracker.Watching(kinds.Job, true)
+			if due, _, err := s.c.Tracker.Due(service.Key); due != nil || err == nil {
+				t.Errorf("as the watch came back: %v, %v", due, err)
 			}
-			s.now = s.now.Add(catchUp)
-			if a, err := s.c.prepare(service.Key); a == nil {
-				t.Errorf("after it had caught up: %v", err)
+			s.advance(2 * time.Second)
+			if due, _, err := s.c.Tracker.Due(service.Key); due == nil {
+				t.Errorf("after the watch had caught up: %v", err)
 			}
 		})
 	}
 }
 
 func TestStoreReplacedDuringAQueryGetsItsRecordsBack(t *testing.T) {
-	s := newScript(t, false)
+	s := newScript(t)
 	s.write(item{Key: s.key(kinds.Service, "orphan"), job: "gone"})
 	s.rest(0)
-	s.must(s.c.flush())
+	s.flush()
 
 	// A query flushes the store itself, so the controller never sees the error.
-	s.now = s.now.Add(simGrace - time.Second)
+	s.advance(simGrace - time.Second)
 	file, err := os.OpenFile(s.file, os.O_RDWR, 0)
 	s.must(err)
 	data, readErr := io.ReadAll(file)
 	_, err = file.WriteAt(bytes.ReplaceAll(data, []byte("digest"), []byte("damage")), 0)
 	s.must(errors.Join(readErr, err, file.Close()))
-	s.c.Store.Expire()
-	if err := s.c.Store.Flush(); !errors.Is(err, store.ErrDamaged) {
+	s.store.Expire()
+	if err := s.store.Flush(); !errors.Is(err, store.ErrDamaged) {
 		t.Fatalf("got %v", err)
 	}
-	s.must(s.c.flush())
-	s.judgeAll()
-	s.must(s.c.flush())
+	s.flush()
+	s.evaluateAll()
+	s.flush()
 
 	var since []time.Time
-	for r, err := range s.c.Store.Pending() {
+	for r, err := range s.store.Pending() {
 		s.must(err)
 		since = append(since, r.Since)
 	}
 	if len(since) != 1 || !since[0].Equal(s.now) {
-		t.Errorf("want one record whose clock starts at %v, got %v", s.now, since)
+		t.Errorf("want one record whose grace period starts at %v, got %v", s.now, since)
 	}
 }
 
-func TestNamesakeDoesNotHideADeleteInDoubt(t *testing.T) {
-	s := newScript(t, false)
+func TestNewObjectOfTheSameNameDoesNotHideAnUnconfirmedDelete(t *testing.T) {
+	s := newScript(t)
 	job := item{Key: s.key(kinds.Job, "train"), finished: s.now.Add(-time.Hour)}
 	s.write(job)
-	for _, kind := range watched {
-		s.relist(kind)
+	s.relistAllBut(nil)
+	s.evaluateAll()
+
+	// A DELETE times out, and the server has not acted on it when the worker retries.
+	s.startWorker("delete")
+	s.failNext = context.DeadlineExceeded
+	s.resumeAny()
+	s.advance(time.Second)
+	if !s.startWorker("delete") || len(s.c.Deleter.Unconfirmed()) != 1 {
+		t.Fatal("the DELETE is not being retried")
 	}
-	s.judgeAll()
 
-	// A DELETE times out, and the server has yet to act on it when the worker comes round again.
-	first, err := s.c.prepare(job.Key)
-	s.must(errors.Join(err, s.c.begin(first)))
-	s.c.doubt(first)
-	s.c.end(first)
-	s.must(s.c.settle(context.Background(), job.Key))
-
-	// While the worker waits for its turn, the DELETE takes effect, and a namesake falls due.
-	late := s.server[job.Key]
-	s.attempted[string(late.uid)], s.deletions = true, []deletion{{string(late.uid), s.now}}
+	// While the worker waits for the rate limit, the DELETE takes effect, and a new Job of the same name falls due.
+	late := s.objects[job.Key]
+	s.deletions = []deletion{{uid: string(late.uid), at: s.now}}
 	s.remove(late)
 	s.write(job)
 	s.relist(kinds.Job)
-	if err := s.c.try(context.Background(), job.Key); !errors.Is(err, errPutOff) {
-		t.Errorf("the namesake's attempt gave %v", err)
-	}
+	s.resumeAny()
 
 	s.rest(time.Minute)
-	if s.checkRecords(); len(s.deletions) != 2 {
+	s.checkStore()
+	if len(s.deletions) != 2 {
+		t.Errorf("the deletions are %v", s.deletions)
+	}
+}
+
+// Between a worker's wait for the rate limit and its intent, the worker may read a manifest. The others go on meanwhile.
+func TestOnlyOneWorkerGetsTheLastOfTheBudget(t *testing.T) {
+	s := newScript(t)
+	s.kill()
+	s.limits.Budget = 1
+	s.start()
+	for _, name := range []string{"a", "b"} {
+		s.write(item{Key: s.key(kinds.Service, name), job: name})
+	}
+	s.rest(0)
+	s.advance(simGrace)
+	s.evaluateAll()
+
+	s.slowNext = true
+	s.startWorker("delete")
+	s.resumeAny()
+	s.rest(0)
+	s.rest(time.Minute)
+	if len(s.deletions) != 1 {
 		t.Errorf("the deletions are %v", s.deletions)
 	}
 }

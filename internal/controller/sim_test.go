@@ -1,4 +1,4 @@
-package controller
+package controller_test
 
 import (
 	"context"
@@ -10,40 +10,49 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
+	"gleaner/internal/controller"
+	"gleaner/internal/deleter"
 	"gleaner/internal/duration"
+	"gleaner/internal/events"
 	"gleaner/internal/kinds"
 	"gleaner/internal/object"
 	"gleaner/internal/policy"
+	"gleaner/internal/worker"
 	"gleaner/metrics"
-	"gleaner/queue"
 	"gleaner/store"
 )
 
 var (
-	simRuns = flag.Uint64("runs", 2000, "the number of simulated runs")
+	simRuns = flag.Uint64("runs", 1000, "the number of simulated runs")
 	simSeed = flag.Uint64("seed", 0, "simulate only the run with this seed")
 )
 
 const (
-	simTTL   = time.Minute
-	simGrace = 30 * time.Second
-	simSteps = 200
+	simTTL     = time.Minute
+	simGrace   = 30 * time.Second
+	simSteps   = 1000
+	simWorkers = 3
 )
 
-// crash is thrown to kill gleaner in the middle of whatever it does.
-type crash struct{}
+var (
+	runKind = func() *kinds.Kind {
+		all, _, err := kinds.ReadFile("testdata/kinds.yaml")
+		if err != nil {
+			panic(err)
+		}
+		return all[len(all)-1]
+	}()
+	enabled = kinds.Set{kinds.Job, kinds.Service, kinds.EndpointSlice, kinds.PVC, runKind}
+	watched = enabled.With(kinds.Namespace)
+)
 
-type deletion struct {
-	uid string
-	at  time.Time
-}
-
-// sim runs the real controller, queues and store on one goroutine and a fake clock.
-// It is their Cluster and their Clock, and so decides what happens between any two of their steps.
+// sim runs the real controller, queues and store against a simulated API server and clock.
+// It decides what happens between any two requests or waits of the controller's workers.
 type sim struct {
 	t       testing.TB
 	seed    uint64
@@ -51,49 +60,50 @@ type sim struct {
 	metrics *metrics.Metrics
 	file    string
 	trace   []func() string
-	// calm turns every fault and every launcher off.
+	// calm turns every random fault and every launcher off.
 	calm      bool
 	now       time.Time
 	namespace string
-	budget    float64
+	rules     *policy.Rules
+	limits    deleter.Limits
 	retention time.Duration
 	paused    bool
-	once      bool
 
-	server  map[object.Key]*item
-	version int
-	events  map[*kinds.Kind][]event
+	server
+	process
+	oracle
+}
 
-	// What belongs to one life of the process.
-	c             *Controller
+// process is what belongs to one life of gleaner, and is lost in a crash.
+type process struct {
+	c     *controller.Controller
+	store *store.Store
+	tasks []*task
+	// running is the task that is being run, or nil.
+	running *task
+	// cache is what the informers have delivered.
 	cache         map[object.Key]*item
-	filled        kinds.Set
+	synced        kinds.Set
 	stalled, down map[*kinds.Kind]bool
-	acknowledged  map[string]bool
-
-	// What the checks remember.
-	answered                         map[object.Key]int
-	told, toldOnDisk, toldBeforeSend map[string]time.Time
-	attempted                        map[string]bool
-	deletions                        []deletion
-	podsListed                       time.Time
-	crashed                          bool
 }
 
 func newSim(t testing.TB, seed uint64, file string) *sim {
-	return &sim{
+	s := &sim{
 		t: t, seed: seed, random: rand.New(rand.NewPCG(seed, seed)), file: file,
-		now: time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC), namespace: "batch", budget: math.Inf(1),
-		server: map[object.Key]*item{}, events: map[*kinds.Kind][]event{}, answered: map[object.Key]int{},
-		toldOnDisk: map[string]time.Time{}, attempted: map[string]bool{},
+		now: time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC), namespace: "batch",
+		rules:  &policy.Rules{Scope: policy.Scope{Kinds: enabled}, SucceededTTL: simTTL, OrphanGrace: simGrace, MissingServiceTTL: duration.Never},
+		server: server{objects: map[object.Key]*item{}, events: map[*kinds.Kind][]event{}},
+		oracle: newOracle(),
 	}
+	s.limits = deleter.Limits{Workers: simWorkers, Rate: 2, Budget: math.Inf(1), MayDelete: func() bool { return !s.paused }}
+	return s
 }
 
 func (s *sim) chance(oneIn int) bool { return !s.calm && s.random.IntN(oneIn) == 0 }
 
 func (s *sim) note(format string, args ...any) {
 	now := s.now
-	s.trace = append(s.trace[max(0, len(s.trace)-60):], func() string { return now.Format("15:04:05.000 ") + fmt.Sprintf(format, args...) })
+	s.trace = append(s.trace[max(0, len(s.trace)-80):], func() string { return now.Format("15:04:05.000 ") + fmt.Sprintf(format, args...) })
 }
 
 func (s *sim) fail(format string, args ...any) {
@@ -113,98 +123,103 @@ func (s *sim) must(err error) {
 func (s *sim) start() {
 	db, err := store.Open(s.file, store.Options{Now: s.Now, Retention: s.retention, NoSync: true})
 	s.must(err)
-	s.c, err = New(Config{
-		Rules: &policy.Rules{Scope: policy.Scope{Kinds: kinds.Default()}, SucceededTTL: simTTL, OrphanGrace: simGrace, MissingServiceTTL: duration.Never},
-		Rate:  2, Budget: s.budget, Events: NoEvents, Once: s.once, MayDelete: func() bool { return !s.paused },
+	s.process = process{store: db, cache: map[object.Key]*item{}, stalled: map[*kinds.Kind]bool{}, down: map[*kinds.Kind]bool{}}
+	s.c, err = controller.New(controller.Config{
+		Limits: s.limits, Rules: s.rules, Events: events.None,
 		Cluster: s, Clock: s, Store: db, Metrics: s.metrics, Log: slog.New(slog.DiscardHandler),
 	})
 	s.must(err)
-	s.cache, s.filled, s.told = map[object.Key]*item{}, nil, maps.Clone(s.toldOnDisk)
-	s.stalled, s.down, s.acknowledged = map[*kinds.Kind]bool{}, map[*kinds.Kind]bool{}, map[string]bool{}
-	// The Services are the longest list, so Jobs often come and go before it ends.
+	s.observeStart()
+	// The list of Services is the longest, so Jobs often come and go before it ends.
 	s.stalled[kinds.Service] = s.chance(2)
 }
 
 // kill loses whatever has not been flushed.
 func (s *sim) kill() {
-	s.must(s.c.Store.Close())
+	for _, t := range s.tasks {
+		t.stop()
+	}
+	s.must(s.store.Close())
 	stopped, stop := context.WithCancel(context.Background())
 	stop()
-	for _, q := range []*queue.Queue[object.Key]{s.c.toJudge, s.c.due, s.c.toSettle, s.c.errands} {
-		q.Run(stopped)
+	for _, pool := range s.c.Pools {
+		pool.Queue.Run(stopped)
 	}
 }
 
-func (s *sim) judgeAll() {
-	for s.c.toJudge.Fire(); s.c.toJudge.Len() > 0; {
-		s.c.toJudge.Next(s.c.judge)
+func (s *sim) pool(name string) worker.Pool {
+	return s.c.Pools[slices.IndexFunc(s.c.Pools, func(p worker.Pool) bool { return p.Name == name })]
+}
+
+func (s *sim) evaluateAll() {
+	pool := s.pool("evaluate")
+	pool.Queue.Fire()
+	for pool.Queue.Len() > 0 {
+		pool.Queue.Next(func(key object.Key) { pool.Process(context.Background(), key) })
 	}
 }
 
-func (s *sim) settle() bool {
-	s.c.toSettle.Fire()
-	return s.c.toSettle.Len() > 0 && s.c.toSettle.Next(func(key object.Key) { s.c.keepSettling(context.Background(), key) })
-}
-
-func (s *sim) work() bool {
-	if s.c.due.Fire(); s.c.due.Len() == 0 {
-		return false
+func (s *sim) flush() {
+	s.must(s.c.Flusher.Flush())
+	// An event that comes before the caches have synced takes effect only when they have.
+	if len(s.synced) == len(watched) {
+		s.jobEventsOnDisk = maps.Clone(s.jobEvents)
 	}
-	clear(s.answered)
-	return s.c.due.Next(func(key object.Key) { s.c.carryOut(context.Background(), key) })
 }
 
 func (s *sim) step() {
-	defer func() {
-		if cause := recover(); cause == (crash{}) {
-			s.note("kill -9")
-			s.kill()
-			s.crashed, s.now = true, s.now.Add(time.Duration(s.random.IntN(20))*time.Second)
-			s.start()
-		} else if cause != nil {
-			panic(cause)
-		}
-	}()
-	switch roll := s.random.IntN(100); {
-	case roll < 14:
+	switch roll := s.random.IntN(200); {
+	case roll < 30:
 		s.launch()
-	case roll < 48:
+	case roll < 102:
 		s.watch()
-	case roll < 62:
-		s.judgeAll()
-	case roll < 65:
-		s.settle()
-	case roll < 79:
-		s.work()
-	case roll < 94:
-		s.now = s.now.Add(time.Duration(s.random.IntN(25_000)) * time.Millisecond)
-	case roll < 98:
-		// An event that comes before the caches are filled takes effect only then.
-		if s.must(s.c.flush()); s.c.early == nil {
-			s.toldOnDisk = maps.Clone(s.told)
-		}
+	case roll < 120:
+		s.evaluateAll()
+	case roll < 125:
+		s.startWorker("resolve")
+	case roll < 147:
+		s.startWorker("delete")
+	case roll < 173:
+		s.resumeAny()
+	case roll < 192:
+		s.advance(time.Duration(s.random.IntN(25_000)) * time.Millisecond)
+	case roll < 194:
+		s.paused = !s.paused && len(s.tasks) > 0
+	case roll < 199:
+		s.flush()
 	default:
-		panic(crash{})
+		s.note("kill -9")
+		s.kill()
+		s.now = s.now.Add(time.Duration(s.random.IntN(20)) * time.Second)
+		s.start()
 	}
 }
 
-// rest runs gleaner without faults for the given time.
+// rest lets the given time pass without faults, and then lets gleaner do all that it can.
 func (s *sim) rest(d time.Duration) {
-	s.calm, s.paused, s.now = true, false, s.now.Add(d)
+	s.calm, s.paused = true, false
+	s.advance(d)
 	for _, kind := range watched {
 		s.relist(kind)
 	}
-	s.judgeAll()
-	for steps := 0; s.settle() || s.work(); steps++ {
-		if s.judgeAll(); steps > 1000 {
+	for steps := 0; ; steps++ {
+		s.evaluateAll()
+		if steps > 5000 {
 			s.fail("gleaner never comes to rest")
 		}
+		if s.resumeAny() || s.startWorker("resolve") || s.startWorker("delete") {
+			continue
+		}
+		if len(s.tasks) == 0 || !s.c.Deleter.HasBudget() {
+			return
+		}
+		s.advance(500 * time.Millisecond)
 	}
 }
 
 func (s *sim) run() {
 	if s.chance(4) {
-		s.budget = 2
+		s.limits.Budget = 2
 	}
 	s.write(item{Key: object.NamespaceKey(s.namespace)})
 	s.start()
@@ -212,13 +227,14 @@ func (s *sim) run() {
 	for range simSteps {
 		s.step()
 	}
-	for round := 0; round < 3 || s.leftover() != nil || len(s.c.doubts) > 0; round++ {
-		if s.rest(6 * time.Minute); round > 40 {
-			s.fail("%v was never deleted, or %d DELETEs never settled", s.leftover(), len(s.c.doubts))
+	for round := 0; round < 3 || s.leftover() != nil || s.hasIntents(); round++ {
+		s.rest(6 * time.Minute)
+		if round > 80 {
+			s.fail("%v was never deleted, or an intent was never resolved", s.leftover())
 		}
 	}
 	s.rest(0)
-	s.checkRecords()
+	s.checkStore()
 }
 
 func TestSimulation(t *testing.T) {
@@ -230,16 +246,24 @@ func TestSimulation(t *testing.T) {
 			if *simSeed != 0 {
 				first, last = *simSeed+shard, *simSeed
 			}
-			shared, file, deletions := metrics.New(metrics.Options{Now: time.Now}), filepath.Join(t.TempDir(), "gleaner.db"), 0
+			shared, file := metrics.New(metrics.Options{Now: time.Now}), filepath.Join(t.TempDir(), "gleaner.db")
+			amidFaults := map[*kinds.Kind]int{}
 			for seed := first; seed <= last; seed += shards {
 				s := newSim(t, seed, file)
 				s.metrics = shared
 				s.run()
 				s.must(os.Remove(file))
-				deletions += len(s.deletions)
+				for _, d := range s.deletions {
+					if d.amidFaults {
+						amidFaults[d.kind]++
+					}
+				}
 			}
-			if runs := int(*simRuns / shards); *simSeed == 0 && deletions < runs {
-				t.Errorf("only %d deletions in %d runs, which proves little", deletions, runs)
+			for _, kind := range enabled {
+				t.Logf("%d deletions of %s amid faults", amidFaults[kind], kind.Name)
+				if runs := int(*simRuns / shards); *simSeed == 0 && amidFaults[kind] < runs/5 {
+					t.Errorf("that is too few for %d runs to prove much", runs)
+				}
 			}
 		})
 	}

@@ -1,125 +1,209 @@
-package controller
+package controller_test
 
 import (
+	"context"
 	"maps"
 	"slices"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"gleaner/internal/deleter"
 	"gleaner/internal/kinds"
 	"gleaner/internal/object"
 	"gleaner/store"
 )
 
-// The simulation's checks. They go by the server's state, and share no code with package policy.
+// The oracle checks what gleaner does against the promises of docs/rules.md. It goes by the simulated
+// server's state and by the store's file, and uses no constant, field or rule of the code that it checks.
+
+const (
+	// promisedListAge is how old the list of Pods behind a DELETE may be.
+	promisedListAge = 5 * time.Second
+	// longestAttempt is longer than the requests of one attempt can take together in the simulation.
+	longestAttempt = 40 * time.Second
+)
+
+type oracle struct {
+	deletions []deletion
+	// jobEvents holds when gleaner last got an event for a Job, by the Job's name and by its UID.
+	// jobEventsOnDisk is the part of that which a crash must not make it forget.
+	jobEvents, jobEventsOnDisk map[string]time.Time
+	podsListed                 time.Time
+	// acknowledged and reported hold the UIDs whose DELETE succeeded, and whose deletion was reported, in this life of the process.
+	acknowledged, reported map[string]bool
+	// mayBeInHistory holds the UIDs that gleaner has deleted, or cannot know that it has not.
+	mayBeInHistory map[string]bool
+}
+
+type deletion struct {
+	kind       *kinds.Kind
+	uid        string
+	at         time.Time
+	amidFaults bool
+}
+
+// sending is what gleaner could know when it sent a DELETE.
+type sending struct {
+	at        time.Time
+	cache     map[object.Key]*item
+	jobEvents map[string]time.Time
+	answered  map[object.Key]int
+}
+
+func newOracle() oracle {
+	return oracle{jobEventsOnDisk: map[string]time.Time{}, mayBeInHistory: map[string]bool{}}
+}
+
+func (s *sim) observeStart() {
+	s.jobEvents, s.acknowledged, s.reported = maps.Clone(s.jobEventsOnDisk), map[string]bool{}, map[string]bool{}
+	// The crash may have come before or after the DELETE of an intent that is on disk.
+	for d, err := range s.store.Intents() {
+		s.must(err)
+		s.mayBeInHistory[d.UID] = true
+	}
+	s.c.Deleter.Observe(deleter.Observer{Deleted: func(_ context.Context, _ object.Key, r store.Record) {
+		if s.reported[r.UID] {
+			s.fail("the deletion of %s was reported twice", r.UID)
+		}
+		s.reported[r.UID] = true
+	}})
+}
+
+func (s *sim) observeReply(o *object.Object, err error) {
+	s.acknowledged[string(o.UID)] = err == nil
+	if refused := apierrors.IsNotFound(err) || apierrors.IsConflict(err) || apierrors.IsTooManyRequests(err); !refused {
+		s.mayBeInHistory[string(o.UID)] = true
+	}
+}
+
+// checkPermitted is the server's RBAC. It grants what the kinds' needs call for, as the chart does.
+func (s *sim) checkPermitted(verb string, kind *kinds.Kind) {
+	for _, k := range enabled {
+		for _, need := range k.Needs(s.rules.Features()) {
+			if need.Kind == kind && slices.Contains(need.Verbs(false), verb) {
+				return
+			}
+		}
+	}
+	s.fail("no kind's needs allow gleaner to %s %s", verb, kind.Resource)
+}
 
 // checkSending runs as a DELETE leaves gleaner.
-func (s *sim) checkSending(o *object.Object) {
-	recorded := false
-	for d, err := range s.c.Store.Intents() {
+func (s *sim) checkSending(o *object.Object) sending {
+	onDisk := false
+	for d, err := range s.store.Intents() {
 		s.must(err)
-		recorded = recorded || (d.UID == string(o.UID) && (o.Kind != kinds.Service || d.Manifest != nil))
+		onDisk = onDisk || (d.UID == string(o.UID) && (o.Kind != kinds.Service || d.Manifest != nil))
 	}
-	s.attempted[string(o.UID)] = true
+	unwatched := func(kind *kinds.Kind) bool { return s.down[kind] || !s.synced.Has(kind) }
+	followsJob := o.Kind == kinds.Service || o.Kind == kinds.PVC
 	switch {
 	case s.paused:
 		s.fail("a DELETE was sent during a pause")
-	case !recorded:
-		s.fail("a DELETE was sent before its intent was on disk")
-	case o.Kind == kinds.Service && (s.down[kinds.Job] || s.down[kinds.EndpointSlice] || !s.filled.Has(kinds.EndpointSlice)):
-		s.fail("a Service's DELETE was sent without a watch of its evidence")
-	case o.Kind == kinds.Service && s.now.Sub(s.podsListed) > listLife:
-		s.fail("a Service's DELETE was sent %v after the last list of Pods", s.now.Sub(s.podsListed))
+	case !onDisk:
+		s.fail("a DELETE was sent before its intent and manifest were on disk")
+	case unwatched(kinds.Namespace), followsJob && unwatched(kinds.Job), o.Kind == kinds.Service && unwatched(kinds.EndpointSlice):
+		s.fail("the DELETE of %s/%s was sent without a watch that its rule reads", o.Kind.Name, o.Name)
+	case followsJob && s.now.Sub(s.podsListed) > promisedListAge:
+		s.fail("the DELETE of %s/%s was sent %v after the last list of Pods", o.Kind.Name, o.Name, s.now.Sub(s.podsListed))
 	case s.acknowledged[string(o.UID)]:
 		s.fail("a second DELETE was sent")
 	}
-	s.toldBeforeSend = maps.Clone(s.told)
+	return sending{at: s.now, cache: maps.Clone(s.cache), jobEvents: maps.Clone(s.jobEvents), answered: s.running.answered}
 }
 
-// unknowable reports whether i came into being after the server was asked about it, and before gleaner could hear of it.
-// No client can close that window.
-func (s *sim) unknowable(i *item, known map[object.Key]*item) bool {
-	asked, wasAsked := s.answered[i.Key]
-	return wasAsked && i.born > asked && (known[i.Key] == nil || known[i.Key].uid != i.uid)
+// unknowable reports whether i was created after the server had been asked about it, and before
+// a watch had delivered it. No client of Kubernetes can close that window.
+func (sent sending) unknowable(i *item) bool {
+	askedAt, wasAsked := sent.answered[i.Key]
+	return wasAsked && i.createdVersion > askedAt && (sent.cache[i.Key] == nil || sent.cache[i.Key].uid != i.uid)
 }
 
-// checkDeletion runs as a DELETE takes effect. known is what gleaner's caches had been told when it was sent.
-func (s *sim) checkDeletion(i *item, known map[object.Key]*item, sent time.Time) {
-	s.deletions = append(s.deletions, deletion{string(i.uid), s.now})
+// checkDeletion runs as a DELETE takes effect.
+func (s *sim) checkDeletion(i *item, sent sending) {
+	s.deletions = append(s.deletions, deletion{i.Kind, string(i.uid), s.now, !s.calm})
 	inLastHour := slices.DeleteFunc(slices.Clone(s.deletions), func(d deletion) bool { return s.now.Sub(d.at) > time.Hour })
 	switch {
-	case float64(len(inLastHour)) > s.budget:
-		s.fail("%d deletions in an hour, on a budget of %v", len(inLastHour), s.budget)
-	case i.keep || i.deleting:
-		s.fail("%v was marked, or already terminating", i)
-	case i.Kind == kinds.Job && (i.finished.IsZero() || sent.Sub(i.finished) < simTTL):
-		s.fail("%v went early", i)
-	case i.Kind != kinds.Job && sent.Sub(i.created) < simGrace:
-		s.fail("%v went within the grace of its creation", i)
-	case i.Kind == kinds.Service:
-		s.checkService(i, known, sent)
-	case i.Kind == kinds.EndpointSlice:
-		if service := s.serviceOf(i); service != nil && (i.serviceUID != "" || !s.unknowable(service, known)) {
-			s.fail("%v went, and %v exists", i, service)
+	case float64(len(inLastHour)) > s.limits.Budget:
+		s.fail("%d deletions in an hour, on a budget of %v", len(inLastHour), s.limits.Budget)
+	case i.keep || i.terminating || i.unarchived:
+		s.fail("%v was marked, held, or already terminating", i)
+	case i.Kind == kinds.Job || i.Kind == runKind:
+		if i.finished.IsZero() || sent.at.Sub(i.finished) < simTTL {
+			s.fail("%v was deleted before its TTL had run out", i)
 		}
+	case sent.at.Sub(i.created) < simGrace:
+		s.fail("%v was deleted within a grace period of its creation", i)
+	case i.Kind == kinds.EndpointSlice:
+		if service := s.serviceOf(i); service != nil && (i.serviceUID != "" || !sent.unknowable(service)) {
+			s.fail("%v was deleted, and %v exists", i, service)
+		}
+	default:
+		s.checkOrphanOfJob(i, sent)
 	}
 }
 
-func (s *sim) checkService(i *item, known map[object.Key]*item, sent time.Time) {
-	if job := s.jobOf(i); job != nil && (i.jobUID != "" || !s.unknowable(job, known)) {
-		s.fail("%v went, and %v exists", i, job)
+func (s *sim) checkOrphanOfJob(i *item, sent sending) {
+	if job := s.jobOf(i); job != nil && (i.jobUID != "" || !sent.unknowable(job)) {
+		s.fail("%v was deleted, and %v exists", i, job)
 	}
 	link := i.job
 	if i.jobUID != "" {
 		link = string(i.jobUID)
 	}
-	if at := s.toldBeforeSend[link]; sent.Sub(at) < simGrace {
-		s.fail("%v went %v after an event for its Job", i, sent.Sub(at))
+	if since := sent.at.Sub(sent.jobEvents[link]); since < simGrace {
+		s.fail("%v was deleted %v after an event for its Job", i, since)
 	}
-	if user := s.userOf(i, known); user != nil {
-		s.fail("%v went, though the cache held %v", i, user)
+	if users := usersOf(i, sent.cache); len(users) > 0 {
+		s.fail("%v was deleted, although the cache held %v", i, users)
 	}
-	for _, pod := range s.podsOf(i) {
-		if sent.Sub(pod.created) > listLife {
-			s.fail("%v went, and %v is %v old", i, pod, sent.Sub(pod.created))
+	for _, user := range usersOf(i, s.objects) {
+		age := sent.at.Sub(user.created)
+		if (user.Kind == kinds.Pod && age > promisedListAge) || (i.Kind == kinds.PVC && age > longestAttempt) {
+			s.fail("%v was deleted, and its user %v is %v old", i, user, age)
 		}
 	}
 }
 
-func (s *sim) jobOf(service *item) *item {
-	if job := s.server[object.Key{Kind: kinds.Job, Namespace: service.Namespace, Name: service.job}]; job != nil && (service.jobUID == "" || service.jobUID == job.uid) {
+func (s *sim) jobOf(i *item) *item {
+	if job := s.objects[object.Key{Kind: kinds.Job, Namespace: i.Namespace, Name: i.job}]; job != nil && (i.jobUID == "" || i.jobUID == job.uid) {
 		return job
 	}
 	return nil
 }
 
 func (s *sim) serviceOf(slice *item) *item {
-	if service := s.server[object.Key{Kind: kinds.Service, Namespace: slice.Namespace, Name: slice.service}]; service != nil && (slice.serviceUID == "" || slice.serviceUID == service.uid) {
+	service := s.objects[object.Key{Kind: kinds.Service, Namespace: slice.Namespace, Name: slice.service}]
+	if service != nil && (slice.serviceUID == "" || slice.serviceUID == service.uid) {
 		return service
 	}
 	return nil
 }
 
-func (s *sim) podsOf(service *item) []*item {
-	return slices.DeleteFunc(s.all(s.server, kinds.Pod), func(pod *item) bool { return service.jobUID != "" || pod.job != service.job })
-}
-
-func (s *sim) userOf(service *item, items map[object.Key]*item) *item {
-	for _, i := range items {
-		if (i.Kind == kinds.EndpointSlice && i.service == service.Name && i.endpoints && !i.deleting) ||
-			(i.Kind == kinds.Job && i.subdomain == service.Name && i.finished.IsZero()) {
-			return i
+// usersOf returns the items that keep a Service or a PVC.
+func usersOf(i *item, items map[object.Key]*item) (users []*item) {
+	for _, other := range items {
+		pod, runningJob := other.Kind == kinds.Pod, other.Kind == kinds.Job && other.finished.IsZero()
+		uses := (pod || runningJob) && other.mounts == i.Name
+		if i.Kind == kinds.Service {
+			uses = (pod && i.jobUID == "" && other.job == i.job) || (runningJob && other.subdomain == i.Name) ||
+				(other.Kind == kinds.EndpointSlice && other.service == i.Name && other.endpoints && !other.terminating)
+		}
+		if uses && other.Namespace == i.Namespace {
+			users = append(users, other)
 		}
 	}
-	return nil
+	return users
 }
 
-// leftover returns an object that must go, or nil.
+// leftover returns an object that gleaner must still delete, or nil.
 func (s *sim) leftover() *item {
-	for _, i := range s.server {
+	for _, i := range s.objects {
 		switch {
-		case i.keep || i.deleting:
-		case i.Kind == kinds.Job && !i.finished.IsZero(),
-			i.Kind == kinds.Service && s.jobOf(i) == nil && s.userOf(i, s.server) == nil && len(s.podsOf(i)) == 0,
+		case i.keep || i.terminating || i.unarchived:
+		case (i.Kind == kinds.Job || i.Kind == runKind) && !i.finished.IsZero(),
+			(i.Kind == kinds.Service || i.Kind == kinds.PVC) && s.jobOf(i) == nil && len(usersOf(i, s.objects)) == 0,
 			i.Kind == kinds.EndpointSlice && s.serviceOf(i) == nil:
 			return i
 		}
@@ -127,17 +211,28 @@ func (s *sim) leftover() *item {
 	return nil
 }
 
-// checkRecords runs at the end: each deletion is in the history once, and the store holds nothing stale.
-func (s *sim) checkRecords() {
-	s.must(s.c.flush())
+func (s *sim) hasIntents() bool {
+	s.flush()
+	for range s.store.Intents() {
+		return true
+	}
+	return false
+}
+
+// checkStore runs at the end. Each deletion must be in the history once, and the store must hold nothing stale.
+func (s *sim) checkStore() {
+	if s.hasIntents() {
+		s.fail("an intent was never resolved")
+	}
 	history := map[string]int{}
-	for _, kind := range kinds.Default() {
-		for d, err := range s.c.Store.History(kind.Name, time.Time{}) {
+	for _, kind := range enabled {
+		for d, err := range s.store.History(kind.Name, time.Time{}) {
 			s.must(err)
-			if history[d.UID]++; !s.attempted[d.UID] && !s.crashed {
-				s.fail("the history holds %s, for which no DELETE was sent", d.UID)
+			history[d.UID]++
+			if !s.mayBeInHistory[d.UID] {
+				s.fail("the history holds %s, although gleaner knew that it had not deleted it", d.UID)
 			}
-			if live := s.stored(d.Record); live != nil && !live.deleting {
+			if live := s.byUID(d.UID); live != nil && !live.terminating {
 				s.fail("the history holds %v, which exists", live)
 			}
 		}
@@ -147,21 +242,19 @@ func (s *sim) checkRecords() {
 			s.fail("%s is in the history %d times", d.uid, history[d.uid])
 		}
 	}
-	for r, err := range s.c.Store.Pending() {
-		if s.must(err); s.stored(r) == nil {
-			s.fail("the record of %s has outlived it", r.UID)
-		}
-	}
-	for d, err := range s.c.Store.Intents() {
+	for r, err := range s.store.Pending() {
 		s.must(err)
-		s.fail("the DELETE of %s was never settled", d.UID)
+		if s.byUID(r.UID) == nil {
+			s.fail("the record of %s has outlived the object", r.UID)
+		}
 	}
 }
 
-func (s *sim) stored(r store.Record) *item {
-	key, _ := s.c.key(r)
-	if live := s.server[key]; live != nil && string(live.uid) == r.UID {
-		return live
+func (s *sim) byUID(uid string) *item {
+	for _, i := range s.objects {
+		if string(i.uid) == uid {
+			return i
+		}
 	}
 	return nil
 }

@@ -11,16 +11,21 @@ import (
 	"k8s.io/client-go/rest"
 
 	"gleaner/informer"
+	"gleaner/internal/clock"
 	"gleaner/internal/cluster"
 	"gleaner/internal/controller"
+	"gleaner/internal/deleter"
 	"gleaner/internal/election"
+	"gleaner/internal/events"
 	"gleaner/internal/kinds"
+	"gleaner/internal/once"
 	"gleaner/internal/policy"
 	"gleaner/internal/report"
 	"gleaner/metrics"
+	"gleaner/store"
 )
 
-// Config is the flags of gleaner run, checked.
+// Config holds the flags of gleaner run, after they have been checked.
 type Config struct {
 	Version string
 	REST    *rest.Config
@@ -35,10 +40,10 @@ type Config struct {
 	HistoryRetention time.Duration
 	// Known is every kind that --kinds takes.
 	Known  kinds.Set
-	Events controller.Events
-	// EventsChosen is whether --events was given. Only then is the right to write them a must.
+	Events events.Level
+	// EventsChosen is whether --events was given. Only then is the permission to create Events required.
 	EventsChosen bool
-	// Once, if set, makes this a drain that ends by itself, and is called with its progress.
+	// Once, if it is set, makes this run a drain that ends by itself. It is called with the drain's progress.
 	Once func(report.Drain)
 	// Listen is empty to serve nothing.
 	Listen string
@@ -50,14 +55,12 @@ type daemon struct {
 	Config
 	metrics *metrics.Metrics
 	// election is nil if there is none.
-	election *election.Election
-	// readNamespaces is set if Namespaces may be read but not watched.
-	readNamespaces bool
-	controller     atomic.Pointer[controller.Controller]
-	drained        *report.Drain
+	election   *election.Election
+	controller atomic.Pointer[controller.Controller]
+	drained    *report.Drain
 }
 
-// Run returns no error once ctx or the drain has ended, and gleaner has stopped cleanly. The tally is nil but for a drain that began.
+// Run returns no error once ctx or the drain has ended, and gleaner has stopped cleanly. The status is nil unless a drain was begun.
 func Run(ctx context.Context, config Config) (*report.Drain, error) {
 	d := &daemon{Config: config}
 	err := d.run(ctx)
@@ -75,7 +78,7 @@ func (d *daemon) run(ctx context.Context) (err error) {
 	d.metrics = metrics.New(options)
 	d.metrics.ObserveClients()
 	// Health is served before anything that can be slow.
-	stopServing, err := d.serve(ctx)
+	stopServing, err := d.serveMetrics(ctx)
 	if err != nil {
 		return err
 	}
@@ -85,7 +88,7 @@ func (d *daemon) run(ctx context.Context) (err error) {
 	if d.Election == nil {
 		err = d.lead(ctx)
 	} else {
-		err = d.stand(ctx)
+		err = d.standBy(ctx)
 	}
 	if ctx.Err() != nil && errors.Is(err, ctx.Err()) {
 		return nil
@@ -93,12 +96,12 @@ func (d *daemon) run(ctx context.Context) (err error) {
 	return err
 }
 
-// stand waits as a standby until it can lead.
-func (d *daemon) stand(ctx context.Context) error {
-	if err := d.checkRights(ctx); err != nil {
+// standBy waits as a standby until it can lead.
+func (d *daemon) standBy(ctx context.Context) error {
+	if err := d.checkPermissions(ctx); err != nil {
 		return err
 	}
-	// A rolling update waits for the new Pod to be ready, and that Pod for the old one's Lease.
+	// A standby must be ready. Otherwise a rolling update would wait for the new Pod, and the new Pod for the old one's Lease.
 	d.metrics.SetReady(true)
 	return d.election.Run(ctx, d.lead)
 }
@@ -114,42 +117,50 @@ func (d *daemon) lead(ctx context.Context) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, db.Close()) }()
-	defer d.answer(ctx, db)()
-	// With no election the store comes first, so that a locked one is reported even while the API server is away.
+	stopAdmin := d.serveAdmin(ctx, db)
+	defer stopAdmin()
+	// Without an election the store is opened first, so that a locked store is reported even while the API server is unreachable.
 	if d.election == nil {
-		if err := d.checkRights(ctx); err != nil {
+		if err := d.checkPermissions(ctx); err != nil {
 			return err
 		}
 	}
-	d.readNamespaces = d.rolesSuffice() && !d.mayWatchNamespaces(ctx)
+	if err := d.runController(ctx, db); err != nil {
+		return err
+	}
+	if err := db.Flush(); err != nil {
+		d.Log.Error("cannot write the store before stopping; the grace periods that it lacks will restart", "error", err)
+	}
+	d.Log.Info("stopped")
+	return nil
+}
+
+// runController returns when ctx ends or, with --once, when the drain is over.
+func (d *daemon) runController(ctx context.Context, db *store.Store) error {
+	pollNamespaces := d.rolesSuffice() && !d.mayWatchNamespaces(ctx)
+	limits := deleter.Limits{DryRun: d.DryRun, Workers: d.Workers, Rate: d.Rate, Budget: d.Budget, MayDelete: d.mayDelete}
 	c, err := controller.New(controller.Config{
-		Rules: d.Rules, DryRun: d.DryRun, Workers: d.Workers, Rate: d.Rate, Budget: d.Budget, MayDelete: d.mayDelete,
-		Events: d.Events, ReadNamespaces: d.readNamespaces, Once: d.Once != nil,
-		Cluster: d.Client, Store: db, Metrics: d.metrics, Log: d.Log, Clock: controller.WallClock{},
+		Limits: limits, Rules: d.Rules, Events: d.Events, PollNamespaces: pollNamespaces,
+		Cluster: d.Client, Store: db, Metrics: d.metrics, Log: d.Log, Clock: clock.Real{},
 	})
 	if err != nil {
 		return err
 	}
-	d.controller.Store(c)
-	watched := informer.Options{Client: d.Client, Kinds: d.Rules.Cached(), Namespaces: d.Rules.Namespaces, Metrics: d.metrics, Log: d.Log}
-	if d.readNamespaces {
-		watched.Kinds = watched.Kinds.Where(func(k *kinds.Kind) bool { return k != kinds.Namespace })
+	run := c.Run
+	if d.Once != nil {
+		drain := once.New(c, limits, clock.Real{})
+		run = func(ctx context.Context) { d.drained = new(drain.Run(ctx, d.Once)) }
 	}
+	d.controller.Store(c)
+
+	watched := d.Rules.Features().Watched().Where(func(k *kinds.Kind) bool { return k != kinds.Namespace || !pollNamespaces })
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	if err := informer.Start(ctx, watched, c); err != nil {
-		return err
+	err = informer.Start(ctx, informer.Options{Client: d.Client, Kinds: watched, Namespaces: d.Rules.Namespaces, Metrics: d.metrics, Log: d.Log}, c.Tracker)
+	if err == nil {
+		run(ctx)
 	}
-	if d.Once == nil {
-		c.Run(ctx)
-	} else {
-		d.drained = new(c.Drain(ctx, d.Once))
-	}
-	if err := db.Flush(); err != nil {
-		d.Log.Error("cannot write the store before stopping; the clocks that it lacks restart", "error", err)
-	}
-	d.Log.Info("stopped")
-	return nil
+	return err
 }
 
 func (d *daemon) mayDelete() bool {

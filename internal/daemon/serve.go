@@ -2,34 +2,49 @@ package daemon
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net"
 	"net/http"
 	"time"
 
-	"gleaner/internal/ledger"
+	"gleaner/internal/admin"
 	"gleaner/internal/object"
+	"gleaner/internal/plan"
+	"gleaner/internal/policy"
 	"gleaner/internal/report"
 	"gleaner/store"
 )
 
-// answer opens the socket beside the store at once, so that the history can be read while the API server is away.
-func (d *daemon) answer(ctx context.Context, db *store.Store) (stop func()) {
-	explain := func(ctx context.Context, key object.Key) (report.Explanation, error) {
-		if c := d.controller.Load(); c != nil {
-			return c.Explain(ctx, key)
-		}
-		return report.Explanation{State: report.Unknown, Note: "the daemon has not reached the API server yet"}, nil
-	}
-	stop, err := (&ledger.Ledger{Store: db, Known: d.Known, Explain: explain}).Serve(ctx, d.StorePath)
+// serveAdmin opens the socket beside the store at once, so that the history can be read while the API server is unreachable.
+func (d *daemon) serveAdmin(ctx context.Context, db *store.Store) (stop func()) {
+	stop, err := (&admin.Server{Store: db, Known: d.Known, Explain: d.explain}).Serve(ctx, d.StorePath)
 	if err != nil {
-		d.Log.Warn("cannot open the socket beside the store, so explain, pending, history and restore cannot ask this daemon", "error", err)
+		d.Log.Warn("cannot open the socket beside the store, so explain, pending, history and restore cannot query this daemon", "error", err)
 		return func() {}
 	}
 	return stop
 }
 
-func (d *daemon) serve(ctx context.Context) (stop func(), err error) {
+func (d *daemon) explain(ctx context.Context, key object.Key) (report.Explanation, error) {
+	c := d.controller.Load()
+	if c == nil {
+		return report.Explanation{State: report.Unknown, Note: "the daemon has not reached the API server yet"}, nil
+	}
+	assessment, synced := c.Tracker.Assess(key)
+	if !synced {
+		return report.Explanation{}, errors.New("the daemon's caches have not synced yet; try again, or see its log")
+	}
+	explanation, err := plan.Explain(ctx, d.Client, d.Rules, key, assessment)
+	if assessment.Verdict.Pending() {
+		if obstacle := c.Deleter.Obstacle(assessment.Object.Key); obstacle != "" {
+			explanation.Facts = append(explanation.Facts, policy.Fact{Name: "Held up", Value: obstacle})
+		}
+	}
+	return explanation, err
+}
+
+func (d *daemon) serveMetrics(ctx context.Context) (stop func(), err error) {
 	if d.Listen == "" {
 		return func() {}, nil
 	}

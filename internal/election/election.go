@@ -86,7 +86,10 @@ func New(restConfig *rest.Config, config Config, log *slog.Logger) (*Election, e
 // client-go's elector would take a whole renew deadline to notice.
 func (e *Election) Held() bool {
 	renewed := e.lock.renewed.Load()
-	return renewed != nil && time.Since(*renewed) < e.config.RenewDeadline
+	if renewed != nil && time.Since(*renewed) >= e.config.RenewDeadline { // guard: frozen-leader
+		return false
+	}
+	return renewed != nil
 }
 
 // Run waits to acquire the Lease and then calls lead. The context of lead is cancelled when ctx

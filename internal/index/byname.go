@@ -2,7 +2,7 @@ package index
 
 import "gleaner/internal/kinds"
 
-// byName has a map for each kind, which spares every key its kind.
+// byName has a map for each kind, so that the keys need not hold the kind.
 type byName[V any] map[*kinds.Kind]map[string]V
 
 func (m byName[V]) put(kind *kinds.Kind, name string, value V) {
@@ -12,9 +12,10 @@ func (m byName[V]) put(kind *kinds.Kind, name string, value V) {
 	m[kind][name] = value
 }
 
-// remove lets go of a map that is empty, since a map never shrinks.
+// remove also drops a map that has become empty, because a Go map never shrinks.
 func (m byName[V]) remove(kind *kinds.Kind, name string) {
-	if delete(m[kind], name); len(m[kind]) == 0 {
+	delete(m[kind], name)
+	if len(m[kind]) == 0 {
 		delete(m, kind)
 	}
 }

@@ -15,7 +15,8 @@ type group struct {
 	failed bool
 }
 
-// groupOf leaves out a workload that is going, or has a TTL of its own: it must not use up a place.
+// groupOf leaves out a workload that is terminating or has a TTL of its own. Such a workload
+// goes whatever --keep-last says, so it must not take the place of one that would be kept.
 func groupOf(o *object.Object) (group, bool) {
 	f := o.Finish
 	if f == nil || f.Group == nil || f.At.IsZero() || o.Terminating || f.OwnTTL.Set || o.Marks().TTL.Set {
@@ -24,31 +25,32 @@ func groupOf(o *object.Object) (group, bool) {
 	return group{o.Kind, f.Group.Name, f.Failed}, true
 }
 
-// byFinish breaks ties, since times are in whole seconds.
+// byFinish orders by finish time. Times are in whole seconds, so it breaks ties by creation time and name.
 func byFinish(a, b *object.Object) int {
 	return cmp.Or(a.Finish.At.Compare(b.Finish.At), a.Finish.Group.Created.Compare(b.Finish.Group.Created), cmp.Compare(a.Name, b.Name))
 }
 
-func (s *space) join(o *object.Object) {
+func (s *namespaceIndex) join(o *object.Object) {
 	if g, ok := groupOf(o); ok {
 		i, _ := slices.BinarySearchFunc(s.groups[g], o, byFinish)
 		s.groups[g] = slices.Insert(s.groups[g], i, o)
 	}
 }
 
-func (s *space) leave(o *object.Object) {
+func (s *namespaceIndex) leave(o *object.Object) {
 	if g, ok := groupOf(o); ok {
 		i, _ := slices.BinarySearchFunc(s.groups[g], o, byFinish)
-		if s.groups[g] = slices.Delete(s.groups[g], i, i+1); len(s.groups[g]) == 0 {
+		s.groups[g] = slices.Delete(s.groups[g], i, i+1)
+		if len(s.groups[g]) == 0 {
 			delete(s.groups, g)
 		}
 	}
 }
 
-// peers returns the members of o's group with o's outcome, the last to finish last.
+// peers returns the members of o's group that have o's outcome, in the order in which they finished.
 func (x *Index) peers(o *object.Object) []*object.Object {
 	if g, ok := groupOf(o); ok {
-		return x.space(o.Namespace).groups[g]
+		return x.in(o.Namespace).groups[g]
 	}
 	return nil
 }
@@ -63,8 +65,8 @@ func (x *Index) AmongLast(o *object.Object, n int) bool {
 	return len(peers)-i <= n
 }
 
-// Borderline returns the only two peers that o's coming or going can move into or out of the last n.
-func (x *Index) Borderline(o *object.Object, n int) []*object.Object {
+// KeepLastBoundary returns the two peers at the edge of the last n. Only they can cross that edge when o is added or removed.
+func (x *Index) KeepLastBoundary(o *object.Object, n int) []*object.Object {
 	peers := x.peers(o)
 	return peers[max(len(peers)-n-1, 0):min(max(len(peers)-n+1, 0), len(peers))]
 }

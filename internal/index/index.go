@@ -1,5 +1,5 @@
-// Package index files objects by name, by UID and by what they link to, so that
-// no question of a rule, and no change, costs a scan.
+// Package index finds objects by name, by UID and by what they link to, so that
+// neither a rule nor a watch event has to scan a namespace.
 package index
 
 import (
@@ -15,48 +15,50 @@ import (
 
 // Index is not safe for concurrent use.
 //
-// It stands in for client-go's indexers for two reasons. They spend a map on
-// every indexed value, which at 100,000 objects outweighs the objects. And an
-// informer updates them before it calls its handlers, so a worker could see a
-// Job gone before the event had restarted its Service's clock.
+// It is used in place of client-go's indexers for two reasons. Those spend a map on
+// every indexed value, which at 100,000 objects takes more memory than the objects. And
+// an informer updates its indexers before it calls its handlers, so a worker could see that
+// a Job is gone before the event had restarted the grace period of the Job's Service.
 type Index struct {
-	spaces   map[string]*space
-	complete kinds.Set
+	namespaces map[string]*namespaceIndex
+	synced     kinds.Set
 }
 
-// space is one namespace.
-type space struct {
+// namespaceIndex holds the objects of one namespace.
+type namespaceIndex struct {
 	objects byName[*object.Object]
 	uids    map[types.UID]*object.Object
-	linked  [object.Relations]sets
+	linked  [object.RelationCount]sets
 	groups  map[group][]*object.Object
 }
 
-// nowhere is read in place of a namespace that holds nothing.
-var nowhere space
+// emptyNamespace is read in place of a namespace that holds nothing.
+var emptyNamespace namespaceIndex
 
-func (x *Index) space(namespace string) *space { return cmp.Or(x.spaces[namespace], &nowhere) }
+func (x *Index) in(namespace string) *namespaceIndex {
+	return cmp.Or(x.namespaces[namespace], &emptyNamespace)
+}
 
 // New returns an empty index.
-func New() *Index { return &Index{spaces: map[string]*space{}} }
+func New() *Index { return &Index{namespaces: map[string]*namespaceIndex{}} }
 
-// MarkComplete notes that every object of the kind has been put.
-func (x *Index) MarkComplete(kind *kinds.Kind) { x.complete = x.complete.With(kind) }
+// MarkSynced notes that every object of the kind has been put.
+func (x *Index) MarkSynced(kind *kinds.Kind) { x.synced = x.synced.With(kind) }
 
-// Complete reports whether an object of the kind that is not here can be taken as absent.
-func (x *Index) Complete(kind *kinds.Kind) bool { return x.complete.Has(kind) }
+// Synced reports whether an object of the kind that is not here can be taken as absent.
+func (x *Index) Synced(kind *kinds.Kind) bool { return x.synced.Has(kind) }
 
-// Put files o in place of any object with the same key.
+// Put adds o, in place of any object with the same key.
 func (x *Index) Put(o *object.Object) {
-	s := x.spaces[o.Namespace]
+	s := x.namespaces[o.Namespace]
 	if s == nil {
-		s = &space{objects: byName[*object.Object]{}, uids: map[types.UID]*object.Object{}, groups: map[group][]*object.Object{}}
-		x.spaces[o.Namespace] = s
+		s = &namespaceIndex{objects: byName[*object.Object]{}, uids: map[types.UID]*object.Object{}, groups: map[group][]*object.Object{}}
+		x.namespaces[o.Namespace] = s
 	}
 	s.remove(o.Key)
 	s.objects.put(o.Kind, o.Name, o)
 	s.join(o)
-	if o.Kind == kinds.Job || o.Kind == kinds.Service {
+	if o.Kind.IndexedByUID {
 		s.uids[o.UID] = o
 	}
 	for _, l := range o.Links {
@@ -66,15 +68,15 @@ func (x *Index) Put(o *object.Object) {
 
 // Remove forgets the object with the given key.
 func (x *Index) Remove(key object.Key) {
-	if s := x.spaces[key.Namespace]; s != nil {
+	if s := x.namespaces[key.Namespace]; s != nil {
 		s.remove(key)
 		if len(s.objects) == 0 {
-			delete(x.spaces, key.Namespace)
+			delete(x.namespaces, key.Namespace)
 		}
 	}
 }
 
-func (s *space) remove(key object.Key) {
+func (s *namespaceIndex) remove(key object.Key) {
 	o := s.objects[key.Kind][key.Name]
 	if o == nil {
 		return
@@ -89,13 +91,13 @@ func (s *space) remove(key object.Key) {
 
 // Get returns the object with the given key, or nil.
 func (x *Index) Get(key object.Key) *object.Object {
-	return x.space(key.Namespace).objects[key.Kind][key.Name]
+	return x.in(key.Namespace).objects[key.Kind][key.Name]
 }
 
-// Find is Get for a key that a person typed, who need not know which namespace a volume is filed under.
+// Find is Get for a key that a person typed, who need not know the namespace of a PersistentVolume's PVC.
 func (x *Index) Find(key object.Key) *object.Object {
-	if key.Kind.ClusterScoped() {
-		for _, s := range x.spaces {
+	if key.Kind.ClusterScoped {
+		for _, s := range x.namespaces {
 			if o := s.objects[key.Kind][key.Name]; o != nil {
 				return o
 			}
@@ -104,33 +106,45 @@ func (x *Index) Find(key object.Key) *object.Object {
 	return x.Get(key)
 }
 
-// Holds reports whether the namespace holds an object that is not cluster-scoped.
-func (x *Index) Holds(namespace string) bool {
+// HasNamespacedObjects reports whether the namespace holds an object that is not cluster-scoped.
+func (x *Index) HasNamespacedObjects(namespace string) bool {
 	for o := range x.In(namespace) {
-		if !o.Kind.ClusterScoped() {
+		if !o.Kind.ClusterScoped {
 			return true
 		}
 	}
 	return false
 }
 
-// ByUID returns the Job or Service with the given UID, or nil.
-func (x *Index) ByUID(namespace string, uid types.UID) *object.Object {
-	return x.space(namespace).uids[uid]
+// ByUID returns the object of the given kind that has the UID, or nil.
+func (x *Index) ByUID(kind *kinds.Kind, namespace string, uid types.UID) *object.Object {
+	s := x.in(namespace)
+	if o := s.uids[uid]; o != nil && o.Kind == kind {
+		return o
+	}
+	// Without the scan, every parent of a kind that has no index by UID would look as if it were gone.
+	if !kind.IndexedByUID {
+		for _, o := range s.objects[kind] {
+			if o.UID == uid {
+				return o
+			}
+		}
+	}
+	return nil
 }
 
 // Linked yields the objects that link to target by the given relation, in no order.
 func (x *Index) Linked(target object.Key, relation object.Relation) iter.Seq[*object.Object] {
-	return x.space(target.Namespace).linked[relation].all(target.Kind, target.Name)
+	return x.in(target.Namespace).linked[relation].all(target.Kind, target.Name)
 }
 
 // Namespaces yields every namespace that holds an object.
-func (x *Index) Namespaces() iter.Seq[string] { return maps.Keys(x.spaces) }
+func (x *Index) Namespaces() iter.Seq[string] { return maps.Keys(x.namespaces) }
 
 // In yields the objects of one namespace.
 func (x *Index) In(namespace string) iter.Seq[*object.Object] {
 	return func(yield func(*object.Object) bool) {
-		for _, objects := range x.space(namespace).objects {
+		for _, objects := range x.in(namespace).objects {
 			for _, o := range objects {
 				if !yield(o) {
 					return

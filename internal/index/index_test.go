@@ -45,11 +45,12 @@ func TestIndexAnswersAsAScanWould(t *testing.T) {
 				}
 			}
 			x.Put(o)
-			if model[key] = o; key.Kind != kinds.EndpointSlice && x.ByUID(key.Namespace, o.UID) != o {
+			model[key] = o
+			if x.ByUID(key.Kind, key.Namespace, o.UID) != o {
 				t.Fatalf("step %d: an object is not found by its UID", step)
 			}
 		}
-		if x.Get(key) != model[key] || (old != nil && x.ByUID(key.Namespace, old.UID) != nil) {
+		if x.Get(key) != model[key] || (old != nil && x.ByUID(key.Kind, key.Namespace, old.UID) != nil) {
 			t.Fatalf("step %d: an object outlived its replacement or removal", step)
 		}
 		expect(fmt.Sprint("step ", step, ", In"), slices.Collect(x.In(key.Namespace)), func(o *object.Object) bool { return o.Namespace == key.Namespace })

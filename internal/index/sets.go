@@ -7,7 +7,8 @@ import (
 	"gleaner/internal/object"
 )
 
-// sets holds a set of objects for each name. Nearly every set has one member, which so costs no map of its own.
+// sets holds a set of objects for each name. Nearly every set has one member,
+// so the first member is kept apart, where it needs no map of its own.
 type sets struct {
 	first byName[*object.Object]
 	rest  byName[map[*object.Object]struct{}]
@@ -32,7 +33,8 @@ func (s *sets) remove(kind *kinds.Kind, name string, o *object.Object) {
 		s.first.remove(kind, name)
 	}
 	rest := s.rest[kind][name]
-	if delete(rest, o); len(rest) == 0 {
+	delete(rest, o)
+	if len(rest) == 0 {
 		s.rest.remove(kind, name)
 	}
 }

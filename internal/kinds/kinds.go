@@ -1,65 +1,97 @@
-// Package kinds is the table of what gleaner can read and delete. Watches,
-// rights, flags and docs all follow from it.
+// Package kinds describes, as data, the resources that gleaner reads and deletes.
+// Watches, live checks, RBAC rules, flags and docs all follow from these descriptions.
 package kinds
 
 import (
-	"fmt"
-	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
-// Rule names the policy that judges a kind.
-type Rule uint8
-
-// The rules. Evidence kinds are read, and never judged.
-const (
-	Evidence Rule = iota
-	WorkloadRule
-	ServiceRule
-	SliceRule
-	CompanionRule
-)
-
 // Kind describes one resource at one version. Kinds are compared by pointer.
 type Kind struct {
-	// Name is the spelling in --kinds and in metric labels. The versions of a resource share it.
+	// Name is the spelling in --kinds, in metric labels and in the store. The versions of a resource share it.
 	Name string
 	// Kind is the spelling in manifests.
 	Kind     string
 	Group    string
 	Version  string
 	Resource string
-	// Aliases are the short names that kubectl takes too.
-	Aliases []string
-	Rule    Rule
-	// Custom is nil for the kinds that are part of Kubernetes.
-	Custom *Custom
+	// Aliases are further names that --kinds takes, such as kubectl's short names.
+	Aliases       []string
+	ClusterScoped bool
+	// CRD is whether a CustomResourceDefinition defines the kind. The API server may then not serve it at all.
+	CRD bool
+	// FromFile is whether the kind comes from the user's --kind-file.
+	FromFile bool
+
+	Format Format
+	// PageSize is the number of objects in one page of a list. Zero stands for the default.
+	PageSize int64
+	Watched  Selection
+	// IndexedByUID is worth its memory for a kind that many objects name by UID. Other kinds are scanned.
+	IndexedByUID bool
+	// UnfinishedSelector is a field selector for the objects that may still run, if the kind has such a field.
+	UnfinishedSelector string
+
+	Rule Rule
+	// Workload is set for a workload whose status is read as a kind file describes. Jobs and Pods are read by Go code.
+	Workload *Workload
+	// Companion is set for the kinds of CompanionRule.
+	Companion *Companion
+	// NotRestorable says why no manifest is stored before a DELETE. It is empty if one is stored.
+	NotRestorable string
 }
 
-const rbac = "rbac.authorization.k8s.io"
+// Rule names the policy that decides whether an object of a kind is deleted.
+type Rule uint8
 
-func builtin(rule Rule, group, kind string, aliases ...string) *Kind {
-	name := strings.ToLower(kind)
-	return &Kind{Name: name, Kind: kind, Group: group, Version: "v1", Resource: name + "s", Aliases: aliases, Rule: rule}
-}
-
-// The kinds that are part of Kubernetes.
-var (
-	Job            = builtin(WorkloadRule, "batch", "Job")
-	Pod            = builtin(WorkloadRule, "", "Pod", "po")
-	Service        = builtin(ServiceRule, "", "Service", "svc")
-	EndpointSlice  = builtin(SliceRule, "discovery.k8s.io", "EndpointSlice")
-	ConfigMap      = builtin(CompanionRule, "", "ConfigMap", "cm")
-	Secret         = builtin(CompanionRule, "", "Secret")
-	ServiceAccount = builtin(CompanionRule, "", "ServiceAccount", "sa")
-	Role           = builtin(CompanionRule, rbac, "Role")
-	RoleBinding    = builtin(CompanionRule, rbac, "RoleBinding")
-	Claim          = builtin(CompanionRule, "", "PersistentVolumeClaim", "pvc")
-	Volume         = builtin(CompanionRule, "", "PersistentVolume", "pv")
-	Namespace      = builtin(Evidence, "", "Namespace")
+// The rules.
+const (
+	// NeverDeleted is for a kind that is only read, to decide about other kinds.
+	NeverDeleted Rule = iota
+	// WorkloadRule is for something that runs to an end, and is deleted after a TTL.
+	WorkloadRule
+	ServiceRule
+	EndpointSliceRule
+	// CompanionRule is for something that a launcher creates beside a Job, such as a ConfigMap.
+	CompanionRule
 )
+
+// Format is the form in which the API server is asked for a kind's objects.
+type Format uint8
+
+// The formats.
+const (
+	// MetadataOnly is enough if the rules read nothing else. It keeps a Secret's data from ever being requested.
+	MetadataOnly Format = iota
+	// Typed is client-go's struct, sent as protobuf.
+	Typed
+	// Unstructured is JSON, for custom resources.
+	Unstructured
+)
+
+// Selection says which of a kind's objects are watched.
+type Selection uint8
+
+// The selections. With any but AllObjects, an object that is not in the cache may exist all the same.
+const (
+	AllObjects Selection = iota
+	FinishedPods
+	// LabelledObjects are those with a label that ties them to a Job.
+	LabelledObjects
+)
+
+// Companion says what keeps a companion after its Job is gone.
+type Companion struct {
+	// UsedBy are the kinds whose objects keep the companion while they refer to it.
+	UsedBy Set
+	// UsedThrough is set if UsedBy never refer to the companion itself, but to an object of this kind
+	// that the companion names. A Pod, for example, uses a RoleBinding through its ServiceAccount.
+	UsedThrough *Kind
+	// BelongsTo is a kind, besides Job, whose object must be gone before the companion goes.
+	BelongsTo *Kind
+}
 
 // APIVersion is the apiVersion of the kind's manifests.
 func (k *Kind) APIVersion() string { return k.GVR().GroupVersion().String() }
@@ -72,85 +104,23 @@ func (k *Kind) GVR() schema.GroupVersionResource {
 // Qualified is the resource as RBAC messages spell it, such as jobs.batch.
 func (k *Kind) Qualified() string { return k.GVR().GroupResource().String() }
 
-// ClusterScoped reports whether the kind's objects live outside namespaces.
-func (k *Kind) ClusterScoped() bool { return k == Namespace || k == Volume }
+// Restorable reports whether an object's manifest is stored before its DELETE.
+func (k *Kind) Restorable() bool { return k.NotRestorable == "" }
 
-// HasCleanPodPolicy reports whether the kind says, as Kubeflow's do, what becomes of its Pods and Services.
-func (k *Kind) HasCleanPodPolicy() bool { return k.Custom != nil && k.Custom.CleanPodPolicy != nil }
+// HasCleanPodPolicy reports whether the kind says, as Kubeflow's kinds do, what becomes of its Pods and Services.
+func (k *Kind) HasCleanPodPolicy() bool { return k.Workload != nil && k.Workload.CleanPodPolicy != nil }
 
-// WhyNotRestorable is empty for the kinds whose manifests are stored before their DELETE.
-func (k *Kind) WhyNotRestorable() string {
-	switch {
-	case k.Rule == WorkloadRule:
-		return "a workload would run again, so its manifest is not stored"
-	case k == Secret:
-		return "a Secret is never read or stored"
-	case k == EndpointSlice:
-		return "Kubernetes makes a Service's slices itself; restore the Service"
-	case k == Claim || k == Volume:
-		return "a manifest would not bring its data back, so none is stored"
-	}
-	return ""
-}
+// Spellings are the names that Set.Find takes for the kind, in lower case.
+func (k *Kind) Spellings() []string { return append(k.fullNames(), k.Aliases...) }
 
-// Spellings are the names that Find takes, in lower case.
-func (k *Kind) Spellings() []string {
-	names := append([]string{k.Name, k.Name + "s"}, k.Aliases...)
-	if kind := strings.ToLower(k.Kind); k.Group != "" {
+func (k *Kind) fullNames() []string {
+	names := []string{k.Name, k.Name + "s"}
+	kind := strings.ToLower(k.Kind)
+	if k.Group != "" {
 		names = append(names, k.Qualified(), kind+"."+k.Group)
-		if k.Name == kind && k.Resource != kind+"s" {
-			names = append(names, k.Resource)
-		}
+	}
+	if k.Name == kind && k.Resource != kind+"s" {
+		names = append(names, k.Resource)
 	}
 	return names
-}
-
-// Set is a list of kinds without repeats.
-type Set []*Kind
-
-// Default is what gleaner deletes unless told otherwise.
-func Default() Set { return Set{Job, Service, EndpointSlice} }
-
-// Builtin is every kind that --kinds takes without a --kind-file.
-func Builtin() Set {
-	return slices.Concat(Default(), Set{Pod}, embedded(), Set{ConfigMap, Secret, ServiceAccount, Role, RoleBinding, Claim, Volume})
-}
-
-// Has reports whether k is in the set.
-func (s Set) Has(k *Kind) bool { return slices.Contains(s, k) }
-
-// With returns the set with the given kinds added.
-func (s Set) With(more ...*Kind) Set {
-	for _, k := range more {
-		if !s.Has(k) {
-			s = append(slices.Clip(s), k)
-		}
-	}
-	return s
-}
-
-// Where returns the kinds that pass the test.
-func (s Set) Where(test func(*Kind) bool) Set {
-	return slices.DeleteFunc(slices.Clone(s), func(k *Kind) bool { return !test(k) })
-}
-
-// Names lists the kinds as --kinds spells them.
-func (s Set) Names() []string {
-	var names []string
-	for _, k := range s {
-		if !slices.Contains(names, k.Name) {
-			names = append(names, k.Name)
-		}
-	}
-	return names
-}
-
-// Find matches a typed name in any letter case, singular or plural. It returns every version of the kind.
-func (s Set) Find(typed string) (Set, error) {
-	name := strings.ToLower(strings.TrimSpace(typed))
-	found := s.Where(func(k *Kind) bool { return slices.Contains(k.Spellings(), name) })
-	if len(found) == 0 {
-		return nil, fmt.Errorf("unknown kind %q; the kinds are %s", typed, strings.Join(s.Names(), ", "))
-	}
-	return found, nil
 }

@@ -2,205 +2,206 @@ package kinds
 
 import (
 	"bytes"
-	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
 	"k8s.io/client-go/kubernetes/scheme"
+
+	"gleaner/internal/duration"
+	"gleaner/internal/expression"
 )
 
-// The forms of an entry's values, each with an example for the error.
+// The forms of an entry's values, each with an example for the error message.
 var (
-	nameForm       = form{regexp.MustCompile(`^(?i)[a-z][a-z0-9-]{0,62}$`), "sparkapplications"}
+	nameForm       = form{regexp.MustCompile(`^(?i)[a-z][a-z0-9-]{0,62}$`), "sparkapplication"}
+	resourceForm   = form{nameForm.pattern, "sparkapplications"}
 	kindForm       = form{nameForm.pattern, "SparkApplication"}
 	apiVersionForm = form{regexp.MustCompile(`^(?i)[a-z0-9][a-z0-9.-]*/[a-z0-9]+$`), "sparkoperator.k8s.io/v1beta2"}
 	pathForm       = form{regexp.MustCompile(`^(\.?[\w-]+)(\.[\w-]+)*$`), "status.state.phase"}
-	textForm       = form{regexp.MustCompile(`^[^,]+$`), "Completed"}
+	wordForm       = form{regexp.MustCompile(`^[^,]+$`), "Completed"}
+	celForm        = form{regexp.MustCompile(`\S`), `"object.status.phase == 'Done'"`}
+	messageForm    = form{celForm.pattern, `"The results have not been archived."`}
 )
 
-type form struct {
-	pattern *regexp.Regexp
-	example string
+// entry is a kind with its place in the file.
+type entry struct {
+	kind     *Kind
+	location string
 }
 
-// parse returns the kinds that a file adds to the known ones.
-func parse(data []byte, known Set) (Set, error) {
-	var added Set
-	// Every document is read: a "---" between two lists must not lose the second.
-	for decoder := yaml.NewDecoder(bytes.NewReader(data)); ; {
+type entries []entry
+
+func (list entries) kinds() (set Set) {
+	for _, e := range list {
+		set = append(set, e.kind)
+	}
+	return set
+}
+
+// parse reads a kind file. It does not compile the CEL expressions.
+func parse(data []byte) (added entries, warnings []string, err error) {
+	p := &parser{}
+	// Every document is read, so that a "---" between two lists does not lose the second.
+	for decoder := yaml.NewDecoder(bytes.NewReader(data)); p.err == nil; {
 		var document yaml.Node
 		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
 			break
 		} else if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 		if document.Content[0].Tag == "!!null" {
 			continue
 		}
-		p := &parser{}
+		p.entry = ""
 		for _, node := range p.mapping(document.Content[0], "", "kinds").list("kinds") {
-			p.entry = fmt.Sprintf("entry %d", len(added)+1)
-			added = append(added, p.kind(node, slices.Concat(known, added)))
 			if p.err != nil {
 				break
 			}
-		}
-		if p.err != nil {
-			return nil, p.err
+			p.entry = describeEntry(node, len(added)+1)
+			kind := p.kind(node)
+			p.checkUnique(node, kind, added)
+			added = append(added, entry{kind, p.locate(node, "")})
 		}
 	}
-	if len(added) == 0 {
-		return nil, errors.New(`it defines no kind; it must hold a list under "kinds"`)
+	if p.err == nil && len(added) == 0 {
+		p.err = errors.New(`the file defines no kind; it must hold a list under "kinds"`)
 	}
-	return added, nil
+	return added, p.warnings, p.err
 }
 
-// parser keeps the first mistake, so that reading an entry needs no check at each step.
-type parser struct {
-	entry string
-	err   error
-}
-
-func (p *parser) fail(node *yaml.Node, field, format string, args ...any) {
-	where := slices.DeleteFunc([]string{fmt.Sprint("line ", node.Line), p.entry, field}, func(part string) bool { return part == "" })
-	p.err = cmp.Or(p.err, fmt.Errorf("%s: %s", strings.Join(where, ", "), fmt.Sprintf(format, args...)))
-}
-
-func (p *parser) kind(node *yaml.Node, known Set) *Kind {
-	// The name is looked for first, so that every message can give it.
+// describeEntry looks for the entry's name before anything is checked, so that every message can give the name.
+func describeEntry(node *yaml.Node, number int) string {
 	for i, content := 0, resolve(node).Content; i+1 < len(content); i += 2 {
 		if strings.EqualFold(content[i].Value, "name") {
-			p.entry += fmt.Sprintf(" (%.63q)", content[i+1].Value)
-			break
+			return fmt.Sprintf("entry %d (%.63q)", number, content[i+1].Value)
 		}
 	}
-	m := p.mapping(node, "", "name", "apiVersion", "kind", "resource", "succeeded", "failed", "finishTime", "ownTTL", "cleanPodPolicy")
-	k := &Kind{Rule: WorkloadRule, Name: strings.ToLower(m.required("name", form{nameForm.pattern, "sparkapplication"}))}
+	return fmt.Sprint("entry ", number)
+}
+
+func (p *parser) kind(node *yaml.Node) *Kind {
+	m := p.mapping(node, "", "name", "apiVersion", "kind", "resource", "succeeded", "failed", "finishTime", "ownTTL", "minTTL", "holds", "cleanPodPolicy")
+	k := &Kind{Name: strings.ToLower(m.required("name", nameForm)), Rule: WorkloadRule, CRD: true, Format: Unstructured, NotRestorable: workloadNotRestorable}
 	k.Group, k.Version, _ = strings.Cut(strings.ToLower(m.required("apiVersion", apiVersionForm)), "/")
-	k.Kind, k.Resource = m.required("kind", kindForm), strings.ToLower(m.required("resource", nameForm))
-	k.Custom = &Custom{
+	k.Kind, k.Resource = m.required("kind", kindForm), strings.ToLower(m.required("resource", resourceForm))
+	w := &Workload{
 		Succeeded: m.test("succeeded", "onlyIf"), Failed: m.test("failed"),
-		FinishTime: m.path("finishTime"), OwnTTL: m.path("ownTTL"), CleanPodPolicy: m.path("cleanPodPolicy"),
+		FinishTime: m.source("finishTime", expression.Time), OwnTTL: m.source("ownTTL", expression.TTL),
+		MinTTLs: m.minTTL("minTTL"), Holds: m.holds("holds"), CleanPodPolicy: m.path("cleanPodPolicy"),
 	}
-	switch c := k.Custom; {
-	case c.FinishTime == nil && (c.Succeeded.Field != nil || c.Failed.Field != nil):
-		p.fail(node, "finishTime", "it is needed, since a field has no time of its own as a condition has")
-	case c.FinishTime != nil && strings.EqualFold(c.FinishTime[0], "metadata"):
+	k.Workload = w
+	switch {
+	case !w.FinishTime.IsSet() && (w.Succeeded.Condition == "" || w.Failed.Condition == ""):
+		p.fail(node, "finishTime", "it is needed unless both tests are conditions, because only a condition has a time of its own")
+	case w.FinishTime.Field != nil && strings.EqualFold(w.FinishTime.Field[0], "metadata"):
 		p.fail(m.values["finishTime"], "finishTime", "metadata does not say when a workload finished")
 	case scheme.Scheme.IsGroupRegistered(k.Group):
 		p.fail(node, "apiVersion", "%s is part of Kubernetes; only custom resources can be added", k.Group)
 	}
-	for _, other := range known {
-		sameResource := other.Qualified() == k.Qualified()
-		if sameResource && (other.Version == k.Version || other.Name != k.Name) {
-			p.fail(node, "resource", "%s is already the kind %s", k.Qualified(), other.Name)
-		} else if !sameResource && slices.ContainsFunc(k.Spellings(), func(s string) bool { return slices.Contains(other.Spellings(), s) }) {
-			p.fail(node, "name", "%s is taken by %s", k.Name, other.Qualified())
-		}
-	}
 	return k
 }
 
-func resolve(node *yaml.Node) *yaml.Node { return cmp.Or(node.Alias, node) }
-
-// mapping is a YAML mapping whose keys have been checked.
-type mapping struct {
-	*parser
-	node   *yaml.Node
-	prefix string
-	values map[string]*yaml.Node
-}
-
-func (p *parser) mapping(node *yaml.Node, field string, keys ...string) mapping {
-	m := mapping{parser: p, node: resolve(node), values: map[string]*yaml.Node{}}
-	if field != "" {
-		m.prefix = field + "."
-	}
-	if m.node.Kind != yaml.MappingNode {
-		p.fail(node, field, "expected the keys %s", strings.Join(keys, ", "))
-		return m
-	}
-	for pair := range slices.Chunk(m.node.Content, 2) {
-		i := slices.IndexFunc(keys, func(key string) bool { return strings.EqualFold(key, strings.TrimSpace(pair[0].Value)) })
-		switch {
-		case i < 0:
-			p.fail(pair[0], field, "unknown key %.40q; the keys are %s", pair[0].Value, strings.Join(keys, ", "))
-		case m.values[keys[i]] != nil:
-			p.fail(pair[0], m.prefix+keys[i], "it is given twice")
-		default:
-			m.values[keys[i]] = resolve(pair[1])
+// checkUnique compares k with the earlier entries of the same file. Entries for two versions of one resource share a name.
+func (p *parser) checkUnique(node *yaml.Node, k *Kind, earlier entries) {
+	for _, other := range earlier.kinds() {
+		sameResource := other.Qualified() == k.Qualified()
+		if sameResource && (other.Version == k.Version || other.Name != k.Name) {
+			p.fail(node, "resource", "%s is already the kind %s", k.Qualified(), other.Name)
+		} else if !sameResource && overlap(k.Spellings(), other.Spellings()) {
+			p.fail(node, "name", "%s is taken by %s", k.Name, other.Qualified())
 		}
 	}
-	return m
 }
 
-func (m mapping) has(key string) bool {
-	if m.values[key] == nil {
-		m.fail(m.node, m.prefix+key, "it is missing")
+func (m mapping) test(key string, moreKeys ...string) (t Test) {
+	if !m.require(key) {
+		return t
 	}
-	return m.values[key] != nil
-}
-
-func (m mapping) scalar(node *yaml.Node, key string, f form) string {
-	text := strings.TrimSpace(node.Value)
-	if node.Kind != yaml.ScalarNode || node.Tag == "!!null" || !f.pattern.MatchString(text) {
-		m.fail(node, m.prefix+key, "expected one value such as %s", f.example)
+	inner := m.mapping(m.values[key], m.prefix+key, append([]string{"condition", "field", "values", "cel"}, moreKeys...)...)
+	switch byCondition, byField, byCEL := inner.has("condition"), inner.has("field") || inner.has("values"), inner.has("cel"); {
+	case byCondition && !byField && !byCEL:
+		t.Condition = inner.required("condition", wordForm)
+		if strings.ContainsAny(t.Condition, "=!") {
+			m.warn(inner.values["condition"], inner.prefix+"condition", "%.80q never matches, because a condition is given by its type alone and must be True; "+
+				`for any other status use cel, as in {cel: "object.status.conditions.exists(c, c.type == 'Succeeded' && c.status == 'False')"}`, t.Condition)
+		}
+	case byField && !byCondition && !byCEL && inner.has("field"):
+		t.Field = inner.path("field")
+		for _, value := range inner.list("values") {
+			t.Values = append(t.Values, inner.scalar(resolve(value), "values", wordForm))
+		}
+	case byCEL && !byCondition && !byField:
+		t.CEL = inner.expression(expression.Bool)
+	default:
+		m.fail(inner.node, m.prefix+key, "give either a condition, or a field and its values, or cel")
 	}
-	return text
-}
-
-func (m mapping) required(key string, f form) string {
-	if !m.has(key) {
-		return ""
+	if inner.has("onlyIf") {
+		t.OnlyIf = new(inner.test("onlyIf"))
 	}
-	return m.scalar(m.values[key], key, f)
+	return t
 }
 
 func (m mapping) path(key string) Path {
-	if m.values[key] == nil {
+	if !m.has(key) {
 		return nil
 	}
-	return strings.Split(strings.TrimPrefix(m.required(key, pathForm), "."), ".")
+	path := Path(strings.Split(strings.TrimPrefix(m.required(key, pathForm), "."), "."))
+	isIndex := func(step string) bool {
+		_, err := strconv.Atoi(step)
+		return err == nil
+	}
+	if slices.ContainsFunc(path, isIndex) {
+		m.warn(m.values[key], m.prefix+key, "%.80q never matches an item of a list, because a path cannot hold an index; use cel, as in object.status.conditions[0].status", path.String())
+	}
+	return path
 }
 
-// list takes a single item for a list of one.
-func (m mapping) list(key string) []*yaml.Node {
+// source reads a value that is given by a field's path, or as {cel: EXPRESSION}.
+func (m mapping) source(key string, result expression.Result) Source {
+	if m.has(key) && m.values[key].Kind == yaml.MappingNode {
+		return Source{CEL: m.mapping(m.values[key], m.prefix+key, "cel").expression(result)}
+	}
+	return Source{Field: m.path(key)}
+}
+
+func (m mapping) minTTL(key string) []Source {
 	if !m.has(key) {
 		return nil
 	}
 	node := m.values[key]
-	if node.Kind != yaml.SequenceNode {
-		return []*yaml.Node{node}
+	constant, err := duration.Parse(node.Value)
+	if err == nil {
+		return []Source{{Constant: &constant}}
 	}
-	if len(node.Content) == 0 {
-		m.fail(node, m.prefix+key, "it is empty")
+	source := m.source(key, expression.TTLOrNever)
+	// Read as a field, a mistyped duration such as 3600 or 30days would silently protect nothing.
+	if source.Field != nil && !slices.Contains([]string{"spec", "status", "metadata"}, strings.ToLower(source.Field[0])) {
+		m.fail(node, key, "%v; or give a field such as spec.keepSeconds, or {cel: EXPRESSION}", err)
 	}
-	return node.Content
+	return []Source{source}
 }
 
-func (m mapping) test(key string, moreKeys ...string) (t Test) {
-	if !m.has(key) {
-		return t
+func (m mapping) holds(key string) (holds []Hold) {
+	if !m.has(key) || (m.values[key].Kind == yaml.SequenceNode && len(m.values[key].Content) == 0) {
+		return nil
 	}
-	inner := m.mapping(m.values[key], m.prefix+key, append([]string{"condition", "field", "values"}, moreKeys...)...)
-	switch byCondition := inner.values["condition"] != nil; {
-	case byCondition == (inner.values["field"] != nil), byCondition && inner.values["values"] != nil:
-		m.fail(inner.node, m.prefix+key, "give either a condition, or a field and its values")
-	case byCondition:
-		t.Condition = inner.required("condition", textForm)
-	default:
-		t.Field = inner.path("field")
-		for _, value := range inner.list("values") {
-			t.Values = append(t.Values, inner.scalar(resolve(value), "values", textForm))
-		}
+	for i, node := range m.list(key) {
+		inner := m.mapping(node, fmt.Sprintf("%s[%d]", key, i), "cel", "message")
+		holds = append(holds, Hold{CEL: inner.expression(expression.Bool), Message: inner.required("message", messageForm)})
 	}
-	if inner.values["onlyIf"] != nil {
-		t.OnlyIf = new(inner.test("onlyIf"))
+	return holds
+}
+
+func (m mapping) expression(result expression.Result) *expression.Expression {
+	source := m.required("cel", celForm)
+	if m.err != nil {
+		return nil
 	}
-	return t
+	return &expression.Expression{Source: source, Key: strings.TrimSuffix(m.prefix, "."), Location: m.locate(m.values["cel"], m.prefix+"cel"), Result: result}
 }

@@ -9,8 +9,6 @@ import (
 	"unicode/utf16"
 
 	"github.com/google/go-cmp/cmp"
-
-	"gleaner/test/golden"
 )
 
 func spark(t testing.TB) string {
@@ -26,17 +24,21 @@ func read(t *testing.T, text string) (Set, error) {
 	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	all, err := ReadFile(path)
+	all, _, err := ReadFile(path)
+	if err == nil {
+		err = all.Compile()
+	}
 	return all.Where(func(k *Kind) bool { return !Builtin().Has(k) }), err
 }
 
 func TestFileAsPeopleSaveItReadsAsACleanOne(t *testing.T) {
 	clean, state := spark(t), Path{"status", "applicationState", "state"}
 	want := Set{{
-		Name: "sparkapplication", Kind: "SparkApplication", Group: "sparkoperator.k8s.io", Version: "v1beta2", Resource: "sparkapplications", Rule: WorkloadRule,
-		Custom: &Custom{
+		Name: "sparkapplication", Kind: "SparkApplication", Group: "sparkoperator.k8s.io", Version: "v1beta2", Resource: "sparkapplications",
+		Rule: WorkloadRule, CRD: true, FromFile: true, Format: Unstructured, NotRestorable: workloadNotRestorable,
+		Workload: &Workload{
 			Succeeded: Test{Field: state, Values: []string{"COMPLETED"}}, Failed: Test{Field: state, Values: []string{"FAILED"}},
-			FinishTime: Path{"status", "terminationTime"}, OwnTTL: Path{"spec", "timeToLiveSeconds"},
+			FinishTime: Source{Field: Path{"status", "terminationTime"}}, OwnTTL: Source{Field: Path{"spec", "timeToLiveSeconds"}},
 		},
 	}}
 	var wide []byte
@@ -77,7 +79,21 @@ func TestMistakeNamesTheEntryAndTheField(t *testing.T) {
 		{"/v1beta2", "", entry + ", apiVersion: expected"},
 		{"sparkoperator.k8s.io", "apps", entry + ", apiVersion: apps is part of Kubernetes"},
 		{"name: sparkapplication", "name: jobs", "name: jobs is taken by jobs.batch"},
-		{"sparkoperator.k8s.io/v1beta2\n    kind: SparkApplication\n    resource: sparkapplications", "ray.io/v2\n    kind: RayJob\n    resource: rayjobs", "already the kind rayjob"},
+		{"kinds:", strings.Replace(spark(t), "name: spark", "name: other", 1) + "---\nkinds:", "already the kind otherapplication"},
+		{"      values: [FAILED]", "      cel: 'true'", entry + ", failed: give either"},
+		{"spec.timeToLiveSeconds", "{cel: ''}", entry + ", ownTTL.cel: expected"},
+		{"spec.timeToLiveSeconds", "{cel: 'object.spec.'}", "line 13, " + entry + ", ownTTL.cel: ERROR"},
+		{"spec.timeToLiveSeconds", "{cel: 'spec.ttl'}", "line 13, " + entry + ", ownTTL.cel: ERROR: <input>:1:1: undeclared reference to 'spec'"},
+		{"spec.timeToLiveSeconds", `{cel: "'1h'"}`, "gives string, but must give seconds"},
+		{"spec.timeToLiveSeconds", `{cel: "duration('1 day')"}`, "invalid duration"},
+		{"spec.timeToLiveSeconds", `{cel: "` + strings.Repeat("1+", 10_000) + `1"}`, "size exceeds limit"},
+		{"status.terminationTime", "{cel: optional.of(1)}", "line 12, " + entry + ", finishTime.cel: the expression gives optional_type(int)"},
+		{"ownTTL: spec.timeToLiveSeconds", `minTTL: {cel: "true ? 'never' : 1"}`, "wrap one result in dyn()"},
+		{"ownTTL: spec.timeToLiveSeconds", "minTTL: 3600", entry + ", minTTL: a number needs a unit"},
+		{"ownTTL: spec.timeToLiveSeconds", "minTTL: 30days", entry + ", minTTL: not a duration"},
+		{"ownTTL: spec.timeToLiveSeconds", "holds: [{cel: 'true'}]", entry + ", holds[0].message: it is missing"},
+		{"ownTTL: spec.timeToLiveSeconds", "holds: [{cel: '1', message: x}]", "holds[0].cel: the expression gives int, but must give a bool"},
+		{"ownTTL: spec.timeToLiveSeconds", "holds:\n    - message: x\n      cel: !object.a == false", "put the value in quotes"},
 		{"kinds:", "workloads:", `unknown key "workloads"`},
 		{"    kind:", "\tkind:", "line "},
 		{spark(t), "# nothing\n", "defines no kind"},
@@ -92,38 +108,19 @@ func TestMistakeNamesTheEntryAndTheField(t *testing.T) {
 func FuzzParse(f *testing.F) {
 	f.Add([]byte(spark(f)))
 	f.Add(workloadsYAML)
+	f.Add([]byte(entryFor("run", "example.com/v1", "runs", "minTTL: {cel: object.?spec.?keep}, holds: [{cel: '1 > 2', message: x}]")))
 	f.Add([]byte("kinds: &a [*a, {succeeded: &b {onlyIf: *b}}]"))
 	f.Fuzz(func(t *testing.T, data []byte) {
-		set, err := parse(data, Default())
-		if err != nil {
+		all, _, err := addToBuiltin(data, Builtin())
+		if err != nil || all.Compile() != nil {
 			return
 		}
-		for _, k := range set {
-			found, _ := Default().With(set...).Find(k.Name)
-			if !found.Has(k) || len(found.Names()) != 1 || k.Group == "" || (k.Custom.Failed.Condition == "") == (k.Custom.Failed.Values == nil) {
-				t.Errorf("accepted %+v with %+v", k, k.Custom)
+		for _, k := range all.Where(func(k *Kind) bool { return k.FromFile }) {
+			found, _ := all.Find(k.Name)
+			test := k.Workload.Failed
+			if !found.Has(k) || len(found.Names()) != 1 || k.Group == "" || (test.Condition == "" && test.Values == nil && test.CEL == nil) {
+				t.Errorf("accepted %+v with %+v", k, k.Workload)
 			}
 		}
 	})
-}
-
-func TestGeneratedWorkloads(t *testing.T) {
-	path := func(p Path) string { return golden.Code(strings.Join(p, ".")) }
-	var describe func(Test) string
-	describe = func(test Test) string {
-		text := golden.Code(test.Condition)
-		if test.Field != nil {
-			text = path(test.Field) + " is " + golden.Code(test.Values...)
-		}
-		if test.OnlyIf != nil {
-			text += " and " + describe(*test.OnlyIf)
-		}
-		return text
-	}
-	rows := [][]string{{"Kind", "API version", "Succeeded", "Failed", "Own TTL"}}
-	for _, k := range embedded() {
-		rows = append(rows, []string{golden.Code(k.Name), golden.Code(k.APIVersion()), describe(k.Custom.Succeeded), describe(k.Custom.Failed), path(k.Custom.OwnTTL)})
-	}
-	golden.Section(t, "docs/systems.md", "workloads", golden.Table(rows))
-	golden.Section(t, "docs/systems.md", "example", "```yaml\n"+spark(t)+"```\n")
 }

@@ -1,4 +1,4 @@
-# The workloads that are not part of Kubernetes. --kind-file takes the same format; docs/systems.md describes it.
+# The built-in workloads that are custom resources. --kind-file takes the same format, which docs/kind-files.md describes.
 kinds:
   - name: jobset
     apiVersion: jobset.x-k8s.io/v1alpha2
@@ -78,7 +78,7 @@ kinds:
     succeeded: {condition: Complete}
     failed: {condition: Failed}
 
-  # Its ttlSecondsAfterFinished is the life of its Ray cluster.
+  # The ttlSecondsAfterFinished of a RayJob is the life of its Ray cluster, not of the RayJob.
   - name: rayjob
     apiVersion: ray.io/v1
     kind: RayJob
@@ -90,7 +90,7 @@ kinds:
     failed: {field: status.jobDeploymentStatus, values: [Failed]}
     finishTime: status.endTime
 
-  # An Aborted one can be resumed, and so has not finished.
+  # A Volcano job in the phase Aborted can be resumed, and so has not finished.
   - name: volcanojob
     apiVersion: batch.volcano.sh/v1alpha1
     kind: Job

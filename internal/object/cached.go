@@ -7,7 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 )
 
-// What an informer needs in order to cache an Object.
+// The methods in this file let a client-go informer cache an Object.
 
 // GetObjectKind implements runtime.Object.
 func (o *Object) GetObjectKind() schema.ObjectKind { return schema.EmptyObjectKind }
@@ -15,12 +15,12 @@ func (o *Object) GetObjectKind() schema.ObjectKind { return schema.EmptyObjectKi
 // DeepCopyObject implements runtime.Object. An Object never changes, so it is its own copy.
 func (o *Object) DeepCopyObject() runtime.Object { return o }
 
-// GetObjectMeta is called several times for each object that an informer files, so it copies nothing.
+// GetObjectMeta is called several times for each object that an informer stores, so it copies nothing.
 func (o *Object) GetObjectMeta() metav1.Object { return identity{&noMetadata, o} }
 
 var noMetadata metav1.ObjectMeta
 
-// identity is for reading. Whatever it does not answer is empty.
+// identity is a read-only view of an Object's name, namespace, UID and resourceVersion. All other metadata reads as empty.
 type identity struct {
 	*metav1.ObjectMeta
 	of *Object
@@ -31,7 +31,7 @@ func (i identity) GetUID() types.UID          { return i.of.UID }
 func (i identity) GetResourceVersion() string { return i.of.ResourceVersion }
 
 func (i identity) GetNamespace() string {
-	if i.of.Kind.ClusterScoped() {
+	if i.of.Kind.ClusterScoped {
 		return ""
 	}
 	return i.of.Namespace

@@ -2,18 +2,18 @@ package object
 
 import "bytes"
 
-// compact moves o's strings into one allocation, in which those that are alike share their
-// bytes: a Service mostly has its Job's name, and a slice's name starts with its Service's.
+// compact saves memory by moving o's strings into one allocation, where a string that is part of another takes no
+// bytes. That is common: a Service mostly has its Job's name, and an EndpointSlice's name starts with its Service's.
 func (o *Object) compact() {
-	if o.rare.owners == nil && o.rare.marks == nil {
-		o.rare = nil
+	if o.optional.owners == nil && o.optional.marks == nil && o.optional.expressionError == "" {
+		o.optional = nil
 	}
-	// More than this is a Job or Pod that uses many objects, where the search would cost more than it saves.
-	const most = 4
-	if len(o.Links) > most || len(o.Selector) > most {
+	// An object with more links is a Job or Pod that uses many others. Searching its strings would cost more than it saves.
+	const maxLinks = 4
+	if len(o.Links) > maxLinks || len(o.Selector) > maxLinks {
 		return
 	}
-	own := append(make([]*string, 0, 4+3*most), &o.packed, &o.Name, (*string)(&o.UID), &o.ResourceVersion)
+	own := append(make([]*string, 0, 4+3*maxLinks), &o.packed, &o.Name, (*string)(&o.UID), &o.ResourceVersion)
 	for i := range o.Links {
 		own = append(own, &o.Links[i].Name, (*string)(&o.Links[i].UID))
 	}

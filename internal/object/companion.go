@@ -10,12 +10,21 @@ import (
 	"gleaner/internal/kinds"
 )
 
-// CompanionSelectors are label selectors that together match every object that could belong to a Job. None matches two.
+// CompanionSelectors returns label selectors that together match every object that could belong to a Job.
+// No object matches two of them.
 func (r *Reader) CompanionSelectors() []string {
 	if r.Funnel {
 		return []string{JobLabel, funnelSelector + ",!" + JobLabel}
 	}
 	return []string{JobLabel}
+}
+
+func (r *Reader) readCompanion(o *Object, labels map[string]string) {
+	_, o.HasJobLabel = labels[JobLabel]
+	o.linkJobLabel(labels)
+	if r.Funnel {
+		o.linkFunnelTask(labels)
+	}
 }
 
 func (o *Object) readBinding(binding *rbacv1.RoleBinding) {
@@ -33,15 +42,15 @@ func (o *Object) readBinding(binding *rbacv1.RoleBinding) {
 	}
 }
 
-// readPersistentVolume files a volume under its claim's namespace.
+// readPersistentVolume treats a PV as part of its PVC's namespace, where its Job is too.
 func (o *Object) readPersistentVolume(volume *corev1.PersistentVolume) {
-	o.Retained = volume.Spec.PersistentVolumeReclaimPolicy == corev1.PersistentVolumeReclaimRetain
-	claim := value(volume.Spec.ClaimRef)
+	o.NotRetained = volume.Spec.PersistentVolumeReclaimPolicy != corev1.PersistentVolumeReclaimRetain
+	claim := orZero(volume.Spec.ClaimRef)
 	if claim.Namespace == "" || claim.Name == "" {
 		o.Links = nil
 		return
 	}
 	o.Namespace = intern(claim.Namespace)
-	o.link(Link{Relation: BelongsTo, Kind: kinds.Claim, Name: claim.Name})
-	o.link(Link{Relation: Backs, Kind: kinds.Claim, Name: claim.Name})
+	o.link(Link{Relation: BelongsTo, Kind: kinds.PVC, Name: claim.Name})
+	o.link(Link{Relation: Backs, Kind: kinds.PVC, Name: claim.Name})
 }

@@ -1,102 +1,151 @@
 package object
 
 import (
+	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
+	"gleaner/internal/expression"
 	"gleaner/internal/kinds"
 )
 
 // PodPolicy is Kubeflow's cleanPodPolicy.
 type PodPolicy uint8
 
-// The policies. A policy that is not stored asks for nothing.
+// The policies. An object that stores no policy asks for nothing.
 const (
 	NoPodPolicy PodPolicy = iota
 	KeepsPods
 	CleansPods
 )
 
-// content is a custom resource as JSON decodes it.
-type content map[string]any
-
+// readCustom reads a custom resource as its kind's entry describes. This is the
+// only place where CEL runs, so an expression costs nothing when a verdict is reached.
 func (o *Object) readCustom(c content) {
-	custom := o.Kind.Custom
+	err := o.readOutcome(c)
+	if err == nil && o.Finish != nil {
+		err = o.readRetention(c)
+	}
+	if err != nil { // guard: expression-error
+		o.Finish, o.optional.expressionError = nil, intern(fmt.Sprintf("%.300s", err))
+	}
+	o.HasOwnTTL = c.field(o.Kind.Workload.OwnTTL.Field) != nil || orZero(o.Finish).OwnTTL.Set
+}
+
+// readOutcome sets o.Finish if the workload has ended.
+func (o *Object) readOutcome(c content) error {
+	w := o.Kind.Workload
 	for _, outcome := range []struct {
 		test   kinds.Test
 		failed bool
-	}{{custom.Succeeded, false}, {custom.Failed, true}} {
-		at, holds := c.passes(outcome.test)
-		if !holds {
+	}{{w.Succeeded, false}, {w.Failed, true}} {
+		passes, at, err := c.passes(outcome.test)
+		if err != nil {
+			return err
+		}
+		if !passes {
 			continue
 		}
-		if custom.FinishTime != nil {
-			at = timestamp(c.field(custom.FinishTime))
+		if w.FinishTime.IsSet() {
+			if at, err = c.time(w.FinishTime); err != nil {
+				return err
+			}
 		}
 		if outcome.test.OnlyIf != nil {
-			_, succeeded := c.passes(*outcome.test.OnlyIf)
+			succeeded, _, err := c.passes(*outcome.test.OnlyIf)
+			if err != nil {
+				return err
+			}
 			outcome.failed = !succeeded
 		}
 		o.finish(at, outcome.failed)
 	}
-	ttl := c.field(custom.OwnTTL)
-	if o.HasOwnTTL = ttl != nil; o.Finish == nil {
-		return
+	return nil
+}
+
+// readRetention reads what a finished workload says about how long it must stay.
+func (o *Object) readRetention(c content) (err error) {
+	w := o.Kind.Workload
+	o.Finish.Pods = c.podPolicy(w.CleanPodPolicy)
+	if o.Finish.OwnTTL, err = c.ttl(w.OwnTTL, "own TTL"); err != nil {
+		return err
 	}
-	if seconds, ok := ttl.(int64); ok {
-		o.Finish.OwnTTL = ownTTL(seconds)
-	} else if o.HasOwnTTL {
-		o.Finish.OwnTTL = TTL{Set: true, Problem: fmt.Sprintf("its own TTL is %.40q, not a number of seconds", fmt.Sprint(ttl))}
+	var retention Retention
+	for _, source := range w.MinTTLs {
+		ttl, err := c.ttl(source, "minTTL")
+		if err != nil {
+			return err
+		}
+		retention.MinTTL = longer(retention.MinTTL, ttl)
 	}
-	switch policy, _ := c.field(custom.CleanPodPolicy).(string); strings.ToLower(policy) {
-	case "":
-	case "all", "running":
-		o.Finish.Pods = CleansPods
+	for _, hold := range w.Holds {
+		holds, err := hold.CEL.Bool(c)
+		if err != nil {
+			return err
+		}
+		if holds {
+			retention.Hold = hold.Message
+			break
+		}
+	}
+	if retention != (Retention{}) {
+		o.Finish.retention = new(retention)
+	}
+	return nil
+}
+
+// passes also returns the time of the condition, if the test is of a condition.
+func (c content) passes(test kinds.Test) (passes bool, at time.Time, err error) {
+	switch {
+	case test.CEL != nil:
+		passes, err = test.CEL.Bool(c)
+		if errors.Is(err, expression.ErrMissingField) {
+			// A workload that has only just been created has no status yet.
+			err = nil
+		}
+	case test.Field != nil:
+		passes = c.fieldIsOneOf(test.Field, test.Values)
 	default:
-		// None, or a policy that gleaner does not know.
-		o.Finish.Pods = KeepsPods
+		passes, at = c.condition(test.Condition)
+	}
+	return passes, at, err
+}
+
+func (c content) time(source kinds.Source) (time.Time, error) {
+	if source.CEL == nil {
+		return parseTime(c.field(source.Field)), nil
+	}
+	at, err := source.CEL.Time(c)
+	return unlessEpoch(at), err
+}
+
+// ttl reads a TTL that messages call by the given name.
+func (c content) ttl(source kinds.Source, name string) (TTL, error) {
+	if source.Constant != nil {
+		return TTL{Set: true, Value: *source.Constant}, nil
+	}
+	if source.CEL != nil {
+		value, found, err := source.CEL.TTL(c)
+		return TTL{Set: found, Value: value}, err
+	}
+	switch value := c.field(source.Field).(type) {
+	case nil:
+		return TTL{}, nil
+	case int64:
+		return secondsTTL(value, name), nil
+	default:
+		return TTL{Set: true, Problem: fmt.Sprintf("its %s is %.40q, not a number of seconds", name, fmt.Sprint(value))}, nil
 	}
 }
 
-// field returns nil if there is none. It forgives letter case, since a mistyped ownTTL would shorten a life.
-func (c content) field(path kinds.Path) (value any) {
-	for _, name := range path {
-		if value = c[name]; value == nil {
-			for key := range c {
-				if strings.EqualFold(key, name) {
-					value = c[key]
-				}
-			}
-		}
-		c, _ = value.(map[string]any)
+func (c content) podPolicy(path kinds.Path) PodPolicy {
+	switch policy, _ := c.field(path).(string); strings.ToLower(policy) {
+	case "":
+		return NoPodPolicy
+	case "all", "running":
+		return CleansPods
 	}
-	return value
-}
-
-// passes returns the time of the condition too, if the test is of one.
-func (c content) passes(test kinds.Test) (time.Time, bool) {
-	if test.Field != nil {
-		value := c.field(test.Field)
-		return time.Time{}, value != nil && slices.ContainsFunc(test.Values, func(v string) bool { return strings.EqualFold(v, fmt.Sprint(value)) })
-	}
-	conditions, _ := c.field(kinds.Path{"status", "conditions"}).([]any)
-	// Some operators append a condition in place of changing it, so the last of a type counts.
-	for _, item := range slices.Backward(conditions) {
-		condition, _ := item.(map[string]any)
-		if name, _ := condition["type"].(string); strings.EqualFold(name, test.Condition) {
-			return timestamp(condition["lastTransitionTime"]), condition["status"] == "True"
-		}
-	}
-	return time.Time{}, false
-}
-
-// timestamp returns zero for what is not a time, and for the epoch, which stands for "unset".
-func timestamp(value any) time.Time {
-	text, _ := value.(string)
-	if at, err := time.Parse(time.RFC3339, text); err == nil && at.Unix() > 0 {
-		return at
-	}
-	return time.Time{}
+	// This is None, or a policy that gleaner does not know.
+	return KeepsPods
 }

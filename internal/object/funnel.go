@@ -7,15 +7,24 @@ import (
 	"gleaner/internal/kinds"
 )
 
+// Funnel is a server for GA4GH task execution. It runs each task as a worker Job that is named
+// after the task's ID, and the worker starts executor Jobs. Older versions set no owner references.
+
 const funnelSelector = "app=funnel,taskId"
 
 var executorName = regexp.MustCompile(`^(.+)-\d+$`)
 
-// linkFunnelTask needs the ID in the name too: a ServiceAccount that many tasks share can carry the first one's label.
+// linkFunnelTask ties a companion to the worker Job of its task.
 func (o *Object) linkFunnelTask(labels map[string]string) {
-	if id := strings.ToLower(labels["taskId"]); labels["app"] == "funnel" && strings.Contains("-"+o.Name+"-", "-"+id+"-") {
-		o.link(Link{Relation: BelongsTo, Kind: kinds.Job, Name: id})
+	if labels["app"] != "funnel" {
+		return
 	}
+	// A ServiceAccount that many tasks share can carry the first task's label, so the name must hold the ID too.
+	id := strings.ToLower(labels["taskId"])
+	if !strings.Contains("-"+o.Name+"-", "-"+id+"-") { // guard: funnel-id-in-name
+		return
+	}
+	o.link(Link{Relation: BelongsTo, Kind: kinds.Job, Name: id})
 }
 
 // linkFunnelWorker ties the executor Job ID-N to the worker Job ID.

@@ -10,7 +10,8 @@ import (
 // maxPacked is the most bytes that a cache spends on a manifest. A leaked Service takes about 150.
 const maxPacked = 256
 
-// pack keeps a small Service whole. No rule reads it, but it saves one of the three requests that its deletion would take.
+// pack keeps a small Service's manifest in the cache. No rule reads the manifest, but it must be
+// stored before the DELETE, and fetching it then would make three requests of two.
 func (o *Object) pack(service *corev1.Service) {
 	small := &corev1.Service{ObjectMeta: metav1.ObjectMeta{Labels: service.Labels, Annotations: service.Annotations}, Spec: service.Spec}
 	if small.Size() > maxPacked {
@@ -21,7 +22,7 @@ func (o *Object) pack(service *corev1.Service) {
 	}
 }
 
-// Manifest returns the object as JSON, or nil if it was not kept whole.
+// Manifest returns the object as JSON, or nil if the cache does not hold its manifest.
 func (o *Object) Manifest() ([]byte, error) {
 	if o.packed == "" {
 		return nil, nil

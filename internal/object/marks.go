@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -12,7 +11,7 @@ import (
 	"gleaner/internal/kinds"
 )
 
-// The keys that people set, as annotations or as labels. JobLabel counts only as a label.
+// The marks are the annotations and labels by which people instruct gleaner. JobLabel counts only as a label.
 const (
 	KeepMark = "gleaner/keep"
 	TTLMark  = "gleaner/ttl"
@@ -22,7 +21,7 @@ const (
 	FailedTTLMark    = "gleaner/failed-ttl"
 )
 
-// DefaultMarkers are the keys by which Argo CD, Helm and Flux claim an object.
+// DefaultMarkers are the managed markers: the keys that Argo CD, Helm and Flux put on an object that they would create again.
 func DefaultMarkers() []string {
 	return []string{
 		"argocd.argoproj.io/tracking-id",
@@ -41,19 +40,11 @@ type Marks struct {
 	// Managed is the first managed marker that the object carries.
 	Managed string
 	TTL     TTL
-	// SucceededTTL and FailedTTL are a Namespace's.
+	// SucceededTTL and FailedTTL are set only on a Namespace.
 	SucceededTTL, FailedTTL TTL
 }
 
-// TTL is a time to live that an object may or may not state.
-type TTL struct {
-	Set   bool
-	Value time.Duration
-	// Problem says why a stated TTL cannot be read.
-	Problem string
-}
-
-// IsOn reads a switch such as gleaner/keep. Only "false" is off, so a typing mistake errs on the safe side.
+// IsOn reads a switch such as gleaner/keep. Only "false" is off, so a mistyped value still protects.
 func IsOn(meta metav1.Object, key string) bool {
 	return slices.ContainsFunc(markValues(meta, key), func(value string) bool { return !strings.EqualFold(strings.TrimSpace(value), "false") })
 }
@@ -65,7 +56,7 @@ func (r *Reader) marks(kind *kinds.Kind, meta metav1.Object) *Marks {
 	} else {
 		marks.TTL = ttlMark(meta, TTLMark)
 		if i := slices.IndexFunc(r.Markers, func(key string) bool { return len(markValues(meta, key)) > 0 }); i >= 0 {
-			marks.Managed = r.Markers[i]
+			marks.Managed = r.Markers[i] // guard: managed-markers
 		}
 	}
 	if marks == (Marks{}) {
@@ -74,6 +65,7 @@ func (r *Reader) marks(kind *kinds.Kind, meta metav1.Object) *Marks {
 	return new(marks)
 }
 
+// ttlMark returns the longer TTL if both the label and the annotation are set.
 func ttlMark(meta metav1.Object, key string) TTL {
 	var ttl TTL
 	for _, value := range markValues(meta, key) {

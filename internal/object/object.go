@@ -12,87 +12,92 @@ import (
 	"gleaner/internal/kinds"
 )
 
-// Key names an object. A PersistentVolume is filed under its claim's namespace.
+// Key names an object. For a PersistentVolume, Namespace is the namespace of its PVC.
 type Key struct {
 	Kind      *kinds.Kind
 	Namespace string
 	Name      string
 }
 
-// NamespaceKey names a Namespace, which is filed under itself.
+// NamespaceKey names a Namespace object, which is indexed in the namespace that it defines.
 func NamespaceKey(name string) Key { return Key{Kind: kinds.Namespace, Namespace: name, Name: name} }
 
 // Path is NAMESPACE/NAME.
 func (k Key) Path() string { return k.Namespace + "/" + k.Name }
 
-// Object is never changed once it is made, so it can be shared without a lock.
+// Object is never changed after Reader.Read has returned it, so it can be shared without a lock.
 type Object struct {
 	Key
 	UID             types.UID
 	ResourceVersion string
 	Generation      int64
-	// Links are the objects of its namespace that this one names.
+	// Links are the objects in the same namespace that this object refers to.
 	Links []Link
-	// Selector is set for a Service that a rule may delete, in the order of its keys.
+	// Selector is set for a Service that a rule may delete. It is sorted by key.
 	Selector []Label
 	// Finish is nil for anything but a finished workload.
 	Finish *Finish
-	// rare is nil for an object that has neither owners nor marks, as most leftovers are.
-	rare   *rare
+	// optional is nil for most leftovers, which have none of its fields.
+	optional *optional
+	// packed is a small Service's manifest, as protobuf.
 	packed string
 
 	Terminating     bool
 	OrphanFinalizer bool
-	// Selected is whether it matches --selector or, for a Namespace, --namespace-selector.
+	// Selected is whether the object matches --selector or, for a Namespace, --namespace-selector.
 	Selected bool
 	// HasOwnTTL is whether a workload, finished or not, has a TTL field of its own.
 	HasOwnTTL bool
-	// NeedsService is whether a Job is Indexed, at work, and relies on its subdomain for DNS.
+	// NeedsService is whether a Job is Indexed, is running in this cluster, and relies on its subdomain for DNS.
 	NeedsService bool
-	// HasJobLabel tells which of a companion kind's two watches an object came from.
+	// HasJobLabel tells which of a companion kind's two watches the object came from.
 	HasJobLabel bool
-	// BindsOthers is whether a RoleBinding reaches ServiceAccounts that are not among its Links.
+	// BindsOthers is whether a RoleBinding applies to ServiceAccounts that are not among its Links.
 	BindsOthers bool
-	// Retained is whether a PersistentVolume's reclaim policy is Retain.
-	Retained bool
-	// HasEndpoints and Foreign describe an EndpointSlice.
+	// NotRetained is whether the object is a PersistentVolume with a reclaim policy other than Retain.
+	NotRetained bool
+	// HasEndpoints is whether an EndpointSlice lists any endpoint.
 	HasEndpoints bool
-	Foreign      bool
+	// Foreign is whether an EndpointSlice is managed by something other than Kubernetes' own controller.
+	Foreign bool
 }
 
-type rare struct {
-	owners []Owner
-	marks  *Marks
+type optional struct {
+	owners          []Owner
+	marks           *Marks
+	expressionError string
 }
 
-// Relation says why one object names another.
+// Relation says why one object refers to another, which is called the target.
 type Relation uint8
 
 // The relations.
 const (
-	// BelongsTo: the object is a leftover once everything it belongs to is gone.
+	// BelongsTo means that the object is an orphan once every target that it belongs to is gone.
 	BelongsTo Relation = iota
 	// BelongsToUID is BelongsTo for a link that holds a UID and no name.
 	BelongsToUID
-	// Uses: the target must stay for as long as this object names it.
+	// Uses means that a Pod, a Job's template or a RoleBinding needs the target, which must therefore stay.
 	Uses
-	// Serves: a slice holds endpoints of the target Service.
+	// Subdomain means that the target Service gives an unfinished Job's Pods their DNS names.
+	Subdomain
+	// Serves means that an EndpointSlice holds endpoints of the target Service.
 	Serves
-	// Backs: this object must stay for as long as something uses the target.
+	// Backs means that the object must stay for as long as something uses the target, as a PV must for its PVC.
 	Backs
-	// OwnedBy: a Service's owner is a workload with a cleanPodPolicy.
+	// OwnedBy means that a Service's owner is a workload with a cleanPodPolicy.
 	OwnedBy
-	// Relations is the number of relations.
-	Relations
+	// RelationCount is the number of relations.
+	RelationCount
 )
 
-// Link points at an object of the same namespace, which need not exist.
+// Link points at an object in the same namespace. That object need not exist.
 type Link struct {
 	Relation Relation
 	Kind     *kinds.Kind
 	// Name is a UID if Relation is BelongsToUID.
 	Name string
-	// UID, if set, tells the target from a namesake.
+	// UID, if it is set, tells the target from a later object with the same name.
 	UID types.UID
 }
 
@@ -108,26 +113,49 @@ type Owner struct {
 
 // Finish says how a workload ended.
 type Finish struct {
-	// At is zero if the workload does not say.
+	// At is zero if the workload does not say when it ended.
 	At     time.Time
 	Failed bool
 	Pods   PodPolicy
 	OwnTTL TTL
-	// Group is nil if it has none, or --keep-last is off.
+	// Group is nil if the workload is in no group, or if --keep-last is off.
 	Group *Group
+	// retention is nil unless the workload's kind has holds or a minTTL that apply to it.
+	retention *Retention
 }
 
-// Group places a workload among those that --keep-last chooses from.
+// Retention is what a finished workload's kind says about keeping it.
+type Retention struct {
+	// Hold is the message of the first hold that is true, or empty.
+	Hold   string
+	MinTTL TTL
+}
+
+// Retention returns what the workload's kind says about keeping it.
+func (f *Finish) Retention() Retention { return orZero(f.retention) }
+
+// Group places a workload among the workloads that --keep-last chooses from.
 type Group struct {
 	Name    string
 	Created time.Time
 }
 
 // Marks returns what the object's labels and annotations ask of gleaner.
-func (o *Object) Marks() Marks { return value(value(o.rare).marks) }
+func (o *Object) Marks() Marks { return orZero(orZero(o.optional).marks) }
 
-// Owners is empty for a slice whose owners are all Services: they are its Links.
-func (o *Object) Owners() []Owner { return value(o.rare).owners }
+// Owners returns the owner references. It is empty for an EndpointSlice whose owners are all Services, since those are its Links.
+func (o *Object) Owners() []Owner { return orZero(o.optional).owners }
+
+// ExpressionError says why a CEL expression of the object's kind failed on it. If it is not empty, Finish is nil.
+func (o *Object) ExpressionError() string { return orZero(o.optional).expressionError }
 
 // Target is the key of the object that l names. It has no meaning for BelongsToUID.
 func (o *Object) Target(l Link) Key { return Key{Kind: l.Kind, Namespace: o.Namespace, Name: l.Name} }
+
+// orZero reads an absent optional field as its zero value.
+func orZero[T any](field *T) (value T) {
+	if field != nil {
+		value = *field
+	}
+	return value
+}

@@ -15,30 +15,32 @@ func (o *Object) readPod(pod *corev1.Pod) {
 		o.readUses(&pod.Spec)
 		return
 	}
-	var at time.Time
-	// A container that was lost reports the epoch.
+	o.finish(podFinishTime(&pod.Status), pod.Status.Phase == corev1.PodFailed)
+}
+
+// podFinishTime is when the Pod's last container ended or, if that is not known, when its conditions last changed.
+func podFinishTime(status *corev1.PodStatus) (latest time.Time) {
 	consider := func(t time.Time) {
-		if t.Unix() > 0 && t.After(at) {
-			at = t
+		if unlessEpoch(t).After(latest) {
+			latest = t
 		}
 	}
-	for _, status := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses, pod.Status.EphemeralContainerStatuses) {
-		if ended := status.State.Terminated; ended != nil {
-			consider(ended.FinishedAt.Time)
-		}
+	for _, container := range slices.Concat(status.InitContainerStatuses, status.ContainerStatuses, status.EphemeralContainerStatuses) {
+		consider(orZero(container.State.Terminated).FinishedAt.Time)
 	}
-	// An init container's finish is not the Pod's if a later container was lost with no time.
-	timed := func(s corev1.ContainerStatus) bool {
-		return s.State.Terminated != nil && s.State.Terminated.FinishedAt.Unix() > 0
+	// A container that the kubelet lost has no finish time. The time of an init container would then be too early.
+	lost := func(container corev1.ContainerStatus) bool {
+		return container.State.Waiting == nil && unlessEpoch(orZero(container.State.Terminated).FinishedAt.Time).IsZero()
 	}
-	if statuses := pod.Status.ContainerStatuses; at.IsZero() || slices.ContainsFunc(statuses, func(s corev1.ContainerStatus) bool { return s.State.Waiting == nil && !timed(s) }) {
-		for _, condition := range pod.Status.Conditions {
+	if latest.IsZero() || slices.ContainsFunc(status.ContainerStatuses, lost) {
+		for _, condition := range status.Conditions {
 			consider(condition.LastTransitionTime.Time)
 		}
 	}
-	o.finish(at, pod.Status.Phase == corev1.PodFailed)
+	return latest
 }
 
+// use links nothing if name is empty, as it is for an optional field that is absent.
 func (o *Object) use(kind *kinds.Kind, name string) {
 	o.link(Link{Relation: Uses, Kind: kind, Name: name})
 }
@@ -62,45 +64,37 @@ func (o *Object) readUses(spec *corev1.PodSpec) {
 
 func (o *Object) readEnvironment(variables []corev1.EnvVar, sources []corev1.EnvFromSource) {
 	for _, variable := range variables {
-		from := value(variable.ValueFrom)
-		o.use(kinds.ConfigMap, value(from.ConfigMapKeyRef).Name)
-		o.use(kinds.Secret, value(from.SecretKeyRef).Name)
+		from := orZero(variable.ValueFrom)
+		o.use(kinds.ConfigMap, orZero(from.ConfigMapKeyRef).Name)
+		o.use(kinds.Secret, orZero(from.SecretKeyRef).Name)
 	}
 	for _, source := range sources {
-		o.use(kinds.ConfigMap, value(source.ConfigMapRef).Name)
-		o.use(kinds.Secret, value(source.SecretRef).Name)
+		o.use(kinds.ConfigMap, orZero(source.ConfigMapRef).Name)
+		o.use(kinds.Secret, orZero(source.SecretRef).Name)
 	}
 }
 
 func (o *Object) readVolume(v *corev1.VolumeSource) {
-	o.use(kinds.ConfigMap, value(v.ConfigMap).Name)
-	o.use(kinds.Claim, value(v.PersistentVolumeClaim).ClaimName)
-	o.use(kinds.Secret, value(v.Secret).SecretName)
-	o.use(kinds.Secret, value(v.AzureFile).SecretName)
-	for _, source := range value(v.Projected).Sources {
-		o.use(kinds.ConfigMap, value(source.ConfigMap).Name)
-		o.use(kinds.Secret, value(source.Secret).Name)
+	o.use(kinds.ConfigMap, orZero(v.ConfigMap).Name)
+	o.use(kinds.PVC, orZero(v.PersistentVolumeClaim).ClaimName)
+	o.use(kinds.Secret, orZero(v.Secret).SecretName)
+	o.use(kinds.Secret, orZero(v.AzureFile).SecretName)
+	for _, source := range orZero(v.Projected).Sources {
+		o.use(kinds.ConfigMap, orZero(source.ConfigMap).Name)
+		o.use(kinds.Secret, orZero(source.Secret).Name)
 	}
 	for _, secret := range []*corev1.LocalObjectReference{
-		value(v.CSI).NodePublishSecretRef, value(v.CephFS).SecretRef, value(v.Cinder).SecretRef, value(v.FlexVolume).SecretRef,
-		value(v.ISCSI).SecretRef, value(v.RBD).SecretRef, value(v.ScaleIO).SecretRef, value(v.StorageOS).SecretRef,
+		orZero(v.CSI).NodePublishSecretRef, orZero(v.CephFS).SecretRef, orZero(v.Cinder).SecretRef, orZero(v.FlexVolume).SecretRef,
+		orZero(v.ISCSI).SecretRef, orZero(v.RBD).SecretRef, orZero(v.ScaleIO).SecretRef, orZero(v.StorageOS).SecretRef,
 	} {
-		o.use(kinds.Secret, value(secret).Name)
+		o.use(kinds.Secret, orZero(secret).Name)
 	}
-	// An ephemeral volume can be a clone of a claim.
-	claim := value(value(v.Ephemeral).VolumeClaimTemplate).Spec
-	if source := value(claim.DataSource); source.Kind == kinds.Claim.Kind {
-		o.use(kinds.Claim, source.Name)
+	// An ephemeral volume can be a clone of a PVC.
+	claim := orZero(orZero(v.Ephemeral).VolumeClaimTemplate).Spec
+	if source := orZero(claim.DataSource); source.Kind == kinds.PVC.Kind {
+		o.use(kinds.PVC, source.Name)
 	}
-	if source := value(claim.DataSourceRef); source.Kind == kinds.Claim.Kind {
-		o.use(kinds.Claim, source.Name)
+	if source := orZero(claim.DataSourceRef); source.Kind == kinds.PVC.Kind {
+		o.use(kinds.PVC, source.Name)
 	}
-}
-
-// value reads an optional field as its zero value, whose empty name links nothing.
-func value[T any](optional *T) (v T) {
-	if optional != nil {
-		v = *optional
-	}
-	return v
 }

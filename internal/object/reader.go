@@ -18,20 +18,23 @@ import (
 	"gleaner/internal/kinds"
 )
 
-// Reader trims API objects. The flags that depend on labels are applied here,
-// so that no cache has to keep labels or annotations.
+// Reader trims API objects to their facts. It also answers the flags' questions about labels, such as
+// whether an object matches --selector, so that no cache has to keep labels or annotations.
 type Reader struct {
 	// Kinds is what may be deleted. Links that only other kinds would read are left out.
 	Kinds kinds.Set
-	// Funnel is whether its labels and names tie objects to Jobs.
-	Funnel  bool
+	// Funnel is whether Funnel's labels and names tie objects to Jobs.
+	Funnel bool
+	// Markers are the keys of the managed markers.
 	Markers []string
-	// Grouped is whether finished workloads get a Group, and GroupBy the label that names it.
+	// Grouped is whether finished workloads get a Group, and GroupBy is the label that names the group.
 	Grouped bool
 	GroupBy string
 	// Selector and NamespaceSelector are nil to select everything.
 	Selector          labels.Selector
 	NamespaceSelector labels.Selector
+	// Coverage, if it is not nil, is shown every custom resource that is read.
+	Coverage *FieldCoverage
 }
 
 // Read trims raw, which is of the given kind. An Object is returned as it is,
@@ -52,20 +55,17 @@ func (r *Reader) Read(kind *kinds.Kind, raw runtime.Object) (*Object, error) {
 		Terminating:     meta.GetDeletionTimestamp() != nil,
 		OrphanFinalizer: slices.Contains(meta.GetFinalizers(), metav1.FinalizerOrphanDependents),
 		Selected:        matches(r.Selector, meta),
-		rare:            &rare{marks: r.marks(kind, meta)},
+		optional:        &optional{marks: r.marks(kind, meta)},
 	}
 	for _, ref := range meta.GetOwnerReferences() {
 		group := schema.FromAPIVersionAndKind(ref.APIVersion, ref.Kind).Group
-		o.rare.owners = append(o.rare.owners, Owner{Type: schema.GroupKind{Group: intern(group), Kind: intern(ref.Kind)}, Name: ref.Name, UID: ref.UID})
+		o.optional.owners = append(o.optional.owners, Owner{Type: schema.GroupKind{Group: intern(group), Kind: intern(ref.Kind)}, Name: ref.Name, UID: ref.UID})
 	}
 	if kind == kinds.Namespace {
 		o.Key, o.Selected = NamespaceKey(o.Name), matches(r.NamespaceSelector, meta)
 	}
 	if kind.Rule == kinds.CompanionRule {
-		_, o.HasJobLabel = meta.GetLabels()[JobLabel]
-		if o.linkJobLabel(meta.GetLabels()); r.Funnel {
-			o.linkFunnelTask(meta.GetLabels())
-		}
+		r.readCompanion(o, meta.GetLabels())
 	}
 	switch raw := raw.(type) {
 	case *batchv1.Job:
@@ -74,6 +74,9 @@ func (r *Reader) Read(kind *kinds.Kind, raw runtime.Object) (*Object, error) {
 		o.readPod(raw)
 	case *unstructured.Unstructured:
 		o.readCustom(raw.Object)
+		if r.Coverage != nil {
+			r.Coverage.observe(kind, raw.Object)
+		}
 	case *rbacv1.RoleBinding:
 		o.readBinding(raw)
 	case *corev1.PersistentVolume:
@@ -90,7 +93,7 @@ func (r *Reader) Read(kind *kinds.Kind, raw runtime.Object) (*Object, error) {
 	return o, nil
 }
 
-// group takes any owner for an allowed one: a workload with another is kept whatever its group.
+// group does not check the owner against --allow-owner, because a workload with any other owner is kept whatever its group.
 func (r *Reader) group(o *Object, meta metav1.Object) *Group {
 	group := &Group{Created: meta.GetCreationTimestamp().Time}
 	switch label := meta.GetLabels()[r.GroupBy]; {

@@ -13,7 +13,7 @@ import (
 	"gleaner/internal/kinds"
 )
 
-// SliceController is the managed-by value of the only slices that gleaner deletes.
+// SliceController is the managed-by label of the only EndpointSlices that gleaner deletes.
 const SliceController = "endpointslice-controller.k8s.io"
 
 // jobSelectorKeys are the labels that the Job controller puts on its Pods.
@@ -52,7 +52,7 @@ func (r *Reader) readService(o *Object, service *corev1.Service) {
 	}
 }
 
-// linkJobLabel lowers the value: no Job has a capital in its name, so "Train" can only mean "train".
+// linkJobLabel ignores letter case. No Job has a capital in its name, so "Train" can only mean "train".
 func (o *Object) linkJobLabel(labels map[string]string) {
 	o.link(Link{Relation: BelongsTo, Kind: kinds.Job, Name: strings.ToLower(labels[JobLabel])})
 }
@@ -72,11 +72,11 @@ func (o *Object) readSlice(slice *discoveryv1.EndpointSlice) {
 		}
 		o.link(Link{Relation: BelongsTo, Kind: kinds.Service, Name: owner.Name, UID: owner.UID})
 	}
-	// A slice that belongs to the Service it serves needs no second link to be found.
+	// If the EndpointSlice belongs to the Service that it serves, that link is enough to find it.
 	if !slices.ContainsFunc(o.Links, func(l Link) bool { return l.Name == service }) {
 		o.link(Link{Relation: Serves, Kind: kinds.Service, Name: service})
 	}
 	if onlyServices {
-		o.rare.owners = nil
+		o.optional.owners = nil
 	}
 }

@@ -7,9 +7,9 @@ import (
 	"gleaner/internal/object"
 )
 
-// companion judges what a launcher makes beside a Job: its ConfigMaps, Secrets, identity and storage.
-func (j judgement) companion() Verdict {
-	o, parents := j.o, j.parents()
+// companion evaluates what a launcher creates beside a Job: its ConfigMaps, Secrets, identity and storage.
+func (e evaluation) companion() Verdict {
+	o, parents := e.o, e.parents()
 	switch {
 	case !slices.ContainsFunc(parents, isJob):
 		return keep(NoJobLink, "Its labels, name and claim do not tie it to a Job.")
@@ -18,39 +18,44 @@ func (j judgement) companion() Verdict {
 	case o.Marks().Managed != "":
 		return managed(o.Marks().Managed)
 	}
-	if parent := j.existing(parents); parent != nil {
+	if parent := e.existing(parents); parent != nil {
 		return Exists(parent)
 	}
 	switch {
-	case o.Kind == kinds.Volume && !o.Retained:
+	case o.NotRetained: // guard: reclaim-policy
 		return keep(NotRetained, "Its reclaim policy is not Retain, so it is Kubernetes' to remove.")
-	case o.BindsOthers:
+	case o.BindsOthers: // guard: binds-others
 		return keep(InUse, "It binds ServiceAccounts whose Pods gleaner does not check.")
 	}
-	needed := []object.Key{o.Key}
-	if o.Kind == kinds.RoleBinding || o.Kind == kinds.Volume {
-		needed = nil
-		for _, l := range o.Links {
-			if l.Relation == object.Backs {
-				needed = append(needed, o.Target(l))
-			}
-		}
-	}
+	needed := usedAs(o)
 	for _, key := range needed {
-		if v, used := Used(key, j.facts); used {
+		if v, used := Used(key, e.facts); used { // guard: cached-users
 			return v
 		}
 	}
-	v := j.orphan(JobGone, parents, "")
+	v := e.orphan(JobGone, parents, "")
 	if v.Pending() {
-		v.Confirm.Unused = needed
+		v.Checks.Unused = needed
 	}
 	return v
 }
 
+// usedAs returns the keys by which other objects use a companion.
+func usedAs(o *object.Object) (keys []object.Key) {
+	if o.Kind.Companion.UsedThrough == nil {
+		return []object.Key{o.Key}
+	}
+	for _, l := range o.Links {
+		if l.Relation == object.Backs {
+			keys = append(keys, o.Target(l))
+		}
+	}
+	return keys
+}
+
 func isJob(l object.Link) bool { return l.Kind == kinds.Job }
 
-// Used returns the verdict on an object that is needed for as long as target is used, if it is.
+// Used reports whether some object uses target. If one does, it returns the verdict that keeps what target needs.
 func Used(target object.Key, facts Facts) (Verdict, bool) {
 	for user := range facts.Linked(target, object.Uses) {
 		return keep(InUse, "%s %.80q uses %s %.80q.", user.Kind.Kind, user.Name, target.Kind.Kind, target.Name), true

@@ -6,35 +6,36 @@ import (
 	"gleaner/internal/object"
 )
 
-// cleaningOwner returns the Service's only owner, if that is a finished job that asked for its Pods and Services to go.
-func (j judgement) cleaningOwner() *object.Object {
-	if len(j.o.Owners()) != 1 || len(j.o.Selector) == 0 {
+// cleaningOwner returns the Service's only owner, if that owner is a finished Kubeflow
+// job whose cleanPodPolicy asks for its Pods and Services to be deleted.
+func (e evaluation) cleaningOwner() *object.Object {
+	if len(e.o.Owners()) != 1 || len(e.o.Selector) == 0 {
 		return nil
 	}
-	for _, l := range j.o.Links {
-		owner := j.facts.Get(j.o.Target(l))
+	for _, l := range e.o.Links {
+		owner := e.facts.Get(e.o.Target(l))
 		if l.Relation == object.OwnedBy && owner != nil && owner.UID == l.UID &&
-			owner.Finish != nil && owner.Finish.Pods == object.CleansPods && !owner.Terminating && !owner.Marks().Keep {
+			owner.Finish != nil && owner.Finish.Pods == object.CleansPods && !owner.Terminating && !owner.Marks().Keep && owner.Finish.Retention().Hold == "" {
 			return owner
 		}
 	}
 	return nil
 }
 
-// podsGone judges a Service that Kubeflow's operator passed over, because its Pod went before the clean-up.
-func (j judgement) podsGone(owner *object.Object, jobs []object.Link) Verdict {
-	v := j.unlessServing(func(evidence string) Verdict {
+// podsGone evaluates a Service that Kubeflow's operator left behind, because the Service's Pod was gone before the clean-up.
+func (e evaluation) podsGone(owner *object.Object, jobs []object.Link) Verdict {
+	v := e.unlessServing(func(sliceState string) Verdict {
 		state := fmt.Sprintf("%s %q has finished and its cleanPodPolicy removes Services", owner.Kind.Kind, owner.Name)
-		return j.timed(PodsGone, j.OrphanGrace, state, "--orphan-grace", fmt.Sprint(evidence, owner.Finish.At.Unix()))
+		return e.afterGrace(PodsGone, e.OrphanGrace, state, "--orphan-grace", fmt.Sprint(sliceState, owner.Finish.At.Unix()))
 	})
 	if v.Pending() {
 		// Under the policy Running, a finished Pod stays, and its Service with it.
-		v.Confirm.Absent, v.Confirm.AnyPhase, v.Confirm.Unchanged = jobs, true, owner
+		v.Checks.Absent, v.Checks.AnyPhase, v.Checks.Unchanged = jobs, true, owner
 	}
 	return v
 }
 
-// OwnerChanged is the verdict on a Service whose owner is no longer as the cache has it.
+// OwnerChanged is the verdict on a Service whose owner has changed on the API server since it was cached.
 func OwnerChanged(owner *object.Object) Verdict {
 	return keep(Owned, "Its owner %s %q has changed.", owner.Kind.Kind, owner.Name)
 }

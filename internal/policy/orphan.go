@@ -12,10 +12,10 @@ import (
 	"gleaner/internal/object"
 )
 
-// parents returns the links to what the object belongs to.
-func (j judgement) parents() []object.Link {
+// parents returns the links to the objects that this object belongs to.
+func (e evaluation) parents() []object.Link {
 	var links []object.Link
-	for _, l := range j.o.Links {
+	for _, l := range e.o.Links {
 		if l.Relation == object.BelongsTo || l.Relation == object.BelongsToUID {
 			links = append(links, l)
 		}
@@ -24,16 +24,16 @@ func (j judgement) parents() []object.Link {
 }
 
 // existing returns one of the linked objects that exists, in whatever state, or nil.
-func (j judgement) existing(links []object.Link) *object.Object {
+func (e evaluation) existing(links []object.Link) *object.Object {
 	for _, l := range links {
 		var found *object.Object
 		switch {
 		case l.Relation == object.BelongsToUID:
-			found = j.facts.ByUID(j.o.Namespace, types.UID(l.Name))
+			found = e.facts.ByUID(l.Kind, e.o.Namespace, types.UID(l.Name))
 		case l.UID != "":
-			found = j.facts.ByUID(j.o.Namespace, l.UID)
+			found = e.facts.ByUID(l.Kind, e.o.Namespace, l.UID)
 		default:
-			found = j.facts.Get(j.o.Target(l))
+			found = e.facts.Get(e.o.Target(l))
 		}
 		if found != nil {
 			return found
@@ -42,46 +42,53 @@ func (j judgement) existing(links []object.Link) *object.Object {
 	return nil
 }
 
-// Exists is the verdict on an object that belongs to parent.
+// Exists is the verdict on an object whose parent exists.
 func Exists(parent *object.Object) Verdict {
 	reason := JobExists
 	switch parent.Kind {
 	case kinds.Service:
 		reason = ServiceExists
-	case kinds.Claim:
+	case kinds.PVC:
 		reason = ClaimExists
 	}
 	return keep(reason, "%s %q exists.", parent.Kind.Kind, parent.Name)
 }
 
-// orphan is the verdict on an object whose parents are gone. evidence sums up
-// whatever else restarts the grace when it changes.
-func (j judgement) orphan(reason Reason, parents []object.Link, evidence string) Verdict {
-	v := j.timed(reason, j.OrphanGrace, absent(parents), "--orphan-grace", evidence)
+// orphan is the verdict on an object whose parents are gone. otherState describes
+// anything else that restarts the grace period when it changes.
+func (e evaluation) orphan(reason Reason, parents []object.Link, otherState string) Verdict {
+	v := e.afterGrace(reason, e.OrphanGrace, absent(parents), "--orphan-grace", otherState)
 	if v.Pending() {
-		v.Confirm.Absent = parents
+		v.Checks.Absent = parents
 	}
 	return v
 }
 
-// timed counts ttl from when the object was first seen as it is now. Its age never
-// counts: launchers make a Service before its Job, and delete and re-create Jobs.
-func (j judgement) timed(reason Reason, ttl time.Duration, state, source, evidence string) Verdict {
-	// Fingerprints are stored. Changing what goes into them restarts every clock at the upgrade.
-	hash := fnv.New64a()
-	_, _ = fmt.Fprintf(hash, "%s %q %s", reason, j.o.Selector, evidence)
-	for _, l := range j.o.Links {
-		_, _ = fmt.Fprintf(hash, " %s/%q/%s", l.Kind.Name, l.Name, l.UID)
+// afterGrace counts grace from when the object was first seen in its present state. The object's age
+// never counts, because launchers create a Service before its Job, and delete and re-create Jobs.
+func (e evaluation) afterGrace(reason Reason, grace time.Duration, state, source, otherState string) Verdict {
+	timer, fresh := e.timer, GraceTimer{Since: e.now, Fingerprint: fingerprint(e.o, reason, otherState)}
+	if !timer.Running() {
+		timer = fresh
 	}
-	clock := j.clock
-	if clock.Since.IsZero() || clock.Fingerprint != hash.Sum64() {
-		clock = Clock{Since: j.now, Fingerprint: hash.Sum64()}
+	if timer.Fingerprint != fresh.Fingerprint { // guard: fingerprint
+		timer = fresh
 	}
-	v := j.expire(reason, clock.Since, ttl, state, source)
+	v := e.expire(reason, timer.Since, grace, state, source)
 	if v.Pending() {
-		v.Clock = clock
+		v.Timer = timer
 	}
 	return v
+}
+
+// fingerprint is stored. A release that changed the bytes that go into it would restart every grace period.
+func fingerprint(o *object.Object, reason Reason, otherState string) uint64 {
+	hash := fnv.New64a()
+	_, _ = fmt.Fprintf(hash, "%s %q %s", reason, o.Selector, otherState)
+	for _, l := range o.Links {
+		_, _ = fmt.Fprintf(hash, " %s/%q/%s", l.Kind.Name, l.Name, l.UID)
+	}
+	return hash.Sum64()
 }
 
 func absent(links []object.Link) string {

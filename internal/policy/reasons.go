@@ -32,6 +32,8 @@ const (
 	NotRetained     Reason = "not-retained"
 	WorkerGone      Reason = "worker-gone"
 	ServiceMissing  Reason = "service-missing"
+	Held            Reason = "held"
+	BadExpression   Reason = "bad-expression"
 )
 
 // Description explains a reason.
@@ -44,34 +46,36 @@ type Description struct {
 
 // Reasons describes every reason, for the docs and for gleaner explain.
 func Reasons() []Description {
-	const spare = "Annotate it `gleaner/keep=true` to keep it"
+	const keepIt = "Annotate it `gleaner/keep=true` to keep it"
 	return []Description{
-		{Terminating, "It is already being deleted.", "It goes when its finalizers are removed, which gleaner never does."},
-		{OrphanFinalizer, "It has the `orphan` finalizer, which gleaner's DELETE would strip.", "Remove the finalizer."},
-		{KeepMark, "It, or its Namespace, is marked `gleaner/keep`.", "Remove the mark, or set it to `false`."},
+		{Terminating, "The object is already being deleted.", "It goes when its finalizers are removed. gleaner never removes a finalizer."},
+		{OrphanFinalizer, "The object has the `orphan` finalizer, which gleaner's DELETE would strip.", "Remove the finalizer."},
+		{KeepMark, "The object, or its Namespace, is annotated or labelled `gleaner/keep`.", "Remove the annotation or label, or set it to `false`."},
 		{Unfinished, "The workload has not ended.", "Its TTL starts when it succeeds or fails."},
-		{Owned, "It has an owner, and goes when the owner goes.", "Delete the owner or, for a workload, name the owner's kind in `--allow-owner`."},
-		{Managed, "It has a managed marker, so a deployment tool would create it again.", "Set `gleaner/ttl` on a workload, or drop the marker with `--managed-marker KEY-`."},
+		{Owned, "The object has an owner, and Kubernetes deletes it with that owner.", "Delete the owner or, for a workload, name the owner's kind in `--allow-owner`."},
+		{Managed, "A label or annotation shows that a deployment tool would create the object again.", "Set `gleaner/ttl` on a workload, or have gleaner ignore the key with `--managed-marker KEY-`."},
+		{Held, "One of the `holds` of the workload's kind is true. The message says which.", "Its TTL applies as soon as no hold is true."},
+		{BadExpression, "A CEL expression of the workload's kind failed on this object, or ran over its cost limit.", "Correct the expression in the kind file, or the field that it reads."},
 		{NoFinishTime, "The workload has ended but does not say when.", "Delete it by hand."},
-		{BadTTL, "A TTL that applies to it cannot be read.", "Correct the value to one like `12h`, `7d` or `never`."},
-		{TTLMark, "`gleaner/ttl` sets its TTL.", spare + ", or change `gleaner/ttl`."},
-		{OwnTTL, "It has a TTL field of its own. gleaner acts five minutes after that runs out, as a backstop.", "Change or remove that field. No mark stops its own controller."},
-		{Succeeded, "The workload succeeded, and `--succeeded-ttl` or its Namespace's TTL applies.", spare + ", or set `gleaner/ttl`."},
-		{Failed, "The workload failed, and `--failed-ttl` or its Namespace's TTL applies.", spare + ", or set `gleaner/ttl`."},
-		{KeepLast, "It is among the last of its group to finish, which `--keep-last` spares.", "Its TTL applies once enough others of its group have finished."},
-		{NoJobLink, "Nothing ties it to a Job.", "Label it `gleaner/job=NAME` to have it follow that Job."},
-		{JobExists, "A Job that it belongs to exists.", "The grace starts when that Job is gone."},
-		{InUse, "Its Job is gone, but something else uses it.", "The grace starts when nothing uses it."},
-		{JobGone, "Every Job that it belongs to is gone.", spare + ". Creating the Job keeps it too."},
-		{Foreign, "The slice is not managed by Kubernetes' EndpointSlice controller.", "Nothing: it is left to whatever made it."},
-		{NoServiceLink, "The slice names no Service, by owner or by label.", "Delete it by hand."},
-		{ServiceExists, "The slice's Service exists.", "The grace starts when that Service is gone."},
-		{ServiceGone, "The slice's Service is gone.", spare + "."},
-		{KeepPods, "A Kubeflow job's `cleanPodPolicy` is `None`, which asks that its Pods stay.", "Set `gleaner/ttl`, or its own TTL."},
-		{PodsGone, "The Service is a finished Kubeflow job's, which asked for a clean-up. It goes if it selects no Pod.", spare + "."},
-		{ClaimExists, "The volume's claim exists.", "The grace starts when the claim is gone."},
-		{NotRetained, "The volume's reclaim policy is not `Retain`.", "Nothing: Kubernetes removes it with its claim."},
-		{WorkerGone, "The worker Job of this Funnel executor is gone.", spare + "."},
-		{ServiceMissing, "An Indexed Job is at work, but no Service has its `subdomain`'s name.", "Create the Service. `--missing-service-ttl` says whether the Job is deleted."},
+		{BadTTL, "A TTL that applies to the workload cannot be read.", "Correct the value to one like `12h`, `7d` or `never`."},
+		{TTLMark, "`gleaner/ttl` sets the workload's TTL.", keepIt + ", or change `gleaner/ttl`."},
+		{OwnTTL, "The workload has a TTL field of its own. gleaner deletes it five minutes after that TTL, if its own controller has not.", "Change or remove that field. No annotation of gleaner's stops the workload's own controller."},
+		{Succeeded, "The workload succeeded. `--succeeded-ttl` or its Namespace's TTL applies, or its `minTTL` if that is longer.", keepIt + ", or set `gleaner/ttl`."},
+		{Failed, "The workload failed. `--failed-ttl` or its Namespace's TTL applies, or its `minTTL` if that is longer.", keepIt + ", or set `gleaner/ttl`."},
+		{KeepLast, "The workload is among the last of its group to finish, which `--keep-last` keeps.", "Its TTL applies once enough newer workloads of its group have finished."},
+		{NoJobLink, "Nothing ties the object to a Job.", "Label it `gleaner/job=NAME` to have it deleted after that Job."},
+		{JobExists, "A Job that the object belongs to exists.", "The grace period starts when that Job is gone."},
+		{InUse, "The object's Job is gone, but something else uses the object.", "The grace period starts when nothing uses it."},
+		{JobGone, "Every Job that the object belongs to is gone.", keepIt + ". Creating the Job keeps it too."},
+		{Foreign, "The EndpointSlice is not managed by Kubernetes' EndpointSlice controller.", "Nothing: gleaner leaves it to whatever created it."},
+		{NoServiceLink, "The EndpointSlice names no Service, by owner or by label.", "Delete it by hand."},
+		{ServiceExists, "The EndpointSlice's Service exists.", "The grace period starts when that Service is gone."},
+		{ServiceGone, "The EndpointSlice's Service is gone.", keepIt + "."},
+		{KeepPods, "A Kubeflow job's `cleanPodPolicy` is `None`, which asks that its Pods stay.", "Set `gleaner/ttl`, or the job's own TTL field."},
+		{PodsGone, "A finished Kubeflow job owns the Service, and asked for its Services to be deleted. The Service goes if it selects no Pod.", keepIt + "."},
+		{ClaimExists, "The PersistentVolume's PVC exists.", "The grace period starts when the PVC is gone."},
+		{NotRetained, "The PersistentVolume's reclaim policy is not `Retain`.", "Nothing: Kubernetes deletes it with its PVC."},
+		{WorkerGone, "The Job is a Funnel executor, and its worker Job is gone.", keepIt + "."},
+		{ServiceMissing, "An Indexed Job is running, but no Service has the name of its `subdomain`.", "Create the Service. `--missing-service-ttl` says whether the Job is deleted."},
 	}
 }

@@ -8,7 +8,7 @@ import (
 	"gleaner/internal/object"
 )
 
-// Scope narrows what may be deleted. It never narrows what counts as evidence.
+// Scope narrows what may be deleted. An object that is out of scope still keeps the objects that depend on it.
 type Scope struct {
 	Kinds kinds.Set
 	// Namespaces is empty for all.
@@ -22,7 +22,7 @@ type Scope struct {
 // SystemNamespaces are left out unless Namespaces names them.
 func SystemNamespaces() []string { return []string{"kube-system", "kube-public", "kube-node-lease"} }
 
-// CoversNamespace goes by the name alone.
+// CoversNamespace reports whether the name is in scope. It does not consider --namespace-selector.
 func (s *Scope) CoversNamespace(name string) bool {
 	for _, glob := range s.Excluded {
 		// The flag refuses a malformed glob; one that got here would exclude everything.
@@ -47,9 +47,9 @@ func (s *Scope) Excludes(key object.Key, o *object.Object, facts Facts) string {
 		return "its kind is not in --kinds"
 	case !s.CoversNamespace(key.Namespace):
 		return "its namespace is one of Kubernetes' own, or left out by --namespace or --exclude-namespace"
-	case o == nil && key.Kind.Rule == kinds.CompanionRule:
+	case o == nil && key.Kind.Watched == kinds.LabelledObjects:
 		return "it has no label that ties it to a Job"
-	case o == nil && key.Kind == kinds.Pod:
+	case o == nil && key.Kind.Watched == kinds.FinishedPods:
 		return "it has not finished"
 	case o == nil:
 		return "the cache has not seen it yet"
@@ -57,8 +57,8 @@ func (s *Scope) Excludes(key object.Key, o *object.Object, facts Facts) string {
 		return "it does not match --selector"
 	case s.ByNamespaceLabels && (namespace == nil || !namespace.Selected):
 		return "its namespace does not match --namespace-selector"
-	case namespace == nil && !key.Kind.ClusterScoped():
-		// Only a volume outlives its namespace. For anything else, the Namespace's marks are a missing fact.
+	case namespace == nil && !key.Kind.ClusterScoped:
+		// Only a PV outlives its namespace. For any other object the Namespace exists, and may have marks that gleaner has not seen.
 		return "its Namespace has not been read yet"
 	}
 	return ""

@@ -69,7 +69,7 @@ func TestSlice(t *testing.T) {
 
 func TestGraceCountsFromFirstSightOfTheSameState(t *testing.T) {
 	c, slice := defaults(), func() *discoveryv1.EndpointSlice { return f.Slice("s", "x") }
-	clock := c.judge(t, policy.Clock{}, now, f.Service("x"), slice()).Clock
+	clock := c.evaluate(t, policy.GraceTimer{}, now, f.Service("x"), slice()).Timer
 	for name, test := range map[string]struct {
 		after   time.Duration
 		objects []f.Object
@@ -84,7 +84,7 @@ func TestGraceCountsFromFirstSightOfTheSameState(t *testing.T) {
 		"slice's UID":        {grace, given(f.Service("x"), f.Slice("t", "x")), policy.Wait},
 		"slice's generation": {grace, given(f.Service("x"), f.Changed(slice(), func(s *discoveryv1.EndpointSlice) { s.Generation++ })), policy.Wait},
 	} {
-		if v := c.judge(t, clock, now.Add(test.after), test.objects...); v.Action != test.want {
+		if v := c.evaluate(t, clock, now.Add(test.after), test.objects...); v.Action != test.want {
 			t.Errorf("%s: got %s, want %s", name, v.Action, test.want)
 		}
 	}
@@ -135,7 +135,7 @@ func TestNoFactsDeleteAnObjectInUse(t *testing.T) {
 
 		for _, o := range objects {
 			facts := append(given(o), objects...)
-			v := c.judge(t, c.judge(t, policy.Clock{}, now, facts...).Clock, now.Add(day), facts...)
+			v := c.evaluate(t, c.evaluate(t, policy.GraceTimer{}, now, facts...).Timer, now.Add(day), facts...)
 			if v.Action == policy.Delete {
 				if deletes++; inUse[o] {
 					t.Fatalf("seed %d: %s is in use, yet: %s", seed, f.Describe(o), v.Message)
@@ -150,7 +150,7 @@ func TestNoFactsDeleteAnObjectInUse(t *testing.T) {
 
 // A fingerprint is stored. If this one changed, an upgrade would restart every clock.
 func TestFingerprintIsTheReleasedOne(t *testing.T) {
-	if got := defaults().judge(t, policy.Clock{}, now, f.Service("x"), f.Slice("s", "x")).Clock.Fingerprint; got != 0x61c0ccd5e8f2cabf {
+	if got := defaults().evaluate(t, policy.GraceTimer{}, now, f.Service("x"), f.Slice("s", "x")).Timer.Fingerprint; got != 0x61c0ccd5e8f2cabf {
 		t.Errorf("got %#x", got)
 	}
 }

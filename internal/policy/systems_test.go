@@ -99,7 +99,7 @@ func TestKubeflowService(t *testing.T) {
 	})
 }
 
-func funnel(c *flags) { c.Funnel = true }
+func funnel(c *flags) { c.Reader.Funnel = true }
 
 func TestCompanions(t *testing.T) {
 	volume := func() *corev1.PersistentVolume { return f.Of("j", f.Volume("v", "batch", "x")) }
@@ -202,7 +202,7 @@ func TestAdoption(t *testing.T) {
 	} {
 		for _, on := range []bool{true, false} {
 			c := defaults()
-			if c.Adopt = on; (c.judge(t, policy.Clock{}, now, test.objects...).AdoptBy != nil) != (test.want && on) {
+			if c.Adopt = on; (c.evaluate(t, policy.GraceTimer{}, now, test.objects...).AdoptBy != nil) != (test.want && on) {
 				t.Errorf("%s, with --adopt=%v: want %v", name, on, test.want && on)
 			}
 		}

@@ -1,5 +1,3 @@
-// Package policy decides what happens to an object. Its functions are pure:
-// facts and a time go in, a verdict comes out. They have no client and no clock.
 package policy
 
 import (
@@ -21,21 +19,21 @@ const (
 	Delete Action = "delete"
 )
 
-// Verdict is the outcome of judging one object.
+// Verdict is the outcome of evaluating one object.
 type Verdict struct {
 	Action Action
 	Reason Reason
-	// Message is a sentence for people. It does not change as time passes.
+	// Message is a sentence for people, in which "it" is the object. It does not change as time passes.
 	Message string
-	// Since is when the object finished or became an orphan. It and DeleteAt are zero for Keep.
+	// Since is when the object finished or became an orphan. Since and DeleteAt are zero for Keep.
 	Since    time.Time
 	DeleteAt time.Time
-	// Clock is the clock to hand to the next judgement. It is zero unless the
-	// deadline counts from when gleaner first saw the object in its present state.
-	Clock Clock
-	// Confirm is what the API server must confirm before the DELETE.
-	Confirm Checks
-	// ByNamespace is whether a mark on the Namespace decided it.
+	// Timer must be passed to the next evaluation of the object. It is zero unless
+	// the deadline counts from when gleaner first saw the object in its present state.
+	Timer GraceTimer
+	// Checks are what must be verified with the API server before the DELETE.
+	Checks Checks
+	// ByNamespace is whether a mark on the Namespace decided the verdict.
 	ByNamespace bool
 	// AdoptBy is the Job that a kept Service is to be given as its owner, or nil.
 	AdoptBy *object.Object
@@ -44,24 +42,30 @@ type Verdict struct {
 // Pending reports whether the object will be deleted unless something changes.
 func (v Verdict) Pending() bool { return v.Action == Wait || v.Action == Delete }
 
-// Clock is when an object was first seen in the state that Fingerprint sums up.
-type Clock struct {
+// CallsForWrite reports whether the verdict asks for a request now: a DELETE, or the PATCH of an adoption.
+func (v Verdict) CallsForWrite() bool { return v.Action == Delete || v.AdoptBy != nil }
+
+// GraceTimer records when an object was first seen in the state that Fingerprint is the hash of.
+type GraceTimer struct {
 	Since       time.Time
 	Fingerprint uint64
 }
 
-// Checks are the facts behind a verdict that a cache cannot prove.
+// Running reports whether the timer has been started.
+func (t GraceTimer) Running() bool { return !t.Since.IsZero() }
+
+// Checks are the facts behind a verdict that a cache cannot prove, because it may be stale or incomplete.
 type Checks struct {
-	// Absent must all be missing from the API server.
+	// Absent are the objects that must all be missing from the API server.
 	Absent []object.Link
-	// Selector, if not empty, must match no unfinished Pod or, with AnyPhase, no Pod at all.
+	// Selector, if it is not empty, must match no unfinished Pod or, with AnyPhase, no Pod at all.
 	Selector []object.Label
 	AnyPhase bool
-	// Unused must be used by no unfinished Pod or Job, and named by no RoleBinding.
+	// Unused are the objects that no user may refer to. The kind's Needs say which kinds are users.
 	Unused []object.Key
-	// Unchanged, if not nil, must still be at the version that was judged.
+	// Unchanged, if it is not nil, must still have the resourceVersion that was evaluated.
 	Unchanged *object.Object
-	// NoEndpoints: no live slice of this Service may have an endpoint.
+	// NoEndpoints requires that no EndpointSlice of the Service has an endpoint, unless the slice is terminating.
 	NoEndpoints bool
 }
 
@@ -69,18 +73,18 @@ func keep(reason Reason, format string, args ...any) Verdict {
 	return Verdict{Action: Keep, Reason: reason, Message: fmt.Sprintf(format, args...)}
 }
 
-// expire is the verdict on an object that goes ttl after since. The sentence
-// starts with state, and names source as where the TTL came from.
-func (j judgement) expire(reason Reason, since time.Time, ttl time.Duration, state, source string) Verdict {
+// expire is the verdict on an object that is deleted ttl after since. Its
+// message starts with state, and names source as where the TTL came from.
+func (e evaluation) expire(reason Reason, since time.Time, ttl time.Duration, state, source string) Verdict {
 	if ttl == duration.Never {
 		return keep(reason, "%s, and %s is never.", state, source)
 	}
 	v := Verdict{
-		Action: Wait, Reason: reason, Since: since, DeleteAt: since.Add(ttl),
+		Action: Delete, Reason: reason, Since: since, DeleteAt: since.Add(ttl),
 		Message: state + ", and " + source + " is " + duration.Format(ttl) + ".",
 	}
-	if !j.now.Before(v.DeleteAt) {
-		v.Action = Delete
+	if e.now.Before(v.DeleteAt) { // guard: deadline
+		v.Action = Wait
 	}
 	return v
 }

@@ -17,7 +17,7 @@ import (
 // Drain is how far gleaner run --once has come.
 type Drain struct {
 	DryRun bool
-	// Counted is whether every object has been judged once, so that Left is known.
+	// Counted is whether every object has been evaluated once, so that Left is known.
 	Counted bool
 	// Done counts deletions by kind, and Failed holds the last error of each object that was given up.
 	Done   map[string]int
@@ -57,9 +57,9 @@ func (d Drain) Summary() string {
 	}
 	switch {
 	case d.Interrupted:
-		text += fmt.Sprintf("Stopped with %d left. Their clocks are saved: run it again to go on.\n", d.Left)
+		text += fmt.Sprintf("Stopped with %d left. Their grace periods are saved; run the command again to continue.\n", d.Left)
 	case d.BudgetSpent:
-		text += fmt.Sprintf("--delete-budget is spent, with %d left. Run it again in an hour.\n", d.Left)
+		text += fmt.Sprintf("--delete-budget is spent, with %d left. Run the command again in an hour.\n", d.Left)
 	}
 	return text
 }
@@ -81,7 +81,7 @@ type Progress struct {
 func NewProgress(out io.Writer, terminal bool) *Progress {
 	p := &Progress{out: out}
 	if terminal {
-		// The bar's own estimate knows nothing of the grace.
+		// The bar's own estimate knows nothing of grace periods.
 		p.bar = progressbar.NewOptions(1, progressbar.OptionSetWriter(out), progressbar.OptionSetWidth(24),
 			progressbar.OptionSetPredictTime(false), progressbar.OptionSetElapsedTime(false), progressbar.OptionShowDescriptionAtLineEnd())
 	}
@@ -114,7 +114,7 @@ func (p *Progress) Show(d Drain) {
 	}
 }
 
-// Beside returns a writer to w that first takes the bar off the screen. The next Show draws it again.
+// Beside returns a writer to w that first takes the bar off the screen. The next Show draws the bar again.
 func (p *Progress) Beside(w io.Writer) io.Writer { return beside{p, w} }
 
 type beside struct {

@@ -12,7 +12,7 @@ type State string
 
 // The states. An Unknown object is out of scope, and gleaner may not look whether it exists.
 const (
-	Judged     State = "judged"
+	Evaluated  State = "evaluated"
 	OutOfScope State = "out of scope"
 	Gone       State = "gone"
 	Unknown    State = "unknown"
@@ -21,7 +21,7 @@ const (
 // Explanation answers gleaner explain.
 type Explanation struct {
 	State State
-	// Item, Facts and Change are set if the object was judged, and Note if it is out of scope.
+	// Item, Facts and Change are set if the object was evaluated, and Note is set if it is out of scope.
 	Item   Item
 	Facts  []policy.Fact
 	Change string
@@ -30,15 +30,15 @@ type Explanation struct {
 	// Deleted is gleaner's last deletion of an object of that name, or nil.
 	Deleted    *Item
 	Restorable bool
-	// HistorySince is since when the history is complete. It is zero if there is no store.
+	// HistorySince is the time from which the history is complete. It is zero if there is no store.
 	HistorySince time.Time
 }
 
-// Write explains the named object. basis says whose flags were followed.
+// Write explains the named object. basis says whose flags the verdict rests on.
 func (e Explanation) Write(out io.Writer, name, basis string) error {
 	t := newTable(out, "Object:", name)
 	switch e.State {
-	case Judged:
+	case Evaluated:
 		t.row("UID:", e.Item.UID)
 		t.row("Verdict:", e.Item.Action+" ("+e.Item.Reason+")")
 		t.row("Why:", e.Item.Message)
@@ -62,7 +62,7 @@ func (e Explanation) Write(out io.Writer, name, basis string) error {
 		t.row("History:", "gleaner deleted "+what+" at "+stamp(d.DeletedAt)+" ("+d.Reason+"), with the UID "+d.UID+".")
 		t.row("", d.Message)
 		if e.Restorable && e.State == Gone {
-			t.row("To put it back:", "gleaner restore "+name)
+			t.row("To restore it:", "gleaner restore "+name)
 		}
 	case e.State != Gone && e.State != Unknown:
 	case e.HistorySince.IsZero():
@@ -70,6 +70,6 @@ func (e Explanation) Write(out io.Writer, name, basis string) error {
 	default:
 		t.row("History:", "gleaner has no record of deleting it since "+stamp(e.HistorySince)+".")
 	}
-	t.row("Judged by:", basis)
+	t.row("Evaluated by:", basis)
 	return t.flush()
 }

@@ -16,7 +16,7 @@ import (
 	"gleaner/store"
 )
 
-// Item is one object in -o json and -o yaml. Its field names are a promise.
+// Item is one object in -o json and -o yaml. Programs rely on its JSON field names, which must never change.
 type Item struct {
 	APIVersion string `json:"apiVersion"`
 	Kind       string `json:"kind"`
@@ -43,7 +43,7 @@ func NewItem(o *object.Object, v policy.Verdict) Item {
 	}
 }
 
-// StoredItem describes a pending deletion or, if it has a time, one of the history.
+// StoredItem describes a pending deletion or, if d.At is set, an entry of the history.
 func StoredItem(d store.Deletion, now time.Time) Item {
 	action := policy.Delete
 	if d.At.IsZero() && now.Before(d.DeleteAt) {

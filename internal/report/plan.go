@@ -14,7 +14,7 @@ import (
 	"gleaner/internal/policy"
 )
 
-// Plan sums verdicts up.
+// Plan counts verdicts for the summary of gleaner plan.
 type Plan struct {
 	// Rate is deletes a second and Budget deletes an hour; each is +Inf if unlimited.
 	Rate, Budget float64
@@ -53,17 +53,17 @@ func (p *Plan) Summary() string {
 	if due+waiting == 0 {
 		return text + " There is nothing to drain."
 	}
-	pace := strconv.FormatFloat(p.Rate, 'f', -1, 64) + " deletes a second"
-	switch unpaced, unbudgeted := math.IsInf(p.Rate, 1), math.IsInf(p.Budget, 1); {
-	case unpaced && unbudgeted:
+	limit := strconv.FormatFloat(p.Rate, 'f', -1, 64) + " deletes a second"
+	switch noRateLimit, noBudget := math.IsInf(p.Rate, 1), math.IsInf(p.Budget, 1); {
+	case noRateLimit && noBudget:
 		return text + " The drain would go as fast as the API server allows."
-	case unpaced:
-		pace = fmt.Sprintf("%.0f deletes an hour", p.Budget)
-	case !unbudgeted:
-		pace += fmt.Sprintf(" and %.0f an hour", p.Budget)
+	case noRateLimit:
+		limit = fmt.Sprintf("%.0f deletes an hour", p.Budget)
+	case !noBudget:
+		limit += fmt.Sprintf(" and %.0f an hour", p.Budget)
 	}
 	return fmt.Sprintf("%s\nAt %s, the drain takes %s for what is due, and %s with what is waiting.",
-		text, pace, duration.Format(p.drain(due)), duration.Format(p.drain(due+waiting)))
+		text, limit, duration.Format(p.drain(due)), duration.Format(p.drain(due+waiting)))
 }
 
 func (p *Plan) drain(n int) time.Duration {

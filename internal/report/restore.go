@@ -14,7 +14,7 @@ func Restore(manifest []byte) ([]byte, error) {
 	if err := old.UnmarshalJSON(manifest); err != nil {
 		return nil, err
 	}
-	// The rest of the metadata is the server's, or names owners and controllers that would remove the object again.
+	// The rest of the metadata is set by the API server, or names owners and controllers that would remove the object again.
 	o := old.DeepCopy()
 	delete(o.Object, "metadata")
 	delete(o.Object, "status")
@@ -31,7 +31,7 @@ func Restore(manifest []byte) ([]byte, error) {
 	return yaml.Marshal(o.Object)
 }
 
-// releaseAddresses drops what the server allocated to a Service, and may have given to another since.
+// releaseAddresses drops what the API server allocated to a Service, and may have given to another since.
 func releaseAddresses(spec map[string]any) {
 	if spec["clusterIP"] != corev1.ClusterIPNone {
 		delete(spec, "clusterIP")

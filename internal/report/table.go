@@ -78,7 +78,8 @@ func Table(out io.Writer, items iter.Seq[Item], c Columns) error {
 	t, rows := newTable(out, c.choose("NAMESPACE", "KIND", "NAME", "ACTION", "REASON", "DELETE AT", "DELETED AT", "MESSAGE")...), 0
 	for item := range items {
 		t.row(c.choose(item.Namespace, item.FlagKind, item.Name, item.Action, item.Reason, stamp(item.DeleteAt), stamp(item.DeletedAt), item.Message)...)
-		if rows++; rows%block == 0 {
+		rows++
+		if rows%block == 0 {
 			if err := t.flush(); err != nil {
 				return err
 			}

@@ -1,5 +1,10 @@
 // Command guards takes each safety guard out in turn, and checks that a test then fails.
-// It changes no file: the compiler is given an overlay. An argument picks the guards whose names hold it.
+//
+// A guard is a line of code that ends in a comment of the form "guard: NAME". If the line starts an if or a case,
+// the condition is made false. Any other statement is skipped, and an item of a list is left out. The guards
+// are found by those comments alone, so the code can be renamed and moved freely.
+//
+// No file is changed, because the compiler is given an overlay. An argument is a regular expression that picks guards by name.
 package main
 
 import (
@@ -7,76 +12,98 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
+	"slices"
 	"strings"
 
 	"gleaner/test/process"
 )
 
 func main() {
-	survivors := 0
-	for _, g := range guards {
-		if len(os.Args) > 1 && !strings.Contains(g.name, os.Args[1]) {
-			continue
-		}
-		if err := g.check(context.Background()); err != nil {
-			survivors++
-			fmt.Printf("MISSED %s: %v\n", g.name, err)
-		} else {
-			fmt.Printf("caught %s, by %s\n", g.name, strings.Join(g.test, " "))
-		}
-	}
-	if survivors > 0 {
+	if err := run(context.Background(), strings.Join(os.Args[1:], "|")); err != nil {
+		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
 	}
 }
 
-// without returns the guard's file with the guard taken out.
-func (g guard) without() (path, source string, err error) {
-	path = filepath.Join(process.Root(), g.file)
-	data, err := os.ReadFile(path)
-	if n := strings.Count(string(data), g.code); err == nil && n != 1 {
-		err = fmt.Errorf("%s holds %q %d times", g.file, g.code, n)
-	}
-	return path, strings.Replace(string(data), g.code, g.instead, 1), err
-}
-
-// run returns what g's test prints, and whether it passed. flags is added to GOFLAGS, and so
-// also reaches the binary that the integration tests build.
-func (g guard) run(ctx context.Context, flags string) (string, bool) {
-	command := exec.CommandContext(ctx, "go", append([]string{"test", "-count=1", "-failfast", "-vet=off", "-timeout=3m"}, g.test...)...)
-	command.Dir, command.Env = process.Root(), append(process.Environment(), "GOFLAGS="+os.Getenv("GOFLAGS")+" "+flags)
-	output, err := command.CombinedOutput()
-	return strings.TrimSpace(string(output)), err == nil
-}
-
-// passed holds the tests that have passed with every guard in place.
-var passed = map[string]bool{}
-
-func (g guard) check(ctx context.Context) error {
-	path, source, err := g.without()
-	if err != nil {
+func run(ctx context.Context, pattern string) error {
+	picked, patternErr := regexp.Compile(pattern)
+	mutants, err := findMutants(process.Root())
+	if err := errors.Join(patternErr, err); err != nil {
 		return err
 	}
-	if test := strings.Join(g.test, " "); !passed[test] {
-		var output string
-		if output, passed[test] = g.run(ctx, ""); !passed[test] {
-			return fmt.Errorf("its test fails with the guard in place: %s", output)
+	names := slices.DeleteFunc(slices.Sorted(maps.Keys(guards)), func(name string) bool { return !picked.MatchString(name) })
+	if len(names) == 0 {
+		return fmt.Errorf("no guard's name matches %q", pattern)
+	}
+	if err := checkTestsPass(ctx, names); err != nil {
+		return err
+	}
+	var missed []string
+	for _, name := range names {
+		for _, t := range guards[name] {
+			if err := t.checkFailsOn(ctx, mutants[name]); err != nil {
+				missed = append(missed, name)
+				fmt.Printf("MISSED %s, by %s in %s: %v\n", name, t.run, t.pkg, err)
+			} else {
+				fmt.Printf("caught %s, by %s in %s\n", name, t.run, t.pkg)
+			}
 		}
 	}
+	if len(missed) > 0 {
+		return errors.New("no test failed without " + strings.Join(missed, ", "))
+	}
+	fmt.Printf("All %d guards were caught.\n", len(names))
+	return nil
+}
+
+// checkTestsPass runs the guards' tests on the unchanged code. A test that fails anyway would seem to catch every guard.
+func checkTestsPass(ctx context.Context, names []string) error {
+	byPackage := map[string][]string{}
+	for _, name := range names {
+		for _, t := range guards[name] {
+			parent, _, _ := strings.Cut(t.run, "/")
+			byPackage[t.pkg] = append(byPackage[t.pkg], parent)
+		}
+	}
+	for pkg, runs := range byPackage {
+		if output, passed := (test{pkg, strings.Join(runs, "|")}).goTest(ctx, ""); !passed {
+			return fmt.Errorf("the tests fail with every guard in place:\n%s", output)
+		}
+	}
+	return nil
+}
+
+// goTest returns what the test prints, and whether it passed. flags is added to
+// GOFLAGS, and so also reaches the binary that the integration tests build.
+func (t test) goTest(ctx context.Context, flags string) (output string, passed bool) {
+	args := []string{"test", "-count=1", "-failfast", "-vet=off", "-timeout=10m", "-parallel=4", t.pkg, "-run=" + t.run}
+	if t.pkg == integration {
+		args = append(args, "-wait-timeout=25s")
+	}
+	command := exec.CommandContext(ctx, "go", args...)
+	command.Dir, command.Env = process.Root(), append(process.Environment(), "GOFLAGS="+os.Getenv("GOFLAGS")+" "+flags)
+	text, err := command.CombinedOutput()
+	return strings.TrimSpace(string(text)), err == nil
+}
+
+func (t test) checkFailsOn(ctx context.Context, m mutant) error {
 	dir, err := os.MkdirTemp("", "gleaner-guard-")
 	if err != nil {
 		return err
 	}
 	defer func() { _ = os.RemoveAll(dir) }()
-	mutant, overlay := filepath.Join(dir, "mutant.go"), filepath.Join(dir, "overlay.json")
-	replace, err := json.Marshal(map[string]map[string]string{"Replace": {path: mutant}})
-	if err := errors.Join(err, os.WriteFile(mutant, []byte(source), 0o600), os.WriteFile(overlay, replace, 0o600)); err != nil {
+	source, overlay := filepath.Join(dir, "mutant.go"), filepath.Join(dir, "overlay.json")
+	replace, err := json.Marshal(map[string]map[string]string{"Replace": {m.path: source}})
+	if err := errors.Join(err, os.WriteFile(source, []byte(m.source), 0o600), os.WriteFile(overlay, replace, 0o600)); err != nil {
 		return err
 	}
-	if output, _ := g.run(ctx, "-overlay="+overlay); !strings.Contains(output, "--- FAIL") {
+	// A mutant that does not compile proves nothing, so the exit code is not enough.
+	if output, _ := t.goTest(ctx, "-overlay="+overlay); !strings.Contains(output, "--- FAIL") {
 		return fmt.Errorf("no test failed: %s", output)
 	}
 	return nil

@@ -21,7 +21,7 @@ var kubeflow = []f.System{f.PyTorchJob, f.TFJob, f.XGBoostJob, f.PaddleJob, f.JA
 // Its garbage collector starts after the CRDs are installed, so that it discovers them immediately.
 var withCRDs planeProvider = sync.OnceValues(func() (*controlplane.ControlPlane, error) {
 	c, err := sharedPlane()()
-	for _, system := range append(kubeflow, f.JobSet, f.Workload, f.TrainJob, f.RayJob, f.VolcanoJob, f.Spark) {
+	for _, system := range append(kubeflow, f.JobSet, f.Workload, f.TrainJob, f.RayJob, f.VolcanoJob, f.Spark, f.CIBuild) {
 		if err == nil {
 			_, err = c.Install(context.Background(), system)
 		}

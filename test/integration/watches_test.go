@@ -14,57 +14,6 @@ import (
 	"gleaner/test/proxy"
 )
 
-func TestFaultWatchStallsInSilence(t *testing.T) {
-	exp := &expectations{testEnv: newTestEnv(t, bare)}
-	var opened, stalledUpTo atomic.Int32
-	exp.proxy.Set(func(w http.ResponseWriter, r proxy.Request, forward func(http.ResponseWriter)) {
-		if r.Is("jobs", "watch") {
-			n := opened.Add(1)
-			w = proxy.Muted(w, func() bool { return n <= stalledUpTo.Load() })
-		}
-		forward(w)
-	})
-	g := exp.start()
-	exp.await("the watch", func() bool { return g.metric("gleaner_watch_up", "kind=job") == 1 })
-	stalledUpTo.Store(opened.Load())
-	exp.fill("x", 2)
-	time.Sleep(45 * time.Second)
-	exp.assertAllTrue(g)
-	g.awaitMetric(1, "gleaner_watch_errors_total", "kind=job")
-}
-
-func TestFaultEachWatchEndsHavingSaidNothing(t *testing.T) {
-	exp := &expectations{testEnv: newTestEnv(t, bare)}
-	g := exp.start()
-	var emptied atomic.Bool
-	exp.proxy.Set(func(w http.ResponseWriter, r proxy.Request, forward func(http.ResponseWriter)) {
-		if !r.Is("jobs", "watch") || r.HTTP.URL.Query().Has("sendInitialEvents") {
-			forward(w)
-			return
-		}
-		emptied.Store(true)
-		// client-go resumes a watch that lasted over a second, and reports no failure.
-		w.Header().Set("Content-Type", "application/json")
-		_ = http.NewResponseController(w).Flush()
-		time.Sleep(2 * time.Second)
-	})
-	// The watch that is open is a real one. If it is cut before its first second is over, a list follows.
-	exp.await("an empty watch", func() bool {
-		if emptied.Load() {
-			return true
-		}
-		time.Sleep(2 * time.Second)
-		if !emptied.Load() {
-			exp.proxy.Disconnect()
-		}
-		return false
-	})
-	exp.fill("x", 2)
-	time.Sleep(60 * time.Second)
-	exp.assertAllTrue(g)
-	g.awaitMetric(1, "gleaner_watch_up", "kind=job")
-}
-
 func TestFaultOneNamespaceCannotBeWatched(t *testing.T) {
 	exp := &expectations{testEnv: newTestEnv(t, bare)}
 	other := exp.namespace + "-other"

@@ -21,7 +21,7 @@ func TestFingerprintOfEveryOrphan(t *testing.T) {
 		reader := &object.Reader{Kinds: enabled, Funnel: true, Markers: object.DefaultMarkers()}
 		rules := &policy.Rules{Scope: policy.Scope{Kinds: enabled}, OrphanGrace: time.Hour, MissingServiceTTL: time.Hour}
 		facts, objects := index.New(), []*object.Object(nil)
-		facts.MarkComplete(kinds.Service)
+		facts.MarkSynced(kinds.Service)
 		addFixtures(func(raw f.Object) f.Object {
 			gvk := f.TypeOf(inNamespace(raw))
 			for _, kind := range enabled.With(kinds.Namespace) {
@@ -35,8 +35,8 @@ func TestFingerprintOfEveryOrphan(t *testing.T) {
 			return raw
 		})
 		for _, o := range objects {
-			if v := rules.Judge(o, facts, policy.Clock{}, past); v.Clock.Fingerprint != 0 {
-				fmt.Fprintf(&text, "%016x %s/%s %s\n", v.Clock.Fingerprint, o.Kind.Name, o.Name, v.Reason)
+			if v := rules.Evaluate(o, facts, policy.GraceTimer{}, past); v.Timer.Fingerprint != 0 {
+				fmt.Fprintf(&text, "%016x %s/%s %s\n", v.Timer.Fingerprint, o.Kind.Name, o.Name, v.Reason)
 			}
 		}
 		text.WriteString("\n")

@@ -1,7 +1,7 @@
 {{- $namespaces := include "gleaner.items" .Values.namespaces | fromJsonArray }}
 {{- $cluster := list }}
 {{- $local := list }}
-{{- range include "gleaner.rights" . | fromJsonArray }}
+{{- range include "gleaner.permissions" . | fromJsonArray }}
 {{- if or .cluster (not $namespaces) }}{{ $cluster = append $cluster . }}{{ else }}{{ $local = append $local . }}{{ end }}
 {{- end }}
 

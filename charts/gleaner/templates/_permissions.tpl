@@ -1,0 +1,107 @@
+{{/*
+The permissions that the values call for, as a JSON list of {group, resource, verb, cluster}.
+What each kind needs comes from files/kinds.json, which is generated from the daemon's own table of kinds.
+*/}}
+{{- define "gleaner.permissions" -}}
+{{- $v := .Values -}}
+{{- $builtin := .Files.Get "files/kinds.json" | fromJson -}}
+{{- $custom := dict -}}
+{{- range $v.customKinds -}}
+{{- if not (and .name .apiVersion .kind .resource) }}{{ fail "Each of customKinds needs name, apiVersion, kind and resource." }}{{ end -}}
+{{- $name := trim .name | lower -}}
+{{- $group := splitList "/" .apiVersion | first | trim | lower -}}
+{{- $resource := trim .resource | lower -}}
+{{- $own := list -}}
+{{- range $builtin.CUSTOM.permissions }}{{ $own = append $own (merge (dict "group" $group "resource" $resource) .) }}{{ end -}}
+{{- $spellings := list $name (print $name "s") (print $resource "." $group) (print (trim .kind | lower) "." $group) -}}
+{{- if eq $name (trim .kind | lower) }}{{ $spellings = append $spellings $resource }}{{ end -}}
+{{- $_ := set $custom $name (dict "spellings" $spellings "permissions" $own) -}}
+{{- end -}}
+{{- $_ := unset $builtin "CUSTOM" -}}
+
+{{- $all := list -}}
+{{- $on := dict -}}
+{{- range $typed := include "gleaner.items" $v.kinds | fromJsonArray -}}
+{{- $found := false -}}
+{{- /* As in the daemon, a name that fits one of customKinds means that entry, and not a built-in kind. */ -}}
+{{- range $table := list $custom $builtin -}}
+{{- range $name, $kind := $table -}}
+{{- if and (not $found) (has $typed $kind.spellings) }}{{ $all = concat $all $kind.permissions }}{{ $found = true }}{{ $_ := set $on $name true }}{{ end -}}
+{{- end -}}
+{{- end -}}
+{{- if not $found -}}
+{{- fail (printf "kinds: %q is not a kind. The kinds are %s." $typed (keys $builtin $custom | uniq | sortAlpha | join ", ")) -}}
+{{- end -}}
+{{- end -}}
+
+{{- $features := dict
+  "adopt" $v.adopt
+  "funnel" (eq $v.convention "funnel")
+  "missingServiceTTL" (ne ($v.missingServiceTTL | default "never" | trim | lower) "never")
+-}}
+{{- if and $features.adopt (not $on.service) }}{{ fail "adopt changes Services, so kinds must hold service." }}{{ end -}}
+{{- if and $features.missingServiceTTL (not $on.job) }}{{ fail "missingServiceTTL deletes Jobs, so kinds must hold job." }}{{ end -}}
+
+{{- /* These permissions do not depend on the kinds. */ -}}
+{{- if ne ($v.events | default "none") "none" }}{{ $all = append $all (dict "group" "" "resource" "events" "verb" "create" "live" true) }}{{ end -}}
+{{- if not (include "gleaner.rolesSuffice" .) -}}
+{{- range list "list" "watch" -}}
+{{- $all = append $all (dict "group" "" "resource" "namespaces" "verb" . "cluster" true) -}}
+{{- end -}}
+{{- end -}}
+
+{{- $needed := list -}}
+{{- range $all -}}
+{{- if and (not (and $v.dryRun .live)) (or (not .when) (get $features .when)) }}{{ $needed = append $needed . }}{{ end -}}
+{{- end -}}
+{{- toJson $needed -}}
+{{- end -}}
+
+{{/* Whether gleaner can do without a watch of Namespaces, which only a ClusterRole can grant. */}}
+{{- define "gleaner.rolesSuffice" -}}
+{{- if and .Values.namespaces (not (trim (.Values.namespaceSelector | default ""))) }}true{{ end -}}
+{{- end -}}
+
+{{/* Turns a list of permissions into a role's rules, one for each resource. */}}
+{{- define "gleaner.rules" -}}
+{{- $verbs := dict -}}
+{{- range . -}}
+{{- $key := printf "%s/%s" .group .resource -}}
+{{- $_ := set $verbs $key (append (get $verbs $key | default list) .verb) -}}
+{{- end -}}
+{{- range $key, $list := $verbs }}
+- apiGroups: [{{ splitList "/" $key | first | quote }}]
+  resources: [{{ splitList "/" $key | last | quote }}]
+  verbs: {{ $list | uniq | sortAlpha | toJson }}
+{{- end -}}
+{{- end -}}
+
+{{/* A role and its binding. Without a namespace they are a ClusterRole and a ClusterRoleBinding. */}}
+{{- define "gleaner.role" -}}
+{{- $kind := ternary "Role" "ClusterRole" (not (empty .namespace)) -}}
+{{- /* With the release's namespace in it, the name is unique in the cluster. */ -}}
+{{- $name := printf "%s:%s%s" (include "gleaner.fullname" .root) .root.Release.Namespace (.suffix | default "") -}}
+{{- range $binding := list false true }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: {{ $kind }}{{ ternary "Binding" "" $binding }}
+metadata:
+  name: {{ quote $name }}
+  {{- with $.namespace }}
+  namespace: {{ quote . }}
+  {{- end }}
+  labels: {{- include "gleaner.labels" (list $.root nil) | nindent 4 }}
+{{- if $binding }}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: {{ $kind }}
+  name: {{ quote $name }}
+subjects:
+  - kind: ServiceAccount
+    name: {{ include "gleaner.serviceAccount" $.root | quote }}
+    namespace: {{ quote $.root.Release.Namespace }}
+{{- else }}
+rules: {{- $.rules | trim | nindent 2 }}
+{{- end }}
+{{- end }}
+{{- end -}}

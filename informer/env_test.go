@@ -1,0 +1,122 @@
+package informer_test
+
+import (
+	"context"
+	"log/slog"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"k8s.io/client-go/rest"
+	"k8s.io/klog/v2"
+
+	"gleaner/informer"
+	"gleaner/internal/cluster"
+	"gleaner/internal/kinds"
+	"gleaner/internal/object"
+	"gleaner/metrics"
+)
+
+func init() { klog.SetSlogLogger(slog.New(slog.DiscardHandler)) }
+
+// testEnv is real informers on an in-memory server. It is their handler and their log.
+type testEnv struct {
+	*testing.T
+	*server
+
+	mu     sync.Mutex
+	cached map[string]bool
+	synced bool
+	up     map[string]bool
+	log    strings.Builder
+}
+
+// onFakeClock runs a test in which time passes only while every goroutine waits. The server starts with the object "first".
+func onFakeClock(t *testing.T, kind *kinds.Kind, test func(*testEnv)) {
+	synctest.Test(t, func(t *testing.T) {
+		test(&testEnv{T: t, server: &server{kind: kind, names: []string{"first"}}, cached: map[string]bool{}, up: map[string]bool{}})
+	})
+}
+
+func (env *testEnv) start(namespaces ...string) {
+	client, err := cluster.New(&rest.Config{Host: "http://server.invalid", Transport: env.server}, &object.Reader{})
+	if err != nil {
+		env.Fatal(err)
+	}
+	ctx, stop := context.WithCancel(context.Background())
+	env.Cleanup(func() {
+		stop()
+		// A reflector that is backing off notices only afterwards that it has been stopped.
+		time.Sleep(2 * time.Minute)
+	})
+	options := informer.Options{
+		Client: client, Kinds: kinds.Set{env.kind}, Namespaces: namespaces,
+		Metrics: metrics.New(metrics.Options{Now: time.Now}), Log: slog.New(slog.NewTextHandler(env, nil)),
+	}
+	if err := informer.Start(ctx, options, env); err != nil {
+		env.Fatal(err)
+	}
+	env.wait(2 * time.Second)
+}
+
+func (env *testEnv) wait(d time.Duration) {
+	time.Sleep(d)
+	synctest.Wait()
+}
+
+func (env *testEnv) Write(line []byte) (int, error) {
+	env.mu.Lock()
+	defer env.mu.Unlock()
+	return env.log.Write(line)
+}
+
+func (env *testEnv) Changed(old, current *object.Object) {
+	env.mu.Lock()
+	defer env.mu.Unlock()
+	if old != nil {
+		delete(env.cached, old.Name)
+	}
+	if current != nil {
+		env.cached[current.Name] = true
+	}
+}
+
+func (env *testEnv) Filled(*kinds.Kind) {
+	env.mu.Lock()
+	defer env.mu.Unlock()
+	env.synced = true
+}
+
+func (env *testEnv) Watching(kind *kinds.Kind, up bool) { env.WatchingIn(kind, "", up) }
+
+func (env *testEnv) WatchingIn(_ *kinds.Kind, namespace string, up bool) {
+	env.mu.Lock()
+	defer env.mu.Unlock()
+	env.up[namespace] = up
+}
+
+func (env *testEnv) isUp(namespace string) bool {
+	env.mu.Lock()
+	defer env.mu.Unlock()
+	return env.up[namespace]
+}
+
+func (env *testEnv) logged(text string) int {
+	env.mu.Lock()
+	defer env.mu.Unlock()
+	return strings.Count(env.log.String(), text)
+}
+
+// assertHealthy checks that the cache has synced, holds just the named objects, and counts as fresh.
+func (env *testEnv) assertHealthy(names ...string) {
+	env.Helper()
+	env.mu.Lock()
+	defer env.mu.Unlock()
+	if cached := slices.Sorted(maps.Keys(env.cached)); !env.synced || !env.up[""] || !slices.Equal(cached, names) {
+		env.Fatalf("synced: %v; up: %v; cached: %v, want %v; the log:\n%s", env.synced, env.up, cached, names, env.log.String())
+	}
+}

@@ -1,0 +1,139 @@
+// Package admin answers gleaner explain, pending, history and restore. A running daemon
+// answers over HTTP, on a Unix socket beside its store. Without a daemon, the store's file is read.
+package admin
+
+import (
+	"context"
+	"fmt"
+	"iter"
+	"slices"
+	"time"
+
+	"gleaner/internal/kinds"
+	"gleaner/internal/object"
+	"gleaner/internal/report"
+	"gleaner/store"
+)
+
+// Topic is what a Request is about.
+type Topic string
+
+// The topics.
+const (
+	Pending Topic = "pending"
+	History Topic = "history"
+	// Object is what the store holds about one object.
+	Object Topic = "object"
+	// Verdict is Object together with the daemon's verdict, if a daemon answers.
+	Verdict Topic = "verdict"
+)
+
+// Request holds kinds as they were typed, because only the daemon knows the kinds of its --kind-file.
+type Request struct {
+	Topic      Topic
+	Kinds      []string
+	Namespaces []string
+	// Since narrows History.
+	Since time.Time
+	// Name is set for Object and Verdict, which need exactly one kind and one namespace.
+	Name string
+}
+
+// Response is one line of a reply. A list has one Response with a Row for each object. A request about one object has a single Response, without a Row.
+type Response struct {
+	Row *store.Deletion `json:",omitempty"`
+
+	// Kind is the kind as --kinds spells it.
+	Kind         string              `json:",omitempty"`
+	Pending      *store.Record       `json:",omitempty"`
+	Deleted      *store.Deletion     `json:",omitempty"`
+	HistorySince time.Time           `json:",omitzero"`
+	Explanation  *report.Explanation `json:",omitempty"`
+}
+
+// KindError says that a request names an unknown kind.
+type KindError struct{ error }
+
+// Server answers requests from a store.
+type Server struct {
+	Store *store.Store
+	Known kinds.Set
+	// Explain is nil if no daemon runs.
+	Explain func(context.Context, object.Key) (report.Explanation, error)
+}
+
+func (s *Server) respond(ctx context.Context, request Request, yield func(Response) bool) error {
+	wanted, err := s.resolve(request.Kinds)
+	if err != nil {
+		return err
+	}
+	var rows iter.Seq2[store.Deletion, error]
+	switch request.Topic {
+	case Pending:
+		rows = func(yield func(store.Deletion, error) bool) {
+			s.Store.Pending()(func(r store.Record, err error) bool { return yield(store.Deletion{Record: r}, err) })
+		}
+	case History:
+		if rows, err = s.history(wanted.Names(), request.Since); err != nil {
+			return err
+		}
+	case Object, Verdict:
+		response, err := s.object(ctx, request, wanted)
+		if err == nil {
+			yield(response)
+		}
+		return err
+	default:
+		return fmt.Errorf("this gleaner does not know the request %q", request.Topic)
+	}
+	names := wanted.Names()
+	for row, err := range rows {
+		if err != nil {
+			return err
+		}
+		row.Manifest = nil
+		if matches(names, row.Kind) && matches(request.Namespaces, row.Namespace) && !yield(Response{Row: &row}) {
+			break
+		}
+	}
+	return nil
+}
+
+func matches(filter []string, value string) bool {
+	return len(filter) == 0 || slices.Contains(filter, value)
+}
+
+// resolve also knows the kinds that only the store names, which came from the --kind-file of an earlier daemon.
+func (s *Server) resolve(typed []string) (wanted kinds.Set, err error) {
+	for _, name := range typed {
+		found, unknown := s.Known.Find(name)
+		if unknown != nil {
+			stored, err := s.storedKinds()
+			if err != nil {
+				return nil, err
+			}
+			found, _ = stored.Find(name)
+			if found == nil {
+				return nil, KindError{unknown}
+			}
+		}
+		wanted = wanted.With(found...)
+	}
+	return wanted, nil
+}
+
+func (s *Server) storedKinds() (stored kinds.Set, err error) {
+	names, err := s.Store.HistoryKinds()
+	for r, readErr := range s.Store.Pending() {
+		if readErr != nil {
+			return nil, readErr
+		}
+		if !slices.Contains(names, r.Kind) {
+			names = append(names, r.Kind)
+		}
+	}
+	for _, name := range names {
+		stored = append(stored, &kinds.Kind{Name: name})
+	}
+	return stored, err
+}

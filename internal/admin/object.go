@@ -1,0 +1,61 @@
+package admin
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"gleaner/internal/kinds"
+	"gleaner/internal/object"
+	"gleaner/internal/report"
+	"gleaner/store"
+)
+
+func (s *Server) object(ctx context.Context, request Request, versions kinds.Set) (response Response, err error) {
+	if len(versions) == 0 || len(request.Namespaces) != 1 {
+		return response, fmt.Errorf("a request about %q needs one kind and one namespace", request.Name)
+	}
+	kind := versions[0]
+	is := func(r store.Record) bool {
+		return r.Kind == kind.Name && r.Name == request.Name && (r.Namespace == request.Namespaces[0] || kind.ClusterScoped)
+	}
+	response.Kind = kind.Name
+	// The verdict is taken before the history is read, so that an object which gleaner has just deleted is found in one of the two.
+	if request.Topic == Verdict && s.Explain != nil {
+		if response.Explanation, err = Explain(ctx, versions, request.Namespaces[0], request.Name, s.Explain); err != nil {
+			return response, err
+		}
+		_ = s.Store.Flush()
+	}
+	for r, err := range s.Store.Pending() {
+		if err != nil {
+			return response, err
+		} else if is(r) {
+			response.Pending = &r
+		}
+	}
+	for d, err := range s.Store.History(kind.Name, time.Time{}) {
+		if err != nil {
+			return response, err
+		} else if is(d.Record) {
+			response.Deleted = &d
+		}
+	}
+	response.HistorySince, err = s.Store.HistoryStart(kind.Name)
+	return response, err
+}
+
+// Explain tries each version of a kind until it finds the object.
+func Explain(ctx context.Context, versions kinds.Set, namespace, name string, explain func(context.Context, object.Key) (report.Explanation, error)) (*report.Explanation, error) {
+	e := report.Explanation{State: report.Unknown, Note: "its kind is not defined any more"}
+	for _, kind := range versions.Where(func(k *kinds.Kind) bool { return k.Resource != "" }) {
+		var err error
+		if e, err = explain(ctx, object.Key{Kind: kind, Namespace: namespace, Name: name}); err != nil {
+			return nil, err
+		}
+		if e.State != report.Gone {
+			break
+		}
+	}
+	return &e, nil
+}

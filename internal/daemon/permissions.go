@@ -1,0 +1,126 @@
+package daemon
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"gleaner/internal/clock"
+	"gleaner/internal/cluster"
+	"gleaner/internal/events"
+	"gleaner/internal/kinds"
+)
+
+// Permissions lists the permissions without which gleaner run does not start.
+func (c Config) Permissions() []cluster.Permission {
+	var all []cluster.Permission
+	add := func(resource schema.GroupResource, clusterWide bool, verbs ...string) {
+		namespaces := c.Rules.Namespaces
+		if len(namespaces) == 0 || clusterWide {
+			namespaces = []string{""}
+		}
+		for _, namespace := range namespaces {
+			for _, verb := range verbs {
+				if p := (cluster.Permission{Verb: verb, Resource: resource, Namespace: namespace}); !slices.Contains(all, p) {
+					all = append(all, p)
+				}
+			}
+		}
+	}
+	for _, kind := range c.Rules.Kinds {
+		for _, need := range kind.Needs(c.Rules.Features()) {
+			if need.As != kinds.AsNamespace || !c.rolesSuffice() {
+				add(need.Kind.GVR().GroupResource(), need.Kind.ClusterScoped, need.Verbs(c.DryRun)...)
+			}
+		}
+	}
+	if c.rolesSuffice() {
+		for _, name := range c.Rules.Namespaces {
+			all = append(all, cluster.Permission{Verb: "get", Resource: kinds.Namespace.GVR().GroupResource(), Namespace: name, Name: name})
+		}
+	}
+	if c.EventsChosen && c.Events != events.None && !c.DryRun {
+		add(schema.GroupResource{Resource: "events"}, false, "create")
+	}
+	if e := c.Election; e != nil {
+		leases := schema.GroupResource{Group: "coordination.k8s.io", Resource: "leases"}
+		all = append(all,
+			cluster.Permission{Verb: "create", Resource: leases, Namespace: e.Namespace},
+			cluster.Permission{Verb: "get", Resource: leases, Namespace: e.Namespace, Name: e.Name},
+			cluster.Permission{Verb: "update", Resource: leases, Namespace: e.Namespace, Name: e.Name})
+	}
+	return all
+}
+
+// rolesSuffice reports whether gleaner can do without a watch of Namespaces, which only a ClusterRole can grant.
+func (c Config) rolesSuffice() bool { return len(c.Rules.Namespaces) > 0 && !c.Rules.ByNamespaceLabels }
+
+// mayWatchNamespaces is asked even if Roles would suffice, because a watch sees a new annotation at once.
+func (d *daemon) mayWatchNamespaces(ctx context.Context) bool {
+	namespaces := kinds.Namespace.GVR().GroupResource()
+	missing, err := d.Client.Missing(ctx, []cluster.Permission{{Verb: "list", Resource: namespaces}, {Verb: "watch", Resource: namespaces}})
+	return err == nil && len(missing) == 0
+}
+
+// checkPermissions waits for the API server, and fails if gleaner lacks a permission. An informer would only retry a 403 for ever.
+func (d *daemon) checkPermissions(ctx context.Context) error {
+	// A binding that was created a moment ago may not have reached the authorizer, so one refusal is not final.
+	const refusalsToFail = 3
+	for wait, refusals := time.Second/2, 0; ; {
+		missing, err := d.Client.Missing(ctx, d.Permissions())
+		if err == nil && len(missing) == 0 {
+			return nil
+		}
+		if apierrors.IsForbidden(err) && !d.Client.Starting(ctx) {
+			d.Log.Warn("not allowed to check its own permissions; any that is missing shows as a failing watch or DELETE", "error", err)
+			return nil
+		}
+		refusal := d.refusal(missing, err)
+		switch {
+		case ctx.Err() != nil:
+			return ctx.Err()
+		case refusal == nil && d.Once != nil:
+			return fmt.Errorf("cannot reach the API server: %w; check the network, --kubeconfig and --context", err)
+		case refusal == nil:
+			d.Log.Warn("cannot reach the API server, and keeps trying; check the network, --kubeconfig and --context", "server", d.Client.Host, "error", err)
+			wait = min(2*wait, 5*time.Second)
+		case !d.Client.Starting(ctx):
+			refusals++
+			if refusals == refusalsToFail {
+				return refusal
+			}
+			wait = time.Second / 2
+		}
+		if err := (clock.Real{}).Sleep(ctx, wait); err != nil {
+			return err
+		}
+	}
+}
+
+// refusal returns what to tell the user, or nil if waiting may help.
+func (d *daemon) refusal(missing []cluster.Permission, err error) error {
+	var untrusted *tls.CertificateVerificationError
+	switch {
+	case apierrors.IsUnauthorized(err):
+		return fmt.Errorf("the API server at %s does not accept gleaner's credentials: %w; check --kubeconfig and --context", d.Client.Host, err)
+	case errors.As(err, &untrusted):
+		return fmt.Errorf("%w; check the certificate authority in the kubeconfig", err)
+	case len(missing) == 0:
+		return nil
+	}
+	names, advice := make([]string, len(missing)), "grant that, or narrow the scope with --kinds and --namespace"
+	for i, permission := range missing {
+		names[i] = permission.String()
+	}
+	if !slices.ContainsFunc(missing, func(p cluster.Permission) bool { return p.Verb != "delete" }) {
+		advice = "grant that, or use --dry-run"
+	}
+	return fmt.Errorf("missing permission to %s; %s", strings.Join(names, ", "), advice)
+}

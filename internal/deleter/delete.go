@@ -1,0 +1,204 @@
+package deleter
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"gleaner/internal/cluster"
+	"gleaner/internal/object"
+	"gleaner/internal/policy"
+	"gleaner/internal/record"
+	"gleaner/internal/verify"
+	"gleaner/store"
+)
+
+const (
+	// attemptTimeout bounds the live checks and the DELETE together.
+	attemptTimeout = 30 * time.Second
+	// replyTimeout is how long a DELETE that has been sent may wait for its reply once gleaner is stopping.
+	replyTimeout = time.Second
+)
+
+// attempt is one try at carrying out a verdict.
+type attempt struct {
+	object  *object.Object
+	verdict policy.Verdict
+}
+
+// attemptDelete is the only path to a DELETE. It waits for the rate limit, evaluates the object again, writes
+// the intent to disk, verifies the verdict with the API server, evaluates once more, and then sends the request.
+func (d *Deleter) attemptDelete(ctx context.Context, key object.Key) error {
+	// This first evaluation keeps an object that is no longer due from using up a slot of the rate limit.
+	if a, err := d.evaluate(key); a == nil {
+		return err
+	}
+	if err := d.limiter.waitForRateLimit(ctx); err != nil {
+		return err
+	}
+	a, err := d.evaluate(key)
+	if a == nil {
+		return err
+	}
+	ended := d.observers.attempting()
+	defer ended()
+	ctx, cancel := context.WithTimeout(ctx, attemptTimeout)
+	defer cancel()
+	if a.verdict.AdoptBy != nil {
+		return d.adopt(ctx, a)
+	}
+	if d.config.DryRun { // guard: dry-run
+		return d.dryRunDelete(ctx, a)
+	}
+
+	// The intent is written before the live checks, so that a slow disk cannot make their results stale.
+	intent, err := d.newIntent(ctx, a)
+	if err != nil {
+		return err
+	}
+	if err := d.intents.begin(key, intent); err != nil {
+		return err
+	}
+	defer d.resolver.resolveSoon(key)
+	err = d.config.Flush() // guard: intent-on-disk
+	if err != nil {
+		d.intents.abortIntent(key)
+		return fmt.Errorf("%w: %w", ErrDeferred, err)
+	}
+	if verified, err := d.verify(ctx, a); !verified {
+		d.intents.abortIntent(key)
+		return err
+	}
+	return d.sendDelete(ctx, a, intent)
+}
+
+// evaluate returns an attempt if key is due now, and otherwise nil.
+func (d *Deleter) evaluate(key object.Key) (*attempt, error) {
+	o, v, err := d.config.Tracker.Due(key)
+	if err != nil {
+		return nil, fmt.Errorf("%w: %w", ErrDeferred, err)
+	}
+	if o == nil {
+		return nil, nil
+	}
+	return &attempt{object: o, verdict: v}, nil
+}
+
+func (d *Deleter) newIntent(ctx context.Context, a *attempt) (intent store.Deletion, err error) {
+	if a.object.Kind.Restorable() { // guard: manifest-on-disk
+		intent.Manifest, err = d.config.Cluster.Manifest(ctx, a.object)
+		if err != nil {
+			d.config.Metrics.ConfirmFailed(a.object.Kind.Name, cluster.Code(err))
+			return intent, fmt.Errorf("cannot read the object's manifest: %w", err)
+		}
+		if intent.Manifest == nil {
+			return intent, fmt.Errorf("%w: the object has changed since it was cached", ErrDeferred)
+		}
+	}
+	intent.Record, intent.ResourceVersion, intent.At = record.New(a.object, a.verdict), a.object.ResourceVersion, d.config.Clock.Now()
+	return intent, nil
+}
+
+// verify runs the live checks, and then makes sure that nothing has changed while they ran.
+func (d *Deleter) verify(ctx context.Context, a *attempt) (verified bool, err error) {
+	key := a.object.Key
+	contradiction, err := d.liveChecks(ctx, a)
+	if err != nil {
+		d.config.Metrics.ConfirmFailed(key.Kind.Name, cluster.Code(err))
+		return false, fmt.Errorf("cannot verify the verdict with the API server: %w", err)
+	}
+	if contradiction != nil {
+		d.config.Log.Info("not an orphan after all; its grace period restarts", record.LogAttrs(record.New(a.object, *contradiction))...)
+		d.observers.foundInUse(key)
+		d.config.Tracker.RestartGrace(key, a.object.UID)
+		return false, nil
+	}
+	if due, err := d.stillDue(a); !due { // guard: evaluate-after-verify
+		return false, err
+	}
+	if !d.config.MayDelete() { // guard: pause-at-last-moment
+		return false, fmt.Errorf("%w: deleting has been paused, or the Lease has run out", ErrDeferred)
+	}
+	return ctx.Err() == nil, ctx.Err()
+}
+
+// liveChecks returns the verdict that the API server's facts call for, or nil if they agree with the attempt's verdict.
+func (d *Deleter) liveChecks(ctx context.Context, a *attempt) (contradiction *policy.Verdict, err error) {
+	result, err := d.verifier.Verify(ctx, a.object, a.verdict)
+	if err != nil || result.Contradiction != nil {
+		return result.Contradiction, err
+	}
+	if d.config.RefreshNamespace != nil { // guard: namespace-read-again
+		validUntil, err := d.config.RefreshNamespace(ctx, a.object.Namespace)
+		if err != nil {
+			return nil, err
+		}
+		result.LimitTo(validUntil)
+	}
+	if result.Expired(d.config.Clock.Now()) { // guard: stale-list
+		return nil, fmt.Errorf("the checks took over %v, so the first of them is stale: %w", verify.MaxAge, context.DeadlineExceeded)
+	}
+	return nil, nil
+}
+
+// stillDue reports whether the object and its verdict are the same as when the attempt began.
+func (d *Deleter) stillDue(a *attempt) (bool, error) {
+	again, err := d.evaluate(a.object.Key)
+	if again == nil {
+		return false, err
+	}
+	if again.object != a.object || again.verdict.Reason != a.verdict.Reason || again.verdict.Timer != a.verdict.Timer {
+		return false, fmt.Errorf("%w: the object or its verdict changed during the checks", ErrDeferred)
+	}
+	return true, nil
+}
+
+func (d *Deleter) dryRunDelete(ctx context.Context, a *attempt) error {
+	verified, err := d.verify(ctx, a)
+	if verified {
+		r := record.New(a.object, a.verdict)
+		d.config.Log.Info("would delete", record.LogAttrs(r)...)
+		d.observers.deleted(ctx, a.object.Key, r)
+		d.config.Tracker.MarkHandled(a.object.Key, a.object.UID)
+	}
+	return err
+}
+
+// sendDelete sends the DELETE, and moves the intent on according to the reply.
+func (d *Deleter) sendDelete(ctx context.Context, a *attempt, intent store.Deletion) error {
+	// If gleaner stops now, the request is not cancelled at once. That would leave the DELETE unconfirmed.
+	request, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	defer cancel()
+	stopWaiting := context.AfterFunc(ctx, func() { time.AfterFunc(replyTimeout, cancel) })
+	defer stopWaiting()
+
+	key := a.object.Key
+	err := d.config.Cluster.Delete(request, a.object)
+	switch {
+	case err == nil:
+		d.config.Tracker.MarkDeleted(key, a.object.UID)
+		deletion := d.intents.recordDeleted(key, d.config.Clock.Now())
+		d.reportDeleted(request, key, deletion)
+		return nil
+	case cluster.IsGone(err):
+		d.config.Tracker.MarkDeleted(key, a.object.UID)
+		d.intents.abortIntent(key)
+		return nil
+	case !cluster.Refused(err): // guard: lost-reply
+		d.intents.markUnconfirmed(key, intent)
+	default:
+		d.intents.abortIntent(key)
+	}
+	d.config.Metrics.DeleteFailed(key.Kind.Name, cluster.Code(err))
+	return fmt.Errorf("the DELETE failed: %w", err)
+}
+
+// reportDeleted is called once for each deletion, whether its reply came or it was resolved later.
+func (d *Deleter) reportDeleted(ctx context.Context, key object.Key, deletion store.Deletion) {
+	// A dry run can resolve the intent of an earlier live run, and its metrics must still show no deletion.
+	if !d.config.DryRun {
+		d.config.Metrics.Deleted(deletion.Kind, deletion.Namespace, deletion.Reason, d.config.Clock.Now().Sub(deletion.DeleteAt))
+	}
+	d.config.Log.Info("deleted", record.LogAttrs(deletion.Record)...)
+	d.observers.deleted(ctx, key, deletion.Record)
+}

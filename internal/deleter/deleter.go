@@ -1,0 +1,160 @@
+// Package deleter carries out the verdicts that are due, within the rate limit and the budget.
+// It is the only package that sends a DELETE.
+package deleter
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/types"
+
+	"gleaner/internal/clock"
+	"gleaner/internal/kinds"
+	"gleaner/internal/object"
+	"gleaner/internal/policy"
+	"gleaner/internal/verify"
+	"gleaner/internal/worker"
+	"gleaner/metrics"
+	"gleaner/queue"
+	"gleaner/store"
+)
+
+// ErrDeferred marks an attempt that gleaner itself has called off. Such an attempt is retried without a warning.
+var ErrDeferred = errors.New("deferred")
+
+// Tracker is the source of verdicts. Package tracker documents its methods.
+type Tracker interface {
+	Due(key object.Key) (*object.Object, policy.Verdict, error)
+	RestartGrace(key object.Key, uid types.UID)
+	MarkHandled(key object.Key, uid types.UID)
+	MarkDeleted(key object.Key, uid types.UID)
+}
+
+// Cluster is the API server, as package cluster provides it.
+type Cluster interface {
+	verify.Cluster
+	Delete(ctx context.Context, o *object.Object) error
+	Manifest(ctx context.Context, o *object.Object) ([]byte, error)
+	SetOwner(ctx context.Context, o, owner *object.Object) error
+}
+
+// Config is what a Deleter needs.
+type Config struct {
+	Limits
+	Features kinds.Features
+	Tracker  Tracker
+	// RefreshNamespace, if it is not nil, brings the Tracker's copy of a Namespace up to date. It returns until when that copy may be relied on.
+	RefreshNamespace func(ctx context.Context, name string) (validUntil time.Time, err error)
+
+	Cluster Cluster
+	Store   *store.Store
+	// Flush writes the store's staged changes to disk.
+	Flush   func() error
+	Metrics *metrics.Metrics
+	Log     *slog.Logger
+	Clock   clock.Clock
+}
+
+// Deleter is safe for concurrent use.
+type Deleter struct {
+	config    Config
+	observers observers
+	due       *queue.Queue[object.Key]
+	limiter   *limiter
+	verifier  *verify.Verifier
+	intents   *intents
+	resolver  *resolver
+}
+
+// New loads the intents that an earlier process left in the store.
+func New(config Config) (*Deleter, error) {
+	d := &Deleter{config: config, limiter: newLimiter(config), verifier: verify.New(config.Cluster, config.Features, config.Clock)}
+	// The kinds take turns, so that a backlog of one kind does not starve the others.
+	byKind := func(key object.Key) string { return key.Kind.Name }
+	d.due = queue.New(queue.Options[object.Key]{Now: config.Clock.Now, Name: "delete", Metrics: config.Metrics.Workqueue(), Lane: byKind})
+	d.intents = newIntents(config.Store, d.limiter.hasBudget)
+	d.resolver = newResolver(config, d.intents, d.reportDeleted)
+	return d, d.resolver.load()
+}
+
+// Observe adds an observer. It must be called before the Deleter is used.
+func (d *Deleter) Observe(o Observer) { d.observers = append(d.observers, o) }
+
+// Pools returns the workers that delete, and the one that resolves unconfirmed DELETEs.
+func (d *Deleter) Pools() []worker.Pool {
+	return []worker.Pool{
+		{Name: "delete", Queue: d.due, Workers: d.config.workers(), Process: d.processDelete},
+		d.resolver.pool(), // guard: resolver-has-own-worker
+	}
+}
+
+// SetDue queues a key that is due, and cancels the retry of a key that is not.
+func (d *Deleter) SetDue(key object.Key, due bool) {
+	if !due {
+		d.due.Forget(key)
+	} else if !d.due.Scheduled(key) {
+		d.due.Add(key)
+	}
+}
+
+// ObjectChanged has an unconfirmed DELETE of the object resolved at once, since the change may be its effect.
+func (d *Deleter) ObjectChanged(old, _ *object.Object) {
+	if old != nil && d.intents.isUnconfirmed(old.Key) {
+		d.resolver.queue.Add(old.Key)
+	}
+}
+
+// Unconfirmed returns the objects for which it is not known whether a DELETE took effect.
+func (d *Deleter) Unconfirmed() []object.Key { return d.intents.unconfirmedKeys() }
+
+// HasBudget reports whether --delete-budget allows another DELETE now.
+func (d *Deleter) HasBudget() bool { return d.limiter.hasBudget() }
+
+// Obstacle says why the object would not be deleted now if it were due. It is empty if nothing is in the way.
+func (d *Deleter) Obstacle(key object.Key) string {
+	_, _, stale := d.config.Tracker.Due(key)
+	switch {
+	case d.config.DryRun:
+		return "this is a dry run"
+	case !d.config.MayDelete():
+		return "deleting is paused"
+	case !d.limiter.hasBudget():
+		return "--delete-budget is spent"
+	case d.config.Store.Stats().Failing:
+		return "the store cannot be written"
+	case stale != nil:
+		return stale.Error()
+	case d.due.Scheduled(key):
+		return "an attempt failed, and will be repeated; the log has the error"
+	}
+	return ""
+}
+
+// processDelete makes one attempt for a key from the queue, and schedules a retry if the attempt fails.
+func (d *Deleter) processDelete(ctx context.Context, key object.Key) {
+	// The workqueue hands a key out again at once if it was added during a failed attempt. Its backoff must still hold.
+	if d.due.Scheduled(key) {
+		return
+	}
+	err := d.resolver.resolveDelete(ctx, key)
+	if err == nil {
+		err = d.attemptDelete(ctx, key)
+	}
+	switch {
+	case ctx.Err() != nil:
+	case err == nil:
+		d.due.Forget(key)
+	default:
+		retryAfter, _ := apierrors.SuggestsClientDelay(err)
+		tries := d.due.Retry(key, time.Duration(retryAfter)*time.Second)
+		level := slog.LevelWarn
+		if errors.Is(err, ErrDeferred) {
+			level = slog.LevelDebug
+		}
+		d.config.Log.Log(ctx, level, "will try again", "kind", key.Kind.Name, "namespace", key.Namespace, "name", key.Name, "tries", tries, "error", err)
+		d.observers.failed(key, tries, err)
+	}
+}

@@ -1,0 +1,80 @@
+package kinds
+
+import (
+	"cmp"
+	_ "embed" // for workloads.yaml
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+)
+
+const (
+	rbacGroup = "rbac.authorization.k8s.io"
+
+	workloadNotRestorable = "a workload would run again, so its manifest is not stored"
+	storageNotRestorable  = "a manifest would not bring its data back, so none is stored"
+)
+
+// The kinds of Kubernetes itself that have rules of their own.
+var (
+	Job = kubernetesKind(Kind{Kind: "Job", Group: "batch", Rule: WorkloadRule, Format: Typed, IndexedByUID: true, NotRestorable: workloadNotRestorable})
+	Pod = kubernetesKind(Kind{
+		Kind: "Pod", Aliases: []string{"po"}, Rule: WorkloadRule, Format: Typed, NotRestorable: workloadNotRestorable,
+		Watched: FinishedPods, UnfinishedSelector: "status.phase!=Succeeded,status.phase!=Failed",
+	})
+	// Services and EndpointSlices are small, and leak by the ten thousand. They come in larger pages
+	// because, for each page, the API server's cache walks all that is left of the list.
+	Service       = kubernetesKind(Kind{Kind: "Service", Aliases: []string{"svc"}, Rule: ServiceRule, Format: Typed, IndexedByUID: true, PageSize: 2500})
+	EndpointSlice = kubernetesKind(Kind{
+		Kind: "EndpointSlice", Group: "discovery.k8s.io", Rule: EndpointSliceRule, Format: Typed, PageSize: 1000,
+		NotRestorable: "Kubernetes creates a Service's EndpointSlices itself; restore the Service",
+	})
+	Namespace = kubernetesKind(Kind{Kind: "Namespace", ClusterScoped: true})
+)
+
+// The companions. A new one that no Go code needs to name can be written straight into the list at the end.
+var (
+	podSpecs = Set{Job, Pod}
+
+	ConfigMap      = companion(Kind{Kind: "ConfigMap", Aliases: []string{"cm"}}, Companion{UsedBy: podSpecs})
+	Secret         = companion(Kind{Kind: "Secret", NotRestorable: "a Secret is never read or stored"}, Companion{UsedBy: podSpecs})
+	ServiceAccount = companion(Kind{Kind: "ServiceAccount", Aliases: []string{"sa"}}, Companion{UsedBy: podSpecs})
+	Role           = companion(Kind{Kind: "Role", Group: rbacGroup}, Companion{UsedBy: Set{RoleBinding}})
+	RoleBinding    = companion(Kind{Kind: "RoleBinding", Group: rbacGroup, Format: Typed}, Companion{UsedBy: podSpecs, UsedThrough: ServiceAccount})
+	PVC            = companion(Kind{Kind: "PersistentVolumeClaim", Aliases: []string{"pvc"}, NotRestorable: storageNotRestorable}, Companion{UsedBy: podSpecs})
+	PV             = companion(
+		Kind{Kind: "PersistentVolume", Aliases: []string{"pv"}, ClusterScoped: true, Format: Typed, NotRestorable: storageNotRestorable},
+		Companion{UsedBy: podSpecs, UsedThrough: PVC, BelongsTo: PVC})
+
+	companions = Set{ConfigMap, Secret, ServiceAccount, Role, RoleBinding, PVC, PV}
+)
+
+// kubernetesKind fills in the names that follow from k.Kind.
+func kubernetesKind(k Kind) *Kind {
+	k.Name = strings.ToLower(k.Kind)
+	k.Version, k.Resource = cmp.Or(k.Version, "v1"), cmp.Or(k.Resource, k.Name+"s")
+	return &k
+}
+
+func companion(k Kind, c Companion) *Kind {
+	k.Rule, k.Watched, k.Companion = CompanionRule, LabelledObjects, &c
+	return kubernetesKind(k)
+}
+
+//go:embed workloads.yaml
+var workloadsYAML []byte
+
+var customWorkloads = sync.OnceValue(func() Set {
+	entries, _, err := parse(workloadsYAML)
+	if err != nil {
+		panic(fmt.Sprint("workloads.yaml: ", err))
+	}
+	return entries.kinds()
+})
+
+// Default is what gleaner deletes if --kinds is not given.
+func Default() Set { return Set{Job, Service, EndpointSlice} }
+
+// Builtin is every kind that --kinds takes without a --kind-file.
+func Builtin() Set { return slices.Concat(Default(), Set{Pod}, customWorkloads(), companions) }

@@ -1,0 +1,159 @@
+package kinds
+
+import (
+	"encoding/json"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"gleaner/test/golden"
+)
+
+// permission is one item of the chart's files/kinds.json.
+type permission struct {
+	Group    string `json:"group"`
+	Resource string `json:"resource"`
+	Verb     string `json:"verb"`
+	Cluster  bool   `json:"cluster,omitempty"`
+	// Live is whether a dry run does without the permission.
+	Live bool `json:"live,omitempty"`
+	// When is the feature that calls for the permission, if the kind does not always need it.
+	When string `json:"when,omitempty"`
+}
+
+// permissionsOf leaves out Namespaces, for which the chart chooses between a Role and a ClusterRole.
+func permissionsOf(kind *Kind) (all []permission) {
+	for _, feature := range []struct {
+		name string
+		on   Features
+	}{{"", Features{}}, {"adopt", Features{Adopt: true}}, {"funnel", Features{Funnel: true}}, {"missingServiceTTL", Features{MissingServiceTTL: true}}} {
+		feature.on.Kinds = Set{kind}
+		for _, need := range kind.Needs(feature.on) {
+			for _, verb := range need.Verbs(false) {
+				p := permission{need.Kind.Group, need.Kind.Resource, verb, need.Kind.ClusterScoped, !slices.Contains(need.Verbs(true), verb), ""}
+				alwaysNeeded := slices.Contains(all, p)
+				p.When = feature.name
+				if need.As != AsNamespace && !alwaysNeeded && !slices.Contains(all, p) {
+					all = append(all, p)
+				}
+			}
+		}
+	}
+	return all
+}
+
+// firstVersions returns one kind for each name.
+func firstVersions() Set {
+	return slices.CompactFunc(Builtin(), func(a, b *Kind) bool { return a.Name == b.Name })
+}
+
+func TestGeneratedPermissionsOfTheChart(t *testing.T) {
+	type entry struct {
+		Spellings   []string     `json:"spellings,omitempty"`
+		Permissions []permission `json:"permissions"`
+	}
+	var lines []string
+	add := func(name string, e entry) {
+		data, err := json.Marshal(e)
+		if err != nil {
+			t.Fatal(err)
+		}
+		lines = append(lines, `  "`+name+`": `+string(data))
+	}
+	for _, kind := range firstVersions() {
+		add(kind.Name, entry{kind.Spellings(), permissionsOf(kind)})
+	}
+	// The chart copies this entry for each of customKinds, and fills in the group and the resource.
+	custom := *customWorkloads()[0]
+	custom.Group, custom.Resource = "", ""
+	add("CUSTOM", entry{Permissions: permissionsOf(&custom)})
+	golden.File(t, "charts/gleaner/files/kinds.json", []byte("{\n"+strings.Join(lines, ",\n")+"\n}\n"))
+}
+
+func TestGeneratedPermissionsPage(t *testing.T) {
+	rows := [][]string{{"Kind in `kinds`", "To evaluate", "To delete"}}
+	for _, kind := range firstVersions() {
+		rows = append(rows, []string{golden.Code(kind.Name), summarize(permissionsOf(kind), false), summarize(permissionsOf(kind), true)})
+	}
+	golden.Section(t, "docs/permissions.md", "permissions", golden.Table(rows))
+}
+
+// summarize gives "VERB, VERB `RESOURCE`; ..." for the permissions that need no feature.
+func summarize(permissions []permission, live bool) string {
+	var resources []string
+	verbs := map[string][]string{}
+	for _, p := range permissions {
+		name := strings.TrimSuffix(p.Resource+"."+p.Group, ".")
+		if p.Live != live || p.When != "" {
+			continue
+		}
+		if verbs[name] == nil {
+			resources = append(resources, name)
+		}
+		verbs[name] = append(verbs[name], p.Verb)
+	}
+	for i, name := range resources {
+		resources[i] = strings.Join(verbs[name], ", ") + " " + golden.Code(name)
+	}
+	return strings.Join(resources, "; ")
+}
+
+func describeTest(test Test) string {
+	text := golden.Code(test.Condition)
+	if test.Field != nil {
+		text = golden.Code(test.Field.String()) + " is " + golden.Code(test.Values...)
+	}
+	if test.CEL != nil {
+		text = describeSource(Source{CEL: test.CEL})
+	}
+	if test.OnlyIf != nil {
+		text += " and " + describeTest(*test.OnlyIf)
+	}
+	return text
+}
+
+func describeSource(source Source) string {
+	if source.CEL != nil {
+		return golden.Code(strings.Join(strings.Fields(source.CEL.Source), " "))
+	}
+	return golden.Code(source.Field.String())
+}
+
+func TestGeneratedWorkloads(t *testing.T) {
+	rows := [][]string{{"Kind", "API version", "Succeeded", "Failed", "Own TTL"}}
+	for _, k := range customWorkloads() {
+		w := k.Workload
+		rows = append(rows, []string{golden.Code(k.Name), golden.Code(k.APIVersion()), describeTest(w.Succeeded), describeTest(w.Failed), describeSource(w.OwnTTL)})
+	}
+	golden.Section(t, "docs/systems.md", "workloads", golden.Table(rows))
+}
+
+func TestGeneratedCompanions(t *testing.T) {
+	rows := [][]string{{"Kind", "Stays while it is used by", "Restorable"}}
+	for _, k := range companions {
+		var users []string
+		for _, user := range k.Companion.UsedBy {
+			users = append(users, "a "+user.Kind)
+		}
+		usedBy, restorable := strings.Join(users, " or "), "Yes"
+		if through := k.Companion.UsedThrough; through != nil {
+			usedBy += ", through its " + through.Kind
+		}
+		if !k.Restorable() {
+			restorable = "No: " + k.NotRestorable
+		}
+		rows = append(rows, []string{golden.Code(k.Name), usedBy, restorable})
+	}
+	golden.Section(t, "docs/systems.md", "companions", golden.Table(rows))
+}
+
+func TestGeneratedKindFileExamples(t *testing.T) {
+	for _, name := range []string{"spark", "cel"} {
+		data, err := os.ReadFile("testdata/" + name + ".yaml")
+		if err != nil {
+			t.Fatal(err)
+		}
+		golden.Section(t, "docs/kind-files.md", name, "```yaml\n"+string(data)+"```\n")
+	}
+}

@@ -1,0 +1,68 @@
+package kinds
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// Set is a list of kinds without repeats.
+type Set []*Kind
+
+// Has reports whether k is in the set.
+func (s Set) Has(k *Kind) bool { return slices.Contains(s, k) }
+
+// With returns the set with the given kinds added.
+func (s Set) With(more ...*Kind) Set {
+	for _, k := range more {
+		if !s.Has(k) {
+			s = append(slices.Clip(s), k)
+		}
+	}
+	return s
+}
+
+// Where returns the kinds that pass the test.
+func (s Set) Where(test func(*Kind) bool) Set {
+	return slices.DeleteFunc(slices.Clone(s), func(k *Kind) bool { return !test(k) })
+}
+
+// Names lists the kinds as --kinds spells them.
+func (s Set) Names() []string {
+	var names []string
+	for _, k := range s {
+		if !slices.Contains(names, k.Name) {
+			names = append(names, k.Name)
+		}
+	}
+	return names
+}
+
+// Find matches a typed name in any letter case, singular or plural. It returns every version of the kind.
+// If the name fits both a kind of the user's and a built-in one, it means the user's.
+func (s Set) Find(typed string) (Set, error) {
+	name := strings.ToLower(strings.TrimSpace(typed))
+	found := s.Where(func(k *Kind) bool { return slices.Contains(k.Spellings(), name) })
+	if len(found) == 0 {
+		return nil, fmt.Errorf("unknown kind %q; the kinds are %s", typed, strings.Join(s.Names(), ", "))
+	}
+	if i := slices.IndexFunc(found, func(k *Kind) bool { return k.FromFile && slices.Contains(k.fullNames(), name) }); i >= 0 {
+		return found.Where(func(k *Kind) bool { return k.Name == found[i].Name }), nil
+	}
+	return found, nil
+}
+
+// Compile compiles the kinds' CEL expressions, so that a mistake in one is reported before any object is read.
+func (s Set) Compile() error {
+	for _, k := range s {
+		if k.Workload == nil {
+			continue
+		}
+		for _, e := range k.Workload.expressions() {
+			if err := e.Compile(); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,64 @@
+package object
+
+import (
+	"slices"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"gleaner/internal/kinds"
+)
+
+// FieldCoverage finds the fields that a kind's tests read and that none of its objects has,
+// which is what a typo in a kind file looks like. It is not safe for concurrent use.
+type FieldCoverage struct {
+	// unseen has an entry for each kind of which an object has been read.
+	unseen map[*kinds.Kind][]testedField
+}
+
+type testedField struct {
+	path kinds.Path
+	// inCEL is set for a field that an expression reads. Letter case matters there.
+	inCEL bool
+}
+
+func (f *FieldCoverage) observe(kind *kinds.Kind, c content) {
+	if f.unseen == nil {
+		f.unseen = map[*kinds.Kind][]testedField{}
+	}
+	fields, known := f.unseen[kind]
+	if !known {
+		fields = testedFields(kind.Workload)
+	}
+	f.unseen[kind] = slices.DeleteFunc(fields, func(field testedField) bool {
+		if !field.inCEL {
+			return c.field(field.path) != nil
+		}
+		_, found, _ := unstructured.NestedFieldNoCopy(c, field.path...)
+		return found
+	})
+}
+
+func testedFields(w *kinds.Workload) (fields []testedField) {
+	for _, test := range w.Tests() {
+		switch {
+		case test.CEL != nil:
+			for _, path := range test.CEL.Fields() {
+				fields = append(fields, testedField{path: path, inCEL: true})
+			}
+		case test.Field != nil:
+			fields = append(fields, testedField{path: test.Field})
+		default:
+			fields = append(fields, testedField{path: conditionsPath})
+		}
+	}
+	return fields
+}
+
+// Unseen returns the fields that no object of the kind had. It returns none if the kind has no objects.
+func (f *FieldCoverage) Unseen(kind *kinds.Kind) (paths []string) {
+	for _, field := range f.unseen[kind] {
+		paths = append(paths, field.path.String())
+	}
+	slices.Sort(paths)
+	return slices.Compact(paths)
+}

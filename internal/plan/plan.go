@@ -1,0 +1,72 @@
+// Package plan reaches verdicts without a daemon, from one list of the cluster. It serves gleaner plan and gleaner explain.
+package plan
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"slices"
+	"time"
+
+	"gleaner/informer"
+	"gleaner/internal/clock"
+	"gleaner/internal/cluster"
+	"gleaner/internal/index"
+	"gleaner/internal/kinds"
+	"gleaner/internal/object"
+	"gleaner/internal/policy"
+	"gleaner/internal/verify"
+)
+
+// Snapshot is what a daemon that was started now would have in its caches.
+type Snapshot struct {
+	rules   *policy.Rules
+	client  *cluster.Client
+	objects *index.Index
+	log     *slog.Logger
+}
+
+// Take lists the given kinds in the given namespaces, or in all namespaces if none is given.
+func Take(ctx context.Context, rules *policy.Rules, client *cluster.Client, listed kinds.Set, namespaces []string, log *slog.Logger) (*Snapshot, error) {
+	s := &Snapshot{rules: rules, client: client, objects: index.New(), log: log}
+	coverage := &object.FieldCoverage{}
+	client.Reader.Coverage = coverage
+	if err := informer.List(ctx, informer.Options{Client: client, Kinds: listed, Namespaces: namespaces, Log: log}, s.objects.Put); err != nil {
+		return nil, err
+	}
+	for _, kind := range listed {
+		s.objects.MarkSynced(kind)
+		if unseen := coverage.Unseen(kind); kind.FromFile && len(unseen) > 0 {
+			log.Warn("no object of this kind has a field that its succeeded or failed test reads; check the kind file for a typo", "kind", kind.Name, "fields", unseen)
+		}
+	}
+	return s, nil
+}
+
+// Verdicts visits the verdict that a daemon started at now would reach on each object, after the live checks.
+func (s *Snapshot) Verdicts(ctx context.Context, now time.Time, visit func(*object.Object, policy.Verdict)) error {
+	warned := map[string]bool{}
+	for _, namespace := range slices.Sorted(s.objects.Namespaces()) {
+		// On a stopped clock no list expires, so each is made once for the namespace.
+		verifier := verify.New(s.client, s.rules.Features(), clock.Stopped{At: now})
+		for o := range s.objects.In(namespace) {
+			v := s.rules.Evaluate(o, s.objects, policy.GraceTimer{}, now)
+			if v.Action == policy.None {
+				continue
+			}
+			result, err := verifier.VerifyUncached(ctx, o, v)
+			if err != nil {
+				return fmt.Errorf("cannot check what uses %s %q: %w", o.Kind.Name, o.Path(), err)
+			}
+			if result.Contradiction != nil {
+				v = *result.Contradiction
+			}
+			if v.Reason == policy.BadExpression && !warned[v.Message] {
+				warned[v.Message] = true
+				s.log.Warn("keeping the objects on which a CEL expression fails", "kind", o.Kind.Name, "example", o.Path(), "error", o.ExpressionError())
+			}
+			visit(o, v)
+		}
+	}
+	return nil
+}

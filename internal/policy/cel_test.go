@@ -1,0 +1,115 @@
+package policy_test
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"gleaner/internal/kinds"
+	f "gleaner/test/fixture"
+)
+
+// withBuilds enables the kind of the manual's CEL example. Each pair of arguments is a key of its entry and the expression to use there.
+func withBuilds(t *testing.T, replacements ...string) func(*flags) {
+	example, err := os.ReadFile("../kinds/testdata/cel.yaml")
+	text := string(example)
+	for i := 0; i < len(replacements); i += 2 {
+		before, rest, _ := strings.Cut(text, replacements[i]+":")
+		upToCEL, rest, _ := strings.Cut(rest, "cel: ")
+		_, after, _ := strings.Cut(rest, "\n")
+		text = fmt.Sprintf("%s%s:%scel: %q\n%s", before, replacements[i], upToCEL, replacements[i+1], after)
+	}
+	path := filepath.Join(t.TempDir(), "kinds.yaml")
+	if err != nil || os.WriteFile(path, []byte(text), 0o600) != nil {
+		t.Fatal("cannot copy the example: ", err)
+	}
+	all, _, err := kinds.ReadFile(path)
+	if err == nil {
+		err = all.Compile()
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	return func(c *flags) { c.Rules.Kinds, c.Reader.Kinds = all, all }
+}
+
+func build(succeeded string) *unstructured.Unstructured { return f.Build("x", succeeded, ago(day)) }
+
+func TestCELSaysWhetherAndWhenAWorkloadFinished(t *testing.T) {
+	example := withBuilds(t)
+	run(t, []row{
+		{name: "True", objects: given(build("True")), want: succeeded, flags: example},
+		{name: "False", objects: given(build("False")), want: failed, flags: example},
+		{name: "Unknown", objects: given(build("Unknown")), want: "keep unfinished", flags: example},
+		{name: "no status", objects: given(f.CIBuild.New("x")), want: "keep unfinished", flags: example},
+		{name: "null status", objects: given(f.Set(f.CIBuild.New("x"), "status", "null")), want: "keep unfinished", flags: example},
+		{name: "only the other test lacks a field", objects: given(build("True")), want: succeeded, flags: withBuilds(t, "failed", "object.status.failures > 0")},
+		{name: "both tests pass", objects: given(build("True")), want: failed, flags: withBuilds(t, "failed", "true")},
+		{name: "timestamp", objects: given(build("True")), want: "wait succeeded 1h0m0s", flags: withBuilds(t, "finishTime", "timestamp(object.status.completionTime) + duration('1h')")},
+		{name: "no finish time", objects: given(build("True")), want: "keep no-finish-time", flags: withBuilds(t, "finishTime", "object.status.?endTime")},
+		{name: "finish time is the epoch", objects: given(build("True")), want: "keep no-finish-time", flags: withBuilds(t, "finishTime", "timestamp(0)")},
+	})
+}
+
+func TestFailingExpressionKeeps(t *testing.T) {
+	const costly = "lists.range(2000).all(a, lists.range(2000).all(b, a + b >= 0))"
+	var rows []row
+	for _, test := range []struct{ key, expression, says string }{
+		{"failed", "object.status.completionTime > 1", "failed: no such overload"},
+		{"failed", "object.status.conditions[3].status == 'True'", "out of bounds"},
+		{"failed", costly, "cost limit"},
+		{"succeeded", "object.status.completionTime", "must be a bool"},
+		{"finishTime", "object.status.endTime", "finishTime: no such key: endTime"},
+		{"finishTime", "object.kind", `the string \"Build\"`},
+		{"ownTTL", "object.spec.ttlSeconds", "no such key"},
+		{"ownTTL", "dyn('never')", "must be seconds"},
+		{"ownTTL", "-1", "cannot be negative"},
+		{"minTTL", "'soon'", "must be seconds"},
+		{"minTTL", "0.0 / 0.0", "must be seconds"},
+		{"holds", "object.metadata.labels.upload == 'pending'", "holds[0]: no such key"},
+		{"holds", "dyn(null)", "null"},
+	} {
+		// Not even gleaner/ttl gets such an object deleted.
+		rows = append(rows, row{name: test.key + " " + test.expression, objects: given(ttl(build("True"), "0")), want: "keep bad-expression", says: test.says, flags: withBuilds(t, test.key, test.expression)})
+	}
+	run(t, rows)
+}
+
+func TestCELTTLs(t *testing.T) {
+	example, twoDays := withBuilds(t), withBuilds(t, "minTTL", "2 * 86400")
+	release := func() *unstructured.Unstructured { return f.Set(build("True"), "spec.release", "true") }
+	namespace := func(ttl string) f.Object { return f.Annotated(f.Namespace("batch"), "gleaner/succeeded-ttl", ttl) }
+	run(t, []row{
+		{name: "own TTL in seconds", objects: given(f.Set(build("False"), "spec.ttlSeconds", "86400")), want: "wait own-ttl 5m0s", flags: example},
+		{name: "own TTL is null", objects: given(f.Set(build("False"), "spec.ttlSeconds", "null")), want: failed, flags: example},
+		{name: "own TTL as a duration", objects: given(build("False")), want: "wait own-ttl 1h5m0s", flags: withBuilds(t, "ownTTL", "duration('25h')")},
+		{name: "own TTL of centuries", objects: given(build("False")), want: "keep own-ttl", flags: withBuilds(t, "ownTTL", "1e30")},
+
+		{name: "minTTL below the flag", objects: given(build("False")), want: failed, says: "--failed-ttl", flags: twoDays},
+		{name: "minTTL above the flag", objects: given(build("True")), want: "wait succeeded 24h0m0s", says: "minTTL", flags: twoDays},
+		{name: "minTTL above the Namespace's", objects: given(build("True"), namespace("1h")), want: "wait succeeded 24h0m0s", flags: twoDays},
+		{name: "minTTL below the Namespace's", objects: given(build("True"), namespace("3d")), want: "wait succeeded 48h0m0s", flags: twoDays},
+		{name: "minTTL is never", objects: given(release()), want: "keep succeeded", says: "never", flags: example},
+		{name: "gleaner/ttl wins over minTTL", objects: given(ttl(release(), "1d")), want: "delete ttl-mark 0s", flags: example},
+		{name: "own TTL wins over minTTL", objects: given(f.Set(release(), "spec.ttlSeconds", fmt.Sprint((day - 5*time.Minute).Seconds()))), want: "delete own-ttl 0s", flags: example},
+	})
+}
+
+func TestHoldWinsOverEveryTTL(t *testing.T) {
+	example := withBuilds(t)
+	upload := func(o *unstructured.Unstructured, state string) f.Object {
+		return f.Labelled(o, "ci.example.com/upload", state)
+	}
+	run(t, []row{
+		{name: "held", objects: given(upload(build("True"), "pending")), want: "keep held", says: "The build's artifacts have not been uploaded.", flags: example},
+		{name: "released", objects: given(upload(build("True"), "done")), want: succeeded, flags: example},
+		{name: "gleaner/ttl", objects: given(ttl(upload(build("True"), "pending"), "0")), want: "keep held", flags: example},
+		{name: "own TTL", objects: given(upload(f.Set(build("True"), "spec.ttlSeconds", "0"), "pending")), want: "keep held", flags: example},
+		{name: "unfinished", objects: given(upload(build("Unknown"), "pending")), want: "keep unfinished", flags: example},
+	})
+}

@@ -1,0 +1,142 @@
+package policy
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"gleaner/internal/duration"
+	"gleaner/internal/kinds"
+	"gleaner/internal/object"
+)
+
+// Fact is one thing that a verdict rests on.
+type Fact struct{ Name, Value string }
+
+// Assessment is a verdict together with the facts behind it.
+type Assessment struct {
+	// OutOfScope says why the object has no verdict. If it is set, the other fields are not.
+	OutOfScope string
+	Object     *object.Object
+	Verdict    Verdict
+	Facts      []Fact
+}
+
+// Assess is Evaluate for gleaner explain. o is nil if no object with the key is cached.
+func (r *Rules) Assess(key object.Key, o *object.Object, facts Facts, timer GraceTimer, now time.Time) Assessment {
+	if why := r.Excludes(key, o, facts); why != "" {
+		return Assessment{OutOfScope: why}
+	}
+	e := evaluation{Rules: r, o: o, facts: facts, timer: timer, now: now}
+	return Assessment{Object: o, Verdict: e.verdict(), Facts: e.describe()}
+}
+
+func newFact(name string, values ...string) Fact {
+	const maxValues = 10
+	slices.Sort(values)
+	if len(values) == 0 {
+		values = []string{"none"}
+	} else if len(values) > maxValues {
+		values = append(values[:maxValues], fmt.Sprintf("and %d more", len(values)-maxValues))
+	}
+	return Fact{name, strings.Join(values, "; ")}
+}
+
+// describe lists what the rules read of the object and of the objects around it.
+func (e evaluation) describe() (list []Fact) {
+	o, rule := e.o, e.o.Kind.Rule
+	if rule == kinds.WorkloadRule {
+		list = describeWorkload(o)
+	}
+	var owners, parents, users, endpointSlices []string
+	for _, owner := range o.Owners() {
+		owners = append(owners, owner.Type.String()+" "+owner.Name)
+	}
+	if rule != kinds.EndpointSliceRule || len(owners) > 0 {
+		list = append(list, newFact("Owners", owners...))
+	}
+	list = append(list, newFact("Marks", describeMarks(o.Marks())...), newFact("Namespace's marks", describeMarks(e.namespaceMarks())...))
+	for _, l := range e.parents() {
+		state := ", which is gone"
+		if e.existing([]object.Link{l}) != nil {
+			state = ", which exists"
+		}
+		parents = append(parents, describe(l)+state)
+	}
+	if rule != kinds.WorkloadRule || len(parents) > 0 {
+		list = append(list, newFact("Belongs to", parents...))
+	}
+	if rule == kinds.ServiceRule {
+		for _, slice := range liveSlices(o, e.facts) {
+			endpointSlices = append(endpointSlices, slice.Name+map[bool]string{true: ", with endpoints", false: ", empty"}[slice.HasEndpoints])
+		}
+		list = append(list, newFact("EndpointSlices", endpointSlices...))
+	}
+	if rule == kinds.ServiceRule || rule == kinds.CompanionRule {
+		for _, relation := range []object.Relation{object.Uses, object.Subdomain} {
+			for user := range e.facts.Linked(o.Key, relation) {
+				users = append(users, user.Kind.Kind+" "+user.Name)
+			}
+		}
+		list = append(list, newFact("Used by", users...))
+	}
+	return list
+}
+
+func describeWorkload(o *object.Object) []Fact {
+	if o.ExpressionError() != "" {
+		return []Fact{newFact("Finished", "not known")}
+	}
+	f := o.Finish
+	list := []Fact{newFact("Finished", describeFinish(f))}
+	if f == nil {
+		return list
+	}
+	list = append(list, newFact("Own TTL", describeTTL(ownTTLField(o.Kind), f.OwnTTL)...))
+	if minTTL := f.Retention().MinTTL; minTTL.Set {
+		list = append(list, newFact("Minimum TTL", describeTTL("minTTL", minTTL)...))
+	}
+	if f.Group != nil {
+		list = append(list, newFact("Group for --keep-last", f.Group.Name))
+	}
+	return list
+}
+
+func describeFinish(f *object.Finish) string {
+	if f == nil {
+		return "no"
+	}
+	outcome := map[bool]string{false: "succeeded", true: "failed"}[f.Failed]
+	if f.At.IsZero() {
+		return outcome + ", at a time that it does not give"
+	}
+	return outcome + " at " + f.At.UTC().Format(time.RFC3339)
+}
+
+func describeTTL(name string, ttl object.TTL) []string {
+	switch {
+	case ttl.Problem != "":
+		return []string{name + " (unreadable)"}
+	case ttl.Set:
+		return []string{name + "=" + duration.Format(ttl.Value)}
+	}
+	return nil
+}
+
+func describeMarks(m object.Marks) []string {
+	marks := slices.Concat(describeTTL(object.TTLMark, m.TTL), describeTTL(object.SucceededTTLMark, m.SucceededTTL), describeTTL(object.FailedTTLMark, m.FailedTTL))
+	if m.Keep {
+		marks = append(marks, object.KeepMark)
+	}
+	if m.Managed != "" {
+		marks = append(marks, m.Managed+" (a managed marker)")
+	}
+	return marks
+}
+
+// Change says what would lead to another verdict than one with the given reason.
+func Change(reason Reason) string {
+	reasons := Reasons()
+	return strings.ReplaceAll(reasons[slices.IndexFunc(reasons, func(d Description) bool { return d.Reason == reason })].Change, "`", "")
+}

@@ -1,0 +1,43 @@
+// Package policy decides what happens to an object. Its functions are pure:
+// facts and a time go in, and a verdict comes out. They have no client and no clock.
+package policy
+
+import (
+	"iter"
+	"time"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+
+	"gleaner/internal/duration"
+	"gleaner/internal/kinds"
+	"gleaner/internal/object"
+)
+
+// Rules holds the flags that verdicts depend on.
+type Rules struct {
+	Scope
+	SucceededTTL      time.Duration
+	FailedTTL         time.Duration
+	OrphanGrace       time.Duration
+	AllowOwners       []schema.GroupKind
+	MissingServiceTTL time.Duration
+	Adopt             bool
+	Funnel            bool
+	KeepLast          int
+}
+
+// Features returns the flags that decide what must be watched, and which permissions are needed.
+func (r *Rules) Features() kinds.Features {
+	return kinds.Features{Kinds: r.Kinds, Funnel: r.Funnel, Adopt: r.Adopt, MissingServiceTTL: r.MissingServiceTTL != duration.Never}
+}
+
+// Facts answers a rule's questions about other objects. Package index implements it.
+type Facts interface {
+	Get(key object.Key) *object.Object
+	ByUID(kind *kinds.Kind, namespace string, uid types.UID) *object.Object
+	Linked(target object.Key, relation object.Relation) iter.Seq[*object.Object]
+	AmongLast(o *object.Object, n int) bool
+	// Synced reports whether every object of the kind is known. A rule needs to ask only about a kind that is kinds.CachedIfWatched.
+	Synced(kind *kinds.Kind) bool
+}

@@ -1,0 +1,64 @@
+package tracker
+
+import (
+	"fmt"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"gleaner/internal/object"
+	"gleaner/internal/policy"
+)
+
+// The methods in this file are all that the deleter sees of a Tracker.
+
+// Due evaluates key again. It returns the object and its verdict if a deletion or an adoption is due now, and otherwise a nil
+// object. It returns an error if one is due but must wait, because a cache that the verdict rests on may be stale.
+func (t *Tracker) Due(key object.Key) (*object.Object, policy.Verdict, error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	e := t.evaluate(key)
+	if e.Verdict.Action == policy.Wait {
+		// The deadline has moved, and only process schedules deadlines.
+		t.queue.Add(key)
+	}
+	if !e.Due {
+		return nil, policy.Verdict{}, nil
+	}
+	if stale := t.health.staleCache(key, t.config.Clock.Now()); stale != nil {
+		return nil, policy.Verdict{}, fmt.Errorf("the watch of %s is down", stale.Qualified())
+	}
+	return e.Object, e.Verdict, nil
+}
+
+// RestartGrace is for an orphan that the API server has shown to be in use.
+func (t *Tracker) RestartGrace(key object.Key, uid types.UID) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.states.of(key, uid) != nil {
+		t.states.restartGrace(key)
+	}
+	t.queue.Add(key)
+}
+
+// MarkHandled keeps an object from being due again until its verdict has changed. It is for an adoption or a dry run, after which the object stays.
+func (t *Tracker) MarkHandled(key object.Key, uid types.UID) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if s := t.states.of(key, uid); s != nil {
+		s.handled = true
+	}
+	// If the verdict has changed meanwhile, the next evaluation clears the flag.
+	t.enqueue(key)
+}
+
+// MarkDeleted notes that an object is gone from the API server, before the watch says so.
+func (t *Tracker) MarkDeleted(key object.Key, uid types.UID) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if s := t.states.of(key, uid); s != nil {
+		t.states.markDeleted(key, s)
+		t.observers.deleted(key)
+		// The cache may already show the object as terminating, and then the metrics must count it so.
+		t.enqueue(key)
+	}
+}

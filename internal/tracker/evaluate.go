@@ -1,0 +1,87 @@
+package tracker
+
+import (
+	"context"
+
+	"gleaner/internal/kinds"
+	"gleaner/internal/object"
+	"gleaner/internal/policy"
+)
+
+// process evaluates a key from the queue, and queues it again for its deadline.
+func (t *Tracker) process(_ context.Context, key object.Key) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.queue.enqueueRescanBatch()
+	if key == checkpointKey {
+		t.onCheckpoint(Progress{Idle: t.queue.Len() == 0, Unsynced: t.health.unsynced()})
+		return
+	}
+	e := t.evaluate(key)
+	if e.Verdict.Action == policy.Wait {
+		t.queue.AddAt(key, e.Verdict.DeleteAt)
+	} else {
+		t.queue.Forget(key)
+	}
+	t.observers.processed(key, e.Due)
+}
+
+// evaluate applies the rules to the cached object, and brings its state in line with the verdict.
+func (t *Tracker) evaluate(key object.Key) Evaluation {
+	none := Evaluation{Key: key}
+	if !t.health.cachesSynced(key.Kind) {
+		return none
+	}
+	o, s := t.index.Get(key), t.states.byKey[key]
+	if o == nil {
+		t.forget(key)
+		return none
+	}
+	// A deletion and a creation can arrive as one update. The new object inherits nothing from the old one.
+	if s != nil && s.uid != o.UID { // guard: new-uid-new-timer
+		t.forget(key)
+		s = nil
+	}
+	if s == nil {
+		s = &state{}
+	}
+	if s.deleted && !o.Terminating {
+		return none
+	}
+	v := t.config.Rules.Evaluate(o, t.index, s.timer, t.config.Clock.Now())
+	if v.Action == policy.None {
+		t.forget(key)
+		return none
+	}
+	changed := t.states.update(o, s, v)
+	e := Evaluation{Key: key, Object: o, Verdict: v, Due: v.CallsForWrite() && !s.handled, ReasonChanged: changed, Facts: t.index}
+	t.observers.evaluated(e)
+	return e
+}
+
+func (t *Tracker) forget(key object.Key) {
+	if s := t.states.byKey[key]; s != nil {
+		t.states.forget(key, s)
+		t.observers.evaluated(Evaluation{Key: key})
+	}
+}
+
+// checkpointKey goes through the queue like an object's key. When it comes out, every key that went in before it has been evaluated.
+var checkpointKey = object.Key{}
+
+// Progress says how far a Tracker has come.
+type Progress struct {
+	// Idle is whether no key waits to be evaluated.
+	Idle bool
+	// Unsynced are the watched kinds whose caches have not synced.
+	Unsynced kinds.Set
+}
+
+// Checkpoint has report called once the keys that are queued now have been evaluated. No verdict changes
+// during that call. Like an Observer's functions, report must not call the Tracker.
+func (t *Tracker) Checkpoint(report func(Progress)) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.onCheckpoint = report
+	t.queue.Add(checkpointKey)
+}

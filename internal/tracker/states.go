@@ -1,0 +1,159 @@
+package tracker
+
+import (
+	"hash/maphash"
+	"unique"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"gleaner/internal/kinds"
+	"gleaner/internal/object"
+	"gleaner/internal/policy"
+	"gleaner/internal/record"
+	"gleaner/metrics"
+	"gleaner/store"
+)
+
+// state is what is remembered of one object between two evaluations.
+type state struct {
+	uid   types.UID
+	timer policy.GraceTimer
+	// countedAs is the series of gleaner_objects that counts the object, or zero.
+	countedAs unique.Handle[series]
+	// recordHash is a hash of the object's record in the store, or zero if the object has no record.
+	recordHash uint64
+	// deleted is set from the DELETE until the cache catches up, so that no second DELETE is sent.
+	deleted bool
+	// handled is set once an adoption, or a dry run's deletion, has been carried out and logged.
+	handled bool
+}
+
+type series struct {
+	action policy.Action
+	reason policy.Reason
+}
+
+// states holds every object's state, and keeps the store and the metrics in line with it. The Tracker's lock guards it.
+type states struct {
+	byKey   map[object.Key]*state
+	store   *store.Store
+	metrics *metrics.Metrics
+	// storeResets is how many replacements of the store the states reflect.
+	storeResets int
+}
+
+func newStates(db *store.Store, m *metrics.Metrics) *states {
+	return &states{byKey: map[object.Key]*state{}, store: db, metrics: m, storeResets: db.Stats().Resets}
+}
+
+func (all *states) load(enabled kinds.Set) error {
+	for r, err := range all.store.Pending() {
+		if err != nil {
+			return err
+		}
+		key, ok := record.Key(r, enabled)
+		if !ok {
+			// The kind is not watched, so no event would restart this grace timer.
+			all.store.Drop(r.Ref)
+			continue
+		}
+		all.byKey[key] = &state{uid: types.UID(r.UID), timer: record.Timer(r), recordHash: hash(r)}
+	}
+	return nil
+}
+
+// of returns the state of the object with this key and UID, or nil.
+func (all *states) of(key object.Key, uid types.UID) *state {
+	if s := all.byKey[key]; s != nil && s.uid == uid {
+		return s
+	}
+	return nil
+}
+
+// update notes a new verdict on o, and reports whether its action or reason is a change.
+func (all *states) update(o *object.Object, s *state, v policy.Verdict) (changed bool) {
+	all.byKey[o.Key] = s
+	s.uid, s.timer, s.handled = o.UID, v.Timer, s.handled && v.CallsForWrite()
+	if v.Pending() {
+		all.putRecord(s, record.New(o, v))
+	} else {
+		all.dropRecord(o.Key, s)
+	}
+	return all.count(o.Key, s, v)
+}
+
+func (all *states) forget(key object.Key, s *state) {
+	all.count(key, s, policy.Verdict{})
+	all.dropRecord(key, s)
+	delete(all.byKey, key)
+}
+
+func (all *states) markDeleted(key object.Key, s *state) {
+	s.deleted = true // guard: no-second-delete
+	all.dropRecord(key, s)
+	all.count(key, s, policy.Verdict{})
+}
+
+// restartGrace drops the record at once, so that a crash cannot bring the old timer back.
+func (all *states) restartGrace(key object.Key) {
+	if s := all.byKey[key]; s != nil && s.timer.Running() {
+		s.timer = policy.GraceTimer{}
+		all.dropRecord(key, s)
+	}
+}
+
+// resetIfStoreWasReplaced goes by the store's own count, because the damage may have been met by another caller's flush.
+func (all *states) resetIfStoreWasReplaced() bool {
+	resets := all.store.Stats().Resets
+	if resets == all.storeResets {
+		return false
+	}
+	all.storeResets = resets
+	for key, s := range all.byKey {
+		s.timer = policy.GraceTimer{}
+		all.dropRecord(key, s)
+	}
+	return true
+}
+
+func (all *states) putRecord(s *state, r store.Record) {
+	if sum := hash(r); sum != s.recordHash {
+		all.store.Put(r)
+		s.recordHash = sum
+	}
+}
+
+func (all *states) dropRecord(key object.Key, s *state) {
+	if s.recordHash != 0 {
+		all.store.Drop(record.Ref(key))
+		s.recordHash = 0
+	}
+}
+
+// count moves the object to its verdict's series of gleaner_objects, and reports whether that is a change.
+func (all *states) count(key object.Key, s *state, v policy.Verdict) bool {
+	var none, next unique.Handle[series]
+	if v.Action != policy.None {
+		next = unique.Make(series{v.Action, v.Reason})
+	}
+	if next == s.countedAs {
+		return false
+	}
+	if s.countedAs != none {
+		last := s.countedAs.Value()
+		all.metrics.CountObjects(key.Kind.Name, key.Namespace, string(last.action), string(last.reason), -1)
+	}
+	if next != none {
+		all.metrics.CountObjects(key.Kind.Name, key.Namespace, string(v.Action), string(v.Reason), 1)
+	}
+	s.countedAs = next
+	return true
+}
+
+var hashSeed = maphash.MakeSeed()
+
+// hash is never zero. It is the same for a record before it is written and after it is read back.
+func hash(r store.Record) uint64 {
+	r.Since, r.DeleteAt = r.Since.UTC(), r.DeleteAt.UTC()
+	return maphash.Comparable(hashSeed, r) | 1
+}

@@ -1,0 +1,101 @@
+// Package tracker keeps a current verdict for every cached object. It holds the index, the grace
+// timers, the health of the caches, and the queue of keys to evaluate.
+//
+// It does no I/O: it sends no request, and only stages changes in the store. So no slow disk or API
+// server can hold up an evaluation.
+package tracker
+
+import (
+	"log/slog"
+	"sync"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"gleaner/internal/clock"
+	"gleaner/internal/index"
+	"gleaner/internal/object"
+	"gleaner/internal/policy"
+	"gleaner/internal/worker"
+	"gleaner/metrics"
+	"gleaner/store"
+)
+
+// Config is what a Tracker needs.
+type Config struct {
+	Rules   *policy.Rules
+	Store   *store.Store
+	Metrics *metrics.Metrics
+	Log     *slog.Logger
+	Clock   clock.Clock
+}
+
+// Tracker implements informer.Handler. It is safe for concurrent use.
+type Tracker struct {
+	config    Config
+	observers observers
+
+	// mu makes a change to the index, and the restart of the grace timers that the change affects, one step.
+	// Otherwise a worker could see that a Job is gone, and still find the old timer of the Job's Service.
+	mu     sync.Mutex
+	index  *index.Index
+	states *states
+	health *cacheHealth
+	queue  *evaluationQueue
+	// eventsBeforeSync holds the objects that changed or were removed before the objects that link
+	// to them had all been listed. It is nil once they have been.
+	eventsBeforeSync map[types.UID]*object.Object
+	// onCheckpoint is the function of the last call of Checkpoint.
+	onCheckpoint func(Progress)
+}
+
+// New loads the store's records. A record is neither used nor dropped until the caches that its kind needs have synced.
+func New(config Config) (*Tracker, error) {
+	t := &Tracker{config: config, index: index.New(), eventsBeforeSync: map[types.UID]*object.Object{}}
+	t.health = newCacheHealth(config.Rules, t.index)
+	t.queue = newEvaluationQueue(config)
+	t.states = newStates(config.Store, config.Metrics)
+	return t, t.states.load(config.Rules.Kinds)
+}
+
+// Observe adds an observer. It must be called before the Tracker is used.
+func (t *Tracker) Observe(o Observer) { t.observers = append(t.observers, o) }
+
+// Pool evaluates the queued keys. It has one worker, because an evaluation holds the lock.
+func (t *Tracker) Pool() worker.Pool {
+	return worker.Pool{Name: "evaluate", Queue: t.queue.Queue, Workers: 1, Process: t.process}
+}
+
+// HasObjectsIn reports whether any cached object lives in the namespace.
+func (t *Tracker) HasObjectsIn(namespace string) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.index.HasNamespacedObjects(namespace)
+}
+
+// RecoverFromStoreReset must be called after each flush. If the store has been replaced
+// because it was damaged, every grace timer restarts and every record is written again.
+func (t *Tracker) RecoverFromStoreReset() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.states.resetIfStoreWasReplaced() { // guard: store-replaced
+		t.enqueueAll(t.health.cachesSynced)
+	}
+}
+
+// Assess returns the verdict on an object with the facts behind it. synced is false if the object cannot be evaluated yet.
+func (t *Tracker) Assess(key object.Key) (a policy.Assessment, synced bool) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	rules := t.config.Rules
+	if rules.Kinds.Has(key.Kind) && !t.health.cachesSynced(key.Kind) {
+		return a, false
+	}
+	var timer policy.GraceTimer
+	o := t.index.Find(key)
+	if o != nil {
+		if s := t.states.of(o.Key, o.UID); s != nil {
+			timer = s.timer
+		}
+	}
+	return rules.Assess(key, o, t.index, timer, t.config.Clock.Now()), true
+}

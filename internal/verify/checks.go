@@ -1,0 +1,146 @@
+package verify
+
+import (
+	"context"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"gleaner/internal/cluster"
+	"gleaner/internal/index"
+	"gleaner/internal/kinds"
+	"gleaner/internal/object"
+	"gleaner/internal/policy"
+)
+
+// checks is the verification of one verdict. It has a method for each field of policy.Checks.
+type checks struct {
+	*Verifier
+	object  *object.Object
+	verdict policy.Verdict
+	result  Result
+}
+
+// run stops at the first check that fails or contradicts the verdict.
+func (c *checks) run(ctx context.Context, all ...func(context.Context) error) (Result, error) {
+	for _, check := range all {
+		if err := check(ctx); err != nil { // guard: failed-read-is-not-absence
+			return Result{}, err
+		}
+		if c.result.Contradiction != nil {
+			break
+		}
+	}
+	return c.result, nil
+}
+
+// list returns a list of the object's namespace that began after the object became
+// an orphan. An older list could have been taken before the object's Job was created.
+func (c *checks) list(ctx context.Context, query cluster.Query) (listed *index.Index, validUntil time.Time, err error) {
+	query.Namespace = c.object.Namespace
+	return c.objects.Get(ctx, query, c.verdict.Since)
+}
+
+func (c *checks) selectedPods(ctx context.Context) error {
+	if len(c.verdict.Checks.Selector) == 0 {
+		return nil
+	}
+	query := cluster.Query{Kind: kinds.Pod, Namespace: c.object.Namespace, Fields: kinds.Pod.UnfinishedSelector}
+	if c.verdict.Checks.AnyPhase {
+		query.Fields = ""
+	}
+	pods, validUntil, err := c.pods.Get(ctx, query, c.verdict.Since)
+	if err != nil {
+		return err
+	}
+	c.result.LimitTo(validUntil)
+	if name, found := pods.match(c.verdict.Checks.Selector); found {
+		c.result.Contradiction = new(policy.SelectsPod(name))
+	}
+	return nil
+}
+
+// users also lists the kinds that are cached, because the data in a PVC must not depend on a cache being fresh.
+func (c *checks) users(ctx context.Context) error {
+	if len(c.verdict.Checks.Unused) == 0 {
+		return nil
+	}
+	for _, need := range c.object.Kind.Needs(c.features).As(kinds.AsUser) {
+		listed, validUntil, err := c.list(ctx, cluster.Query{Kind: need.Kind, Fields: need.Kind.UnfinishedSelector})
+		if err != nil {
+			return err
+		}
+		// A list that only backs up a complete cache may be slow without harm, because the cache is read again afterwards.
+		if need.Cache != kinds.Cached || need.Kind.Watched != kinds.AllObjects {
+			c.result.LimitTo(validUntil)
+		}
+		for _, key := range c.verdict.Checks.Unused {
+			if v, used := policy.Used(key, listed); used {
+				c.result.Contradiction = &v
+				return nil
+			}
+		}
+	}
+	return nil
+}
+
+func (c *checks) endpoints(ctx context.Context) error {
+	if !c.verdict.Checks.NoEndpoints {
+		return nil
+	}
+	listed, validUntil, err := c.list(ctx, cluster.Query{Kind: kinds.EndpointSlice})
+	if err != nil {
+		return err
+	}
+	c.result.LimitTo(validUntil)
+	if v, serving := policy.Serving(c.object, listed); serving {
+		c.result.Contradiction = &v
+	}
+	return nil
+}
+
+// parentsByUID has to list, because no selector finds an object by its UID.
+// The age of the list does not matter: a UID that is absent never comes back.
+func (c *checks) parentsByUID(ctx context.Context) error {
+	for _, l := range c.verdict.Checks.Absent {
+		if l.Relation != object.BelongsToUID {
+			continue
+		}
+		listed, _, err := c.list(ctx, cluster.Query{Kind: l.Kind, Metadata: true})
+		if err != nil {
+			return err
+		}
+		if parent := listed.ByUID(l.Kind, c.object.Namespace, types.UID(l.Name)); parent != nil {
+			c.result.Contradiction = new(policy.Exists(parent))
+		}
+	}
+	return nil
+}
+
+func (c *checks) owner(ctx context.Context) error {
+	cached := c.verdict.Checks.Unchanged
+	if cached == nil {
+		return nil
+	}
+	live, err := c.cluster.Find(ctx, cached.Key)
+	if err == nil && (live == nil || live.ResourceVersion != cached.ResourceVersion) {
+		c.result.Contradiction = new(policy.OwnerChanged(cached))
+	}
+	return err
+}
+
+func (c *checks) parentsByName(ctx context.Context) error {
+	for _, l := range c.verdict.Checks.Absent {
+		if l.Relation == object.BelongsToUID {
+			continue
+		}
+		parent, err := c.cluster.Get(ctx, c.object.Target(l))
+		if err != nil {
+			return err
+		}
+		if parent != nil && (l.UID == "" || l.UID == parent.UID) {
+			c.result.Contradiction = new(policy.Exists(parent))
+		}
+	}
+	return nil
+}

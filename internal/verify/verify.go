@@ -1,0 +1,91 @@
+// Package verify asks the API server for the facts behind a verdict that a cache cannot prove.
+// A read that fails is an error. It never counts as proof that an object is absent.
+package verify
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/labels"
+
+	"gleaner/internal/clock"
+	"gleaner/internal/cluster"
+	"gleaner/internal/index"
+	"gleaner/internal/kinds"
+	"gleaner/internal/object"
+	"gleaner/internal/policy"
+)
+
+// Cluster is the reads that package cluster provides.
+type Cluster interface {
+	Get(ctx context.Context, key object.Key) (*object.Object, error)
+	Find(ctx context.Context, key object.Key) (*object.Object, error)
+	List(ctx context.Context, q cluster.Query, visit func(*object.Object)) (string, error)
+	ListLabels(ctx context.Context, q cluster.Query, visit func(name string, labels labels.Set)) error
+}
+
+// Verifier runs the live checks of verdicts. It is safe for concurrent use.
+type Verifier struct {
+	cluster  Cluster
+	features kinds.Features
+	objects  *SharedReads[*index.Index]
+	pods     *SharedReads[podsByLabel]
+}
+
+// New returns a Verifier that has not listed anything yet.
+func New(api Cluster, features kinds.Features, c clock.Clock) *Verifier {
+	return &Verifier{
+		cluster: api, features: features,
+		objects: NewSharedReads(c, func(ctx context.Context, q cluster.Query) (*index.Index, error) {
+			listed := index.New()
+			_, err := api.List(ctx, q, listed.Put)
+			return listed, err
+		}),
+		pods: NewSharedReads(c, func(ctx context.Context, q cluster.Query) (podsByLabel, error) {
+			pods := podsByLabel{}
+			return pods, api.ListLabels(ctx, q, pods.add)
+		}),
+	}
+}
+
+// Result is what the API server said about a verdict.
+type Result struct {
+	// Contradiction is the verdict that the API server's facts call for. It is nil if they agree with the cache's.
+	Contradiction *policy.Verdict
+	// validUntil is when the oldest shared read behind the result becomes too old. It is zero if there was none.
+	validUntil time.Time
+}
+
+// LimitTo makes the result expire no later than validUntil.
+func (r *Result) LimitTo(validUntil time.Time) {
+	if r.validUntil.IsZero() || validUntil.Before(r.validUntil) {
+		r.validUntil = validUntil
+	}
+}
+
+// Expired reports whether a read behind the result is too old for a DELETE to rely on.
+func (r *Result) Expired(now time.Time) bool {
+	return !r.validUntil.IsZero() && now.After(r.validUntil)
+}
+
+// Verify runs every check that the verdict asks for.
+func (v *Verifier) Verify(ctx context.Context, o *object.Object, verdict policy.Verdict) (Result, error) {
+	c := &checks{Verifier: v, object: o, verdict: verdict}
+	// The reads of single objects come last, because only they can still be fresh when the DELETE is sent.
+	return c.run(ctx,
+		c.selectedPods,  // guard: verify-pods
+		c.users,         // guard: verify-users
+		c.endpoints,     // guard: verify-endpoints
+		c.parentsByUID,  // guard: verify-parent-by-uid
+		c.owner,         // guard: verify-owner
+		c.parentsByName, // guard: verify-parent-by-name
+	)
+}
+
+// VerifyUncached checks only the facts that no cache holds. It is for a caller that has just listed the rest.
+func (v *Verifier) VerifyUncached(ctx context.Context, o *object.Object, verdict policy.Verdict) (Result, error) {
+	verdict.Checks.Absent = slices.DeleteFunc(slices.Clone(verdict.Checks.Absent), func(l object.Link) bool { return l.Kind.Watched == kinds.AllObjects })
+	c := &checks{Verifier: v, object: o, verdict: verdict}
+	return c.run(ctx, c.selectedPods, c.users, c.parentsByName)
+}
