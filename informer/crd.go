@@ -2,66 +2,101 @@ package informer
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"time"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
+	"gleaner/internal/clock"
+	"gleaner/internal/kinds"
 	"gleaner/internal/object"
 )
 
 // crdPoll is how often a missing CRD is looked for.
 const crdPoll = 10 * time.Second
 
-// followCRD runs an informer for as long as the kind's CRD is installed. While it is
-// not, the kind counts as empty, so that nothing else waits for it.
+// followCRD runs an informer on the preferred version that the CRD serves. While it serves
+// none, the kind counts as empty, so that nothing else waits for it.
 func (s *source) followCRD(ctx context.Context) {
-	for {
-		installed, uninstall := context.WithCancel(ctx)
-		r := &informerRun{source: s, notFound: uninstall}
-		if err := r.start(installed); err != nil {
-			s.Log.Error("cannot watch", "resource", s.kind.Qualified(), "error", err)
-			uninstall()
+	for kind := s.versions[0]; kind != nil; kind = s.awaitCRD(ctx) {
+		served, stop := context.WithCancel(ctx)
+		r := s.newRun(kind)
+		r.notServed = stop
+		if err := r.start(served); err != nil {
+			s.Log.Error("cannot watch", "resource", kind.Qualified(), "error", err)
+			stop()
+			return
 		}
-		<-installed.Done()
+		<-served.Done()
 		if ctx.Err() != nil {
 			return
 		}
 		r.end()
-		s.Log.Info("its CRD is not installed; gleaner keeps looking for it", "kind", s.kind.Name, "apiVersion", s.kind.APIVersion(), "namespace", s.query.Namespace)
-		s.markSynced()
-		s.setUp(true)
-		if !s.awaitCRD(ctx) {
-			return
-		}
-		s.Log.Info("its CRD is now installed", "kind", s.kind.Name, "apiVersion", s.kind.APIVersion(), "namespace", s.query.Namespace)
 	}
 }
 
-// awaitCRD asks by opening a watch that can match nothing, which needs no permission to read CRDs.
-func (s *source) awaitCRD(ctx context.Context) bool {
-	probe := s.query
-	probe.Fields = "metadata.name=-"
-	for {
-		select {
-		case <-ctx.Done():
-			return false
-		case <-time.After(crdPoll):
+// awaitCRD returns the preferred version as soon as one is served, or nil when ctx ends.
+func (s *source) awaitCRD(ctx context.Context) *kinds.Kind {
+	preferred := s.versions[0]
+	log := s.Log.With("kind", preferred.Name, "namespace", s.query.Namespace)
+	for missing := false; ; {
+		served, err := s.servedVersions(ctx)
+		usable, before := s.versions.Where(func(k *kinds.Kind) bool { return slices.Contains(served, k.Version) }), s.state()
+		now := sourceState{open: true, unserved: len(served) > 0}
+		switch {
+		case ctx.Err() != nil:
+			return nil
+		case err != nil:
+			s.warn(err)
+		case len(usable) > 0:
+			if missing {
+				log.Info("its CRD is now installed", "apiVersion", usable[0].APIVersion())
+			}
+			return usable[0]
+		case now == before && missing:
+		case now.unserved:
+			log.Warn("its CRD does not serve the version that gleaner reads, so its objects are left alone; upgrade gleaner, or describe a served version in --kind-file",
+				"apiVersion", preferred.APIVersion(), "served", served)
+		default:
+			log.Info("its CRD is not installed; gleaner keeps looking for it", "apiVersion", preferred.APIVersion())
 		}
-		attempt, cancel := context.WithTimeout(ctx, crdPoll)
-		w, err := s.Client.Watch(attempt, probe, metav1.ListOptions{})
-		if err == nil {
-			w.Stop()
+		if err == nil && (now != before || !missing) {
+			missing = true
+			s.markListed()
+			s.update(func(state *sourceState) { *state = now })
 		}
-		cancel()
-		if err == nil {
-			return true
-		}
-		if !apierrors.IsNotFound(err) && ctx.Err() == nil {
-			s.Metrics.WatchFailed(s.kind.Name)
+		if (clock.Real{}).Sleep(ctx, crdPoll) != nil {
+			return nil
 		}
 	}
+}
+
+// discovery is the last answer about a group's CRD. The sources of all namespaces share it for a moment.
+type discovery struct {
+	// mu is held during the request, so that the other sources wait for its answer.
+	mu     sync.Mutex
+	at     time.Time
+	served []string
+	err    error
+}
+
+func (g *group) servedVersions(ctx context.Context) ([]string, error) {
+	d := &g.discovery
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if time.Since(d.at) > time.Second {
+		d.served, d.err = g.Client.ServedVersions(ctx, g.versions[0])
+		d.at = time.Now()
+	}
+	return d.served, d.err
+}
+
+// versionIsGone asks discovery, because a 404 may come from a gateway.
+func (r *informerRun) versionIsGone(ctx context.Context) bool {
+	served, err := r.servedVersions(ctx)
+	if err != nil || slices.Contains(served, r.kind.Version) { // guard: crd-discovery
+		return false
+	}
+	return true
 }
 
 // reported is what one informer has told the handler, so that those objects can be reported as gone when their CRD is removed.
@@ -71,22 +106,13 @@ type reported struct {
 	objects map[object.Key]*object.Object
 }
 
-func (r *informerRun) changed(old, current *object.Object) {
-	if r.notFound == nil {
-		r.handler.Changed(old, current)
-		return
+// note is called with mu held.
+func (r *reported) note(old, current *object.Object) {
+	if current == nil {
+		delete(r.objects, old.Key)
+	} else {
+		r.objects[current.Key] = current
 	}
-	r.reported.mu.Lock()
-	defer r.reported.mu.Unlock()
-	switch {
-	case r.reported.ended:
-		return
-	case current == nil:
-		delete(r.reported.objects, old.Key)
-	default:
-		r.reported.objects[current.Key] = current
-	}
-	r.handler.Changed(old, current)
 }
 
 // end reports the objects of a removed CRD as gone.

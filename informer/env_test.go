@@ -4,6 +4,8 @@ import (
 	"context"
 	"log/slog"
 	"maps"
+	"net/http"
+	"net/http/httptest"
 	"slices"
 	"strings"
 	"sync"
@@ -33,12 +35,17 @@ type testEnv struct {
 	synced bool
 	up     map[string]bool
 	log    strings.Builder
+	// changeTakes is how long the handler needs for one change.
+	changeTakes time.Duration
+	// enabled is what is watched, if it is more than the server's kind.
+	enabled kinds.Set
+	metrics *metrics.Metrics
 }
 
 // onFakeClock runs a test in which time passes only while every goroutine waits. The server starts with the object "first".
 func onFakeClock(t *testing.T, kind *kinds.Kind, test func(*testEnv)) {
 	synctest.Test(t, func(t *testing.T) {
-		test(&testEnv{T: t, server: &server{kind: kind, names: []string{"first"}}, cached: map[string]bool{}, up: map[string]bool{}})
+		test(&testEnv{T: t, server: &server{kind: kind, served: []string{kind.Version}, names: []string{"first"}}, cached: map[string]bool{}, up: map[string]bool{}})
 	})
 }
 
@@ -53,9 +60,10 @@ func (env *testEnv) start(namespaces ...string) {
 		// A reflector that is backing off notices only afterwards that it has been stopped.
 		time.Sleep(2 * time.Minute)
 	})
+	env.metrics = metrics.New(metrics.Options{Now: time.Now})
 	options := informer.Options{
-		Client: client, Kinds: kinds.Set{env.kind}, Namespaces: namespaces,
-		Metrics: metrics.New(metrics.Options{Now: time.Now}), Log: slog.New(slog.NewTextHandler(env, nil)),
+		Client: client, Kinds: env.enabled.With(env.kind), Namespaces: namespaces,
+		Metrics: env.metrics, Log: slog.New(slog.NewTextHandler(env, nil)),
 	}
 	if err := informer.Start(ctx, options, env); err != nil {
 		env.Fatal(err)
@@ -75,6 +83,7 @@ func (env *testEnv) Write(line []byte) (int, error) {
 }
 
 func (env *testEnv) Changed(old, current *object.Object) {
+	time.Sleep(env.changeTakes)
 	env.mu.Lock()
 	defer env.mu.Unlock()
 	if old != nil {
@@ -103,6 +112,12 @@ func (env *testEnv) isUp(namespace string) bool {
 	env.mu.Lock()
 	defer env.mu.Unlock()
 	return env.up[namespace]
+}
+
+func (env *testEnv) exports(series string) bool {
+	scrape := httptest.NewRecorder()
+	env.metrics.Handler().ServeHTTP(scrape, httptest.NewRequestWithContext(env.Context(), http.MethodGet, "/metrics", nil))
+	return strings.Contains(scrape.Body.String(), series)
 }
 
 func (env *testEnv) logged(text string) int {

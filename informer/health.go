@@ -7,64 +7,117 @@ import (
 	"gleaner/internal/kinds"
 )
 
-type namespaceHandler interface {
-	// WatchingIn is Watching for one of Options.Namespaces, or for all if namespace is empty.
-	WatchingIn(kind *kinds.Kind, namespace string, up bool)
-}
+// The methods that a Handler may have in addition. In both, namespace is one of Options.Namespaces, or empty for all.
+type (
+	namespaceHandler interface {
+		WatchingIn(kind *kinds.Kind, namespace string, up bool)
+	}
+	listHandler interface {
+		// Listed reports that Changed has been called for all that a consistent list has shown. It is called for every list.
+		Listed(kind *kinds.Kind, namespace string)
+		// ListFailed reports that a list or a watch has failed, and will be retried.
+		ListFailed(kind *kinds.Kind, namespace string)
+	}
+)
 
-// group holds the sources of one kind. There is one source for each namespace and label selector.
+// group holds the sources of one resource. There is one source for each namespace and label selector.
 type group struct {
 	Options
-	kind    *kinds.Kind
-	handler Handler
+	// versions are the enabled versions of the resource, the preferred one first. Only one of them is watched at a time.
+	versions  kinds.Set
+	handler   Handler
+	discovery discovery
 
-	mu       sync.Mutex
-	unsynced int
-	// down counts the watches that are not open, for each namespace that has any.
-	down map[string]int
+	mu sync.Mutex
+	// unlisted and down count, for each namespace that has any, the sources that were never listed and those that are not up.
+	unlisted, down map[string]int
+	// unservedSources counts the sources whose CRD is installed, but serves none of the versions.
+	unservedSources int
 }
 
 // source is one stream of objects.
 type source struct {
 	*group
 	query cluster.Query
-	// synced and up are guarded by the group's lock.
-	synced, up bool
+	// The group's lock guards the other fields.
+	sourceState
+	listed bool
 }
 
-func (s *source) markSynced() {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.synced {
-		return
-	}
-	s.synced = true
-	s.unsynced--
-	if s.unsynced == 0 {
-		s.handler.Filled(s.kind)
+type sourceState struct {
+	// open is whether a watch is open. behind is set from the start of a list until the handler has seen the whole list.
+	open, behind bool
+	unserved     bool
+}
+
+func (s sourceState) isUp() bool { return s.open && !s.behind }
+
+func count(counts map[string]int, namespace string, delta int) {
+	counts[namespace] += delta
+	if counts[namespace] == 0 {
+		delete(counts, namespace)
 	}
 }
 
-func (s *source) setUp(up bool) {
+// markListed is called when the handler has seen a whole list.
+func (s *source) markListed() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.up == up {
-		return
+	namespace, first := s.query.Namespace, !s.listed
+	if first {
+		s.listed = true
+		count(s.unlisted, namespace, -1)
 	}
-	namespace := s.query.Namespace
-	s.up = up
-	if up {
-		s.down[namespace]--
-	} else {
-		s.down[namespace]++ // guard: watch-down
+	for _, kind := range s.versions {
+		if handler, ok := s.handler.(listHandler); ok && s.unlisted[namespace] == 0 {
+			handler.Listed(kind, namespace)
+		}
+		if first && len(s.unlisted) == 0 {
+			s.handler.Filled(kind)
+		}
 	}
-	if s.down[namespace] == 0 {
-		delete(s.down, namespace)
+}
+
+func (s *source) markFailed() {
+	s.update(func(state *sourceState) { state.open = false })
+	for _, kind := range s.versions {
+		if handler, ok := s.handler.(listHandler); ok {
+			handler.ListFailed(kind, s.query.Namespace)
+		}
 	}
-	s.Metrics.SetWatchUp(s.kind.Name, len(s.down) == 0)
-	if handler, ok := s.handler.(namespaceHandler); ok {
-		handler.WatchingIn(s.kind, namespace, s.down[namespace] == 0)
-	} else {
-		s.handler.Watching(s.kind, len(s.down) == 0)
+	for _, name := range s.versions.Names() {
+		s.Metrics.WatchFailed(name)
+		s.Metrics.SetNamespaceUnwatched(name, s.query.Namespace, true)
+	}
+}
+
+func (s *source) state() sourceState {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.sourceState
+}
+
+// update changes the source's state, and tells the metrics and the handler.
+func (s *source) update(change func(*sourceState)) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	namespace, before := s.query.Namespace, s.sourceState
+	change(&s.sourceState)
+	number := map[bool]int{true: 1}
+	s.unservedSources += number[s.unserved] - number[before.unserved]
+	count(s.down, namespace, number[before.isUp()]-number[s.isUp()]) // guard: watch-down
+	for _, kind := range s.versions {
+		s.Metrics.SetWatchUp(kind.Name, len(s.down) == 0 && s.unservedSources == 0)
+		if before.isUp() == s.isUp() {
+			continue
+		}
+		if s.down[namespace] == 0 {
+			s.Metrics.SetNamespaceUnwatched(kind.Name, namespace, false)
+		}
+		if handler, ok := s.handler.(namespaceHandler); ok {
+			handler.WatchingIn(kind, namespace, s.down[namespace] == 0)
+		} else {
+			s.handler.Watching(kind, len(s.down) == 0)
+		}
 	}
 }

@@ -3,6 +3,7 @@
 package informer
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
@@ -67,17 +68,18 @@ func (o Options) queries(kind *kinds.Kind) []cluster.Query {
 // Start runs the informers until ctx ends. Nothing waits for them to stop,
 // because a streaming list that is backing off ignores cancellation.
 func Start(ctx context.Context, options Options, handler Handler) error {
-	for _, kind := range options.Kinds {
-		queries := options.queries(kind)
-		g := &group{Options: options, kind: kind, handler: handler, unsynced: len(queries), down: map[string]int{}}
+	for _, versions := range options.Kinds.ByResource() {
+		kind, queries := versions[0], options.queries(versions[0])
+		g := &group{Options: options, versions: versions, handler: handler, unlisted: map[string]int{}, down: map[string]int{}}
 		for _, query := range queries {
+			g.unlisted[query.Namespace]++
 			g.down[query.Namespace]++
 		}
 		options.Metrics.SetWatchUp(kind.Name, false)
 		for _, query := range queries {
 			if s := (&source{group: g, query: query}); kind.CRD {
 				go s.followCRD(ctx)
-			} else if err := (&informerRun{source: s}).start(ctx); err != nil {
+			} else if err := s.newRun(kind).start(ctx); err != nil {
 				return fmt.Errorf("watching %s: %w", kind.Qualified(), err)
 			}
 		}
@@ -88,32 +90,46 @@ func Start(ctx context.Context, options Options, handler Handler) error {
 // informerRun is one informer on a source. A custom resource gets a new one each time that its CRD is installed.
 type informerRun struct {
 	*source
-	cached cache.Store
-	// lastAlive is when the cache was last known to be fresh.
-	lastAlive atomic.Pointer[time.Time]
-	// notFound ends the run when its CRD is missing. It is nil for Kubernetes' own kinds.
-	notFound func()
-	reported reported
+	kind *kinds.Kind
+	// query is the source's, at the version of this run.
+	query   cluster.Query
+	example runtime.Object
+	cached  cache.Store
+	// lists counts the lists that have begun. Only the end of the latest makes the cache fresh.
+	lists atomic.Int64
+	// awaitsMarker is set from the start of a list until its end marker has been sent.
+	awaitsMarker atomic.Bool
+	// plainLists is set once a streaming list has failed to end.
+	plainLists atomic.Bool
+	liveness
+	// notServed ends the run when the API server no longer serves its version. It is nil for Kubernetes' own kinds.
+	notServed func()
+	reported  reported
 }
 
-func (r *informerRun) start(ctx context.Context) error {
-	r.reported.objects = map[object.Key]*object.Object{}
-	example, err := r.query.Example()
+func (s *source) newRun(kind *kinds.Kind) *informerRun {
+	r := &informerRun{source: s, kind: kind, query: s.query, reported: reported{objects: map[object.Key]*object.Object{}}}
+	r.query.Kind = kind
+	return r
+}
+
+func (r *informerRun) start(ctx context.Context) (err error) {
+	r.example, err = r.query.Example()
 	if err != nil {
 		return err
 	}
 	factory := informers.NewSharedInformerFactoryWithOptions(r.Client.Clientset, 0, informers.WithTransform(r.trim))
 	// The factory's own list function would hold every object whole before any is trimmed.
-	informer := factory.InformerFor(example, func(kubernetes.Interface, time.Duration) cache.SharedIndexInformer {
+	informer := factory.InformerFor(r.example, func(kubernetes.Interface, time.Duration) cache.SharedIndexInformer {
 		listWatch := &cache.ListWatch{ListWithContextFunc: r.list, WatchFuncWithContext: r.watch}
-		return cache.NewSharedIndexInformerWithOptions(listWatch, example, cache.SharedIndexInformerOptions{ObjectDescription: r.kind.Qualified()})
+		return cache.NewSharedIndexInformerWithOptions(listWatch, r.example, cache.SharedIndexInformerOptions{ObjectDescription: r.kind.Qualified()})
 	})
 	r.cached = informer.GetStore()
 	// list and watch report every failure, including those that never reach this handler.
 	if err := informer.SetWatchErrorHandler(func(*cache.Reflector, error) {}); err != nil {
 		return err
 	}
-	registration, err := informer.AddEventHandler(cache.ResourceEventHandlerFuncs{
+	_, err = informer.AddEventHandler(cache.ResourceEventHandlerFuncs{
 		AddFunc:    func(added any) { r.changed(nil, unwrap(added)) },
 		UpdateFunc: func(old, current any) { r.changed(unwrap(old), unwrap(current)) },
 		DeleteFunc: func(removed any) { r.changed(unwrap(removed), nil) },
@@ -122,14 +138,26 @@ func (r *informerRun) start(ctx context.Context) error {
 		return err
 	}
 	factory.StartWithContext(ctx)
-	go func() {
-		select {
-		case <-registration.HasSyncedChecker().Done():
-			r.markSynced()
-		case <-ctx.Done():
-		}
-	}()
+	go r.detectStalls(ctx)
 	return nil
+}
+
+// changed is the informer's event handler.
+func (r *informerRun) changed(old, current *object.Object) {
+	r.reported.mu.Lock()
+	defer r.reported.mu.Unlock()
+	switch o := cmp.Or(current, old); {
+	case r.reported.ended:
+	case o.Name != endMarkerName:
+		if r.notServed != nil {
+			r.reported.note(old, current)
+		}
+		r.handler.Changed(old, current)
+	case current != nil && current.Generation == r.lists.Load():
+		r.markListed()
+		// Another list may have begun meanwhile.
+		r.update(func(s *sourceState) { s.behind = current.Generation != r.lists.Load() })
+	}
 }
 
 func (r *informerRun) trim(raw any) (any, error) {

@@ -58,6 +58,24 @@ func TestWatchThatStallsInSilenceIsReplaced(t *testing.T) {
 	})
 }
 
+func TestStallsAreFoundAfterTheirVersionHasBeenCompacted(t *testing.T) {
+	onFakeClock(t, kinds.Job, func(env *testEnv) {
+		env.start()
+		env.stall()
+		env.with(func() {
+			env.intercept = func(r *http.Request) *http.Response {
+				if r.URL.Query().Get("resourceVersion") != "" {
+					return refuse(http.StatusGone, metav1.StatusReasonExpired)
+				}
+				return nil
+			}
+		})
+		env.add("unseen")
+		env.wait(80 * time.Second)
+		env.assertHealthy("first", "unseen")
+	})
+}
+
 func TestWatchesThatEachEndHavingSaidNothingAreReplaced(t *testing.T) {
 	onFakeClock(t, kinds.Job, func(env *testEnv) {
 		env.start()
@@ -104,28 +122,78 @@ func TestWatchThatIsRefusedInOneNamespaceIsDownOnlyThere(t *testing.T) {
 	})
 }
 
-func jobSet(t *testing.T) *kinds.Kind {
-	found, err := kinds.Builtin().Find("jobset")
-	if err != nil {
-		t.Fatal(err)
+func TestQuietWatchWithoutBookmarksIsHealthy(t *testing.T) {
+	for _, names := range [][]string{nil, {"first"}} {
+		onFakeClock(t, kinds.Job, func(env *testEnv) {
+			env.names, env.noBookmarks = names, true
+			env.start()
+			env.wait(5 * time.Minute)
+			env.assertHealthy(names...)
+			if lists, warnings := env.listCount(), env.logged("WARN"); lists != 1 || warnings != 0 || !env.exports(`gleaner_watch_errors_total{kind="job"} 0`) {
+				env.Errorf("%d lists; the log:\n%s", lists, env.log.String())
+			}
+		})
 	}
-	return found[0]
 }
 
-func TestKindIsEmptyWhileItsCRDIsMissing(t *testing.T) {
-	onFakeClock(t, jobSet(t), func(env *testEnv) {
-		notInstalled := func(*http.Request) *http.Response { return refuse(http.StatusNotFound, metav1.StatusReasonNotFound) }
-		env.intercept = notInstalled
+func TestWatchIsDownUntilTheNextOneIsOpen(t *testing.T) {
+	onFakeClock(t, kinds.Job, func(env *testEnv) {
 		env.start()
-		env.assertHealthy()
-
-		env.with(func() { env.intercept = nil })
-		env.wait(11 * time.Second)
-		env.assertHealthy("first")
-
-		env.with(func() { env.intercept = notInstalled })
+		env.with(func() {
+			env.intercept = func(*http.Request) *http.Response {
+				response := refuse(http.StatusTooManyRequests, metav1.StatusReasonTooManyRequests)
+				response.Header.Set("Retry-After", "5")
+				return response
+			}
+		})
 		env.cut()
-		env.wait(5 * time.Second)
-		env.assertHealthy()
+		env.wait(time.Second)
+		if env.isUp("") {
+			env.Error("the watch counts as up while client-go retries")
+		}
+		env.with(func() { env.intercept = nil })
+		env.wait(6 * time.Second)
+		env.assertHealthy("first")
+	})
+}
+
+func TestCacheIsFreshOnlyWhenTheHandlerHasSeenAConsistentList(t *testing.T) {
+	onFakeClock(t, kinds.Job, func(env *testEnv) {
+		env.changeTakes = time.Second
+		env.start()
+		env.with(func() {
+			env.intercept = func(r *http.Request) *http.Response {
+				if isStreamingList(r) {
+					return nil
+				}
+				return refuse(http.StatusGone, metav1.StatusReasonExpired)
+			}
+			env.cuts++
+			env.names = append(env.names, strings.Split("ghijklmnopqrstuvwxyz", "")...)
+		})
+		env.wait(15 * time.Second)
+		if env.isUp("") {
+			env.Error("the cache counts as fresh while the handler is still behind")
+		}
+		env.wait(15 * time.Second)
+		env.assertHealthy(env.names...)
+		if version := env.lists[1].URL.Query().Get("resourceVersion"); version != "" {
+			env.Errorf("the second list asked for resourceVersion %s, which a stale cache could serve", version)
+		}
+	})
+}
+
+func TestProxyThatDropsBookmarksLeadsToAPlainList(t *testing.T) {
+	onFakeClock(t, kinds.Job, func(env *testEnv) {
+		env.dropsBookmarks = true
+		env.start()
+		env.wait(10 * time.Second)
+		env.assertHealthy("first")
+		env.add("second")
+		env.wait(4 * time.Minute)
+		env.assertHealthy("first", "second")
+		if lists, warnings := env.listCount(), env.logged("WARN"); lists != 2 || warnings != 0 {
+			env.Errorf("%d lists and %d warnings", lists, warnings)
+		}
 	})
 }

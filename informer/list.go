@@ -3,32 +3,55 @@ package informer
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
-	"gleaner/internal/cluster"
 	"gleaner/internal/kinds"
 	"gleaner/internal/object"
 )
 
 // List visits once what Start would cache. It needs no permission to watch.
 func List(ctx context.Context, options Options, visit func(*object.Object)) error {
-	for _, kind := range options.Kinds.InListOrder() {
-		if kind == kinds.Namespace && len(options.Namespaces) > 0 {
-			if err := getNamespaces(ctx, options, visit); err != nil {
-				return err
-			}
-			continue
+	for _, versions := range options.Kinds.InListOrder().ByResource() {
+		var err error
+		if versions[0] == kinds.Namespace && len(options.Namespaces) > 0 {
+			err = getNamespaces(ctx, options, visit)
+		} else {
+			err = listResource(ctx, options, versions, visit)
 		}
-		for _, query := range options.queries(kind) {
-			_, err := options.Client.List(ctx, query, visit)
-			if kind.CRD && apierrors.IsNotFound(err) {
-				options.Log.Warn("skipping a kind whose CRD is not installed", "kind", kind.Name, "apiVersion", kind.APIVersion())
-				break
-			}
-			if err != nil {
-				return fmt.Errorf("cannot list %s: %w", kind.Qualified(), err)
-			}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// listResource lists the first of the versions that the API server serves.
+func listResource(ctx context.Context, options Options, versions kinds.Set, visit func(*object.Object)) error {
+	kind := versions[0]
+	err := listKind(ctx, options, kind, visit)
+	if !kind.CRD || !apierrors.IsNotFound(err) {
+		return err
+	}
+	served, discoveryErr := options.Client.ServedVersions(ctx, kind)
+	switch usable := versions.Where(func(k *kinds.Kind) bool { return slices.Contains(served, k.Version) }); {
+	case discoveryErr != nil:
+		return fmt.Errorf("%w, and %w", err, discoveryErr)
+	case len(usable) > 0:
+		return listKind(ctx, options, usable[0], visit)
+	case len(served) > 0:
+		options.Log.Warn("skipping a kind whose CRD does not serve the version that gleaner reads", "kind", kind.Name, "apiVersion", kind.APIVersion(), "served", served)
+	default:
+		options.Log.Warn("skipping a kind whose CRD is not installed", "kind", kind.Name, "apiVersion", kind.APIVersion())
+	}
+	return nil
+}
+
+func listKind(ctx context.Context, options Options, kind *kinds.Kind, visit func(*object.Object)) error {
+	for _, query := range options.queries(kind) {
+		if _, err := options.Client.List(ctx, query, visit); err != nil {
+			return fmt.Errorf("cannot list %s: %w", kind.Qualified(), err)
 		}
 	}
 	return nil
@@ -37,13 +60,7 @@ func List(ctx context.Context, options Options, visit func(*object.Object)) erro
 // getNamespaces reads the Namespaces one by one, because a Role can grant only get. The chart's ClusterRole grants list instead.
 func getNamespaces(ctx context.Context, options Options, visit func(*object.Object)) error {
 	for _, name := range options.Namespaces {
-		key := object.NamespaceKey(name)
-		namespace, err := options.Client.Get(ctx, key)
-		if apierrors.IsForbidden(err) {
-			if _, listErr := options.Client.List(ctx, cluster.Named(key), func(o *object.Object) { namespace = o }); listErr == nil {
-				err = nil
-			}
-		}
+		namespace, err := options.Client.GetOrFind(ctx, object.NamespaceKey(name))
 		if err != nil {
 			return fmt.Errorf("cannot get the Namespace, whose annotations may keep its objects: %w", err)
 		}

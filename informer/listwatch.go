@@ -3,6 +3,7 @@ package informer
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -14,17 +15,28 @@ import (
 	"gleaner/internal/object"
 )
 
-// stallAfter is how long a watch may be silent. The API server sends a bookmark every minute.
-const stallAfter = 75 * time.Second
+const (
+	// openTimeout is how long a watch may take to open. client-go retries a 429 within that call.
+	openTimeout = 75 * time.Second
+	// overdueAfter is how long a watch may stay open after the timeout that the API server was given.
+	overdueAfter = 30 * time.Second
+)
 
-var errStalled = errors.New("the watch has been silent for " + stallAfter.String())
+var errNoStreaming = errors.New("a streaming list did not end, so plain lists are used")
+
+func (r *informerRun) beginList() {
+	r.lists.Add(1)
+	r.awaitsMarker.Store(true)
+	r.mustRelist.Store(false)
+	r.update(func(s *sourceState) { *s = sourceState{behind: true} }) // guard: behind-until-listed
+}
 
 // list ignores the reflector's options, which would have the server send everything in one reply.
 func (r *informerRun) list(ctx context.Context, _ metav1.ListOptions) (runtime.Object, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	r.setUp(false)
+	r.beginList()
 	list := &metainternal.List{}
 	version, err := r.Client.List(ctx, r.query, func(o *object.Object) { list.Items = append(list.Items, r.reuse(o)) })
 	if err != nil {
@@ -32,111 +44,60 @@ func (r *informerRun) list(ctx context.Context, _ metav1.ListOptions) (runtime.O
 		return nil, err
 	}
 	list.ResourceVersion = version
-	r.markAlive()
+	r.markAlive(version)
 	return list, nil
 }
 
-// watch opens a watch, reports its health, and ends it if it falls silent.
+// watch opens a watch, which may begin with a streaming list.
 func (r *informerRun) watch(parent context.Context, options metav1.ListOptions) (watch.Interface, error) {
 	listing := options.SendInitialEvents != nil
-	if listing {
-		r.setUp(false)
-		r.markAlive()
+	switch {
+	case listing && r.plainLists.Load():
+		return nil, errNoStreaming
+	case listing:
+		// With the last resourceVersion, which the reflector asks for, a stale cache of the API server could answer.
+		options.ResourceVersion = "" // guard: consistent-relist
+		r.beginList()
+	case r.mustRelist.Load():
+		return nil, errMustRelist
 	}
-	// Silence counts across watches: client-go reports one that was cut at once as open and empty.
-	idleTimeout := stallAfter
-	idleTimeout -= time.Since(*r.lastAlive.Load()) // guard: silence-spans-watches
-	if idleTimeout <= 0 {
-		r.failed(parent, errStalled, false)
-		return nil, errStalled
-	}
-	ctx, cancel := context.WithCancel(parent)
-	silence := time.AfterFunc(idleTimeout, func() {
-		r.failed(parent, errStalled, false)
-		cancel()
-	})
+	ctx, cancel := context.WithTimeout(parent, time.Duration(*options.TimeoutSeconds)*time.Second+openTimeout+overdueAfter)
+	r.cancelWatch.Store(&cancel)
+	tooSlow := time.AfterFunc(openTimeout, cancel)
 	upstream, err := r.Client.Watch(ctx, r.query, options)
+	if !tooSlow.Stop() && err != nil {
+		err = fmt.Errorf("the watch did not open within %v", openTimeout)
+	}
 	if err != nil {
-		r.failed(ctx, err, listing)
-		silence.Stop()
 		cancel()
+		r.failed(parent, err, listing)
 		return nil, err
 	}
-	r.setUp(!listing)
-
-	events := make(chan watch.Event)
-	relay := watch.NewProxyWatcher(events)
-	send := func(event watch.Event) bool {
-		select {
-		case events <- event:
-			return true
-		case <-relay.StopChan():
-			return false
-		}
-	}
-	go func() {
-		defer cancel()
-		defer silence.Stop()
-		defer upstream.Stop()
-		defer close(events)
-		for {
-			var event watch.Event
-			open := false
-			select {
-			case event, open = <-upstream.ResultChan():
-			case <-relay.StopChan():
-			}
-			if ctx.Err() != nil {
-				// A resumed watch could stall just the same. Only a list proves the cache fresh, and this error makes the reflector list.
-				send(watch.Event{Type: watch.Error, Object: &apierrors.NewResourceExpired(errStalled.Error()).ErrStatus})
-				return
-			}
-			if !open {
-				return
-			}
-			if event.Type == watch.Error {
-				r.failed(ctx, apierrors.FromObject(event.Object), listing)
-			} else {
-				r.markAlive()
-				silence.Reset(stallAfter)
-			}
-			if listing && endsList(event) {
-				listing = false
-				r.setUp(true)
-			}
-			if !send(event) {
-				return
-			}
-		}
-	}()
-	return relay, nil
+	r.update(func(s *sourceState) { s.open = true })
+	return r.startRelay(ctx, cancel, upstream, listing), nil
 }
 
-func (r *informerRun) markAlive() { r.lastAlive.Store(new(time.Now())) }
-
-func endsList(event watch.Event) bool {
-	meta, ok := event.Object.(metav1.Object)
-	return ok && event.Type == watch.Bookmark && meta.GetAnnotations()[metav1.InitialEventsAnnotationKey] == "true"
-}
-
+// failed reports a list or a watch that has failed. The reflector retries it.
 func (r *informerRun) failed(ctx context.Context, err error, streamingList bool) {
 	if ctx.Err() != nil {
 		return
 	}
-	if r.notFound != nil && apierrors.IsNotFound(err) {
-		r.notFound()
-		return
-	}
-	r.setUp(false)
+	r.update(func(s *sourceState) { s.open = false })
 	var status apierrors.APIStatus
 	switch {
+	case r.notServed != nil && apierrors.IsNotFound(err) && r.versionIsGone(ctx):
+		r.notServed()
 	case apierrors.IsResourceExpired(err), apierrors.IsGone(err):
-		// Routine: the reflector lists again.
+		// This is routine: the reflector lists again.
 	case streamingList && errors.As(err, &status) && !apierrors.IsTooManyRequests(err):
 		// Older servers refuse streaming lists. A plain list follows, and reports any real failure.
 	default:
-		r.Metrics.WatchFailed(r.kind.Name)
-		r.Log.Warn("cannot list and watch; deletions that depend on it wait, and gleaner keeps trying",
-			"resource", r.kind.Qualified(), "namespace", r.query.Namespace, "error", err)
+		r.warn(err)
 	}
+}
+
+func (s *source) warn(err error) {
+	s.markFailed()
+	s.Log.Warn("cannot list and watch; deletions that depend on it wait, and gleaner keeps trying",
+		"resource", s.versions[0].Qualified(), "namespace", s.query.Namespace, "error", err)
 }

@@ -28,10 +28,14 @@ type server struct {
 	intercept func(*http.Request) *http.Response
 	// noBookmarks leaves out the bookmark that an API server usually sends every minute.
 	noBookmarks bool
+	// dropsBookmarks also leaves out the bookmark that ends a streaming list.
+	dropsBookmarks bool
 	// generation counts the calls of stall, and cuts those of cut.
 	generation, cuts int
-	// lists counts the plain and the streaming lists.
-	lists int
+	// lists holds the plain and the streaming lists of all objects.
+	lists []*http.Request
+	// served are the versions of the kind that discovery shows.
+	served []string
 }
 
 type document = map[string]any
@@ -51,7 +55,7 @@ func (s *server) stall() { s.with(func() { s.generation++ }) }
 func (s *server) cut() { s.with(func() { s.cuts++ }) }
 
 func (s *server) listCount() (n int) {
-	s.with(func() { n = s.lists })
+	s.with(func() { n = len(s.lists) })
 	return n
 }
 
@@ -82,13 +86,16 @@ func refuse(code int, reason metav1.StatusReason) *http.Response {
 func (s *server) RoundTrip(r *http.Request) (*http.Response, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if path := r.URL.Path; path == "/apis" || (strings.HasPrefix(path, "/apis/") && strings.Count(path, "/") == 3) {
+		return s.discovery(path)
+	}
 	if s.intercept != nil {
 		if response := s.intercept(r); response != nil {
 			return response, nil
 		}
 	}
-	if !isWatch(r) || isStreamingList(r) {
-		s.lists++
+	if (!isWatch(r) && r.URL.Query().Get("limit") != "1") || isStreamingList(r) {
+		s.lists = append(s.lists, r)
 	}
 	if isWatch(r) {
 		body, w := io.Pipe()
@@ -99,11 +106,32 @@ func (s *server) RoundTrip(r *http.Request) (*http.Response, error) {
 	for i, name := range s.names {
 		items = append(items, s.object(i+1, name, nil))
 	}
-	list, err := json.Marshal(document{
+	list, err := json.Marshal(asAsked(r, document{
 		"apiVersion": s.kind.APIVersion(), "kind": s.kind.Kind + "List", "items": items,
 		"metadata": metav1.ListMeta{ResourceVersion: strconv.Itoa(len(s.names))},
-	})
+	}, "PartialObjectMetadataList"))
 	return reply(http.StatusOK, bytes.NewReader(list)), err
+}
+
+func (s *server) discovery(path string) (*http.Response, error) {
+	group := metav1.APIGroup{Name: s.kind.Group}
+	for _, version := range s.served {
+		group.Versions = append(group.Versions, metav1.GroupVersionForDiscovery{GroupVersion: group.Name + "/" + version, Version: version})
+	}
+	answer := document{"resources": []metav1.APIResource{{Name: s.kind.Resource}}}
+	if path == "/apis" {
+		answer = document{"groups": []metav1.APIGroup{{Name: "apps"}, group}}
+	}
+	body, err := json.Marshal(answer)
+	return reply(http.StatusOK, bytes.NewReader(body)), err
+}
+
+// asAsked turns a document into its metadata, if the request asks for that.
+func asAsked(r *http.Request, d document, kind string) document {
+	if strings.Contains(r.Header.Get("Accept"), "as=PartialObjectMetadata") {
+		d["apiVersion"], d["kind"] = "meta.k8s.io/v1", kind
+	}
+	return d
 }
 
 func (s *server) watch(r *http.Request, w *io.PipeWriter, generation, cuts int) {
@@ -117,11 +145,11 @@ func (s *server) watch(r *http.Request, w *io.PipeWriter, generation, cuts int) 
 		s.mu.Lock()
 		stalled, cut := s.generation != generation, s.cuts != cuts
 		for ; sent < len(s.names); sent++ {
-			events = append(events, document{"type": "ADDED", "object": s.object(sent+1, s.names[sent], nil)})
+			events = append(events, document{"type": "ADDED", "object": asAsked(r, s.object(sent+1, s.names[sent], nil), "PartialObjectMetadata")})
 		}
-		if listing {
+		if listing && !s.dropsBookmarks {
 			events = append(events, document{"type": "BOOKMARK", "object": s.object(sent, "", map[string]string{metav1.InitialEventsAnnotationKey: "true"})})
-		} else if !s.noBookmarks && time.Since(lastBookmark) >= time.Minute {
+		} else if !s.noBookmarks && !s.dropsBookmarks && time.Since(lastBookmark) >= time.Minute {
 			events, lastBookmark = append(events, document{"type": "BOOKMARK", "object": s.object(sent, "", nil)}), time.Now()
 		}
 		listing = false

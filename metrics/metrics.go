@@ -39,6 +39,8 @@ type Metrics struct {
 	lateness        *prometheus.HistogramVec
 	watchUp         *prometheus.GaugeVec
 	watchErrors     *prometheus.CounterVec
+	unwatched       *prometheus.GaugeVec
+	parked          *prometheus.GaugeVec
 	workqueue       workqueueMetrics
 	requests        *prometheus.CounterVec
 	latency         *prometheus.HistogramVec
@@ -75,8 +77,10 @@ func New(options Options) *Metrics {
 	m.gaugeFunc("gleaner_budget_limit", "Deletes allowed in any hour; +Inf if unlimited.", func() float64 { return options.Budget })
 	m.registerStore()
 
-	m.watchUp = m.gauge("gleaner_watch_up", "1 while every watch of the kind is open.", "kind")
+	m.watchUp = m.gauge("gleaner_watch_up", "1 while every watch of the kind is open. It is 0 if the kind's CRD is installed but does not serve gleaner's version.", "kind")
 	m.watchErrors = m.counter("gleaner_watch_errors_total", "Lists and watches that failed or stalled.", "kind")
+	m.unwatched = m.gauge("gleaner_namespace_unwatched", "1 while the kind cannot be listed or watched in one of the namespaces of --namespace. Otherwise there is no series.", "kind", "namespace")
+	m.parked = m.gauge("gleaner_namespace_parked", "1 while deletions in the namespace keep failing, and are therefore tried only slowly. Otherwise there is no series.", "namespace")
 	m.registerClientGo()
 	return m
 }
@@ -145,9 +149,29 @@ func (m *Metrics) SetWatchUp(kind string, up bool) {
 // WatchFailed counts a failed list or watch.
 func (m *Metrics) WatchFailed(kind string) { m.watchErrors.WithLabelValues(kind).Inc() }
 
+// SetNamespaceUnwatched records whether a kind cannot be watched in one namespace. It ignores an empty namespace, which stands for all.
+func (m *Metrics) SetNamespaceUnwatched(kind, namespace string, unwatched bool) {
+	setOrDelete(m.unwatched, unwatched && namespace != "", kind, namespace)
+}
+
+// SetNamespaceParked records whether deletions in a namespace are slowed down because they keep failing.
+func (m *Metrics) SetNamespaceParked(namespace string, parked bool) {
+	setOrDelete(m.parked, parked, namespace)
+}
+
+func setOrDelete(vec *prometheus.GaugeVec, set bool, labels ...string) {
+	if set {
+		vec.WithLabelValues(labels...).Set(1)
+	} else {
+		vec.DeleteLabelValues(labels...)
+	}
+}
+
 // Handler serves /metrics, /healthz and /readyz. The two probes take no lock, so a backlog cannot slow them down.
 func (m *Metrics) Handler() http.Handler {
-	scrape := promhttp.HandlerFor(m.registry, promhttp.HandlerOpts{})
+	// Each scrape holds a copy of every series until the scraper has read the reply.
+	const maxScrapes = 4
+	scrape := promhttp.HandlerFor(m.registry, promhttp.HandlerOpts{MaxRequestsInFlight: maxScrapes})
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /metrics", func(w http.ResponseWriter, r *http.Request) {
 		m.namespaces.prune()

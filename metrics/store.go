@@ -15,6 +15,9 @@ func (m *Metrics) storeStats() store.Stats {
 	return store.Stats{Failing: m.storeUnusable.Load()}
 }
 
+// StoreFailing reports whether the store cannot be opened or written.
+func (m *Metrics) StoreFailing() bool { return m.storeStats().Failing }
+
 func (m *Metrics) registerStore() {
 	m.gaugeFunc("gleaner_budget_spent", "Deletes that currently count against the hourly budget.", func() float64 {
 		if s := m.store.Load(); s != nil {
@@ -23,7 +26,7 @@ func (m *Metrics) registerStore() {
 		return 0
 	})
 	m.gaugeFunc("gleaner_store_failing", "1 while the store cannot be opened or written. Nothing is deleted during that time.",
-		func() float64 { return boolToFloat(m.storeStats().Failing) })
+		func() float64 { return boolToFloat(m.StoreFailing()) })
 	m.gaugeFunc("gleaner_store_size_bytes", "Size of the used part of the store file.",
 		func() float64 { return float64(m.storeStats().Bytes) })
 	m.counterFunc("gleaner_store_write_errors_total", "Writes to the store that failed.",

@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"k8s.io/client-go/util/workqueue"
+
+	"gleaner/internal/lanes"
 )
 
 // The first retry is quick, because most failures are conflicts with a change that the cache is about to receive.
@@ -48,14 +50,14 @@ func New[K comparable](options Options[K]) *Queue[K] {
 		now:     options.Now,
 		wakeUp:  make(chan struct{}, 1),
 	}
-	order := &lanes[K]{laneOf: func(key K) lane {
-		l := lane{retry: q.backoff.NumRequeues(key) > 0}
+	byLane := &order[K]{laneOf: func(key K) lanes.Lane {
+		l := lanes.Lane{Retry: q.Failures(key) > 0}
 		if options.Lane != nil {
-			l.name = options.Lane(key)
+			l.Name = options.Lane(key)
 		}
 		return l
 	}}
-	q.work = workqueue.NewTypedWithConfig(workqueue.TypedQueueConfig[K]{Name: options.Name, MetricsProvider: options.Metrics, Queue: order})
+	q.work = workqueue.NewTypedWithConfig(workqueue.TypedQueueConfig[K]{Name: options.Name, MetricsProvider: options.Metrics, Queue: byLane})
 	if options.Metrics != nil {
 		q.retries = options.Metrics.NewRetriesMetric(options.Name)
 	}
@@ -88,8 +90,11 @@ func (q *Queue[K]) Retry(key K, atLeast time.Duration) int {
 		q.retries.Inc()
 	}
 	q.AddAt(key, q.now().Add(max(q.backoff.When(key), min(atLeast, maxBackoff))))
-	return q.backoff.NumRequeues(key)
+	return q.Failures(key)
 }
+
+// Failures returns how often Retry has been called for key since Forget was.
+func (q *Queue[K]) Failures(key K) int { return q.backoff.NumRequeues(key) }
 
 // Forget cancels key's deadline and resets its backoff.
 func (q *Queue[K]) Forget(key K) {

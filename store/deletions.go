@@ -17,7 +17,7 @@ type Deletion struct {
 
 // Begin stages the intent to delete an object, and charges one delete to the budget.
 func (s *Store) Begin(d Deletion) {
-	value := encode(d)
+	value := encode(d.stored())
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.stage(intentBucket, d.key(), value)
@@ -35,12 +35,15 @@ func (s *Store) Abandon(d Deletion) {
 // Complete stages the move of an intent to the history.
 func (s *Store) Complete(d Deletion) {
 	d.ResourceVersion = ""
-	value := encode(d)
+	value, key := encode(d.stored()), append(timeKey(d.At), d.UID...)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.stage(intentBucket, d.key(), nil)
-	s.stage(historyPrefix+d.Kind, string(timeKey(d.At))+d.UID, value)
+	s.stage(historyPrefix+d.Kind, string(key), value)
+	s.stage(latestPrefix+d.Kind, d.latestKey(), encode(key))
 }
 
 // Intents yields the unconfirmed DELETEs on disk: those whose outcome is not yet known.
-func (s *Store) Intents() iter.Seq2[Deletion, error] { return scan[Deletion](s, intentBucket, nil) }
+func (s *Store) Intents() iter.Seq2[Deletion, error] {
+	return scanDeletions(s, intentBucket, nil, storedDeletion.whole)
+}

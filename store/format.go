@@ -1,6 +1,7 @@
 package store
 
 import (
+	"crypto/sha256"
 	"encoding/binary"
 	"fmt"
 	"hash/crc32"
@@ -12,7 +13,7 @@ import (
 
 // formatVersion must be incremented with any change that an older gleaner would misread.
 // docs/store.md describes the format.
-const formatVersion = 1
+const formatVersion = 2
 
 const (
 	metaBucket    = "meta"
@@ -20,6 +21,7 @@ const (
 	intentBucket  = "intents"
 	budgetBucket  = "budget"
 	historyPrefix = "history/"
+	latestPrefix  = "latest/"
 
 	versionKey = "version"
 	createdKey = "created"
@@ -36,7 +38,7 @@ var (
 )
 
 type value interface {
-	Record | Deletion | uint64 | time.Time
+	Record | storedDeletion | Ref | []byte | uint64 | time.Time
 }
 
 func encode[T value](v T) []byte {
@@ -45,6 +47,37 @@ func encode[T value](v T) []byte {
 		panic(fmt.Sprintf("store: cannot encode a %T, which should be impossible: %v", v, err))
 	}
 	return data
+}
+
+// storable clamps a time to the years that RFC 3339 can express, so that encoding it cannot fail.
+func storable(t time.Time) time.Time {
+	last := time.Date(9999, 12, 31, 23, 59, 59, 0, time.UTC)
+	switch {
+	case t.After(last):
+		return last
+	case t.Before(time.Time{}):
+		return time.Time{}
+	}
+	return t
+}
+
+// shorten replaces the end of a text that is longer than limit with a hash of the whole text.
+// The API server accepts a Role whose name is longer than any key that bbolt accepts.
+func shorten(text string, limit int) string {
+	if len(text) <= limit {
+		return text
+	}
+	return fmt.Sprintf("%s%x", text[:256], sha256.Sum256([]byte(text)))
+}
+
+// get decodes the value of one key. It returns nil if there is none.
+func get[T value](tx *bolt.Tx, bucket string, key []byte) (*T, error) {
+	b := tx.Bucket([]byte(bucket))
+	if b == nil || b.Get(key) == nil {
+		return nil, nil
+	}
+	v, err := decode[T](bucket, key, b.Get(key))
+	return &v, err
 }
 
 func checksum(bucket string, key, body []byte) uint32 {

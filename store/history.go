@@ -1,7 +1,6 @@
 package store
 
 import (
-	"bytes"
 	"encoding/binary"
 	"iter"
 	"strings"
@@ -36,35 +35,14 @@ func (s *Store) Expire() {
 	s.markChanged()
 }
 
-// trimHistory removes each kind's oldest entries until the rest are within the retention period and HistoryLimit.
-func (s *Store) trimHistory(w *writer) error {
-	cutoff := timeKey(s.cutoff())
-	for bucket, size := range w.historyBytes {
-		var expired [][]byte
-		cursor := w.tx.Bucket([]byte(bucket)).Cursor()
-		for key, sealed := cursor.First(); key != nil && (size > HistoryLimit || bytes.Compare(key, cutoff) < 0); key, sealed = cursor.Next() {
-			expired, size = append(expired, bytes.Clone(key)), size-int64(len(key)+len(sealed))
-		}
-		if len(expired) == 0 {
-			continue
-		}
-		for _, key := range expired {
-			if err := w.set(bucket, key, nil); err != nil {
-				return err
-			}
-		}
-		// Record the time of the newest removed entry, so that HistoryStart knows from when the history is complete.
-		last := time.Unix(0, int64(binary.BigEndian.Uint64(expired[len(expired)-1])))
-		if err := w.set(metaBucket, []byte(bucket), encode(last)); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 // History yields the deletions of one kind since the given time, oldest first.
 func (s *Store) History(kind string, since time.Time) iter.Seq2[Deletion, error] {
-	return scan[Deletion](s, historyPrefix+kind, timeKey(later(since, s.cutoff())))
+	return scanDeletions(s, historyPrefix+kind, timeKey(later(since, s.cutoff())), storedDeletion.whole)
+}
+
+// HistoryWithoutManifests is History for a caller that needs no manifest.
+func (s *Store) HistoryWithoutManifests(kind string, since time.Time) iter.Seq2[Deletion, error] {
+	return scanDeletions(s, historyPrefix+kind, timeKey(later(since, s.cutoff())), storedDeletion.withoutManifest)
 }
 
 // HistoryKinds lists the kinds that have had a deletion.

@@ -161,8 +161,14 @@ func (s *Store) openForWriting() error {
 				w.set(metaBucket, []byte(versionKey), encode[uint64](formatVersion)),
 				w.set(metaBucket, []byte(createdKey), encode(s.options.Now())))
 		}
+		if err := w.migrate(); err != nil {
+			return err
+		}
 		return s.trimHistory(w)
 	})
+	if err == nil {
+		s.file, err = os.Stat(s.path)
+	}
 	if err != nil {
 		return errors.Join(err, db.Close())
 	}

@@ -2,7 +2,10 @@ package store
 
 import (
 	"iter"
+	"strings"
 	"time"
+
+	bolt "go.etcd.io/bbolt"
 )
 
 // Ref names an object. Kind is spelled as in --kinds.
@@ -12,7 +15,7 @@ type Ref struct {
 	Name      string `cbor:"3,keyasint"`
 }
 
-func (r Ref) key() string { return r.Namespace + "/" + r.Kind + "/" + r.Name }
+func (r Ref) key() string { return shorten(r.Namespace+"/"+r.Kind+"/"+r.Name, bolt.MaxKeySize) }
 
 // Record is a pending deletion. It applies to one UID, and never to a re-created object with the same name.
 type Record struct {
@@ -31,9 +34,14 @@ type Record struct {
 	DeleteAt time.Time `cbor:"11,keyasint"`
 }
 
+func (r Record) storable() Record {
+	r.Since, r.DeleteAt = storable(r.Since), storable(r.DeleteAt)
+	return r
+}
+
 // Put stages r, replacing any record with the same Ref.
 func (s *Store) Put(r Record) {
-	value := encode(r)
+	value := encode(r.storable())
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.stage(pendingBucket, r.key(), value)
@@ -48,3 +56,22 @@ func (s *Store) Drop(ref Ref) {
 
 // Pending yields the records on disk, ordered by namespace, kind and name.
 func (s *Store) Pending() iter.Seq2[Record, error] { return scan[Record](s, pendingBucket, nil) }
+
+// PendingRecord returns one record from disk, or nil. If ref has no namespace, it looks in every namespace.
+func (s *Store) PendingRecord(ref Ref) (found *Record, err error) {
+	err = s.view(func(tx *bolt.Tx) error {
+		b := tx.Bucket([]byte(pendingBucket))
+		if ref.Namespace != "" || b == nil {
+			found, err = get[Record](tx, pendingBucket, []byte(ref.key()))
+			return err
+		}
+		cursor := b.Cursor()
+		// "0" follows "/" in ASCII, so the seek skips the rest of a namespace.
+		for key, _ := cursor.First(); key != nil && found == nil && err == nil; key, _ = cursor.Seek([]byte(ref.Namespace + "0")) {
+			ref.Namespace, _, _ = strings.Cut(string(key), "/")
+			found, err = get[Record](tx, pendingBucket, []byte(ref.key()))
+		}
+		return err
+	})
+	return found, err
+}

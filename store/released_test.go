@@ -49,8 +49,21 @@ func TestFileOfEveryReleasedFormatOpensWhole(t *testing.T) {
 		f.must(f.Close())
 		data, err := os.ReadFile(fmt.Sprintf("testdata/v%d.db", version))
 		f.must(err)
+		findsDeletion := func(s *Store) {
+			found, err := s.LastDeletion(releasedHistory.Ref)
+			if diff := cmp.Diff(&releasedHistory, found); diff != "" || err != nil {
+				t.Errorf("format %d: %v, %s", version, err, diff)
+			}
+		}
+		f.must(os.WriteFile(f.file, data, 0o600))
+		unmigrated, err := OpenReadOnly(f.file)
+		f.must(err)
+		findsDeletion(unmigrated)
+		f.must(unmigrated.Close())
+
 		f.expectIntactOrEmpty("released", data, releasedRecords())
 		f.open()
+		findsDeletion(f.Store)
 		start, err := f.HistoryStart("configmap")
 		f.must(err)
 		diff := cmp.Diff([]Deletion{releasedIntent}, all(f, f.Intents())) + cmp.Diff([]Deletion{releasedHistory}, all(f, f.History("configmap", time.Time{})))

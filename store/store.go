@@ -9,8 +9,7 @@ import (
 	"fmt"
 	"log/slog"
 	"maps"
-	"slices"
-	"strings"
+	"os"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -62,6 +61,8 @@ type Store struct {
 	flushed      uint64 // the serial of the last change that is on disk
 	lastWrite    time.Time
 	historyBytes map[string]int64
+	// file is the file that is open for writing.
+	file os.FileInfo
 
 	mu     sync.Mutex
 	staged map[bucketKey][]byte // a nil value deletes the key
@@ -121,6 +122,9 @@ func (s *Store) Flush() error {
 	if errors.Is(err, ErrDamaged) {
 		err = errors.Join(err, s.replaceDamaged(err))
 	}
+	if err != nil {
+		s.dropNeedlessRemovals(batch)
+	}
 
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -142,18 +146,17 @@ func (s *Store) commit(batch map[bucketKey][]byte) (size int64, err error) {
 			return 0, err
 		}
 	}
-	// Sort the keys: bbolt splits pages only at commit, so inserting out of order takes quadratic time.
-	keys := slices.SortedFunc(maps.Keys(batch), func(a, b bucketKey) int { return strings.Compare(a.key, b.key) })
+	if err := s.restoreIfRemoved(); err != nil { // guard: store-removed
+		return 0, err
+	}
 	historyBytes := maps.Clone(s.historyBytes)
 	err = update(s.db.Load(), historyBytes, func(w *writer) error {
 		// Releasing memory causes page faults in the next write, so only every 64th small write does it.
-		if len(keys) > 512 || w.tx.ID()%64 == 0 {
+		if len(batch) > 512 || w.tx.ID()%64 == 0 {
 			releaseMemory(w.tx)
 		}
-		for _, at := range keys {
-			if err := w.set(at.bucket, []byte(at.key), batch[at]); err != nil {
-				return err
-			}
+		if err := w.setAll(batch); err != nil {
+			return err
 		}
 		size = w.tx.Size()
 		return s.trimHistory(w)
@@ -162,6 +165,24 @@ func (s *Store) commit(batch map[bucketKey][]byte) (size int64, err error) {
 		s.historyBytes = historyBytes
 	}
 	return size, err
+}
+
+// dropNeedlessRemovals forgets the removal of keys that never reached the disk. Otherwise,
+// while writes fail, every object that comes and goes would stay in memory.
+func (s *Store) dropNeedlessRemovals(batch map[bucketKey][]byte) {
+	if s.db.Load() == nil {
+		// The next write will begin a new file.
+		maps.DeleteFunc(batch, func(_ bucketKey, value []byte) bool { return value == nil })
+		return
+	}
+	// If the file cannot be read either, the removals stay.
+	_ = s.view(func(tx *bolt.Tx) error {
+		maps.DeleteFunc(batch, func(at bucketKey, value []byte) bool {
+			b := tx.Bucket([]byte(at.bucket))
+			return value == nil && (b == nil || b.Get([]byte(at.key)) == nil)
+		})
+		return nil
+	})
 }
 
 // Close closes and unlocks the file. It does not flush staged changes.

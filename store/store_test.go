@@ -61,7 +61,7 @@ func (f *fixture) bytes() []byte {
 	return data
 }
 
-func all[T value](f *fixture, values iter.Seq2[T, error]) (list []T) {
+func all[T Record | Deletion](f *fixture, values iter.Seq2[T, error]) (list []T) {
 	f.t.Helper()
 	for v, err := range values {
 		f.must(err)
@@ -163,7 +163,7 @@ func TestHistoryExpires(t *testing.T) {
 		f.Complete(Deletion{Record: record("job", day), At: f.now})
 	}
 	f.restart()
-	if n := len(all(f, scan[Deletion](f.Store, historyPrefix+"job", nil))); n != 8 {
+	if n := len(all(f, scanDeletions(f.Store, historyPrefix+"job", nil, storedDeletion.whole))); n != 8 {
 		t.Errorf("%d entries are on disk, want those of the last 7 days", n)
 	}
 	if recent := all(f, f.History("job", f.now.AddDate(0, 0, -1))); len(recent) != 2 || recent[0].UID != "uid-8" {

@@ -5,7 +5,10 @@ import (
 	"encoding/binary"
 	"fmt"
 	"iter"
+	"maps"
 	"runtime/debug"
+	"slices"
+	"strings"
 
 	bolt "go.etcd.io/bbolt"
 )
@@ -51,6 +54,16 @@ func update(db *bolt.DB, historyBytes map[string]int64, f func(*writer) error) e
 func isBlank(tx *bolt.Tx) bool {
 	first, _ := tx.Cursor().First()
 	return first == nil && tx.ID() <= 2
+}
+
+// setAll sorts the keys: bbolt splits pages only at commit, so inserting out of order takes quadratic time.
+func (w *writer) setAll(changes map[bucketKey][]byte) error {
+	for _, at := range slices.SortedFunc(maps.Keys(changes), func(a, b bucketKey) int { return strings.Compare(a.key, b.key) }) {
+		if err := w.set(at.bucket, []byte(at.key), changes[at]); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // set writes body under key, or deletes the key if body is nil.

@@ -6,6 +6,8 @@ image:
   repository: ""
   # The image tag. If empty, the chart's appVersion is used.
   tag: "" # @text
+  # The image digest, as `sha256:HEX`. If it is set, it decides which image runs.
+  digest: ""
   # The image pull policy.
   pullPolicy: IfNotPresent # @oneOf Always IfNotPresent Never
 # Secrets for pulling the image, each as `name: NAME`.
@@ -42,8 +44,8 @@ orphanGrace: 30m # @positiveDuration
 # `--allow-owner`: owner kinds, such as `CronJob.batch`, whose finished Jobs gleaner may delete. By default, a Job that
 # has an owner is kept.
 allowOwners: []
-# `--managed-marker`: changes the list of label and annotation keys that mark an object as managed by a deployment tool,
-# so that gleaner keeps it. `KEY` adds a key, and `KEY-` removes one.
+# `--managed-marker`: changes [the markers](rules.md#managed-markers) by which gleaner knows that a deployment tool
+# manages an object. Give `KEY`, `KEY=VALUE` or `manager:PREFIX` to add one, and put a hyphen at its end to remove it.
 managedMarkers: []
 # `--keep-last`: in each group, keep this many of the most recently finished workloads, even past the TTL that the flags
 # or the Namespace set. Succeeded and failed workloads are counted separately.
@@ -141,8 +143,8 @@ serviceMonitor:
 prometheusRule:
   # Create the alerts as a PrometheusRule.
   enabled: false
-  # The `job` label that the alerts match, if you configure the scrape yourself. Leave it empty if you use the chart's
-  # ServiceMonitor, which sets the label to `NAMESPACE/FULLNAME`.
+  # The `job` label that the alerts match, and that the chart's ServiceMonitor sets. If empty, it is
+  # `NAMESPACE/FULLNAME`. If you configure the scrape yourself, set this to that scrape's label.
   job: ""
   # The URL of your copy of docs/runbook.md. Each alert links to its own section of that page.
   runbookURL: docs/runbook.md

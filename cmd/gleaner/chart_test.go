@@ -58,7 +58,7 @@ func permissions(t *testing.T, args ...string) []cluster.Permission {
 	if f.election.on {
 		config.Election = &f.election.config
 	}
-	return config.Permissions()
+	return config.Permissions(true)
 }
 
 func TestChartGrantsExactlyThePermissionsInUse(t *testing.T) {

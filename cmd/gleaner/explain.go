@@ -20,11 +20,10 @@ import (
 type explainFlags struct {
 	ruleFlags
 	target
-	connection *connectionFlags
 }
 
 func newExplainCommand(connection *connectionFlags) *cobra.Command {
-	f := &explainFlags{connection: connection}
+	f := &explainFlags{target: target{connection: connection}}
 	command := &cobra.Command{
 		Use:   "explain KIND/NAME",
 		Short: "Say what happens to one object and why, or where it went",
@@ -47,11 +46,11 @@ func (f *explainFlags) check(_ *cobra.Command, args []string) error {
 	// Here -n says where the object is. It must not override the exclusion of Kubernetes' own namespaces.
 	namespaces := f.rules.Namespaces
 	f.rules.Namespaces = nil
-	return errors.Join(f.target.check(args, namespaces, f.connection), f.ruleFlags.check())
+	return errors.Join(f.target.check(args, namespaces), f.ruleFlags.check())
 }
 
 func (f *explainFlags) explain(command *cobra.Command) error {
-	response, err := f.query(command.Context(), admin.Verdict, f.known)
+	response, err := f.query(command, admin.Verdict, f.known)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}

@@ -16,6 +16,7 @@ import (
 	_ "k8s.io/client-go/plugin/pkg/client/auth/oidc" // kubeconfigs that kubectl takes must work here too
 
 	"gleaner/internal/admin"
+	"gleaner/internal/report"
 )
 
 // version is set by the linker in a release.
@@ -46,7 +47,7 @@ func execute(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	if err == nil {
 		return 0
 	}
-	_, _ = fmt.Fprintln(stderr, "gleaner:", err)
+	_, _ = fmt.Fprintln(report.Escaped(stderr), "gleaner:", err)
 	if errors.As(err, new(failure)) && !errors.As(err, new(usage)) && !errors.As(err, new(admin.KindError)) {
 		return 1
 	}
@@ -90,7 +91,7 @@ It never deletes an object that is annotated or labelled gleaner/keep=true.`,
 	connection := &connectionFlags{}
 	connection.register(root.PersistentFlags())
 	root.AddCommand(newRunCommand(connection), newPlanCommand(connection),
-		newExplainCommand(connection), newPendingCommand(), newHistoryCommand(), newRestoreCommand(connection))
+		newExplainCommand(connection), newPendingCommand(connection), newHistoryCommand(connection), newRestoreCommand(connection))
 	root.AddCommand(&cobra.Command{
 		Use:   "version",
 		Short: "Print gleaner's version",

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -11,6 +12,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"gleaner/internal/kinds"
+	"gleaner/internal/object"
 	"gleaner/test/golden"
 )
 
@@ -28,7 +30,7 @@ func TestBadFlagExitsWith2AndNamesItselfAndAGoodValue(t *testing.T) {
 		"--workers=0": "1 to", "--kinds=deployment": "endpointslice", "--kinds=": "leave the flag out", "--namespace=": "leave the flag out",
 		"--namespace=a/b": "team-a", "--exclude-namespace=prod-.*": "prod-*", "--exclude-namespace=[": "prod-*", "--exclude-namespace=a b": "prod-*",
 		"--selector=a b": "team=ml", "--namespace-selector==": "team=ml", "--allow-owner=CronJob": "CronJob.batch", "--allow-owner=batch/v1": "CronJob.batch",
-		"--managed-marker=a=b": "example.com/managed", "--managed-marker=typo-": "helm.sh/hook", "--listen=8080": ":8080", "--listen=:99999": ":8080",
+		"--managed-marker=a b": "example.com/managed", "--managed-marker=typo-": "helm.sh/hook", "--listen=8080": ":8080", "--listen=:99999": ":8080",
 		"--log-format=xml": "json", "--log-level=loud": "debug", "--leader-elect-lease-duration=10500ms": "15s", "--leader-elect-retry-period=9s": "2s",
 		"--leader-elect-resource-name=a/b": "gleaner",
 	} {
@@ -61,12 +63,12 @@ func parse(t *testing.T, args ...string) *runFlags {
 
 func TestFlagsAsPeopleTypeThem(t *testing.T) {
 	f := parse(t, "--kinds= Jobs, SVC,", "--kinds=job", "-n", "Team-A, b", "-n", "c", "--exclude-namespace=C", "--succeeded-ttl", " 1D12H ",
-		"--managed-marker=example.com/x,helm.sh/hook-", "--delete-budget=1e+06", "--log-level=WARN", "-l", "a=b", "-l", "c")
+		"--managed-marker=example.com/x,helm.sh/hook-, Team = ML ,Manager:Acme,manager:my-,manager:hashicorp-", "--delete-budget=1e+06", "--log-level=WARN", "-l", "a=b", "-l", "c")
 	for name, ok := range map[string]bool{
 		"kinds":      slices.Equal(f.rules.Kinds, kinds.Set{kinds.Job, kinds.Service}),
 		"namespaces": slices.Equal(f.rules.Namespaces, []string{"team-a", "b"}),
 		"TTL":        f.rules.SucceededTTL == 36*time.Hour,
-		"markers":    slices.Contains(f.reader.Markers, "example.com/x") && !slices.Contains(f.reader.Markers, "helm.sh/hook"),
+		"markers":    strings.HasSuffix(fmt.Sprint(f.reader.Markers), " example.com/x team=ML manager:Acme manager:my-]") && len(f.reader.Markers) == len(object.DefaultMarkers())+2,
 		"budget":     f.budget == 1e6,
 		"level":      f.logLevel == "warn",
 		"selector":   f.reader.Selector.String() == "a=b,c",

@@ -18,18 +18,19 @@ is running, it reads the file. In the chart's Pod it needs no flags.`
 
 // recordsFlags are the flags of pending and history.
 type recordsFlags struct {
-	store   storeFlag
-	request admin.Request
-	output  string
+	connection *connectionFlags
+	store      storeFlag
+	request    admin.Request
+	output     string
 }
 
-func newPendingCommand() *cobra.Command {
-	return (&recordsFlags{}).command(admin.Pending, "List the deletions that are waiting or due", `  gleaner pending -n batch --kinds service
+func newPendingCommand(connection *connectionFlags) *cobra.Command {
+	return (&recordsFlags{connection: connection}).command(admin.Pending, "List the deletions that are waiting or due", `  gleaner pending -n batch --kinds service
   kubectl -n gleaner exec deploy/gleaner -- gleaner pending`)
 }
 
-func newHistoryCommand() *cobra.Command {
-	f := &recordsFlags{}
+func newHistoryCommand(connection *connectionFlags) *cobra.Command {
+	f := &recordsFlags{connection: connection}
 	command := f.command(admin.History, "List what gleaner has deleted, oldest first", `  gleaner history --since 2h
   gleaner history -n batch --kinds job -o json`)
 	command.Flags().Var(newValue("duration|time", "", f.since), "since", "Only deletions of the last 2h or 3d, or since a time such as 2030-01-31T09:00:00Z")
@@ -62,11 +63,12 @@ func (f *recordsFlags) command(topic admin.Topic, short, example string) *cobra.
 
 func (f *recordsFlags) list(command *cobra.Command) error {
 	items := make(chan report.Item, 64)
+	var fromFile bool
 	var queryErr error
 	go func() {
 		defer close(items)
 		now := time.Now()
-		queryErr = admin.Query(command.Context(), f.store.path, kinds.Builtin(), f.request, func(r admin.Response) bool {
+		fromFile, queryErr = admin.Query(command.Context(), f.store.file(command, f.connection), kinds.Builtin(), f.request, func(r admin.Response) bool {
 			items <- report.StoredItem(*r.Row, now)
 			return true
 		})
@@ -92,6 +94,9 @@ func (f *recordsFlags) list(command *cobra.Command) error {
 	}
 	if err != nil {
 		return err
+	}
+	if fromFile && f.request.Topic == admin.Pending {
+		warningLog(command).Warn("no daemon answers, so this is what was pending when gleaner last ran with this store", "store", f.store.path)
 	}
 	return queryErr
 }

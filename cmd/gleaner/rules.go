@@ -46,7 +46,7 @@ func (f *ruleFlags) register(flags *pflag.FlagSet) {
 	flags.Var(durationValue(&f.rules.FailedTTL, "7d"), "failed-ttl", "How long a workload stays after it failed")
 	flags.Var(positiveDurationValue(&f.rules.OrphanGrace, "30m"), "orphan-grace", "How long an object must have been seen as an orphan before it is deleted")
 	flags.Var(listValue("kinds", f.allowOwner), "allow-owner", "Delete finished workloads even if they are owned by one of these kinds, as in CronJob.batch")
-	flags.Var(listValue("keys", f.changeMarker), "managed-marker", "Keep objects with the label or annotation KEY, because a deployment tool would create them again. KEY- removes a key from the built-in list")
+	flags.Var(listValue("keys", f.changeMarker), "managed-marker", "Keep objects that a deployment tool would create again. Give a label or annotation as KEY or KEY=VALUE, or a field manager as manager:PREFIX. A hyphen at the end removes a built-in marker")
 	flags.Var(countValue(&f.rules.KeepLast, "0", 0, 1_000_000), "keep-last", "Keep the most recently finished workloads of each group, this many for each outcome, past the TTLs of the flags and of the Namespace")
 	flags.Var(newValue("label", "", f.groupBy), "group-by", "The label that names a workload's group for --keep-last. A workload without the label is grouped by its owner, or else by its generateName")
 	flags.Var(choiceValue(&f.convention, "none", "none", "funnel"), "convention", "Also tie objects to Jobs by a launcher's own labels and names. funnel is for the Funnel task execution server, and also deletes running executor Jobs whose worker Job is gone")
@@ -108,18 +108,22 @@ func (f *ruleFlags) allowOwner(text string) error {
 }
 
 func (f *ruleFlags) changeMarker(text string) error {
-	key, remove := strings.CutSuffix(strings.ToLower(text), "-")
-	if len(validation.IsQualifiedName(key)) > 0 {
-		return fmt.Errorf("%q is not a label's or annotation's key, such as example.com/managed", text)
+	name, remove := strings.CutSuffix(text, "-")
+	marker, err := object.ParseMarker(name)
+	isIt := func(other object.Marker) bool { return strings.EqualFold(other.String(), marker.String()) }
+	switch {
+	case err != nil:
+		return fmt.Errorf("%q is not a marker: %w", text, err)
+	case !remove:
+		f.reader.Markers = append(f.reader.Markers, marker)
+	case slices.ContainsFunc(f.reader.Markers, isIt):
+		f.reader.Markers = slices.DeleteFunc(f.reader.Markers, isIt)
+	case marker.Manager != "":
+		// There is nothing to remove, so the hyphen is the end of a prefix such as my-operator-.
+		f.reader.Markers = append(f.reader.Markers, object.Marker{Manager: marker.Manager + "-"})
+	default:
+		return fmt.Errorf("%q is not a marker; the markers are %v", name, f.reader.Markers)
 	}
-	if !remove {
-		f.reader.Markers = append(f.reader.Markers, key)
-		return nil
-	}
-	if !slices.Contains(f.reader.Markers, key) {
-		return fmt.Errorf("%q is not a marker; the markers are %s", key, strings.Join(f.reader.Markers, ", "))
-	}
-	f.reader.Markers = slices.DeleteFunc(f.reader.Markers, func(marker string) bool { return marker == key })
 	return nil
 }
 

@@ -118,7 +118,7 @@ func (f *runFlags) logger(out io.Writer) *slog.Logger {
 	levels := map[string]slog.Level{"debug": slog.LevelDebug, "info": slog.LevelInfo, "warn": slog.LevelWarn, "error": slog.LevelError}
 	options := &slog.HandlerOptions{Level: levels[f.logLevel]}
 	if f.logFormat == "json" {
-		return slog.New(slog.NewJSONHandler(out, options))
+		return slog.New(slog.NewJSONHandler(report.Escaped(out), options))
 	}
 	return slog.New(slog.NewTextHandler(out, options))
 }

@@ -7,7 +7,11 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+
+	"gleaner/internal/object"
+	"gleaner/internal/storefile"
 )
 
 type storeFlag struct{ path string }
@@ -24,4 +28,17 @@ func (f *storeFlag) check() error {
 	}
 	f.path = cmp.Or(f.path, filepath.Join(cache, "gleaner", "gleaner.db"))
 	return nil
+}
+
+// file returns the store file of the kubeconfig's cluster. Without a kubeconfig, it is the file that --store names.
+func (f *storeFlag) file(command *cobra.Command, connection *connectionFlags) string {
+	_, client, err := connection.connect(&object.Reader{})
+	if err != nil {
+		return f.path
+	}
+	file, otherServer := storefile.ForReading(command.Context(), f.path, client)
+	if otherServer != "" {
+		warningLog(command).Warn("the kubeconfig's cluster has no store here, so this answer is about another cluster", "store", file, "server", otherServer)
+	}
+	return file
 }

@@ -1,9 +1,10 @@
 package main
 
 import (
-	"context"
 	"errors"
 	"strings"
+
+	"github.com/spf13/cobra"
 
 	"gleaner/internal/admin"
 	"gleaner/internal/kinds"
@@ -11,11 +12,12 @@ import (
 
 // target is the KIND/NAME and -n of explain and restore.
 type target struct {
+	connection            *connectionFlags
 	store                 storeFlag
 	kind, name, namespace string
 }
 
-func (t *target) check(args, namespaces []string, connection *connectionFlags) error {
+func (t *target) check(args, namespaces []string) error {
 	var found bool
 	t.kind, t.name, found = strings.Cut(strings.Join(args, "/"), "/")
 	t.kind, t.name = strings.TrimSpace(t.kind), strings.TrimSpace(t.name)
@@ -29,7 +31,7 @@ func (t *target) check(args, namespaces []string, connection *connectionFlags) e
 	switch len(namespaces) {
 	case 0:
 		// With no kubeconfig, the store can still be asked about the default namespace.
-		t.namespace, _ = connection.namespace()
+		t.namespace, _ = t.connection.namespace()
 		if t.namespace == "" {
 			t.namespace = "default"
 		}
@@ -43,9 +45,9 @@ func (t *target) check(args, namespaces []string, connection *connectionFlags) e
 
 func (t *target) String() string { return t.kind + "/" + t.name + " -n " + t.namespace }
 
-func (t *target) query(ctx context.Context, topic admin.Topic, known kinds.Set) (response admin.Response, err error) {
+func (t *target) query(command *cobra.Command, topic admin.Topic, known kinds.Set) (response admin.Response, err error) {
 	request := admin.Request{Topic: topic, Kinds: []string{t.kind}, Namespaces: []string{t.namespace}, Name: t.name}
-	err = admin.Query(ctx, t.store.path, known, request, func(r admin.Response) bool {
+	_, err = admin.Query(command.Context(), t.store.file(command, t.connection), known, request, func(r admin.Response) bool {
 		response = r
 		return true
 	})

@@ -4,6 +4,7 @@ package admin
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"iter"
 	"slices"
@@ -60,6 +61,8 @@ type Server struct {
 	Known kinds.Set
 	// Explain is nil if no daemon runs.
 	Explain func(context.Context, object.Key) (report.Explanation, error)
+	// Ready reports whether the daemon has evaluated the cluster. It is nil if no daemon runs.
+	Ready func() bool
 }
 
 func (s *Server) respond(ctx context.Context, request Request, yield func(Response) bool) error {
@@ -70,6 +73,9 @@ func (s *Server) respond(ctx context.Context, request Request, yield func(Respon
 	var rows iter.Seq2[store.Deletion, error]
 	switch request.Topic {
 	case Pending:
+		if s.Ready != nil && !s.Ready() {
+			return errors.New("the daemon's caches have not synced yet, so it does not know what is pending; try again, or see its log")
+		}
 		rows = func(yield func(store.Deletion, error) bool) {
 			s.Store.Pending()(func(r store.Record, err error) bool { return yield(store.Deletion{Record: r}, err) })
 		}
@@ -91,7 +97,6 @@ func (s *Server) respond(ctx context.Context, request Request, yield func(Respon
 		if err != nil {
 			return err
 		}
-		row.Manifest = nil
 		if matches(names, row.Kind) && matches(request.Namespaces, row.Namespace) && !yield(Response{Row: &row}) {
 			break
 		}

@@ -18,21 +18,32 @@ import (
 const idleTimeout = time.Minute
 
 // Query sends a request to the daemon that holds the store or, if none is running, answers it from the file.
-// The error wraps fs.ErrNotExist if there is neither.
-func Query(ctx context.Context, storePath string, known kinds.Set, request Request, yield func(Response) bool) error {
-	var connection net.Conn
-	err := withAddress(storePath, func(address string) (err error) {
+// fromFile reports the latter. The error wraps fs.ErrNotExist if there is neither.
+func Query(ctx context.Context, storePath string, known kinds.Set, request Request, yield func(Response) bool) (fromFile bool, err error) {
+	connection, err := dial(ctx, socketPath(storePath))
+	if errors.Is(err, fs.ErrPermission) {
+		return false, fmt.Errorf("%w; only the user who runs the daemon may query it", err)
+	}
+	if err == nil {
+		defer func() { _ = connection.Close() }()
+		return false, queryDaemon(ctx, connection, request, yield)
+	}
+	// What this replica deleted while it led is still true, but what was pending then is not.
+	if standby, err := dial(ctx, standbyPath(storePath)); err == nil {
+		_ = standby.Close()
+		if request.Topic == Pending {
+			return false, errors.New("no leader answers here, because this replica is a standby; query the replica that holds the Lease")
+		}
+	}
+	return true, queryFile(ctx, storePath, known, request, yield)
+}
+
+func dial(ctx context.Context, path string) (connection net.Conn, err error) {
+	err = withAddress(path, func(address string) error {
 		connection, err = new(net.Dialer).DialContext(ctx, "unix", address)
 		return err
 	})
-	if errors.Is(err, fs.ErrPermission) {
-		return fmt.Errorf("%w; only the user who runs the daemon may query it", err)
-	}
-	if err != nil {
-		return queryFile(ctx, storePath, known, request, yield)
-	}
-	defer func() { _ = connection.Close() }()
-	return queryDaemon(ctx, connection, request, yield)
+	return connection, err
 }
 
 func queryDaemon(ctx context.Context, connection net.Conn, request Request, yield func(Response) bool) error {

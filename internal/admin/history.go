@@ -28,7 +28,7 @@ func (s *Server) history(names []string, since time.Time) (rows iter.Seq2[store.
 			}
 		}
 		for _, name := range names {
-			next, stop := iter.Pull2(s.Store.History(name, since))
+			next, stop := iter.Pull2(s.Store.HistoryWithoutManifests(name, since))
 			defer stop()
 			heads = append(heads, &head{next: next})
 			advance(heads[len(heads)-1])

@@ -3,7 +3,6 @@ package admin
 import (
 	"context"
 	"fmt"
-	"time"
 
 	"gleaner/internal/kinds"
 	"gleaner/internal/object"
@@ -16,8 +15,9 @@ func (s *Server) object(ctx context.Context, request Request, versions kinds.Set
 		return response, fmt.Errorf("a request about %q needs one kind and one namespace", request.Name)
 	}
 	kind := versions[0]
-	is := func(r store.Record) bool {
-		return r.Kind == kind.Name && r.Name == request.Name && (r.Namespace == request.Namespaces[0] || kind.ClusterScoped)
+	ref := store.Ref{Kind: kind.Name, Name: request.Name}
+	if !kind.ClusterScoped {
+		ref.Namespace = request.Namespaces[0]
 	}
 	response.Kind = kind.Name
 	// The verdict is taken before the history is read, so that an object which gleaner has just deleted is found in one of the two.
@@ -27,19 +27,11 @@ func (s *Server) object(ctx context.Context, request Request, versions kinds.Set
 		}
 		_ = s.Store.Flush()
 	}
-	for r, err := range s.Store.Pending() {
-		if err != nil {
-			return response, err
-		} else if is(r) {
-			response.Pending = &r
-		}
+	if response.Pending, err = s.Store.PendingRecord(ref); err != nil {
+		return response, err
 	}
-	for d, err := range s.Store.History(kind.Name, time.Time{}) {
-		if err != nil {
-			return response, err
-		} else if is(d.Record) {
-			response.Deleted = &d
-		}
+	if response.Deleted, err = s.Store.LastDeletion(ref); err != nil {
+		return response, err
 	}
 	response.HistorySince, err = s.Store.HistoryStart(kind.Name)
 	return response, err

@@ -17,10 +17,12 @@ const maxSocketPath = 103
 
 func socketPath(storePath string) string { return storePath + ".sock" }
 
-// withAddress calls f with the address of the socket beside a store. A path
+// standbyPath is a socket that is open while a replica stands by. It tells a command that the file beside it is not the leader's.
+func standbyPath(storePath string) string { return storePath + ".standby.sock" }
+
+// withAddress calls f with the address of a socket. A path
 // that is too long for a socket is reached through its folder's file descriptor.
-func withAddress(storePath string, f func(address string) error) error {
-	path := socketPath(storePath)
+func withAddress(path string, f func(address string) error) error {
 	if len(path) <= maxSocketPath {
 		return f(path)
 	}
@@ -34,13 +36,21 @@ func withAddress(storePath string, f func(address string) error) error {
 
 // Serve answers on the socket beside the store until stop is called. The caller must hold the store's file lock.
 func (s *Server) Serve(ctx context.Context, storePath string) (stop func(), err error) {
-	path := socketPath(storePath)
+	return serve(ctx, socketPath(storePath), s.Handler())
+}
+
+// AnnounceStandby lets the commands see that this replica is a standby, until stop is called.
+func AnnounceStandby(ctx context.Context, storePath string) (stop func(), err error) {
+	return serve(ctx, standbyPath(storePath), http.NotFoundHandler())
+}
+
+func serve(ctx context.Context, path string, handler http.Handler) (stop func(), err error) {
 	if info, err := os.Lstat(path); err == nil && info.Mode().Type() == fs.ModeSocket {
 		// A daemon that was killed has left this socket behind.
 		_ = os.Remove(path)
 	}
 	var listener *net.UnixListener
-	err = withAddress(storePath, func(address string) (err error) {
+	err = withAddress(path, func(address string) (err error) {
 		// A chmod afterwards would leave a moment in which any user could connect.
 		previous := syscall.Umask(0o177)
 		defer syscall.Umask(previous)
@@ -52,7 +62,7 @@ func (s *Server) Serve(ctx context.Context, storePath string) (stop func(), err 
 	}
 	// The listener's address may name a file descriptor that is closed by then.
 	listener.SetUnlinkOnClose(false)
-	server := &http.Server{Handler: s.Handler(), ReadHeaderTimeout: 10 * time.Second, BaseContext: func(net.Listener) context.Context { return ctx }}
+	server := &http.Server{Handler: handler, ReadHeaderTimeout: 10 * time.Second, BaseContext: func(net.Listener) context.Context { return ctx }}
 	go func() { _ = server.Serve(listener) }()
 	return func() {
 		_ = server.Close()

@@ -33,6 +33,8 @@ type Client struct {
 	Reader   *object.Reader
 	metadata metadata.Interface
 	dynamic  dynamic.Interface
+	// A worker lists while it holds a manifest, so the two must not compete for slots.
+	pageSlots, manifestSlots *slots
 }
 
 // New turns client-go's rate limiter off, so that --delete-rate is the only limit.
@@ -45,7 +47,7 @@ func New(config *rest.Config, reader *object.Reader) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Client{Host: config.Host, Reader: reader}
+	c := &Client{Host: config.Host, Reader: reader, pageSlots: newSlots(3, 2), manifestSlots: newSlots(3, 1)}
 	if c.Clientset, err = kubernetes.NewForConfigAndClient(config, http); err != nil {
 		return nil, err
 	}
@@ -88,7 +90,7 @@ func (c *Client) Get(ctx context.Context, key object.Key) (*object.Object, error
 	ctx, cancel := context.WithTimeout(ctx, RequestTimeout)
 	defer cancel()
 	raw, err := c.metadata.Resource(key.Kind.GVR()).Namespace(scoped(key.Kind, key.Namespace)).Get(ctx, key.Name, metav1.GetOptions{})
-	if IsGone(err) {
+	if IsGone(err, key) {
 		return nil, nil
 	}
 	if err != nil {

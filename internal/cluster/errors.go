@@ -4,25 +4,32 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"regexp"
 	"strconv"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	utilnet "k8s.io/apimachinery/pkg/util/net"
+
+	"gleaner/internal/object"
 )
 
-// IsGone reports whether the API server itself said that an object does not exist.
-// A bare 404, as from a load balancer with no route, says nothing about the object.
-func IsGone(err error) bool {
-	if apierrors.IsUnexpectedServerError(err) { // guard: bare-404
+// IsGone reports whether the API server itself said that this very object does not exist.
+// Any other 404, as from a load balancer with no route or from a webhook that denies a request, says nothing about the object.
+func IsGone(err error, key object.Key) bool {
+	if err != nil && err.Error() != apierrors.NewNotFound(key.Kind.GVR().GroupResource(), key.Name).Error() { // guard: bare-404
 		return false
 	}
 	return apierrors.IsNotFound(err)
 }
 
+// admissionFailure matches how the API server starts its message when a webhook denies a request, or cannot be called.
+var admissionFailure = regexp.MustCompile(`^(admission webhook "[^"]*" denied the request|Internal error occurred: failed calling webhook ")`)
+
 // Refused reports whether a failed write is known to have changed nothing.
 func Refused(err error) bool {
 	code := status(err)
-	return (code >= 400 && code < 500 && code != http.StatusRequestTimeout) || utilnet.IsConnectionRefused(err)
+	// Admission comes before storage, so the status code of a webhook's failure does not matter.
+	return (code >= 400 && code < 500 && code != http.StatusRequestTimeout) || (code != 0 && admissionFailure.MatchString(err.Error())) || utilnet.IsConnectionRefused(err)
 }
 
 // Code names a failure for a metric's label.

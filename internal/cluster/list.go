@@ -3,6 +3,7 @@ package cluster
 import (
 	"cmp"
 	"context"
+	"errors"
 	"net/http"
 	"time"
 
@@ -13,8 +14,11 @@ import (
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/serializer"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/kubernetes/scheme"
+	"k8s.io/client-go/rest"
 
 	"gleaner/internal/kinds"
 	"gleaner/internal/object"
@@ -23,6 +27,7 @@ import (
 const (
 	pageTimeout     = 30 * time.Second
 	defaultPageSize = 500
+	maxPageBytes    = 4 << 20
 )
 
 // Query selects objects of one kind.
@@ -64,37 +69,99 @@ func (q Query) Example() (runtime.Object, error) {
 	return scheme.Scheme.New(q.Kind.GVR().GroupVersion().WithKind(q.Kind.Kind))
 }
 
-func (c *Client) page(ctx context.Context, q Query, next string) (runtime.Object, error) {
+// accept is the Accept header for a page of q's list.
+func (q Query) accept() string {
+	const asMetadata = ";as=PartialObjectMetadataList;g=meta.k8s.io;v=v1"
+	switch q.format() {
+	case kinds.MetadataOnly:
+		return runtime.ContentTypeProtobuf + asMetadata + "," + runtime.ContentTypeJSON + asMetadata
+	case kinds.Typed:
+		return runtime.ContentTypeProtobuf + "," + runtime.ContentTypeJSON
+	default:
+		return runtime.ContentTypeJSON
+	}
+}
+
+func (q Query) decoder() runtime.Decoder {
+	switch q.format() {
+	case kinds.MetadataOnly:
+		return metadataCodecs.UniversalDeserializer()
+	case kinds.Typed:
+		return scheme.Codecs.UniversalDeserializer()
+	default:
+		return unstructured.UnstructuredJSONScheme
+	}
+}
+
+var metadataCodecs = func() serializer.CodecFactory {
+	types := runtime.NewScheme()
+	utilruntime.Must(metav1.AddMetaToScheme(types))
+	return serializer.NewCodecFactory(types)
+}()
+
+func (c *Client) listRequest(q Query, options metav1.ListOptions) *rest.Request {
+	return c.request(http.MethodGet, q.Kind, q.Namespace).VersionedParams(new(q.narrow(options)), scheme.ParameterCodec)
+}
+
+// page visits the objects of one page, and returns the page's metadata and its size in bytes.
+func (c *Client) page(ctx context.Context, q Query, options metav1.ListOptions, visit func(runtime.Object) error) (_ metav1.ListMeta, size int64, err error) {
 	ctx, cancel := context.WithTimeout(ctx, pageTimeout)
 	defer cancel()
-	// With no resourceVersion the list is consistent, and the server honours the limit.
-	options := q.narrow(metav1.ListOptions{Limit: cmp.Or(q.Kind.PageSize, defaultPageSize), Continue: next})
-	if q.format() == kinds.MetadataOnly {
-		return c.metadata.Resource(q.Kind.GVR()).Namespace(scoped(q.Kind, q.Namespace)).List(ctx, options)
+	limit := int64(maxPageBytes)
+	if options.Limit == 1 {
+		limit = anySize
 	}
-	if q.format() == kinds.Unstructured {
-		return c.dynamic.Resource(q.Kind.GVR()).Namespace(q.Namespace).List(ctx, options)
+	body, release, err := c.pageSlots.read(ctx, q.Namespace, c.listRequest(q, options).SetHeader("Accept", q.accept()), limit)
+	defer release()
+	if err != nil {
+		return metav1.ListMeta{}, 0, err
 	}
-	return c.request(http.MethodGet, q.Kind, q.Namespace).VersionedParams(&options, scheme.ParameterCodec).Do(ctx).Get()
+	page, err := runtime.Decode(q.decoder(), body)
+	if err != nil {
+		return metav1.ListMeta{}, 0, err
+	}
+	list, err := meta.ListAccessor(page)
+	if err != nil {
+		return metav1.ListMeta{}, 0, err
+	}
+	return metav1.ListMeta{ResourceVersion: list.GetResourceVersion(), Continue: list.GetContinue()}, int64(len(body)), meta.EachListItem(page, visit)
 }
 
 // each visits the objects of a list, with one page in memory at a time. It returns the list's resourceVersion.
+// The API server limits a page only by its number of objects, so that number follows the size of the objects.
 func (c *Client) each(ctx context.Context, q Query, visit func(runtime.Object) error) (string, error) {
-	for next := ""; ; {
-		page, err := c.page(ctx, q, next)
-		if err != nil {
+	most := cmp.Or(q.Kind.PageSize, defaultPageSize)
+	// With no resourceVersion the list is consistent, and the server honours the limit.
+	for options := (metav1.ListOptions{Limit: most}); ; {
+		page, size, err := c.page(ctx, q, options, visit)
+		switch {
+		case errors.Is(err, errTooLarge):
+			options.Limit = max(options.Limit/16, 1)
+		case err != nil:
 			return "", err
+		case page.Continue == "":
+			return page.ResourceVersion, nil
+		default:
+			options.Limit, options.Continue = min(max(options.Limit*(maxPageBytes*3/4)/size, 1), most), page.Continue
 		}
-		list, err := meta.ListAccessor(page)
-		if err != nil {
-			return "", err
+	}
+}
+
+// Any reports whether at least one object matches the query, and returns that object's name.
+func (c *Client) Any(ctx context.Context, q Query) (name string, found bool, err error) {
+	q.Metadata = true
+	for options := (metav1.ListOptions{Limit: 1}); ; {
+		page, _, err := c.page(ctx, q, options, func(raw runtime.Object) error {
+			accessor, err := meta.Accessor(raw)
+			if err == nil {
+				name, found = accessor.GetName(), true
+			}
+			return err
+		})
+		if err != nil || found || page.Continue == "" {
+			return name, found, err
 		}
-		if err := meta.EachListItem(page, visit); err != nil {
-			return "", err
-		}
-		if next = list.GetContinue(); next == "" {
-			return list.GetResourceVersion(), nil
-		}
+		options.Continue = page.Continue
 	}
 }
 
@@ -132,7 +199,7 @@ func (c *Client) Watch(ctx context.Context, q Query, options metav1.ListOptions)
 	if q.format() == kinds.Unstructured {
 		return c.dynamic.Resource(q.Kind.GVR()).Namespace(q.Namespace).Watch(ctx, options)
 	}
-	return c.request(http.MethodGet, q.Kind, q.Namespace).VersionedParams(&options, scheme.ParameterCodec).Watch(ctx)
+	return c.listRequest(q, options).Watch(ctx)
 }
 
 // Find returns an object's metadata by listing its name, or nil if there is no such object.
@@ -140,7 +207,20 @@ func (c *Client) Find(ctx context.Context, key object.Key) (found *object.Object
 	_, err = c.List(ctx, Named(key), func(o *object.Object) { found = o })
 	if key.Kind.CRD && apierrors.IsNotFound(err) {
 		// The objects of a CRD are deleted with it.
-		return nil, nil
+		if served, discoveryErr := c.ServedVersions(ctx, key.Kind); discoveryErr == nil && len(served) == 0 {
+			return nil, nil
+		}
 	}
 	return found, err
+}
+
+// GetOrFind is Get that falls back on Find, for a caller that may have the permission for only one of the two.
+func (c *Client) GetOrFind(ctx context.Context, key object.Key) (*object.Object, error) {
+	o, err := c.Get(ctx, key)
+	if apierrors.IsForbidden(err) {
+		if listed, listErr := c.Find(ctx, key); listErr == nil {
+			return listed, nil
+		}
+	}
+	return o, err
 }

@@ -1,36 +1,62 @@
 package cluster
 
 import (
+	"bytes"
 	"context"
+	"encoding/json"
 	"net/http"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/rest"
 
 	"gleaner/internal/object"
 )
 
 // Manifest returns o as JSON, without its status and managed fields. It asks the API server unless the cache
 // holds the manifest. It returns nil if the object is gone, or has changed since it was cached.
-func (c *Client) Manifest(ctx context.Context, o *object.Object) ([]byte, error) {
+//
+// Only a few large manifests are handed out at a time. The caller must call release, even after an error, when it is done with this one.
+func (c *Client) Manifest(ctx context.Context, o *object.Object) (manifest []byte, release func(), err error) {
 	if cached, err := o.Manifest(); cached != nil || err != nil {
-		return cached, err
+		return cached, func() {}, err
 	}
-	result := c.request(http.MethodGet, o.Kind, o.Namespace).Name(o.Name).SetHeader("Accept", runtime.ContentTypeJSON).Timeout(RequestTimeout).Do(ctx)
-	if IsGone(result.Error()) {
-		return nil, nil
+	read := func(request *rest.Request) ([]byte, func(), error) {
+		return c.manifestSlots.read(ctx, o.Namespace, request.SetHeader("Accept", runtime.ContentTypeJSON).Timeout(RequestTimeout), anySize)
 	}
-	data, err := result.Raw()
-	whole := &unstructured.Unstructured{}
+	body, release, err := read(c.request(http.MethodGet, o.Kind, o.Namespace).Name(o.Name))
+	if apierrors.IsForbidden(err) {
+		release()
+		body, release, err = read(c.listRequest(Named(o.Key), metav1.ListOptions{}))
+	}
+	if IsGone(err, o.Key) {
+		return nil, release, nil
+	}
 	if err == nil {
-		err = whole.UnmarshalJSON(data)
+		manifest, err = trimManifest(body, o)
 	}
-	if err != nil || whole.GetUID() != o.UID || whole.GetResourceVersion() != o.ResourceVersion {
+	return manifest, release, err
+}
+
+// trimManifest takes the object, or a list that may hold it.
+func trimManifest(body []byte, o *object.Object) ([]byte, error) {
+	decoded, err := runtime.Decode(unstructured.UnstructuredJSONScheme, body)
+	whole, _ := decoded.(*unstructured.Unstructured)
+	if list, isList := decoded.(*unstructured.UnstructuredList); isList && len(list.Items) == 1 {
+		whole = &list.Items[0]
+	}
+	if err != nil || whole == nil || whole.GetUID() != o.UID || whole.GetResourceVersion() != o.ResourceVersion {
 		return nil, err
 	}
 	whole.SetManagedFields(nil)
 	delete(whole.Object, "status")
 	// This annotation repeats the whole object.
 	unstructured.RemoveNestedField(whole.Object, "metadata", "annotations", "kubectl.kubernetes.io/last-applied-configuration")
-	return whole.MarshalJSON()
+	var manifest bytes.Buffer
+	encoder := json.NewEncoder(&manifest)
+	encoder.SetEscapeHTML(false)
+	err = encoder.Encode(whole.Object)
+	return manifest.Bytes(), err
 }

@@ -1,10 +1,7 @@
 package controller_test
 
 import (
-	"context"
 	"fmt"
-	"net/http"
-	"net/http/httptest"
 	"path/filepath"
 	"runtime"
 	"strings"
@@ -64,9 +61,7 @@ func churn(t testing.TB, jobs int) (early, late footprint) {
 }
 
 func (s *sim) footprint() footprint {
-	scrape := httptest.NewRecorder()
-	s.metrics.Handler().ServeHTTP(scrape, httptest.NewRequestWithContext(context.Background(), http.MethodGet, "/metrics", nil))
-	f := footprint{series: strings.Count(scrape.Body.String(), "\ngleaner_"), storeBytes: int(s.store.Stats().Bytes)}
+	f := footprint{series: strings.Count(s.scrape(), "\ngleaner_"), storeBytes: int(s.store.Stats().Bytes)}
 	for _, pool := range s.c.Pools {
 		if _, waiting := pool.Queue.Fire(); waiting {
 			f.timers++

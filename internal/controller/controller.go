@@ -70,16 +70,19 @@ func New(config Config) (c *Controller, err error) {
 		Limits: config.Limits, Features: config.Rules.Features(), Tracker: c.Tracker,
 		Cluster: config.Cluster, Store: config.Store, Flush: c.Flusher.Flush, Metrics: config.Metrics, Log: config.Log, Clock: config.Clock,
 	}
+	reading := namespaces.Config{Rules: config.Rules, Tracker: c.Tracker, Cluster: config.Cluster, Metrics: config.Metrics, Log: config.Log, Clock: config.Clock}
 	if config.PollNamespaces {
-		poller := namespaces.NewPoller(namespaces.Config{Rules: config.Rules, Tracker: c.Tracker, Cluster: config.Cluster, Log: config.Log, Clock: config.Clock})
-		deleting.RefreshNamespace = poller.Refresh
+		poller := namespaces.NewPoller(reading)
+		deleting.CheckNamespace = poller.Refresh
 		c.Pools = append(c.Pools, poller.Pool())
+	} else {
+		deleting.CheckNamespace = namespaces.NewChecker(reading).Check
 	}
 	c.Deleter, err = deleter.New(deleting)
 	if err != nil {
 		return nil, err
 	}
-	c.Tracker.Observe(tracker.Observer{Changed: c.Deleter.ObjectChanged, Processed: c.Deleter.SetDue})
+	c.Tracker.Observe(tracker.Observer{Changed: c.Deleter.ObjectChanged, Released: c.Deleter.Released, Processed: c.Deleter.SetDue})
 	c.Deleter.Observe(deleter.Observer{Deleted: recorder.Deleted})
 	c.Pools = append(c.Pools, c.Deleter.Pools()...)
 	return c, nil

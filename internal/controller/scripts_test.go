@@ -152,7 +152,7 @@ func TestNewObjectOfTheSameNameDoesNotHideAnUnconfirmedDelete(t *testing.T) {
 
 	// A DELETE times out, and the server has not acted on it when the worker retries.
 	s.startWorker("delete")
-	s.failNext = context.DeadlineExceeded
+	s.failNextDelete = context.DeadlineExceeded
 	s.resumeAny()
 	s.advance(time.Second)
 	if !s.startWorker("delete") || len(s.c.Deleter.Unconfirmed()) != 1 {

@@ -35,7 +35,7 @@ var (
 const (
 	simTTL     = time.Minute
 	simGrace   = 30 * time.Second
-	simSteps   = 1000
+	simSteps   = 1400
 	simWorkers = 3
 )
 
@@ -92,7 +92,7 @@ func newSim(t testing.TB, seed uint64, file string) *sim {
 		t: t, seed: seed, random: rand.New(rand.NewPCG(seed, seed)), file: file,
 		now: time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC), namespace: "batch",
 		rules:  &policy.Rules{Scope: policy.Scope{Kinds: enabled}, SucceededTTL: simTTL, OrphanGrace: simGrace, MissingServiceTTL: duration.Never},
-		server: server{objects: map[object.Key]*item{}, events: map[*kinds.Kind][]event{}},
+		server: server{objects: map[object.Key]*item{}, events: map[*kinds.Kind][]event{}, broken: map[string]time.Duration{}},
 		oracle: newOracle(),
 	}
 	s.limits = deleter.Limits{Workers: simWorkers, Rate: 2, Budget: math.Inf(1), MayDelete: func() bool { return !s.paused }}
@@ -169,6 +169,8 @@ func (s *sim) flush() {
 
 func (s *sim) step() {
 	switch roll := s.random.IntN(200); {
+	case roll < 1:
+		s.markNamespace()
 	case roll < 30:
 		s.launch()
 	case roll < 102:
@@ -200,7 +202,7 @@ func (s *sim) rest(d time.Duration) {
 	s.calm, s.paused = true, false
 	s.advance(d)
 	for _, kind := range watched {
-		s.relist(kind)
+		s.catchUp(kind)
 	}
 	for steps := 0; ; steps++ {
 		s.evaluateAll()
@@ -222,10 +224,17 @@ func (s *sim) run() {
 		s.limits.Budget = 2
 	}
 	s.write(item{Key: object.NamespaceKey(s.namespace)})
+	if s.chance(5) {
+		s.addHostileTenant()
+	}
 	s.start()
 	defer func() { s.kill() }()
 	for range simSteps {
 		s.step()
+	}
+	clear(s.broken)
+	if s.objects[object.NamespaceKey(s.namespace)].keep {
+		s.markNamespace()
 	}
 	for round := 0; round < 3 || s.leftover() != nil || s.hasIntents(); round++ {
 		s.rest(6 * time.Minute)

@@ -23,6 +23,8 @@ type item struct {
 	keep, finalizer, terminating        bool
 
 	finished   time.Time // when a Job or Run finished
+	absurd     bool      // whether that time cannot be true
+	keptSince  time.Time // when keep was set on a Namespace
 	unarchived bool      // whether a Run's hold is true
 	subdomain  string    // a Job's subdomain
 	mounts     string    // the PVC that a Job or Pod mounts
@@ -80,6 +82,7 @@ func (i *item) raw() (o fixture.Object) {
 		o = fixture.Namespace(i.Name)
 	}
 	o.SetNamespace(i.Namespace)
+	o.SetGenerateName("sim-")
 	o.SetUID(i.uid)
 	o.SetResourceVersion(fmt.Sprint(i.version))
 	o.SetGeneration(int64(i.generation))
@@ -100,7 +103,7 @@ func (s *sim) write(i item) {
 		i.uid, i.createdVersion, i.created = types.UID(fmt.Sprint("uid-", s.version)), s.version, s.now
 	}
 	var err error
-	i.trimmed, err = (&object.Reader{Kinds: enabled}).Read(i.Kind, i.raw())
+	i.trimmed, err = (&object.Reader{Kinds: enabled, Grouped: s.rules.KeepLast > 0}).Read(i.Kind, i.raw())
 	s.must(err)
 	s.objects[i.Key] = &i
 	s.publish(i.Key, &i)

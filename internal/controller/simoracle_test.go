@@ -18,7 +18,7 @@ import (
 // server's state and by the store's file, and uses no constant, field or rule of the code that it checks.
 
 const (
-	// promisedListAge is how old the list of Pods behind a DELETE may be.
+	// promisedListAge is how old the list of Pods, and the Namespace, behind a DELETE may be.
 	promisedListAge = 5 * time.Second
 	// longestAttempt is longer than the requests of one attempt can take together in the simulation.
 	longestAttempt = 40 * time.Second
@@ -29,7 +29,7 @@ type oracle struct {
 	// jobEvents holds when gleaner last got an event for a Job, by the Job's name and by its UID.
 	// jobEventsOnDisk is the part of that which a crash must not make it forget.
 	jobEvents, jobEventsOnDisk map[string]time.Time
-	podsListed                 time.Time
+	podsListed, jobsListed     time.Time
 	// acknowledged and reported hold the UIDs whose DELETE succeeded, and whose deletion was reported, in this life of the process.
 	acknowledged, reported map[string]bool
 	// mayBeInHistory holds the UIDs that gleaner has deleted, or cannot know that it has not.
@@ -97,7 +97,7 @@ func (s *sim) checkSending(o *object.Object) sending {
 		onDisk = onDisk || (d.UID == string(o.UID) && (o.Kind != kinds.Service || d.Manifest != nil))
 	}
 	unwatched := func(kind *kinds.Kind) bool { return s.down[kind] || !s.synced.Has(kind) }
-	followsJob := o.Kind == kinds.Service || o.Kind == kinds.PVC
+	followsJob, namespace := o.Kind == kinds.Service || o.Kind == kinds.PVC, s.objects[object.NamespaceKey(o.Namespace)]
 	switch {
 	case s.paused:
 		s.fail("a DELETE was sent during a pause")
@@ -107,6 +107,10 @@ func (s *sim) checkSending(o *object.Object) sending {
 		s.fail("the DELETE of %s/%s was sent without a watch that its rule reads", o.Kind.Name, o.Name)
 	case followsJob && s.now.Sub(s.podsListed) > promisedListAge:
 		s.fail("the DELETE of %s/%s was sent %v after the last list of Pods", o.Kind.Name, o.Name, s.now.Sub(s.podsListed))
+	case followsJob && s.now.Sub(s.jobsListed) < simGrace/4:
+		s.fail("the DELETE of %s/%s was sent %v after the Jobs had been listed", o.Kind.Name, o.Name, s.now.Sub(s.jobsListed))
+	case namespace.keep && s.now.Sub(namespace.keptSince) > promisedListAge:
+		s.fail("the DELETE of %s/%s was sent %v after its Namespace had been marked", o.Kind.Name, o.Name, s.now.Sub(namespace.keptSince))
 	case s.acknowledged[string(o.UID)]:
 		s.fail("a second DELETE was sent")
 	}
@@ -127,8 +131,8 @@ func (s *sim) checkDeletion(i *item, sent sending) {
 	switch {
 	case float64(len(inLastHour)) > s.limits.Budget:
 		s.fail("%d deletions in an hour, on a budget of %v", len(inLastHour), s.limits.Budget)
-	case i.keep || i.terminating || i.unarchived:
-		s.fail("%v was marked, held, or already terminating", i)
+	case i.keep || i.terminating || i.unarchived || i.absurd:
+		s.fail("%v was marked, held, already terminating, or had no true finish time", i)
 	case i.Kind == kinds.Job || i.Kind == runKind:
 		if i.finished.IsZero() || sent.at.Sub(i.finished) < simTTL {
 			s.fail("%v was deleted before its TTL had run out", i)
@@ -201,7 +205,7 @@ func usersOf(i *item, items map[object.Key]*item) (users []*item) {
 func (s *sim) leftover() *item {
 	for _, i := range s.objects {
 		switch {
-		case i.keep || i.terminating || i.unarchived:
+		case i.keep || i.terminating || i.unarchived || i.absurd:
 		case (i.Kind == kinds.Job || i.Kind == runKind) && !i.finished.IsZero(),
 			(i.Kind == kinds.Service || i.Kind == kinds.PVC) && s.jobOf(i) == nil && len(usersOf(i, s.objects)) == 0,
 			i.Kind == kinds.EndpointSlice && s.serviceOf(i) == nil:

@@ -22,10 +22,12 @@ type server struct {
 	version int
 	// events holds what each kind's watch has yet to deliver.
 	events map[*kinds.Kind][]event
-	// failNext, if it is set, is the error of the next request, which then has no effect.
-	failNext error
+	// failNextDelete, if it is set, is the error of the next DELETE, which then has no effect.
+	failNextDelete error
 	// slowNext delays the reply to the next request.
 	slowNext bool
+	// broken holds the namespaces in which every request fails, each with the time that such a request takes.
+	broken map[string]time.Duration
 }
 
 // sorted returns the items of one kind in a fixed order, so that the seed alone decides the run.
@@ -40,13 +42,21 @@ func sorted(items map[object.Key]*item, kind *kinds.Kind) (list []*item) {
 }
 
 // request wraps the server's answer in what can happen before and after it.
-func (s *sim) request(verb string, kind *kinds.Kind, name string, answer func() error) error {
+func (s *sim) request(verb string, key object.Key, answer func() error) error {
+	kind, name := key.Kind, key.Name
 	s.checkPermitted(verb, kind)
+	if delay, broken := s.broken[key.Namespace]; broken && kind != kinds.Namespace {
+		s.park(wait{until: s.now.Add(delay)})
+		s.note("%s %s/%s times out", verb, kind.Name, name)
+		return context.DeadlineExceeded
+	}
 	if s.chance(2) {
 		s.park(wait{until: s.now})
 	}
-	err := s.failNext
-	s.failNext = nil
+	var err error
+	if verb == "delete" {
+		err, s.failNextDelete = s.failNextDelete, nil
+	}
 	if s.chance(12) {
 		err = []error{apierrors.NewTooManyRequests("", 1), apierrors.NewInternalError(errors.New("etcd")), context.DeadlineExceeded}[s.random.IntN(3)]
 	}
@@ -70,7 +80,7 @@ func (s *sim) request(verb string, kind *kinds.Kind, name string, answer func() 
 }
 
 func (s *sim) read(verb string, key object.Key) (o *object.Object, err error) {
-	err = s.request(verb, key.Kind, key.Name, func() error {
+	err = s.request(verb, key, func() error {
 		s.running.answered[key] = s.version
 		if live := s.objects[key]; live != nil {
 			o = live.trimmed
@@ -93,7 +103,7 @@ func (s *sim) Find(_ context.Context, key object.Key) (*object.Object, error) {
 
 func (s *sim) list(q cluster.Query, visit func(*item)) error {
 	var listed []*item
-	err := s.request("list", q.Kind, "", func() error {
+	err := s.request("list", object.Key{Kind: q.Kind, Namespace: q.Namespace}, func() error {
 		listed = sorted(s.objects, q.Kind)
 		if q.Kind == kinds.Pod {
 			s.podsListed = s.now
@@ -112,23 +122,28 @@ func (s *sim) List(_ context.Context, q cluster.Query, visit func(*object.Object
 	return "", s.list(q, func(i *item) { visit(i.trimmed) })
 }
 
+func (s *sim) Any(context.Context, cluster.Query) (string, bool, error) {
+	s.fail("Pods were listed by a selector, although none has many labels")
+	return "", false, nil
+}
+
 func (s *sim) ListLabels(_ context.Context, q cluster.Query, visit func(string, labels.Set)) error {
 	return s.list(q, func(i *item) { visit(i.Name, i.raw().GetLabels()) })
 }
 
-func (s *sim) Manifest(_ context.Context, o *object.Object) (manifest []byte, err error) {
-	err = s.request("get", o.Kind, o.Name, func() error {
+func (s *sim) Manifest(_ context.Context, o *object.Object) (manifest []byte, release func(), err error) {
+	err = s.request("get", o.Key, func() error {
 		if live := s.objects[o.Key]; live != nil && live.matches(o) {
 			manifest = []byte("{}")
 		}
 		return nil
 	})
-	return manifest, err
+	return manifest, func() {}, err
 }
 
 func (s *sim) Delete(_ context.Context, o *object.Object) error {
 	sent := s.checkSending(o)
-	err := s.request("delete", o.Kind, o.Name, func() error {
+	err := s.request("delete", o.Key, func() error {
 		live := s.objects[o.Key]
 		switch {
 		case live == nil:

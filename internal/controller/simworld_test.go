@@ -1,6 +1,9 @@
 package controller_test
 
 import (
+	"fmt"
+	"time"
+
 	"gleaner/internal/kinds"
 	"gleaner/internal/object"
 )
@@ -95,6 +98,25 @@ func (s *sim) create(key object.Key) {
 	s.write(next)
 }
 
+// markNamespace sets gleaner/keep on the Namespace now and then, and soon takes it off again.
+func (s *sim) markNamespace() {
+	namespace := *s.objects[object.NamespaceKey(s.namespace)]
+	if namespace.keep || s.chance(3) {
+		namespace.keep, namespace.keptSince = !namespace.keep, s.now
+		s.write(namespace)
+	}
+}
+
+// addHostileTenant adds a namespace whose requests all fail or hang, with Jobs that are due or have absurd finish times.
+func (s *sim) addHostileTenant() {
+	const name = "hostile"
+	s.write(item{Key: object.NamespaceKey(name)})
+	for n, finished := range []time.Time{s.now.Add(-time.Hour), s.now.Add(-time.Hour), time.Unix(0, 0), time.Date(9999, 12, 31, 23, 59, 59, 0, time.UTC)} {
+		s.write(item{Key: object.Key{Kind: kinds.Job, Namespace: name, Name: fmt.Sprint(name, n)}, finished: finished, absurd: n >= 2})
+	}
+	s.broken[name] = time.Duration(s.random.IntN(2)) * 10 * time.Second
+}
+
 // deliver hands gleaner one event.
 func (s *sim) deliver(e event) {
 	var before, after *object.Object
@@ -123,12 +145,23 @@ func (s *sim) relist(kind *kinds.Kind) {
 	for _, i := range append(sorted(s.cache, kind), sorted(s.objects, kind)...) {
 		s.deliver(event{i.Key, s.objects[i.Key]})
 	}
-	s.c.Tracker.Watching(kind, true)
-	if !s.synced.Has(kind) {
-		s.synced = s.synced.With(kind)
-		s.c.Tracker.Filled(kind)
+	if kind == kinds.Job {
+		s.jobsListed = s.now
 	}
-	s.down[kind] = false
+	s.c.Tracker.Listed(kind, "")
+	s.c.Tracker.Watching(kind, true)
+	s.synced, s.down[kind] = s.synced.With(kind), false
+}
+
+// catchUp brings a kind's cache up to date, without a list unless one is needed.
+func (s *sim) catchUp(kind *kinds.Kind) {
+	if !s.synced.Has(kind) || s.down[kind] {
+		s.relist(kind)
+	}
+	for _, e := range s.events[kind] {
+		s.deliver(e)
+	}
+	s.events[kind] = nil
 }
 
 // watch lets one kind's watch make progress, unless it has stalled or is down.

@@ -2,15 +2,18 @@
 package daemon
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
+	"sync"
 	"sync/atomic"
 	"time"
 
 	"k8s.io/client-go/rest"
 
 	"gleaner/informer"
+	"gleaner/internal/admin"
 	"gleaner/internal/clock"
 	"gleaner/internal/cluster"
 	"gleaner/internal/controller"
@@ -70,7 +73,7 @@ func Run(ctx context.Context, config Config) (*report.Drain, error) {
 func (d *daemon) run(ctx context.Context) (err error) {
 	options := metrics.Options{Version: d.Version, DryRun: d.DryRun, Rate: d.Rate, Budget: d.Budget, Now: time.Now}
 	if d.Election != nil {
-		if d.election, err = election.New(d.REST, *d.Election, d.Log); err != nil {
+		if d.election, err = election.New(d.REST, *d.Election, election.Disk{Failing: func() bool { return d.metrics.StoreFailing() }, Works: d.diskWorks}, d.Log); err != nil {
 			return err
 		}
 		options.Paused = d.election.Paused
@@ -103,7 +106,16 @@ func (d *daemon) standBy(ctx context.Context) error {
 	}
 	// A standby must be ready. Otherwise a rolling update would wait for the new Pod, and the new Pod for the old one's Lease.
 	d.metrics.SetReady(true)
-	return d.election.Run(ctx, d.lead)
+	// The socket is only a courtesy to the commands, so gleaner stands by without it if it cannot be opened.
+	endAnnouncement := func() {}
+	if stop, err := admin.AnnounceStandby(ctx, cmp.Or(d.likelyStoreFile(ctx), d.StorePath)); err == nil {
+		endAnnouncement = sync.OnceFunc(stop)
+	}
+	defer endAnnouncement()
+	return d.election.Run(ctx, func(ctx context.Context) error {
+		endAnnouncement()
+		return d.lead(ctx)
+	})
 }
 
 // lead holds the store and deletes until ctx ends.
@@ -112,19 +124,11 @@ func (d *daemon) lead(ctx context.Context) (err error) {
 	d.metrics.SetLeader(true)
 	defer d.metrics.SetLeader(false)
 
-	db, err := d.openStore(ctx)
+	db, closeStore, err := d.openStoreOfCluster(ctx)
 	if err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, db.Close()) }()
-	stopAdmin := d.serveAdmin(ctx, db)
-	defer stopAdmin()
-	// Without an election the store is opened first, so that a locked store is reported even while the API server is unreachable.
-	if d.election == nil {
-		if err := d.checkPermissions(ctx); err != nil {
-			return err
-		}
-	}
+	defer func() { err = errors.Join(err, closeStore()) }()
 	if err := d.runController(ctx, db); err != nil {
 		return err
 	}

@@ -18,8 +18,10 @@ import (
 	"gleaner/internal/kinds"
 )
 
-// Permissions lists the permissions without which gleaner run does not start.
-func (c Config) Permissions() []cluster.Permission {
+var leases = schema.GroupResource{Group: "coordination.k8s.io", Resource: "leases"}
+
+// Permissions lists the permissions that gleaner run requires and, with optionalToo, those that it can do without.
+func (c Config) Permissions(optionalToo bool) []cluster.Permission {
 	var all []cluster.Permission
 	add := func(resource schema.GroupResource, clusterWide bool, verbs ...string) {
 		namespaces := c.Rules.Namespaces
@@ -36,7 +38,7 @@ func (c Config) Permissions() []cluster.Permission {
 	}
 	for _, kind := range c.Rules.Kinds {
 		for _, need := range kind.Needs(c.Rules.Features()) {
-			if need.As != kinds.AsNamespace || !c.rolesSuffice() {
+			if (optionalToo || !need.Optional) && (need.As != kinds.AsNamespace || !c.rolesSuffice()) {
 				add(need.Kind.GVR().GroupResource(), need.Kind.ClusterScoped, need.Verbs(c.DryRun)...)
 			}
 		}
@@ -50,7 +52,6 @@ func (c Config) Permissions() []cluster.Permission {
 		add(schema.GroupResource{Resource: "events"}, false, "create")
 	}
 	if e := c.Election; e != nil {
-		leases := schema.GroupResource{Group: "coordination.k8s.io", Resource: "leases"}
 		all = append(all,
 			cluster.Permission{Verb: "create", Resource: leases, Namespace: e.Namespace},
 			cluster.Permission{Verb: "get", Resource: leases, Namespace: e.Namespace, Name: e.Name},
@@ -74,7 +75,7 @@ func (d *daemon) checkPermissions(ctx context.Context) error {
 	// A binding that was created a moment ago may not have reached the authorizer, so one refusal is not final.
 	const refusalsToFail = 3
 	for wait, refusals := time.Second/2, 0; ; {
-		missing, err := d.Client.Missing(ctx, d.Permissions())
+		missing, err := d.Client.Missing(ctx, d.Permissions(false))
 		if err == nil && len(missing) == 0 {
 			return nil
 		}
@@ -93,6 +94,10 @@ func (d *daemon) checkPermissions(ctx context.Context) error {
 			wait = min(2*wait, 5*time.Second)
 		case !d.Client.Starting(ctx):
 			refusals++
+			if refusals == refusalsToFail && d.canServeSomeNamespace(missing) {
+				d.Log.Warn("gleaner lacks permissions in some of its namespaces; it works in the others, and keeps trying", "error", refusal)
+				return nil
+			}
 			if refusals == refusalsToFail {
 				return refusal
 			}
@@ -102,6 +107,18 @@ func (d *daemon) checkPermissions(ctx context.Context) error {
 			return err
 		}
 	}
+}
+
+// canServeSomeNamespace reports whether only some of --namespace lack permissions, as when a namespace has been deleted together with its Role.
+func (d *daemon) canServeSomeNamespace(missing []cluster.Permission) bool {
+	lacking := map[string]bool{}
+	for _, permission := range missing {
+		if !slices.Contains(d.Rules.Namespaces, permission.Namespace) || permission.Resource == leases {
+			return false
+		}
+		lacking[permission.Namespace] = true
+	}
+	return len(lacking) > 0 && len(lacking) < len(d.Rules.Namespaces)
 }
 
 // refusal returns what to tell the user, or nil if waiting may help.

@@ -17,13 +17,18 @@ import (
 )
 
 // serveAdmin opens the socket beside the store at once, so that the history can be read while the API server is unreachable.
-func (d *daemon) serveAdmin(ctx context.Context, db *store.Store) (stop func()) {
-	stop, err := (&admin.Server{Store: db, Known: d.Known, Explain: d.explain}).Serve(ctx, d.StorePath)
+func (d *daemon) serveAdmin(ctx context.Context, db *store.Store, file string) (stop func()) {
+	stop, err := (&admin.Server{Store: db, Known: d.Known, Explain: d.explain, Ready: d.ready}).Serve(ctx, file)
 	if err != nil {
 		d.Log.Warn("cannot open the socket beside the store, so explain, pending, history and restore cannot query this daemon", "error", err)
 		return func() {}
 	}
 	return stop
+}
+
+func (d *daemon) ready() bool {
+	c := d.controller.Load()
+	return c != nil && c.Tracker.Ready()
 }
 
 func (d *daemon) explain(ctx context.Context, key object.Key) (report.Explanation, error) {
@@ -52,7 +57,9 @@ func (d *daemon) serveMetrics(ctx context.Context) (stop func(), err error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot serve metrics and health: %w; choose another address with --listen", err)
 	}
-	server := &http.Server{Handler: d.metrics.Handler(), ReadHeaderTimeout: 10 * time.Second}
+	// Ten seconds is Prometheus's default for a scrape. A client that takes longer to send or to read is cut off.
+	const timeout = 10 * time.Second
+	server := &http.Server{Handler: d.metrics.Handler(), ReadTimeout: timeout, WriteTimeout: timeout, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10}
 	go func() { _ = server.Serve(listener) }()
 	d.Log.Info("serving /metrics, /healthz and /readyz", "address", listener.Addr().String())
 	return func() { _ = server.Close() }, nil

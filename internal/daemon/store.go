@@ -5,24 +5,115 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"syscall"
 	"time"
 
 	"gleaner/internal/clock"
+	"gleaner/internal/storefile"
 	"gleaner/store"
 )
 
 const (
 	storeRetry = 3 * time.Second
+	// maxIdentifyTries applies only to --once, which must end.
+	maxIdentifyTries = 10
 	// storeSpacing lets DELETEs share writes. Each must wait for a write, and one write for each would cost more than the DELETEs do.
 	storeSpacing = 25 * time.Millisecond
 )
 
-// openStore waits out a disk that is full or read-only. Exiting would only cause a crash loop, with no metrics to say why.
-func (d *daemon) openStore(ctx context.Context) (*store.Store, error) {
+// likelyStoreFile chooses the store's file without waiting long for the API server. It returns "" if that is not possible.
+func (d *daemon) likelyStoreFile(ctx context.Context) string {
+	return storefile.Guess(ctx, d.StorePath, d.Client, d.Rules.Namespaces)
+}
+
+// openStoreOfCluster opens a store before it waits for the API server, so that meanwhile a locked store is reported
+// and the history can be read. If the API server then turns out to be another cluster's, it opens that cluster's store.
+func (d *daemon) openStoreOfCluster(ctx context.Context) (_ *store.Store, closeStore func() error, err error) {
+	file := d.likelyStoreFile(ctx)
+	if file == "" {
+		// Opening another cluster's file would apply this run's --history-retention to it.
+		identity, err := d.identifyCluster(ctx)
+		if err != nil {
+			return nil, nil, err
+		}
+		file = storefile.Choose(d.StorePath, identity)
+	}
 	for {
-		db, err := store.Open(d.StorePath, store.Options{Log: d.Log, Retention: d.HistoryRetention, Spacing: storeSpacing})
+		db, err := d.openStore(ctx, file)
+		if err != nil {
+			return nil, nil, err
+		}
+		stopAdmin := d.serveAdmin(ctx, db, file)
+		closeStore = func() error {
+			stopAdmin()
+			return db.Close()
+		}
+		identity, err := d.identifyCluster(ctx)
+		if err != nil {
+			return nil, nil, errors.Join(err, closeStore())
+		}
+		chosen := storefile.Choose(d.StorePath, identity)
+		if chosen == file {
+			d.claimStore(file, identity)
+			return db, closeStore, nil
+		}
+		if err := closeStore(); err != nil {
+			return nil, nil, err
+		}
+		file = chosen
+	}
+}
+
+// identifyCluster waits for the API server.
+func (d *daemon) identifyCluster(ctx context.Context) (storefile.Cluster, error) {
+	// With an election, the permissions have been checked before the Lease was sought.
+	if d.election == nil {
+		if err := d.checkPermissions(ctx); err != nil {
+			return storefile.Cluster{}, err
+		}
+	}
+	for tries := 1; ; tries++ {
+		identity, err := storefile.Identify(ctx, d.Client, d.Rules.Namespaces)
+		if err == nil || (d.Once != nil && tries == maxIdentifyTries) {
+			return identity, err
+		}
+		d.Log.Warn("cannot read a Namespace to learn which cluster this is, and keeps trying", "error", err)
+		if err := (clock.Real{}).Sleep(ctx, time.Second); err != nil {
+			return identity, err
+		}
+	}
+}
+
+func (d *daemon) claimStore(file string, identity storefile.Cluster) {
+	if file != d.StorePath {
+		d.Log.Info("--store holds another cluster's state, so this cluster has a file of its own", "store", file)
+	}
+	if err := storefile.Claim(file, identity); err != nil {
+		d.Log.Warn("cannot note which cluster the store belongs to", "error", err)
+	}
+}
+
+// diskWorks reports whether the store's folder has room, and can be written.
+func (d *daemon) diskWorks() bool {
+	const probeSize = 1 << 20
+	dir := filepath.Dir(d.StorePath)
+	if os.MkdirAll(dir, 0o700) != nil {
+		return false
+	}
+	probe, err := os.CreateTemp(dir, "probe-")
+	if err != nil {
+		return false
+	}
+	_, err = probe.Write(make([]byte, probeSize))
+	return errors.Join(err, probe.Sync(), probe.Close(), os.Remove(probe.Name())) == nil
+}
+
+// openStore waits out a disk that is full or read-only. Exiting would only cause a crash loop, with no metrics to say why.
+func (d *daemon) openStore(ctx context.Context, file string) (*store.Store, error) {
+	for {
+		db, err := store.Open(file, store.Options{Log: d.Log, Retention: d.HistoryRetention, Spacing: storeSpacing})
 		d.metrics.SetStore(db)
 		switch {
 		case err == nil:
@@ -31,7 +122,7 @@ func (d *daemon) openStore(ctx context.Context) (*store.Store, error) {
 			return nil, fmt.Errorf("%w; stop the other gleaner, or give this one its own file with --store", err)
 		case errors.Is(err, store.ErrNewer):
 			return nil, fmt.Errorf("%w; run that gleaner, or name another file with --store", err)
-		case d.Once != nil || !d.isDiskFault(err):
+		case d.Once != nil || !isDiskFault(file, err):
 			return nil, fmt.Errorf("%w; name a file that gleaner can write with --store", err)
 		}
 		d.Log.Error("cannot open the store; nothing is deleted until its disk has room and can be written", "error", err)
@@ -42,11 +133,11 @@ func (d *daemon) openStore(ctx context.Context) (*store.Store, error) {
 }
 
 // isDiskFault tells a fault of the disk, which may pass, from a wrong path, which will not.
-func (d *daemon) isDiskFault(err error) bool {
+func isDiskFault(file string, err error) bool {
 	is := func(errno syscall.Errno) bool { return errors.Is(err, errno) }
 	if slices.ContainsFunc([]syscall.Errno{syscall.ENOSPC, syscall.EDQUOT, syscall.EFBIG, syscall.EIO, syscall.EROFS}, is) {
 		return true
 	}
-	info, statErr := os.Stat(d.StorePath)
+	info, statErr := os.Stat(file)
 	return statErr == nil && info.Mode().IsRegular()
 }

@@ -11,10 +11,8 @@ import (
 // rate limit and pause, because the garbage collector will delete the Service with the Job.
 func (d *Deleter) adopt(ctx context.Context, a *attempt) error {
 	job := a.verdict.AdoptBy
-	if d.config.RefreshNamespace != nil {
-		if _, err := d.config.RefreshNamespace(ctx, job.Namespace); err != nil {
-			return err
-		}
+	if _, err := d.config.CheckNamespace(ctx, job.Namespace); err != nil {
+		return err
 	}
 	if again, err := d.evaluate(a.object.Key); again == nil {
 		return err

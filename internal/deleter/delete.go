@@ -2,6 +2,7 @@ package deleter
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -28,14 +29,18 @@ type attempt struct {
 
 // attemptDelete is the only path to a DELETE. It waits for the rate limit, evaluates the object again, writes
 // the intent to disk, verifies the verdict with the API server, evaluates once more, and then sends the request.
-func (d *Deleter) attemptDelete(ctx context.Context, key object.Key) error {
+func (d *Deleter) attemptDelete(ctx context.Context, key object.Key, turn *turn) error {
 	// This first evaluation keeps an object that is no longer due from using up a slot of the rate limit.
 	if a, err := d.evaluate(key); a == nil {
 		return err
 	}
+	if d.intents.unconfirmedBeside(key) >= d.limiter.maxUnconfirmed() { // guard: unconfirmed-share
+		return fmt.Errorf("%w: unconfirmed DELETEs hold this namespace's share of the budget", ErrDeferred)
+	}
 	if err := d.limiter.waitForRateLimit(ctx); err != nil {
 		return err
 	}
+	turn.paced()
 	a, err := d.evaluate(key)
 	if a == nil {
 		return err
@@ -52,7 +57,8 @@ func (d *Deleter) attemptDelete(ctx context.Context, key object.Key) error {
 	}
 
 	// The intent is written before the live checks, so that a slow disk cannot make their results stale.
-	intent, err := d.newIntent(ctx, a)
+	intent, release, err := d.newIntent(ctx, a)
+	defer release()
 	if err != nil {
 		return err
 	}
@@ -84,25 +90,30 @@ func (d *Deleter) evaluate(key object.Key) (*attempt, error) {
 	return &attempt{object: o, verdict: v}, nil
 }
 
-func (d *Deleter) newIntent(ctx context.Context, a *attempt) (intent store.Deletion, err error) {
+// newIntent reads the manifest, if there is to be one. The caller must call release when the attempt has ended.
+func (d *Deleter) newIntent(ctx context.Context, a *attempt) (intent store.Deletion, release func(), err error) {
+	release = func() {}
 	if a.object.Kind.Restorable() { // guard: manifest-on-disk
-		intent.Manifest, err = d.config.Cluster.Manifest(ctx, a.object)
+		intent.Manifest, release, err = d.config.Cluster.Manifest(ctx, a.object)
 		if err != nil {
 			d.config.Metrics.ConfirmFailed(a.object.Kind.Name, cluster.Code(err))
-			return intent, fmt.Errorf("cannot read the object's manifest: %w", err)
+			return intent, release, fmt.Errorf("cannot read the object's manifest: %w", err)
 		}
 		if intent.Manifest == nil {
-			return intent, fmt.Errorf("%w: the object has changed since it was cached", ErrDeferred)
+			return intent, release, fmt.Errorf("%w: the object has changed since it was cached", ErrDeferred)
 		}
 	}
 	intent.Record, intent.ResourceVersion, intent.At = record.New(a.object, a.verdict), a.object.ResourceVersion, d.config.Clock.Now()
-	return intent, nil
+	return intent, release, nil
 }
 
 // verify runs the live checks, and then makes sure that nothing has changed while they ran.
 func (d *Deleter) verify(ctx context.Context, a *attempt) (verified bool, err error) {
 	key := a.object.Key
 	contradiction, err := d.liveChecks(ctx, a)
+	if errors.Is(err, verify.ErrStaleCache) {
+		return false, fmt.Errorf("%w: %w", ErrDeferred, err)
+	}
 	if err != nil {
 		d.config.Metrics.ConfirmFailed(key.Kind.Name, cluster.Code(err))
 		return false, fmt.Errorf("cannot verify the verdict with the API server: %w", err)
@@ -128,13 +139,11 @@ func (d *Deleter) liveChecks(ctx context.Context, a *attempt) (contradiction *po
 	if err != nil || result.Contradiction != nil {
 		return result.Contradiction, err
 	}
-	if d.config.RefreshNamespace != nil { // guard: namespace-read-again
-		validUntil, err := d.config.RefreshNamespace(ctx, a.object.Namespace)
-		if err != nil {
-			return nil, err
-		}
-		result.LimitTo(validUntil)
+	validUntil, err := d.config.CheckNamespace(ctx, a.object.Namespace)
+	if err != nil { // guard: namespace-read-again
+		return nil, err
 	}
+	result.LimitTo(validUntil)
 	if result.Expired(d.config.Clock.Now()) { // guard: stale-list
 		return nil, fmt.Errorf("the checks took over %v, so the first of them is stale: %w", verify.MaxAge, context.DeadlineExceeded)
 	}
@@ -180,7 +189,7 @@ func (d *Deleter) sendDelete(ctx context.Context, a *attempt, intent store.Delet
 		deletion := d.intents.recordDeleted(key, d.config.Clock.Now())
 		d.reportDeleted(request, key, deletion)
 		return nil
-	case cluster.IsGone(err):
+	case cluster.IsGone(err, key):
 		d.config.Tracker.MarkDeleted(key, a.object.UID)
 		d.intents.abortIntent(key)
 		return nil

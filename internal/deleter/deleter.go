@@ -37,7 +37,7 @@ type Tracker interface {
 type Cluster interface {
 	verify.Cluster
 	Delete(ctx context.Context, o *object.Object) error
-	Manifest(ctx context.Context, o *object.Object) ([]byte, error)
+	Manifest(ctx context.Context, o *object.Object) (manifest []byte, release func(), err error)
 	SetOwner(ctx context.Context, o, owner *object.Object) error
 }
 
@@ -46,8 +46,8 @@ type Config struct {
 	Limits
 	Features kinds.Features
 	Tracker  Tracker
-	// RefreshNamespace, if it is not nil, brings the Tracker's copy of a Namespace up to date. It returns until when that copy may be relied on.
-	RefreshNamespace func(ctx context.Context, name string) (validUntil time.Time, err error)
+	// CheckNamespace fails unless the Tracker's copy of a Namespace is up to date. It returns until when that copy may be relied on.
+	CheckNamespace func(ctx context.Context, name string) (validUntil time.Time, err error)
 
 	Cluster Cluster
 	Store   *store.Store
@@ -63,6 +63,7 @@ type Deleter struct {
 	config    Config
 	observers observers
 	due       *queue.Queue[object.Key]
+	turns     *turns
 	limiter   *limiter
 	verifier  *verify.Verifier
 	intents   *intents
@@ -72,18 +73,27 @@ type Deleter struct {
 // New loads the intents that an earlier process left in the store.
 func New(config Config) (*Deleter, error) {
 	d := &Deleter{config: config, limiter: newLimiter(config), verifier: verify.New(config.Cluster, config.Features, config.Clock)}
-	// The kinds take turns, so that a backlog of one kind does not starve the others.
-	byKind := func(key object.Key) string { return key.Kind.Name }
-	d.due = queue.New(queue.Options[object.Key]{Now: config.Clock.Now, Name: "delete", Metrics: config.Metrics.Workqueue(), Lane: byKind})
+	d.due = queue.New(queue.Options[object.Key]{Now: config.Clock.Now, Name: queueName, Metrics: config.Metrics.Workqueue(), Lane: laneOf})
+	d.turns = newTurns(config, d.due)
 	d.intents = newIntents(config.Store, d.limiter.hasBudget)
-	d.resolver = newResolver(config, d.intents, d.reportDeleted)
+	d.resolver = newResolver(config, d.intents, d.reportDeleted, &d.observers)
 	return d, d.resolver.load()
+}
+
+const queueName = "delete"
+
+// laneOf gives each kind in each namespace a lane of its own, so that no backlog starves another.
+func laneOf(key object.Key) string {
+	if key == wakeUpKey(key.Namespace) {
+		return ""
+	}
+	return key.Namespace + "/" + key.Kind.Name
 }
 
 // Observe adds an observer. It must be called before the Deleter is used.
 func (d *Deleter) Observe(o Observer) { d.observers = append(d.observers, o) }
 
-// Pools returns the workers that delete, and the one that resolves unconfirmed DELETEs.
+// Pools returns the workers that delete, and those that resolve unconfirmed DELETEs.
 func (d *Deleter) Pools() []worker.Pool {
 	return []worker.Pool{
 		{Name: "delete", Queue: d.due, Workers: d.config.workers(), Process: d.processDelete},
@@ -98,6 +108,12 @@ func (d *Deleter) SetDue(key object.Key, due bool) {
 	} else if !d.due.Scheduled(key) {
 		d.due.Add(key)
 	}
+}
+
+// Released cancels the backoff of a key that has waited for a watch, which is now back.
+func (d *Deleter) Released(key object.Key) {
+	d.due.Forget(key) // guard: released-at-once
+	d.turns.forgive(key.Namespace)
 }
 
 // ObjectChanged has an unconfirmed DELETE of the object resolved at once, since the change may be its effect.
@@ -127,22 +143,25 @@ func (d *Deleter) Obstacle(key object.Key) string {
 		return "the store cannot be written"
 	case stale != nil:
 		return stale.Error()
+	case d.turns.isParked(key.Namespace):
+		return "deletions in its namespace keep failing, and are tried only slowly; the log has the errors"
 	case d.due.Scheduled(key):
 		return "an attempt failed, and will be repeated; the log has the error"
 	}
 	return ""
 }
 
-// processDelete makes one attempt for a key from the queue, and schedules a retry if the attempt fails.
+// processDelete makes one attempt for a key from the queue if it is the key's turn, and schedules a retry if the attempt fails.
 func (d *Deleter) processDelete(ctx context.Context, key object.Key) {
-	// The workqueue hands a key out again at once if it was added during a failed attempt. Its backoff must still hold.
-	if d.due.Scheduled(key) {
+	turn := d.turns.take(key)
+	if turn == nil {
 		return
 	}
 	err := d.resolver.resolveDelete(ctx, key)
 	if err == nil {
-		err = d.attemptDelete(ctx, key)
+		err = d.attemptDelete(ctx, key, turn)
 	}
+	turn.end(err == nil, err != nil && ctx.Err() == nil && !errors.Is(err, ErrDeferred) && !apierrors.IsConflict(err))
 	switch {
 	case ctx.Err() != nil:
 	case err == nil:

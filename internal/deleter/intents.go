@@ -10,7 +10,7 @@ import (
 )
 
 // An intent is the record, written to disk before a DELETE is sent, that gleaner is about to delete an object.
-// It spends one of the budget, and after a crash it says which deletions may have happened.
+// It counts as one delete against the budget, and after a crash it says which deletions may have happened.
 //
 //	           begin                the DELETE succeeds
 //	noIntent ────────▶ inFlight ──────────────────────────────▶ deleted: it moves to the history
@@ -74,7 +74,7 @@ func (all *intents) begin(key object.Key, d store.Deletion) error {
 		if last.deletion.UID != d.UID { // guard: unconfirmed-delete-of-same-name
 			return fmt.Errorf("%w: the DELETE of an earlier object with this name is unconfirmed", ErrDeferred)
 		}
-		// At most one of the two DELETEs can take effect, so they share one of the budget.
+		// At most one of the two DELETEs can take effect, so together they count as one against the budget.
 		all.store.Abandon(last.deletion)
 		next.state, next.earlier = retrying, last.deletion
 	}
@@ -134,7 +134,10 @@ func (all *intents) resolve(key object.Key, d store.Deletion, deleted bool) bool
 func (all *intents) get(key object.Key) intent {
 	all.mu.Lock()
 	defer all.mu.Unlock()
-	return all.byKey[key]
+	if current, found := all.byKey[key]; found {
+		return current
+	}
+	return intent{state: noIntent}
 }
 
 func (s intentState) hasUnconfirmedDelete() bool { return s == unconfirmed || s == retrying }
@@ -152,4 +155,18 @@ func (all *intents) unconfirmedKeys() (keys []object.Key) {
 		}
 	}
 	return keys
+}
+
+// unconfirmedBeside counts the unconfirmed DELETEs in key's namespace. It returns 0 if key has
+// one of them, because another try at that DELETE takes no more of the budget.
+func (all *intents) unconfirmedBeside(key object.Key) (n int) {
+	for _, other := range all.unconfirmedKeys() {
+		if other == key {
+			return 0
+		}
+		if other.Namespace == key.Namespace {
+			n++
+		}
+	}
+	return n
 }

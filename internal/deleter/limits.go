@@ -2,6 +2,7 @@ package deleter
 
 import (
 	"context"
+	"math"
 	"time"
 
 	"gleaner/internal/clock"
@@ -26,8 +27,8 @@ type Limits struct {
 	MayDelete func() bool
 }
 
-// workers is capped at the rate. Each worker reserves a slot of the rate limit
-// and sleeps until then, so with N workers new work waits for N/rate seconds.
+// workers is capped at the rate. The workers that wait for one slow list all send their
+// DELETEs when it ends, and the cap keeps that burst to a second's worth.
 func (l Limits) workers() int { return int(min(float64(l.Workers), max(l.Rate, minWorkers))) }
 
 type limiter struct {
@@ -47,6 +48,9 @@ func (l *limiter) hasBudget() bool {
 	}
 	return true
 }
+
+// maxUnconfirmed is how many unconfirmed DELETEs one namespace may have before it starts no other. Each of them holds budget.
+func (l *limiter) maxUnconfirmed() int { return int(min(max(l.Budget/10, 1), math.MaxInt32)) }
 
 // waitForRateLimit also waits for the end of a pause and for budget. It reserves
 // its slot only after those waits, so that the workers do not all start together when one ends.

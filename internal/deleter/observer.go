@@ -15,7 +15,7 @@ type Observer struct {
 	Deleted func(ctx context.Context, key object.Key, r store.Record)
 	// FoundInUse reports an orphan that the API server has shown to be in use.
 	FoundInUse func(key object.Key)
-	// Failed reports an attempt that will be retried. tries counts the failures in a row.
+	// Failed reports an attempt, or a look at an unconfirmed DELETE, that will be retried. tries counts the failures in a row.
 	Failed func(key object.Key, tries int, err error)
 }
 

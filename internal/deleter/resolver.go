@@ -18,20 +18,21 @@ import (
 const mayTakeEffectFor = attemptTimeout + cluster.RequestTimeout
 
 // resolver finds out what became of the DELETEs whose reply was lost, or that a crash cut short.
-// It has a worker of its own, because during a pause, or when the budget is spent, all the others wait.
+// It has workers of its own, because during a pause, or when the budget is spent, all the others wait.
 type resolver struct {
 	config        Config
 	intents       *intents
 	queue         *queue.Queue[object.Key]
 	reportDeleted func(context.Context, object.Key, store.Deletion)
+	observers     *observers
 }
 
-func newResolver(config Config, all *intents, reportDeleted func(context.Context, object.Key, store.Deletion)) *resolver {
-	return &resolver{config: config, intents: all, reportDeleted: reportDeleted, queue: queue.New(queue.Options[object.Key]{Now: config.Clock.Now})}
+func newResolver(config Config, all *intents, reportDeleted func(context.Context, object.Key, store.Deletion), o *observers) *resolver {
+	return &resolver{config: config, intents: all, reportDeleted: reportDeleted, observers: o, queue: queue.New(queue.Options[object.Key]{Now: config.Clock.Now, Lane: laneOf})}
 }
 
 func (r *resolver) pool() worker.Pool {
-	return worker.Pool{Name: "resolve", Queue: r.queue, Workers: 1, Process: r.process}
+	return worker.Pool{Name: "resolve", Queue: r.queue, Workers: 4, Process: r.process}
 }
 
 // load takes every intent in the store for unconfirmed. The intent of a kind that is not enabled waits in the store until the kind is.
@@ -59,8 +60,9 @@ func (r *resolver) resolveSoon(key object.Key) {
 func (r *resolver) process(ctx context.Context, key object.Key) {
 	if err := r.resolveDelete(ctx, key); err != nil && ctx.Err() == nil {
 		r.config.Log.Warn("will try again", "kind", key.Kind.Name, "namespace", key.Namespace, "name", key.Name, "error", err)
+		r.observers.failed(key, r.queue.Failures(key)+1, err)
 	}
-	// Forgetting comes first. In the other order it could cancel the retry that a worker has just scheduled for a new intent.
+	// A worker may leave a new unconfirmed DELETE between these two checks. In this order, its retry is never cancelled.
 	if !r.intents.isUnconfirmed(key) {
 		r.queue.Forget(key)
 	}

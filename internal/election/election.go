@@ -1,5 +1,5 @@
 // Package election wraps client-go's leader election. It adds what a process that deletes
-// objects needs: a check that the Lease is still held, a safe release, and a pause switch.
+// objects needs: a check that the Lease is still held, a safe release, a pause switch, and a handover when the disk fails.
 package election
 
 import (
@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -29,10 +30,11 @@ type Config struct {
 
 // Election is one process's participation in the leader election.
 type Election struct {
-	config Config
-	lock   *lock
-	log    *slog.Logger
-	paused atomic.Bool
+	config   Config
+	lock     *lock
+	log      *slog.Logger
+	pause    *pause
+	handover *handover
 }
 
 // lock wraps LeaseLock to record when the last successful renewal was sent.
@@ -59,7 +61,7 @@ func (l *lock) renew(ctx context.Context, record resourcelock.LeaderElectionReco
 }
 
 // New returns an Election with its own API client, so that a backlog of deletes cannot delay a Lease renewal.
-func New(restConfig *rest.Config, config Config, log *slog.Logger) (*Election, error) {
+func New(restConfig *rest.Config, config Config, disk Disk, log *slog.Logger) (*Election, error) {
 	restConfig = rest.CopyConfig(restConfig)
 	restConfig.QPS = -1
 	// A request that hangs must time out early enough to leave time for a retry before the renew deadline.
@@ -72,11 +74,15 @@ func New(restConfig *rest.Config, config Config, log *slog.Logger) (*Election, e
 	if err != nil {
 		return nil, err
 	}
-	e := &Election{config: config, log: log}
+	identity := host + "_" + string(uuid.NewUUID())
+	e := &Election{
+		config: config, log: log, pause: &pause{log: log},
+		handover: &handover{disk: disk, identity: identity, after: config.RenewDeadline, agreed: make(chan string, 1)},
+	}
 	e.lock = &lock{LeaseLock: &resourcelock.LeaseLock{
 		LeaseMeta:  metav1.ObjectMeta{Namespace: config.Namespace, Name: config.Name},
-		Client:     pauseObserver{client.Leases(config.Namespace), e},
-		LockConfig: resourcelock.ResourceLockConfig{Identity: host + "_" + string(uuid.NewUUID())},
+		Client:     leases{client.Leases(config.Namespace), e.pause, e.handover},
+		LockConfig: resourcelock.ResourceLockConfig{Identity: identity},
 	}}
 	return e, nil
 }
@@ -117,27 +123,47 @@ func (e *Election) Run(ctx context.Context, lead func(context.Context) error) er
 		elector.Run(electing)
 	}()
 
+	var successor string
 	select {
 	case <-ctx.Done():
 	case leaderCtx := <-elected:
-		work, stopWork := context.WithCancel(ctx)
-		defer stopWork()
-		defer context.AfterFunc(leaderCtx, stopWork)()
-		err = lead(work)
+		successor, err = e.leadUntilHandover(ctx, leaderCtx, lead)
 		if leaderCtx.Err() != nil {
 			return errors.Join(err, fmt.Errorf("lost Lease %s, and stopped deleting; check that the API server can be reached", e.lock.Describe()))
 		}
 	}
 	stopElecting()
 	<-stopped
-	if releaseErr := e.release(context.WithoutCancel(ctx)); releaseErr != nil {
+	if releaseErr := e.release(context.WithoutCancel(ctx), successor); releaseErr != nil {
 		e.log.Warn("cannot give the Lease up; a standby will take over when the Lease expires", "error", releaseErr)
 	}
 	return err
 }
 
-// release clears the Lease's holder, but only if a fresh read shows that this process is still the holder.
-func (e *Election) release(ctx context.Context) error {
+// leadUntilHandover calls lead. If it has stopped lead for a standby to take over, it returns that standby's identity and an error.
+func (e *Election) leadUntilHandover(ctx, leaderCtx context.Context, lead func(context.Context) error) (successor string, err error) {
+	work, stopWork := context.WithCancel(ctx)
+	var waiting sync.WaitGroup
+	waiting.Go(func() {
+		defer stopWork()
+		select {
+		case successor = <-e.handover.agreed:
+		case <-leaderCtx.Done():
+		case <-work.Done():
+		}
+	})
+	err = lead(work)
+	stopWork()
+	waiting.Wait()
+	if successor != "" {
+		err = fmt.Errorf("cannot write the store, and so gave Lease %s to the standby %q; check this replica's disk", e.lock.Describe(), successor)
+	}
+	return successor, err
+}
+
+// release gives the Lease to successor, or to whoever takes it first if successor is empty.
+// It does so only if a fresh read shows that this process is still the holder.
+func (e *Election) release(ctx context.Context, successor string) error {
 	if e.lock.renewed.Swap(nil) == nil {
 		return nil
 	}
@@ -147,6 +173,11 @@ func (e *Election) release(ctx context.Context) error {
 	if err != nil || record.HolderIdentity != e.lock.Identity() {
 		return err
 	}
-	record.HolderIdentity, record.LeaseDurationSeconds = "", 1
+	record.HolderIdentity = successor
+	if successor == "" {
+		record.LeaseDurationSeconds = 1
+	} else {
+		record.LeaderTransitions++
+	}
 	return e.lock.LeaseLock.Update(ctx, *record)
 }

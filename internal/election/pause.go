@@ -1,51 +1,71 @@
 package election
 
 import (
-	"context"
+	"log/slog"
+	"slices"
+	"strings"
+	"sync"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	typed "k8s.io/client-go/kubernetes/typed/coordination/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"gleaner/internal/object"
 )
 
-// PauseMark is the annotation on the Lease that stops all deletes.
-const PauseMark = "gleaner/paused"
-
-// Paused reports whether the Lease had PauseMark when it was last read.
-func (e *Election) Paused() bool { return e.paused.Load() }
-
-// pauseObserver wraps the elector's Lease client and looks for PauseMark in the responses, so pausing needs
-// no extra requests. Annotating the Lease makes the next renewal conflict, and the elector then reads the Lease.
-type pauseObserver struct {
-	typed.LeaseInterface
-	election *Election
+// Paused reports whether the Lease asked for a pause when it was last read.
+func (e *Election) Paused() bool {
+	e.pause.mu.Lock()
+	defer e.pause.mu.Unlock()
+	return e.pause.keys != nil
 }
 
-func (l pauseObserver) Leases(string) typed.LeaseInterface { return l }
+// pause follows the marks on the Lease. Only removing a mark from the Lease that has it ends a pause.
+type pause struct {
+	log *slog.Logger
 
-func (l pauseObserver) Get(ctx context.Context, name string, options metav1.GetOptions) (*coordinationv1.Lease, error) {
-	return l.observe(l.LeaseInterface.Get(ctx, name, options))
+	mu sync.Mutex
+	// keys are the marks that ask for the pause, and lease is the UID of the Lease that has them. keys is nil if there is no pause.
+	keys  []string
+	lease types.UID
 }
 
-func (l pauseObserver) Create(ctx context.Context, lease *coordinationv1.Lease, options metav1.CreateOptions) (*coordinationv1.Lease, error) {
-	return l.observe(l.LeaseInterface.Create(ctx, lease, options))
-}
-
-func (l pauseObserver) observe(lease *coordinationv1.Lease, err error) (*coordinationv1.Lease, error) {
-	if err != nil {
-		return lease, err
+// pauseKeys counts any key that looks like gleaner's, such as gleaner/pause. Whoever set one on the Lease meant to stop gleaner.
+func pauseKeys(lease *coordinationv1.Lease) (keys []string) {
+	for _, key := range slices.Compact(object.AddressedToGleaner(lease)) {
+		if object.IsOn(lease, key) {
+			keys = append(keys, key)
+		}
 	}
-	paused := object.IsOn(lease, PauseMark)
-	wasPaused := l.election.paused.Swap(paused)
-	switch {
-	case paused == wasPaused:
+	return keys
+}
+
+func (p *pause) observe(lease *coordinationv1.Lease) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	keys := pauseKeys(lease)
+	if keys == nil && p.keys != nil && lease.UID != p.lease { // guard: pause-outlives-lease
+		return
+	}
+	switch marks := strings.Join(keys, " and "); {
+	case slices.Equal(keys, p.keys):
 		// Only a change is logged.
-	case paused:
-		l.election.log.Warn("paused: nothing is deleted until " + PauseMark + " is removed from the Lease")
+	case keys == nil:
+		p.log.Info("resumed")
+	case strings.EqualFold(marks, object.PauseMark):
+		p.log.Warn("paused: nothing is deleted until " + marks + " is removed from the Lease")
 	default:
-		l.election.log.Info("resumed")
+		p.log.Warn("paused: the Lease has a key that looks like "+object.PauseMark+"; nothing is deleted until it is removed from the Lease", "keys", marks)
 	}
-	return lease, nil
+	p.keys, p.lease = keys, lease.UID
+}
+
+// carryOver marks a Lease that has replaced one which was deleted during a pause.
+func (p *pause) carryOver(lease *coordinationv1.Lease) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.keys != nil && lease.UID != p.lease && pauseKeys(lease) == nil {
+		metav1.SetMetaDataAnnotation(&lease.ObjectMeta, object.PauseMark, "true")
+		p.log.Warn("paused: the Lease was deleted during a pause, so the new one is paused too; to resume, remove " + object.PauseMark + " from it")
+	}
 }

@@ -8,6 +8,7 @@ import (
 
 	"gleaner/internal/clock"
 	"gleaner/internal/cluster"
+	"gleaner/internal/kinds"
 	"gleaner/internal/object"
 	"gleaner/internal/policy"
 	"gleaner/internal/record"
@@ -40,7 +41,8 @@ type warning struct {
 }
 
 var warnings = map[policy.Reason]warning{
-	policy.BadTTL: {log: "keeping an object whose TTL cannot be read", event: "BadTTL"},
+	policy.BadTTL:  {log: "keeping an object whose TTL cannot be read", event: "BadTTL"},
+	policy.BadMark: {log: "keeping an object because of a label or annotation that gleaner cannot follow", event: "BadMark"},
 	// The kind file is the operator's to correct, so the tenant gets no Event.
 	policy.BadExpression: {log: "keeping an object on which a CEL expression of its kind fails"},
 	// The delay gives a launcher time to create the Service of a Job that it has just created.
@@ -65,13 +67,15 @@ type Config struct {
 type Recorder struct {
 	config Config
 	queue  *queue.Queue[object.Key]
+	// loggedFor holds the last message that was logged about each Namespace's marks. The Tracker's lock guards it.
+	loggedFor map[string]string
 }
 
 // NewRecorder starts to observe the Tracker's verdicts.
 func NewRecorder(config Config) *Recorder {
-	byKind := func(key object.Key) string { return key.Kind.Name }
-	r := &Recorder{config: config, queue: queue.New(queue.Options[object.Key]{Now: config.Clock.Now, Lane: byKind})}
-	config.Tracker.Observe(tracker.Observer{Evaluated: r.objectEvaluated})
+	byNamespace := func(key object.Key) string { return key.Namespace }
+	r := &Recorder{config: config, queue: queue.New(queue.Options[object.Key]{Now: config.Clock.Now, Lane: byNamespace}), loggedFor: map[string]string{}}
+	config.Tracker.Observe(tracker.Observer{Changed: r.objectChanged, Evaluated: r.objectEvaluated})
 	return r
 }
 
@@ -80,12 +84,22 @@ func (r *Recorder) Pool() worker.Pool {
 	return worker.Pool{Name: "events", Queue: r.queue, Workers: 1, Process: r.emitWarning}
 }
 
+func (r *Recorder) objectChanged(old, _ *object.Object) {
+	if old != nil && old.Kind == kinds.Namespace {
+		delete(r.loggedFor, old.Name)
+	}
+}
+
 func (r *Recorder) objectEvaluated(e tracker.Evaluation) {
 	if !e.ReasonChanged {
 		return
 	}
 	w := warnings[e.Verdict.Reason]
-	if w.log != "" {
+	// One mistake on a Namespace keeps all objects in it, and is worth one line.
+	if w.log != "" && (!e.Verdict.ByNamespace || r.loggedFor[e.Key.Namespace] != e.Verdict.Message) {
+		if e.Verdict.ByNamespace {
+			r.loggedFor[e.Key.Namespace] = e.Verdict.Message
+		}
 		r.config.Log.Warn(w.log, record.LogAttrs(record.New(e.Object, e.Verdict))...)
 	}
 	if w.event != "" && r.config.Level != None {

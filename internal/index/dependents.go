@@ -19,6 +19,12 @@ func (x *Index) Dependents(o *object.Object, visit func(key object.Key, restartG
 	visitLinked(object.Key{Kind: o.Kind, Namespace: o.Namespace, Name: string(o.UID)}, object.BelongsToUID)
 	for _, l := range o.Links {
 		switch {
+		case l.Relation == object.Uses && l.Name == object.AnyName:
+			for other := range x.In(o.Namespace) {
+				if other.Kind.Rule == kinds.CompanionRule {
+					visit(other.Key, true)
+				}
+			}
 		case l.Relation == object.Uses, l.Relation == object.Subdomain:
 			visit(o.Target(l), true)
 			visitLinked(o.Target(l), object.Backs)

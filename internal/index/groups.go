@@ -65,6 +65,12 @@ func (x *Index) AmongLast(o *object.Object, n int) bool {
 	return len(peers)-i <= n
 }
 
+// LastOfGroup returns the n of o's group and outcome that finished last.
+func (x *Index) LastOfGroup(o *object.Object, n int) []*object.Object {
+	peers := x.peers(o)
+	return slices.Clone(peers[max(len(peers)-n, 0):])
+}
+
 // KeepLastBoundary returns the two peers at the edge of the last n. Only they can cross that edge when o is added or removed.
 func (x *Index) KeepLastBoundary(o *object.Object, n int) []*object.Object {
 	peers := x.peers(o)

@@ -21,7 +21,7 @@ import (
 // a Job is gone before the event had restarted the grace period of the Job's Service.
 type Index struct {
 	namespaces map[string]*namespaceIndex
-	synced     kinds.Set
+	synced     map[string]kinds.Set
 }
 
 // namespaceIndex holds the objects of one namespace.
@@ -40,13 +40,19 @@ func (x *Index) in(namespace string) *namespaceIndex {
 }
 
 // New returns an empty index.
-func New() *Index { return &Index{namespaces: map[string]*namespaceIndex{}} }
+func New() *Index {
+	return &Index{namespaces: map[string]*namespaceIndex{}, synced: map[string]kinds.Set{}}
+}
 
-// MarkSynced notes that every object of the kind has been put.
-func (x *Index) MarkSynced(kind *kinds.Kind) { x.synced = x.synced.With(kind) }
+// MarkSynced notes that every object of the kind in the namespace has been put. An empty namespace stands for all.
+func (x *Index) MarkSynced(kind *kinds.Kind, namespace string) {
+	x.synced[namespace] = x.synced[namespace].With(kind)
+}
 
-// Synced reports whether an object of the kind that is not here can be taken as absent.
-func (x *Index) Synced(kind *kinds.Kind) bool { return x.synced.Has(kind) }
+// Synced reports whether an object of the kind that is not here can be taken as absent from the namespace.
+func (x *Index) Synced(kind *kinds.Kind, namespace string) bool {
+	return x.synced[""].Has(kind) || x.synced[namespace].Has(kind)
+}
 
 // Put adds o, in place of any object with the same key.
 func (x *Index) Put(o *object.Object) {

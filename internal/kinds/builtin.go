@@ -13,7 +13,6 @@ const (
 	rbacGroup = "rbac.authorization.k8s.io"
 
 	workloadNotRestorable = "a workload would run again, so its manifest is not stored"
-	storageNotRestorable  = "a manifest would not bring its data back, so none is stored"
 )
 
 // The kinds of Kubernetes itself that have rules of their own.
@@ -42,9 +41,9 @@ var (
 	ServiceAccount = companion(Kind{Kind: "ServiceAccount", Aliases: []string{"sa"}}, Companion{UsedBy: podSpecs})
 	Role           = companion(Kind{Kind: "Role", Group: rbacGroup}, Companion{UsedBy: Set{RoleBinding}})
 	RoleBinding    = companion(Kind{Kind: "RoleBinding", Group: rbacGroup, Format: Typed}, Companion{UsedBy: podSpecs, UsedThrough: ServiceAccount})
-	PVC            = companion(Kind{Kind: "PersistentVolumeClaim", Aliases: []string{"pvc"}, NotRestorable: storageNotRestorable}, Companion{UsedBy: podSpecs})
+	PVC            = companion(Kind{Kind: "PersistentVolumeClaim", Aliases: []string{"pvc"}, Format: Typed, NotRestorable: "a manifest would not bring its data back, so none is stored"}, Companion{UsedBy: podSpecs})
 	PV             = companion(
-		Kind{Kind: "PersistentVolume", Aliases: []string{"pv"}, ClusterScoped: true, Format: Typed, NotRestorable: storageNotRestorable},
+		Kind{Kind: "PersistentVolume", Aliases: []string{"pv"}, ClusterScoped: true, Format: Typed},
 		Companion{UsedBy: podSpecs, UsedThrough: PVC, BelongsTo: PVC})
 
 	companions = Set{ConfigMap, Secret, ServiceAccount, Role, RoleBinding, PVC, PV}

@@ -7,7 +7,7 @@ import (
 	"slices"
 )
 
-// maxFileSize leaves room for thousands of entries.
+// maxFileSize is also the most that the chart's ConfigMap can hold.
 const maxFileSize = 1 << 20
 
 // ReadFile returns the built-in kinds together with those of a kind file, and warnings for the file's author.
@@ -38,22 +38,30 @@ func addToBuiltin(data []byte, builtin Set) (Set, []string, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	remaining := builtin
+	remaining := slices.Clone(builtin)
 	for _, e := range added {
 		e.kind.FromFile = true
+		protections := *e.kind.Workload
 		for _, other := range builtin {
 			sameResource := other.Qualified() == e.kind.Qualified()
 			switch {
 			case sameResource && other.Version == e.kind.Version:
 				e.kind.takePlaceOf(other)
-				remaining = remaining.Where(func(k *Kind) bool { return k != other })
-				warnings = append(warnings, fmt.Sprintf("%s: this entry takes the place of the built-in kind %s, whose holds and minTTL still apply; remove the entry to use the built-in one", e.location, other.Name))
-			case sameResource || !overlap(e.kind.fullNames(), other.Spellings()):
+				remaining = remaining.Where(func(k *Kind) bool { return k.GVR() != other.GVR() })
+				warnings = append(warnings, fmt.Sprintf("%s: this entry takes the place of the built-in kind %s, and still keeps what that kind would hold or keep for longer; remove the entry to use the built-in one", e.location, other.Name))
+			case sameResource:
+				// A CRD can serve one object at both versions, so the entry's protections must apply at both.
+				for i, k := range remaining {
+					if k.GVR() == other.GVR() {
+						remaining[i] = k.withProtectionsOf(&protections)
+					}
+				}
+			case !overlap(e.kind.fullNames(), other.Spellings()):
 			case !other.CRD && overlap(e.kind.fullNames(), other.fullNames()):
 				return nil, nil, fmt.Errorf("%s, name: %s is taken by %s", e.location, e.kind.Name, other.Qualified())
 			default:
 				// The store and the metrics tell kinds apart by their names.
-				remaining = remaining.Where(func(k *Kind) bool { return k != other || k.Name != e.kind.Name })
+				remaining = remaining.Where(func(k *Kind) bool { return k.GVR() != other.GVR() || k.Name != e.kind.Name })
 				warnings = append(warnings, fmt.Sprintf("%s: %s is also a name of the built-in kind for %s; it now means this entry", e.location, e.kind.Name, other.Qualified()))
 			}
 		}
@@ -61,11 +69,27 @@ func addToBuiltin(data []byte, builtin Set) (Set, []string, error) {
 	return slices.Concat(remaining, added.kinds()), warnings, nil
 }
 
-// takePlaceOf gives k the names of a built-in kind, and what that kind knows about objects that must not go yet.
+// takePlaceOf gives k the names of a built-in kind, and everything by which that kind keeps an object.
 func (k *Kind) takePlaceOf(builtin *Kind) {
 	k.Aliases = slices.DeleteFunc(builtin.Spellings(), func(name string) bool { return slices.Contains(k.fullNames(), name) })
-	k.Workload.Holds = slices.Concat(builtin.Workload.Holds, k.Workload.Holds)
-	k.Workload.MinTTLs = slices.Concat(builtin.Workload.MinTTLs, k.Workload.MinTTLs)
+	w, replaced := k.Workload, builtin.Workload
+	w.Holds, w.MinTTLs = slices.Concat(replaced.Holds, w.Holds), slices.Concat(replaced.MinTTLs, w.MinTTLs)
+	if !w.OwnTTL.IsSet() && replaced.OwnTTL.IsSet() {
+		// As a minTTL, the built-in kind's own TTL can delay a deletion, but cannot bring one forward.
+		w.MinTTLs = append(w.MinTTLs, replaced.OwnTTL)
+	}
+	if w.CleanPodPolicy == nil {
+		w.CleanPodPolicy = replaced.CleanPodPolicy
+	}
+}
+
+// withProtectionsOf returns a copy of k to which the holds and the minTTL of other apply too.
+func (k *Kind) withProtectionsOf(other *Workload) *Kind {
+	protected := new(*k)
+	protected.Workload = new(*k.Workload)
+	protected.Workload.Holds = slices.Concat(k.Workload.Holds, other.Holds)
+	protected.Workload.MinTTLs = slices.Concat(k.Workload.MinTTLs, other.MinTTLs)
+	return protected
 }
 
 func overlap(a, b []string) bool {

@@ -21,6 +21,8 @@ type Need struct {
 	Verb string
 	// SkippedInDryRun is whether a dry run never sends that request.
 	SkippedInDryRun bool
+	// Optional is whether gleaner works without the permission for Verb. The chart grants it all the same.
+	Optional bool
 }
 
 // Purpose says what the objects of a needed kind are to the object that may be deleted.
@@ -75,7 +77,8 @@ func (k *Kind) Needs(on Features) Needs {
 	}
 	needs = append(needs, Need{Kind: k, Verb: "delete", SkippedInDryRun: true})
 	if k.Restorable() {
-		needs = append(needs, Need{Kind: k, Verb: "get", SkippedInDryRun: true})
+		// Without get, the manifest is read by listing the object's name.
+		needs = append(needs, Need{Kind: k, Verb: "get", SkippedInDryRun: true, Optional: true})
 	}
 	return needs
 }
@@ -102,6 +105,7 @@ func serviceNeeds(on Features) Needs {
 		parent(Job, Cached),
 		{Kind: EndpointSlice, As: AsEndpoints, Cache: Cached, Verb: "list"},
 		{Kind: Pod, As: AsUser, Verb: "list"},
+		{Kind: Job, As: AsUser, Cache: Cached, Verb: "list"},
 	}
 	for _, owner := range on.Kinds.Where((*Kind).HasCleanPodPolicy) {
 		needs = append(needs, Need{Kind: owner, As: AsOwner, Cache: Cached, Verb: "list"}) // guard: owner-cache
@@ -165,11 +169,11 @@ func (on Features) Watched() Set {
 	return watched
 }
 
-// InListOrder sorts the set so that parents and users come after the kinds that they keep. If the
-// kinds are listed in that order, an object that is created with its parent meanwhile never looks like an orphan.
+// InListOrder sorts the set so that each kind comes before the kinds whose objects can keep its objects, as a Job
+// keeps its Service. If a Job and its Service are created between two lists, the Service then never looks like an orphan.
 func (s Set) InListOrder() Set {
 	rank := map[*Kind]int{}
-	// Each round makes one more step of the longest chain right.
+	// A rank must exceed the ranks of all kinds that depend on it, even indirectly. Each round carries the ranks one step further.
 	for range s {
 		for _, k := range s {
 			needs := k.Needs(Features{Kinds: s})

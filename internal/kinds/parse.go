@@ -29,6 +29,9 @@ var (
 	messageForm    = form{celForm.pattern, `"The results have not been archived."`}
 )
 
+// maxEntries keeps the comparison of every entry with every other quick.
+const maxEntries = 500
+
 // entry is a kind with its place in the file.
 type entry struct {
 	kind     *Kind
@@ -46,7 +49,10 @@ func (list entries) kinds() (set Set) {
 
 // parse reads a kind file. It does not compile the CEL expressions.
 func parse(data []byte) (added entries, warnings []string, err error) {
-	p := &parser{}
+	p, err := newParser(data)
+	if err != nil {
+		return nil, nil, err
+	}
 	// Every document is read, so that a "---" between two lists does not lose the second.
 	for decoder := yaml.NewDecoder(bytes.NewReader(data)); p.err == nil; {
 		var document yaml.Node
@@ -55,13 +61,17 @@ func parse(data []byte) (added entries, warnings []string, err error) {
 		} else if err != nil {
 			return nil, nil, err
 		}
-		if document.Content[0].Tag == "!!null" {
+		p.spend(&document)
+		if p.err != nil || document.Content[0].Tag == "!!null" {
 			continue
 		}
 		p.entry = ""
 		for _, node := range p.mapping(document.Content[0], "", "kinds").list("kinds") {
 			if p.err != nil {
 				break
+			}
+			if len(added) == maxEntries {
+				return nil, nil, fmt.Errorf("line %d: the file has more than %d entries", node.Line, maxEntries)
 			}
 			p.entry = describeEntry(node, len(added)+1)
 			kind := p.kind(node)
@@ -103,6 +113,8 @@ func (p *parser) kind(node *yaml.Node) *Kind {
 		p.fail(m.values["finishTime"], "finishTime", "metadata does not say when a workload finished")
 	case scheme.Scheme.IsGroupRegistered(k.Group):
 		p.fail(node, "apiVersion", "%s is part of Kubernetes; only custom resources can be added", k.Group)
+	case w.FinishTime.CEL != nil && strings.Contains(w.FinishTime.CEL.Source, "creationTimestamp"):
+		p.warn(m.values["finishTime"], "finishTime", "if the TTL counts from creationTimestamp, a workload that runs for longer than its TTL is deleted as soon as it ends")
 	}
 	return k
 }

@@ -108,7 +108,7 @@ func TestMistakeNamesTheEntryAndTheField(t *testing.T) {
 func FuzzParse(f *testing.F) {
 	f.Add([]byte(spark(f)))
 	f.Add(workloadsYAML)
-	f.Add([]byte(entryFor("run", "example.com/v1", "runs", "minTTL: {cel: object.?spec.?keep}, holds: [{cel: '1 > 2', message: x}]")))
+	f.Add([]byte(entryFor("run", "example.com/v1", "minTTL: {cel: object.?spec.?keep}, holds: [{cel: '1 > 2', message: x}]")))
 	f.Add([]byte("kinds: &a [*a, {succeeded: &b {onlyIf: *b}}]"))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		all, _, err := addToBuiltin(data, Builtin())

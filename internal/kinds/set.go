@@ -27,6 +27,21 @@ func (s Set) Where(test func(*Kind) bool) Set {
 	return slices.DeleteFunc(slices.Clone(s), func(k *Kind) bool { return !test(k) })
 }
 
+// ByResource groups the versions of each resource. A version from the user's kind file comes before a built-in one.
+func (s Set) ByResource() (resources []Set) {
+	for _, k := range s {
+		switch i := slices.IndexFunc(resources, func(versions Set) bool { return versions[0].Group == k.Group && versions[0].Resource == k.Resource }); {
+		case i < 0:
+			resources = append(resources, Set{k})
+		case k.FromFile && !resources[i][0].FromFile:
+			resources[i] = slices.Insert(resources[i], 0, k)
+		default:
+			resources[i] = append(resources[i], k)
+		}
+	}
+	return resources
+}
+
 // Names lists the kinds as --kinds spells them.
 func (s Set) Names() []string {
 	var names []string

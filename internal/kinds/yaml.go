@@ -8,15 +8,46 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 // parser walks YAML nodes, which know their line numbers. It remembers
 // the first mistake, so that the code which reads an entry needs no check at each step.
 type parser struct {
 	// entry describes the entry that is being read.
-	entry    string
+	entry string
+	// lines is the file's text. Only there can one see a lone "!" before a value.
+	lines []string
+	// expanded is the size of the documents so far, with every alias replaced by its anchor.
+	expanded int
 	warnings []string
 	err      error
+}
+
+var (
+	lineBreak = regexp.MustCompile(`\r\n|[\r\n\x{85}\x{2028}\x{2029}]`)
+	anchor    = regexp.MustCompile(`^&\S+\s*`)
+)
+
+func newParser(data []byte) (*parser, error) {
+	text, _, err := transform.String(unicode.BOMOverride(transform.Nop), string(data))
+	return &parser{lines: lineBreak.Split(text, -1)}, err
+}
+
+// textAt returns the start of a value as it stands in the file.
+func (p *parser) textAt(node *yaml.Node) string {
+	if node.Line > len(p.lines) {
+		return ""
+	}
+	line, column := p.lines[node.Line-1], 1
+	for offset := range line {
+		if column == node.Column {
+			return line[offset+len(anchor.FindString(line[offset:])):]
+		}
+		column++
+	}
+	return ""
 }
 
 func (p *parser) locate(node *yaml.Node, field string) string {
@@ -32,6 +63,20 @@ func (p *parser) fail(node *yaml.Node, field, format string, args ...any) {
 
 func (p *parser) warn(node *yaml.Node, field, format string, args ...any) {
 	p.warnings = append(p.warnings, p.locate(node, field)+": "+fmt.Sprintf(format, args...))
+}
+
+// spend adds a node to the expanded size, and fails as soon as that is over the limit. A few aliases can stand for gigabytes.
+func (p *parser) spend(node *yaml.Node) {
+	const maxExpanded, perNode = 4 * maxFileSize, 16
+	p.expanded += perNode + len(resolve(node).Value)
+	if p.expanded > maxExpanded {
+		p.fail(node, "", "with its YAML aliases written out, the file is larger than 4 MiB")
+	}
+	for _, child := range resolve(node).Content {
+		if p.err == nil {
+			p.spend(child)
+		}
+	}
 }
 
 // resolve follows a YAML alias to its anchor.
@@ -87,8 +132,8 @@ type form struct {
 
 func (m mapping) scalar(node *yaml.Node, key string, f form) string {
 	text := strings.TrimSpace(node.Value)
-	// YAML reads the start of "!has(x) || y" as a tag, and would drop it from the value in silence.
-	if tagged := node.Style&yaml.TaggedStyle != 0 && !strings.HasPrefix(node.Tag, "!!"); tagged {
+	// YAML reads the start of "!has(x) || y" and of "! x" as a tag, and would drop it from the value in silence.
+	if written := m.textAt(node); strings.HasPrefix(written, "!") && !strings.HasPrefix(written, "!!str") { // guard: yaml-tag
 		m.fail(node, m.prefix+key, "YAML reads the leading ! as a tag; put the value in quotes")
 	}
 	if node.Kind != yaml.ScalarNode || node.Tag == "!!null" || !f.pattern.MatchString(text) {

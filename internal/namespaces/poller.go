@@ -1,12 +1,7 @@
-// Package namespaces reads Namespace objects when gleaner may not watch them.
-//
-// A Role can grant get on its own Namespace, but not watch. With only Roles, a Namespace is therefore read
-// at the start, before each deletion in it, and regularly while its marks keep something that the flags would delete.
 package namespaces
 
 import (
 	"context"
-	"fmt"
 	"log/slog"
 	"sync"
 	"time"
@@ -19,21 +14,26 @@ import (
 	"gleaner/internal/tracker"
 	"gleaner/internal/verify"
 	"gleaner/internal/worker"
+	"gleaner/metrics"
 	"gleaner/queue"
 )
 
 const pollInterval = 10 * time.Second
 
-// Config is what a Poller needs.
+// Config is what a Checker or a Poller needs.
 type Config struct {
 	Rules   *policy.Rules
 	Tracker *tracker.Tracker
 	Cluster verify.Cluster
+	Metrics *metrics.Metrics
 	Log     *slog.Logger
 	Clock   clock.Clock
 }
 
 // Poller stands in for an informer on the Namespaces of Rules.Namespaces.
+//
+// A Role can grant get on its own Namespace, but not watch. With only Roles, a Namespace is therefore read at the start, before
+// each deletion in it, and regularly while one of its gleaner/* annotations keeps an object that would otherwise be due.
 type Poller struct {
 	config Config
 	queue  *queue.Queue[object.Key]
@@ -70,7 +70,7 @@ func NewPoller(config Config) *Poller {
 
 // Pool makes the reads that no deletion asks for.
 func (p *Poller) Pool() worker.Pool {
-	return worker.Pool{Name: "namespaces", Queue: p.queue, Workers: 1, Process: p.poll}
+	return worker.Pool{Name: "namespaces", Queue: p.queue, Workers: 4, Process: p.poll}
 }
 
 // Refresh makes sure that the Tracker's copy of the Namespace is recent, and returns until when a DELETE may rely on it.
@@ -82,12 +82,14 @@ func (p *Poller) Refresh(ctx context.Context, name string) (validUntil time.Time
 // read never runs twice at a time for one namespace, so an older reply cannot overwrite a newer one.
 func (p *Poller) read(ctx context.Context, query cluster.Query) (none struct{}, err error) {
 	current, err := p.config.Cluster.Get(ctx, object.NamespaceKey(query.Namespace))
+	p.config.Metrics.SetNamespaceUnwatched(kinds.Namespace.Name, query.Namespace, err != nil)
 	if err != nil {
-		return none, fmt.Errorf("cannot read the Namespace, whose annotations may keep the object: %w", err)
+		p.config.Tracker.ListFailed(kinds.Namespace, query.Namespace)
+		return none, unreadable(err)
 	}
 	p.mu.Lock()
 	n := p.byName[query.Namespace]
-	old, wasLastUnread := n.object, !n.read && p.unread == 1
+	old, wasUnread, wasLastUnread := n.object, !n.read, !n.read && p.unread == 1
 	if !n.read {
 		p.unread--
 	}
@@ -95,8 +97,11 @@ func (p *Poller) read(ctx context.Context, query cluster.Query) (none struct{}, 
 	p.mu.Unlock()
 
 	p.config.Tracker.Changed(old, current)
+	if wasUnread {
+		p.config.Tracker.WatchingIn(kinds.Namespace, query.Namespace, true)
+		p.config.Tracker.Listed(kinds.Namespace, query.Namespace)
+	}
 	if wasLastUnread {
-		p.config.Tracker.Watching(kinds.Namespace, true)
 		p.config.Tracker.Filled(kinds.Namespace)
 	}
 	return none, nil

@@ -6,6 +6,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
 
 	"gleaner/internal/kinds"
 )
@@ -33,6 +34,8 @@ func (o *Object) readBinding(binding *rbacv1.RoleBinding) {
 	}
 	for _, subject := range binding.Subjects {
 		switch {
+		case len(o.Links) > maxSubjects:
+			o.BindsOthers = true
 		case subject.Kind == rbacv1.ServiceAccountKind && cmp.Or(subject.Namespace, o.Namespace) == o.Namespace:
 			o.link(Link{Relation: Backs, Kind: kinds.ServiceAccount, Name: subject.Name})
 		// Users and groups such as system:serviceaccounts:NAMESPACE stand for ServiceAccounts too.
@@ -46,7 +49,8 @@ func (o *Object) readBinding(binding *rbacv1.RoleBinding) {
 func (o *Object) readPersistentVolume(volume *corev1.PersistentVolume) {
 	o.NotRetained = volume.Spec.PersistentVolumeReclaimPolicy != corev1.PersistentVolumeReclaimRetain
 	claim := orZero(volume.Spec.ClaimRef)
-	if claim.Namespace == "" || claim.Name == "" {
+	// The API server does not validate a claimRef.
+	if len(validation.IsDNS1123Label(claim.Namespace)) > 0 || len(validation.IsDNS1123Subdomain(claim.Name)) > 0 {
 		o.Links = nil
 		return
 	}

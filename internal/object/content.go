@@ -53,13 +53,5 @@ func (c content) condition(conditionType string) (isTrue bool, since time.Time) 
 func parseTime(value any) time.Time {
 	text, _ := value.(string)
 	at, _ := time.Parse(time.RFC3339, text)
-	return unlessEpoch(at)
-}
-
-// unlessEpoch returns the zero time for the Unix epoch, which controllers write to mean "not set".
-func unlessEpoch(at time.Time) time.Time {
-	if at.Unix() <= 0 {
-		return time.Time{}
-	}
 	return at
 }

@@ -41,7 +41,8 @@ func (o *Object) readOutcome(c content) error {
 		failed bool
 	}{{w.Succeeded, false}, {w.Failed, true}} {
 		passes, at, err := c.passes(outcome.test)
-		if err != nil {
+		// A field that is missing is no error in a test, because a workload that has only just been created has no status.
+		if err != nil && !errors.Is(err, expression.ErrMissingField) {
 			return err
 		}
 		if !passes {
@@ -54,6 +55,9 @@ func (o *Object) readOutcome(c content) error {
 		}
 		if outcome.test.OnlyIf != nil {
 			succeeded, _, err := c.passes(*outcome.test.OnlyIf)
+			if errors.Is(err, expression.ErrMissingField) {
+				continue
+			}
 			if err != nil {
 				return err
 			}
@@ -100,10 +104,6 @@ func (c content) passes(test kinds.Test) (passes bool, at time.Time, err error) 
 	switch {
 	case test.CEL != nil:
 		passes, err = test.CEL.Bool(c)
-		if errors.Is(err, expression.ErrMissingField) {
-			// A workload that has only just been created has no status yet.
-			err = nil
-		}
 	case test.Field != nil:
 		passes = c.fieldIsOneOf(test.Field, test.Values)
 	default:
@@ -116,8 +116,7 @@ func (c content) time(source kinds.Source) (time.Time, error) {
 	if source.CEL == nil {
 		return parseTime(c.field(source.Field)), nil
 	}
-	at, err := source.CEL.Time(c)
-	return unlessEpoch(at), err
+	return source.CEL.Time(c)
 }
 
 // ttl reads a TTL that messages call by the given name.

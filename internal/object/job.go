@@ -23,6 +23,7 @@ func (r *Reader) readJob(o *Object, job *batchv1.Job) {
 		}
 		running = running && c.Type != batchv1.JobSuccessCriteriaMet && c.Type != batchv1.JobFailureTarget
 	}
+	r.readTemplateMarks(o, job)
 	if r.Funnel {
 		o.linkFunnelWorker(job.Labels)
 	}
@@ -34,15 +35,22 @@ func (r *Reader) readJob(o *Object, job *batchv1.Job) {
 		return
 	}
 	pod := &job.Spec.Template.Spec
-	o.link(Link{Relation: Subdomain, Kind: kinds.Service, Name: pod.Subdomain}) // guard: subdomain
+	o.link(Link{Relation: Subdomain, Kind: kinds.Service, Name: bounded(pod.Subdomain)}) // guard: subdomain
 	o.NeedsService = running && pod.Subdomain != "" && orZero(job.Spec.CompletionMode) == batchv1.IndexedCompletion
 	if slices.ContainsFunc(r.Kinds, func(k *kinds.Kind) bool { return k.Rule == kinds.CompanionRule }) {
 		o.readUses(pod)
 	}
 }
 
+// farFuture leaves room for the longest TTL before the year 9999, which is the last that RFC 3339 can express.
+var farFuture = time.Date(9000, 1, 1, 0, 0, 0, 0, time.UTC)
+
 // finish records that the workload has ended. If it reports both success and failure, it counts as failed, at the later time.
 func (o *Object) finish(at time.Time, failed bool) {
+	// Controllers write the Unix epoch, or the end of the calendar, to mean that a time is not set.
+	if at.Unix() <= 0 || at.Unix() >= farFuture.Unix() { // guard: implausible-finish-time
+		at = time.Time{}
+	}
 	if first := o.Finish; first != nil {
 		failed = failed || first.Failed
 		if first.At.IsZero() || (!at.IsZero() && first.At.After(at)) {

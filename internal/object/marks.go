@@ -19,30 +19,24 @@ const (
 	// These two count only on a Namespace.
 	SucceededTTLMark = "gleaner/succeeded-ttl"
 	FailedTTLMark    = "gleaner/failed-ttl"
+	// PauseMark counts only on the Lease, where it stops all deletes.
+	PauseMark = "gleaner/paused"
 )
-
-// DefaultMarkers are the managed markers: the keys that Argo CD, Helm and Flux put on an object that they would create again.
-func DefaultMarkers() []string {
-	return []string{
-		"argocd.argoproj.io/tracking-id",
-		"argocd.argoproj.io/hook",
-		"app.kubernetes.io/instance",
-		"helm.sh/hook",
-		"meta.helm.sh/release-name",
-		"kustomize.toolkit.fluxcd.io/name",
-		"helm.toolkit.fluxcd.io/name",
-	}
-}
 
 // Marks is what an object's labels and annotations ask of gleaner.
 type Marks struct {
 	Keep bool
 	// Managed is the first managed marker that the object carries.
 	Managed string
-	TTL     TTL
+	// Bad describes a label or annotation that is addressed to gleaner, but has no meaning on this object.
+	Bad string
+	TTL TTL
 	// SucceededTTL and FailedTTL are set only on a Namespace.
 	SucceededTTL, FailedTTL TTL
 }
+
+// Protects reports whether someone has asked, or has tried to ask, that the object stay.
+func (m Marks) Protects() bool { return m.Keep || m.Bad != "" }
 
 // IsOn reads a switch such as gleaner/keep. Only "false" is off, so a mistyped value still protects.
 func IsOn(meta metav1.Object, key string) bool {
@@ -50,13 +44,13 @@ func IsOn(meta metav1.Object, key string) bool {
 }
 
 func (r *Reader) marks(kind *kinds.Kind, meta metav1.Object) *Marks {
-	marks := Marks{Keep: IsOn(meta, KeepMark)}
+	marks := Marks{Keep: IsOn(meta, KeepMark), Bad: r.badMark(kind, meta)}
 	if kind == kinds.Namespace {
 		marks.SucceededTTL, marks.FailedTTL = ttlMark(meta, SucceededTTLMark), ttlMark(meta, FailedTTLMark)
 	} else {
 		marks.TTL = ttlMark(meta, TTLMark)
-		if i := slices.IndexFunc(r.Markers, func(key string) bool { return len(markValues(meta, key)) > 0 }); i >= 0 {
-			marks.Managed = r.Markers[i] // guard: managed-markers
+		if i := slices.IndexFunc(r.Markers, func(m Marker) bool { return m.isOn(meta) }); i >= 0 {
+			marks.Managed = r.Markers[i].String() // guard: managed-markers
 		}
 	}
 	if marks == (Marks{}) {

@@ -33,7 +33,7 @@ type Object struct {
 	Generation      int64
 	// Links are the objects in the same namespace that this object refers to.
 	Links []Link
-	// Selector is set for a Service that a rule may delete. It is sorted by key.
+	// Selector is set for a Service that a rule may delete. It is sorted by key, and may lack terms of a very long selector.
 	Selector []Label
 	// Finish is nil for anything but a finished workload.
 	Finish *Finish
@@ -50,7 +50,7 @@ type Object struct {
 	HasOwnTTL bool
 	// NeedsService is whether a Job is Indexed, is running in this cluster, and relies on its subdomain for DNS.
 	NeedsService bool
-	// HasJobLabel tells which of a companion kind's two watches the object came from.
+	// HasJobLabel tells a companion from the watch for gleaner/job from one that came from the watch for Funnel's labels.
 	HasJobLabel bool
 	// BindsOthers is whether a RoleBinding applies to ServiceAccounts that are not among its Links.
 	BindsOthers bool
@@ -66,6 +66,7 @@ type optional struct {
 	owners          []Owner
 	marks           *Marks
 	expressionError string
+	volume          string
 }
 
 // Relation says why one object refers to another, which is called the target.
@@ -148,6 +149,14 @@ func (o *Object) Owners() []Owner { return orZero(o.optional).owners }
 
 // ExpressionError says why a CEL expression of the object's kind failed on it. If it is not empty, Finish is nil.
 func (o *Object) ExpressionError() string { return orZero(o.optional).expressionError }
+
+// Volume is the name of the PersistentVolume that a PVC is bound to, or empty.
+func (o *Object) Volume() string { return orZero(o.optional).volume }
+
+// SameNamespaceFacts reports whether two versions of a Namespace give every object in it the same verdict.
+func (o *Object) SameNamespaceFacts(other *Object) bool {
+	return o.Marks() == other.Marks() && o.Selected == other.Selected
+}
 
 // Target is the key of the object that l names. It has no meaning for BelongsToUID.
 func (o *Object) Target(l Link) Key { return Key{Kind: l.Kind, Namespace: o.Namespace, Name: l.Name} }

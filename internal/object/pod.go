@@ -15,13 +15,17 @@ func (o *Object) readPod(pod *corev1.Pod) {
 		o.readUses(&pod.Spec)
 		return
 	}
-	o.finish(podFinishTime(&pod.Status), pod.Status.Phase == corev1.PodFailed)
+	// A container that is evicted or preempted may exit with 0, although its work was cut short.
+	disrupted := slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
+		return c.Type == corev1.DisruptionTarget && c.Status == corev1.ConditionTrue
+	})
+	o.finish(podFinishTime(&pod.Status), pod.Status.Phase == corev1.PodFailed || disrupted)
 }
 
 // podFinishTime is when the Pod's last container ended or, if that is not known, when its conditions last changed.
 func podFinishTime(status *corev1.PodStatus) (latest time.Time) {
 	consider := func(t time.Time) {
-		if unlessEpoch(t).After(latest) {
+		if t.After(latest) {
 			latest = t
 		}
 	}
@@ -30,19 +34,14 @@ func podFinishTime(status *corev1.PodStatus) (latest time.Time) {
 	}
 	// A container that the kubelet lost has no finish time. The time of an init container would then be too early.
 	lost := func(container corev1.ContainerStatus) bool {
-		return container.State.Waiting == nil && unlessEpoch(orZero(container.State.Terminated).FinishedAt.Time).IsZero()
+		return container.State.Waiting == nil && orZero(container.State.Terminated).FinishedAt.Unix() <= 0
 	}
-	if latest.IsZero() || slices.ContainsFunc(status.ContainerStatuses, lost) {
+	if latest.Unix() <= 0 || slices.ContainsFunc(status.ContainerStatuses, lost) {
 		for _, condition := range status.Conditions {
 			consider(condition.LastTransitionTime.Time)
 		}
 	}
 	return latest
-}
-
-// use links nothing if name is empty, as it is for an optional field that is absent.
-func (o *Object) use(kind *kinds.Kind, name string) {
-	o.link(Link{Relation: Uses, Kind: kind, Name: name})
 }
 
 // readUses links everything that a Pod needs in order to start or to go on running.

@@ -13,7 +13,6 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"gleaner/internal/kinds"
 )
@@ -24,9 +23,8 @@ type Reader struct {
 	// Kinds is what may be deleted. Links that only other kinds would read are left out.
 	Kinds kinds.Set
 	// Funnel is whether Funnel's labels and names tie objects to Jobs.
-	Funnel bool
-	// Markers are the keys of the managed markers.
-	Markers []string
+	Funnel  bool
+	Markers []Marker
 	// Grouped is whether finished workloads get a Group, and GroupBy is the label that names the group.
 	Grouped bool
 	GroupBy string
@@ -55,11 +53,7 @@ func (r *Reader) Read(kind *kinds.Kind, raw runtime.Object) (*Object, error) {
 		Terminating:     meta.GetDeletionTimestamp() != nil,
 		OrphanFinalizer: slices.Contains(meta.GetFinalizers(), metav1.FinalizerOrphanDependents),
 		Selected:        matches(r.Selector, meta),
-		optional:        &optional{marks: r.marks(kind, meta)},
-	}
-	for _, ref := range meta.GetOwnerReferences() {
-		group := schema.FromAPIVersionAndKind(ref.APIVersion, ref.Kind).Group
-		o.optional.owners = append(o.optional.owners, Owner{Type: schema.GroupKind{Group: intern(group), Kind: intern(ref.Kind)}, Name: ref.Name, UID: ref.UID})
+		optional:        &optional{marks: r.marks(kind, meta), owners: readOwners(meta)},
 	}
 	if kind == kinds.Namespace {
 		o.Key, o.Selected = NamespaceKey(o.Name), matches(r.NamespaceSelector, meta)
@@ -79,6 +73,8 @@ func (r *Reader) Read(kind *kinds.Kind, raw runtime.Object) (*Object, error) {
 		}
 	case *rbacv1.RoleBinding:
 		o.readBinding(raw)
+	case *corev1.PersistentVolumeClaim:
+		o.optional.volume = bounded(raw.Spec.VolumeName)
 	case *corev1.PersistentVolume:
 		o.readPersistentVolume(raw)
 	case *corev1.Service:

@@ -47,9 +47,21 @@ func (r *Reader) readService(o *Object, service *corev1.Service) {
 	if r.Kinds.Has(kinds.Service) {
 		o.pack(service)
 	}
-	for _, key := range slices.Sorted(maps.Keys(service.Spec.Selector)) {
+	// With fewer terms the selector matches more Pods, each of which keeps the Service.
+	keys := slices.Sorted(maps.Keys(service.Spec.Selector))
+	for _, key := range keys[:min(len(keys), maxSelectorTerms)] {
 		o.Selector = append(o.Selector, Label{Key: intern(key), Value: service.Spec.Selector[key]})
 	}
+}
+
+// SelectsOneJob reports whether a Service's selector can match only the Pods of a Job that it names.
+func (o *Object) SelectsOneJob() bool {
+	for _, term := range jobSelectorKeys {
+		if slices.ContainsFunc(o.Selector, func(l Label) bool { return l.Key == term.key }) {
+			return true
+		}
+	}
+	return false
 }
 
 // linkJobLabel ignores letter case. No Job has a capital in its name, so "Train" can only mean "train".

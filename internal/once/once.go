@@ -23,13 +23,17 @@ import (
 )
 
 const (
-	// syncTimeout is how long the drain waits for a kind that cannot be listed.
-	syncTimeout      = 5 * time.Minute
-	progressInterval = 200 * time.Millisecond
+	// syncTimeout is how long the drain waits for a kind that cannot be listed. If
+	// the other namespaces are ready, it waits only for namespaceSyncTimeout.
+	syncTimeout          = 5 * time.Minute
+	namespaceSyncTimeout = 15 * time.Second
+	progressInterval     = 200 * time.Millisecond
 	// The drain gives up on an object after maxFailures failed attempts. If the attempts
 	// are only deferred, it gives up after maxAttempts, which takes about a minute.
 	maxFailures = 3
 	maxAttempts = 9
+	// A namespace that keeps failing is tried only slowly, so after this many failures in a row the drain gives up on all of it.
+	maxNamespaceFailures = 30
 )
 
 // Drain deletes what is due, and the orphans that it finds once their grace period is over.
@@ -42,13 +46,15 @@ type Drain struct {
 	mu sync.Mutex
 	// awaited holds the objects that the drain waits for.
 	awaited map[object.Key]awaited
-	// After the first evaluation of all objects, the drain takes on only the dependents of
-	// the objects that it awaits. Otherwise it would never end in a busy cluster.
+	// After the first evaluation of all objects, the drain waits for a new orphan only if that object
+	// belonged to one that the drain awaits. Otherwise it would never end in a busy cluster.
 	dependents map[object.Key]bool
 	// givenUp holds the objects that the drain does not wait for again.
-	givenUp  map[object.Key]bool
-	attempts int
-	status   report.Drain
+	givenUp map[object.Key]bool
+	// failuresIn counts each namespace's failures since its last deletion.
+	failuresIn map[string]int
+	attempts   int
+	status     report.Drain
 }
 
 type awaited struct {
@@ -62,7 +68,7 @@ type awaited struct {
 func New(c *controller.Controller, limits deleter.Limits, now clock.Clock) *Drain {
 	d := &Drain{
 		controller: c, clock: now, began: now.Now(),
-		awaited: map[object.Key]awaited{}, dependents: map[object.Key]bool{}, givenUp: map[object.Key]bool{},
+		awaited: map[object.Key]awaited{}, dependents: map[object.Key]bool{}, givenUp: map[object.Key]bool{}, failuresIn: map[string]int{},
 		status: report.Drain{DryRun: limits.DryRun, Rate: limits.Rate, Done: map[string]int{}, Failed: map[string]string{}},
 	}
 	c.Tracker.Observe(tracker.Observer{Evaluated: d.evaluated, Affected: d.affected, Deleted: d.gone})
@@ -103,10 +109,10 @@ func (d *Drain) statusAt(progress tracker.Progress) report.Drain {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	waitingForSync := len(progress.Unsynced) > 0
-	if d.clock.Now().Sub(d.began) > syncTimeout { // guard: drain-sync-timeout
+	if waited := d.clock.Now().Sub(d.began); waited > syncTimeout || (progress.Ready && waited > namespaceSyncTimeout) { // guard: drain-sync-timeout
 		waitingForSync = false
-		for _, kind := range progress.Unsynced {
-			d.status.Failed[kind.Qualified()] = "they cannot be listed, so nothing that depends on them was evaluated"
+		for _, cache := range progress.Unsynced {
+			d.status.Failed[cache] = "they cannot be listed, so nothing that depends on them was evaluated"
 		}
 	}
 	idle := progress.Idle && !waitingForSync
@@ -172,6 +178,9 @@ func (d *Drain) attempting() (ended func()) {
 func (d *Drain) deleted(_ context.Context, key object.Key, _ store.Record) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
+	// The drain may have given up on an unconfirmed DELETE that has been resolved since.
+	delete(d.status.Failed, key.Kind.Name+" "+key.Path())
+	delete(d.failuresIn, key.Namespace)
 	d.status.Done[key.Kind.Name]++
 }
 
@@ -185,15 +194,33 @@ func (d *Drain) foundInUse(key object.Key) {
 	}
 }
 
-// failed gives up on an object that keeps failing.
+// failed gives up on an object that keeps failing, or on all objects of such a namespace.
 func (d *Drain) failed(key object.Key, tries int, err error) {
-	if tries < maxFailures || (errors.Is(err, deleter.ErrDeferred) && tries < maxAttempts) {
-		return
+	for key, uid := range d.giveUp(key, tries, err) {
+		d.controller.Tracker.MarkHandled(key, uid)
 	}
+}
+
+func (d *Drain) giveUp(key object.Key, tries int, err error) map[object.Key]types.UID {
 	d.mu.Lock()
-	uid := d.awaited[key].uid
-	d.givenUp[key] = true
-	d.status.Failed[key.Kind.Name+" "+key.Path()] = err.Error()
-	d.mu.Unlock()
-	d.controller.Tracker.MarkHandled(key, uid)
+	defer d.mu.Unlock()
+	objects, deferred := map[object.Key]types.UID{}, errors.Is(err, deleter.ErrDeferred)
+	if !deferred {
+		d.failuresIn[key.Namespace]++
+	}
+	if tries >= maxAttempts || (tries >= maxFailures && !deferred) {
+		objects[key] = d.awaited[key].uid
+	}
+	if d.failuresIn[key.Namespace] >= maxNamespaceFailures {
+		for other, a := range d.awaited {
+			if other.Namespace == key.Namespace && !a.deleted {
+				objects[other] = a.uid
+			}
+		}
+	}
+	for given := range objects {
+		d.givenUp[given] = true
+		d.status.Failed[given.Kind.Name+" "+given.Path()] = err.Error()
+	}
+	return objects
 }

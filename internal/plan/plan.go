@@ -35,12 +35,18 @@ func Take(ctx context.Context, rules *policy.Rules, client *cluster.Client, list
 		return nil, err
 	}
 	for _, kind := range listed {
-		s.objects.MarkSynced(kind)
+		s.objects.MarkSynced(kind, "")
 		if unseen := coverage.Unseen(kind); kind.FromFile && len(unseen) > 0 {
 			log.Warn("no object of this kind has a field that its succeeded or failed test reads; check the kind file for a typo", "kind", kind.Name, "fields", unseen)
 		}
 	}
 	return s, nil
+}
+
+// warnings are logged once for each distinct message of a verdict with one of these reasons.
+var warnings = map[policy.Reason]string{
+	policy.BadExpression: "keeping the objects on which a CEL expression fails",
+	policy.BadMark:       "keeping the objects that have a label or annotation which gleaner cannot follow",
 }
 
 // Verdicts visits the verdict that a daemon started at now would reach on each object, after the live checks.
@@ -61,9 +67,9 @@ func (s *Snapshot) Verdicts(ctx context.Context, now time.Time, visit func(*obje
 			if result.Contradiction != nil {
 				v = *result.Contradiction
 			}
-			if v.Reason == policy.BadExpression && !warned[v.Message] {
+			if warning := warnings[v.Reason]; warning != "" && !warned[v.Message] {
 				warned[v.Message] = true
-				s.log.Warn("keeping the objects on which a CEL expression fails", "kind", o.Kind.Name, "example", o.Path(), "error", o.ExpressionError())
+				s.log.Warn(warning, "kind", o.Kind.Name, "example", o.Path(), "reason", v.Reason, "message", v.Message)
 			}
 			visit(o, v)
 		}

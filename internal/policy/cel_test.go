@@ -24,9 +24,16 @@ func withBuilds(t *testing.T, replacements ...string) func(*flags) {
 		_, after, _ := strings.Cut(rest, "\n")
 		text = fmt.Sprintf("%s%s:%scel: %q\n%s", before, replacements[i], upToCEL, replacements[i+1], after)
 	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	return withKindFile(t, text)
+}
+
+func withKindFile(t *testing.T, text string) func(*flags) {
 	path := filepath.Join(t.TempDir(), "kinds.yaml")
-	if err != nil || os.WriteFile(path, []byte(text), 0o600) != nil {
-		t.Fatal("cannot copy the example: ", err)
+	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+		t.Fatal(err)
 	}
 	all, _, err := kinds.ReadFile(path)
 	if err == nil {
@@ -35,7 +42,7 @@ func withBuilds(t *testing.T, replacements ...string) func(*flags) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return func(c *flags) { c.Rules.Kinds, c.Reader.Kinds = all, all }
+	return func(c *flags) { c.Rules.Kinds, c.Kinds = all, all }
 }
 
 func build(succeeded string) *unstructured.Unstructured { return f.Build("x", succeeded, ago(day)) }
@@ -49,6 +56,8 @@ func TestCELSaysWhetherAndWhenAWorkloadFinished(t *testing.T) {
 		{name: "no status", objects: given(f.CIBuild.New("x")), want: "keep unfinished", flags: example},
 		{name: "null status", objects: given(f.Set(f.CIBuild.New("x"), "status", "null")), want: "keep unfinished", flags: example},
 		{name: "only the other test lacks a field", objects: given(build("True")), want: succeeded, flags: withBuilds(t, "failed", "object.status.failures > 0")},
+		{name: "onlyIf lacks a field", objects: given(build("True")), want: "keep unfinished", flags: withKindFile(t, `kinds: [{name: build, apiVersion: ci.example.com/v1, kind: Build, resource: builds,
+			succeeded: {cel: "true", onlyIf: {cel: "object.status.result == 'ok'"}}, failed: {cel: "false"}, finishTime: status.completionTime}]`)},
 		{name: "both tests pass", objects: given(build("True")), want: failed, flags: withBuilds(t, "failed", "true")},
 		{name: "timestamp", objects: given(build("True")), want: "wait succeeded 1h0m0s", flags: withBuilds(t, "finishTime", "timestamp(object.status.completionTime) + duration('1h')")},
 		{name: "no finish time", objects: given(build("True")), want: "keep no-finish-time", flags: withBuilds(t, "finishTime", "object.status.?endTime")},
@@ -111,5 +120,21 @@ func TestHoldWinsOverEveryTTL(t *testing.T) {
 		{name: "gleaner/ttl", objects: given(ttl(upload(build("True"), "pending"), "0")), want: "keep held", flags: example},
 		{name: "own TTL", objects: given(upload(f.Set(build("True"), "spec.ttlSeconds", "0"), "pending")), want: "keep held", flags: example},
 		{name: "unfinished", objects: given(upload(build("Unknown"), "pending")), want: "keep unfinished", flags: example},
+	})
+}
+
+func TestEntryForABuiltinKindLosesNoProtection(t *testing.T) {
+	entry := func(s f.System, more string) func(*flags) {
+		name := strings.ToLower(s.Kind)
+		return withKindFile(t, fmt.Sprintf("kinds: [{name: %s, apiVersion: %s, kind: %s, resource: %[1]ss, succeeded: {condition: Succeeded}, failed: {condition: Failed}, %[4]s}]", name, s.APIVersion, s.Kind, more))
+	}
+	with := func(field, value string) []f.Object {
+		return given(f.Set(f.PyTorchJob.Ended("x", "Succeeded", ago(day)), "spec.runPolicy."+field, value))
+	}
+	run(t, []row{
+		{name: "cleanPodPolicy", objects: with("cleanPodPolicy", "None"), want: "keep keep-pods", flags: entry(f.PyTorchJob, "")},
+		{name: "long own TTL", objects: with("ttlSecondsAfterFinished", "172800"), want: "wait succeeded 24h0m0s", flags: entry(f.PyTorchJob, "")},
+		{name: "short own TTL", objects: with("ttlSecondsAfterFinished", "0"), want: succeeded, flags: entry(f.PyTorchJob, "")},
+		{name: "hold at another version", objects: given(f.MPIJob.Ended("x", "Succeeded", ago(day))), want: "keep held", flags: entry(f.MPIJobV2, "holds: [{cel: 'true', message: m}]")},
 	})
 }

@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"fmt"
 	"slices"
 
 	"gleaner/internal/kinds"
@@ -36,6 +37,10 @@ func (e evaluation) companion() Verdict {
 	v := e.orphan(JobGone, parents, "")
 	if v.Pending() {
 		v.Checks.Unused = needed
+		if o.Volume() != "" {
+			// The history is then the only record of where the claim's data went.
+			v.Message += fmt.Sprintf(" It is bound to PersistentVolume %q.", o.Volume())
+		}
 	}
 	return v
 }
@@ -59,6 +64,9 @@ func isJob(l object.Link) bool { return l.Kind == kinds.Job }
 func Used(target object.Key, facts Facts) (Verdict, bool) {
 	for user := range facts.Linked(target, object.Uses) {
 		return keep(InUse, "%s %.80q uses %s %.80q.", user.Kind.Kind, user.Name, target.Kind.Kind, target.Name), true
+	}
+	for user := range facts.Linked(object.Key{Kind: target.Kind, Namespace: target.Namespace, Name: object.AnyName}, object.Uses) {
+		return keep(InUse, "%s %.80q refers to more %s objects, or to longer names, than gleaner keeps track of.", user.Kind.Kind, user.Name, target.Kind.Kind), true
 	}
 	return Verdict{}, false
 }

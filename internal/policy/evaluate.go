@@ -51,6 +51,12 @@ func (e evaluation) verdict() Verdict {
 		v := e.noteOwnTTL(keep(KeepMark, "Its Namespace is marked %s.", object.KeepMark))
 		v.ByNamespace = true
 		return v
+	case o.Marks().Bad != "": // guard: bad-mark
+		return e.noteOwnTTL(keep(BadMark, "It has %s.", o.Marks().Bad))
+	case e.namespaceMarks().Bad != "": // guard: namespace-bad-mark
+		v := keep(BadMark, "Its Namespace has %s.", e.namespaceMarks().Bad)
+		v.ByNamespace = true
+		return v
 	}
 	switch o.Kind.Rule {
 	case kinds.WorkloadRule:

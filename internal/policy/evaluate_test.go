@@ -44,7 +44,7 @@ func defaults() *flags {
 func (c *flags) evaluate(t *testing.T, clock policy.GraceTimer, at time.Time, objects ...f.Object) policy.Verdict {
 	t.Helper()
 	facts, first := index.New(), (*object.Object)(nil)
-	facts.MarkSynced(kinds.Service)
+	facts.MarkSynced(kinds.Service, "")
 	if !c.namespaceUnseen {
 		name := cmp.Or(objects[0].GetNamespace(), "batch")
 		facts.Put(&object.Object{Key: object.NamespaceKey(name)})
@@ -65,7 +65,7 @@ func (c *flags) evaluate(t *testing.T, clock policy.GraceTimer, at time.Time, ob
 }
 
 func (c *flags) kindOf(t *testing.T, o f.Object) *kinds.Kind {
-	for _, kind := range c.Reader.Kinds.With(kinds.Namespace) {
+	for _, kind := range c.Kinds.With(kinds.Namespace) {
 		if gvk := f.TypeOf(o); kind.Kind == gvk.Kind && kind.APIVersion() == gvk.GroupVersion().String() {
 			return kind
 		}

@@ -129,6 +129,9 @@ func describeMarks(m object.Marks) []string {
 	if m.Keep {
 		marks = append(marks, object.KeepMark)
 	}
+	if m.Bad != "" {
+		marks = append(marks, m.Bad)
+	}
 	if m.Managed != "" {
 		marks = append(marks, m.Managed+" (a managed marker)")
 	}

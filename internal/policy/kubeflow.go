@@ -15,7 +15,7 @@ func (e evaluation) cleaningOwner() *object.Object {
 	for _, l := range e.o.Links {
 		owner := e.facts.Get(e.o.Target(l))
 		if l.Relation == object.OwnedBy && owner != nil && owner.UID == l.UID &&
-			owner.Finish != nil && owner.Finish.Pods == object.CleansPods && !owner.Terminating && !owner.Marks().Keep && owner.Finish.Retention().Hold == "" {
+			owner.Finish != nil && owner.Finish.Pods == object.CleansPods && !owner.Terminating && !owner.Marks().Protects() && owner.Finish.Retention().Hold == "" {
 			return owner
 		}
 	}

@@ -34,6 +34,7 @@ const (
 	ServiceMissing  Reason = "service-missing"
 	Held            Reason = "held"
 	BadExpression   Reason = "bad-expression"
+	BadMark         Reason = "bad-mark"
 )
 
 // Description explains a reason.
@@ -51,12 +52,13 @@ func Reasons() []Description {
 		{Terminating, "The object is already being deleted.", "It goes when its finalizers are removed. gleaner never removes a finalizer."},
 		{OrphanFinalizer, "The object has the `orphan` finalizer, which gleaner's DELETE would strip.", "Remove the finalizer."},
 		{KeepMark, "The object, or its Namespace, is annotated or labelled `gleaner/keep`.", "Remove the annotation or label, or set it to `false`."},
+		{BadMark, "The object, or its Namespace, has a label or annotation that looks like gleaner's but has no meaning there.", "Correct or remove that key. The message names the likely one."},
 		{Unfinished, "The workload has not ended.", "Its TTL starts when it succeeds or fails."},
 		{Owned, "The object has an owner, and Kubernetes deletes it with that owner.", "Delete the owner or, for a workload, name the owner's kind in `--allow-owner`."},
-		{Managed, "A label or annotation shows that a deployment tool would create the object again.", "Set `gleaner/ttl` on a workload, or have gleaner ignore the key with `--managed-marker KEY-`."},
+		{Managed, "A label, an annotation or a field manager shows that a deployment tool would create the object again.", "Set `gleaner/ttl` on a workload, or have gleaner ignore the marker with `--managed-marker MARKER-`."},
 		{Held, "One of the `holds` of the workload's kind is true. The message says which.", "Its TTL applies as soon as no hold is true."},
 		{BadExpression, "A CEL expression of the workload's kind failed on this object, or ran over its cost limit.", "Correct the expression in the kind file, or the field that it reads."},
-		{NoFinishTime, "The workload has ended but does not say when.", "Delete it by hand."},
+		{NoFinishTime, "The workload has ended but does not say when, or gives a time before 1970 or from the year 9000 on.", "Delete it by hand."},
 		{BadTTL, "A TTL that applies to the workload cannot be read.", "Correct the value to one like `12h`, `7d` or `never`."},
 		{TTLMark, "`gleaner/ttl` sets the workload's TTL.", keepIt + ", or change `gleaner/ttl`."},
 		{OwnTTL, "The workload has a TTL field of its own. gleaner deletes it five minutes after that TTL, if its own controller has not.", "Change or remove that field. No annotation of gleaner's stops the workload's own controller."},

@@ -38,6 +38,7 @@ type Facts interface {
 	ByUID(kind *kinds.Kind, namespace string, uid types.UID) *object.Object
 	Linked(target object.Key, relation object.Relation) iter.Seq[*object.Object]
 	AmongLast(o *object.Object, n int) bool
-	// Synced reports whether every object of the kind is known. A rule needs to ask only about a kind that is kinds.CachedIfWatched.
-	Synced(kind *kinds.Kind) bool
+	LastOfGroup(o *object.Object, n int) []*object.Object
+	// Synced reports whether every object of the kind in the namespace is known. A rule needs to ask only about a kind that is kinds.CachedIfWatched.
+	Synced(kind *kinds.Kind, namespace string) bool
 }

@@ -37,8 +37,8 @@ func (e evaluation) unlessServing(orphan func(sliceState string) Verdict) Verdic
 	if v, serving := Serving(e.o, e.facts); serving {
 		return v
 	}
-	for job := range e.facts.Linked(e.o.Key, object.Subdomain) {
-		return keep(InUse, "Unfinished Job %q has it as its subdomain.", job.Name)
+	if v, named := NamedAsSubdomain(e.o, e.facts); named {
+		return v
 	}
 	// An endpoint that came and went while gleaner was down leaves a higher generation.
 	var seen []string
@@ -50,6 +50,8 @@ func (e evaluation) unlessServing(orphan func(sliceState string) Verdict) Verdic
 	if v.Pending() {
 		// Without a selector there are no Pods to check, so the EndpointSlices are read from the API server instead.
 		v.Checks.Selector, v.Checks.NoEndpoints = e.o.Selector, len(e.o.Selector) == 0
+		// A Service that selects the Pods of one Job can give no other Job's Pods a DNS name.
+		v.Checks.NoSubdomain = !e.o.SelectsOneJob()
 	}
 	return v
 }
@@ -60,6 +62,14 @@ func Serving(service *object.Object, facts Facts) (Verdict, bool) {
 		if slice.HasEndpoints { // guard: endpoints
 			return keep(InUse, "EndpointSlice %q has an endpoint.", slice.Name), true
 		}
+	}
+	return Verdict{}, false
+}
+
+// NamedAsSubdomain reports whether an unfinished Job has the Service as its subdomain. If so, it returns the verdict that keeps the Service.
+func NamedAsSubdomain(service *object.Object, facts Facts) (Verdict, bool) {
+	for job := range facts.Linked(service.Key, object.Subdomain) {
+		return keep(InUse, "Unfinished Job %q has it as its subdomain.", job.Name), true
 	}
 	return Verdict{}, false
 }

@@ -11,7 +11,7 @@ import (
 // withoutService evaluates an unfinished Indexed Job whose Pods get no DNS names.
 // With --missing-service-ttl it deletes the Job even while it runs.
 func (e evaluation) withoutService() (v Verdict, applies bool) {
-	if !e.o.NeedsService || len(e.o.Owners()) > 0 || !e.facts.Synced(kinds.Service) {
+	if !e.o.NeedsService || len(e.o.Owners()) > 0 || !e.facts.Synced(kinds.Service, e.o.Namespace) {
 		return Verdict{}, false
 	}
 	for _, l := range e.o.Links {

@@ -42,6 +42,17 @@ type Verdict struct {
 // Pending reports whether the object will be deleted unless something changes.
 func (v Verdict) Pending() bool { return v.Action == Wait || v.Action == Delete }
 
+// NotBefore returns a pending verdict with its deadline postponed to at, if it was earlier.
+func (v Verdict) NotBefore(at, now time.Time) Verdict {
+	if v.DeleteAt.Before(at) {
+		v.DeleteAt = at
+	}
+	if now.Before(v.DeleteAt) {
+		v.Action = Wait
+	}
+	return v
+}
+
 // CallsForWrite reports whether the verdict asks for a request now: a DELETE, or the PATCH of an adoption.
 func (v Verdict) CallsForWrite() bool { return v.Action == Delete || v.AdoptBy != nil }
 
@@ -67,6 +78,10 @@ type Checks struct {
 	Unchanged *object.Object
 	// NoEndpoints requires that no EndpointSlice of the Service has an endpoint, unless the slice is terminating.
 	NoEndpoints bool
+	// NoSubdomain requires that no unfinished Job has the Service as its subdomain.
+	NoSubdomain bool
+	// Newer are the workloads that --keep-last keeps in place of this one. They must all still exist unchanged.
+	Newer []*object.Object
 }
 
 func keep(reason Reason, format string, args ...any) Verdict {

@@ -113,6 +113,9 @@ func (e evaluation) afterDefaultTTL(outcome outcome) Verdict {
 	}
 	v := e.expire(outcome.reason, finish.At, ttl, outcome.state, source)
 	v.ByNamespace = outcome.namespaceTTL.Set
+	if v.Action == Delete && e.KeepLast > 0 {
+		v.Checks.Newer = e.facts.LastOfGroup(e.o, e.KeepLast)
+	}
 	return v
 }
 
@@ -125,7 +128,7 @@ func (r *Rules) allows(owner schema.GroupKind) bool {
 
 // noteOwnTTL warns whoever relies on a mark that the workload's own controller may delete it all the same.
 func (e evaluation) noteOwnTTL(v Verdict) Verdict {
-	if e.o.HasOwnTTL && (v.Reason == KeepMark || v.Reason == TTLMark || v.Reason == BadTTL || v.Reason == Managed) {
+	if e.o.HasOwnTTL && (v.Reason == KeepMark || v.Reason == BadMark || v.Reason == TTLMark || v.Reason == BadTTL || v.Reason == Managed) {
 		v.Message += " No mark stops Kubernetes from acting on its " + ownTTLField(e.o.Kind) + "."
 	}
 	return v

@@ -9,7 +9,6 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"gleaner/internal/duration"
-	"gleaner/internal/object"
 	f "gleaner/test/fixture"
 )
 
@@ -68,11 +67,6 @@ func TestJob(t *testing.T) {
 		{name: "failed long ago", objects: given(f.Failed("x", ago(7*day))), want: "delete failed 0s"},
 		{name: "both conditions", objects: given(f.WithConditions(f.Failed("x", ago(9*day)), ago(day), batchv1.JobComplete)), want: "wait failed 144h0m0s"},
 		{name: "flag of never", objects: given(due()), want: "keep succeeded", flags: func(c *flags) { c.SucceededTTL = duration.Never }},
-	}
-	for _, marker := range object.DefaultMarkers() {
-		rows = append(rows,
-			row{name: "label " + marker, objects: given(f.Labelled(due(), marker, "")), want: "keep managed", says: marker},
-			row{name: "annotation " + marker, objects: given(f.Annotated(due(), marker, "x")), want: "keep managed", says: marker})
 	}
 	run(t, rows)
 }

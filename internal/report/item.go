@@ -4,12 +4,9 @@ package report
 import (
 	"bufio"
 	"cmp"
-	"encoding/json"
 	"io"
 	"iter"
 	"time"
-
-	"sigs.k8s.io/yaml"
 
 	"gleaner/internal/object"
 	"gleaner/internal/policy"
@@ -68,7 +65,7 @@ func JSON(out io.Writer, items iter.Seq[Item]) error {
 	_, _ = w.WriteString("{\n  \"items\": [")
 	separator := "\n    "
 	for item := range items {
-		data, err := json.MarshalIndent(item, "    ", "  ")
+		data, err := marshalJSON(item, "    ")
 		if err != nil {
 			return err
 		}
@@ -84,7 +81,7 @@ func JSON(out io.Writer, items iter.Seq[Item]) error {
 func YAML(out io.Writer, items iter.Seq[Item]) error {
 	w, start, end := bufio.NewWriter(out), "items:\n", "items: []\n"
 	for item := range items {
-		data, err := yaml.Marshal([]Item{item})
+		data, err := marshalYAML([]Item{item})
 		if err != nil {
 			return err
 		}

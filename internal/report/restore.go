@@ -3,13 +3,13 @@ package report
 import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"sigs.k8s.io/yaml"
 
+	"gleaner/internal/kinds"
 	"gleaner/internal/object"
 )
 
-// Restore turns a stored manifest into YAML that kubectl apply takes.
-func Restore(manifest []byte) ([]byte, error) {
+// Restore turns a stored manifest into one that kubectl apply takes. format is yaml or json.
+func Restore(manifest []byte, format string) ([]byte, error) {
 	old := &unstructured.Unstructured{}
 	if err := old.UnmarshalJSON(manifest); err != nil {
 		return nil, err
@@ -28,7 +28,16 @@ func Restore(manifest []byte) ([]byte, error) {
 	if spec, ok := o.Object["spec"].(map[string]any); ok && o.GetKind() == "Service" {
 		releaseAddresses(spec)
 	}
-	return yaml.Marshal(o.Object)
+	if o.GetKind() == kinds.PV.Kind {
+		// With the UID of the claim that is gone, the volume would stay Released. Without it, a new claim of that name can bind it.
+		unstructured.RemoveNestedField(o.Object, "spec", "claimRef", "uid")
+		unstructured.RemoveNestedField(o.Object, "spec", "claimRef", "resourceVersion")
+	}
+	if format == "json" {
+		data, err := marshalJSON(o.Object, "")
+		return append(data, '\n'), err
+	}
+	return marshalYAML(o.Object)
 }
 
 // releaseAddresses drops what the API server allocated to a Service, and may have given to another since.

@@ -24,7 +24,9 @@ func (t *Tracker) Due(key object.Key) (*object.Object, policy.Verdict, error) {
 	if !e.Due {
 		return nil, policy.Verdict{}, nil
 	}
-	if stale := t.health.staleCache(key, t.config.Clock.Now()); stale != nil {
+	if stale, _ := t.health.staleCache(key, t.config.Clock.Now()); stale != nil {
+		t.heldUp[key] = true
+		t.queue.Add(key)
 		return nil, policy.Verdict{}, fmt.Errorf("the watch of %s is down", stale.Qualified())
 	}
 	return e.Object, e.Verdict, nil

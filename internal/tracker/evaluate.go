@@ -3,7 +3,6 @@ package tracker
 import (
 	"context"
 
-	"gleaner/internal/kinds"
 	"gleaner/internal/object"
 	"gleaner/internal/policy"
 )
@@ -14,7 +13,7 @@ func (t *Tracker) process(_ context.Context, key object.Key) {
 	defer t.mu.Unlock()
 	t.queue.enqueueRescanBatch()
 	if key == checkpointKey {
-		t.onCheckpoint(Progress{Idle: t.queue.Len() == 0, Unsynced: t.health.unsynced()})
+		t.onCheckpoint(Progress{Idle: t.queue.Len() == 0, Ready: t.ready, Unsynced: t.health.unsynced()})
 		return
 	}
 	e := t.evaluate(key)
@@ -23,13 +22,29 @@ func (t *Tracker) process(_ context.Context, key object.Key) {
 	} else {
 		t.queue.Forget(key)
 	}
+	if t.heldUp[key] {
+		t.releaseIfFresh(key, e.Due)
+	}
 	t.observers.processed(key, e.Due)
+}
+
+// releaseIfFresh ends a key's wait for a watch, so that the key need not also sit out the backoff that it has built up.
+func (t *Tracker) releaseIfFresh(key object.Key, due bool) {
+	switch stale, until := t.health.staleCache(key, t.config.Clock.Now()); {
+	case !due:
+		delete(t.heldUp, key)
+	case stale == nil:
+		delete(t.heldUp, key)
+		t.observers.released(key)
+	case !until.IsZero():
+		t.queue.AddAt(key, until)
+	}
 }
 
 // evaluate applies the rules to the cached object, and brings its state in line with the verdict.
 func (t *Tracker) evaluate(key object.Key) Evaluation {
 	none := Evaluation{Key: key}
-	if !t.health.cachesSynced(key.Kind) {
+	if !t.health.cachesSynced(key) {
 		return none
 	}
 	o, s := t.index.Get(key), t.states.byKey[key]
@@ -48,7 +63,8 @@ func (t *Tracker) evaluate(key object.Key) Evaluation {
 	if s.deleted && !o.Terminating {
 		return none
 	}
-	v := t.config.Rules.Evaluate(o, t.index, s.timer, t.config.Clock.Now())
+	now := t.config.Clock.Now()
+	v := t.health.afterLastList(key, t.config.Rules.Evaluate(o, t.index, s.timer, now), now)
 	if v.Action == policy.None {
 		t.forget(key)
 		return none
@@ -73,8 +89,10 @@ var checkpointKey = object.Key{}
 type Progress struct {
 	// Idle is whether no key waits to be evaluated.
 	Idle bool
-	// Unsynced are the watched kinds whose caches have not synced.
-	Unsynced kinds.Set
+	// Ready is what Tracker.Ready reports.
+	Ready bool
+	// Unsynced names the caches that have not synced.
+	Unsynced []string
 }
 
 // Checkpoint has report called once the keys that are queued now have been evaluated. No verdict changes

@@ -2,6 +2,7 @@ package tracker
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	"gleaner/internal/index"
@@ -10,8 +11,11 @@ import (
 	"gleaner/internal/policy"
 )
 
-// catchUp is how long a watch that was down gets to deliver the events that it missed.
-const catchUp = 2 * time.Second
+// A watch that has been resumed needs time to deliver the events that it missed. It gets minCatchUp plus the time that it was down, up to maxCatchUp.
+const (
+	minCatchUp = 100 * time.Millisecond
+	maxCatchUp = 2 * time.Second
+)
 
 // watch names the watch of a kind in one namespace, or in all namespaces if namespace is empty.
 type watch struct {
@@ -20,7 +24,13 @@ type watch struct {
 }
 
 type watchState struct {
-	up, wasDown bool
+	up bool
+	// failed is whether a list or a watch has ever failed.
+	failed bool
+	// listedAt is when the index had seen the last list. What happened before that list, gleaner may have missed.
+	listedAt time.Time
+	// downSince is zero if the watch is up, has never been up, or has just been listed.
+	downSince time.Time
 	// freshFrom is when the cache counts as fresh again after its watch was down.
 	freshFrom time.Time
 }
@@ -30,62 +40,138 @@ type cacheHealth struct {
 	index    *index.Index
 	keepLast bool
 	watched  kinds.Set
-	// required and optional hold the kinds that each enabled kind needs as kinds.Cached and as kinds.CachedIfWatched.
-	required, optional map[*kinds.Kind]kinds.Set
-	watches            map[watch]watchState
+	// namespaces are those of --namespace, or the one empty name that stands for all.
+	namespaces []string
+	caches     map[*kinds.Kind]cachesOfKind
+	watches    map[watch]watchState
+}
+
+// cachesOfKind are the caches that the rule of an enabled kind reads.
+type cachesOfKind struct {
+	// required and optional are the kinds that it needs as kinds.Cached and as kinds.CachedIfWatched.
+	required, optional kinds.Set
+	// keepers are the required kinds whose objects can keep an orphan, as a Job keeps its claim. Only a watch shows that one has come and gone.
+	keepers kinds.Set
 }
 
 func newCacheHealth(rules *policy.Rules, objects *index.Index) *cacheHealth {
 	features := rules.Features()
 	h := &cacheHealth{
-		index: objects, keepLast: rules.KeepLast > 0, watched: features.Watched(),
-		required: map[*kinds.Kind]kinds.Set{}, optional: map[*kinds.Kind]kinds.Set{}, watches: map[watch]watchState{},
+		index: objects, keepLast: rules.KeepLast > 0, watched: features.Watched(), namespaces: rules.Namespaces,
+		caches: map[*kinds.Kind]cachesOfKind{}, watches: map[watch]watchState{},
+	}
+	if len(h.namespaces) == 0 {
+		h.namespaces = []string{""}
 	}
 	for _, kind := range rules.Kinds {
 		needs := kind.Needs(features)
-		h.required[kind], h.optional[kind] = needs.Kinds(kinds.Cached), needs.Kinds(kinds.CachedIfWatched)
+		keepers := slices.Concat(needs.As(kinds.AsParent), needs.As(kinds.AsUser), needs.As(kinds.AsOwner), needs.As(kinds.AsSubdomain))
+		h.caches[kind] = cachesOfKind{needs.Kinds(kinds.Cached), needs.Kinds(kinds.CachedIfWatched), keepers.Kinds(kinds.Cached)}
 	}
 	return h
 }
 
 // reads reports whether the rule of kind reads the cache of other.
 func (h *cacheHealth) reads(kind, other *kinds.Kind) bool {
-	return h.required[kind].Has(other) || h.optional[kind].Has(other)
+	return h.caches[kind].required.Has(other) || h.caches[kind].optional.Has(other)
 }
 
-// cachesSynced reports whether the kind is enabled and every cache that its rule requires has synced.
-func (h *cacheHealth) cachesSynced(kind *kinds.Kind) bool {
-	required := h.required[kind]
+// cachesSynced reports whether the key's kind is enabled, and every cache that its rule requires has synced in its namespace.
+func (h *cacheHealth) cachesSynced(key object.Key) bool {
+	required := h.caches[key.Kind].required
 	for _, needed := range required {
-		if !h.index.Synced(needed) { // guard: caches-synced
+		if !h.index.Synced(needed, key.Namespace) { // guard: caches-synced
 			return false
 		}
 	}
 	return required != nil
 }
 
-func (h *cacheHealth) unsynced() kinds.Set {
-	return h.watched.Where(func(kind *kinds.Kind) bool { return !h.index.Synced(kind) })
+// unsyncedIn returns the watched kinds whose caches have not synced in the namespace.
+func (h *cacheHealth) unsyncedIn(namespace string) (unsynced kinds.Set) {
+	for _, kind := range h.watched {
+		if !h.index.Synced(kind, namespace) {
+			unsynced = append(unsynced, kind)
+		}
+	}
+	return unsynced
 }
 
-func (h *cacheHealth) setWatch(w watch, up bool, now time.Time) {
-	state := h.watches[w]
-	if up && !state.up && state.wasDown { // guard: catch-up
-		state.freshFrom = now.Add(catchUp)
+// unsynced names the caches that have not synced, for messages.
+func (h *cacheHealth) unsynced() (names []string) {
+	for _, namespace := range h.namespaces {
+		for _, kind := range h.unsyncedIn(namespace) {
+			name := kind.Qualified()
+			if len(h.namespaces) > 1 {
+				name += " in namespace " + namespace
+			}
+			names = append(names, name)
+		}
 	}
-	state.up, state.wasDown = up, state.wasDown || (state.up && !up)
+	return names
+}
+
+// ready reports whether all caches of at least one namespace have synced, and each other namespace has synced too or has failed.
+func (h *cacheHealth) ready() (ready bool) {
+	for _, namespace := range h.namespaces {
+		unsynced := h.unsyncedIn(namespace)
+		if len(unsynced) > 0 && !slices.ContainsFunc(unsynced, func(kind *kinds.Kind) bool { return h.of(kind, namespace).failed }) {
+			return false
+		}
+		ready = ready || len(unsynced) == 0
+	}
+	return ready
+}
+
+func (h *cacheHealth) of(kind *kinds.Kind, namespace string) watchState {
+	return cmp.Or(h.watches[watch{kind, namespace}], h.watches[watch{kind, ""}])
+}
+
+func (h *cacheHealth) update(w watch, change func(*watchState)) {
+	state := h.watches[w]
+	change(&state)
 	h.watches[w] = state
 }
 
+func (s *watchState) setUp(up bool, now time.Time) {
+	if up && !s.downSince.IsZero() { // guard: catch-up
+		s.freshFrom = now.Add(min(minCatchUp+now.Sub(s.downSince), maxCatchUp))
+	}
+	switch {
+	case up:
+		s.downSince = time.Time{}
+	case s.up:
+		s.downSince = now
+	}
+	s.up = up
+}
+
 // staleCache returns a kind that the object's rule requires and whose cache may be stale in the object's namespace, or nil.
-func (h *cacheHealth) staleCache(key object.Key, now time.Time) *kinds.Kind {
+// If that kind's watch is up and only has to catch up, staleCache also returns when it will have.
+func (h *cacheHealth) staleCache(key object.Key, now time.Time) (stale *kinds.Kind, until time.Time) {
 	// The preconditions of the DELETE cover the object's own cache, unless --keep-last also reads other objects from it.
 	readsPeers := h.keepLast && key.Kind.Rule == kinds.WorkloadRule
-	for _, needed := range h.required[key.Kind] {
-		state := cmp.Or(h.watches[watch{needed, key.Namespace}], h.watches[watch{needed, ""}])
+	for _, needed := range h.caches[key.Kind].required {
+		state := h.of(needed, key.Namespace)
 		if (needed != key.Kind || readsPeers) && (!state.up || now.Before(state.freshFrom)) { // guard: watches-up
-			return needed
+			if state.up {
+				until = state.freshFrom
+			}
+			return needed, until
 		}
 	}
-	return nil
+	return nil, until
+}
+
+// afterLastList postpones an orphan's deadline, so that gleaner watches the orphan for a quarter of its grace period after
+// each list. A Job that is re-created for each run may have run, unseen, until just before that list, and may be back soon.
+func (h *cacheHealth) afterLastList(key object.Key, v policy.Verdict, now time.Time) policy.Verdict {
+	if !v.Timer.Running() {
+		return v
+	}
+	quarter := v.DeleteAt.Sub(v.Since) / 4
+	for _, keeper := range h.caches[key.Kind].keepers {
+		v = v.NotBefore(h.of(keeper, key.Namespace).listedAt.Add(quarter), now) // guard: watched-after-list
+	}
+	return v
 }

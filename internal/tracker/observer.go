@@ -16,6 +16,8 @@ type Observer struct {
 	Evaluated func(Evaluation)
 	// Processed reports that a key from the queue has been evaluated, and whether a deletion or an adoption is due for it.
 	Processed func(key object.Key, due bool)
+	// Released reports that a watch for which a due key has waited is back. Processed follows.
+	Released func(key object.Key)
 	// Deleted reports that an object is gone from the API server, although the cache may still hold it.
 	Deleted func(key object.Key)
 }
@@ -64,6 +66,14 @@ func (all observers) processed(key object.Key, due bool) {
 	for _, o := range all {
 		if o.Processed != nil {
 			o.Processed(key, due)
+		}
+	}
+}
+
+func (all observers) released(key object.Key) {
+	for _, o := range all {
+		if o.Released != nil {
+			o.Released(key)
 		}
 	}
 }

@@ -5,7 +5,6 @@ import (
 	"iter"
 	"slices"
 
-	"gleaner/internal/kinds"
 	"gleaner/internal/object"
 	"gleaner/queue"
 )
@@ -26,11 +25,11 @@ func newEvaluationQueue(config Config) *evaluationQueue {
 	return &evaluationQueue{Queue: queue.New(queue.Options[object.Key]{Now: config.Clock.Now, Name: "judge", Metrics: config.Metrics.Workqueue()})}
 }
 
-// rescan queues the objects of the wanted kinds in the order of the store's keys, which makes the store's writes sequential.
-func (q *evaluationQueue) rescan(namespace iter.Seq[*object.Object], wanted func(*kinds.Kind) bool) {
+// rescan queues the wanted objects in the order of the store's keys, which makes the store's writes sequential.
+func (q *evaluationQueue) rescan(namespace iter.Seq[*object.Object], wanted func(object.Key) bool) {
 	var objects []*object.Object
 	for o := range namespace {
-		if wanted(o.Kind) {
+		if wanted(o.Key) {
 			objects = append(objects, o)
 		}
 	}

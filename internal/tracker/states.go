@@ -102,7 +102,7 @@ func (all *states) restartGrace(key object.Key) {
 	}
 }
 
-// resetIfStoreWasReplaced goes by the store's own count, because the damage may have been met by another caller's flush.
+// resetIfStoreWasReplaced compares the store's count of replacements, because any caller's flush may be the one that finds the file damaged.
 func (all *states) resetIfStoreWasReplaced() bool {
 	resets := all.store.Stats().Resets
 	if resets == all.storeResets {

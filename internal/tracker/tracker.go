@@ -41,16 +41,20 @@ type Tracker struct {
 	states *states
 	health *cacheHealth
 	queue  *evaluationQueue
-	// eventsBeforeSync holds the objects that changed or were removed before the objects that link
-	// to them had all been listed. It is nil once they have been.
-	eventsBeforeSync map[types.UID]*object.Object
+	ready  bool
+	// eventsBeforeSync holds, by namespace, the objects that changed or were removed before the objects that
+	// link to them had all been listed. It is nil once it is no longer needed. remembered counts its events.
+	eventsBeforeSync map[string]map[types.UID]*object.Object
+	remembered       int
+	// heldUp holds the keys that are due, but wait for a watch.
+	heldUp map[object.Key]bool
 	// onCheckpoint is the function of the last call of Checkpoint.
 	onCheckpoint func(Progress)
 }
 
 // New loads the store's records. A record is neither used nor dropped until the caches that its kind needs have synced.
 func New(config Config) (*Tracker, error) {
-	t := &Tracker{config: config, index: index.New(), eventsBeforeSync: map[types.UID]*object.Object{}}
+	t := &Tracker{config: config, index: index.New(), eventsBeforeSync: map[string]map[types.UID]*object.Object{}, heldUp: map[object.Key]bool{}}
 	t.health = newCacheHealth(config.Rules, t.index)
 	t.queue = newEvaluationQueue(config)
 	t.states = newStates(config.Store, config.Metrics)
@@ -72,13 +76,29 @@ func (t *Tracker) HasObjectsIn(namespace string) bool {
 	return t.index.HasNamespacedObjects(namespace)
 }
 
+// Namespace returns the cached Namespace, or nil.
+func (t *Tracker) Namespace(name string) *object.Object {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.index.Get(object.NamespaceKey(name))
+}
+
+// Ready reports whether the caches have synced, apart from those of namespaces that cannot be listed.
+func (t *Tracker) Ready() bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.ready
+}
+
 // RecoverFromStoreReset must be called after each flush. If the store has been replaced
 // because it was damaged, every grace timer restarts and every record is written again.
 func (t *Tracker) RecoverFromStoreReset() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.states.resetIfStoreWasReplaced() { // guard: store-replaced
-		t.enqueueAll(t.health.cachesSynced)
+		for namespace := range t.index.Namespaces() {
+			t.queue.rescan(t.index.In(namespace), t.health.cachesSynced)
+		}
 	}
 }
 
@@ -86,16 +106,18 @@ func (t *Tracker) RecoverFromStoreReset() {
 func (t *Tracker) Assess(key object.Key) (a policy.Assessment, synced bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	rules := t.config.Rules
-	if rules.Kinds.Has(key.Kind) && !t.health.cachesSynced(key.Kind) {
-		return a, false
-	}
+	rules, now, o := t.config.Rules, t.config.Clock.Now(), t.index.Find(key)
 	var timer policy.GraceTimer
-	o := t.index.Find(key)
 	if o != nil {
-		if s := t.states.of(o.Key, o.UID); s != nil {
+		key = o.Key
+		if s := t.states.of(key, o.UID); s != nil {
 			timer = s.timer
 		}
 	}
-	return rules.Assess(key, o, t.index, timer, t.config.Clock.Now()), true
+	if rules.Kinds.Has(key.Kind) && rules.CoversNamespace(key.Namespace) && !t.health.cachesSynced(key) {
+		return a, false
+	}
+	a = rules.Assess(key, o, t.index, timer, now)
+	a.Verdict = t.health.afterLastList(key, a.Verdict, now)
+	return a, true
 }

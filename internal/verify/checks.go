@@ -2,6 +2,7 @@ package verify
 
 import (
 	"context"
+	"fmt"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -54,8 +55,48 @@ func (c *checks) selectedPods(ctx context.Context) error {
 		return err
 	}
 	c.result.LimitTo(validUntil)
-	if name, found := pods.match(c.verdict.Checks.Selector); found {
+	name, found := pods.match(c.verdict.Checks.Selector)
+	if !found && pods.incomplete { // guard: many-labels
+		query.Labels = selectorText(c.verdict.Checks.Selector)
+		name, found, err = c.cluster.Any(ctx, query)
+	}
+	if found {
 		c.result.Contradiction = new(policy.SelectsPod(name))
+	}
+	return err
+}
+
+// subdomainUsers may rely on a list of any age, because the cache of Jobs is read again just before the DELETE.
+func (c *checks) subdomainUsers(ctx context.Context) error {
+	if !c.verdict.Checks.NoSubdomain {
+		return nil
+	}
+	listed, _, err := c.list(ctx, cluster.Query{Kind: kinds.Job})
+	if err != nil {
+		return err
+	}
+	if v, named := policy.NamedAsSubdomain(c.object, listed); named {
+		c.result.Contradiction = &v
+	}
+	return nil
+}
+
+// newerPeers fails if a workload that --keep-last counts has been deleted, or has changed, without the cache knowing.
+func (c *checks) newerPeers(ctx context.Context) error {
+	// Past this many peers, one list of the namespace is cheaper than a request for each.
+	const maxByName = 10
+	for _, peer := range c.verdict.Checks.Newer {
+		query := cluster.Named(peer.Key)
+		if len(c.verdict.Checks.Newer) > maxByName {
+			query.Fields = ""
+		}
+		listed, _, err := c.objects.Get(ctx, query, time.Time{})
+		if err != nil {
+			return err
+		}
+		if live := listed.Get(peer.Key); live == nil || live.ResourceVersion != peer.ResourceVersion {
+			return fmt.Errorf("%w: --keep-last counts %s, which has changed", ErrStaleCache, peer.Name)
+		}
 	}
 	return nil
 }
@@ -70,7 +111,7 @@ func (c *checks) users(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		// A list that only backs up a complete cache may be slow without harm, because the cache is read again afterwards.
+		// The list's age matters unless a cache holds every object of the kind. That cache is read again just before the DELETE.
 		if need.Cache != kinds.Cached || need.Kind.Watched != kinds.AllObjects {
 			c.result.LimitTo(validUntil)
 		}

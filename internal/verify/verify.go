@@ -4,6 +4,7 @@ package verify
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"time"
 
@@ -17,10 +18,14 @@ import (
 	"gleaner/internal/policy"
 )
 
+// ErrStaleCache is wrapped by the error of a check that has found a cache to be behind the API server.
+var ErrStaleCache = errors.New("the cache is behind the API server")
+
 // Cluster is the reads that package cluster provides.
 type Cluster interface {
 	Get(ctx context.Context, key object.Key) (*object.Object, error)
 	Find(ctx context.Context, key object.Key) (*object.Object, error)
+	Any(ctx context.Context, q cluster.Query) (name string, found bool, err error)
 	List(ctx context.Context, q cluster.Query, visit func(*object.Object)) (string, error)
 	ListLabels(ctx context.Context, q cluster.Query, visit func(name string, labels labels.Set)) error
 }
@@ -30,7 +35,7 @@ type Verifier struct {
 	cluster  Cluster
 	features kinds.Features
 	objects  *SharedReads[*index.Index]
-	pods     *SharedReads[podsByLabel]
+	pods     *SharedReads[*podsByLabel]
 }
 
 // New returns a Verifier that has not listed anything yet.
@@ -42,8 +47,8 @@ func New(api Cluster, features kinds.Features, c clock.Clock) *Verifier {
 			_, err := api.List(ctx, q, listed.Put)
 			return listed, err
 		}),
-		pods: NewSharedReads(c, func(ctx context.Context, q cluster.Query) (podsByLabel, error) {
-			pods := podsByLabel{}
+		pods: NewSharedReads(c, func(ctx context.Context, q cluster.Query) (*podsByLabel, error) {
+			pods := &podsByLabel{byLabel: map[uint64][]*labelledPod{}}
 			return pods, api.ListLabels(ctx, q, pods.add)
 		}),
 	}
@@ -72,14 +77,17 @@ func (r *Result) Expired(now time.Time) bool {
 // Verify runs every check that the verdict asks for.
 func (v *Verifier) Verify(ctx context.Context, o *object.Object, verdict policy.Verdict) (Result, error) {
 	c := &checks{Verifier: v, object: o, verdict: verdict}
+	// The lists whose age does not matter come first, so that a slow one does not make the others too old.
 	// The reads of single objects come last, because only they can still be fresh when the DELETE is sent.
 	return c.run(ctx,
-		c.selectedPods,  // guard: verify-pods
-		c.users,         // guard: verify-users
-		c.endpoints,     // guard: verify-endpoints
-		c.parentsByUID,  // guard: verify-parent-by-uid
-		c.owner,         // guard: verify-owner
-		c.parentsByName, // guard: verify-parent-by-name
+		c.parentsByUID,   // guard: verify-parent-by-uid
+		c.subdomainUsers, // guard: verify-subdomain
+		c.newerPeers,     // guard: verify-peers
+		c.users,          // guard: verify-users
+		c.selectedPods,   // guard: verify-pods
+		c.endpoints,      // guard: verify-endpoints
+		c.owner,          // guard: verify-owner
+		c.parentsByName,  // guard: verify-parent-by-name
 	)
 }
 

@@ -33,7 +33,7 @@ func Try(t *testing.T, values string, flags ...string) (Release, error) {
 		t.Fatal(err)
 	}
 	output, err := process.Run(t.Context(), helm, slices.Concat(
-		[]string{"template", "gleaner", "charts/gleaner", "--namespace=ops", "--set=image.repository=example.invalid/gleaner"}, flags, []string{"--values", file})...)
+		[]string{"template", "--name-template=gleaner", "charts/gleaner", "--namespace=ops", "--set=image.repository=example.invalid/gleaner"}, flags, []string{"--values", file})...)
 	var release Release
 	for decoder := yaml.NewYAMLToJSONDecoder(strings.NewReader(output)); err == nil; {
 		o := &unstructured.Unstructured{}

@@ -2,37 +2,40 @@ package chart
 
 import (
 	"encoding/json"
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
 )
 
 func TestBadValuesFailWithTheReason(t *testing.T) {
 	for values, want := range map[string]string{
-		"dryrun: false":                   "dryrun",
-		"persistence: {enable: false}":    "enable",
-		"dryRun: null":                    "dryRun",
-		`dryRun: "false"`:                 "dryRun",
-		"succeededTTL: 30":                "succeededTTL",
-		"failedTTL: 1M":                   "failedTTL",
-		"failedTTL: 3 days":               "failedTTL",
-		"orphanGrace: 0s":                 "orphanGrace",
-		"deleteRate: 0":                   "deleteRate",
-		`deleteBudget: "0"`:               "deleteBudget",
-		"{kinds: [job], adopt: true}":     "kinds must hold service",
-		"missingServiceTTL: 0":            "missingServiceTTL",
-		"customKinds: [{name: x}]":        "needs name, apiVersion",
-		"extraArgs: [--once]":             "cannot hold --once",
-		"kinds: []":                       "kinds",
-		"kinds: [deployment]":             "is not a kind",
-		`namespaces: [""]`:                "only empty names",
-		"namespaces: [a/b]":               "not a namespace's name",
-		"replicaCount: 2":                 "cannot share one ReadWriteOnce claim",
-		"extraArgs: [--dry-run=false]":    "Use the value dryRun",
-		"serviceAccount: {create: false}": "needs serviceAccount.name",
-		"persistence: {enabled: false, existingClaim: x}":                                    "would not be used",
+		"dryrun: false":                                   "dryrun",
+		"persistence: {enable: false}":                    "enable",
+		"dryRun: null":                                    "dryRun",
+		`dryRun: "false"`:                                 "dryRun",
+		"succeededTTL: 30":                                "succeededTTL",
+		"failedTTL: 1M":                                   "failedTTL",
+		"failedTTL: 3 days":                               "failedTTL",
+		"orphanGrace: 0s":                                 "orphanGrace",
+		"deleteRate: 0":                                   "deleteRate",
+		`deleteBudget: "0"`:                               "deleteBudget",
+		"{kinds: [job], adopt: true}":                     "kinds must hold service",
+		"missingServiceTTL: 0":                            "missingServiceTTL",
+		"customKinds: [{name: x}]":                        "needs name, apiVersion",
+		"extraArgs: [--once]":                             "cannot hold --once",
+		"kinds: []":                                       "kinds",
+		"kinds: [deployment]":                             "is not a kind",
+		`namespaces: [""]`:                                "only empty names",
+		"namespaces: [a/b]":                               "not a namespace's name",
+		"image: {digest: latest}":                         "must be sha256",
+		"replicaCount: 2":                                 "cannot share one ReadWriteOnce claim",
+		"extraArgs: [--dry-run=false]":                    "Use the value dryRun",
+		"serviceAccount: {create: false}":                 "needs serviceAccount.name",
+		"persistence: {enabled: false, existingClaim: x}": "would not be used",
 		"{replicaCount: 2, persistence: {enabled: false}, leaderElection: {enabled: false}}": "every replica would delete",
 	} {
 		if _, err := Try(t, values); err == nil || !strings.Contains(err.Error(), want) {
@@ -113,5 +116,33 @@ func TestDashboardsReachTheSidecar(t *testing.T) {
 				t.Errorf("%s is not JSON, or has the labels %v", name, m.Labels)
 			}
 		}
+	}
+}
+
+func TestImageCanBePinnedByDigest(t *testing.T) {
+	digest := "sha256:" + strings.Repeat("a", 64)
+	for tag, want := range map[string]string{"": "gleaner@" + digest, "1.2": "gleaner:1.2@" + digest} {
+		image := Render(t, fmt.Sprintf("image: {tag: %q, digest: %q}", tag, digest)).Deployment(t).Spec.Template.Spec.Containers[0].Image
+		if image != "example.invalid/"+want {
+			t.Errorf("got %s, want %s", image, want)
+		}
+	}
+}
+
+func TestServiceHasAValidNameOfItsOwnWhateverTheReleaseIsCalled(t *testing.T) {
+	seen := map[string]bool{}
+	for _, release := range []string{"1team", "team.a", "team-a", strings.Repeat("1", 53)} {
+		name := All[corev1.Service](t, Render(t, "", "--name-template="+release), "Service")[0].Name
+		if problems := validation.IsDNS1035Label(name); len(problems) > 0 || seen[name] {
+			t.Errorf("%s: the Service is called %s: %v", release, name, problems)
+		}
+		seen[name] = true
+	}
+}
+
+func TestAlertsMatchTheJobThatIsScraped(t *testing.T) {
+	release := Render(t, "{serviceMonitor: {enabled: true}, prometheusRule: {enabled: true, job: mine}}")
+	if text := fmt.Sprint(release[len(release)-2].Object, release[len(release)-1].Object); !strings.Contains(text, "replacement:mine") || !strings.Contains(text, `job="mine"`) {
+		t.Errorf("got %s", text)
 	}
 }

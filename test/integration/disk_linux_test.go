@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"gleaner/test/process"
+	"gleaner/test/proxy"
 )
 
 // limitFileSize makes gleaner's writes past the given offset fail, to simulate a full disk without root privileges.
@@ -125,4 +126,30 @@ func TestFaultStoreIsTruncatedWhileInUse(t *testing.T) {
 	exp.fill("x", 3)
 	exp.assertAllTrue(g)
 	g.awaitMetric(1, "gleaner_store_resets_total")
+}
+
+func TestLeaderWithAFullDiskHandsOverOnlyToAStandbyThatHasRoom(t *testing.T) {
+	env := newTestEnv(t, bare)
+	leader, _ := env.replica("leader")
+	leader.awaitLog("the caches are filled")
+	standby, standbyProxy := env.replica("standby")
+	env.limitFileSize(standby, 0)
+	env.limitFileSize(leader, 0)
+	jobs := env.createDue("due", 1)
+	env.await("the leader to ask", func() bool {
+		return env.leaseAnnotation("handover.gleaner/from") != "" || !leader.Running()
+	})
+	reads := func() int {
+		return len(standbyProxy.Requests(func(r proxy.Request) bool { return r.Is("leases", "get") }))
+	}
+	before := reads()
+	env.await("the standby to see that", func() bool { return reads() > before+5 || !leader.Running() })
+	if !leader.Running() || standby.metric("gleaner_leader") != 0 {
+		t.Fatal("the Lease went to a standby whose disk is full too")
+	}
+
+	env.limitFileSize(standby, unix.RLIM_INFINITY)
+	leader.awaitExit(1)
+	env.assertContains(leader.Output(), "cannot write the store, and so gave Lease")
+	env.awaitGone(jobs...)
 }

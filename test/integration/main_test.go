@@ -39,9 +39,9 @@ func sharedPlane(controllers ...string) planeProvider {
 }
 
 // private starts a separate control plane, for a test that changes or reads the whole cluster.
-func private(t *testing.T, controllers ...string) planeProvider {
+func private(t *testing.T) planeProvider {
 	return func() (*controlplane.ControlPlane, error) {
-		c, err := controlplane.Start(t.Context(), controllers...)
+		c, err := controlplane.Start(t.Context())
 		if err == nil {
 			t.Cleanup(c.Stop)
 		}

@@ -49,7 +49,7 @@ func TestOnceExitsWith1IfADeleteFailed(t *testing.T) {
 	})
 	g := env.launch("--once")
 	g.awaitExit(1)
-	env.assertContains(g.Output(), "Deleted 2 (job 2), 1 failed", "job "+env.namespace+"/due-001: cannot delete it")
+	env.assertContains(g.Output(), "Deleted 2 (job 2), 1 failed", "job "+env.namespace+"/due-001: the DELETE failed")
 }
 
 func TestOnceStopsAtItsBudget(t *testing.T) {

@@ -2,15 +2,31 @@ package integration
 
 import (
 	"net/http"
+	"syscall"
 	"testing"
 	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	f "gleaner/test/fixture"
 	"gleaner/test/proxy"
 )
 
+func (env *testEnv) lease() f.Object {
+	return f.Parse("{apiVersion: coordination.k8s.io/v1, kind: Lease, metadata: {name: gleaner, namespace: " + env.namespace + "}}")
+}
+
+// leaseAnnotation is empty if there is no Lease.
+func (env *testEnv) leaseAnnotation(key string) string {
+	lease, err := env.plane.Resource(env.lease()).Get(env.Context(), "gleaner", metav1.GetOptions{})
+	if err != nil {
+		return ""
+	}
+	return lease.GetAnnotations()[key]
+}
+
 func (env *testEnv) pause(value string) error {
-	return env.annotate(f.Parse("{apiVersion: coordination.k8s.io/v1, kind: Lease, metadata: {name: gleaner, namespace: "+env.namespace+"}}"), "gleaner/paused", value)
+	return env.annotate(env.lease(), "gleaner/paused", value)
 }
 
 func TestPauseStopsDeletesAndSurvivesFailover(t *testing.T) {
@@ -53,4 +69,36 @@ func TestPauseStopsADeletionThatIsBeingConfirmed(t *testing.T) {
 	close(paused)
 	g.awaitMetric(0, "gleaner_budget_spent")
 	env.assertStay(service)
+}
+
+func TestPauseThatIsMisspeltOrWhoseLeaseIsDeletedHolds(t *testing.T) {
+	env := newTestEnv(t, bare)
+	g, _ := env.replica("only")
+	g.awaitMetric(1, "gleaner_leader")
+	env.must(env.annotate(env.lease(), "gleaner/pause", "true"))
+	g.awaitLog("paused: the Lease has a key that looks like gleaner/paused")
+	jobs := env.createDue("due", 1)
+
+	env.delete(env.lease())
+	g.awaitLog("paused: the Lease was deleted")
+	env.await("a new Lease that is paused", func() bool { return env.leaseAnnotation("gleaner/paused") == "true" })
+	env.assertStay(jobs...)
+	env.must(env.pause(""))
+	env.awaitGone(jobs...)
+}
+
+func TestPauseSurvivesALeaseThatSomeoneReplaces(t *testing.T) {
+	env := newTestEnv(t, bare)
+	g, _ := env.replica("only")
+	g.awaitMetric(1, "gleaner_leader")
+	env.must(env.pause("true"))
+	g.awaitMetric(1, "gleaner_paused")
+	g.Signal(syscall.SIGSTOP)
+	env.delete(env.lease())
+	env.create(env.lease())
+	g.Signal(syscall.SIGCONT)
+	env.await("the new Lease to be paused", func() bool { return env.leaseAnnotation("gleaner/paused") == "true" })
+	if len(g.logs("resumed")) > 0 {
+		t.Error("gleaner resumed")
+	}
 }

@@ -45,8 +45,8 @@ func TestNamespaceMarksTakeEffect(t *testing.T) {
 			env.assertStay(due...)
 			env.markNamespace("keep", "")
 			env.awaitGone(due...)
-			if polled := len(env.requests("get", "namespaces")) > 0; polled != (mode != "watched") {
-				t.Errorf("the Namespace was read: %v", polled)
+			if polled := len(env.requests("watch", "namespaces")) == 0; polled != (mode != "watched") {
+				t.Errorf("the Namespace was polled: %v", polled)
 			}
 		})
 	}

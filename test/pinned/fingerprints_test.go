@@ -21,7 +21,7 @@ func TestFingerprintOfEveryOrphan(t *testing.T) {
 		reader := &object.Reader{Kinds: enabled, Funnel: true, Markers: object.DefaultMarkers()}
 		rules := &policy.Rules{Scope: policy.Scope{Kinds: enabled}, OrphanGrace: time.Hour, MissingServiceTTL: time.Hour}
 		facts, objects := index.New(), []*object.Object(nil)
-		facts.MarkSynced(kinds.Service)
+		facts.MarkSynced(kinds.Service, "")
 		addFixtures(func(raw f.Object) f.Object {
 			gvk := f.TypeOf(inNamespace(raw))
 			for _, kind := range enabled.With(kinds.Namespace) {

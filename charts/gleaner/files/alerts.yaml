@@ -53,7 +53,7 @@ groups:
         annotations:
           summary: gleaner cannot write to its store file, so it has stopped deleting.
       - alert: GleanerWatchBroken
-        # The error counter is needed too: gleaner keeps reopening a stalled watch, so gleaner_watch_up is 1 most of the time.
+        # The error counter is needed too: a watch that keeps stalling counts as up until each stall is found.
         expr: >-
           min by (job, kind) (gleaner_watch_up{job="gleaner"}) == 0
           or

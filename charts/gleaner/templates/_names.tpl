@@ -5,7 +5,31 @@
 {{- define "gleaner.fullname" -}}
 {{- $name := include "gleaner.name" . -}}
 {{- $full := ternary .Release.Name (printf "%s-%s" .Release.Name $name) (contains $name .Release.Name) -}}
-{{- .Values.fullnameOverride | default $full | trunc 63 | trimSuffix "-" -}}
+{{- .Values.fullnameOverride | default $full | trunc 63 | trimSuffix "-" | trimSuffix "." -}}
+{{- end -}}
+
+{{/* Renders the Service's name. Unlike other names, it must start with a letter and cannot hold a dot. */}}
+{{- define "gleaner.service" -}}
+{{- $name := include "gleaner.fullname" . -}}
+{{- if regexMatch "^[a-z][-a-z0-9]*$" $name -}}
+{{- $name -}}
+{{- else -}}
+{{- /* The hash keeps the Services of the releases team.a and team-a apart. */ -}}
+{{- printf "gleaner-%s-%s" (replace "." "-" $name | trunc 46) (sha256sum $name | trunc 8) -}}
+{{- end -}}
+{{- end -}}
+
+{{/* Renders the image's reference. With a digest, the tag is only for people to read. */}}
+{{- define "gleaner.image" -}}
+{{- $image := .Values.image -}}
+{{- $tag := ternary "" (include "gleaner.text" $image.tag) (kindIs "invalid" $image.tag) -}}
+{{- $digest := $image.digest | default "" | trim | lower | trimPrefix "@" -}}
+{{- if and $digest (not (regexMatch "^(sha256:[0-9a-f]{64}|sha512:[0-9a-f]{128})$" $digest)) -}}
+{{- fail "image.digest must be sha256: followed by 64 hexadecimal digits." -}}
+{{- end -}}
+{{- $image.repository -}}
+{{- if or $tag (not $digest) }}:{{ $tag | default .Chart.AppVersion }}{{ end -}}
+{{- with $digest }}@{{ . }}{{ end -}}
 {{- end -}}
 
 {{- define "gleaner.selector" -}}
@@ -46,9 +70,9 @@ app.kubernetes.io/instance: {{ .Release.Name | quote }}
 {{- .Values.leaderElection.resourceNamespace | trim | lower | default .Release.Namespace -}}
 {{- end -}}
 
-{{/* Renders the Prometheus job label. It includes the release's namespace to tell releases apart, because gleaner's own namespace label overrides the scrape target's. */}}
+{{/* Renders the Prometheus job label. By default it includes the release's namespace to tell releases apart, because gleaner's own namespace label overrides the scrape target's. */}}
 {{- define "gleaner.job" -}}
-{{- .Release.Namespace }}/{{ include "gleaner.fullname" . -}}
+{{- .Values.prometheusRule.job | default (printf "%s/%s" .Release.Namespace (include "gleaner.fullname" .)) -}}
 {{- end -}}
 
 {{/* Normalizes a list as gleaner's flags do, and renders it as JSON. Items are split at commas, trimmed, lowercased and deduplicated. */}}

@@ -35,7 +35,7 @@ spec:
       securityContext: {{- toYaml .Values.podSecurityContext | nindent 8 }}
       containers:
         - name: gleaner
-          image: {{ printf "%s:%s" .Values.image.repository (ternary "" (include "gleaner.text" .Values.image.tag) (kindIs "invalid" .Values.image.tag) | default .Chart.AppVersion) | quote }}
+          image: {{ include "gleaner.image" . | quote }}
           imagePullPolicy: {{ .Values.image.pullPolicy }}
           args: {{- include "gleaner.args" . | trim | nindent 12 }}
           env:

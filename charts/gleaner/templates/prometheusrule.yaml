@@ -1,5 +1,5 @@
 {{- if .Values.prometheusRule.enabled }}
-{{- $job := printf "job=%q" (.Values.prometheusRule.job | default (include "gleaner.job" .)) }}
+{{- $job := printf "job=%q" (include "gleaner.job" .) }}
 {{- $spec := .Files.Get "files/alerts.yaml" | fromYaml }}
 {{- range (first $spec.groups).rules }}
 {{- $_ := set . "expr" (replace "job=\"gleaner\"" $job .expr) }}

@@ -1,7 +1,7 @@
 apiVersion: v1
 kind: Service
 metadata:
-  name: {{ include "gleaner.fullname" . | quote }}
+  name: {{ include "gleaner.service" . | quote }}
   namespace: {{ quote .Release.Namespace }}
   labels: {{- include "gleaner.labels" (list . nil) | nindent 4 }}
 spec:

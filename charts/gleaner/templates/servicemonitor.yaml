@@ -16,5 +16,5 @@ spec:
       relabelings:
         - action: replace
           targetLabel: job
-          replacement: {{ include "gleaner.job" . | quote }}
+          replacement: {{ include "gleaner.job" . | replace "$" "$$" | quote }}
 {{- end }}

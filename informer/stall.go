@@ -1,0 +1,116 @@
+package informer
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/watch"
+
+	"gleaner/internal/clock"
+	"gleaner/internal/cluster"
+)
+
+// Kubernetes promises no bookmarks, so a watch that is silent may be healthy. After a long
+// silence, gleaner asks the API server whether there is anything that the watch should have said.
+const (
+	quietAfter = 70 * time.Second
+	// missedWait is how long a second watch is given to deliver an event that the first has missed.
+	missedWait = 3 * time.Second
+)
+
+// errMustRelist is the kind of error after which the reflector lists again.
+var errMustRelist = apierrors.NewResourceExpired("the watch has stalled")
+
+// liveness is what an informerRun knows about its watches, across their restarts.
+type liveness struct {
+	alive       atomic.Pointer[signOfLife]
+	cancelWatch atomic.Pointer[context.CancelFunc]
+	// mustRelist is set from a stall until the next list begins.
+	mustRelist atomic.Bool
+}
+
+// signOfLife is the last time at which the cache was known to be fresh, and its resourceVersion then.
+type signOfLife struct {
+	at      time.Time
+	version string
+}
+
+func (l *liveness) markAlive(version string) { l.alive.Store(&signOfLife{time.Now(), version}) }
+
+// detectStalls checks each long silence until ctx ends, and has the reflector list again if the watch has stalled.
+func (r *informerRun) detectStalls(ctx context.Context) {
+	for wait := quietAfter; (clock.Real{}).Sleep(ctx, wait) == nil; {
+		last := r.alive.Load()
+		if !r.state().isUp() {
+			// A watch that is down is being retried, and reports its own failures.
+			wait = missedWait
+			continue
+		}
+		if wait = quietAfter - time.Since(last.at); wait > 0 {
+			continue
+		}
+		err := r.checkSilence(ctx, last.version)
+		// If an event has arrived during the check, the watch is alive whatever the check found.
+		stillSilent := r.alive.CompareAndSwap(last, &signOfLife{time.Now(), last.version})
+		if err != nil && stillSilent && ctx.Err() == nil { // guard: stall
+			// If etcd has compacted the version away, only a list can tell what has happened since. That is no fault of the watch.
+			if !apierrors.IsResourceExpired(err) && !apierrors.IsGone(err) {
+				r.warn(fmt.Errorf("the watch has been silent for %v, and %w", quietAfter, err))
+			}
+			r.mustRelist.Store(true)
+			(*r.cancelWatch.Load())()
+		}
+	}
+}
+
+// checkSilence returns nil if nothing has happened since the given resourceVersion, and watches do deliver events.
+func (r *informerRun) checkSilence(ctx context.Context, version string) error {
+	missed, err := r.hasEvent(ctx, r.query, version, missedWait)
+	if err == nil && missed {
+		// The event may have happened just now, so the first watch gets time to deliver it too.
+		_ = (clock.Real{}).Sleep(ctx, missedWait)
+		err = errors.New("a new watch shows events that it has missed")
+	}
+	if err != nil {
+		return err
+	}
+	// Something on the way may mute every watch. A watch without a resourceVersion must begin with the objects that exist.
+	if cached := r.cached.List(); len(cached) > 0 {
+		delivers, err := r.hasEvent(ctx, cluster.Named(unwrap(cached[0]).Key), "", cluster.RequestTimeout)
+		if err == nil && !delivers {
+			err = errors.New("a new watch delivers nothing either")
+		}
+		return err
+	}
+	_, found, err := r.Client.Any(ctx, r.query)
+	if err == nil && found {
+		err = errors.New("there are objects that it has not reported")
+	}
+	return err
+}
+
+// hasEvent opens a watch, and reports whether it delivers an object within the given time.
+func (r *informerRun) hasEvent(ctx context.Context, query cluster.Query, version string, wait time.Duration) (bool, error) {
+	ctx, cancel := context.WithTimeout(ctx, cluster.RequestTimeout+wait)
+	defer cancel()
+	query.Metadata = true
+	w, err := r.Client.Watch(ctx, query, metav1.ListOptions{ResourceVersion: version})
+	if err != nil {
+		return false, err
+	}
+	defer w.Stop()
+	select {
+	case event, open := <-w.ResultChan():
+		if event.Type == watch.Error {
+			return false, apierrors.FromObject(event.Object)
+		}
+		return open, nil
+	case <-time.After(wait):
+		return false, nil
+	}
+}

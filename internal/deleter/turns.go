@@ -1,0 +1,237 @@
+package deleter
+
+import (
+	"math"
+	"sync"
+	"time"
+
+	"k8s.io/client-go/util/workqueue"
+
+	"gleaner/internal/lanes"
+	"gleaner/internal/object"
+	"gleaner/queue"
+)
+
+const (
+	// firstWindow is how many attempts a namespace may have under way before any has succeeded. Each success allows one more.
+	firstWindow = 8
+	// A namespace is parked after parkAfter failures in a row, or after one failure that held a worker for slowFailure.
+	parkAfter   = 5
+	slowFailure = 5 * time.Second
+	// maxParkedGap is the longest time between two attempts in a parked namespace.
+	maxParkedGap = 30 * time.Second
+	// forgetFailures is longer than the longest backoff, so a namespace that is idle this long has nothing left to retry.
+	forgetFailures = 6 * time.Minute
+)
+
+// turns shares the rate limit and the workers among the namespaces, so that one which hangs, fails or floods cannot hold up another.
+//
+// A key whose namespace has had its share waits here, and holds no worker. It is put back into the workqueue when its turn has come.
+type turns struct {
+	config Config
+	queue  *queue.Queue[object.Key]
+	// depth is the workqueue's own gauge, which also counts the keys that wait here.
+	depth workqueue.GaugeMetric
+	// shared is the number of workers that the busy namespaces share. The rest stay free for a namespace that has just become busy.
+	shared int
+	// maxPacing is how many keys of one namespace may wait for the rate limit at once. The rate limit serves
+	// them in order, so a low number makes the namespaces take turns. A high rate needs a few, or slots would go unused.
+	maxPacing int
+
+	mu     sync.Mutex
+	byName map[string]*namespace
+	// busy holds the namespaces that are not parked, and have a key in the workqueue or with a worker.
+	busy map[*namespace]bool
+	// parked counts the parked namespaces, and parkedWorkers the workers that they hold.
+	parked, parkedWorkers int
+}
+
+type namespace struct {
+	name string
+	// waiting holds the keys that wait for their turn. The kinds take turns among themselves, and so do retries.
+	waiting lanes.Queue[object.Key]
+	// isCalled has an entry for each key that waits, and is true once the key is back in the workqueue.
+	isCalled map[object.Key]bool
+	// called counts the keys that are back in the workqueue, pacing those whose worker waits for the rate limit, and active those past it.
+	called, pacing, active int
+	window, failures       int
+	parked                 bool
+	// notBefore is when a parked namespace may try again.
+	notBefore, lastFailure time.Time
+}
+
+func newTurns(config Config, due *queue.Queue[object.Key]) *turns {
+	const maxReserved, pacingAhead = 4, 20 * time.Millisecond
+	workers := config.workers()
+	return &turns{
+		config: config, queue: due, depth: config.Metrics.Workqueue().NewDepthMetric(queueName),
+		shared: workers - min(workers/2, maxReserved), maxPacing: int(min(math.Ceil(config.Rate*pacingAhead.Seconds()), float64(workers))),
+		byName: map[string]*namespace{}, busy: map[*namespace]bool{},
+	}
+}
+
+// wakeUpKey names no object. It is queued for a given time, so that a worker then looks at the namespace again.
+func wakeUpKey(namespace string) object.Key { return object.Key{Namespace: namespace} }
+
+// turn is one key's claim on a worker.
+type turn struct {
+	*turns
+	namespace *namespace
+	// pacedAt is zero until the key has passed the rate limit.
+	pacedAt   time.Time
+	wasParked bool
+}
+
+// take is called for every key that comes out of the workqueue. It returns nil if no attempt is to be made now.
+func (t *turns) take(key object.Key) *turn {
+	// The workqueue hands a key out again at once if it was added during a failed attempt. Its backoff must still hold.
+	skip, isRetry := key == wakeUpKey(key.Namespace) || t.queue.Scheduled(key), t.queue.Failures(key) > 0
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	n := t.byName[key.Namespace]
+	if n == nil {
+		n = &namespace{name: key.Namespace, isCalled: map[object.Key]bool{}, window: firstWindow}
+		t.byName[n.name] = n
+	}
+	defer t.callNext(n)
+	called, isWaiting := n.isCalled[key]
+	if called {
+		delete(n.isCalled, key)
+		n.called--
+	}
+	switch {
+	case skip, isWaiting && !called:
+		return nil
+	case n.parked && t.parkedAreAtLimit():
+	case called, n.waiting.Len() == 0 && t.room(n) > 0:
+		n.pacing++
+		if n.parked {
+			t.parkedWorkers++
+		}
+		return &turn{turns: t, namespace: n, wasParked: n.parked}
+	}
+	n.isCalled[key] = false
+	n.waiting.Push(lanes.Lane{Name: key.Kind.Name, Retry: isRetry}, key)
+	t.depth.Inc()
+	return nil
+}
+
+// parkedAreAtLimit keeps half of the shared workers for the namespaces that work, however many hang.
+func (t *turns) parkedAreAtLimit() bool { return t.parkedWorkers >= max(t.shared/2, 1) }
+
+// room returns how many more keys of the namespace may have their turn now.
+func (t *turns) room(n *namespace) int {
+	maxPacing, busy := t.maxPacing, len(t.busy)
+	if !t.busy[n] {
+		busy++
+	}
+	if n.parked { // guard: parking
+		maxPacing = 1
+		if t.config.Clock.Now().Before(n.notBefore) || t.parkedAreAtLimit() {
+			return 0
+		}
+	}
+	maxWorkers := min(n.window, max(t.shared/busy, 1))
+	return min(maxPacing-n.called-n.pacing, maxWorkers-n.called-n.pacing-n.active)
+}
+
+// callNext follows every change to a namespace. It puts waiting keys back into the workqueue, and forgets a namespace that is idle.
+func (t *turns) callNext(n *namespace) {
+	for n.waiting.Len() > 0 && t.room(n) > 0 {
+		key := n.waiting.Pop()
+		n.isCalled[key] = true
+		n.called++
+		t.depth.Dec()
+		t.queue.Add(key)
+	}
+	now, isBusy := t.config.Clock.Now(), n.called+n.pacing+n.active > 0
+	if isBusy && !n.parked {
+		t.busy[n] = true
+	} else {
+		delete(t.busy, n)
+	}
+	switch forgetAt := n.lastFailure.Add(forgetFailures); {
+	case n.waiting.Len() > 0 && n.parked && now.Before(n.notBefore):
+		t.queue.AddAt(wakeUpKey(n.name), n.notBefore)
+	case n.waiting.Len() > 0 && !isBusy:
+		// The parked namespaces hold all the workers that they may.
+		t.queue.AddAt(wakeUpKey(n.name), now.Add(time.Second))
+	case isBusy:
+	case n.failures > 0 && now.Before(forgetAt):
+		t.queue.AddAt(wakeUpKey(n.name), forgetAt)
+	default:
+		t.setParked(n, false)
+		t.queue.Forget(wakeUpKey(n.name))
+		delete(t.byName, n.name)
+	}
+}
+
+func (t *turns) setParked(n *namespace, parked bool) {
+	if n.parked == parked {
+		return
+	}
+	n.parked = parked
+	t.config.Metrics.SetNamespaceParked(n.name, parked)
+	if parked {
+		t.parked++
+		t.config.Log.Warn("deletions in this namespace keep failing, so gleaner tries them slowly until one succeeds", "namespace", n.name)
+	} else {
+		t.parked--
+	}
+}
+
+// isParked reports whether deletions in the namespace are slowed down.
+func (t *turns) isParked(name string) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.byName[name] != nil && t.byName[name].parked
+}
+
+// forgive forgets the failures of a namespace, whose cause has passed.
+func (t *turns) forgive(name string) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if n := t.byName[name]; n != nil {
+		n.failures = 0
+		t.setParked(n, false)
+		t.callNext(n)
+	}
+}
+
+// paced notes that the key has passed the rate limit.
+func (t *turn) paced() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	n := t.namespace
+	n.pacing, n.active, t.pacedAt = n.pacing-1, n.active+1, t.config.Clock.Now()
+	if n.parked {
+		// All parked namespaces together get at most one attempt a second, and a tenth of the rate.
+		gap := max(1, 10/t.config.Rate) * float64(t.parked)
+		n.notBefore = t.pacedAt.Add(time.Duration(min(gap, maxParkedGap.Seconds()) * float64(time.Second)))
+	}
+	t.callNext(n)
+}
+
+// end gives the worker back. An attempt that gleaner itself has called off counts as neither a success nor a failure.
+func (t *turn) end(succeeded, failed bool) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	n, now, wasPaced := t.namespace, t.config.Clock.Now(), !t.pacedAt.IsZero()
+	if t.wasParked {
+		t.parkedWorkers--
+	}
+	if wasPaced {
+		n.active--
+	} else {
+		n.pacing--
+	}
+	switch {
+	case failed:
+		n.window, n.failures, n.lastFailure = firstWindow, n.failures+1, now
+		t.setParked(n, n.parked || n.failures >= parkAfter || (wasPaced && now.Sub(t.pacedAt) >= slowFailure))
+	case succeeded && wasPaced:
+		n.window, n.failures = min(n.window+1, t.shared), 0
+		t.setParked(n, false)
+	}
+	t.callNext(n)
+}

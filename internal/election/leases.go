@@ -1,0 +1,54 @@
+package election
+
+import (
+	"context"
+
+	coordinationv1 "k8s.io/api/coordination/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	typed "k8s.io/client-go/kubernetes/typed/coordination/v1"
+)
+
+// leases wraps the elector's Lease client, and reads and writes the Lease's annotations along with the elector's own
+// requests. A new annotation makes the leader's next renewal conflict, and the elector then reads the Lease.
+type leases struct {
+	typed.LeaseInterface
+	pause    *pause
+	handover *handover
+}
+
+func (l leases) Leases(string) typed.LeaseInterface { return l }
+
+func (l leases) Get(ctx context.Context, name string, options metav1.GetOptions) (*coordinationv1.Lease, error) {
+	lease, err := l.observe(l.LeaseInterface.Get(ctx, name, options))
+	if err != nil {
+		return lease, err
+	}
+	if offer := l.handover.offer(lease); offer != nil {
+		// If the offer conflicts with a renewal, it is made again after the next read.
+		_, _ = l.LeaseInterface.Update(ctx, offer, metav1.UpdateOptions{})
+	}
+	return lease, nil
+}
+
+func (l leases) Create(ctx context.Context, lease *coordinationv1.Lease, options metav1.CreateOptions) (*coordinationv1.Lease, error) {
+	return l.observe(l.LeaseInterface.Create(ctx, l.annotate(lease), options))
+}
+
+func (l leases) Update(ctx context.Context, lease *coordinationv1.Lease, options metav1.UpdateOptions) (*coordinationv1.Lease, error) {
+	return l.observe(l.LeaseInterface.Update(ctx, l.annotate(lease), options))
+}
+
+func (l leases) annotate(lease *coordinationv1.Lease) *coordinationv1.Lease {
+	lease = lease.DeepCopy()
+	l.pause.carryOver(lease)
+	l.handover.ask(lease)
+	return lease
+}
+
+func (l leases) observe(lease *coordinationv1.Lease, err error) (*coordinationv1.Lease, error) {
+	if err == nil {
+		l.pause.observe(lease)
+		l.handover.observe(lease)
+	}
+	return lease, err
+}

@@ -1,0 +1,70 @@
+package object
+
+import (
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"gleaner/internal/kinds"
+)
+
+// The API server accepts an object with thousands of owners, volumes or selector terms, and does not limit the length of
+// most names that an object refers to. These limits keep an Object small. Past each one, more objects stay, and never fewer.
+const (
+	maxNameLength    = validation.DNS1123SubdomainMaxLength
+	maxOwners        = 8
+	maxUsesOfAKind   = 64
+	maxSubjects      = 64
+	maxSelectorTerms = 32
+)
+
+// AnyName is the name in a Uses link of an object that counts as using every object of the link's kind.
+const AnyName = "*"
+
+// bounded cuts off a name that is too long to be any object's. It copies the rest, so that the long string can be freed.
+func bounded(name string) string {
+	if len(name) <= maxNameLength {
+		return name
+	}
+	return strings.Clone(name[:maxNameLength+1])
+}
+
+func readOwners(meta metav1.Object) (owners []Owner) {
+	for _, ref := range meta.GetOwnerReferences() {
+		if len(owners) == maxOwners { // guard: many-owners
+			// No flag can allow an owner of this kind, so the object stays.
+			return append(owners, Owner{Type: schema.GroupKind{Kind: "further owners"}})
+		}
+		group := schema.FromAPIVersionAndKind(ref.APIVersion, ref.Kind).Group
+		owners = append(owners, Owner{
+			Type: schema.GroupKind{Group: intern(bounded(group)), Kind: intern(bounded(ref.Kind))}, Name: bounded(ref.Name), UID: types.UID(bounded(string(ref.UID))),
+		})
+	}
+	return owners
+}
+
+// use links nothing if name is empty, as it is for an optional field that is absent.
+func (o *Object) use(kind *kinds.Kind, name string) {
+	if name == "" {
+		return
+	}
+	anyOfKind, count := Link{Relation: Uses, Kind: kind, Name: AnyName}, 0
+	for _, l := range o.Links {
+		if l.Relation == Uses && l.Kind == kind {
+			if l.Name == name || l.Name == AnyName {
+				return
+			}
+			count++
+		}
+	}
+	if count < maxUsesOfAKind && len(name) <= maxNameLength {
+		o.link(Link{Relation: Uses, Kind: kind, Name: name})
+		return
+	}
+	o.Links = slices.DeleteFunc(o.Links, func(l Link) bool { return l.Relation == Uses && l.Kind == kind })
+	o.link(anyOfKind) // guard: many-uses
+}

@@ -1,0 +1,102 @@
+package object
+
+import (
+	"encoding/json"
+	"errors"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
+)
+
+const managerPrefix = "manager:"
+
+// Marker is a managed marker: a sign that a deployment tool would create an object again. Letter case never matters in one.
+type Marker struct {
+	// Key is the key of a label or annotation. If Value is not empty, the label or annotation must also have that value.
+	Key, Value string
+	// Manager is the start of a field manager's name. It is set in place of Key.
+	Manager string
+}
+
+// Tool is a deployment tool, with the markers that it leaves.
+type Tool struct {
+	Name    string
+	Markers []Marker
+}
+
+// Tools lists the tools whose markers count by default.
+func Tools() []Tool {
+	return []Tool{
+		{"Argo CD", []Marker{{Key: "argocd.argoproj.io/tracking-id"}, {Key: "argocd.argoproj.io/hook"}, {Key: "argocd.argoproj.io/instance"}, {Key: "app.kubernetes.io/instance"}}},
+		{"Helm", []Marker{{Key: "helm.sh/hook"}, {Key: "meta.helm.sh/release-name"}}},
+		{"Flux", []Marker{{Key: "kustomize.toolkit.fluxcd.io/name"}, {Key: "helm.toolkit.fluxcd.io/name"}, {Key: "resourceset.fluxcd.controlplane.io/name"}}},
+		{"Config Sync and kpt", []Marker{{Key: "configmanagement.gke.io/managed"}, {Key: "config.k8s.io/owning-inventory"}}},
+		{"Crossplane's provider-kubernetes", []Marker{{Manager: "provider-kubernetes/"}}},
+		{"kapp", []Marker{{Key: "kapp.k14s.io/app"}, {Key: "kapp.k14s.io/identity"}}},
+		{"Karmada", []Marker{{Key: "karmada.io/managed"}}},
+		{"kubectl's ApplySets", []Marker{{Key: "applyset.kubernetes.io/part-of"}}},
+		{"MultiKueue", []Marker{{Key: "kueue.x-k8s.io/multikueue-origin"}}},
+		{"Pulumi", []Marker{{Key: "app.kubernetes.io/managed-by", Value: "pulumi"}, {Manager: "pulumi-kubernetes"}, {Manager: "pulumi-resource-kubernetes"}}},
+		{"Rancher", []Marker{{Key: "objectset.rio.cattle.io/hash"}}},
+		{"Tanka", []Marker{{Key: "tanka.dev/environment"}}},
+		{"Terraform", []Marker{{Manager: "HashiCorp"}, {Manager: "Terraform"}}},
+		{"vcluster", []Marker{{Key: "vcluster.loft.sh/managed-by"}}},
+	}
+}
+
+// DefaultMarkers returns the markers of all Tools.
+func DefaultMarkers() (markers []Marker) {
+	for _, tool := range Tools() {
+		markers = append(markers, tool.Markers...)
+	}
+	return markers
+}
+
+// ParseMarker reads KEY, KEY=VALUE or manager:PREFIX.
+func ParseMarker(text string) (Marker, error) {
+	if hasPrefixFold(text, managerPrefix) {
+		if prefix := strings.TrimSpace(text[len(managerPrefix):]); prefix != "" {
+			return Marker{Manager: prefix}, nil
+		}
+	}
+	key, value, hasValue := strings.Cut(text, "=")
+	m := Marker{Key: strings.ToLower(strings.TrimSpace(key)), Value: strings.TrimSpace(value)}
+	if len(validation.IsQualifiedName(m.Key)) > 0 || (hasValue && (m.Value == "" || m.Value[0] == '=')) {
+		return m, errors.New("give KEY, KEY=VALUE or manager:PREFIX, such as example.com/managed")
+	}
+	return m, nil
+}
+
+// String returns the marker as --managed-marker takes it.
+func (m Marker) String() string {
+	switch {
+	case m.Manager != "":
+		return managerPrefix + m.Manager
+	case m.Value != "":
+		return m.Key + "=" + m.Value
+	}
+	return m.Key
+}
+
+func (m Marker) isOn(meta metav1.Object) bool {
+	if m.Manager != "" {
+		return slices.ContainsFunc(meta.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool {
+			return hasPrefixFold(entry.Manager, m.Manager) && !wroteOnlyStatus(entry)
+		})
+	}
+	return slices.ContainsFunc(markValues(meta, m.Key), func(value string) bool {
+		return m.Value == "" || strings.EqualFold(strings.TrimSpace(value), m.Value)
+	})
+}
+
+// wroteOnlyStatus also reads the fields, because a CRD need not have a status subresource.
+func wroteOnlyStatus(entry metav1.ManagedFieldsEntry) bool {
+	var fields map[string]json.RawMessage
+	return entry.Subresource == "status" || (entry.FieldsV1 != nil && json.Unmarshal(entry.FieldsV1.GetRawBytes(), &fields) == nil && len(fields) == 1 && fields["f:status"] != nil)
+}
+
+func hasPrefixFold(text, prefix string) bool {
+	return len(text) >= len(prefix) && strings.EqualFold(text[:len(prefix)], prefix)
+}
