@@ -120,6 +120,8 @@ func (r *informerRun) end() {
 	r.reported.mu.Lock()
 	defer r.reported.mu.Unlock()
 	r.reported.ended = true
+	// This comes first, so that the objects' removal from the cache does not look like their deletion.
+	r.setServed(nil)
 	for _, o := range r.reported.objects {
 		r.handler.Changed(o, nil)
 	}

@@ -50,7 +50,7 @@ func onFakeClock(t *testing.T, kind *kinds.Kind, test func(*testEnv)) {
 }
 
 func (env *testEnv) start(namespaces ...string) {
-	client, err := cluster.New(&rest.Config{Host: "http://server.invalid", Transport: env.server}, &object.Reader{})
+	client, err := cluster.New(&rest.Config{Host: "http://server.invalid", Transport: env.server}, &object.Reader{Features: kinds.Features{Kinds: env.enabled.With(env.kind)}})
 	if err != nil {
 		env.Fatal(err)
 	}

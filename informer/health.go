@@ -15,6 +15,8 @@ type (
 	listHandler interface {
 		// Listed reports that Changed has been called for all that a consistent list has shown. It is called for every list.
 		Listed(kind *kinds.Kind, namespace string)
+		// Served reports whether the objects of a custom resource come at this version.
+		Served(kind *kinds.Kind, namespace string, served bool)
 		// ListFailed reports that a list or a watch has failed, and will be retried.
 		ListFailed(kind *kinds.Kind, namespace string)
 	}
@@ -56,6 +58,15 @@ func count(counts map[string]int, namespace string, delta int) {
 	counts[namespace] += delta
 	if counts[namespace] == 0 {
 		delete(counts, namespace)
+	}
+}
+
+// setServed tells the handler which version is being read. served is nil if none is.
+func (s *source) setServed(served *kinds.Kind) {
+	for _, kind := range s.versions {
+		if handler, ok := s.handler.(listHandler); ok && kind.CRD {
+			handler.Served(kind, s.query.Namespace, kind == served)
+		}
 	}
 }
 

@@ -40,6 +40,8 @@ type Options struct {
 	Namespaces []string
 	Metrics    *metrics.Metrics
 	Log        *slog.Logger
+	// Unserved, if it is not nil, is called by List for each version of a custom resource that it did not list.
+	Unserved func(*kinds.Kind)
 }
 
 // finishedPods names the phases to leave out, because a field selector has no "or".
@@ -51,15 +53,16 @@ func (o Options) queries(kind *kinds.Kind) []cluster.Query {
 		namespaces = []string{""}
 	}
 	if kind.Watched == kinds.LabelledObjects {
-		selectors = o.Client.Reader.CompanionSelectors()
+		selectors = o.Client.Reader.CompanionSelectors(kind)
 	}
-	if kind.Watched == kinds.FinishedPods {
+	features := o.Client.Reader.Features
+	if features.Selection(kind) == kinds.FinishedPods {
 		fields = finishedPods
 	}
 	var queries []cluster.Query
 	for _, namespace := range namespaces {
 		for _, selector := range selectors {
-			queries = append(queries, cluster.Query{Kind: kind, Namespace: namespace, Labels: selector, Fields: fields})
+			queries = append(queries, cluster.Query{Kind: kind, Namespace: namespace, Labels: selector, Fields: fields, Metadata: features.OnlyAsParent(kind)})
 		}
 	}
 	return queries
@@ -109,7 +112,7 @@ type informerRun struct {
 
 func (s *source) newRun(kind *kinds.Kind) *informerRun {
 	r := &informerRun{source: s, kind: kind, query: s.query, reported: reported{objects: map[object.Key]*object.Object{}}}
-	r.query.Kind = kind
+	r.query.Kind, r.query.Metadata = kind, s.Client.Reader.OnlyAsParent(kind)
 	return r
 }
 
@@ -154,6 +157,7 @@ func (r *informerRun) changed(old, current *object.Object) {
 		}
 		r.handler.Changed(old, current)
 	case current != nil && current.Generation == r.lists.Load():
+		r.setServed(r.kind)
 		r.markListed()
 		// Another list may have begun meanwhile.
 		r.update(func(s *sourceState) { s.behind = current.Generation != r.lists.Load() })

@@ -13,39 +13,45 @@ import (
 
 // List visits once what Start would cache. It needs no permission to watch.
 func List(ctx context.Context, options Options, visit func(*object.Object)) error {
-	for _, versions := range options.Kinds.InListOrder().ByResource() {
-		var err error
+	for _, versions := range options.Kinds.InListOrder(options.Client.Reader.Features).ByResource() {
 		if versions[0] == kinds.Namespace && len(options.Namespaces) > 0 {
-			err = getNamespaces(ctx, options, visit)
-		} else {
-			err = listResource(ctx, options, versions, visit)
+			if err := getNamespaces(ctx, options, visit); err != nil {
+				return err
+			}
+			continue
 		}
+		listed, err := listResource(ctx, options, versions, visit)
 		if err != nil {
 			return err
+		}
+		for _, kind := range versions {
+			if kind != listed && options.Unserved != nil {
+				options.Unserved(kind)
+			}
 		}
 	}
 	return nil
 }
 
-// listResource lists the first of the versions that the API server serves.
-func listResource(ctx context.Context, options Options, versions kinds.Set, visit func(*object.Object)) error {
+// listResource lists the first of the versions that the API server serves, and returns that version. It returns nil if there is none.
+func listResource(ctx context.Context, options Options, versions kinds.Set, visit func(*object.Object)) (*kinds.Kind, error) {
 	kind := versions[0]
 	err := listKind(ctx, options, kind, visit)
 	if !kind.CRD || !apierrors.IsNotFound(err) {
-		return err
+		return kind, err
 	}
 	served, discoveryErr := options.Client.ServedVersions(ctx, kind)
 	switch usable := versions.Where(func(k *kinds.Kind) bool { return slices.Contains(served, k.Version) }); {
 	case discoveryErr != nil:
-		return fmt.Errorf("%w, and %w", err, discoveryErr)
+		return nil, fmt.Errorf("%w, and %w", err, discoveryErr)
 	case len(usable) > 0:
-		return listKind(ctx, options, usable[0], visit)
+		return usable[0], listKind(ctx, options, usable[0], visit)
 	case len(served) > 0:
 		options.Log.Warn("skipping a kind whose CRD does not serve the version that gleaner reads", "kind", kind.Name, "apiVersion", kind.APIVersion(), "served", served)
 	default:
 		options.Log.Warn("skipping a kind whose CRD is not installed", "kind", kind.Name, "apiVersion", kind.APIVersion())
 	}
-	return nil
+	return nil, nil
 }
 
 func listKind(ctx context.Context, options Options, kind *kinds.Kind, visit func(*object.Object)) error {

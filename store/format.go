@@ -18,6 +18,7 @@ const formatVersion = 2
 const (
 	metaBucket    = "meta"
 	pendingBucket = "pending"
+	noteBucket    = "notes"
 	intentBucket  = "intents"
 	budgetBucket  = "budget"
 	historyPrefix = "history/"
@@ -38,7 +39,7 @@ var (
 )
 
 type value interface {
-	Record | storedDeletion | Ref | []byte | uint64 | time.Time
+	Record | Note | storedDeletion | Ref | []byte | uint64 | time.Time
 }
 
 func encode[T value](v T) []byte {

@@ -58,18 +58,21 @@ func (s *Store) Drop(ref Ref) {
 func (s *Store) Pending() iter.Seq2[Record, error] { return scan[Record](s, pendingBucket, nil) }
 
 // PendingRecord returns one record from disk, or nil. If ref has no namespace, it looks in every namespace.
-func (s *Store) PendingRecord(ref Ref) (found *Record, err error) {
+func (s *Store) PendingRecord(ref Ref) (*Record, error) { return lookUp[Record](s, pendingBucket, ref) }
+
+// lookUp reads a bucket whose keys are made by Ref.key.
+func lookUp[T value](s *Store, bucket string, ref Ref) (found *T, err error) {
 	err = s.view(func(tx *bolt.Tx) error {
-		b := tx.Bucket([]byte(pendingBucket))
+		b := tx.Bucket([]byte(bucket))
 		if ref.Namespace != "" || b == nil {
-			found, err = get[Record](tx, pendingBucket, []byte(ref.key()))
+			found, err = get[T](tx, bucket, []byte(ref.key()))
 			return err
 		}
 		cursor := b.Cursor()
 		// "0" follows "/" in ASCII, so the seek skips the rest of a namespace.
 		for key, _ := cursor.First(); key != nil && found == nil && err == nil; key, _ = cursor.Seek([]byte(ref.Namespace + "0")) {
 			ref.Namespace, _, _ = strings.Cut(string(key), "/")
-			found, err = get[Record](tx, pendingBucket, []byte(ref.key()))
+			found, err = get[T](tx, bucket, []byte(ref.key()))
 		}
 		return err
 	})

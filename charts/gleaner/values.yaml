@@ -20,7 +20,7 @@ dryRun: true
 # `--kinds`: the kinds that gleaner may delete; see [the list](systems.md). Deleting a `persistentvolumeclaim` can
 # destroy its data.
 kinds: [job, service, endpointslice] # @nonEmpty
-# `--kind-file`: definitions of your own workload kinds, written as the entries of [a kind file](kind-files.md). Add
+# `--kind-file`: definitions of your own workloads and companions, written as the entries of [a kind file](kind-files.md). Add
 # their names to `kinds` too.
 customKinds: [] # @objects
 # `--namespace`: work only in these namespaces, which must exist. The chart then creates Roles instead of a ClusterRole.
@@ -52,15 +52,23 @@ managedMarkers: []
 keepLast: 0 # @range 0 1000000
 # `--group-by`: the label whose value names a workload's group for `keepLast`.
 groupBy: ""
-# `--convention`: set to `funnel` to clean up after Funnel, a server for GA4GH task execution that runs each task as
-# Jobs. gleaner then links Funnel's objects to their tasks, and deletes an executor Job, even a running one, whose
-# worker Job is gone.
-convention: none # @oneOf none funnel
+# `--link`: [ties Services and companions to a parent](companions.md#links) by a label of your own. Write each as
+# `LABEL=KIND` or `LABEL=KIND:LABEL2`.
+links: []
+# `--convention`: the launchers whose own labels gleaner follows, as a list or as one string with commas. The choices
+# are `funnel`, `tekton`, `spark`, `arc` and `dagster`; see [Systems](systems.md). `funnel` and `arc` can delete
+# running work whose parent is gone.
+convention: none # @conventions
 # `--adopt`: make an existing Job the owner of its Service of the same name, so that Kubernetes deletes them together.
 # This needs permission to patch Services.
 adopt: false
 # `--missing-service-ttl`: delete a running Indexed Job after its headless Service has been missing for this long.
 missingServiceTTL: never # @positiveDuration
+# `--evicted-pod-ttl`: how long a finished Pod of a ReplicaSet is kept, as after an eviction. `kinds` must hold `pod`.
+evictedPodTTL: never # @duration
+# `--stuck-ttl`: delete a Pod or Job without an owner after it has been [unable to start](systems.md#stuck-pods-and-jobs)
+# for this long.
+stuckTTL: never # @positiveDuration
 # `--delete-rate`: the maximum number of deletes per second, or `unlimited`. Kubernetes' garbage collector, which
 # deletes a Job's Pods, has [its own rate limit](limits.md#delete-rate).
 deleteRate: 20 # @rate

@@ -69,6 +69,10 @@ func TestChartGrantsExactlyThePermissionsInUse(t *testing.T) {
 		"{kinds: [job], missingServiceTTL: 1h}", "{kinds: [job], missingServiceTTL: ' Never'}", "kinds: [pv, pvc, role, rolebinding, service, mpijob]",
 		"{dryRun: false, kinds: [Runs], customKinds: [{name: run, apiVersion: example.com/v1, kind: Run, resource: runs, succeeded: {condition: Done}, failed: {condition: Failed}}]}",
 		"{kinds: [sa], customKinds: [{name: sa, apiVersion: example.com/v1, kind: Run, resource: runs, succeeded: {condition: Done}, failed: {condition: Failed}}]}",
+		"links: [a=wf, 'b=Pod:c', d=mpijob]", "{kinds: [job], links: [a=wf]}", "{kinds: [pvc, secret, cm, pod], convention: [tekton, 'arc,spark']}", "{kinds: [job], stuckTTL: 1h}",
+		"{dryRun: false, kinds: [rt], links: [a=run], customKinds: [{name: route, shortNames: [rt], apiVersion: a.b/v1, kind: Route, resource: routes, companion: true}, " +
+			"{name: run, apiVersion: example.com/v1, kind: Run, resource: runs, succeeded: {condition: Done}, failed: {condition: Failed}}]}",
+		"{dryRun: false, kinds: [limitrange], customKinds: [{name: limitrange, apiVersion: v1, kind: LimitRange, resource: limitranges, companion: true}]}",
 		"{kinds: [rayjob], customKinds: [{name: ray, apiVersion: ray.io/v1, kind: RayJob, resource: rayjobs, succeeded: {condition: Done}, failed: {condition: Failed}}]}",
 		"{kinds: [jobset], customKinds: [{name: jobset, apiVersion: example.com/v1, kind: Run, resource: runs, succeeded: {condition: Done}, failed: {condition: Failed}}]}",
 	}

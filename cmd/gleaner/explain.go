@@ -14,7 +14,6 @@ import (
 	"gleaner/internal/object"
 	"gleaner/internal/plan"
 	"gleaner/internal/report"
-	"gleaner/store"
 )
 
 type explainFlags struct {
@@ -57,7 +56,7 @@ func (f *explainFlags) explain(command *cobra.Command) error {
 	basis := "the running daemon, with its flags"
 	if response.Explanation == nil {
 		basis = "the flags of this command, since no daemon holds " + f.store.path
-		response.Explanation, err = f.explainWithoutDaemon(command, response.Pending)
+		response.Explanation, err = f.explainWithoutDaemon(command, response)
 		if err != nil && response.Deleted == nil {
 			return err
 		}
@@ -79,7 +78,7 @@ func (f *explainFlags) explain(command *cobra.Command) error {
 	return e.Write(command.OutOrStdout(), f.String(), basis)
 }
 
-func (f *explainFlags) explainWithoutDaemon(command *cobra.Command, pending *store.Record) (*report.Explanation, error) {
+func (f *explainFlags) explainWithoutDaemon(command *cobra.Command, stored admin.Response) (*report.Explanation, error) {
 	versions, err := f.known.Find(f.kind)
 	if err != nil {
 		return nil, usage{err}
@@ -95,6 +94,6 @@ func (f *explainFlags) explainWithoutDaemon(command *cobra.Command, pending *sto
 		return nil, advise(err)
 	}
 	return admin.Explain(command.Context(), versions, f.namespace, f.name, func(ctx context.Context, key object.Key) (report.Explanation, error) {
-		return snapshot.Explain(ctx, key, pending)
+		return snapshot.Explain(ctx, key, stored.Pending, stored.Note)
 	})
 }

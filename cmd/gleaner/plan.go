@@ -83,6 +83,9 @@ func (f *planFlags) plan(command *cobra.Command, connection *connectionFlags) er
 	if err == nil {
 		_, err = fmt.Fprintf(out, "\n%s\n", totals.Summary())
 	}
+	if err == nil {
+		err = report.OtherKinds(out, snapshot.OtherKinds(ctx, f.known))
+	}
 	return err
 }
 

@@ -18,8 +18,8 @@ func newRestoreCommand(connection *connectionFlags) *cobra.Command {
 	command := &cobra.Command{
 		Use:   "restore KIND/NAME",
 		Short: "Print a deleted object for kubectl apply",
-		Long: `Print a Service, ConfigMap, ServiceAccount, Role, RoleBinding or PersistentVolume that gleaner
-deleted, as a manifest that kubectl apply takes. The manifest has the annotation gleaner/keep, so that the object is not deleted again.` + queryHelp,
+		Long: `Print a Service, or a companion other than a Secret or a claim, that gleaner deleted, as a
+manifest that kubectl apply takes. The manifest has the annotation gleaner/keep, so that the object is not deleted again.` + queryHelp,
 		Example: "  gleaner restore service/train -n batch | kubectl apply -f -",
 		RunE: runE(
 			func(_ *cobra.Command, args []string) error { return t.check(args, namespaces) },
@@ -41,8 +41,8 @@ func (t *target) restore(command *cobra.Command, format string) error {
 	switch {
 	case err != nil:
 		return err
-	case len(builtin) == 0:
-		// A --kind-file defines only workloads.
+	case len(builtin) == 0 && response.Deleted != nil && response.Deleted.Manifest == nil:
+		// Of the kinds in a --kind-file, only workloads have no manifest.
 		return refuse(kinds.Job)
 	case response.Deleted == nil:
 		return fmt.Errorf("gleaner has no record of deleting %s since %s", t, response.HistorySince.UTC().Format(time.RFC3339))

@@ -22,10 +22,11 @@ import (
 
 // ruleFlags are the flags that verdicts and the drain depend on. run and plan share them.
 type ruleFlags struct {
-	rules                policy.Rules
-	reader               object.Reader
-	kinds                []string
-	kindFile, convention string
+	rules    policy.Rules
+	reader   object.Reader
+	kinds    []string
+	links    []string
+	kindFile string
 	// known is every kind that --kinds takes.
 	known kinds.Set
 	// warnings are about the kind file.
@@ -36,7 +37,7 @@ type ruleFlags struct {
 func (f *ruleFlags) register(flags *pflag.FlagSet) {
 	f.reader.Markers = object.DefaultMarkers()
 	flags.Var(kindsValue(&f.kinds, kinds.Default()), "kinds", "The kinds that may be deleted, in place of the default. The choices are "+strings.Join(kinds.Builtin().Names(), ", "))
-	flags.StringVar(&f.kindFile, "kind-file", "", "A YAML `file` that adds workloads of your own to those that --kinds takes")
+	flags.StringVar(&f.kindFile, "kind-file", "", "A YAML `file` that adds workloads and companions of your own to those that --kinds takes")
 	flags.VarP(namespacesValue(&f.rules.Namespaces), "namespace", "n", "Work only in these namespaces, in place of all. gleaner then needs only Roles there, unless it deletes PersistentVolumes or has --namespace-selector")
 	flags.Var(listValue("globs", f.exclude), "exclude-namespace", "Leave these namespaces alone, besides "+strings.Join(policy.SystemNamespaces(), ", ")+". Naming one of those three in --namespace brings it back into scope")
 	flags.Var(selectorValue(&f.reader.NamespaceSelector), "namespace-selector", "Work only in namespaces with these labels")
@@ -49,9 +50,12 @@ func (f *ruleFlags) register(flags *pflag.FlagSet) {
 	flags.Var(listValue("keys", f.changeMarker), "managed-marker", "Keep objects that a deployment tool would create again. Give a label or annotation as KEY or KEY=VALUE, or a field manager as manager:PREFIX. A hyphen at the end removes a built-in marker")
 	flags.Var(countValue(&f.rules.KeepLast, "0", 0, 1_000_000), "keep-last", "Keep the most recently finished workloads of each group, this many for each outcome, past the TTLs of the flags and of the Namespace")
 	flags.Var(newValue("label", "", f.groupBy), "group-by", "The label that names a workload's group for --keep-last. A workload without the label is grouped by its owner, or else by its generateName")
-	flags.Var(choiceValue(&f.convention, "none", "none", "funnel"), "convention", "Also tie objects to Jobs by a launcher's own labels and names. funnel is for the Funnel task execution server, and also deletes running executor Jobs whose worker Job is gone")
+	flags.Var(listValue("links", f.addLink), "link", "With LABEL=KIND, a Service or companion with that label belongs to the workload or Pod that the label's value names. With LABEL=KIND:LABEL2, it belongs to every one whose LABEL2 has that value")
+	flags.Var(f.conventionValue(), "convention", "Also follow the labels and names of these launchers. funnel and arc can delete running work whose parent is gone")
 	flags.BoolVar(&f.rules.Adopt, "adopt", false, "Make a Job the owner of its Service of the same name, so that Kubernetes deletes them together")
 	flags.Var(positiveDurationValue(&f.rules.MissingServiceTTL, "never"), "missing-service-ttl", "Delete a running Indexed Job after its subdomain has had no Service for this long")
+	flags.Var(durationValue(&f.rules.EvictedPodTTL, "never"), "evicted-pod-ttl", "How long a finished Pod of a ReplicaSet stays, as after an eviction. --kinds must hold pod")
+	flags.Var(positiveDurationValue(&f.rules.StuckTTL, "never"), "stuck-ttl", "Delete a Pod or Job without an owner after it has been unable to start for this long, because of an image or its configuration")
 	flags.Var(limitValue(&f.rate, "20", 0.0001, false), "delete-rate", "The most deletes a second, over all kinds, or unlimited")
 	flags.Var(limitValue(&f.budget, "unlimited", 1, true), "delete-budget", "The most deletes in any hour, or unlimited. The count survives restarts")
 }
@@ -161,9 +165,15 @@ func (f *ruleFlags) check() (err error) {
 		return errors.New("--adopt changes Services, so --kinds must hold service")
 	case f.rules.MissingServiceTTL != duration.Never && !f.rules.Kinds.Has(kinds.Job):
 		return errors.New("--missing-service-ttl deletes Jobs, so --kinds must hold job")
+	case f.rules.EvictedPodTTL != duration.Never && !f.rules.Kinds.Has(kinds.Pod):
+		return errors.New("--evicted-pod-ttl deletes Pods, so --kinds must hold pod")
+	case f.rules.StuckTTL != duration.Never && !f.rules.Kinds.Has(kinds.Pod) && !f.rules.Kinds.Has(kinds.Job):
+		return errors.New("--stuck-ttl deletes Pods and Jobs, so --kinds must hold pod or job")
 	}
-	f.rules.Funnel = f.convention == "funnel"
-	f.reader.Kinds, f.reader.Funnel, f.reader.Grouped = f.rules.Kinds, f.rules.Funnel, f.rules.KeepLast > 0
+	if err := f.resolveLinks(); err != nil {
+		return err
+	}
+	f.reader.Features, f.reader.Grouped = f.rules.Features(), f.rules.KeepLast > 0
 	f.rules.ByNamespaceLabels = f.reader.NamespaceSelector != nil
 	if named := f.rules.Namespaces; len(named) > 0 {
 		// An excluded namespace need not be watched, and gleaner may have no rights in it.
@@ -175,10 +185,16 @@ func (f *ruleFlags) check() (err error) {
 	return nil
 }
 
-// logWarnings reports what is probably a mistake in the kind file.
+// logWarnings reports what is probably a mistake in the flags or the kind file.
 func (f *ruleFlags) logWarnings(log *slog.Logger) {
 	for _, warning := range f.warnings {
 		log.Warn("--kind-file: "+warning, "file", f.kindFile)
+	}
+	for _, rule := range f.rules.Links {
+		if !slices.ContainsFunc(f.rules.Kinds, rule.AppliesTo) {
+			log.Warn("a link or a convention has no effect, because --kinds holds none of the kinds that it applies to", "label", rule.Label,
+				"kinds", strings.Join(f.known.Where(rule.AppliesTo).Names(), ","))
+		}
 	}
 	if unused := f.known.Where(func(k *kinds.Kind) bool { return k.FromFile && !f.rules.Kinds.Has(k) }); len(unused) > 0 {
 		log.Warn("--kind-file defines kinds that --kinds does not name, so they are left alone", "kinds", strings.Join(unused.Names(), ","))

@@ -47,6 +47,7 @@ type Response struct {
 	// Kind is the kind as --kinds spells it.
 	Kind         string              `json:",omitempty"`
 	Pending      *store.Record       `json:",omitempty"`
+	Note         *store.Note         `json:",omitempty"`
 	Deleted      *store.Deletion     `json:",omitempty"`
 	HistorySince time.Time           `json:",omitzero"`
 	Explanation  *report.Explanation `json:",omitempty"`

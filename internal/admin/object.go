@@ -30,6 +30,9 @@ func (s *Server) object(ctx context.Context, request Request, versions kinds.Set
 	if response.Pending, err = s.Store.PendingRecord(ref); err != nil {
 		return response, err
 	}
+	if response.Note, err = s.Store.NoteOf(ref); err != nil {
+		return response, err
+	}
 	if response.Deleted, err = s.Store.LastDeletion(ref); err != nil {
 		return response, err
 	}

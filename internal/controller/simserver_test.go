@@ -102,6 +102,11 @@ func (s *sim) Find(_ context.Context, key object.Key) (*object.Object, error) {
 }
 
 func (s *sim) list(q cluster.Query, visit func(*item)) error {
+	// The simulation has no CronJobs or Deployments. If each of those empty lists could fail as often as any request, few PVCs would ever go.
+	if q.Kind.Rule == kinds.NeverDeleted && !s.chance(8) {
+		s.checkPermitted("list", q.Kind)
+		return nil
+	}
 	var listed []*item
 	err := s.request("list", object.Key{Kind: q.Kind, Namespace: q.Namespace}, func() error {
 		listed = sorted(s.objects, q.Kind)
@@ -125,6 +130,11 @@ func (s *sim) List(_ context.Context, q cluster.Query, visit func(*object.Object
 func (s *sim) Any(context.Context, cluster.Query) (string, bool, error) {
 	s.fail("Pods were listed by a selector, although none has many labels")
 	return "", false, nil
+}
+
+func (s *sim) ServedVersions(context.Context, *kinds.Kind) ([]string, error) {
+	s.fail("discovery was asked, although no list has had a 404")
+	return nil, nil
 }
 
 func (s *sim) ListLabels(_ context.Context, q cluster.Query, visit func(string, labels.Set)) error {

@@ -50,7 +50,7 @@ func (s *sim) change(old *item) {
 		next.unarchived = !next.unarchived
 	case kind == kinds.EndpointSlice && roll < 4:
 		next.endpoints, next.generation = !next.endpoints, next.generation+1
-	case (kind == kinds.Service || kind == kinds.PVC) && roll < 6:
+	case (kind == kinds.Service || kind == kinds.PVC || kind == kinds.EndpointSlice) && roll < 7:
 		return
 	default:
 		s.remove(old)
@@ -90,6 +90,9 @@ func (s *sim) create(key object.Key) {
 			next.job = "never-created"
 		}
 	case kinds.EndpointSlice:
+		if s.chance(3) {
+			next.service = "never-created"
+		}
 		if service := s.objects[s.key(kinds.Service, next.service)]; service != nil && s.chance(2) {
 			next.serviceUID = service.uid
 		}
@@ -177,7 +180,7 @@ func (s *sim) watch() {
 	case s.stalled[kind] && !s.synced.Has(kind) && s.chance(2):
 		s.stalled[kind] = false
 	case s.stalled[kind]:
-	case !s.synced.Has(kind) || s.down[kind] || s.chance(30):
+	case !s.synced.Has(kind) || s.down[kind] || s.chance(60):
 		s.relist(kind)
 	case s.chance(30):
 		s.note("the watch of %s is down", kind.Name)

@@ -40,7 +40,7 @@ func (d *daemon) explain(ctx context.Context, key object.Key) (report.Explanatio
 	if !synced {
 		return report.Explanation{}, errors.New("the daemon's caches have not synced yet; try again, or see its log")
 	}
-	explanation, err := plan.Explain(ctx, d.Client, d.Rules, key, assessment)
+	explanation, err := plan.Explain(ctx, d.Client, d.Rules, key, assessment, d.Log)
 	if assessment.Verdict.Pending() {
 		if obstacle := c.Deleter.Obstacle(assessment.Object.Key); obstacle != "" {
 			explanation.Facts = append(explanation.Facts, policy.Fact{Name: "Held up", Value: obstacle})

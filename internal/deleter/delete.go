@@ -119,9 +119,13 @@ func (d *Deleter) verify(ctx context.Context, a *attempt) (verified bool, err er
 		return false, fmt.Errorf("cannot verify the verdict with the API server: %w", err)
 	}
 	if contradiction != nil {
-		d.config.Log.Info("not an orphan after all; its grace period restarts", record.LogAttrs(record.New(a.object, *contradiction))...)
+		message := "not an orphan after all; its grace period restarts"
+		if !a.verdict.Timer.Running() {
+			message = "still needed; gleaner will look again later"
+		}
+		d.config.Log.Info(message, record.LogAttrs(record.New(a.object, *contradiction))...)
 		d.observers.foundInUse(key)
-		d.config.Tracker.RestartGrace(key, a.object.UID)
+		d.config.Tracker.MarkInUse(key, a.object.UID, *contradiction)
 		return false, nil
 	}
 	if due, err := d.stillDue(a); !due { // guard: evaluate-after-verify

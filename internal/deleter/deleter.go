@@ -28,7 +28,7 @@ var ErrDeferred = errors.New("deferred")
 // Tracker is the source of verdicts. Package tracker documents its methods.
 type Tracker interface {
 	Due(key object.Key) (*object.Object, policy.Verdict, error)
-	RestartGrace(key object.Key, uid types.UID)
+	MarkInUse(key object.Key, uid types.UID, kept policy.Verdict)
 	MarkHandled(key object.Key, uid types.UID)
 	MarkDeleted(key object.Key, uid types.UID)
 }
@@ -72,7 +72,7 @@ type Deleter struct {
 
 // New loads the intents that an earlier process left in the store.
 func New(config Config) (*Deleter, error) {
-	d := &Deleter{config: config, limiter: newLimiter(config), verifier: verify.New(config.Cluster, config.Features, config.Clock)}
+	d := &Deleter{config: config, limiter: newLimiter(config), verifier: verify.New(config.Cluster, config.Features, config.Clock, config.Log)}
 	d.due = queue.New(queue.Options[object.Key]{Now: config.Clock.Now, Name: queueName, Metrics: config.Metrics.Workqueue(), Lane: laneOf})
 	d.turns = newTurns(config, d.due)
 	d.intents = newIntents(config.Store, d.limiter.hasBudget)

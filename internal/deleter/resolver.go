@@ -41,7 +41,7 @@ func (r *resolver) load() error {
 		if err != nil {
 			return err
 		}
-		if key, ok := record.Key(d.Record, r.config.Features.Kinds); ok { // guard: resolve-after-crash
+		if key, ok := record.Key(d.Ref, d.APIVersion, r.config.Features.Kinds); ok { // guard: resolve-after-crash
 			r.intents.markUnconfirmed(key, d)
 			r.queue.Add(key)
 		}

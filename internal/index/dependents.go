@@ -28,6 +28,11 @@ func (x *Index) Dependents(o *object.Object, visit func(key object.Key, restartG
 		case l.Relation == object.Uses, l.Relation == object.Subdomain:
 			visit(o.Target(l), true)
 			visitLinked(o.Target(l), object.Backs)
+		case l.Relation == object.HasLabel:
+			visitLinked(o.Target(l), object.BelongsToLabel)
+		case l.Relation == object.RunsFor:
+			// The fingerprint of a stuck Job covers its Pods.
+			visit(o.Target(l), false)
 		case o.Kind.Rule == kinds.EndpointSliceRule:
 			// The Service's fingerprint covers its EndpointSlices, so it restarts the grace period if the change matters.
 			visit(o.Target(l), false)

@@ -21,7 +21,8 @@ import (
 // a Job is gone before the event had restarted the grace period of the Job's Service.
 type Index struct {
 	namespaces map[string]*namespaceIndex
-	synced     map[string]kinds.Set
+	// synced and unserved are by namespace. The empty name stands for all.
+	synced, unserved map[string]kinds.Set
 }
 
 // namespaceIndex holds the objects of one namespace.
@@ -41,7 +42,7 @@ func (x *Index) in(namespace string) *namespaceIndex {
 
 // New returns an empty index.
 func New() *Index {
-	return &Index{namespaces: map[string]*namespaceIndex{}, synced: map[string]kinds.Set{}}
+	return &Index{namespaces: map[string]*namespaceIndex{}, synced: map[string]kinds.Set{}, unserved: map[string]kinds.Set{}}
 }
 
 // MarkSynced notes that every object of the kind in the namespace has been put. An empty namespace stands for all.
@@ -52,6 +53,21 @@ func (x *Index) MarkSynced(kind *kinds.Kind, namespace string) {
 // Synced reports whether an object of the kind that is not here can be taken as absent from the namespace.
 func (x *Index) Synced(kind *kinds.Kind, namespace string) bool {
 	return x.synced[""].Has(kind) || x.synced[namespace].Has(kind)
+}
+
+// SetServed notes whether a custom resource is being read at this version. It reports whether that is a change.
+func (x *Index) SetServed(kind *kinds.Kind, namespace string, served bool) (changed bool) {
+	changed = x.unserved[namespace].Has(kind) == served
+	x.unserved[namespace] = x.unserved[namespace].Where(func(k *kinds.Kind) bool { return k != kind })
+	if !served {
+		x.unserved[namespace] = x.unserved[namespace].With(kind)
+	}
+	return changed
+}
+
+// Served is false for a version that is not being read. That the index holds no object of it then says nothing.
+func (x *Index) Served(kind *kinds.Kind, namespace string) bool {
+	return !x.unserved[""].Has(kind) && !x.unserved[namespace].Has(kind)
 }
 
 // Put adds o, in place of any object with the same key.

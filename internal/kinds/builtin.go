@@ -10,7 +10,8 @@ import (
 )
 
 const (
-	rbacGroup = "rbac.authorization.k8s.io"
+	rbacGroup       = "rbac.authorization.k8s.io"
+	networkingGroup = "networking.k8s.io"
 
 	workloadNotRestorable = "a workload would run again, so its manifest is not stored"
 )
@@ -32,21 +33,43 @@ var (
 	Namespace = kubernetesKind(Kind{Kind: "Namespace", ClusterScoped: true})
 )
 
+// The kinds that are read only for their Pod templates.
+var (
+	CronJob     = kubernetesKind(Kind{Kind: "CronJob", Group: "batch", Format: Typed})
+	Deployment  = kubernetesKind(Kind{Kind: "Deployment", Group: "apps", Format: Typed})
+	StatefulSet = kubernetesKind(Kind{Kind: "StatefulSet", Group: "apps", Format: Typed})
+	DaemonSet   = kubernetesKind(Kind{Kind: "DaemonSet", Group: "apps", Format: Typed})
+)
+
 // The companions. A new one that no Go code needs to name can be written straight into the list at the end.
 var (
-	podSpecs = Set{Job, Pod}
+	podSpecs  = Set{Job, Pod}
+	templates = Set{CronJob, Deployment, StatefulSet, DaemonSet}
+	inPodSpec = Companion{UsedBy: podSpecs, AlsoUsedBy: templates}
 
-	ConfigMap      = companion(Kind{Kind: "ConfigMap", Aliases: []string{"cm"}}, Companion{UsedBy: podSpecs})
-	Secret         = companion(Kind{Kind: "Secret", NotRestorable: "a Secret is never read or stored"}, Companion{UsedBy: podSpecs})
-	ServiceAccount = companion(Kind{Kind: "ServiceAccount", Aliases: []string{"sa"}}, Companion{UsedBy: podSpecs})
+	ConfigMap = companion(Kind{Kind: "ConfigMap", Aliases: []string{"cm"}}, inPodSpec)
+	Secret    = companion(
+		Kind{Kind: "Secret", NotRestorable: "a Secret is never read or stored"},
+		Companion{UsedBy: podSpecs, AlsoUsedBy: templates.With(ServiceAccount, Ingress)})
+	ServiceAccount = companion(Kind{Kind: "ServiceAccount", Aliases: []string{"sa"}, Format: Typed}, inPodSpec)
 	Role           = companion(Kind{Kind: "Role", Group: rbacGroup}, Companion{UsedBy: Set{RoleBinding}})
-	RoleBinding    = companion(Kind{Kind: "RoleBinding", Group: rbacGroup, Format: Typed}, Companion{UsedBy: podSpecs, UsedThrough: ServiceAccount})
-	PVC            = companion(Kind{Kind: "PersistentVolumeClaim", Aliases: []string{"pvc"}, Format: Typed, NotRestorable: "a manifest would not bring its data back, so none is stored"}, Companion{UsedBy: podSpecs})
-	PV             = companion(
+	RoleBinding    = companion(
+		Kind{Kind: "RoleBinding", Group: rbacGroup, Format: Typed},
+		Companion{UsedBy: podSpecs, AlsoUsedBy: templates, UsedThrough: ServiceAccount})
+	PVC = companion(
+		Kind{Kind: "PersistentVolumeClaim", Aliases: []string{"pvc"}, Format: Typed, NotRestorable: "a manifest would not bring its data back, so none is stored"},
+		Companion{UsedBy: podSpecs, AlsoUsedBy: templates, HoldsData: true})
+	PV = companion(
 		Kind{Kind: "PersistentVolume", Aliases: []string{"pv"}, ClusterScoped: true, Format: Typed},
-		Companion{UsedBy: podSpecs, UsedThrough: PVC, BelongsTo: PVC})
+		Companion{UsedBy: podSpecs, AlsoUsedBy: templates, UsedThrough: PVC, BelongsTo: PVC, HoldsData: true})
+	Ingress = companion(Kind{Kind: "Ingress", Group: networkingGroup, Resource: "ingresses", Aliases: []string{"ing"}, Format: Typed}, Companion{RoutesToServices: true})
 
-	companions = Set{ConfigMap, Secret, ServiceAccount, Role, RoleBinding, PVC, PV}
+	selectsPods = Companion{UsedBy: podSpecs, AlsoUsedBy: templates, SelectsPods: true}
+	companions  = Set{
+		ConfigMap, Secret, ServiceAccount, Role, RoleBinding, PVC, PV, Ingress,
+		companion(Kind{Kind: "NetworkPolicy", Group: networkingGroup, Resource: "networkpolicies", Aliases: []string{"netpol"}, Format: Typed}, selectsPods),
+		companion(Kind{Kind: "PodDisruptionBudget", Group: "policy", Aliases: []string{"pdb"}, Format: Typed}, selectsPods),
+	}
 )
 
 // kubernetesKind fills in the names that follow from k.Kind.
@@ -71,6 +94,13 @@ var customWorkloads = sync.OnceValue(func() Set {
 	}
 	return entries.kinds()
 })
+
+func builtinWorkload(name string) *Kind {
+	return customWorkloads()[slices.IndexFunc(customWorkloads(), func(k *Kind) bool { return k.Name == name })]
+}
+
+// SparkApplication is the kind that a driver Pod of the Spark operator waits for.
+func SparkApplication() *Kind { return builtinWorkload("sparkapplication") }
 
 // Default is what gleaner deletes if --kinds is not given.
 func Default() Set { return Set{Job, Service, EndpointSlice} }

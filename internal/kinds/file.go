@@ -31,6 +31,9 @@ func ReadFile(path string) (all Set, warnings []string, err error) {
 	return all, warnings, nil
 }
 
+// reservedNames are the kinds whose full names no entry may take. A kind that is built in later cannot join them, because a file may already use its name.
+var reservedNames = Set{Job, Service, EndpointSlice, Pod, ConfigMap, Secret, ServiceAccount, Role, RoleBinding, PVC, PV}
+
 // addToBuiltin lets the user's entries win wherever they clash with a built-in kind. A later
 // release may build in a kind or a short name that a file already has, and the file must keep working.
 func addToBuiltin(data []byte, builtin Set) (Set, []string, error) {
@@ -41,10 +44,15 @@ func addToBuiltin(data []byte, builtin Set) (Set, []string, error) {
 	remaining := slices.Clone(builtin)
 	for _, e := range added {
 		e.kind.FromFile = true
-		protections := *e.kind.Workload
+		var protections Workload
+		if e.kind.Workload != nil {
+			protections = *e.kind.Workload
+		}
 		for _, other := range builtin {
 			sameResource := other.Qualified() == e.kind.Qualified()
 			switch {
+			case sameResource && (other.Rule != WorkloadRule || e.kind.Rule != WorkloadRule):
+				return nil, nil, fmt.Errorf("%s, resource: gleaner has rules of its own for %s; remove the entry, and name %s in --kinds", e.location, other.Qualified(), other.Name)
 			case sameResource && other.Version == e.kind.Version:
 				e.kind.takePlaceOf(other)
 				remaining = remaining.Where(func(k *Kind) bool { return k.GVR() != other.GVR() })
@@ -57,7 +65,7 @@ func addToBuiltin(data []byte, builtin Set) (Set, []string, error) {
 					}
 				}
 			case !overlap(e.kind.fullNames(), other.Spellings()):
-			case !other.CRD && overlap(e.kind.fullNames(), other.fullNames()):
+			case reservedNames.Has(other) && overlap(e.kind.fullNames(), other.fullNames()):
 				return nil, nil, fmt.Errorf("%s, name: %s is taken by %s", e.location, e.kind.Name, other.Qualified())
 			default:
 				// The store and the metrics tell kinds apart by their names.
@@ -71,7 +79,7 @@ func addToBuiltin(data []byte, builtin Set) (Set, []string, error) {
 
 // takePlaceOf gives k the names of a built-in kind, and everything by which that kind keeps an object.
 func (k *Kind) takePlaceOf(builtin *Kind) {
-	k.Aliases = slices.DeleteFunc(builtin.Spellings(), func(name string) bool { return slices.Contains(k.fullNames(), name) })
+	k.Aliases = append(k.Aliases, slices.DeleteFunc(builtin.Spellings(), func(name string) bool { return slices.Contains(k.Spellings(), name) })...)
 	w, replaced := k.Workload, builtin.Workload
 	w.Holds, w.MinTTLs = slices.Concat(replaced.Holds, w.Holds), slices.Concat(replaced.MinTTLs, w.MinTTLs)
 	if !w.OwnTTL.IsSet() && replaced.OwnTTL.IsSet() {

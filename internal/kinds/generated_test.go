@@ -24,10 +24,19 @@ type permission struct {
 
 // permissionsOf leaves out Namespaces, for which the chart chooses between a Role and a ClusterRole.
 func permissionsOf(kind *Kind) (all []permission) {
-	for _, feature := range []struct {
+	type feature struct {
 		name string
 		on   Features
-	}{{"", Features{}}, {"adopt", Features{Adopt: true}}, {"funnel", Features{Funnel: true}}, {"missingServiceTTL", Features{MissingServiceTTL: true}}} {
+	}
+	features := []feature{{"", Features{}}, {"adopt", Features{Adopt: true}}, {"missingServiceTTL", Features{MissingServiceTTL: true}}, {"stuckTTL", Features{Stuck: true}}}
+	for _, c := range Conventions() {
+		on := Features{Funnel: c == Funnel}
+		if c.Links != nil {
+			on.Links = c.Links(Builtin())
+		}
+		features = append(features, feature{c.Name, on})
+	}
+	for _, feature := range features {
 		feature.on.Kinds = Set{kind}
 		for _, need := range kind.Needs(feature.on) {
 			for _, verb := range need.Verbs(false) {
@@ -52,9 +61,18 @@ func TestGeneratedPermissionsOfTheChart(t *testing.T) {
 	type entry struct {
 		Spellings   []string     `json:"spellings,omitempty"`
 		Permissions []permission `json:"permissions"`
+		// AsParent is what a link needs of its parent's kind. TakesLinks is whether links apply to the kind.
+		AsParent   []permission `json:"asParent,omitempty"`
+		TakesLinks bool         `json:"takesLinks,omitempty"`
 	}
 	var lines []string
-	add := func(name string, e entry) {
+	add := func(name string, spellings []string, kind *Kind) {
+		e := entry{Spellings: spellings, Permissions: permissionsOf(kind), TakesLinks: LinkRule{}.AppliesTo(kind)}
+		if kind.Rule == WorkloadRule {
+			for _, verb := range parent(kind, Cached).Verbs(false) {
+				e.AsParent = append(e.AsParent, permission{Group: kind.Group, Resource: kind.Resource, Verb: verb})
+			}
+		}
 		data, err := json.Marshal(e)
 		if err != nil {
 			t.Fatal(err)
@@ -62,12 +80,13 @@ func TestGeneratedPermissionsOfTheChart(t *testing.T) {
 		lines = append(lines, `  "`+name+`": `+string(data))
 	}
 	for _, kind := range firstVersions() {
-		add(kind.Name, entry{kind.Spellings(), permissionsOf(kind)})
+		add(kind.Name, kind.Spellings(), kind)
 	}
-	// The chart copies this entry for each of customKinds, and fills in the group and the resource.
+	// The chart copies one of these entries for each of customKinds, and fills in the group and the resource.
 	custom := *customWorkloads()[0]
 	custom.Group, custom.Resource = "", ""
-	add("CUSTOM", entry{Permissions: permissionsOf(&custom)})
+	add("CUSTOM", nil, &custom)
+	add("CUSTOM_COMPANION", nil, &Kind{Rule: CompanionRule, Companion: &Companion{}})
 	golden.File(t, "charts/gleaner/files/kinds.json", []byte("{\n"+strings.Join(lines, ",\n")+"\n}\n"))
 }
 
@@ -105,7 +124,7 @@ func describeTest(test Test) string {
 		text = golden.Code(test.Field.String()) + " is " + golden.Code(test.Values...)
 	}
 	if test.CEL != nil {
-		text = describeSource(Source{CEL: test.CEL})
+		text = golden.Code(test.CEL.Source)
 	}
 	if test.OnlyIf != nil {
 		text += " and " + describeTest(*test.OnlyIf)
@@ -113,18 +132,10 @@ func describeTest(test Test) string {
 	return text
 }
 
-func describeSource(source Source) string {
-	if source.CEL != nil {
-		return golden.Code(strings.Join(strings.Fields(source.CEL.Source), " "))
-	}
-	return golden.Code(source.Field.String())
-}
-
 func TestGeneratedWorkloads(t *testing.T) {
-	rows := [][]string{{"Kind", "API version", "Succeeded", "Failed", "Own TTL"}}
+	rows := [][]string{{"Kind", "Short names", "API version", "Succeeded", "Failed"}}
 	for _, k := range customWorkloads() {
-		w := k.Workload
-		rows = append(rows, []string{golden.Code(k.Name), golden.Code(k.APIVersion()), describeTest(w.Succeeded), describeTest(w.Failed), describeSource(w.OwnTTL)})
+		rows = append(rows, []string{golden.Code(k.Name), golden.Code(k.Aliases...), golden.Code(k.APIVersion()), describeTest(k.Workload.Succeeded), describeTest(k.Workload.Failed)})
 	}
 	golden.Section(t, "docs/systems.md", "workloads", golden.Table(rows))
 }
@@ -133,10 +144,16 @@ func TestGeneratedCompanions(t *testing.T) {
 	rows := [][]string{{"Kind", "Stays while it is used by", "Restorable"}}
 	for _, k := range companions {
 		var users []string
-		for _, user := range k.Companion.UsedBy {
-			users = append(users, "a "+user.Kind)
+		for _, user := range slices.Concat(k.Companion.UsedBy, k.Companion.AlsoUsedBy) {
+			users = append(users, user.Kind)
 		}
-		usedBy, restorable := strings.Join(users, " or "), "Yes"
+		usedBy, restorable := strings.Join(users, ", "), "Yes"
+		if k.Companion.SelectsPods {
+			usedBy += ", if its selector matches the Pod or the Pod template"
+		}
+		if k.Companion.RoutesToServices {
+			usedBy = "A backend Service that has an endpoint"
+		}
 		if through := k.Companion.UsedThrough; through != nil {
 			usedBy += ", through its " + through.Kind
 		}
@@ -145,7 +162,7 @@ func TestGeneratedCompanions(t *testing.T) {
 		}
 		rows = append(rows, []string{golden.Code(k.Name), usedBy, restorable})
 	}
-	golden.Section(t, "docs/systems.md", "companions", golden.Table(rows))
+	golden.Section(t, "docs/companions.md", "companions", golden.Table(rows))
 }
 
 func TestGeneratedKindFileExamples(t *testing.T) {

@@ -28,7 +28,8 @@ type Kind struct {
 	Format Format
 	// PageSize is the number of objects in one page of a list. Zero stands for the default.
 	PageSize int64
-	Watched  Selection
+	// Watched is the usual selection. Features.Selection gives the one in use.
+	Watched Selection
 	// IndexedByUID is worth its memory for a kind that many objects name by UID. Other kinds are scanned.
 	IndexedByUID bool
 	// UnfinishedSelector is a field selector for the objects that may still run, if the kind has such a field.
@@ -54,7 +55,7 @@ const (
 	WorkloadRule
 	ServiceRule
 	EndpointSliceRule
-	// CompanionRule is for something that a launcher creates beside a Job, such as a ConfigMap.
+	// CompanionRule is for something that a launcher creates beside a workload, such as a ConfigMap.
 	CompanionRule
 )
 
@@ -78,19 +79,28 @@ type Selection uint8
 const (
 	AllObjects Selection = iota
 	FinishedPods
-	// LabelledObjects are those with a label that ties them to a Job.
+	// LabelledObjects are those with a label that ties them to a parent.
 	LabelledObjects
 )
 
-// Companion says what keeps a companion after its Job is gone.
+// Companion says what keeps a companion after its parent is gone.
 type Companion struct {
 	// UsedBy are the kinds whose objects keep the companion while they refer to it.
 	UsedBy Set
+	// AlsoUsedBy are further such kinds. gleaner/job and Funnel's labels are exact enough to do without the permission to list
+	// them, but other links are not. If this is not empty, the unfinished objects of all enabled workload kinds count too.
+	AlsoUsedBy Set
 	// UsedThrough is set if UsedBy never refer to the companion itself, but to an object of this kind
 	// that the companion names. A Pod, for example, uses a RoleBinding through its ServiceAccount.
 	UsedThrough *Kind
 	// BelongsTo is a kind, besides Job, whose object must be gone before the companion goes.
 	BelongsTo *Kind
+	// SelectsPods is set if the companion is in use by the Pods and Pod templates that its selector matches, and not by references to it.
+	SelectsPods bool
+	// RoutesToServices is set if the companion is in use while one of the Services that it names has an endpoint.
+	RoutesToServices bool
+	// HoldsData is set if a wrong deletion could lose data, so that no manifest makes up for it.
+	HoldsData bool
 }
 
 // APIVersion is the apiVersion of the kind's manifests.

@@ -8,8 +8,25 @@ import (
 // Features are the flags that change what a kind needs.
 type Features struct {
 	// Kinds is what may be deleted.
-	Kinds                            Set
-	Funnel, Adopt, MissingServiceTTL bool
+	Kinds                                   Set
+	Funnel, Adopt, MissingServiceTTL, Stuck bool
+	// Links holds the rules of --link, and those of the Conventions.
+	Links       []LinkRule
+	Conventions []*Convention
+}
+
+// Selection says which of a kind's objects are watched. A Pod that runs is cached only for a feature that needs it.
+func (on Features) Selection(kind *Kind) Selection {
+	podIsParent := func(r LinkRule) bool { return r.Parent.Has(Pod) && slices.ContainsFunc(on.Kinds, r.AppliesTo) }
+	if kind == Pod && (on.Stuck || slices.ContainsFunc(on.Links, podIsParent)) { // guard: running-parents-are-cached
+		return AllObjects
+	}
+	return kind.Watched
+}
+
+// OnlyAsParent reports whether a watched kind's metadata is all that the rules read.
+func (on Features) OnlyAsParent(kind *Kind) bool {
+	return !on.Kinds.Has(kind) && (kind.CRD || (kind == Pod && !on.Stuck))
 }
 
 // Need is one thing that gleaner must read or write in order to delete the objects of a kind.
@@ -23,6 +40,8 @@ type Need struct {
 	SkippedInDryRun bool
 	// Optional is whether gleaner works without the permission for Verb. The chart grants it all the same.
 	Optional bool
+	// Template is whether a user only says what future Pods will need, so that a list of such users may be older than a list of Pods.
+	Template bool
 }
 
 // Purpose says what the objects of a needed kind are to the object that may be deleted.
@@ -44,6 +63,12 @@ const (
 	AsOwner
 	// AsSubdomain is the Service that gives a Job's Pods their DNS names.
 	AsSubdomain
+	// AsBackend is a Service to which an Ingress routes.
+	AsBackend
+	// AsOwnPod is a Pod of a Job.
+	AsOwnPod
+	// AsApplication is the SparkApplication of a driver Pod.
+	AsApplication
 )
 
 // Caching says whether a rule reads a needed kind from an informer's cache.
@@ -68,13 +93,17 @@ func (k *Kind) Needs(on Features) Needs {
 	switch {
 	case k == Job:
 		needs = append(needs, jobNeeds(on)...)
+	case k == Pod:
+		// Without this permission, the drivers of the Spark operator stay.
+		needs = append(needs, Need{Kind: SparkApplication(), As: AsApplication, Verb: "list", Optional: true})
 	case k.Rule == ServiceRule:
 		needs = append(needs, serviceNeeds(on)...)
 	case k.Rule == EndpointSliceRule:
 		needs = append(needs, parent(Service, Cached))
 	case k.Rule == CompanionRule:
-		needs = append(needs, k.Companion.needs(on)...)
+		needs = append(needs, k.Companion.needs(on, len(on.LinksOf(k)) > 0)...)
 	}
+	needs = append(needs, on.linkNeeds(k)...)
 	needs = append(needs, Need{Kind: k, Verb: "delete", SkippedInDryRun: true})
 	if k.Restorable() {
 		// Without get, the manifest is read by listing the object's name.
@@ -92,6 +121,9 @@ func jobNeeds(on Features) Needs {
 	needs := Needs{{Kind: Service, As: AsSubdomain, Cache: CachedIfWatched}}
 	if on.MissingServiceTTL {
 		needs = Needs{{Kind: Service, As: AsSubdomain, Cache: Cached, Verb: "get"}}
+	}
+	if on.Stuck {
+		needs = append(needs, Need{Kind: Pod, As: AsOwnPod, Cache: Cached, Verb: "list"})
 	}
 	if on.Funnel {
 		// An executor Job belongs to a worker Job.
@@ -116,7 +148,7 @@ func serviceNeeds(on Features) Needs {
 	return needs
 }
 
-func (c *Companion) needs(on Features) Needs {
+func (c *Companion) needs(on Features, hasLinkRule bool) Needs {
 	// Another companion is cached only if it may be deleted too. If it is not, the live check still finds it.
 	caching := func(kind *Kind) Caching {
 		if kind.Watched == AllObjects || (kind.Watched == LabelledObjects && on.Kinds.Has(kind)) {
@@ -125,6 +157,19 @@ func (c *Companion) needs(on Features) Needs {
 		return NotCached
 	}
 	needs := Needs{parent(Job, Cached)}
+	// The live checks list the users in this order. Pods come last, because their list must be the freshest.
+	for _, user := range c.AlsoUsedBy {
+		needs = append(needs, Need{Kind: user, As: AsUser, Verb: "list", Optional: !hasLinkRule, Template: true})
+	}
+	for _, user := range on.Kinds {
+		if user.Workload != nil && len(c.AlsoUsedBy) > 0 && !c.SelectsPods {
+			// A custom workload can be very large, so it is listed again only where data is at stake.
+			needs = append(needs, Need{Kind: user, As: AsUser, Cache: Cached, Verb: map[bool]string{true: "list"}[c.HoldsData], Template: true})
+		}
+	}
+	if c.RoutesToServices {
+		needs = append(needs, Need{Kind: Service, As: AsBackend, Verb: "list"}, Need{Kind: EndpointSlice, As: AsEndpoints, Verb: "list"})
+	}
 	for _, user := range c.UsedBy {
 		needs = append(needs, Need{Kind: user, As: AsUser, Cache: caching(user), Verb: "list"})
 	}
@@ -171,14 +216,16 @@ func (on Features) Watched() Set {
 
 // InListOrder sorts the set so that each kind comes before the kinds whose objects can keep its objects, as a Job
 // keeps its Service. If a Job and its Service are created between two lists, the Service then never looks like an orphan.
-func (s Set) InListOrder() Set {
+func (s Set) InListOrder(on Features) Set {
 	rank := map[*Kind]int{}
 	// A rank must exceed the ranks of all kinds that depend on it, even indirectly. Each round carries the ranks one step further.
 	for range s {
 		for _, k := range s {
-			needs := k.Needs(Features{Kinds: s})
+			needs := k.Needs(on)
 			for _, need := range slices.Concat(needs.As(AsParent), needs.As(AsUser)) {
-				rank[need.Kind] = max(rank[need.Kind], rank[k]+1)
+				if need.Kind != k {
+					rank[need.Kind] = max(rank[need.Kind], rank[k]+1)
+				}
 			}
 		}
 	}

@@ -25,7 +25,7 @@ func TestParentsAndUsersAreListedAfterWhatTheyKeep(t *testing.T) {
 	reversed := Builtin()
 	slices.Reverse(reversed)
 	for _, set := range []Set{Builtin(), reversed} {
-		order := set.InListOrder()
+		order := set.InListOrder(Features{Kinds: set})
 		for _, pair := range [][2]*Kind{{EndpointSlice, Service}, {Service, Job}, {Role, RoleBinding}, {RoleBinding, Job}, {PV, PVC}, {PVC, Job}, {Secret, Job}} {
 			if slices.Index(order, pair[0]) > slices.Index(order, pair[1]) {
 				t.Errorf("%s is listed after %s", pair[0].Name, pair[1].Name)

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/kubernetes/scheme"
 
 	"gleaner/internal/duration"
@@ -21,8 +22,10 @@ import (
 var (
 	nameForm       = form{regexp.MustCompile(`^(?i)[a-z][a-z0-9-]{0,62}$`), "sparkapplication"}
 	resourceForm   = form{nameForm.pattern, "sparkapplications"}
+	shortNameForm  = form{nameForm.pattern, "sparkapp"}
+	boolForm       = form{regexp.MustCompile(`^(?i)(true|false)$`), "true"}
 	kindForm       = form{nameForm.pattern, "SparkApplication"}
-	apiVersionForm = form{regexp.MustCompile(`^(?i)[a-z0-9][a-z0-9.-]*/[a-z0-9]+$`), "sparkoperator.k8s.io/v1beta2"}
+	apiVersionForm = form{regexp.MustCompile(`^(?i)([a-z0-9][a-z0-9.-]*/[a-z0-9]+|v1)$`), "sparkoperator.k8s.io/v1beta2"}
 	pathForm       = form{regexp.MustCompile(`^(\.?[\w-]+)(\.[\w-]+)*$`), "status.state.phase"}
 	wordForm       = form{regexp.MustCompile(`^[^,]+$`), "Completed"}
 	celForm        = form{regexp.MustCompile(`\S`), `"object.status.phase == 'Done'"`}
@@ -95,15 +98,50 @@ func describeEntry(node *yaml.Node, number int) string {
 	return fmt.Sprint("entry ", number)
 }
 
+var (
+	commonKeys   = []string{"name", "shortNames", "apiVersion", "kind", "resource", "companion"}
+	workloadKeys = []string{"succeeded", "failed", "finishTime", "ownTTL", "minTTL", "holds", "cleanPodPolicy"}
+)
+
 func (p *parser) kind(node *yaml.Node) *Kind {
-	m := p.mapping(node, "", "name", "apiVersion", "kind", "resource", "succeeded", "failed", "finishTime", "ownTTL", "minTTL", "holds", "cleanPodPolicy")
-	k := &Kind{Name: strings.ToLower(m.required("name", nameForm)), Rule: WorkloadRule, CRD: true, Format: Unstructured, NotRestorable: workloadNotRestorable}
-	k.Group, k.Version, _ = strings.Cut(strings.ToLower(m.required("apiVersion", apiVersionForm)), "/")
+	m := p.mapping(node, "", slices.Concat(commonKeys, workloadKeys)...)
+	k := &Kind{Name: strings.ToLower(m.required("name", nameForm))}
+	version, err := schema.ParseGroupVersion(strings.ToLower(m.required("apiVersion", apiVersionForm)))
+	if err != nil {
+		p.fail(node, "apiVersion", "%v", err)
+	}
+	k.Group, k.Version, k.CRD = version.Group, version.Version, version.Group != ""
 	k.Kind, k.Resource = m.required("kind", kindForm), strings.ToLower(m.required("resource", resourceForm))
+	if m.has("shortNames") {
+		for _, name := range m.list("shortNames") {
+			k.Aliases = append(k.Aliases, strings.ToLower(m.scalar(resolve(name), "shortNames", shortNameForm)))
+		}
+	}
+	if m.has("companion") && strings.EqualFold(m.required("companion", boolForm), "true") {
+		m.companion(k)
+	} else {
+		m.workload(k)
+	}
+	return k
+}
+
+// companion completes a kind that gleaner knows nothing about but its labels.
+func (m mapping) companion(k *Kind) {
+	k.Rule, k.Watched, k.Companion = CompanionRule, LabelledObjects, &Companion{}
+	for _, key := range workloadKeys {
+		if m.has(key) {
+			m.fail(m.values[key], key, "only a workload has this key, and this entry is a companion")
+		}
+	}
+}
+
+func (m mapping) workload(k *Kind) {
+	p, node := m.parser, m.node
+	k.Rule, k.Format, k.NotRestorable = WorkloadRule, Unstructured, workloadNotRestorable
 	w := &Workload{
 		Succeeded: m.test("succeeded", "onlyIf"), Failed: m.test("failed"),
 		FinishTime: m.source("finishTime", expression.Time), OwnTTL: m.source("ownTTL", expression.TTL),
-		MinTTLs: m.minTTL("minTTL"), Holds: m.holds("holds"), CleanPodPolicy: m.path("cleanPodPolicy"),
+		MinTTLs: m.minTTL("minTTL"), Holds: m.holds("holds"), CleanPodPolicy: m.paths("cleanPodPolicy"),
 	}
 	k.Workload = w
 	switch {
@@ -112,11 +150,10 @@ func (p *parser) kind(node *yaml.Node) *Kind {
 	case w.FinishTime.Field != nil && strings.EqualFold(w.FinishTime.Field[0], "metadata"):
 		p.fail(m.values["finishTime"], "finishTime", "metadata does not say when a workload finished")
 	case scheme.Scheme.IsGroupRegistered(k.Group):
-		p.fail(node, "apiVersion", "%s is part of Kubernetes; only custom resources can be added", k.Group)
+		p.fail(node, "apiVersion", "%s is part of Kubernetes; only custom resources can be added as workloads", k.Group)
 	case w.FinishTime.CEL != nil && strings.Contains(w.FinishTime.CEL.Source, "creationTimestamp"):
 		p.warn(m.values["finishTime"], "finishTime", "if the TTL counts from creationTimestamp, a workload that runs for longer than its TTL is deleted as soon as it ends")
 	}
-	return k
 }
 
 // checkUnique compares k with the earlier entries of the same file. Entries for two versions of one resource share a name.
@@ -163,13 +200,27 @@ func (m mapping) path(key string) Path {
 	if !m.has(key) {
 		return nil
 	}
-	path := Path(strings.Split(strings.TrimPrefix(m.required(key, pathForm), "."), "."))
+	return m.pathAt(m.values[key], key)
+}
+
+func (m mapping) paths(key string) (paths []Path) {
+	if !m.has(key) {
+		return nil
+	}
+	for _, node := range m.list(key) {
+		paths = append(paths, m.pathAt(resolve(node), key))
+	}
+	return paths
+}
+
+func (m mapping) pathAt(node *yaml.Node, key string) Path {
+	path := Path(strings.Split(strings.TrimPrefix(m.scalar(node, key, pathForm), "."), "."))
 	isIndex := func(step string) bool {
 		_, err := strconv.Atoi(step)
 		return err == nil
 	}
 	if slices.ContainsFunc(path, isIndex) {
-		m.warn(m.values[key], m.prefix+key, "%.80q never matches an item of a list, because a path cannot hold an index; use cel, as in object.status.conditions[0].status", path.String())
+		m.warn(node, m.prefix+key, "%.80q never matches an item of a list, because a path cannot hold an index; use cel, as in object.status.conditions[0].status", path.String())
 	}
 	return path
 }

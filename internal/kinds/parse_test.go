@@ -35,7 +35,8 @@ func TestFileAsPeopleSaveItReadsAsACleanOne(t *testing.T) {
 	clean, state := spark(t), Path{"status", "applicationState", "state"}
 	want := Set{{
 		Name: "sparkapplication", Kind: "SparkApplication", Group: "sparkoperator.k8s.io", Version: "v1beta2", Resource: "sparkapplications",
-		Rule: WorkloadRule, CRD: true, FromFile: true, Format: Unstructured, NotRestorable: workloadNotRestorable,
+		// The entry takes the place of the built-in kind, and so gets its short name.
+		Aliases: []string{"sparkapp"}, Rule: WorkloadRule, CRD: true, FromFile: true, Format: Unstructured, NotRestorable: workloadNotRestorable,
 		Workload: &Workload{
 			Succeeded: Test{Field: state, Values: []string{"COMPLETED"}}, Failed: Test{Field: state, Values: []string{"FAILED"}},
 			FinishTime: Source{Field: Path{"status", "terminationTime"}}, OwnTTL: Source{Field: Path{"spec", "timeToLiveSeconds"}},

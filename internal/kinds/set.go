@@ -42,6 +42,14 @@ func (s Set) ByResource() (resources []Set) {
 	return resources
 }
 
+// versionsOf returns the set's versions of k's resource, or else k itself.
+func (s Set) versionsOf(k *Kind) Set {
+	if versions := s.Where(func(other *Kind) bool { return other.Qualified() == k.Qualified() }); len(versions) > 0 {
+		return versions
+	}
+	return Set{k}
+}
+
 // Names lists the kinds as --kinds spells them.
 func (s Set) Names() []string {
 	var names []string
@@ -64,7 +72,8 @@ func (s Set) Find(typed string) (Set, error) {
 	if i := slices.IndexFunc(found, func(k *Kind) bool { return k.FromFile && slices.Contains(k.fullNames(), name) }); i >= 0 {
 		return found.Where(func(k *Kind) bool { return k.Name == found[i].Name }), nil
 	}
-	return found, nil
+	// If a short name in the user's file is also a name of a built-in kind, only the built-in kind is meant.
+	return found.Where(func(k *Kind) bool { return k.Name == found[0].Name }), nil
 }
 
 // Compile compiles the kinds' CEL expressions, so that a mistake in one is reported before any object is read.

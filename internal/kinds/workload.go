@@ -16,9 +16,10 @@ type Workload struct {
 	// OwnTTL is the TTL after which the workload's own controller deletes it.
 	OwnTTL Source
 	// MinTTLs say how long the object's author wants it to stay. The longest applies.
-	MinTTLs        []Source
-	Holds          []Hold
-	CleanPodPolicy Path
+	MinTTLs []Source
+	Holds   []Hold
+	// CleanPodPolicy holds the fields with such a policy. Any of them can keep the Pods, but only the first can have Services deleted.
+	CleanPodPolicy []Path
 }
 
 // Path leads to a field, as in status.state.phase. It is nil if the entry names no such field.

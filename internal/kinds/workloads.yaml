@@ -53,6 +53,7 @@ kinds:
     ownTTL: spec.runPolicy.ttlSecondsAfterFinished
     cleanPodPolicy: spec.runPolicy.cleanPodPolicy
 
+  # An evicted worker sets the condition Failed, while the operator carries on.
   - name: mpijob
     apiVersion: kubeflow.org/v1
     kind: MPIJob
@@ -60,15 +61,26 @@ kinds:
     succeeded: {condition: Succeeded}
     failed: {condition: Failed}
     ownTTL: spec.runPolicy.ttlSecondsAfterFinished
-    cleanPodPolicy: spec.runPolicy.cleanPodPolicy
+    cleanPodPolicy: [spec.runPolicy.cleanPodPolicy, spec.cleanPodPolicy]
+    holds:
+      - cel: >-
+          object.status.?completionTime.orValue(null) == null &&
+          object.status.conditions.exists(c, c.type == 'Failed' && c.status == 'True' && c.?reason.orValue('') == 'MPIJobEvicted')
+        message: One of its workers was evicted, and its operator may still carry on.
 
-  # At this version ttlSecondsAfterFinished is the life of the launcher Job, not of the MPIJob.
+  # At this version ttlSecondsAfterFinished is the life of the launcher Job, which goes with the MPIJob.
   - name: mpijob
     apiVersion: kubeflow.org/v2beta1
     kind: MPIJob
     resource: mpijobs
     succeeded: {condition: Succeeded}
-    failed: {condition: Failed}
+    failed:
+      cel: "object.status.conditions.exists(c, c.type == 'Failed' && c.status == 'True') && object.status.completionTime != null"
+    finishTime:
+      cel: >-
+        (object.status.conditions.filter(c, c.type in ['Succeeded', 'Failed'] && c.status == 'True').map(c, c.?lastTransitionTime.orValue(null)) +
+        [object.status.?completionTime.orValue(null)]).filter(t, t != null).map(t, timestamp(t)).sort().last()
+    minTTL: spec.runPolicy.ttlSecondsAfterFinished
     cleanPodPolicy: spec.runPolicy.cleanPodPolicy
 
   - name: trainjob
@@ -78,7 +90,8 @@ kinds:
     succeeded: {condition: Complete}
     failed: {condition: Failed}
 
-  # The ttlSecondsAfterFinished of a RayJob is the life of its Ray cluster, not of the RayJob.
+  # A RayJob's TTLs are the life of its Ray cluster, which goes with the RayJob. KubeRay does not store its
+  # default of shutdownAfterJobFinishes, so a stored false is the author's request that the cluster stay.
   - name: rayjob
     apiVersion: ray.io/v1
     kind: RayJob
@@ -87,8 +100,19 @@ kinds:
       field: status.jobDeploymentStatus
       values: [Complete]
       onlyIf: {field: status.jobStatus, values: [SUCCEEDED]}
-    failed: {field: status.jobDeploymentStatus, values: [Failed]}
+    failed: {field: status.jobDeploymentStatus, values: [Failed, ValidationFailed]}
     finishTime: status.endTime
+    minTTL:
+      cel: >-
+        cel.bind(strategy, object.?spec.?deletionStrategy,
+        cel.bind(jobStatus, object.status.?jobStatus.orValue(''),
+        cel.bind(rules, strategy.?deletionRules.orValue([]).filter(r,
+          r.condition.?jobStatus == optional.of(jobStatus) || r.condition.?jobDeploymentStatus == object.status.?jobDeploymentStatus),
+        rules.exists(r, r.policy == 'DeleteNone') ||
+        strategy[?jobStatus == 'SUCCEEDED' ? 'onSuccess' : 'onFailure'].?policy.orValue('') == 'DeleteNone' ||
+        (!object.?spec.?shutdownAfterJobFinishes.orValue(true) && !strategy.hasValue() && !has(object.spec.clusterSelector))
+        ? dyn('never')
+        : math.greatest(rules.map(r, r.condition.?ttlSeconds.orValue(0)) + [object.?spec.?ttlSecondsAfterFinished.orValue(0)]))))
 
   # A Volcano job in the phase Aborted can be resumed, and so has not finished.
   - name: volcanojob
@@ -99,3 +123,97 @@ kinds:
     failed: {field: status.state.phase, values: [Failed, Terminated]}
     finishTime: status.state.lastTransitionTime
     ownTTL: spec.ttlSecondsAfterFinished
+
+  # argo retry clears the phase, the finish time and the label completed on the same object.
+  - name: workflow
+    shortNames: [wf]
+    apiVersion: argoproj.io/v1alpha1
+    kind: Workflow
+    resource: workflows
+    succeeded:
+      cel: "object.status.phase == 'Succeeded' && object.metadata.labels['workflows.argoproj.io/completed'] == 'true'"
+    failed:
+      cel: "object.status.phase in ['Failed', 'Error'] && object.metadata.labels['workflows.argoproj.io/completed'] == 'true'"
+    finishTime: status.finishedAt
+    # secondsAfterFailure does not cover the phase Error.
+    ownTTL:
+      cel: >-
+        cel.bind(ttl, object.?spec.?ttlStrategy.or(object.status.?storedWorkflowTemplateSpec.?ttlStrategy),
+        ttl[?{'Succeeded': 'secondsAfterSuccess', 'Failed': 'secondsAfterFailure', 'Error': 'secondsAfterCompletion'}[object.status.phase]]
+        .or(ttl.?secondsAfterCompletion))
+    # With artifact garbage collection, a DELETE erases the Workflow's artifacts in object storage.
+    minTTL:
+      cel: >-
+        'workflows.argoproj.io/artifact-gc' in object.metadata.?finalizers.orValue([]) ||
+        [object.?spec, object.status.?storedWorkflowTemplateSpec].exists(spec, spec.?artifactGC.?strategy.orValue('') == 'OnWorkflowDeletion')
+        ? dyn('never') : null
+    holds:
+      - cel: "object.metadata.labels[?'workflows.argoproj.io/workflow-archiving-status'].orValue('') == 'Pending'"
+        message: Argo has not archived it yet.
+      - cel: "'pipeline/runid' in object.metadata.labels && object.metadata.labels[?'pipeline/persistedFinalState'].orValue('') != 'true'"
+        message: Kubeflow Pipelines has not stored its result yet.
+
+  - name: pipelinerun
+    shortNames: [pr, prs]
+    apiVersion: tekton.dev/v1
+    kind: PipelineRun
+    resource: pipelineruns
+    succeeded: &tektonSucceeded
+      cel: "object.status.conditions.exists(c, c.type == 'Succeeded' && c.status == 'True')"
+    failed: &tektonFailed
+      cel: "object.status.conditions.exists(c, c.type == 'Succeeded' && c.status == 'False')"
+    finishTime: status.completionTime
+    # Tekton's pruner takes a negative TTL for never, and so does gleaner take one of over 292 years.
+    ownTTL: &tektonTTL
+      cel: "object.metadata.?annotations[?'pruner.tekton.dev/ttlSecondsAfterFinished'].optMap(ttl, int(ttl.trim()) < 0 ? 10000000000 : int(ttl.trim()))"
+    holds:
+      - &tektonResults
+        cel: >-
+          object.metadata.?finalizers.orValue([]).exists(f, f.startsWith('results.tekton.dev')) &&
+          object.metadata.?annotations[?'results.tekton.dev/stored'].orValue('') != 'true'
+        message: Tekton Results has not stored it yet.
+      - &tektonChains
+        cel: >-
+          object.metadata.?finalizers.orValue([]).exists(f, f.startsWith('chains.tekton.dev')) &&
+          !(object.metadata.?annotations[?'chains.tekton.dev/signed'].orValue('') in ['true', 'failed'])
+        message: Tekton Chains has not signed it yet.
+
+  - name: taskrun
+    shortNames: [tr, trs]
+    apiVersion: tekton.dev/v1
+    kind: TaskRun
+    resource: taskruns
+    succeeded: *tektonSucceeded
+    failed: *tektonFailed
+    finishTime: status.completionTime
+    ownTTL: *tektonTTL
+    holds:
+      # This applies even if --allow-owner names PipelineRun.
+      - cel: "object.metadata.?ownerReferences.orValue([]).exists(owner, owner.kind == 'PipelineRun')"
+        message: It is part of a PipelineRun, and must not go alone.
+      - *tektonResults
+      - *tektonChains
+
+  # In the states SUCCEEDING, FAILING and SUBMISSION_FAILED an application may run again.
+  - name: sparkapplication
+    shortNames: [sparkapp]
+    apiVersion: sparkoperator.k8s.io/v1beta2
+    kind: SparkApplication
+    resource: sparkapplications
+    succeeded: {field: status.applicationState.state, values: [COMPLETED]}
+    failed: {field: status.applicationState.state, values: [FAILED]}
+    # terminationTime can be missing, or left from the first attempt.
+    finishTime:
+      cel: >-
+        [object.status.?terminationTime.orValue(null), object.status.?lastSubmissionAttemptTime.orValue(null)]
+        .filter(t, t != null).map(t, timestamp(t)).sort().last()
+    ownTTL: spec.timeToLiveSeconds
+
+  - name: daskjob
+    shortNames: [djb]
+    apiVersion: kubernetes.dask.org/v1
+    kind: DaskJob
+    resource: daskjobs
+    succeeded: {field: status.jobStatus, values: [Successful]}
+    failed: {field: status.jobStatus, values: [Failed]}
+    finishTime: status.endTime

@@ -157,7 +157,7 @@ func (p *Poller) objectChanged(_, current *object.Object) {
 func (p *Poller) objectEvaluated(e tracker.Evaluation) {
 	var withoutMarks policy.Verdict
 	if e.Verdict.ByNamespace && e.Verdict.Action != policy.Delete {
-		withoutMarks = p.config.Rules.EvaluateWithoutNamespaceMarks(e.Object, e.Facts, p.config.Clock.Now())
+		withoutMarks = p.config.Rules.EvaluateWithoutNamespaceMarks(e.Object, e.Facts, policy.Memory{SeenParents: e.Memory.SeenParents}, p.config.Clock.Now())
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()

@@ -59,6 +59,7 @@ func (r *Reader) isNamedByAFlag(key string) bool {
 		return slices.ContainsFunc(terms, func(term labels.Requirement) bool { return term.Key() == key })
 	}
 	return key == r.GroupBy || selects(r.Selector) || selects(r.NamespaceSelector) ||
+		slices.ContainsFunc(r.Links, func(rule kinds.LinkRule) bool { return key == rule.Label || key == rule.ParentLabel }) ||
 		slices.ContainsFunc(r.Markers, func(m Marker) bool { return strings.EqualFold(m.Key, key) })
 }
 

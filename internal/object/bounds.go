@@ -20,6 +20,8 @@ const (
 	maxUsesOfAKind   = 64
 	maxSubjects      = 64
 	maxSelectorTerms = 32
+	// MaxPodLabels is the most labels of a Pod, or of a Pod template, that are kept.
+	MaxPodLabels = 64
 )
 
 // AnyName is the name in a Uses link of an object that counts as using every object of the link's kind.
@@ -42,6 +44,7 @@ func readOwners(meta metav1.Object) (owners []Owner) {
 		group := schema.FromAPIVersionAndKind(ref.APIVersion, ref.Kind).Group
 		owners = append(owners, Owner{
 			Type: schema.GroupKind{Group: intern(bounded(group)), Kind: intern(bounded(ref.Kind))}, Name: bounded(ref.Name), UID: types.UID(bounded(string(ref.UID))),
+			IsController: orZero(ref.Controller),
 		})
 	}
 	return owners

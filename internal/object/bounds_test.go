@@ -30,7 +30,7 @@ func TestTrimmedObjectIsSmallWhateverTheObjectHolds(t *testing.T) {
 		binding.Subjects = append(binding.Subjects, f.RoleBinding("", "", name).Subjects...)
 	}
 	for kind, raw := range map[*kinds.Kind]f.Object{kinds.Job: job, kinds.Service: service, kinds.RoleBinding: binding, kinds.PVC: claim, kinds.PV: f.Volume("x", long, long)} {
-		o, err := (&object.Reader{Kinds: kinds.Builtin()}).Read(kind, f.Annotated(raw, "gleaner/note", long))
+		o, err := (&object.Reader{Features: kinds.Features{Kinds: kinds.Builtin()}}).Read(kind, f.Annotated(raw, "gleaner/note", long))
 		if err != nil {
 			t.Fatal(err)
 		}

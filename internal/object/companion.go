@@ -11,17 +11,8 @@ import (
 	"gleaner/internal/kinds"
 )
 
-// CompanionSelectors returns label selectors that together match every object that could belong to a Job.
-// No object matches two of them.
-func (r *Reader) CompanionSelectors() []string {
-	if r.Funnel {
-		return []string{JobLabel, funnelSelector + ",!" + JobLabel}
-	}
-	return []string{JobLabel}
-}
-
 func (r *Reader) readCompanion(o *Object, labels map[string]string) {
-	_, o.HasJobLabel = labels[JobLabel]
+	o.WatchNumber = r.watchNumber(o.Kind, labels)
 	o.linkJobLabel(labels)
 	if r.Funnel {
 		o.linkFunnelTask(labels)
@@ -57,4 +48,13 @@ func (o *Object) readPersistentVolume(volume *corev1.PersistentVolume) {
 	o.Namespace = intern(claim.Namespace)
 	o.link(Link{Relation: BelongsTo, Kind: kinds.PVC, Name: claim.Name})
 	o.link(Link{Relation: Backs, Kind: kinds.PVC, Name: claim.Name})
+}
+
+func (o *Object) readServiceAccount(account *corev1.ServiceAccount) {
+	for _, secret := range account.ImagePullSecrets {
+		o.use(kinds.Secret, secret.Name)
+	}
+	for _, secret := range account.Secrets {
+		o.use(kinds.Secret, secret.Name)
+	}
 }

@@ -138,13 +138,18 @@ func (c content) ttl(source kinds.Source, name string) (TTL, error) {
 	}
 }
 
-func (c content) podPolicy(path kinds.Path) PodPolicy {
-	switch policy, _ := c.field(path).(string); strings.ToLower(policy) {
-	case "":
-		return NoPodPolicy
-	case "all", "running":
-		return CleansPods
+func (c content) podPolicy(paths []kinds.Path) (policy PodPolicy) {
+	for i, path := range paths {
+		switch value, _ := c.field(path).(string); strings.ToLower(value) {
+		case "":
+		case "all", "running":
+			if i == 0 {
+				policy = CleansPods
+			}
+		default:
+			// This is None, or a policy that gleaner does not know.
+			return KeepsPods
+		}
 	}
-	// This is None, or a policy that gleaner does not know.
-	return KeepsPods
+	return policy
 }

@@ -2,7 +2,6 @@ package object
 
 import (
 	"cmp"
-	"slices"
 	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
@@ -37,9 +36,9 @@ func (r *Reader) readJob(o *Object, job *batchv1.Job) {
 	pod := &job.Spec.Template.Spec
 	o.link(Link{Relation: Subdomain, Kind: kinds.Service, Name: bounded(pod.Subdomain)}) // guard: subdomain
 	o.NeedsService = running && pod.Subdomain != "" && orZero(job.Spec.CompletionMode) == batchv1.IndexedCompletion
-	if slices.ContainsFunc(r.Kinds, func(k *kinds.Kind) bool { return k.Rule == kinds.CompanionRule }) {
-		o.readUses(pod)
-	}
+	uncounted := orZero(job.Status.UncountedTerminatedPods)
+	o.NoPodHasEnded = running && job.Status.Succeeded == 0 && job.Status.Failed == 0 && len(uncounted.Succeeded)+len(uncounted.Failed) == 0
+	r.readTemplate(o, &job.Spec.Template)
 }
 
 // farFuture leaves room for the longest TTL before the year 9999, which is the last that RFC 3339 can express.

@@ -7,7 +7,10 @@ import (
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/validation"
+
+	"gleaner/internal/kinds"
 )
 
 const managerPrefix = "manager:"
@@ -29,7 +32,7 @@ type Tool struct {
 // Tools lists the tools whose markers count by default.
 func Tools() []Tool {
 	return []Tool{
-		{"Argo CD", []Marker{{Key: "argocd.argoproj.io/tracking-id"}, {Key: "argocd.argoproj.io/hook"}, {Key: "argocd.argoproj.io/instance"}, {Key: "app.kubernetes.io/instance"}}},
+		{"Argo CD", []Marker{{Key: "argocd.argoproj.io/tracking-id"}, {Key: "argocd.argoproj.io/hook"}, {Key: "argocd.argoproj.io/instance"}, {Key: kinds.InstanceLabel}}},
 		{"Helm", []Marker{{Key: "helm.sh/hook"}, {Key: "meta.helm.sh/release-name"}}},
 		{"Flux", []Marker{{Key: "kustomize.toolkit.fluxcd.io/name"}, {Key: "helm.toolkit.fluxcd.io/name"}, {Key: "resourceset.fluxcd.controlplane.io/name"}}},
 		{"Config Sync and kpt", []Marker{{Key: "configmanagement.gke.io/managed"}, {Key: "config.k8s.io/owning-inventory"}}},
@@ -88,6 +91,13 @@ func (m Marker) isOn(meta metav1.Object) bool {
 	}
 	return slices.ContainsFunc(markValues(meta, m.Key), func(value string) bool {
 		return m.Value == "" || strings.EqualFold(strings.TrimSpace(value), m.Value)
+	})
+}
+
+// isLaunchersOwn reports whether a convention says that a launcher has set the marker, and not a deployment tool.
+func (r *Reader) isLaunchersOwn(m Marker, meta metav1.Object) bool {
+	return m == Marker{Key: kinds.InstanceLabel} && !labels.Set(meta.GetAnnotations()).Has(m.Key) && slices.ContainsFunc(r.Conventions, func(c *kinds.Convention) bool {
+		return c.OwnsInstanceLabel != nil && c.OwnsInstanceLabel(meta.GetLabels())
 	})
 }
 

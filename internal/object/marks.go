@@ -49,7 +49,7 @@ func (r *Reader) marks(kind *kinds.Kind, meta metav1.Object) *Marks {
 		marks.SucceededTTL, marks.FailedTTL = ttlMark(meta, SucceededTTLMark), ttlMark(meta, FailedTTLMark)
 	} else {
 		marks.TTL = ttlMark(meta, TTLMark)
-		if i := slices.IndexFunc(r.Markers, func(m Marker) bool { return m.isOn(meta) }); i >= 0 {
+		if i := slices.IndexFunc(r.Markers, func(m Marker) bool { return m.isOn(meta) && !r.isLaunchersOwn(m, meta) }); i >= 0 {
 			marks.Managed = r.Markers[i].String() // guard: managed-markers
 		}
 	}

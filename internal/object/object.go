@@ -6,6 +6,7 @@ package object
 import (
 	"time"
 
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -33,7 +34,8 @@ type Object struct {
 	Generation      int64
 	// Links are the objects in the same namespace that this object refers to.
 	Links []Link
-	// Selector is set for a Service that a rule may delete. It is sorted by key, and may lack terms of a very long selector.
+	// Selector is set for a Service that a rule may delete, and holds the matchLabels of a PodSelector.
+	// It is sorted by key, and may lack terms of a very long selector.
 	Selector []Label
 	// Finish is nil for anything but a finished workload.
 	Finish *Finish
@@ -50,8 +52,17 @@ type Object struct {
 	HasOwnTTL bool
 	// NeedsService is whether a Job is Indexed, is running in this cluster, and relies on its subdomain for DNS.
 	NeedsService bool
-	// HasJobLabel tells a companion from the watch for gleaner/job from one that came from the watch for Funnel's labels.
-	HasJobLabel bool
+	// WatchNumber is which of Reader.CompanionSelectors a companion matches.
+	WatchNumber uint8
+	// Stuck is whether no container of a Pod has ever started, because of its image or its configuration.
+	Stuck bool
+	// NoPodHasEnded is whether a Job is running in this cluster, and has no Pod that succeeded or failed.
+	NoPodHasEnded bool
+	// UnreadByAirflow is whether Airflow created a Pod, and is not known to have read its result.
+	UnreadByAirflow bool
+	// AlwaysInUse is whether a companion selects every Pod, or has a backend that gleaner cannot check.
+	// On a Service it marks the type ExternalName, which serves an Ingress without having endpoints.
+	AlwaysInUse bool
 	// BindsOthers is whether a RoleBinding applies to ServiceAccounts that are not among its Links.
 	BindsOthers bool
 	// NotRetained is whether the object is a PersistentVolume with a reclaim policy other than Retain.
@@ -67,6 +78,24 @@ type optional struct {
 	marks           *Marks
 	expressionError string
 	volume          string
+	// more is nil for the objects of a default installation.
+	more *more
+}
+
+// more holds the facts that only the links, the conventions and the newer companions need.
+type more struct {
+	linking     Linking
+	podSelector labels.Selector
+	podLabels   *PodLabels
+}
+
+// Linking is what the rules of --link and --convention say about an object.
+type Linking struct {
+	// ByRule is whether any such rule gives the object a parent.
+	ByRule bool
+	// Problem says why a label's value cannot be trusted to name the parent.
+	Problem  string
+	MinGrace time.Duration
 }
 
 // Relation says why one object refers to another, which is called the target.
@@ -88,6 +117,14 @@ const (
 	Backs
 	// OwnedBy means that a Service's owner is a workload with a cleanPodPolicy.
 	OwnedBy
+	// BelongsToLabel is BelongsTo for a link whose Name is KEY=VALUE. It stands for every object with that label.
+	BelongsToLabel
+	// HasLabel lets such a link find its targets. Its Kind is the object's own, and its Name is KEY=VALUE.
+	HasLabel
+	// RoutesTo means that the target Service is a backend of an Ingress.
+	RoutesTo
+	// RunsFor means that the target is a Pod's Job, or a driver Pod's SparkApplication.
+	RunsFor
 	// RelationCount is the number of relations.
 	RelationCount
 )
@@ -95,7 +132,9 @@ const (
 // Link points at an object in the same namespace. That object need not exist.
 type Link struct {
 	Relation Relation
-	Kind     *kinds.Kind
+	// MustBeSeen is whether the parent counts as gone only if gleaner once saw it.
+	MustBeSeen bool
+	Kind       *kinds.Kind
 	// Name is a UID if Relation is BelongsToUID.
 	Name string
 	// UID, if it is set, tells the target from a later object with the same name.
@@ -107,9 +146,10 @@ type Label struct{ Key, Value string }
 
 // Owner is an owner reference.
 type Owner struct {
-	Type schema.GroupKind
-	Name string
-	UID  types.UID
+	Type         schema.GroupKind
+	Name         string
+	UID          types.UID
+	IsController bool
 }
 
 // Finish says how a workload ended.
@@ -152,6 +192,22 @@ func (o *Object) ExpressionError() string { return orZero(o.optional).expression
 
 // Volume is the name of the PersistentVolume that a PVC is bound to, or empty.
 func (o *Object) Volume() string { return orZero(o.optional).volume }
+
+func (o *Object) more() more { return orZero(orZero(o.optional).more) }
+
+// setMore may be called only while the object is being read.
+func (o *Object) setMore() *more {
+	if o.optional.more == nil {
+		o.optional.more = &more{}
+	}
+	return o.optional.more
+}
+
+// Linking returns what the rules of --link and --convention say about the object.
+func (o *Object) Linking() Linking { return o.more().linking }
+
+// PodSelector returns the selector of a companion that selects Pods. It is nil if the companion selects no Pod.
+func (o *Object) PodSelector() labels.Selector { return o.more().podSelector }
 
 // SameNamespaceFacts reports whether two versions of a Namespace give every object in it the same verdict.
 func (o *Object) SameNamespaceFacts(other *Object) bool {

@@ -10,9 +10,15 @@ import (
 	"gleaner/internal/kinds"
 )
 
-func (o *Object) readPod(pod *corev1.Pod) {
+func (r *Reader) readPod(o *Object, pod *corev1.Pod) {
+	o.readLauncher(pod.Labels)
+	if r.Stuck {
+		o.readStuck(pod)
+	}
 	if pod.Status.Phase != corev1.PodSucceeded && pod.Status.Phase != corev1.PodFailed {
-		o.readUses(&pod.Spec)
+		if r.deletesCompanions() {
+			o.readUses(&pod.Spec)
+		}
 		return
 	}
 	// A container that is evicted or preempted may exit with 0, although its work was cut short.

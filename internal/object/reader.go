@@ -5,9 +5,12 @@ import (
 	"slices"
 	"unique"
 
+	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
+	networkingv1 "k8s.io/api/networking/v1"
+	policyv1 "k8s.io/api/policy/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -20,10 +23,8 @@ import (
 // Reader trims API objects to their facts. It also answers the flags' questions about labels, such as
 // whether an object matches --selector, so that no cache has to keep labels or annotations.
 type Reader struct {
-	// Kinds is what may be deleted. Links that only other kinds would read are left out.
-	Kinds kinds.Set
-	// Funnel is whether Funnel's labels and names tie objects to Jobs.
-	Funnel  bool
+	// Features says what is turned on. Facts that only other features would read are left out.
+	kinds.Features
 	Markers []Marker
 	// Grouped is whether finished workloads get a Group, and GroupBy is the label that names the group.
 	Grouped bool
@@ -61,15 +62,29 @@ func (r *Reader) Read(kind *kinds.Kind, raw runtime.Object) (*Object, error) {
 	if kind.Rule == kinds.CompanionRule {
 		r.readCompanion(o, meta.GetLabels())
 	}
+	r.readLinkRules(o, meta.GetLabels())
+	r.readBody(o, raw)
+	if o.Finish != nil && r.Grouped {
+		o.Finish.Group = r.group(o, meta)
+	}
+	o.compact()
+	return o, nil
+}
+
+// readBody reads what lies outside the metadata.
+func (r *Reader) readBody(o *Object, raw runtime.Object) {
 	switch raw := raw.(type) {
 	case *batchv1.Job:
 		r.readJob(o, raw)
 	case *corev1.Pod:
-		o.readPod(raw)
+		r.readPod(o, raw)
 	case *unstructured.Unstructured:
 		o.readCustom(raw.Object)
+		if (o.Finish == nil || o.Finish.Retention().Hold != "") && r.deletesCompanions() {
+			o.readReferences(raw.Object, nil)
+		}
 		if r.Coverage != nil {
-			r.Coverage.observe(kind, raw.Object)
+			r.Coverage.observe(o.Kind, raw.Object)
 		}
 	case *rbacv1.RoleBinding:
 		o.readBinding(raw)
@@ -81,12 +96,23 @@ func (r *Reader) Read(kind *kinds.Kind, raw runtime.Object) (*Object, error) {
 		r.readService(o, raw)
 	case *discoveryv1.EndpointSlice:
 		o.readSlice(raw)
+	case *corev1.ServiceAccount:
+		o.readServiceAccount(raw)
+	case *networkingv1.Ingress:
+		o.readIngress(raw)
+	case *networkingv1.NetworkPolicy:
+		o.readPodSelector(&raw.Spec.PodSelector)
+	case *policyv1.PodDisruptionBudget:
+		o.readPodSelector(raw.Spec.Selector)
+	case *batchv1.CronJob:
+		r.readTemplate(o, &raw.Spec.JobTemplate.Spec.Template)
+	case *appsv1.Deployment:
+		r.readTemplate(o, &raw.Spec.Template)
+	case *appsv1.DaemonSet:
+		r.readTemplate(o, &raw.Spec.Template)
+	case *appsv1.StatefulSet:
+		r.readStatefulSet(o, raw)
 	}
-	if o.Finish != nil && r.Grouped {
-		o.Finish.Group = r.group(o, meta)
-	}
-	o.compact()
-	return o, nil
 }
 
 // group does not check the owner against --allow-owner, because a workload with any other owner is kept whatever its group.

@@ -1,7 +1,6 @@
 package object
 
 import (
-	"maps"
 	"slices"
 	"strings"
 
@@ -28,6 +27,7 @@ var jobSelectorKeys = []struct {
 }
 
 func (r *Reader) readService(o *Object, service *corev1.Service) {
+	o.AlwaysInUse = service.Spec.Type == corev1.ServiceTypeExternalName
 	o.linkJobLabel(service.Labels)
 	if len(o.Links) > 0 || service.Spec.ClusterIP == corev1.ClusterIPNone {
 		for _, term := range jobSelectorKeys {
@@ -47,11 +47,7 @@ func (r *Reader) readService(o *Object, service *corev1.Service) {
 	if r.Kinds.Has(kinds.Service) {
 		o.pack(service)
 	}
-	// With fewer terms the selector matches more Pods, each of which keeps the Service.
-	keys := slices.Sorted(maps.Keys(service.Spec.Selector))
-	for _, key := range keys[:min(len(keys), maxSelectorTerms)] {
-		o.Selector = append(o.Selector, Label{Key: intern(key), Value: service.Spec.Selector[key]})
-	}
+	o.setSelector(service.Spec.Selector)
 }
 
 // SelectsOneJob reports whether a Service's selector can match only the Pods of a Job that it names.

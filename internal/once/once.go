@@ -36,6 +36,9 @@ const (
 	maxNamespaceFailures = 30
 )
 
+// notOrphans are the reasons whose timers count a TTL, which the drain does not wait for.
+var notOrphans = []policy.Reason{policy.ServiceMissing, policy.Stuck, policy.Evicted}
+
 // Drain deletes what is due, and the orphans that it finds once their grace period is over.
 type Drain struct {
 	controller *controller.Controller
@@ -140,7 +143,7 @@ func (d *Drain) evaluated(e tracker.Evaluation) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	_, isAwaited := d.awaited[e.Key]
-	inGrace := e.Verdict.Action == policy.Wait && e.Verdict.Timer.Running() && e.Verdict.Reason != policy.ServiceMissing
+	inGrace := e.Verdict.Action == policy.Wait && e.Verdict.Timer.Running() && !slices.Contains(notOrphans, e.Verdict.Reason) && e.Object.Linking().MinGrace == 0
 	wanted := isAwaited || !d.status.Counted || d.dependents[e.Key]
 	if (e.Due || inGrace) && wanted && !d.givenUp[e.Key] {
 		d.awaited[e.Key] = awaited{uid: e.Object.UID, deadline: e.Verdict.DeleteAt}

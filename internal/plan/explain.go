@@ -3,6 +3,7 @@ package plan
 import (
 	"context"
 	"fmt"
+	"log/slog"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -28,18 +29,18 @@ func KindsToExplain(rules *policy.Rules, versions kinds.Set) (listed kinds.Set) 
 	return listed
 }
 
-// Explain says what a daemon started now would do with an object. pending is the object's record in the store, or nil.
-func (s *Snapshot) Explain(ctx context.Context, key object.Key, pending *store.Record) (report.Explanation, error) {
-	var timer policy.GraceTimer
+// Explain says what a daemon started now would do with an object. pending and note are what the store holds about the object, or nil.
+func (s *Snapshot) Explain(ctx context.Context, key object.Key, pending *store.Record, note *store.Note) (report.Explanation, error) {
+	var memory policy.Memory
 	o := s.objects.Find(key)
-	if o != nil && pending != nil && pending.UID == string(o.UID) {
-		timer = record.Timer(*pending)
+	if o != nil {
+		memory = record.Memory(o, pending, note)
 	}
-	return Explain(ctx, s.client, s.rules, key, s.rules.Assess(key, o, s.objects, timer, time.Now()))
+	return Explain(ctx, s.client, s.rules, key, s.rules.Assess(key, o, s.objects, memory, time.Now()), s.log)
 }
 
 // Explain completes an assessment from the caches with what only the API server knows.
-func Explain(ctx context.Context, api verify.Cluster, rules *policy.Rules, key object.Key, a policy.Assessment) (report.Explanation, error) {
+func Explain(ctx context.Context, api verify.Cluster, rules *policy.Rules, key object.Key, a policy.Assessment, log *slog.Logger) (report.Explanation, error) {
 	if a.OutOfScope != "" {
 		live, err := api.Find(ctx, key)
 		if apierrors.IsForbidden(err) {
@@ -51,7 +52,7 @@ func Explain(ctx context.Context, api verify.Cluster, rules *policy.Rules, key o
 		return report.Explanation{State: report.OutOfScope, Note: a.OutOfScope}, nil
 	}
 	v, facts := a.Verdict, a.Facts
-	result, err := verify.New(api, rules.Features(), clock.Real{}).VerifyUncached(ctx, a.Object, v)
+	result, err := verify.New(api, rules.Features(), clock.Real{}, log).VerifyUncached(ctx, a.Object, v)
 	if err != nil {
 		return report.Explanation{}, fmt.Errorf("cannot check what uses the object: %w", err)
 	}

@@ -31,7 +31,8 @@ func Take(ctx context.Context, rules *policy.Rules, client *cluster.Client, list
 	s := &Snapshot{rules: rules, client: client, objects: index.New(), log: log}
 	coverage := &object.FieldCoverage{}
 	client.Reader.Coverage = coverage
-	if err := informer.List(ctx, informer.Options{Client: client, Kinds: listed, Namespaces: namespaces, Log: log}, s.objects.Put); err != nil {
+	options := informer.Options{Client: client, Kinds: listed, Namespaces: namespaces, Log: log, Unserved: func(kind *kinds.Kind) { s.objects.SetServed(kind, "", false) }}
+	if err := informer.List(ctx, options, s.objects.Put); err != nil {
 		return nil, err
 	}
 	for _, kind := range listed {
@@ -54,9 +55,9 @@ func (s *Snapshot) Verdicts(ctx context.Context, now time.Time, visit func(*obje
 	warned := map[string]bool{}
 	for _, namespace := range slices.Sorted(s.objects.Namespaces()) {
 		// On a stopped clock no list expires, so each is made once for the namespace.
-		verifier := verify.New(s.client, s.rules.Features(), clock.Stopped{At: now})
+		verifier := verify.New(s.client, s.rules.Features(), clock.Stopped{At: now}, s.log)
 		for o := range s.objects.In(namespace) {
-			v := s.rules.Evaluate(o, s.objects, policy.GraceTimer{}, now)
+			v := s.rules.Evaluate(o, s.objects, policy.Memory{}, now)
 			if v.Action == policy.None {
 				continue
 			}

@@ -10,22 +10,22 @@ import (
 // evaluation is the input of a rule.
 type evaluation struct {
 	*Rules
-	o     *object.Object
-	facts Facts
-	timer GraceTimer
-	now   time.Time
+	o      *object.Object
+	facts  Facts
+	memory Memory
+	now    time.Time
 
 	ignoreNamespaceMarks bool
 }
 
-// Evaluate returns the verdict on o. timer is the Timer of the last verdict on the same UID, or zero.
-func (r *Rules) Evaluate(o *object.Object, facts Facts, timer GraceTimer, now time.Time) Verdict {
-	return evaluation{Rules: r, o: o, facts: facts, timer: timer, now: now}.verdict()
+// Evaluate returns the verdict on o.
+func (r *Rules) Evaluate(o *object.Object, facts Facts, memory Memory, now time.Time) Verdict {
+	return evaluation{Rules: r, o: o, facts: facts, memory: memory, now: now}.verdict()
 }
 
 // EvaluateWithoutNamespaceMarks returns the verdict that o would have if its Namespace had no marks.
-func (r *Rules) EvaluateWithoutNamespaceMarks(o *object.Object, facts Facts, now time.Time) Verdict {
-	return evaluation{Rules: r, o: o, facts: facts, now: now, ignoreNamespaceMarks: true}.verdict()
+func (r *Rules) EvaluateWithoutNamespaceMarks(o *object.Object, facts Facts, memory Memory, now time.Time) Verdict {
+	return evaluation{Rules: r, o: o, facts: facts, memory: memory, now: now, ignoreNamespaceMarks: true}.verdict()
 }
 
 func (e evaluation) namespaceMarks() object.Marks {

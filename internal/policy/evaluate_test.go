@@ -2,6 +2,7 @@ package policy_test
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -31,12 +32,14 @@ type flags struct {
 	policy.Rules
 	object.Reader
 	namespaceUnseen bool
+	seenParents     string
+	unserved        kinds.Set
 }
 
 func defaults() *flags {
 	return &flags{
-		Rules:  policy.Rules{Scope: policy.Scope{Kinds: kinds.Builtin()}, SucceededTTL: day, FailedTTL: 7 * day, OrphanGrace: grace, MissingServiceTTL: duration.Never},
-		Reader: object.Reader{Kinds: kinds.Builtin(), Markers: object.DefaultMarkers()},
+		Rules:  policy.Rules{Scope: policy.Scope{Kinds: kinds.Builtin()}, SucceededTTL: day, FailedTTL: 7 * day, OrphanGrace: grace, MissingServiceTTL: duration.Never, StuckTTL: duration.Never, EvictedPodTTL: duration.Never},
+		Reader: object.Reader{Markers: object.DefaultMarkers()},
 	}
 }
 
@@ -44,7 +47,11 @@ func defaults() *flags {
 func (c *flags) evaluate(t *testing.T, clock policy.GraceTimer, at time.Time, objects ...f.Object) policy.Verdict {
 	t.Helper()
 	facts, first := index.New(), (*object.Object)(nil)
+	c.Reader.Features = c.Rules.Features()
 	facts.MarkSynced(kinds.Service, "")
+	for _, kind := range c.unserved {
+		facts.SetServed(kind, "", false)
+	}
 	if !c.namespaceUnseen {
 		name := cmp.Or(objects[0].GetNamespace(), "batch")
 		facts.Put(&object.Object{Key: object.NamespaceKey(name)})
@@ -61,11 +68,11 @@ func (c *flags) evaluate(t *testing.T, clock policy.GraceTimer, at time.Time, ob
 			first = o
 		}
 	}
-	return c.Evaluate(first, facts, clock, at)
+	return c.Evaluate(first, facts, policy.Memory{Timer: clock, SeenParents: c.seenParents}, at)
 }
 
 func (c *flags) kindOf(t *testing.T, o f.Object) *kinds.Kind {
-	for _, kind := range c.Kinds.With(kinds.Namespace) {
+	for _, kind := range slices.Concat(c.Rules.Kinds, kinds.Builtin()).With(kinds.Namespace, kinds.StatefulSet) {
 		if gvk := f.TypeOf(o); kind.Kind == gvk.Kind && kind.APIVersion() == gvk.GroupVersion().String() {
 			return kind
 		}

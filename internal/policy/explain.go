@@ -24,11 +24,11 @@ type Assessment struct {
 }
 
 // Assess is Evaluate for gleaner explain. o is nil if no object with the key is cached.
-func (r *Rules) Assess(key object.Key, o *object.Object, facts Facts, timer GraceTimer, now time.Time) Assessment {
+func (r *Rules) Assess(key object.Key, o *object.Object, facts Facts, memory Memory, now time.Time) Assessment {
 	if why := r.Excludes(key, o, facts); why != "" {
 		return Assessment{OutOfScope: why}
 	}
-	e := evaluation{Rules: r, o: o, facts: facts, timer: timer, now: now}
+	e := evaluation{Rules: r, o: o, facts: facts, memory: memory, now: now}
 	return Assessment{Object: o, Verdict: e.verdict(), Facts: e.describe()}
 }
 
@@ -57,7 +57,7 @@ func (e evaluation) describe() (list []Fact) {
 		list = append(list, newFact("Owners", owners...))
 	}
 	list = append(list, newFact("Marks", describeMarks(o.Marks())...), newFact("Namespace's marks", describeMarks(e.namespaceMarks())...))
-	for _, l := range e.parents() {
+	for _, l := range e.servedParents() {
 		state := ", which is gone"
 		if e.existing([]object.Link{l}) != nil {
 			state = ", which exists"

@@ -1,10 +1,12 @@
 package policy
 
+import "gleaner/internal/kinds"
+
 // funnelExecutor evaluates a Funnel executor Job whose worker Job is gone. It deletes the Job even while it runs,
 // because nothing is left to read its result. usual is the verdict that the Job would have as any other Job.
 func (e evaluation) funnelExecutor(usual Verdict) (v Verdict, applies bool) {
 	workers, marks := e.parents(), e.o.Marks()
-	if len(workers) == 0 || len(e.o.Owners()) > 0 || marks.Managed != "" || marks.TTL.Set || e.existing(workers) != nil {
+	if e.o.Kind != kinds.Job || len(workers) == 0 || len(e.o.Owners()) > 0 || marks.Managed != "" || marks.TTL.Set || e.existing(workers) != nil {
 		return Verdict{}, false
 	}
 	v = e.orphan(WorkerGone, workers, "")

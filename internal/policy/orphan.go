@@ -6,58 +6,17 @@ import (
 	"strings"
 	"time"
 
-	"k8s.io/apimachinery/pkg/types"
-
-	"gleaner/internal/kinds"
 	"gleaner/internal/object"
 )
-
-// parents returns the links to the objects that this object belongs to.
-func (e evaluation) parents() []object.Link {
-	var links []object.Link
-	for _, l := range e.o.Links {
-		if l.Relation == object.BelongsTo || l.Relation == object.BelongsToUID {
-			links = append(links, l)
-		}
-	}
-	return links
-}
-
-// existing returns one of the linked objects that exists, in whatever state, or nil.
-func (e evaluation) existing(links []object.Link) *object.Object {
-	for _, l := range links {
-		var found *object.Object
-		switch {
-		case l.Relation == object.BelongsToUID:
-			found = e.facts.ByUID(l.Kind, e.o.Namespace, types.UID(l.Name))
-		case l.UID != "":
-			found = e.facts.ByUID(l.Kind, e.o.Namespace, l.UID)
-		default:
-			found = e.facts.Get(e.o.Target(l))
-		}
-		if found != nil {
-			return found
-		}
-	}
-	return nil
-}
-
-// Exists is the verdict on an object whose parent exists.
-func Exists(parent *object.Object) Verdict {
-	reason := JobExists
-	switch parent.Kind {
-	case kinds.Service:
-		reason = ServiceExists
-	case kinds.PVC:
-		reason = ClaimExists
-	}
-	return keep(reason, "%s %q exists.", parent.Kind.Kind, parent.Name)
-}
 
 // orphan is the verdict on an object whose parents are gone. otherState describes
 // anything else that restarts the grace period when it changes.
 func (e evaluation) orphan(reason Reason, parents []object.Link, otherState string) Verdict {
-	v := e.afterGrace(reason, e.OrphanGrace, absent(parents), "--orphan-grace", otherState)
+	grace, source := e.OrphanGrace, "--orphan-grace"
+	if least := e.o.Linking().MinGrace; least > grace { // guard: min-grace
+		grace, source = least, "the shortest grace period of its convention"
+	}
+	v := e.afterGrace(reason, grace, absent(parents), source, otherState)
 	if v.Pending() {
 		v.Checks.Absent = parents
 	}
@@ -67,7 +26,7 @@ func (e evaluation) orphan(reason Reason, parents []object.Link, otherState stri
 // afterGrace counts grace from when the object was first seen in its present state. The object's age
 // never counts, because launchers create a Service before its Job, and delete and re-create Jobs.
 func (e evaluation) afterGrace(reason Reason, grace time.Duration, state, source, otherState string) Verdict {
-	timer, fresh := e.timer, GraceTimer{Since: e.now, Fingerprint: fingerprint(e.o, reason, otherState)}
+	timer, fresh := e.memory.Timer, GraceTimer{Since: e.now, Fingerprint: fingerprint(e.o, reason, otherState)}
 	if !timer.Running() {
 		timer = fresh
 	}
@@ -103,6 +62,8 @@ func describe(l object.Link) string {
 	switch {
 	case l.Relation == object.BelongsToUID:
 		return fmt.Sprintf("%s with UID %q", l.Kind.Kind, l.Name)
+	case l.Relation == object.BelongsToLabel:
+		return fmt.Sprintf("%s with the label %q", l.Kind.Kind, l.Name)
 	case l.UID != "":
 		return fmt.Sprintf("%s %.80q with its owner's UID", l.Kind.Kind, l.Name)
 	}

@@ -35,6 +35,11 @@ const (
 	Held            Reason = "held"
 	BadExpression   Reason = "bad-expression"
 	BadMark         Reason = "bad-mark"
+	ParentExists    Reason = "parent-exists"
+	ParentGone      Reason = "parent-gone"
+	ParentUnknown   Reason = "parent-unknown"
+	Evicted         Reason = "evicted"
+	Stuck           Reason = "stuck"
 )
 
 // Description explains a reason.
@@ -56,7 +61,7 @@ func Reasons() []Description {
 		{Unfinished, "The workload has not ended.", "Its TTL starts when it succeeds or fails."},
 		{Owned, "The object has an owner, and Kubernetes deletes it with that owner.", "Delete the owner or, for a workload, name the owner's kind in `--allow-owner`."},
 		{Managed, "A label, an annotation or a field manager shows that a deployment tool would create the object again.", "Set `gleaner/ttl` on a workload, or have gleaner ignore the marker with `--managed-marker MARKER-`."},
-		{Held, "One of the `holds` of the workload's kind is true. The message says which.", "Its TTL applies as soon as no hold is true."},
+		{Held, "One of the `holds` of the workload's kind is true, or a Spark driver's application may still need it. The message says which.", "Its TTL applies as soon as no hold is true."},
 		{BadExpression, "A CEL expression of the workload's kind failed on this object, or ran over its cost limit.", "Correct the expression in the kind file, or the field that it reads."},
 		{NoFinishTime, "The workload has ended but does not say when, or gives a time before 1970 or from the year 9000 on.", "Delete it by hand."},
 		{BadTTL, "A TTL that applies to the workload cannot be read.", "Correct the value to one like `12h`, `7d` or `never`."},
@@ -65,10 +70,13 @@ func Reasons() []Description {
 		{Succeeded, "The workload succeeded. `--succeeded-ttl` or its Namespace's TTL applies, or its `minTTL` if that is longer.", keepIt + ", or set `gleaner/ttl`."},
 		{Failed, "The workload failed. `--failed-ttl` or its Namespace's TTL applies, or its `minTTL` if that is longer.", keepIt + ", or set `gleaner/ttl`."},
 		{KeepLast, "The workload is among the last of its group to finish, which `--keep-last` keeps.", "Its TTL applies once enough newer workloads of its group have finished."},
-		{NoJobLink, "Nothing ties the object to a Job.", "Label it `gleaner/job=NAME` to have it deleted after that Job."},
+		{NoJobLink, "Nothing ties the object to a Job.", "Label it `gleaner/job=NAME`, or use `--link`, to have it deleted after its parent."},
 		{JobExists, "A Job that the object belongs to exists.", "The grace period starts when that Job is gone."},
-		{InUse, "The object's Job is gone, but something else uses the object.", "The grace period starts when nothing uses it."},
+		{InUse, "The object's parent is gone, but something else uses the object.", "The grace period starts when nothing uses it."},
 		{JobGone, "Every Job that the object belongs to is gone.", keepIt + ". Creating the Job keeps it too."},
+		{ParentExists, "A parent that `--link` or a convention gives the object exists, and is not a Job.", "The grace period starts when every parent is gone."},
+		{ParentGone, "Every parent of the object is gone, and at least one of them was not a Job.", keepIt + "."},
+		{ParentUnknown, "gleaner cannot tell whether the object's parent is gone. The message says why.", "Correct the label, or delete the object by hand."},
 		{Foreign, "The EndpointSlice is not managed by Kubernetes' EndpointSlice controller.", "Nothing: gleaner leaves it to whatever created it."},
 		{NoServiceLink, "The EndpointSlice names no Service, by owner or by label.", "Delete it by hand."},
 		{ServiceExists, "The EndpointSlice's Service exists.", "The grace period starts when that Service is gone."},
@@ -77,6 +85,8 @@ func Reasons() []Description {
 		{PodsGone, "A finished Kubeflow job owns the Service, and asked for its Services to be deleted. The Service goes if it selects no Pod.", keepIt + "."},
 		{ClaimExists, "The PersistentVolume's PVC exists.", "The grace period starts when the PVC is gone."},
 		{NotRetained, "The PersistentVolume's reclaim policy is not `Retain`.", "Nothing: Kubernetes deletes it with its PVC."},
+		{Evicted, "The Pod has finished, and a ReplicaSet controls it. `--evicted-pod-ttl` applies.", keepIt + "."},
+		{Stuck, "The Pod, or every Pod of the Job, cannot start because of an image or its configuration. `--stuck-ttl` applies.", keepIt + ", or correct what keeps it from starting."},
 		{WorkerGone, "The Job is a Funnel executor, and its worker Job is gone.", keepIt + "."},
 		{ServiceMissing, "An Indexed Job is running, but no Service has the name of its `subdomain`.", "Create the Service. `--missing-service-ttl` says whether the Job is deleted."},
 	}

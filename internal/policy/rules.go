@@ -4,6 +4,7 @@ package policy
 
 import (
 	"iter"
+	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -22,14 +23,21 @@ type Rules struct {
 	OrphanGrace       time.Duration
 	AllowOwners       []schema.GroupKind
 	MissingServiceTTL time.Duration
+	EvictedPodTTL     time.Duration
+	StuckTTL          time.Duration
 	Adopt             bool
-	Funnel            bool
 	KeepLast          int
+	// Links holds the rules of --link, and those of the Conventions.
+	Links       []kinds.LinkRule
+	Conventions []*kinds.Convention
 }
 
 // Features returns the flags that decide what must be watched, and which permissions are needed.
 func (r *Rules) Features() kinds.Features {
-	return kinds.Features{Kinds: r.Kinds, Funnel: r.Funnel, Adopt: r.Adopt, MissingServiceTTL: r.MissingServiceTTL != duration.Never}
+	return kinds.Features{
+		Kinds: r.Kinds, Links: r.Links, Conventions: r.Conventions, Funnel: slices.Contains(r.Conventions, kinds.Funnel),
+		Adopt: r.Adopt, MissingServiceTTL: r.MissingServiceTTL != duration.Never, Stuck: r.StuckTTL != duration.Never,
+	}
 }
 
 // Facts answers a rule's questions about other objects. Package index implements it.
@@ -41,4 +49,6 @@ type Facts interface {
 	LastOfGroup(o *object.Object, n int) []*object.Object
 	// Synced reports whether every object of the kind in the namespace is known. A rule needs to ask only about a kind that is kinds.CachedIfWatched.
 	Synced(kind *kinds.Kind, namespace string) bool
+	// Served reports whether a custom resource is being read at this version.
+	Served(kind *kinds.Kind, namespace string) bool
 }

@@ -48,7 +48,7 @@ func (s *Scope) Excludes(key object.Key, o *object.Object, facts Facts) string {
 	case !s.CoversNamespace(key.Namespace):
 		return "its namespace is one of Kubernetes' own, or left out by --namespace or --exclude-namespace"
 	case o == nil && key.Kind.Watched == kinds.LabelledObjects:
-		return "it has no label that ties it to a Job"
+		return "it has no label that ties it to a Job or another parent"
 	case o == nil && key.Kind.Watched == kinds.FinishedPods:
 		return "it has not finished"
 	case o == nil:

@@ -10,9 +10,9 @@ import (
 )
 
 func (e evaluation) service() Verdict {
-	parents, cleaner := e.parents(), e.cleaningOwner()
+	parents, cleaner := e.servedParents(), e.cleaningOwner()
 	switch {
-	case len(e.o.Links) == 0:
+	case len(e.o.Links) == 0 && !e.o.Linking().ByRule:
 		return keep(NoJobLink, "It is not a headless Service that selects a Job, and has no %s label.", object.JobLabel)
 	case len(e.o.Owners()) > 0 && cleaner == nil:
 		return owned(e.o.Owners()[0])
@@ -26,10 +26,13 @@ func (e evaluation) service() Verdict {
 		}
 		return v
 	}
+	if v, unknown := e.unknownParent(); unknown {
+		return v
+	}
 	if cleaner != nil {
 		return e.podsGone(cleaner, parents)
 	}
-	return e.unlessServing(func(sliceState string) Verdict { return e.orphan(JobGone, parents, sliceState) })
+	return e.unlessServing(func(sliceState string) Verdict { return e.orphan(goneReason(parents), parents, sliceState) })
 }
 
 // unlessServing keeps a Service that something relies on, and otherwise returns orphan's verdict.

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"gleaner/internal/kinds"
 	"gleaner/internal/policy"
 	f "gleaner/test/fixture"
 )
@@ -46,7 +47,6 @@ func TestCustomWorkloads(t *testing.T) {
 		{name: "policy None, own TTL", objects: given(f.Set(torch("Failed", "None"), ownTTL, "86100")), want: "delete own-ttl 0s"},
 		{name: "policy None, TTL mark", objects: given(ttl(torch("Failed", "None"), "1d")), want: "delete ttl-mark 0s"},
 		{name: "MPIJob v1's TTL", objects: given(f.Set(f.MPIJob.Ended("x", "Failed", at), ownTTL, "86100")), want: "delete own-ttl 0s"},
-		{name: "MPIJob v2's TTL is its launcher's", objects: given(f.Set(f.MPIJobV2.Ended("x", "Failed", at), ownTTL, "0")), want: failed},
 
 		{name: "Ray succeeded", objects: given(f.Ray("x", "Complete", "SUCCEEDED", at)), want: succeeded},
 		{name: "Ray stopped", objects: given(f.Ray("x", "Complete", "STOPPED", at)), want: failed},
@@ -99,7 +99,7 @@ func TestKubeflowService(t *testing.T) {
 	})
 }
 
-func funnel(c *flags) { c.Reader.Funnel = true }
+func funnel(c *flags) { c.Rules.Conventions = []*kinds.Convention{kinds.Funnel} }
 
 func TestCompanions(t *testing.T) {
 	volume := func() *corev1.PersistentVolume { return f.Of("j", f.Volume("v", "batch", "x")) }

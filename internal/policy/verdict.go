@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"time"
 
+	"k8s.io/apimachinery/pkg/labels"
+
 	"gleaner/internal/duration"
 	"gleaner/internal/object"
 )
@@ -56,6 +58,14 @@ func (v Verdict) NotBefore(at, now time.Time) Verdict {
 // CallsForWrite reports whether the verdict asks for a request now: a DELETE, or the PATCH of an adoption.
 func (v Verdict) CallsForWrite() bool { return v.Action == Delete || v.AdoptBy != nil }
 
+// Memory is what gleaner knows about an object from earlier evaluations of the same UID. It is kept in the store.
+type Memory struct {
+	// Timer is the Timer of the last verdict.
+	Timer GraceTimer
+	// SeenParents is the last result of the function SeenParents.
+	SeenParents string
+}
+
 // GraceTimer records when an object was first seen in the state that Fingerprint is the hash of.
 type GraceTimer struct {
 	Since       time.Time
@@ -78,6 +88,14 @@ type Checks struct {
 	Unchanged *object.Object
 	// NoEndpoints requires that no EndpointSlice of the Service has an endpoint, unless the slice is terminating.
 	NoEndpoints bool
+	// PodSelector, if it is not nil, must match no unfinished Pod and no Pod template. Selector then holds some of its terms.
+	PodSelector labels.Selector
+	// IdleBackends are the Services that must have no endpoint.
+	IdleBackends []object.Key
+	// Application, if it is not nil, must have finished or be gone.
+	Application *object.Key
+	// StillStuck requires that a Pod, or all Pods of a Job, are stuck.
+	StillStuck bool
 	// NoSubdomain requires that no unfinished Job has the Service as its subdomain.
 	NoSubdomain bool
 	// Newer are the workloads that --keep-last keeps in place of this one. They must all still exist unchanged.

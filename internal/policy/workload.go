@@ -17,10 +17,31 @@ const ownTTLMargin = 5 * time.Minute
 
 // workload evaluates a Job, a Pod or a custom resource that runs to an end.
 func (e evaluation) workload() Verdict {
+	v := e.finishedOrNot()
+	if applications := targets(e.o, object.RunsFor); v.Pending() && len(e.o.Owners()) == 0 && len(applications) > 0 {
+		v.Checks.Application = &applications[0] // guard: spark-driver
+	}
+	return v
+}
+
+func (e evaluation) finishedOrNot() Verdict {
 	usual := e.finished()
-	// These two rules are the only ones that can delete unfinished work.
+	if v, applies := e.evicted(); applies {
+		return v
+	}
+	// These rules are the only ones that can delete unfinished work.
 	if v, applies := e.funnelExecutor(usual); applies {
 		return v
+	}
+	leaked, isLeaked := e.leakedPod()
+	if leaked.Pending() {
+		return leaked
+	}
+	if v, applies := e.stuck(); applies {
+		return v
+	}
+	if isLeaked {
+		return leaked
 	}
 	if v, applies := e.withoutService(); applies {
 		return v
@@ -111,6 +132,7 @@ func (e evaluation) afterDefaultTTL(outcome outcome) Verdict {
 	if minTTL.Value > ttl { // guard: min-ttl
 		ttl, source = minTTL.Value, "the minTTL that its kind gives it"
 	}
+	ttl, source = e.atLeastForAirflow(ttl, source)
 	v := e.expire(outcome.reason, finish.At, ttl, outcome.state, source)
 	v.ByNamespace = outcome.namespaceTTL.Set
 	if v.Action == Delete && e.KeepLast > 0 {

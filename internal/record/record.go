@@ -26,9 +26,9 @@ func New(o *object.Object, v policy.Verdict) store.Record {
 }
 
 // Key returns the key of a stored record, if the record's kind is one of enabled.
-func Key(r store.Record, enabled kinds.Set) (object.Key, bool) {
+func Key(r store.Ref, apiVersion string, enabled kinds.Set) (object.Key, bool) {
 	for _, kind := range enabled {
-		if kind.Name == r.Kind && kind.APIVersion() == r.APIVersion {
+		if kind.Name == r.Kind && kind.APIVersion() == apiVersion {
 			return object.Key{Kind: kind, Namespace: unique.Make(r.Namespace).Value(), Name: r.Name}, true
 		}
 	}
@@ -41,6 +41,17 @@ func Timer(r store.Record) policy.GraceTimer {
 		return policy.GraceTimer{}
 	}
 	return policy.GraceTimer{Since: r.Since, Fingerprint: r.Fingerprint}
+}
+
+// Memory returns what the store remembers about o. Either argument may be nil, or about another object of the same name.
+func Memory(o *object.Object, pending *store.Record, note *store.Note) (memory policy.Memory) {
+	if pending != nil && pending.UID == string(o.UID) {
+		memory.Timer = Timer(*pending)
+	}
+	if note != nil && note.UID == string(o.UID) {
+		memory.SeenParents = note.SeenParents
+	}
+	return memory
 }
 
 // LogAttrs returns the attributes of a log line about one object.

@@ -73,3 +73,24 @@ func (p *Plan) drain(n int) time.Duration {
 	}
 	return time.Duration(math.Ceil(min(seconds, math.MaxInt32))) * time.Second
 }
+
+// OtherKind is a kind that gleaner could clean up, but that is not in --kinds.
+type OtherKind struct {
+	Name     string
+	Finished int
+}
+
+// OtherKinds writes a table of them, or nothing if there are none.
+func OtherKinds(out io.Writer, others []OtherKind) error {
+	if len(others) == 0 {
+		return nil
+	}
+	if _, err := io.WriteString(out, "\nThese kinds are installed here, but not turned on. Add one to --kinds to see what gleaner would do with it.\n"); err != nil {
+		return err
+	}
+	t := newTable(out, "KIND", "FINISHED")
+	for _, other := range others {
+		t.row(other.Name, strconv.Itoa(other.Finished))
+	}
+	return t.flush()
+}

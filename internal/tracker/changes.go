@@ -19,7 +19,10 @@ func (t *Tracker) Changed(old, current *object.Object) {
 	}
 	if old != nil {
 		// A companion kind has a watch for each label selector. If an object's labels change, one watch may add it before another removes it.
-		if indexed := t.index.Get(old.Key); indexed != nil && indexed.HasJobLabel == old.HasJobLabel {
+		if indexed := t.index.Get(old.Key); indexed != nil && indexed.WatchNumber == old.WatchNumber {
+			if current == nil {
+				t.evaluateWhileParentExists(old)
+			}
 			t.index.Remove(old.Key)
 		}
 		t.enqueueAffected(old, true)

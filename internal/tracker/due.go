@@ -2,6 +2,7 @@ package tracker
 
 import (
 	"fmt"
+	"time"
 
 	"k8s.io/apimachinery/pkg/types"
 
@@ -32,12 +33,25 @@ func (t *Tracker) Due(key object.Key) (*object.Object, policy.Verdict, error) {
 	return e.Object, e.Verdict, nil
 }
 
-// RestartGrace is for an orphan that the API server has shown to be in use.
-func (t *Tracker) RestartGrace(key object.Key, uid types.UID) {
+// maxOverruled is the longest that a live check's verdict stands before the check is repeated.
+const maxOverruled = 5 * time.Minute
+
+// overruling is the verdict of a live check on a workload. Without it the workload, which has no grace period to restart, would be due again at once.
+type overruling struct {
+	verdict policy.Verdict
+	until   time.Time
+}
+
+// MarkInUse is for an object that the API server has shown to be needed. kept is the verdict that says why.
+func (t *Tracker) MarkInUse(key object.Key, uid types.UID, kept policy.Verdict) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.states.of(key, uid) != nil {
+	switch s := t.states.of(key, uid); {
+	case s == nil:
+	case s.timer.Running():
 		t.states.restartGrace(key)
+	default:
+		t.overruled[key] = overruling{kept, t.config.Clock.Now().Add(min(t.config.Rules.OrphanGrace, maxOverruled))}
 	}
 	t.queue.Add(key)
 }

@@ -2,6 +2,7 @@ package tracker
 
 import (
 	"context"
+	"time"
 
 	"gleaner/internal/object"
 	"gleaner/internal/policy"
@@ -17,9 +18,12 @@ func (t *Tracker) process(_ context.Context, key object.Key) {
 		return
 	}
 	e := t.evaluate(key)
-	if e.Verdict.Action == policy.Wait {
+	switch overruled, isOverruled := t.overruled[key]; {
+	case e.Verdict.Action == policy.Wait:
 		t.queue.AddAt(key, e.Verdict.DeleteAt)
-	} else {
+	case isOverruled:
+		t.queue.AddAt(key, overruled.until)
+	default:
 		t.queue.Forget(key)
 	}
 	if t.heldUp[key] {
@@ -58,24 +62,37 @@ func (t *Tracker) evaluate(key object.Key) Evaluation {
 		s = nil
 	}
 	if s == nil {
-		s = &state{}
+		s = &state{uid: o.UID}
 	}
 	if s.deleted && !o.Terminating {
 		return none
 	}
 	now := t.config.Clock.Now()
-	v := t.health.afterLastList(key, t.config.Rules.Evaluate(o, t.index, s.timer, now), now)
+	v := t.adjust(o, t.config.Rules.Evaluate(o, t.index, s.memory(), now), now)
 	if v.Action == policy.None {
 		t.forget(key)
 		return none
 	}
+	if o.Linking().ByRule || s.note != nil {
+		t.states.noteParents(o, s, t.index)
+	}
 	changed := t.states.update(o, s, v)
-	e := Evaluation{Key: key, Object: o, Verdict: v, Due: v.CallsForWrite() && !s.handled, ReasonChanged: changed, Facts: t.index}
+	e := Evaluation{Key: key, Object: o, Verdict: v, Due: v.CallsForWrite() && !s.handled, ReasonChanged: changed, Facts: t.index, Memory: s.memory()}
 	t.observers.evaluated(e)
 	return e
 }
 
+// adjust adds to a verdict of the rules what only the Tracker knows: when the caches were listed, and what a live check has found.
+func (t *Tracker) adjust(o *object.Object, v policy.Verdict, now time.Time) policy.Verdict {
+	if overruled, ok := t.overruled[o.Key]; ok && v.Action == policy.Delete && now.Before(overruled.until) {
+		return overruled.verdict
+	}
+	delete(t.overruled, o.Key)
+	return t.health.afterLastList(o.Key, v, now)
+}
+
 func (t *Tracker) forget(key object.Key) {
+	delete(t.overruled, key)
 	if s := t.states.byKey[key]; s != nil {
 		t.states.forget(key, s)
 		t.observers.evaluated(Evaluation{Key: key})

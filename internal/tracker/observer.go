@@ -33,7 +33,8 @@ type Evaluation struct {
 	// ReasonChanged is whether the action or the reason differs from that of the object's last verdict.
 	ReasonChanged bool
 	// Facts may be read only during the call of Observer.Evaluated.
-	Facts policy.Facts
+	Facts  policy.Facts
+	Memory policy.Memory
 }
 
 type observers []Observer

@@ -18,6 +18,8 @@ import (
 type state struct {
 	uid   types.UID
 	timer policy.GraceTimer
+	// note is nil for most objects.
+	note *store.Note
 	// countedAs is the series of gleaner_objects that counts the object, or zero.
 	countedAs unique.Handle[series]
 	// recordHash is a hash of the object's record in the store, or zero if the object has no record.
@@ -51,7 +53,7 @@ func (all *states) load(enabled kinds.Set) error {
 		if err != nil {
 			return err
 		}
-		key, ok := record.Key(r, enabled)
+		key, ok := record.Key(r.Ref, r.APIVersion, enabled)
 		if !ok {
 			// The kind is not watched, so no event would restart this grace timer.
 			all.store.Drop(r.Ref)
@@ -59,7 +61,7 @@ func (all *states) load(enabled kinds.Set) error {
 		}
 		all.byKey[key] = &state{uid: types.UID(r.UID), timer: record.Timer(r), recordHash: hash(r)}
 	}
-	return nil
+	return all.loadNotes(enabled)
 }
 
 // of returns the state of the object with this key and UID, or nil.
@@ -85,6 +87,7 @@ func (all *states) update(o *object.Object, s *state, v policy.Verdict) (changed
 func (all *states) forget(key object.Key, s *state) {
 	all.count(key, s, policy.Verdict{})
 	all.dropRecord(key, s)
+	all.setNote(key, s, store.Note{})
 	delete(all.byKey, key)
 }
 
@@ -112,6 +115,9 @@ func (all *states) resetIfStoreWasReplaced() bool {
 	for key, s := range all.byKey {
 		s.timer = policy.GraceTimer{}
 		all.dropRecord(key, s)
+		if s.note != nil {
+			all.store.PutNote(*s.note)
+		}
 	}
 	return true
 }

@@ -31,6 +31,20 @@ func (t *Tracker) Listed(kind *kinds.Kind, namespace string) {
 	t.markSynced(kind, namespace)
 }
 
+// Served notes whether a custom resource is being read at this version. While none of its versions is, no object of it counts as gone.
+func (t *Tracker) Served(kind *kinds.Kind, namespace string, served bool) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if !t.index.SetServed(kind, namespace, served) {
+		return
+	}
+	for name := range t.index.Namespaces() {
+		if namespace == "" || namespace == name {
+			t.queue.rescan(t.index.In(name), func(key object.Key) bool { return t.health.cachesSynced(key) && t.health.reads(key.Kind, kind) })
+		}
+	}
+}
+
 // ListFailed keeps the other namespaces from waiting for this one to be ready.
 func (t *Tracker) ListFailed(kind *kinds.Kind, namespace string) {
 	t.mu.Lock()

@@ -47,14 +47,15 @@ type Tracker struct {
 	eventsBeforeSync map[string]map[types.UID]*object.Object
 	remembered       int
 	// heldUp holds the keys that are due, but wait for a watch.
-	heldUp map[object.Key]bool
+	heldUp    map[object.Key]bool
+	overruled map[object.Key]overruling
 	// onCheckpoint is the function of the last call of Checkpoint.
 	onCheckpoint func(Progress)
 }
 
 // New loads the store's records. A record is neither used nor dropped until the caches that its kind needs have synced.
 func New(config Config) (*Tracker, error) {
-	t := &Tracker{config: config, index: index.New(), eventsBeforeSync: map[string]map[types.UID]*object.Object{}, heldUp: map[object.Key]bool{}}
+	t := &Tracker{config: config, index: index.New(), eventsBeforeSync: map[string]map[types.UID]*object.Object{}, heldUp: map[object.Key]bool{}, overruled: map[object.Key]overruling{}}
 	t.health = newCacheHealth(config.Rules, t.index)
 	t.queue = newEvaluationQueue(config)
 	t.states = newStates(config.Store, config.Metrics)
@@ -107,17 +108,16 @@ func (t *Tracker) Assess(key object.Key) (a policy.Assessment, synced bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	rules, now, o := t.config.Rules, t.config.Clock.Now(), t.index.Find(key)
-	var timer policy.GraceTimer
+	var memory policy.Memory
 	if o != nil {
-		key = o.Key
-		if s := t.states.of(key, o.UID); s != nil {
-			timer = s.timer
-		}
+		key, memory = o.Key, t.states.of(o.Key, o.UID).memory()
 	}
 	if rules.Kinds.Has(key.Kind) && rules.CoversNamespace(key.Namespace) && !t.health.cachesSynced(key) {
 		return a, false
 	}
-	a = rules.Assess(key, o, t.index, timer, now)
-	a.Verdict = t.health.afterLastList(key, a.Verdict, now)
+	a = rules.Assess(key, o, t.index, memory, now)
+	if a.Object != nil {
+		a.Verdict = t.adjust(o, a.Verdict, now)
+	}
 	return a, true
 }

@@ -3,6 +3,7 @@ package verify
 import (
 	"context"
 	"fmt"
+	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -42,30 +43,6 @@ func (c *checks) list(ctx context.Context, query cluster.Query) (listed *index.I
 	return c.objects.Get(ctx, query, c.verdict.Since)
 }
 
-func (c *checks) selectedPods(ctx context.Context) error {
-	if len(c.verdict.Checks.Selector) == 0 {
-		return nil
-	}
-	query := cluster.Query{Kind: kinds.Pod, Namespace: c.object.Namespace, Fields: kinds.Pod.UnfinishedSelector}
-	if c.verdict.Checks.AnyPhase {
-		query.Fields = ""
-	}
-	pods, validUntil, err := c.pods.Get(ctx, query, c.verdict.Since)
-	if err != nil {
-		return err
-	}
-	c.result.LimitTo(validUntil)
-	name, found := pods.match(c.verdict.Checks.Selector)
-	if !found && pods.incomplete { // guard: many-labels
-		query.Labels = selectorText(c.verdict.Checks.Selector)
-		name, found, err = c.cluster.Any(ctx, query)
-	}
-	if found {
-		c.result.Contradiction = new(policy.SelectsPod(name))
-	}
-	return err
-}
-
 // subdomainUsers may rely on a list of any age, because the cache of Jobs is read again just before the DELETE.
 func (c *checks) subdomainUsers(ctx context.Context) error {
 	if !c.verdict.Checks.NoSubdomain {
@@ -96,30 +73,6 @@ func (c *checks) newerPeers(ctx context.Context) error {
 		}
 		if live := listed.Get(peer.Key); live == nil || live.ResourceVersion != peer.ResourceVersion {
 			return fmt.Errorf("%w: --keep-last counts %s, which has changed", ErrStaleCache, peer.Name)
-		}
-	}
-	return nil
-}
-
-// users also lists the kinds that are cached, because the data in a PVC must not depend on a cache being fresh.
-func (c *checks) users(ctx context.Context) error {
-	if len(c.verdict.Checks.Unused) == 0 {
-		return nil
-	}
-	for _, need := range c.object.Kind.Needs(c.features).As(kinds.AsUser) {
-		listed, validUntil, err := c.list(ctx, cluster.Query{Kind: need.Kind, Fields: need.Kind.UnfinishedSelector})
-		if err != nil {
-			return err
-		}
-		// The list's age matters unless a cache holds every object of the kind. That cache is read again just before the DELETE.
-		if need.Cache != kinds.Cached || need.Kind.Watched != kinds.AllObjects {
-			c.result.LimitTo(validUntil)
-		}
-		for _, key := range c.verdict.Checks.Unused {
-			if v, used := policy.Used(key, listed); used {
-				c.result.Contradiction = &v
-				return nil
-			}
 		}
 	}
 	return nil
@@ -158,6 +111,23 @@ func (c *checks) parentsByUID(ctx context.Context) error {
 	return nil
 }
 
+func (c *checks) parentsByLabel(ctx context.Context) error {
+	for _, l := range c.verdict.Checks.Absent {
+		if l.Relation != object.BelongsToLabel {
+			continue
+		}
+		key, value, _ := strings.Cut(l.Name, "=")
+		name, found, err := c.anyWithLabels(ctx, cluster.Query{Kind: l.Kind, Namespace: c.object.Namespace}, []object.Label{{Key: key, Value: value}})
+		if err != nil {
+			return err
+		}
+		if found {
+			c.result.Contradiction = new(policy.Exists(&object.Object{Key: object.Key{Kind: l.Kind, Name: name}}))
+		}
+	}
+	return nil
+}
+
 func (c *checks) owner(ctx context.Context) error {
 	cached := c.verdict.Checks.Unchanged
 	if cached == nil {
@@ -172,7 +142,7 @@ func (c *checks) owner(ctx context.Context) error {
 
 func (c *checks) parentsByName(ctx context.Context) error {
 	for _, l := range c.verdict.Checks.Absent {
-		if l.Relation == object.BelongsToUID {
+		if l.Relation == object.BelongsToUID || l.Relation == object.BelongsToLabel {
 			continue
 		}
 		parent, err := c.cluster.Get(ctx, c.object.Target(l))

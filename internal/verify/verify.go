@@ -5,7 +5,9 @@ package verify
 import (
 	"context"
 	"errors"
+	"log/slog"
 	"slices"
+	"sync"
 	"time"
 
 	"k8s.io/apimachinery/pkg/labels"
@@ -25,6 +27,7 @@ var ErrStaleCache = errors.New("the cache is behind the API server")
 type Cluster interface {
 	Get(ctx context.Context, key object.Key) (*object.Object, error)
 	Find(ctx context.Context, key object.Key) (*object.Object, error)
+	ServedVersions(ctx context.Context, kind *kinds.Kind) ([]string, error)
 	Any(ctx context.Context, q cluster.Query) (name string, found bool, err error)
 	List(ctx context.Context, q cluster.Query, visit func(*object.Object)) (string, error)
 	ListLabels(ctx context.Context, q cluster.Query, visit func(name string, labels labels.Set)) error
@@ -34,22 +37,26 @@ type Cluster interface {
 type Verifier struct {
 	cluster  Cluster
 	features kinds.Features
+	clock    clock.Clock
+	log      *slog.Logger
 	objects  *SharedReads[*index.Index]
-	pods     *SharedReads[*podsByLabel]
+	labelled *SharedReads[*byLabel]
+	// warned holds the kinds that the log has said cannot be listed.
+	warned sync.Map
 }
 
 // New returns a Verifier that has not listed anything yet.
-func New(api Cluster, features kinds.Features, c clock.Clock) *Verifier {
+func New(api Cluster, features kinds.Features, c clock.Clock, log *slog.Logger) *Verifier {
 	return &Verifier{
-		cluster: api, features: features,
+		cluster: api, features: features, clock: c, log: log,
 		objects: NewSharedReads(c, func(ctx context.Context, q cluster.Query) (*index.Index, error) {
 			listed := index.New()
 			_, err := api.List(ctx, q, listed.Put)
 			return listed, err
 		}),
-		pods: NewSharedReads(c, func(ctx context.Context, q cluster.Query) (*podsByLabel, error) {
-			pods := &podsByLabel{byLabel: map[uint64][]*labelledPod{}}
-			return pods, api.ListLabels(ctx, q, pods.add)
+		labelled: NewSharedReads(c, func(ctx context.Context, q cluster.Query) (*byLabel, error) {
+			listed := &byLabel{objects: map[uint64][]*labelledObject{}}
+			return listed, api.ListLabels(ctx, q, listed.add)
 		}),
 	}
 }
@@ -86,6 +93,10 @@ func (v *Verifier) Verify(ctx context.Context, o *object.Object, verdict policy.
 		c.users,          // guard: verify-users
 		c.selectedPods,   // guard: verify-pods
 		c.endpoints,      // guard: verify-endpoints
+		c.backends,       // guard: verify-backends
+		c.parentsByLabel, // guard: verify-parent-by-label
+		c.stillStuck,     // guard: verify-stuck
+		c.application,    // guard: verify-application
 		c.owner,          // guard: verify-owner
 		c.parentsByName,  // guard: verify-parent-by-name
 	)
@@ -93,7 +104,7 @@ func (v *Verifier) Verify(ctx context.Context, o *object.Object, verdict policy.
 
 // VerifyUncached checks only the facts that no cache holds. It is for a caller that has just listed the rest.
 func (v *Verifier) VerifyUncached(ctx context.Context, o *object.Object, verdict policy.Verdict) (Result, error) {
-	verdict.Checks.Absent = slices.DeleteFunc(slices.Clone(verdict.Checks.Absent), func(l object.Link) bool { return l.Kind.Watched == kinds.AllObjects })
+	verdict.Checks.Absent = slices.DeleteFunc(slices.Clone(verdict.Checks.Absent), func(l object.Link) bool { return v.features.Selection(l.Kind) == kinds.AllObjects })
 	c := &checks{Verifier: v, object: o, verdict: verdict}
-	return c.run(ctx, c.selectedPods, c.users, c.parentsByName)
+	return c.run(ctx, c.users, c.selectedPods, c.backends, c.application, c.parentsByName)
 }

@@ -9,6 +9,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"gleaner/internal/kinds"
 	"gleaner/test/golden"
 )
 
@@ -21,6 +22,14 @@ const (
 	durationPattern = `^\s*(0|[nN][eE][vV][eE][rR]|` + durationTerms + `)\s*$`
 	unlimited       = `[uU][nN][lL][iI][mM][iI][tT][eE][dD]`
 )
+
+func conventionsPattern() string {
+	names := "none"
+	for _, c := range kinds.Conventions() {
+		names += "|" + c.Name
+	}
+	return `^\s*(` + names + `)(\s*,\s*(` + names + `))*\s*$`
+}
 
 // typeOf returns the schema of a value. The schema comes from the value's type note, such as
 // "@duration" in a line comment, or from the type of its default if there is no note.
@@ -40,6 +49,7 @@ func typeOf(t *testing.T, value *yaml.Node, note []string) schema {
 	}
 	known := map[string]schema{
 		"@text":             text,
+		"@conventions":      {"type": []string{"string", "array"}, "pattern": conventionsPattern(), "items": schema{"type": "string", "pattern": conventionsPattern()}},
 		"@any":              {"type": "object"},
 		"@objects":          {"type": "array", "items": schema{"type": "object"}},
 		"@nonEmpty":         {"type": "array", "minItems": 1, "items": schema{"type": "string", "pattern": `[^\s,]`}},

@@ -33,7 +33,8 @@ func (c *ControlPlane) Create(ctx context.Context, o fixture.Object) error {
 	wanted.SetGroupVersionKind(fixture.TypeOf(o))
 	wanted.SetUID("")
 	created, err := c.Resource(o).Create(ctx, wanted, metav1.CreateOptions{})
-	if err == nil && hasStatus(o) {
+	// A kind without a status subresource, such as Argo's Workflow, has stored its status already.
+	if _, isCustom := o.(*unstructured.Unstructured); err == nil && hasStatus(o) && (!isCustom || !reflect.DeepEqual(created.Object["status"], content["status"])) {
 		created.Object["status"] = content["status"]
 		_, err = c.Resource(o).UpdateStatus(ctx, created, metav1.UpdateOptions{})
 		// Later versions require the SuccessCriteriaMet condition before Complete, but Kubernetes 1.30 rejects it. Retry without it.

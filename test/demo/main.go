@@ -21,7 +21,7 @@ import (
 
 const (
 	grace       = 15 * time.Second
-	kinds       = "--kinds=job,service,endpointslice,jobset"
+	kinds       = "--kinds=job,service,endpointslice,jobset,workflow,pipelinerun"
 	waitTimeout = 2 * time.Minute
 )
 

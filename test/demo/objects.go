@@ -30,8 +30,11 @@ type demoObject struct {
 
 // createObjects creates leftovers that gleaner must delete, and similar objects that it must keep.
 func (d *demo) createObjects(ctx context.Context) error {
-	_, err := d.plane.Install(ctx, f.JobSet)
-	err = errors.Join(err, d.plane.Create(ctx, f.Namespace(namespace)))
+	err := d.plane.Create(ctx, f.Namespace(namespace))
+	for _, system := range []f.System{f.JobSet, f.Workflow, f.PipelineRun, f.DaskJob} {
+		_, installErr := d.plane.Install(ctx, system)
+		err = errors.Join(err, installErr)
+	}
 	add := func(p demoObject) f.Object {
 		err = errors.Join(err, d.plane.Create(ctx, f.In(cmp.Or(p.object.GetNamespace(), namespace), p.object)))
 		d.objects = append(d.objects, p)
@@ -54,6 +57,8 @@ func (d *demo) createObjects(ctx context.Context) error {
 	goes(f.Failed("import", daysAgo(10)), "failed", "failed ten days ago")
 	sweep := goes(f.JobSet.Ended("sweep", "Completed", daysAgo(3)), "succeeded", "a JobSet that completed three days ago")
 	goes(f.Owned(f.Succeeded("sweep-workers-0", daysAgo(3)), sweep), collected, "that JobSet's Job")
+	goes(f.Argo("etl", "Succeeded", daysAgo(3)), "succeeded", "an Argo Workflow that succeeded three days ago")
+	goes(f.PipelineRun.Tekton("build", "False", daysAgo(10)), "failed", "a Tekton PipelineRun that failed ten days ago")
 	goesAfterGrace(f.Service("leaked"), "job-gone", "left by a Job that was deleted long ago")
 	goesAfterGrace(f.Slice("stray-x7k2p", "stray"), "service-gone", "an EndpointSlice with no Service")
 
@@ -61,6 +66,9 @@ func (d *demo) createObjects(ctx context.Context) error {
 	stays(f.Service("running"), "job-exists", "the running Job's Service")
 	tune := stays(f.JobSet.New("tune"), "unfinished", "a JobSet that is still running")
 	stays(f.Owned(f.Succeeded("tune-workers-0", daysAgo(3)), tune), "owned", "finished, but its JobSet would run it again")
+	stays(f.Labelled(f.Argo("report", "Succeeded", daysAgo(3)), "workflows.argoproj.io/workflow-archiving-status", "Pending"), "held", "a Workflow that Argo has not archived yet")
+	stays(f.Held(f.PipelineRun.Tekton("release", "True", daysAgo(3)), "results.tekton.dev/pipelinerun"), "held", "a PipelineRun that Tekton Results has not stored yet")
+	err = errors.Join(err, d.plane.Create(ctx, f.In(namespace, f.Dask("analysis", "Successful", daysAgo(3)))))
 	stays(f.Failed("export", daysAgo(2)), "failed", "failed two days ago; failed Jobs are kept for seven days")
 	stays(f.Annotated(f.Succeeded("migrate", daysAgo(30)), "argocd.argoproj.io/tracking-id", "shop:batch/Job:pipelines/migrate"), "managed", "Argo CD would run it again")
 	stays(f.Annotated(f.Succeeded("baseline", daysAgo(30)), "gleaner/keep", "true"), "keep-mark", "annotated gleaner/keep=true")

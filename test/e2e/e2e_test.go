@@ -96,11 +96,18 @@ func (r *release) awaitLog(msg, kind string) (line struct {
 	return line
 }
 
-func TestChart(t *testing.T) {
+// newRelease returns a release that is not installed yet, and the chart values that name gleaner's image.
+func newRelease(t *testing.T) (r *release, imageValues string) {
+	t.Parallel()
 	image := regexp.MustCompile(`^(.+):([^:/]+)$`).FindStringSubmatch(os.Getenv("IMAGE"))
 	if os.Getenv("E2E_KUBECONFIG") == "" || os.Getenv("E2E_CONTEXT") == "" || os.Getenv("JOB_IMAGE") == "" || image == nil {
 		t.Fatal("name the cluster and the images: make e2e E2E_KUBECONFIG=FILE E2E_CONTEXT=NAME IMAGE=NAME:TAG JOB_IMAGE=NAME:TAG")
 	}
+	home := "gleaner-e2e-" + strings.ToLower(rand.Text()[:6])
+	return &release{T: t, home: home, work: home + "-work"}, "image.repository=" + image[1] + ",image.tag=" + image[2]
+}
+
+func TestChart(t *testing.T) {
 	// The three cases run in parallel with the same release name, which also shows that releases can share a cluster.
 	for name, values := range map[string]string{
 		"cluster-wide permissions": "namespaceSelector=kubernetes.io/metadata.name=WORK",
@@ -108,10 +115,8 @@ func TestChart(t *testing.T) {
 		"two replicas":             "namespaces={WORK},replicaCount=2,persistence.enabled=false",
 	} {
 		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			home := "gleaner-e2e-" + strings.ToLower(rand.Text()[:6])
-			r := &release{T: t, home: home, work: home + "-work"}
-			r.install("image.repository="+image[1], "image.tag="+image[2], strings.ReplaceAll(values, "WORK", r.work))
+			r, image := newRelease(t)
+			r.install(image, strings.ReplaceAll(values, "WORK", r.work))
 			r.checkDryRun()
 			r.goLive(!strings.Contains(values, "persistence.enabled=false"))
 			r.uninstall()

@@ -21,7 +21,7 @@ var kubeflow = []f.System{f.PyTorchJob, f.TFJob, f.XGBoostJob, f.PaddleJob, f.JA
 // Its garbage collector starts after the CRDs are installed, so that it discovers them immediately.
 var withCRDs planeProvider = sync.OnceValues(func() (*controlplane.ControlPlane, error) {
 	c, err := sharedPlane()()
-	for _, system := range append(kubeflow, f.JobSet, f.Workload, f.TrainJob, f.RayJob, f.VolcanoJob, f.Spark, f.CIBuild) {
+	for _, system := range append(kubeflow, f.JobSet, f.Workload, f.TrainJob, f.RayJob, f.VolcanoJob, f.Spark, f.CIBuild, f.Workflow, f.PipelineRun, f.TaskRun, f.DaskJob, f.Route) {
 		if err == nil {
 			_, err = c.Install(context.Background(), system)
 		}
@@ -133,11 +133,8 @@ func TestSystemRayAndVolcano(t *testing.T) {
 
 func TestSystemFromAKindFile(t *testing.T) {
 	exp := &expectations{testEnv: newTestEnv(t, withCRDs)}
-	spark := func(name, state string) f.Object {
-		return f.Set(f.Spark.New(name), "status", "{applicationState: {state: "+state+"}, terminationTime: "+f.Time(longAgo)+"}")
-	}
-	exp.goes(spark("done", "COMPLETED"))
-	exp.stays(spark("again", "PENDING_RERUN"))
+	exp.goes(f.SparkApp("done", "COMPLETED", longAgo))
+	exp.stays(f.SparkApp("again", "PENDING_RERUN", longAgo))
 	exp.stays(f.JobSet.Ended("not-turned-on", "Completed", longAgo))
 	exp.runAndCheck("--kind-file=../../internal/kinds/testdata/spark.yaml", "--kinds=SparkApplications,service")
 }

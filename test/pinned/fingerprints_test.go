@@ -18,7 +18,7 @@ import (
 func TestFingerprintOfEveryOrphan(t *testing.T) {
 	var text strings.Builder
 	for _, enabled := range []kinds.Set{kinds.Default(), kinds.Builtin()} {
-		reader := &object.Reader{Kinds: enabled, Funnel: true, Markers: object.DefaultMarkers()}
+		reader := &object.Reader{Features: kinds.Features{Kinds: enabled, Funnel: true}, Markers: object.DefaultMarkers()}
 		rules := &policy.Rules{Scope: policy.Scope{Kinds: enabled}, OrphanGrace: time.Hour, MissingServiceTTL: time.Hour}
 		facts, objects := index.New(), []*object.Object(nil)
 		facts.MarkSynced(kinds.Service, "")
@@ -35,7 +35,7 @@ func TestFingerprintOfEveryOrphan(t *testing.T) {
 			return raw
 		})
 		for _, o := range objects {
-			if v := rules.Evaluate(o, facts, policy.GraceTimer{}, past); v.Timer.Fingerprint != 0 {
+			if v := rules.Evaluate(o, facts, policy.Memory{}, past); v.Timer.Fingerprint != 0 {
 				fmt.Fprintf(&text, "%016x %s/%s %s\n", v.Timer.Fingerprint, o.Kind.Name, o.Name, v.Reason)
 			}
 		}

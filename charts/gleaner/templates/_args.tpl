@@ -19,6 +19,9 @@
   "history-retention" $v.historyRetention
   "events" $v.events
   "convention" $v.convention
+  "link" $v.links
+  "evicted-pod-ttl" $v.evictedPodTTL
+  "stuck-ttl" $v.stuckTTL
   "adopt" $v.adopt
   "missing-service-ttl" $v.missingServiceTTL
   "delete-rate" $v.deleteRate

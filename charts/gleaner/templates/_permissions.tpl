@@ -9,24 +9,30 @@ What each kind needs comes from files/kinds.json, which is generated from the da
 {{- range $v.customKinds -}}
 {{- if not (and .name .apiVersion .kind .resource) }}{{ fail "Each of customKinds needs name, apiVersion, kind and resource." }}{{ end -}}
 {{- $name := trim .name | lower -}}
-{{- $group := splitList "/" .apiVersion | first | trim | lower -}}
+{{- $group := splitList "/" .apiVersion | initial | join "" | trim | lower -}}
 {{- $resource := trim .resource | lower -}}
 {{- $own := list -}}
-{{- range $builtin.CUSTOM.permissions }}{{ $own = append $own (merge (dict "group" $group "resource" $resource) .) }}{{ end -}}
+{{- $isCompanion := eq (toString .companion | trim | lower) "true" -}}
+{{- $template := ternary $builtin.CUSTOM_COMPANION $builtin.CUSTOM $isCompanion -}}
+{{- range $template.permissions }}{{ $own = append $own (ternary . (merge (dict "group" $group "resource" $resource) .) (ne .resource "")) }}{{ end -}}
+{{- $asParent := list -}}
+{{- range $template.asParent }}{{ $asParent = append $asParent (merge (dict "group" $group "resource" $resource) .) }}{{ end -}}
 {{- $spellings := list $name (print $name "s") (print $resource "." $group) (print (trim .kind | lower) "." $group) -}}
 {{- if eq $name (trim .kind | lower) }}{{ $spellings = append $spellings $resource }}{{ end -}}
-{{- $_ := set $custom $name (dict "spellings" $spellings "permissions" $own) -}}
+{{- $spellings = concat $spellings (include "gleaner.items" (ternary .shortNames (list (.shortNames | default "")) (kindIs "slice" .shortNames)) | fromJsonArray) -}}
+{{- $_ := set $custom $name (dict "spellings" $spellings "permissions" $own "asParent" $asParent "takesLinks" $isCompanion) -}}
 {{- end -}}
-{{- $_ := unset $builtin "CUSTOM" -}}
+{{- $_ := unset (unset $builtin "CUSTOM") "CUSTOM_COMPANION" -}}
 
 {{- $all := list -}}
 {{- $on := dict -}}
+{{- $takesLinks := false -}}
 {{- range $typed := include "gleaner.items" $v.kinds | fromJsonArray -}}
 {{- $found := false -}}
 {{- /* As in the daemon, a name that fits one of customKinds means that entry, and not a built-in kind. */ -}}
 {{- range $table := list $custom $builtin -}}
 {{- range $name, $kind := $table -}}
-{{- if and (not $found) (has $typed $kind.spellings) }}{{ $all = concat $all $kind.permissions }}{{ $found = true }}{{ $_ := set $on $name true }}{{ end -}}
+{{- if and (not $found) (has $typed $kind.spellings) }}{{ $all = concat $all $kind.permissions }}{{ $found = true }}{{ $_ := set $on $name true }}{{ $takesLinks = or $takesLinks $kind.takesLinks }}{{ end -}}
 {{- end -}}
 {{- end -}}
 {{- if not $found -}}
@@ -36,11 +42,29 @@ What each kind needs comes from files/kinds.json, which is generated from the da
 
 {{- $features := dict
   "adopt" $v.adopt
-  "funnel" (eq $v.convention "funnel")
+  "stuckTTL" (ne ($v.stuckTTL | default "never" | trim | lower) "never")
   "missingServiceTTL" (ne ($v.missingServiceTTL | default "never" | trim | lower) "never")
 -}}
+{{- range include "gleaner.items" (ternary $v.convention (list ($v.convention | default "")) (kindIs "slice" $v.convention)) | fromJsonArray }}{{ $_ := set $features . true }}{{ end -}}
+{{- if and (not (has (toString $v.evictedPodTTL | trim | lower) (list "never" "<nil>"))) (not $on.pod) }}{{ fail "evictedPodTTL deletes Pods, so kinds must hold pod." }}{{ end -}}
+{{- if and $features.stuckTTL (not $on.pod) (not $on.job) }}{{ fail "stuckTTL deletes Pods and Jobs, so kinds must hold pod or job." }}{{ end -}}
 {{- if and $features.adopt (not $on.service) }}{{ fail "adopt changes Services, so kinds must hold service." }}{{ end -}}
 {{- if and $features.missingServiceTTL (not $on.job) }}{{ fail "missingServiceTTL deletes Jobs, so kinds must hold job." }}{{ end -}}
+
+{{- /* The parent of a link is watched, whether or not it is in kinds. */ -}}
+{{- range $link := include "gleaner.items" $v.links | fromJsonArray -}}
+{{- $parent := splitList "=" $link | last | splitList ":" -}}
+{{- $found := false -}}
+{{- range $table := list $custom $builtin -}}
+{{- range $kind := $table -}}
+{{- if and (not $found) $kind.asParent (has (first $parent | trim) $kind.spellings) -}}
+{{- $found = true -}}
+{{- range $kind.asParent }}{{ if and $takesLinks (or (ne .verb "get") (eq (len $parent) 1)) }}{{ $all = append $all . }}{{ end }}{{ end -}}
+{{- end -}}
+{{- end -}}
+{{- end -}}
+{{- if not (and $found (contains "=" $link)) }}{{ fail (printf "links: %q is not LABEL=KIND or LABEL=KIND:LABEL2, where KIND is a workload or pod." $link) }}{{ end -}}
+{{- end -}}
 
 {{- /* These permissions do not depend on the kinds. */ -}}
 {{- if ne ($v.events | default "none") "none" }}{{ $all = append $all (dict "group" "" "resource" "events" "verb" "create" "live" true) }}{{ end -}}

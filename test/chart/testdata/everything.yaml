@@ -8,7 +8,10 @@ keepLast: 3
 groupBy: example.com/pipeline
 historyRetention: 30d
 events: all
-convention: funnel
+convention: "funnel, dagster"
+links: [job-name=job, "example.com/run=Pod:run"]
+evictedPodTTL: never
+stuckTTL: 6h
 adopt: true
 missingServiceTTL: 1h
 namespaces: [team-a, 1234567]

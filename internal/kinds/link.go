@@ -1,0 +1,66 @@
+package kinds
+
+import (
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/validation"
+)
+
+// LinkRule says that an object with a certain label belongs to a parent, and is an orphan once that parent is gone.
+type LinkRule struct {
+	// Label holds the parent's name or, if ParentLabel is set, the value that every parent has for ParentLabel.
+	Label, ParentLabel string
+	// Parent holds every version of the parent's kind.
+	Parent Set
+	// Dependents are the kinds that the rule applies to. If it is nil, they are Services and all companions.
+	Dependents Set
+	// Only holds further labels that a dependent must have.
+	Only map[string]string
+	// Unchecked is whether nothing vouches for the label's value. A wrong value looks like a parent that is
+	// gone, so what cannot be brought back is then deleted only if gleaner once saw its parent.
+	Unchecked bool
+	// MinGrace is the shortest grace period, whatever --orphan-grace says.
+	MinGrace time.Duration
+}
+
+// ParseLink reads LABEL=KIND or LABEL=KIND:LABEL2.
+func ParseLink(text string, known Set) (rule LinkRule, err error) {
+	label, parent, _ := strings.Cut(text, "=")
+	kind, parentLabel, byLabel := strings.Cut(parent, ":")
+	rule = LinkRule{Label: strings.TrimSpace(label), ParentLabel: strings.TrimSpace(parentLabel), Unchecked: true}
+	if len(validation.IsQualifiedName(rule.Label)) > 0 || kind == "" || (byLabel && len(validation.IsQualifiedName(rule.ParentLabel)) > 0) {
+		return rule, errors.New("give LABEL=KIND or LABEL=KIND:LABEL2, such as job-name=job")
+	}
+	found, err := known.Where(func(k *Kind) bool { return k.Rule == WorkloadRule }).Find(kind)
+	if err != nil {
+		return rule, err
+	}
+	rule.Parent = known.versionsOf(found[0])
+	return rule, nil
+}
+
+// AppliesTo reports whether objects of the kind can be dependents by this rule.
+func (r LinkRule) AppliesTo(kind *Kind) bool {
+	return r.Dependents.Has(kind) || (r.Dependents == nil && (kind.Rule == ServiceRule || kind.Rule == CompanionRule))
+}
+
+// LinksOf returns the rules that apply to the kind. It returns none if the kind may not be deleted.
+func (on Features) LinksOf(kind *Kind) []LinkRule {
+	return slices.DeleteFunc(slices.Clone(on.Links), func(r LinkRule) bool { return !r.AppliesTo(kind) || !on.Kinds.Has(kind) })
+}
+
+func (on Features) linkNeeds(kind *Kind) (needs Needs) {
+	for _, rule := range on.LinksOf(kind) {
+		for _, version := range rule.Parent {
+			need := parent(version, Cached)
+			if rule.ParentLabel != "" {
+				need.Verb = "list"
+			}
+			needs = append(needs, need)
+		}
+	}
+	return needs
+}

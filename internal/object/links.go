@@ -1,0 +1,76 @@
+package object
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"gleaner/internal/kinds"
+)
+
+// perhapsCutShort is the length from which a label's value may be only the start of a name. A value
+// holds 63 characters, and a launcher that cuts a name there must also drop a hyphen at the end.
+const perhapsCutShort = validation.LabelValueMaxLength - 1
+
+// linkLabels returns the label keys that can tie a companion of the kind to a parent.
+func (r *Reader) linkLabels(kind *kinds.Kind) []string {
+	keys := []string{JobLabel}
+	for _, rule := range r.Links {
+		if rule.AppliesTo(kind) && !slices.Contains(keys, rule.Label) {
+			keys = append(keys, rule.Label)
+		}
+	}
+	return keys
+}
+
+// CompanionSelectors returns label selectors that together match every object of the kind that could have a parent.
+// No object matches two of them.
+func (r *Reader) CompanionSelectors(kind *kinds.Kind) (selectors []string) {
+	keys := r.linkLabels(kind)
+	if r.Funnel {
+		keys = append(keys, funnelSelector)
+	}
+	for i, key := range keys {
+		selectors = append(selectors, strings.Join(append([]string{key}, keys[:i]...), ",!"))
+	}
+	return selectors
+}
+
+func (r *Reader) watchNumber(kind *kinds.Kind, have labels.Set) uint8 {
+	// An object that has none of the keys gets the number 255, and can only have come from Funnel's watch.
+	return uint8(slices.IndexFunc(r.linkLabels(kind), have.Has))
+}
+
+// readLinkRules links an object to its parents, and gives a parent the labels by which its dependents find it.
+func (r *Reader) readLinkRules(o *Object, have labels.Set) {
+	for _, rule := range r.Links {
+		if value := have[rule.ParentLabel]; value != "" && rule.Parent.Has(o.Kind) {
+			o.link(Link{Relation: HasLabel, Kind: o.Kind, Name: rule.ParentLabel + "=" + value})
+		}
+		if have.Has(rule.Label) && rule.AppliesTo(o.Kind) && labels.ValidatedSetSelector(rule.Only).Matches(have) {
+			o.linkParent(rule, have[rule.Label])
+		}
+	}
+}
+
+func (o *Object) linkParent(rule kinds.LinkRule, value string) {
+	linking := &o.setMore().linking
+	linking.ByRule, linking.MinGrace = true, max(linking.MinGrace, rule.MinGrace)
+	l := Link{Relation: BelongsTo, Name: value, MustBeSeen: rule.Unchecked && (o.Kind == kinds.Pod || orZero(o.Kind.Companion).HoldsData)}
+	switch {
+	case value == "":
+		linking.Problem = fmt.Sprintf("Its label %s is empty", rule.Label)
+	case rule.ParentLabel != "":
+		l.Relation, l.Name = BelongsToLabel, rule.ParentLabel+"="+value
+	case len(validation.IsDNS1123Subdomain(value)) > 0:
+		linking.Problem = fmt.Sprintf("Its label %s is %q, which is no valid name", rule.Label, value)
+	case len(value) >= perhapsCutShort:
+		linking.Problem = fmt.Sprintf("Its label %s is %q, which may be a name that was cut short", rule.Label, value)
+	}
+	for _, l.Kind = range rule.Parent {
+		o.link(l)
+	}
+}

@@ -1,0 +1,107 @@
+package policy
+
+import (
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"gleaner/internal/kinds"
+	"gleaner/internal/object"
+)
+
+// parents returns the links to the objects that this object belongs to. A parent has a link for each version of its kind.
+func (e evaluation) parents() []object.Link {
+	var links []object.Link
+	for _, l := range e.o.Links {
+		if l.Relation == object.BelongsTo || l.Relation == object.BelongsToUID || l.Relation == object.BelongsToLabel {
+			links = append(links, l)
+		}
+	}
+	return links
+}
+
+// servedParents leaves out the versions that are not being read.
+func (e evaluation) servedParents() []object.Link {
+	return slices.DeleteFunc(e.parents(), func(l object.Link) bool { return l.Kind.CRD && !e.facts.Served(l.Kind, e.o.Namespace) })
+}
+
+// existing returns one of the linked objects that exists, in whatever state, or nil.
+func (e evaluation) existing(links []object.Link) *object.Object {
+	for _, l := range links {
+		var found *object.Object
+		switch {
+		case l.Relation == object.BelongsToUID:
+			found = e.facts.ByUID(l.Kind, e.o.Namespace, types.UID(l.Name))
+		case l.Relation == object.BelongsToLabel:
+			for found = range e.facts.Linked(e.o.Target(l), object.HasLabel) {
+				break
+			}
+		case l.UID != "":
+			found = e.facts.ByUID(l.Kind, e.o.Namespace, l.UID)
+		default:
+			found = e.facts.Get(e.o.Target(l))
+		}
+		if found != nil {
+			return found
+		}
+	}
+	return nil
+}
+
+// Exists is the verdict on an object whose parent exists.
+func Exists(parent *object.Object) Verdict {
+	reason := ParentExists
+	switch parent.Kind {
+	case kinds.Job:
+		reason = JobExists
+	case kinds.Service:
+		reason = ServiceExists
+	case kinds.PVC:
+		reason = ClaimExists
+	}
+	return keep(reason, "%s %q exists.", parent.Kind.Kind, parent.Name)
+}
+
+// goneReason is the reason for deleting an object whose parents are gone.
+func goneReason(parents []object.Link) Reason {
+	if slices.ContainsFunc(parents, func(l object.Link) bool { return l.Kind != kinds.Job && l.Kind != kinds.PVC }) {
+		return ParentGone
+	}
+	return JobGone
+}
+
+// unknownParent is for an object none of whose parents is cached. It keeps the object if that does not show that they are gone.
+func (e evaluation) unknownParent() (v Verdict, unknown bool) {
+	if !e.o.Linking().ByRule {
+		return v, false
+	}
+	if problem := e.o.Linking().Problem; problem != "" { // guard: label-is-no-name
+		return keep(ParentUnknown, "%s.", problem), true
+	}
+	served := e.servedParents()
+	for _, l := range e.parents() {
+		if !slices.ContainsFunc(served, func(other object.Link) bool { return other.Kind.Qualified() == l.Kind.Qualified() }) { // guard: parent-kind-unserved
+			return keep(ParentUnknown, "The API server does not serve %s at a version that gleaner reads.", l.Kind.Qualified()), true
+		}
+		if l.MustBeSeen && !slices.Contains(strings.Fields(e.memory.SeenParents), parentID(l)) { // guard: parent-seen
+			return keep(ParentUnknown, "gleaner has never seen a %s, so the label that names it may be wrong.", describe(l)), true
+		}
+	}
+	return v, false
+}
+
+// parentID is stored. It holds no space.
+func parentID(l object.Link) string { return l.Kind.Qualified() + "/" + l.Name }
+
+// SeenParents returns which of o's parents exist now or were seen before. It covers only
+// the parents for which that matters. before is the last result for the same UID.
+func SeenParents(o *object.Object, facts Facts, before string) string {
+	var seen []string
+	for _, l := range o.Links {
+		if l.MustBeSeen && (slices.Contains(strings.Fields(before), parentID(l)) || (evaluation{o: o, facts: facts}).existing([]object.Link{l}) != nil) {
+			seen = append(seen, parentID(l))
+		}
+	}
+	return strings.Join(slices.Compact(seen), " ")
+}

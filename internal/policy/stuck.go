@@ -1,0 +1,52 @@
+package policy
+
+import (
+	"slices"
+	"strings"
+
+	"gleaner/internal/duration"
+	"gleaner/internal/kinds"
+	"gleaner/internal/object"
+)
+
+// stuck evaluates a Pod that cannot start because of its image or its configuration, or a Job that has only such Pods.
+func (e evaluation) stuck() (v Verdict, applies bool) {
+	if e.StuckTTL == duration.Never || e.exemptWhileUnfinished() || (!e.o.Stuck && !e.o.NoPodHasEnded) {
+		return v, false
+	}
+	pods, isStuck := StuckPods(e.o, e.facts)
+	if !isStuck {
+		return v, false
+	}
+	state := "None of its containers can start, because of an image or its configuration"
+	if e.o.Kind == kinds.Job {
+		state = "None of its Pods can start, because of an image or their configuration"
+	}
+	ttl, source := e.atLeastForAirflow(e.StuckTTL, "--stuck-ttl")
+	v = e.afterGrace(Stuck, ttl, state, source, pods)
+	v.Checks.StillStuck = v.Pending()
+	return v, true
+}
+
+// StuckPods reports whether facts show a Pod to be stuck, or a Job to have only stuck Pods. It also returns those Pods' UIDs.
+func StuckPods(o *object.Object, facts Facts) (uids string, stuck bool) {
+	pods := []*object.Object{facts.Get(o.Key)}
+	if o.Kind == kinds.Job {
+		pods = slices.Collect(facts.Linked(o.Key, object.RunsFor))
+	}
+	var all []string
+	for _, pod := range pods {
+		if pod == nil || !pod.Stuck || pod.Terminating || pod.Marks().Protects() { // guard: all-pods-stuck
+			return "", false
+		}
+		// A Pod of an earlier Job with the same name says nothing about this Job.
+		if o.Kind == kinds.Pod || slices.ContainsFunc(pod.Owners(), func(owner object.Owner) bool { return owner.UID == o.UID }) {
+			all = append(all, string(pod.UID))
+		}
+	}
+	slices.Sort(all)
+	return strings.Join(all, " "), len(all) > 0
+}
+
+// NoLongerStuck is the verdict on a workload that the API server does not show to be stuck.
+func NoLongerStuck() Verdict { return keep(Unfinished, "It is no longer stuck.") }
