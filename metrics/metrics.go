@@ -33,6 +33,8 @@ type Metrics struct {
 	described []description
 
 	namespaces      *namespaces
+	ruleObjects     *prometheus.GaugeVec
+	ruleDeletions   *prometheus.CounterVec
 	adoptions       *prometheus.CounterVec
 	errors          *prometheus.CounterVec
 	liveCheckErrors *prometheus.CounterVec
@@ -62,6 +64,8 @@ func New(options Options) *Metrics {
 	m.namespaces = newNamespaces(options.Now,
 		m.gauge("gleaner_objects", "Objects in scope, by the action and reason of their current verdict.", "kind", "namespace", "action", "reason"),
 		m.counter("gleaner_deletions_total", "Objects that gleaner deleted.", "kind", "namespace", "reason"))
+	m.ruleObjects = m.gauge("gleaner_rule_objects", "Objects that follow a rule of the config file, by the action of their current verdict.", "rule", "action")
+	m.ruleDeletions = m.counter("gleaner_rule_deletions_total", "Objects that gleaner deleted under a rule of the config file.", "rule")
 	m.adoptions = m.counter("gleaner_adoptions_total", "Services to which --adopt added an owner reference.")
 	m.adoptions.WithLabelValues()
 	m.errors = m.counter("gleaner_deletion_errors_total", "DELETE requests that failed. The code is the HTTP status, or timeout or network if there was no response.", "kind", "code")
@@ -128,6 +132,22 @@ func (m *Metrics) SetLeader(leader bool) { m.leader.Store(leader) }
 
 // SetReady sets whether /readyz succeeds.
 func (m *Metrics) SetReady(ready bool) { m.ready.Store(ready) }
+
+// CountRuleObjects adds delta to the number of a rule's objects with the given action. It ignores the empty name, which is no rule.
+func (m *Metrics) CountRuleObjects(rule, action string, delta int) {
+	if rule != "" {
+		m.ruleObjects.WithLabelValues(rule, action).Add(float64(delta))
+		// PromQL's increase() misses the first increment of a counter that it never saw at zero.
+		m.ruleDeletions.WithLabelValues(rule)
+	}
+}
+
+// DeletedByRule counts a deletion under a rule. It ignores the empty name.
+func (m *Metrics) DeletedByRule(rule string) {
+	if rule != "" {
+		m.ruleDeletions.WithLabelValues(rule).Inc()
+	}
+}
 
 // Adopted counts a Service that was given an owner reference.
 func (m *Metrics) Adopted() { m.adoptions.WithLabelValues().Inc() }

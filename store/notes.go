@@ -2,6 +2,7 @@ package store
 
 import (
 	"iter"
+	"time"
 )
 
 // Note is what gleaner must remember about an object whether or not its deletion is pending. It applies to one UID.
@@ -11,10 +12,13 @@ type Note struct {
 	APIVersion string `cbor:"5,keyasint"`
 	// SeenParents lists the object's parents that gleaner has seen, each as RESOURCE.GROUP/NAME, with spaces between them.
 	SeenParents string `cbor:"30,keyasint,omitempty"`
+	// NoticeSince is when gleaner announced the object's deletion, or zero.
+	NoticeSince time.Time `cbor:"31,keyasint,omitzero"`
 }
 
 // PutNote stages n, replacing any note with the same Ref.
 func (s *Store) PutNote(n Note) {
+	n.NoticeSince = storable(n.NoticeSince)
 	value := encode(n)
 	s.mu.Lock()
 	defer s.mu.Unlock()

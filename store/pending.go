@@ -32,6 +32,8 @@ type Record struct {
 	Fingerprint uint64 `cbor:"10,keyasint,omitempty"`
 	// DeleteAt is only for display. The daemon computes each deadline from its current flags.
 	DeleteAt time.Time `cbor:"11,keyasint"`
+	// Rule is the name of the config file's rule that applies, or empty.
+	Rule string `cbor:"12,keyasint,omitempty"`
 }
 
 func (r Record) storable() Record {

@@ -13,8 +13,8 @@ image:
 # Secrets for pulling the image, each as `name: NAME`.
 imagePullSecrets: [] # @objects
 
-# Evaluate objects and log what would be deleted, but delete nothing. In a dry run, the chart gives gleaner no
-# permission to delete.
+# `--dry-run`: evaluate objects and log what would be deleted, but delete nothing. In a dry run, the chart gives gleaner
+# no permission to delete.
 dryRun: true
 
 # `--kinds`: the kinds that gleaner may delete; see [the list](systems.md). Deleting a `persistentvolumeclaim` can
@@ -40,7 +40,7 @@ succeededTTL: 24h # @duration
 failedTTL: 7d # @duration
 # `--orphan-grace`: how long an object must have been an orphan, such as a Service whose Job is gone, before gleaner
 # deletes it.
-orphanGrace: 30m # @positiveDuration
+orphanGrace: 30m # @duration
 # `--allow-owner`: owner kinds, such as `CronJob.batch`, whose finished Jobs gleaner may delete. By default, a Job that
 # has an owner is kept.
 allowOwners: []
@@ -48,9 +48,17 @@ allowOwners: []
 # manages an object. Give `KEY`, `KEY=VALUE` or `manager:PREFIX` to add one, and put a hyphen at its end to remove it.
 managedMarkers: []
 # `--keep-last`: in each group, keep this many of the most recently finished workloads, even past the TTL that the flags
-# or the Namespace set. Succeeded and failed workloads are counted separately.
-keepLast: 0 # @range 0 1000000
-# `--group-by`: the label whose value names a workload's group for `keepLast`.
+# or the Namespace set. Give one number for both outcomes, or `{succeeded: 1, failed: 3}`.
+keepLast: 0 # @perOutcome
+# `--keep-at-most`: in each group, delete early the workloads beyond this many of the most recently finished. It has the
+# forms of `keepLast`, and 0 means no limit.
+keepAtMost: 0 # @perOutcome
+# `--max-ttl`: a ceiling on `gleaner/ttl`, on the TTLs of Namespaces, on a workload's own TTL and on `keepLast`.
+maxTTL: never # @duration
+# `--notice`: how long before a workload goes gleaner announces that, by an annotation and an Event. This needs
+# permission to patch workloads.
+notice: 0s # @duration
+# `--group-by`: the label whose value names a workload's group for `keepLast` and `keepAtMost`.
 groupBy: ""
 # `--link`: [ties Services and companions to a parent](companions.md#links) by a label of your own. Write each as
 # `LABEL=KIND` or `LABEL=KIND:LABEL2`.
@@ -63,22 +71,30 @@ convention: none # @conventions
 # This needs permission to patch Services.
 adopt: false
 # `--missing-service-ttl`: delete a running Indexed Job after its headless Service has been missing for this long.
-missingServiceTTL: never # @positiveDuration
+missingServiceTTL: never # @duration
 # `--evicted-pod-ttl`: how long a finished Pod of a ReplicaSet is kept, as after an eviction. `kinds` must hold `pod`.
 evictedPodTTL: never # @duration
 # `--stuck-ttl`: delete a Pod or Job without an owner after it has been [unable to start](systems.md#stuck-pods-and-jobs)
 # for this long.
-stuckTTL: never # @positiveDuration
+stuckTTL: never # @duration
 # `--delete-rate`: the maximum number of deletes per second, or `unlimited`. Kubernetes' garbage collector, which
 # deletes a Job's Pods, has [its own rate limit](limits.md#delete-rate).
 deleteRate: 20 # @rate
 # `--delete-budget`: the maximum number of deletes in any hour, or `unlimited`.
 deleteBudget: unlimited # @budget
 
+# Other TTLs and limits for some namespaces, kinds or labels. The first rule that matches an object applies. See
+# [the policy file](policy.md).
+rules: [] # @objects
+configCheck:
+  # Before `helm upgrade` replaces the Pod, have the new image check the new values in a Job. If gleaner would refuse
+  # them, the upgrade fails and the old Pod keeps running.
+  enabled: true
+
 # `--workers`: the maximum number of deletions in progress at the same time.
 workers: 64 # @range 1 1024
 # `--history-retention`: how long deletions are kept in the history.
-historyRetention: 7d # @positiveDuration
+historyRetention: 7d # @duration
 # `--events`: which Kubernetes Events gleaner emits. `warnings` reports problems that an object's owner must fix, `all`
 # also reports each deletion, and `none` emits no Events.
 events: warnings # @oneOf warnings all none
@@ -110,12 +126,12 @@ leaderElection:
   resourceNamespace: ""
   # `--leader-elect-lease-duration`: how long a standby waits after the leader's last renewal before it takes over. It
   # must be longer than `renewDeadline`.
-  leaseDuration: 15s # @positiveDuration
+  leaseDuration: 15s # @duration
   # `--leader-elect-renew-deadline`: how long the leader keeps working without a successful renewal. It must be more
   # than 1.2 times `retryPeriod`.
-  renewDeadline: 10s # @positiveDuration
+  renewDeadline: 10s # @duration
   # `--leader-elect-retry-period`: how often the Lease is renewed.
-  retryPeriod: 2s # @positiveDuration
+  retryPeriod: 2s # @duration
 
 persistence:
   # Keep the store on a PersistentVolumeClaim (PVC). Without a PVC, replacing the Pod restarts the grace timers, resets

@@ -2,8 +2,6 @@ package main
 
 import (
 	"cmp"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -30,7 +28,7 @@ func TestEveryFlagHasAValue(t *testing.T) {
 	}
 	run.Flags().VisitAll(func(flag *pflag.Flag) {
 		// A Deployment cannot run once; the chart refuses the flag.
-		if !flag.Changed && flag.Name != "once" {
+		if !flag.Changed && flag.Name != "once" && flag.Name != "all-namespaces" {
 			t.Errorf("no value of the chart sets --%s", flag.Name)
 		}
 	})
@@ -51,6 +49,19 @@ func TestChartDefaultsAreTheFlagsDefaults(t *testing.T) {
 	}
 }
 
+// argsOutsideThePod returns the release's flags, with copies of the files that its Pod would mount.
+func argsOutsideThePod(t *testing.T, release chart.Release) []string {
+	args := release.Args(t)[1:]
+	for _, m := range chart.All[corev1.ConfigMap](t, release, "ConfigMap") {
+		for name, text := range m.Data {
+			for i := range args {
+				args[i] = strings.Replace(args[i], "/etc/gleaner/"+name, writeFile(t, text), 1)
+			}
+		}
+	}
+	return args
+}
+
 func permissions(t *testing.T, args ...string) []cluster.Permission {
 	f := parse(t, args...)
 	config := f.config
@@ -69,6 +80,8 @@ func TestChartGrantsExactlyThePermissionsInUse(t *testing.T) {
 		"{kinds: [job], missingServiceTTL: 1h}", "{kinds: [job], missingServiceTTL: ' Never'}", "kinds: [pv, pvc, role, rolebinding, service, mpijob]",
 		"{dryRun: false, kinds: [Runs], customKinds: [{name: run, apiVersion: example.com/v1, kind: Run, resource: runs, succeeded: {condition: Done}, failed: {condition: Failed}}]}",
 		"{kinds: [sa], customKinds: [{name: sa, apiVersion: example.com/v1, kind: Run, resource: runs, succeeded: {condition: Done}, failed: {condition: Failed}}]}",
+		"{dryRun: false, kinds: [job, wf, cm], notice: 1 day}", "notice: 1h", "{dryRun: false, notice: 0m}", "{dryRun: false, rules: [{name: a, notice: 1h}]}",
+		"{kinds: [job], rules: [{name: a, stuckTTL: 1h}, {name: b, missingServiceTTL: 1h}]}",
 		"links: [a=wf, 'b=Pod:c', d=mpijob]", "{kinds: [job], links: [a=wf]}", "{kinds: [pvc, secret, cm, pod], convention: [tekton, 'arc,spark']}", "{kinds: [job], stuckTTL: 1h}",
 		"{dryRun: false, kinds: [rt], links: [a=run], customKinds: [{name: route, shortNames: [rt], apiVersion: a.b/v1, kind: Route, resource: routes, companion: true}, " +
 			"{name: run, apiVersion: example.com/v1, kind: Run, resource: runs, succeeded: {condition: Done}, failed: {condition: Failed}}]}",
@@ -91,15 +104,7 @@ func TestChartGrantsExactlyThePermissionsInUse(t *testing.T) {
 				}
 			}
 		}
-		args := release.Args(t)[1:]
-		for _, m := range chart.All[corev1.ConfigMap](t, release, "ConfigMap") {
-			file := filepath.Join(t.TempDir(), "kinds.yaml")
-			if err := os.WriteFile(file, []byte(m.Data["kinds.yaml"]), 0o600); err != nil {
-				t.Fatal(err)
-			}
-			args = append(args, "--kind-file", file)
-		}
-		for _, permission := range permissions(t, args...) {
+		for _, permission := range permissions(t, argsOutsideThePod(t, release)...) {
 			needed = append(needed, permission.String())
 		}
 		slices.Sort(granted)

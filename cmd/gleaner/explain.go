@@ -19,6 +19,7 @@ import (
 type explainFlags struct {
 	ruleFlags
 	target
+	output string
 }
 
 func newExplainCommand(connection *connectionFlags) *cobra.Command {
@@ -37,6 +38,7 @@ own cluster. Otherwise this command reads the cluster, and applies the flags giv
 	}
 	f.store.register(command.Flags())
 	f.register(command.Flags())
+	command.Flags().VarP(choiceValue(&f.output, "text", "text", "json", "yaml"), "output", "o", "The output format")
 	command.Flag("namespace").Usage = "The object's namespace. The default is the kubeconfig context's"
 	return command
 }
@@ -44,7 +46,7 @@ own cluster. Otherwise this command reads the cluster, and applies the flags giv
 func (f *explainFlags) check(_ *cobra.Command, args []string) error {
 	// Here -n says where the object is. It must not override the exclusion of Kubernetes' own namespaces.
 	namespaces := f.rules.Namespaces
-	f.rules.Namespaces = nil
+	f.rules.Namespaces, f.flags.Lookup("namespace").Changed = nil, false
 	return errors.Join(f.target.check(args, namespaces), f.ruleFlags.check())
 }
 
@@ -65,7 +67,7 @@ func (f *explainFlags) explain(command *cobra.Command) error {
 		}
 	} else {
 		command.Flags().Visit(func(flag *pflag.Flag) {
-			if !strings.Contains(" store namespace kubeconfig context ", " "+flag.Name+" ") {
+			if !strings.Contains(" store namespace output kubeconfig context ", " "+flag.Name+" ") {
 				basis += ", not your --" + flag.Name
 			}
 		})
@@ -74,6 +76,9 @@ func (f *explainFlags) explain(command *cobra.Command) error {
 	e.HistorySince = response.HistorySince
 	if response.Deleted != nil {
 		e.Deleted, e.Restorable = new(report.StoredItem(*response.Deleted, time.Now())), response.Deleted.Manifest != nil
+	}
+	if f.output != "text" {
+		return e.Encode(command.OutOrStdout(), f.output, basis)
 	}
 	return e.Write(command.OutOrStdout(), f.String(), basis)
 }

@@ -88,9 +88,10 @@ It never deletes an object that is annotated or labelled gleaner/keep=true.`,
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
+	root.SetFlagErrorFunc(func(command *cobra.Command, err error) error { return suggestFlag(command.Flags(), err) })
 	connection := &connectionFlags{}
 	connection.register(root.PersistentFlags())
-	root.AddCommand(newRunCommand(connection), newPlanCommand(connection),
+	root.AddCommand(newRunCommand(connection), newPlanCommand(connection), newCheckCommand(),
 		newExplainCommand(connection), newPendingCommand(connection), newHistoryCommand(connection), newRestoreCommand(connection))
 	root.AddCommand(&cobra.Command{
 		Use:   "version",

@@ -29,7 +29,7 @@ func TestBadFlagExitsWith2AndNamesItselfAndAGoodValue(t *testing.T) {
 		"--delete-rate=0": "unlimited", "--delete-rate=NaN": "20", "--delete-rate=inf": "unlimited", "--delete-budget=0": "1000", "--delete-budget=1.5": "1000",
 		"--workers=0": "1 to", "--kinds=deployment": "endpointslice", "--kinds=": "leave the flag out", "--namespace=": "leave the flag out",
 		"--namespace=a/b": "team-a", "--exclude-namespace=prod-.*": "prod-*", "--exclude-namespace=[": "prod-*", "--exclude-namespace=a b": "prod-*",
-		"--selector=a b": "team=ml", "--namespace-selector==": "team=ml", "--allow-owner=CronJob": "CronJob.batch", "--allow-owner=batch/v1": "CronJob.batch",
+		"--selector=a b": "team=ml", "--namespace-selector==": "team=ml", "--allow-owner=batch/v1": "CronJob.batch",
 		"--managed-marker=a b": "example.com/managed", "--managed-marker=typo-": "helm.sh/hook", "--listen=8080": ":8080", "--listen=:99999": ":8080",
 		"--log-format=xml": "json", "--log-level=loud": "debug", "--leader-elect-lease-duration=10500ms": "15s", "--leader-elect-retry-period=9s": "2s",
 		"--leader-elect-resource-name=a/b": "gleaner",
@@ -52,6 +52,7 @@ func TestStrayArgumentIsRefused(t *testing.T) {
 func parse(t *testing.T, args ...string) *runFlags {
 	f, flags := &runFlags{}, pflag.NewFlagSet("run", pflag.ContinueOnError)
 	f.register(flags)
+	(&connectionFlags{}).register(flags)
 	if err := flags.Parse(args); err != nil {
 		t.Fatal(err)
 	}

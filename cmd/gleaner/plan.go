@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"log/slog"
 	"slices"
@@ -9,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"gleaner/internal/cluster"
 	"gleaner/internal/object"
 	"gleaner/internal/plan"
 	"gleaner/internal/policy"
@@ -19,6 +21,9 @@ type planFlags struct {
 	ruleFlags
 	output string
 	all    bool
+	// oldConfig is the file of --diff, and old holds what it says.
+	oldConfig string
+	old       *ruleFlags
 }
 
 func newPlanCommand(connection *connectionFlags) *cobra.Command {
@@ -33,16 +38,54 @@ running, and keep otherwise. An orphan's grace period starts when a daemon first
 orphan, so in a plan every orphan waits.`,
 		Example: `  gleaner plan
   gleaner plan -n batch --succeeded-ttl 6h -o wide
-  gleaner plan -o json --all`,
+  gleaner plan -o json --all
+  gleaner plan --config new.yaml --diff old.yaml`,
 		Args: cobra.NoArgs,
-		RunE: runE(
-			func(*cobra.Command, []string) error { return f.check() },
-			func(command *cobra.Command) error { return f.plan(command, connection) }),
+		RunE: runE(f.check, func(command *cobra.Command) error { return f.plan(command, connection) }),
 	}
 	f.register(command.Flags())
 	command.Flags().VarP(choiceValue(&f.output, "table", "table", "wide", "json", "yaml"), "output", "o", "The output format. table counts the objects, and the other formats list them")
 	command.Flags().BoolVar(&f.all, "all", false, "List the kept objects too")
+	command.Flags().StringVar(&f.oldConfig, "diff", "", "List only what would go earlier, later or newly than under this older config `file`. The other flags apply to both files")
+	registerAllNamespaces(command)
 	return command
+}
+
+func (f *planFlags) check(command *cobra.Command, _ []string) (err error) {
+	if f.oldConfig != "" {
+		if f.configPath == "" {
+			return errors.New("--diff compares two files, so name the new one with --config")
+		}
+		if f.old, err = withConfig(f.oldConfig, commandLine(command.Flags())); err != nil {
+			return fmt.Errorf("--diff: %w", err)
+		}
+	}
+	return f.ruleFlags.check()
+}
+
+// maxDiffRows keeps a diff short enough for a comment on a pull request.
+const maxDiffRows = 200
+
+func (f *planFlags) diff(command *cobra.Command, client *cluster.Client, log *slog.Logger) error {
+	old, current := plan.Configuration{Rules: &f.old.rules, Reader: &f.old.reader}, plan.Configuration{Rules: &f.rules, Reader: &f.reader}
+	items, err := plan.Diff(command.Context(), client, old, current, time.Now(), log)
+	if err != nil {
+		return advise(err)
+	}
+	if f.old.file.IsDryRun() && !f.file.IsDryRun() {
+		log.Warn("the new file also ends the dry run, so everything that gleaner plan shows as due would go, and not only the changes")
+	}
+	slices.SortFunc(items, report.Compare)
+	switch out := command.OutOrStdout(); f.output {
+	case "json":
+		return report.JSON(out, slices.Values(items))
+	case "yaml":
+		return report.YAML(out, slices.Values(items))
+	case "wide":
+		return report.Diff(out, items, len(items))
+	default:
+		return report.Diff(out, items, maxDiffRows)
+	}
 }
 
 func (f *planFlags) plan(command *cobra.Command, connection *connectionFlags) error {
@@ -53,6 +96,9 @@ func (f *planFlags) plan(command *cobra.Command, connection *connectionFlags) er
 	}
 	log := warningLog(command)
 	f.logWarnings(log)
+	if f.old != nil {
+		return f.diff(command, client, log)
+	}
 	snapshot, err := plan.Take(ctx, &f.rules, client, f.rules.Features().Watched(), f.rules.Namespaces, log)
 	if err != nil {
 		return advise(err)

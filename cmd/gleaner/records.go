@@ -42,7 +42,7 @@ func (f *recordsFlags) since(text string) error {
 		f.request.Since = at
 		return nil
 	}
-	ago, err := duration.Parse(text)
+	ago, err := duration.ParseWords(text)
 	f.request.Since = time.Now().Add(-ago)
 	return err
 }
@@ -56,6 +56,7 @@ func (f *recordsFlags) command(topic admin.Topic, short, example string) *cobra.
 	flags := command.Flags()
 	f.store.register(flags)
 	flags.VarP(namespacesValue(&f.request.Namespaces), "namespace", "n", "Only these namespaces")
+	registerAllNamespaces(command)
 	flags.Var(kindsValue(&f.request.Kinds, nil), "kinds", "Only these kinds")
 	flags.VarP(choiceValue(&f.output, "table", "table", "wide", "json", "yaml"), "output", "o", "The output format. wide adds each verdict's message to the table")
 	return command

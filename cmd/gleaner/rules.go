@@ -14,7 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/client-go/kubernetes/scheme"
 
-	"gleaner/internal/duration"
+	"gleaner/internal/config"
 	"gleaner/internal/kinds"
 	"gleaner/internal/object"
 	"gleaner/internal/policy"
@@ -22,40 +22,38 @@ import (
 
 // ruleFlags are the flags that verdicts and the drain depend on. run and plan share them.
 type ruleFlags struct {
-	rules    policy.Rules
-	reader   object.Reader
-	kinds    []string
-	links    []string
-	kindFile string
-	// known is every kind that --kinds takes.
-	known kinds.Set
-	// warnings are about the kind file.
-	warnings     []string
-	rate, budget float64
+	flags  *pflag.FlagSet
+	rules  policy.Rules
+	reader object.Reader
+	// These hold text that cannot be read until all flags and files are known.
+	kinds, links, markers []string
+	kindFile, configPath  string
+	rate, budget          float64
+
+	// file is nil without --config.
+	file *config.File
+	// known is every kind that --kinds takes, and kindsFrom names the file that has added to them.
+	known     kinds.Set
+	kindsFrom string
+	warnings  []string
 }
 
 func (f *ruleFlags) register(flags *pflag.FlagSet) {
-	f.reader.Markers = object.DefaultMarkers()
+	f.flags = flags
+	flags.StringVar(&f.configPath, "config", "", "A values `file` of the Helm chart, which can also hold rules. A flag replaces a top-level value of the file. Without dryRun: false in it, gleaner run is a dry run")
 	flags.Var(kindsValue(&f.kinds, kinds.Default()), "kinds", "The kinds that may be deleted, in place of the default. The choices are "+strings.Join(kinds.Builtin().Names(), ", "))
 	flags.StringVar(&f.kindFile, "kind-file", "", "A YAML `file` that adds workloads and companions of your own to those that --kinds takes")
 	flags.VarP(namespacesValue(&f.rules.Namespaces), "namespace", "n", "Work only in these namespaces, in place of all. gleaner then needs only Roles there, unless it deletes PersistentVolumes or has --namespace-selector")
-	flags.Var(listValue("globs", f.exclude), "exclude-namespace", "Leave these namespaces alone, besides "+strings.Join(policy.SystemNamespaces(), ", ")+". Naming one of those three in --namespace brings it back into scope")
+	flags.Var(globsValue(&f.rules.Excluded), "exclude-namespace", "Leave these namespaces alone, besides "+strings.Join(policy.SystemNamespaces(), ", ")+". Naming one of those three in --namespace brings it back into scope")
 	flags.Var(selectorValue(&f.reader.NamespaceSelector), "namespace-selector", "Work only in namespaces with these labels")
 	flags.VarP(selectorValue(&f.reader.Selector), "selector", "l", "Delete only objects with these labels. An object without them still keeps the objects that depend on it")
 
-	flags.Var(durationValue(&f.rules.SucceededTTL, "24h"), "succeeded-ttl", "How long a workload stays after it succeeded, as in 90m, 1d12h, 2w or never")
-	flags.Var(durationValue(&f.rules.FailedTTL, "7d"), "failed-ttl", "How long a workload stays after it failed")
-	flags.Var(positiveDurationValue(&f.rules.OrphanGrace, "30m"), "orphan-grace", "How long an object must have been seen as an orphan before it is deleted")
-	flags.Var(listValue("kinds", f.allowOwner), "allow-owner", "Delete finished workloads even if they are owned by one of these kinds, as in CronJob.batch")
-	flags.Var(listValue("keys", f.changeMarker), "managed-marker", "Keep objects that a deployment tool would create again. Give a label or annotation as KEY or KEY=VALUE, or a field manager as manager:PREFIX. A hyphen at the end removes a built-in marker")
-	flags.Var(countValue(&f.rules.KeepLast, "0", 0, 1_000_000), "keep-last", "Keep the most recently finished workloads of each group, this many for each outcome, past the TTLs of the flags and of the Namespace")
-	flags.Var(newValue("label", "", f.groupBy), "group-by", "The label that names a workload's group for --keep-last. A workload without the label is grouped by its owner, or else by its generateName")
+	registerSettings(flags, &f.rules.Settings)
+	flags.Var(listValue("kinds", f.allowOwner), "allow-owner", "Delete finished workloads even if they are owned by one of these kinds, as in cronjob or CronWorkflow.argoproj.io")
+	flags.Var(listValue("keys", f.addMarker), "managed-marker", "Keep objects that a deployment tool would create again. Give a label or annotation as KEY or KEY=VALUE, or a field manager as manager:PREFIX. A hyphen at the end removes a built-in marker")
 	flags.Var(listValue("links", f.addLink), "link", "With LABEL=KIND, a Service or companion with that label belongs to the workload or Pod that the label's value names. With LABEL=KIND:LABEL2, it belongs to every one whose LABEL2 has that value")
 	flags.Var(f.conventionValue(), "convention", "Also follow the labels and names of these launchers. funnel and arc can delete running work whose parent is gone")
 	flags.BoolVar(&f.rules.Adopt, "adopt", false, "Make a Job the owner of its Service of the same name, so that Kubernetes deletes them together")
-	flags.Var(positiveDurationValue(&f.rules.MissingServiceTTL, "never"), "missing-service-ttl", "Delete a running Indexed Job after its subdomain has had no Service for this long")
-	flags.Var(durationValue(&f.rules.EvictedPodTTL, "never"), "evicted-pod-ttl", "How long a finished Pod of a ReplicaSet stays, as after an eviction. --kinds must hold pod")
-	flags.Var(positiveDurationValue(&f.rules.StuckTTL, "never"), "stuck-ttl", "Delete a Pod or Job without an owner after it has been unable to start for this long, because of an image or its configuration")
 	flags.Var(limitValue(&f.rate, "20", 0.0001, false), "delete-rate", "The most deletes a second, over all kinds, or unlimited")
 	flags.Var(limitValue(&f.budget, "unlimited", 1, true), "delete-budget", "The most deletes in any hour, or unlimited. The count survives restarts")
 }
@@ -85,29 +83,52 @@ func namespacesValue(into *[]string) *value {
 
 var globCharacters = regexp.MustCompile(`^[-a-z0-9*?^\[\]]+$`)
 
-// exclude refuses what could match no namespace, such as a regular expression, because that would protect nothing and say nothing.
-func (f *ruleFlags) exclude(glob string) error {
-	pattern := strings.ReplaceAll(strings.ToLower(glob), "[!", "[^")
-	if _, err := path.Match(pattern, ""); err != nil || !globCharacters.MatchString(pattern) || pattern[0] == '^' {
-		return fmt.Errorf("%q is not a namespace's name or a glob, such as prod-*", glob)
-	}
-	f.rules.Excluded = append(f.rules.Excluded, pattern)
-	return nil
+// globsValue refuses what could match no namespace, such as a regular expression, because that would protect nothing and say nothing.
+func globsValue(into *[]string) *value {
+	return listValue("globs", func(glob string) error {
+		pattern := strings.ReplaceAll(strings.ToLower(glob), "[!", "[^")
+		if _, err := path.Match(pattern, ""); err != nil || !globCharacters.MatchString(pattern) || pattern[0] == '^' {
+			return fmt.Errorf("%q is not a namespace's name or a glob, such as prod-*", glob)
+		}
+		*into = append(*into, pattern)
+		return nil
+	})
 }
 
 func (f *ruleFlags) allowOwner(text string) error {
 	owner := schema.ParseGroupKind(text)
 	valid := len(validation.IsDNS1123Subdomain(strings.ToLower(text))) == 0
 	if valid && owner.Group == "" {
-		valid = false
-		for name := range scheme.Scheme.KnownTypes(schema.GroupVersion{Version: "v1"}) {
-			valid = valid || strings.EqualFold(name, owner.Kind)
-		}
+		owner, valid = knownOwner(owner.Kind)
 	}
 	if !valid {
-		return fmt.Errorf("%q is not Kind.group, such as CronJob.batch", text)
+		return fmt.Errorf("%q is not Kind.group, such as CronJob.batch, nor a kind that gleaner knows", text)
 	}
 	f.rules.AllowOwners = append(f.rules.AllowOwners, owner)
+	return nil
+}
+
+// knownOwner finds the group of one of gleaner's kinds, or of a core, apps or batch kind of Kubernetes.
+func knownOwner(typed string) (schema.GroupKind, bool) {
+	if found, err := kinds.Builtin().Find(typed); err == nil {
+		return schema.GroupKind{Group: found[0].Group, Kind: found[0].Kind}, true
+	}
+	for _, group := range []string{"", "apps", "batch"} {
+		for name := range scheme.Scheme.KnownTypes(schema.GroupVersion{Group: group, Version: "v1"}) {
+			if strings.EqualFold(name, typed) || strings.EqualFold(name+"s", typed) {
+				return schema.GroupKind{Group: group, Kind: name}, true
+			}
+		}
+	}
+	return schema.GroupKind{}, false
+}
+
+// addMarker only checks the form. The config file's markers come first, so that the command line can remove one of them.
+func (f *ruleFlags) addMarker(text string) error {
+	if _, err := object.ParseMarker(strings.TrimSuffix(text, "-")); err != nil {
+		return fmt.Errorf("%q is not a marker: %w", text, err)
+	}
+	f.markers = append(f.markers, text)
 	return nil
 }
 
@@ -117,10 +138,10 @@ func (f *ruleFlags) changeMarker(text string) error {
 	isIt := func(other object.Marker) bool { return strings.EqualFold(other.String(), marker.String()) }
 	switch {
 	case err != nil:
-		return fmt.Errorf("%q is not a marker: %w", text, err)
+		return err
 	case !remove:
 		f.reader.Markers = append(f.reader.Markers, marker)
-	case slices.ContainsFunc(f.reader.Markers, isIt):
+	case slices.ContainsFunc(f.reader.Markers, isIt), slices.ContainsFunc(object.DefaultMarkers(), isIt):
 		f.reader.Markers = slices.DeleteFunc(f.reader.Markers, isIt)
 	case marker.Manager != "":
 		// There is nothing to remove, so the hyphen is the end of a prefix such as my-operator-.
@@ -131,22 +152,23 @@ func (f *ruleFlags) changeMarker(text string) error {
 	return nil
 }
 
-func (f *ruleFlags) groupBy(key string) error {
-	f.reader.GroupBy = key
-	if key != "" && len(validation.IsQualifiedName(key)) > 0 {
-		return errors.New("give one label's key, such as app.kubernetes.io/name")
+// check completes the rules from the config file, and from the flags that depend on each other.
+func (f *ruleFlags) check() error {
+	for _, step := range []func() error{f.applyConfig, f.readKinds, f.resolveKinds, f.resolveMarkers, f.resolveLinks, f.addRules} {
+		if err := step(); err != nil {
+			return err
+		}
+	}
+	f.rules.Configure(&f.reader)
+	f.rules.ByNamespaceLabels, f.rules.NamedNamespaces = f.reader.NamespaceSelector != nil, f.rules.Namespaces
+	// An excluded namespace need not be watched, and gleaner may have no rights in it.
+	if covered := slices.DeleteFunc(slices.Clone(f.rules.Namespaces), func(name string) bool { return !f.rules.CoversNamespace(name) }); len(covered) > 0 {
+		f.rules.Namespaces = covered
 	}
 	return nil
 }
 
-// check completes the rules from the flags that depend on each other.
-func (f *ruleFlags) check() (err error) {
-	f.known = kinds.Builtin()
-	if f.kindFile != "" {
-		if f.known, f.warnings, err = kinds.ReadFile(strings.TrimSpace(f.kindFile)); err != nil {
-			return fmt.Errorf("--kind-file: %w", err)
-		}
-	}
+func (f *ruleFlags) resolveKinds() error {
 	if len(f.kinds) == 0 {
 		f.rules.Kinds = kinds.Default()
 	}
@@ -158,28 +180,19 @@ func (f *ruleFlags) check() (err error) {
 		f.rules.Kinds = f.rules.Kinds.With(versions...)
 	}
 	if err := f.rules.Kinds.Compile(); err != nil {
-		return fmt.Errorf("--kind-file: %s: %w", f.kindFile, err)
+		return fmt.Errorf("%s: %w", f.kindsFrom, err)
 	}
-	switch {
-	case f.rules.Adopt && !f.rules.Kinds.Has(kinds.Service):
+	if f.rules.Adopt && !f.rules.Kinds.Has(kinds.Service) {
 		return errors.New("--adopt changes Services, so --kinds must hold service")
-	case f.rules.MissingServiceTTL != duration.Never && !f.rules.Kinds.Has(kinds.Job):
-		return errors.New("--missing-service-ttl deletes Jobs, so --kinds must hold job")
-	case f.rules.EvictedPodTTL != duration.Never && !f.rules.Kinds.Has(kinds.Pod):
-		return errors.New("--evicted-pod-ttl deletes Pods, so --kinds must hold pod")
-	case f.rules.StuckTTL != duration.Never && !f.rules.Kinds.Has(kinds.Pod) && !f.rules.Kinds.Has(kinds.Job):
-		return errors.New("--stuck-ttl deletes Pods and Jobs, so --kinds must hold pod or job")
 	}
-	if err := f.resolveLinks(); err != nil {
-		return err
-	}
-	f.reader.Features, f.reader.Grouped = f.rules.Features(), f.rules.KeepLast > 0
-	f.rules.ByNamespaceLabels = f.reader.NamespaceSelector != nil
-	if named := f.rules.Namespaces; len(named) > 0 {
-		// An excluded namespace need not be watched, and gleaner may have no rights in it.
-		f.rules.Namespaces = slices.DeleteFunc(slices.Clone(named), func(name string) bool { return !f.rules.CoversNamespace(name) })
-		if len(f.rules.Namespaces) == 0 {
-			f.rules.Namespaces = named
+	return checkSettings(&f.rules.Settings, f.rules.Kinds)
+}
+
+func (f *ruleFlags) resolveMarkers() error {
+	f.reader.Markers = object.DefaultMarkers()
+	for _, text := range f.markers {
+		if err := f.changeMarker(text); err != nil {
+			return fmt.Errorf("--managed-marker: %w", err)
 		}
 	}
 	return nil
@@ -188,7 +201,7 @@ func (f *ruleFlags) check() (err error) {
 // logWarnings reports what is probably a mistake in the flags or the kind file.
 func (f *ruleFlags) logWarnings(log *slog.Logger) {
 	for _, warning := range f.warnings {
-		log.Warn("--kind-file: "+warning, "file", f.kindFile)
+		log.Warn(warning)
 	}
 	for _, rule := range f.rules.Links {
 		if !slices.ContainsFunc(f.rules.Kinds, rule.AppliesTo) {

@@ -2,6 +2,7 @@ package main
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"log/slog"
 	"net"
@@ -43,6 +44,26 @@ A list is given with commas or by repeating its flag.`,
   gleaner run --once --orphan-grace 5m`,
 		Args: cobra.NoArgs,
 		RunE: runE(f.check, func(command *cobra.Command) error { return f.run(command, connection) }),
+	}
+	f.register(command.Flags())
+	registerAllNamespaces(command)
+	return command
+}
+
+func newCheckCommand() *cobra.Command {
+	f := &runFlags{}
+	command := &cobra.Command{
+		Use:   "check",
+		Short: "Check the flags of gleaner run, and the files that they name, without a cluster",
+		Long: `Check what gleaner run would check before it sends its first request, and exit with 2 if it would refuse to start.
+The chart runs this command before each upgrade.`,
+		Example: "  gleaner check --config values.yaml",
+		Args:    cobra.NoArgs,
+		RunE: runE(f.check, func(command *cobra.Command) error {
+			f.logWarnings(warningLog(command))
+			_, err := fmt.Fprintln(command.OutOrStdout(), "gleaner run accepts this configuration.")
+			return err
+		}),
 	}
 	f.register(command.Flags())
 	return command

@@ -14,12 +14,16 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"gleaner/internal/duration"
+	"gleaner/internal/policy"
 )
 
 // value is a flag that is checked as it is parsed, so that pflag names it in the error.
 type value struct {
 	kind, text string
-	set        func(string) error
+	// given holds every text that the flag has been set to, other than its default.
+	given  []string
+	set    func(string) error
+	isList bool
 	// choices are offered by shell completion.
 	choices []string
 }
@@ -28,7 +32,7 @@ func (v *value) Type() string   { return v.kind }
 func (v *value) String() string { return v.text }
 
 func (v *value) Set(text string) error {
-	v.text = text
+	v.text, v.given = text, append(v.given, text)
 	return v.set(strings.TrimSpace(text))
 }
 
@@ -40,6 +44,7 @@ func newValue(kind, byDefault string, set func(string) error) *value {
 			panic(fmt.Sprintf("the default %q is invalid: %v", byDefault, err))
 		}
 	}
+	v.given = nil
 	return v
 }
 
@@ -53,14 +58,14 @@ func completeFlags(command *cobra.Command) {
 
 func durationValue(into *time.Duration, byDefault string) *value {
 	return newValue("duration", byDefault, func(text string) (err error) {
-		*into, err = duration.Parse(text)
+		*into, err = duration.ParseWords(text)
 		return err
 	})
 }
 
 func positiveDurationValue(into *time.Duration, byDefault string) *value {
 	return newValue("duration", byDefault, func(text string) (err error) {
-		*into, err = duration.Parse(text)
+		*into, err = duration.ParseWords(text)
 		if err == nil && *into == 0 {
 			return fmt.Errorf("it must be longer than 0, such as %s", strings.Replace(byDefault, "never", "30m", 1))
 		}
@@ -99,6 +104,27 @@ func countValue(into *int, byDefault string, least, most int) *value {
 	})
 }
 
+// perOutcomeValue takes one number for both outcomes, or succeeded=N, failed=N or both of those.
+func perOutcomeValue(into *policy.PerOutcome) *value {
+	v := listValue("number", func(text string) error {
+		outcome, number, named := strings.Cut(strings.ToLower(text), "=")
+		if !named {
+			outcome, number = "", text
+		}
+		targets := map[string][]*int{"": {&into.Succeeded, &into.Failed}, "succeeded": {&into.Succeeded}, "failed": {&into.Failed}}[strings.TrimSpace(outcome)]
+		n, err := strconv.Atoi(strings.TrimSpace(number))
+		if err != nil || n < 0 || n > 1_000_000 || targets == nil {
+			return errors.New("give a whole number from 0 to 1000000, or one for each outcome, as in succeeded=1,failed=3")
+		}
+		for _, target := range targets {
+			*target = n
+		}
+		return nil
+	})
+	v.text = "0"
+	return v
+}
+
 func choiceValue(into *string, byDefault string, choices ...string) *value {
 	v := newValue(strings.Join(choices, "|"), byDefault, func(text string) error {
 		*into = strings.ToLower(text)
@@ -114,7 +140,7 @@ func choiceValue(into *string, byDefault string, choices ...string) *value {
 // listValue takes items with commas or by repeating the flag. It refuses an empty
 // list: an unset variable in --namespace "$NS" must not come to mean every namespace.
 func listValue(kind string, add func(item string) error) *value {
-	return newValue(kind, "", func(text string) error {
+	v := newValue(kind, "", func(text string) error {
 		empty := true
 		for item := range strings.SplitSeq(text, ",") {
 			item = strings.TrimSpace(item)
@@ -131,6 +157,8 @@ func listValue(kind string, add func(item string) error) *value {
 		}
 		return nil
 	})
+	v.isList = true
+	return v
 }
 
 // selectorValue requires all of the selectors if the flag is repeated.

@@ -41,3 +41,17 @@ func (c *Client) SetOwner(ctx context.Context, o, owner *object.Object) error {
 	}
 	return c.write(http.MethodPatch, o.Key, string(types.MergePatchType), body).Do(ctx).Error()
 }
+
+// Annotate sets an annotation, or removes it if value is empty, if o has not changed since it was evaluated.
+func (c *Client) Annotate(ctx context.Context, o *object.Object, key, value string) error {
+	// In a merge patch, null removes a key.
+	annotations := map[string]*string{key: nil}
+	if value != "" {
+		annotations[key] = &value
+	}
+	body, err := json.Marshal(map[string]map[string]any{"metadata": {"uid": o.UID, "resourceVersion": o.ResourceVersion, "annotations": annotations}})
+	if err != nil {
+		return err
+	}
+	return c.write(http.MethodPatch, o.Key, string(types.MergePatchType), body).Do(ctx).Error()
+}

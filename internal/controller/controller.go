@@ -67,7 +67,7 @@ func New(config Config) (c *Controller, err error) {
 	c.Pools = []worker.Pool{c.Tracker.Pool(), recorder.Pool()}
 
 	deleting := deleter.Config{
-		Limits: config.Limits, Features: config.Rules.Features(), Tracker: c.Tracker,
+		Limits: config.Limits, Features: config.Rules.Features(), Tracker: c.Tracker, EmitNotice: recorder.EmitNotice,
 		Cluster: config.Cluster, Store: config.Store, Flush: c.Flusher.Flush, Metrics: config.Metrics, Log: config.Log, Clock: config.Clock,
 	}
 	reading := namespaces.Config{Rules: config.Rules, Tracker: c.Tracker, Cluster: config.Cluster, Metrics: config.Metrics, Log: config.Log, Clock: config.Clock}

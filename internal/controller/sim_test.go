@@ -91,7 +91,9 @@ func newSim(t testing.TB, seed uint64, file string) *sim {
 	s := &sim{
 		t: t, seed: seed, random: rand.New(rand.NewPCG(seed, seed)), file: file,
 		now: time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC), namespace: "batch",
-		rules:  &policy.Rules{Scope: policy.Scope{Kinds: enabled}, SucceededTTL: simTTL, OrphanGrace: simGrace, MissingServiceTTL: duration.Never, StuckTTL: duration.Never, EvictedPodTTL: duration.Never},
+		rules: &policy.Rules{Scope: policy.Scope{Kinds: enabled}, Settings: policy.Settings{
+			SucceededTTL: simTTL, OrphanGrace: simGrace, MissingServiceTTL: duration.Never, StuckTTL: duration.Never, EvictedPodTTL: duration.Never, MaxTTL: duration.Never,
+		}},
 		server: server{objects: map[object.Key]*item{}, events: map[*kinds.Kind][]event{}, broken: map[string]time.Duration{}},
 		oracle: newOracle(),
 	}

@@ -103,7 +103,7 @@ func (s *sim) write(i item) {
 		i.uid, i.createdVersion, i.created = types.UID(fmt.Sprint("uid-", s.version)), s.version, s.now
 	}
 	var err error
-	i.trimmed, err = (&object.Reader{Features: s.rules.Features(), Grouped: s.rules.KeepLast > 0}).Read(i.Kind, i.raw())
+	i.trimmed, err = (&object.Reader{Features: s.rules.Features(), Grouped: s.rules.CountsWorkloads()}).Read(i.Kind, i.raw())
 	s.must(err)
 	s.objects[i.Key] = &i
 	s.publish(i.Key, &i)

@@ -174,6 +174,11 @@ func (s *sim) SetOwner(context.Context, *object.Object, *object.Object) error {
 	return nil
 }
 
+func (s *sim) Annotate(context.Context, *object.Object, string, string) error {
+	s.fail("a deletion was announced without --notice")
+	return nil
+}
+
 func (s *sim) Emit(context.Context, cluster.Event) error {
 	s.fail("an Event was written with --events=none")
 	return nil

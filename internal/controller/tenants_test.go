@@ -121,7 +121,7 @@ func TestDeletionThatWaitedForAWatchIsTriedAsSoonAsItIsBack(t *testing.T) {
 func TestKeepLastDoesNotCountAWorkloadThatWentUnseen(t *testing.T) {
 	s := newScript(t)
 	s.kill()
-	s.rules.KeepLast = 1
+	s.rules.KeepLast.Succeeded = 1
 	s.start()
 	older, newer := item{Key: s.key(kinds.Job, "older"), finished: s.now.Add(-2 * time.Hour)}, item{Key: s.key(kinds.Job, "newer"), finished: s.now.Add(-time.Hour)}
 	s.write(older)

@@ -48,7 +48,7 @@ func (c Config) Permissions(optionalToo bool) []cluster.Permission {
 			all = append(all, cluster.Permission{Verb: "get", Resource: kinds.Namespace.GVR().GroupResource(), Namespace: name, Name: name})
 		}
 	}
-	if c.EventsChosen && c.Events != events.None && !c.DryRun {
+	if (c.EventsChosen || c.Rules.Features().Notice) && c.Events != events.None && !c.DryRun {
 		add(schema.GroupResource{Resource: "events"}, false, "create")
 	}
 	if e := c.Election; e != nil {

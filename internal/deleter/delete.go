@@ -52,6 +52,9 @@ func (d *Deleter) attemptDelete(ctx context.Context, key object.Key, turn *turn)
 	if a.verdict.AdoptBy != nil {
 		return d.adopt(ctx, a)
 	}
+	if a.verdict.Notice.Write != policy.NoAnnouncement {
+		return d.announce(ctx, a)
+	}
 	if d.config.DryRun { // guard: dry-run
 		return d.dryRunDelete(ctx, a)
 	}
@@ -160,7 +163,7 @@ func (d *Deleter) stillDue(a *attempt) (bool, error) {
 	if again == nil {
 		return false, err
 	}
-	if again.object != a.object || again.verdict.Reason != a.verdict.Reason || again.verdict.Timer != a.verdict.Timer {
+	if again.object != a.object || again.verdict.Action != a.verdict.Action || again.verdict.Reason != a.verdict.Reason || again.verdict.Timer != a.verdict.Timer {
 		return false, fmt.Errorf("%w: the object or its verdict changed during the checks", ErrDeferred)
 	}
 	return true, nil
@@ -211,6 +214,7 @@ func (d *Deleter) reportDeleted(ctx context.Context, key object.Key, deletion st
 	// A dry run can resolve the intent of an earlier live run, and its metrics must still show no deletion.
 	if !d.config.DryRun {
 		d.config.Metrics.Deleted(deletion.Kind, deletion.Namespace, deletion.Reason, d.config.Clock.Now().Sub(deletion.DeleteAt))
+		d.config.Metrics.DeletedByRule(deletion.Rule)
 	}
 	d.config.Log.Info("deleted", record.LogAttrs(deletion.Record)...)
 	d.observers.deleted(ctx, key, deletion.Record)

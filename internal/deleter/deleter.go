@@ -29,6 +29,7 @@ var ErrDeferred = errors.New("deferred")
 type Tracker interface {
 	Due(key object.Key) (*object.Object, policy.Verdict, error)
 	MarkInUse(key object.Key, uid types.UID, kept policy.Verdict)
+	MarkAnnounced(o *object.Object, noticeSince time.Time, dryRun bool)
 	MarkHandled(key object.Key, uid types.UID)
 	MarkDeleted(key object.Key, uid types.UID)
 }
@@ -38,6 +39,7 @@ type Cluster interface {
 	verify.Cluster
 	Delete(ctx context.Context, o *object.Object) error
 	Manifest(ctx context.Context, o *object.Object) (manifest []byte, release func(), err error)
+	Annotate(ctx context.Context, o *object.Object, key, value string) error
 	SetOwner(ctx context.Context, o, owner *object.Object) error
 }
 
@@ -48,6 +50,9 @@ type Config struct {
 	Tracker  Tracker
 	// CheckNamespace fails unless the Tracker's copy of a Namespace is up to date. It returns until when that copy may be relied on.
 	CheckNamespace func(ctx context.Context, name string) (validUntil time.Time, err error)
+
+	// EmitNotice writes the Event that announces a deletion.
+	EmitNotice func(ctx context.Context, o *object.Object, v policy.Verdict, deadline string) error
 
 	Cluster Cluster
 	Store   *store.Store

@@ -3,6 +3,7 @@ package events
 
 import (
 	"context"
+	"fmt"
 	"log/slog"
 	"time"
 
@@ -120,6 +121,15 @@ func (r *Recorder) Deleted(ctx context.Context, key object.Key, deleted store.Re
 	if r.config.Level == All {
 		r.emit(ctx, cluster.Event{Key: key, UID: deleted.UID, Reason: "Deleted", Message: "gleaner deleted it (" + deleted.Reason + "). " + deleted.Message})
 	}
+}
+
+// EmitNotice tells a workload's author when the workload will go, and how to keep it.
+func (r *Recorder) EmitNotice(ctx context.Context, o *object.Object, v policy.Verdict, deadline string) error {
+	if r.config.Level == None {
+		return nil
+	}
+	message := fmt.Sprintf("gleaner will delete it at %s. %s To keep it, run: kubectl -n %s annotate %s %s %s=true", deadline, v.Message, o.Namespace, o.Kind.Qualified(), o.Name, object.KeepMark)
+	return r.config.Cluster.Emit(ctx, cluster.Event{Key: o.Key, UID: string(o.UID), Warning: true, Reason: "DeletionScheduled", Message: message})
 }
 
 // emit does not retry. The log and the history are the lasting record, and an Event is only a convenience.

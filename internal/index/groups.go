@@ -8,21 +8,42 @@ import (
 	"gleaner/internal/object"
 )
 
-// group is the workloads among which --keep-last chooses.
+// GroupID tells the groups of one namespace, kind and outcome apart.
+type GroupID struct{ Rule, Name string }
+
+// Grouper returns the group of a finished workload, which can depend on the workload's Namespace. namespace may be nil.
+type Grouper func(o, namespace *object.Object) (id GroupID, found bool)
+
+// group is the workloads among which keepLast and keepAtMost choose.
 type group struct {
+	GroupID
 	kind   *kinds.Kind
-	name   string
 	failed bool
 }
 
 // groupOf leaves out a workload that is terminating or has a TTL of its own. Such a workload
-// goes whatever --keep-last says, so it must not take the place of one that would be kept.
-func groupOf(o *object.Object) (group, bool) {
+// goes whatever keepLast says, so it must not take the place of one that would be kept.
+func (x *Index) groupOf(o *object.Object) (group, bool) {
 	f := o.Finish
-	if f == nil || f.Group == nil || f.At.IsZero() || o.Terminating || f.OwnTTL.Set || o.Marks().TTL.Set {
+	if x.Grouper == nil || f == nil || f.Group == nil || f.At.IsZero() || o.Terminating || f.OwnTTL.Set || o.Marks().TTL.Set {
 		return group{}, false
 	}
-	return group{o.Kind, f.Group.Name, f.Failed}, true
+	id, found := x.Grouper(o, x.Get(object.NamespaceKey(o.Namespace)))
+	return group{id, o.Kind, f.Failed}, found
+}
+
+// regroup follows a change to the rules that match a Namespace.
+func (x *Index) regroup(name string) {
+	s := x.in(name)
+	clear(s.groups)
+	for o := range x.In(name) {
+		if g, ok := x.groupOf(o); ok {
+			s.groups[g] = append(s.groups[g], o)
+		}
+	}
+	for _, members := range s.groups {
+		slices.SortFunc(members, byFinish)
+	}
 }
 
 // byFinish orders by finish time. Times are in whole seconds, so it breaks ties by creation time and name.
@@ -30,15 +51,15 @@ func byFinish(a, b *object.Object) int {
 	return cmp.Or(a.Finish.At.Compare(b.Finish.At), a.Finish.Group.Created.Compare(b.Finish.Group.Created), cmp.Compare(a.Name, b.Name))
 }
 
-func (s *namespaceIndex) join(o *object.Object) {
-	if g, ok := groupOf(o); ok {
+func (x *Index) join(s *namespaceIndex, o *object.Object) {
+	if g, ok := x.groupOf(o); ok {
 		i, _ := slices.BinarySearchFunc(s.groups[g], o, byFinish)
 		s.groups[g] = slices.Insert(s.groups[g], i, o)
 	}
 }
 
-func (s *namespaceIndex) leave(o *object.Object) {
-	if g, ok := groupOf(o); ok {
+func (x *Index) leave(s *namespaceIndex, o *object.Object) {
+	if g, ok := x.groupOf(o); ok {
 		i, _ := slices.BinarySearchFunc(s.groups[g], o, byFinish)
 		s.groups[g] = slices.Delete(s.groups[g], i, i+1)
 		if len(s.groups[g]) == 0 {
@@ -49,7 +70,7 @@ func (s *namespaceIndex) leave(o *object.Object) {
 
 // peers returns the members of o's group that have o's outcome, in the order in which they finished.
 func (x *Index) peers(o *object.Object) []*object.Object {
-	if g, ok := groupOf(o); ok {
+	if g, ok := x.groupOf(o); ok {
 		return x.in(o.Namespace).groups[g]
 	}
 	return nil
@@ -71,8 +92,8 @@ func (x *Index) LastOfGroup(o *object.Object, n int) []*object.Object {
 	return slices.Clone(peers[max(len(peers)-n, 0):])
 }
 
-// KeepLastBoundary returns the two peers at the edge of the last n. Only they can cross that edge when o is added or removed.
-func (x *Index) KeepLastBoundary(o *object.Object, n int) []*object.Object {
+// Boundary returns the two peers at the edge of the last n. Only they can cross that edge when o is added or removed.
+func (x *Index) Boundary(o *object.Object, n int) []*object.Object {
 	peers := x.peers(o)
 	return peers[max(len(peers)-n-1, 0):min(max(len(peers)-n+1, 0), len(peers))]
 }

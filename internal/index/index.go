@@ -20,6 +20,8 @@ import (
 // an informer updates its indexers before it calls its handlers, so a worker could see that
 // a Job is gone before the event had restarted the grace period of the Job's Service.
 type Index struct {
+	// Grouper must be set before the first Put. Without it, no workload is in a group.
+	Grouper    Grouper
 	namespaces map[string]*namespaceIndex
 	// synced and unserved are by namespace. The empty name stands for all.
 	synced, unserved map[string]kinds.Set
@@ -77,9 +79,12 @@ func (x *Index) Put(o *object.Object) {
 		s = &namespaceIndex{objects: byName[*object.Object]{}, uids: map[types.UID]*object.Object{}, groups: map[group][]*object.Object{}}
 		x.namespaces[o.Namespace] = s
 	}
-	s.remove(o.Key)
+	old := x.remove(s, o.Key)
 	s.objects.put(o.Kind, o.Name, o)
-	s.join(o)
+	x.join(s, o)
+	if o.Kind == kinds.Namespace && (old == nil || old.Matches != o.Matches) { // guard: regroup
+		x.regroup(o.Name)
+	}
 	if o.Kind.IndexedByUID {
 		s.uids[o.UID] = o
 	}
@@ -91,24 +96,28 @@ func (x *Index) Put(o *object.Object) {
 // Remove forgets the object with the given key.
 func (x *Index) Remove(key object.Key) {
 	if s := x.namespaces[key.Namespace]; s != nil {
-		s.remove(key)
+		if x.remove(s, key) != nil && key.Kind == kinds.Namespace {
+			x.regroup(key.Name)
+		}
 		if len(s.objects) == 0 {
 			delete(x.namespaces, key.Namespace)
 		}
 	}
 }
 
-func (s *namespaceIndex) remove(key object.Key) {
+// remove returns the object that it has removed, or nil.
+func (x *Index) remove(s *namespaceIndex, key object.Key) *object.Object {
 	o := s.objects[key.Kind][key.Name]
 	if o == nil {
-		return
+		return nil
 	}
 	s.objects.remove(key.Kind, key.Name)
 	delete(s.uids, o.UID)
-	s.leave(o)
+	x.leave(s, o)
 	for _, l := range o.Links {
 		s.linked[l.Relation].remove(l.Kind, l.Name, o)
 	}
+	return o
 }
 
 // Get returns the object with the given key, or nil.

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"gleaner/internal/yamlfile"
 )
 
 const (
@@ -87,8 +89,16 @@ func companion(k Kind, c Companion) *Kind {
 //go:embed workloads.yaml
 var workloadsYAML []byte
 
+func parseBytes(data []byte) (entries, []string, error) {
+	file, err := yamlfile.Parse(data)
+	if err != nil {
+		return nil, nil, err
+	}
+	return parse(file)
+}
+
 var customWorkloads = sync.OnceValue(func() Set {
-	entries, _, err := parse(workloadsYAML)
+	entries, _, err := parseBytes(workloadsYAML)
 	if err != nil {
 		panic(fmt.Sprint("workloads.yaml: ", err))
 	}

@@ -2,45 +2,48 @@ package kinds
 
 import (
 	"fmt"
-	"io"
-	"os"
 	"slices"
-)
 
-// maxFileSize is also the most that the chart's ConfigMap can hold.
-const maxFileSize = 1 << 20
+	"gleaner/internal/yamlfile"
+
+	"go.yaml.in/yaml/v3"
+)
 
 // ReadFile returns the built-in kinds together with those of a kind file, and warnings for the file's author.
 func ReadFile(path string) (all Set, warnings []string, err error) {
-	file, err := os.Open(path)
+	file, err := yamlfile.Read(path)
 	if err != nil {
 		return nil, nil, err
 	}
-	defer func() { _ = file.Close() }()
-	data, err := io.ReadAll(io.LimitReader(file, maxFileSize+1))
-	if err != nil {
-		return nil, nil, err
+	added, warnings, err := parse(file)
+	if err == nil {
+		all, warnings, err = addToBuiltin(added, warnings, Builtin())
 	}
-	if len(data) > maxFileSize {
-		return nil, nil, fmt.Errorf("%s is larger than 1 MiB", path)
-	}
-	all, warnings, err = addToBuiltin(data, Builtin())
 	if err != nil {
 		return nil, nil, fmt.Errorf("%s: %w", path, err)
 	}
 	return all, warnings, nil
 }
 
-// reservedNames are the kinds whose full names no entry may take. A kind that is built in later cannot join them, because a file may already use its name.
-var reservedNames = Set{Job, Service, EndpointSlice, Pod, ConfigMap, Secret, ServiceAccount, Role, RoleBinding, PVC, PV}
-
-// addToBuiltin lets the user's entries win wherever they clash with a built-in kind. A later
-// release may build in a kind or a short name that a file already has, and the file must keep working.
-func addToBuiltin(data []byte, builtin Set) (Set, []string, error) {
-	added, warnings, err := parse(data)
+// ReadEntries is ReadFile for entries that stand in another file, as those of the chart's customKinds do.
+func ReadEntries(file *yamlfile.File, nodes []*yaml.Node) (all Set, warnings []string, err error) {
+	added, warnings, err := (&parser{file: file}).entries(nodes)
 	if err != nil {
 		return nil, nil, err
 	}
+	return addToBuiltin(added, warnings, Builtin())
+}
+
+// reservedNames are the kinds whose full names no entry may take. A kind that is built in later cannot join them, because a file may already use its name.
+var reservedNames = Set{Job, Service, EndpointSlice, Pod, ConfigMap, Secret, ServiceAccount, Role, RoleBinding, PVC, PV}
+
+// sharedNames are the workloads whose names an entry for another version shares, so that --kinds turns on both versions.
+// A kind that is built in later cannot join them, because an upgrade would then turn on a version that a file never asked for.
+var sharedNames = []string{"jobset", "pytorchjob", "tfjob", "xgboostjob", "paddlejob", "jaxjob", "mpijob", "trainjob", "rayjob", "volcanojob"}
+
+// addToBuiltin lets the user's entries win wherever they clash with a built-in kind. A later
+// release may build in a kind or a short name that a file already has, and the file must keep working.
+func addToBuiltin(added entries, warnings []string, builtin Set) (Set, []string, error) {
 	remaining := slices.Clone(builtin)
 	for _, e := range added {
 		e.kind.FromFile = true
@@ -53,7 +56,7 @@ func addToBuiltin(data []byte, builtin Set) (Set, []string, error) {
 			switch {
 			case sameResource && (other.Rule != WorkloadRule || e.kind.Rule != WorkloadRule):
 				return nil, nil, fmt.Errorf("%s, resource: gleaner has rules of its own for %s; remove the entry, and name %s in --kinds", e.location, other.Qualified(), other.Name)
-			case sameResource && other.Version == e.kind.Version:
+			case sameResource && (other.Version == e.kind.Version || (other.Name == e.kind.Name && !slices.Contains(sharedNames, other.Name))):
 				e.kind.takePlaceOf(other)
 				remaining = remaining.Where(func(k *Kind) bool { return k.GVR() != other.GVR() })
 				warnings = append(warnings, fmt.Sprintf("%s: this entry takes the place of the built-in kind %s, and still keeps what that kind would hold or keep for longer; remove the entry to use the built-in one", e.location, other.Name))

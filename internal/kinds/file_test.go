@@ -15,12 +15,15 @@ func entryFor(name, apiVersion, more string) string {
 // withNewBuiltin reads a user's file as a later release would, in which the kind "run" and its short name "rn" are built in.
 func withNewBuiltin(t *testing.T, file string) (all Set, warnings string) {
 	t.Helper()
-	added, _, err := parse([]byte(entryFor("run", "example.com/v1", "minTTL: 1h, holds: [{cel: 'true', message: built in}]")))
+	added, _, err := parseBytes([]byte(entryFor("run", "example.com/v1", "minTTL: 1h, holds: [{cel: 'true', message: built in}]")))
 	if err != nil {
 		t.Fatal(err)
 	}
 	added[0].kind.Aliases = []string{"rn"}
-	all, list, err := addToBuiltin([]byte(file), Builtin().With(added[0].kind))
+	own, list, err := parseBytes([]byte(file))
+	if err == nil {
+		all, list, err = addToBuiltin(own, list, Builtin().With(added[0].kind))
+	}
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -67,8 +70,13 @@ func TestEntryForAnotherVersionOfABuiltinKindStandsBesideIt(t *testing.T) {
 	assertFinds(t, all, "mine", "mine example.com/v2")
 	assertFinds(t, all, "run", "run example.com/v1")
 
-	all, _ = withNewBuiltin(t, entryFor("run", "example.com/v2", ""))
-	assertFinds(t, all, "run", "run example.com/v1", "run example.com/v2")
+	all, _ = withNewBuiltin(t, strings.Replace(entryFor("jobset", "jobset.x-k8s.io/v1", ""), "runs", "jobsets", 1))
+	assertFinds(t, all, "jobset", "jobset jobset.x-k8s.io/v1alpha2", "jobset jobset.x-k8s.io/v1")
+}
+
+func TestUpgradeTurnsOnNoVersionThatAFileDidNotName(t *testing.T) {
+	all, _ := withNewBuiltin(t, entryFor("run", "example.com/v2", ""))
+	assertFinds(t, all, "run", "run example.com/v2")
 }
 
 func TestFormThatNeverMatchesIsAcceptedWithAWarning(t *testing.T) {
@@ -93,7 +101,7 @@ func TestOnlyEnabledKindsAreCompiled(t *testing.T) {
 func TestUnquotedNegationIsRefused(t *testing.T) {
 	for _, value := range []string{"!a b", "! has(object.status)", "&a ! has(object.status)"} {
 		file := "\ufeff# é\r\n" + entryFor("mine", "other.example/v1", "holds: [{message: é, cel: "+value+"}]")
-		if _, _, err := parse([]byte(file)); err == nil || !strings.Contains(err.Error(), "put the value in quotes") {
+		if _, _, err := parseBytes([]byte(file)); err == nil || !strings.Contains(err.Error(), "put the value in quotes") {
 			t.Errorf("%s: got %v", value, err)
 		}
 	}
@@ -109,7 +117,7 @@ func TestFilePastALimitIsRefused(t *testing.T) {
 		"kinds: [&a [" + strings.Repeat("x,", 5000) + "]" + strings.Repeat(", *a", 5000) + "]": "larger than 4 MiB",
 		"kinds: &a [*a]": "larger than 4 MiB",
 	} {
-		if _, _, err := parse([]byte(file)); err == nil || !strings.Contains(err.Error(), want) {
+		if _, _, err := parseBytes([]byte(file)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.40s: got %v", file, err)
 		}
 	}

@@ -19,7 +19,7 @@ type LinkRule struct {
 	Dependents Set
 	// Only holds further labels that a dependent must have.
 	Only map[string]string
-	// Unchecked is whether nothing vouches for the label's value. A wrong value looks like a parent that is
+	// Unchecked is whether the label may be mistyped or misread. A wrong value looks like a parent that is
 	// gone, so what cannot be brought back is then deleted only if gleaner once saw its parent.
 	Unchecked bool
 	// MinGrace is the shortest grace period, whatever --orphan-grace says.

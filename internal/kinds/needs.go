@@ -8,8 +8,8 @@ import (
 // Features are the flags that change what a kind needs.
 type Features struct {
 	// Kinds is what may be deleted.
-	Kinds                                   Set
-	Funnel, Adopt, MissingServiceTTL, Stuck bool
+	Kinds                                           Set
+	Funnel, Adopt, MissingServiceTTL, Stuck, Notice bool
 	// Links holds the rules of --link, and those of the Conventions.
 	Links       []LinkRule
 	Conventions []*Convention
@@ -40,7 +40,7 @@ type Need struct {
 	SkippedInDryRun bool
 	// Optional is whether gleaner works without the permission for Verb. The chart grants it all the same.
 	Optional bool
-	// Template is whether a user only says what future Pods will need, so that a list of such users may be older than a list of Pods.
+	// Template is whether the needed objects only describe future Pods, as a Deployment does. A list of them may be older than a list of Pods.
 	Template bool
 }
 
@@ -104,6 +104,9 @@ func (k *Kind) Needs(on Features) Needs {
 		needs = append(needs, k.Companion.needs(on, len(on.LinksOf(k)) > 0)...)
 	}
 	needs = append(needs, on.linkNeeds(k)...)
+	if on.Notice && k.Rule == WorkloadRule {
+		needs = append(needs, Need{Kind: k, Verb: "patch", SkippedInDryRun: true})
+	}
 	needs = append(needs, Need{Kind: k, Verb: "delete", SkippedInDryRun: true})
 	if k.Restorable() {
 		// Without get, the manifest is read by listing the object's name.
@@ -162,9 +165,9 @@ func (c *Companion) needs(on Features, hasLinkRule bool) Needs {
 		needs = append(needs, Need{Kind: user, As: AsUser, Verb: "list", Optional: !hasLinkRule, Template: true})
 	}
 	for _, user := range on.Kinds {
-		if user.Workload != nil && len(c.AlsoUsedBy) > 0 && !c.SelectsPods {
-			// A custom workload can be very large, so it is listed again only where data is at stake.
-			needs = append(needs, Need{Kind: user, As: AsUser, Cache: Cached, Verb: map[bool]string{true: "list"}[c.HoldsData], Template: true})
+		if user.Workload != nil && len(c.AlsoUsedBy) > 0 {
+			// A custom workload can be very large, so it is listed again only where data or a Pod's protection is at stake.
+			needs = append(needs, Need{Kind: user, As: AsUser, Cache: Cached, Verb: map[bool]string{true: "list"}[c.HoldsData || c.SelectsPods], Template: true})
 		}
 	}
 	if c.RoutesToServices {

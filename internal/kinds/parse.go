@@ -1,10 +1,8 @@
 package kinds
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
-	"io"
 	"regexp"
 	"slices"
 	"strconv"
@@ -16,6 +14,7 @@ import (
 
 	"gleaner/internal/duration"
 	"gleaner/internal/expression"
+	"gleaner/internal/yamlfile"
 )
 
 // The forms of an entry's values, each with an example for the error message.
@@ -51,46 +50,37 @@ func (list entries) kinds() (set Set) {
 }
 
 // parse reads a kind file. It does not compile the CEL expressions.
-func parse(data []byte) (added entries, warnings []string, err error) {
-	p, err := newParser(data)
-	if err != nil {
-		return nil, nil, err
+func parse(file *yamlfile.File) (added entries, warnings []string, err error) {
+	p := &parser{file: file}
+	var nodes []*yaml.Node
+	for _, document := range file.Documents {
+		nodes = append(nodes, p.mapping(document, "", "kinds").list("kinds")...)
 	}
-	// Every document is read, so that a "---" between two lists does not lose the second.
-	for decoder := yaml.NewDecoder(bytes.NewReader(data)); p.err == nil; {
-		var document yaml.Node
-		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
-			break
-		} else if err != nil {
-			return nil, nil, err
-		}
-		p.spend(&document)
-		if p.err != nil || document.Content[0].Tag == "!!null" {
-			continue
-		}
-		p.entry = ""
-		for _, node := range p.mapping(document.Content[0], "", "kinds").list("kinds") {
-			if p.err != nil {
-				break
-			}
-			if len(added) == maxEntries {
-				return nil, nil, fmt.Errorf("line %d: the file has more than %d entries", node.Line, maxEntries)
-			}
-			p.entry = describeEntry(node, len(added)+1)
-			kind := p.kind(node)
-			p.checkUnique(node, kind, added)
-			added = append(added, entry{kind, p.locate(node, "")})
-		}
-	}
-	if p.err == nil && len(added) == 0 {
+	if p.err == nil && len(nodes) == 0 {
 		p.err = errors.New(`the file defines no kind; it must hold a list under "kinds"`)
+	}
+	return p.entries(nodes)
+}
+
+func (p *parser) entries(nodes []*yaml.Node) (added entries, warnings []string, err error) {
+	if len(nodes) > maxEntries {
+		p.fail(nodes[maxEntries], "", "the file has more than %d entries", maxEntries)
+	}
+	for _, node := range nodes {
+		if p.err != nil {
+			break
+		}
+		p.entry = describeEntry(node, len(added)+1)
+		kind := p.kind(node)
+		p.checkUnique(node, kind, added)
+		added = append(added, entry{kind, p.locate(node, "")})
 	}
 	return added, p.warnings, p.err
 }
 
 // describeEntry looks for the entry's name before anything is checked, so that every message can give the name.
 func describeEntry(node *yaml.Node, number int) string {
-	for i, content := 0, resolve(node).Content; i+1 < len(content); i += 2 {
+	for i, content := 0, node.Content; i+1 < len(content); i += 2 {
 		if strings.EqualFold(content[i].Value, "name") {
 			return fmt.Sprintf("entry %d (%.63q)", number, content[i+1].Value)
 		}
@@ -114,7 +104,7 @@ func (p *parser) kind(node *yaml.Node) *Kind {
 	k.Kind, k.Resource = m.required("kind", kindForm), strings.ToLower(m.required("resource", resourceForm))
 	if m.has("shortNames") {
 		for _, name := range m.list("shortNames") {
-			k.Aliases = append(k.Aliases, strings.ToLower(m.scalar(resolve(name), "shortNames", shortNameForm)))
+			k.Aliases = append(k.Aliases, strings.ToLower(m.scalar(name, "shortNames", shortNameForm)))
 		}
 	}
 	if m.has("companion") && strings.EqualFold(m.required("companion", boolForm), "true") {
@@ -125,9 +115,12 @@ func (p *parser) kind(node *yaml.Node) *Kind {
 	return k
 }
 
+// statefulGroups are the API groups whose objects run Pods or hold data, neither of which a stored manifest brings back.
+var statefulGroups = []string{"apps", "batch", "snapshot.storage.k8s.io", "groupsnapshot.storage.k8s.io"}
+
 // companion completes a kind that gleaner knows nothing about but its labels.
 func (m mapping) companion(k *Kind) {
-	k.Rule, k.Watched, k.Companion = CompanionRule, LabelledObjects, &Companion{}
+	k.Rule, k.Watched, k.Companion = CompanionRule, LabelledObjects, &Companion{HoldsData: slices.Contains(statefulGroups, k.Group)}
 	for _, key := range workloadKeys {
 		if m.has(key) {
 			m.fail(m.values[key], key, "only a workload has this key, and this entry is a companion")
@@ -183,7 +176,7 @@ func (m mapping) test(key string, moreKeys ...string) (t Test) {
 	case byField && !byCondition && !byCEL && inner.has("field"):
 		t.Field = inner.path("field")
 		for _, value := range inner.list("values") {
-			t.Values = append(t.Values, inner.scalar(resolve(value), "values", wordForm))
+			t.Values = append(t.Values, inner.scalar(value, "values", wordForm))
 		}
 	case byCEL && !byCondition && !byField:
 		t.CEL = inner.expression(expression.Bool)
@@ -208,7 +201,7 @@ func (m mapping) paths(key string) (paths []Path) {
 		return nil
 	}
 	for _, node := range m.list(key) {
-		paths = append(paths, m.pathAt(resolve(node), key))
+		paths = append(paths, m.pathAt(node, key))
 	}
 	return paths
 }

@@ -112,7 +112,11 @@ func FuzzParse(f *testing.F) {
 	f.Add([]byte(entryFor("run", "example.com/v1", "minTTL: {cel: object.?spec.?keep}, holds: [{cel: '1 > 2', message: x}]")))
 	f.Add([]byte("kinds: &a [*a, {succeeded: &b {onlyIf: *b}}]"))
 	f.Fuzz(func(t *testing.T, data []byte) {
-		all, _, err := addToBuiltin(data, Builtin())
+		added, _, err := parseBytes(data)
+		if err != nil {
+			return
+		}
+		all, _, err := addToBuiltin(added, nil, Builtin())
 		if err != nil || all.Compile() != nil {
 			return
 		}

@@ -60,6 +60,10 @@ kinds:
     resource: mpijobs
     succeeded: {condition: Succeeded}
     failed: {condition: Failed}
+    finishTime: &mpiFinishTime
+      cel: >-
+        (object.status.conditions.filter(c, c.type in ['Succeeded', 'Failed'] && c.status == 'True').map(c, c.?lastTransitionTime.orValue(null)) +
+        [object.status.?completionTime.orValue(null)]).filter(t, t != null).map(t, timestamp(t)).sort().last()
     ownTTL: spec.runPolicy.ttlSecondsAfterFinished
     cleanPodPolicy: [spec.runPolicy.cleanPodPolicy, spec.cleanPodPolicy]
     holds:
@@ -76,10 +80,7 @@ kinds:
     succeeded: {condition: Succeeded}
     failed:
       cel: "object.status.conditions.exists(c, c.type == 'Failed' && c.status == 'True') && object.status.completionTime != null"
-    finishTime:
-      cel: >-
-        (object.status.conditions.filter(c, c.type in ['Succeeded', 'Failed'] && c.status == 'True').map(c, c.?lastTransitionTime.orValue(null)) +
-        [object.status.?completionTime.orValue(null)]).filter(t, t != null).map(t, timestamp(t)).sort().last()
+    finishTime: *mpiFinishTime
     minTTL: spec.runPolicy.ttlSecondsAfterFinished
     cleanPodPolicy: spec.runPolicy.cleanPodPolicy
 
@@ -108,11 +109,11 @@ kinds:
         cel.bind(jobStatus, object.status.?jobStatus.orValue(''),
         cel.bind(rules, strategy.?deletionRules.orValue([]).filter(r,
           r.condition.?jobStatus == optional.of(jobStatus) || r.condition.?jobDeploymentStatus == object.status.?jobDeploymentStatus),
-        rules.exists(r, r.policy == 'DeleteNone') ||
-        strategy[?jobStatus == 'SUCCEEDED' ? 'onSuccess' : 'onFailure'].?policy.orValue('') == 'DeleteNone' ||
-        (!object.?spec.?shutdownAfterJobFinishes.orValue(true) && !strategy.hasValue() && !has(object.spec.clusterSelector))
+        cel.bind(policy, strategy[?jobStatus == 'SUCCEEDED' ? 'onSuccess' : 'onFailure'].?policy.orValue(''),
+        rules.exists(r, r.policy == 'DeleteNone') || policy == 'DeleteNone' ||
+        (!object.?spec.?shutdownAfterJobFinishes.orValue(true) && size(rules) == 0 && policy == '' && !has(object.spec.clusterSelector))
         ? dyn('never')
-        : math.greatest(rules.map(r, r.condition.?ttlSeconds.orValue(0)) + [object.?spec.?ttlSecondsAfterFinished.orValue(0)]))))
+        : math.greatest(rules.map(r, r.condition.?ttlSeconds.orValue(0)) + [object.?spec.?ttlSecondsAfterFinished.orValue(0)])))))
 
   # A Volcano job in the phase Aborted can be resumed, and so has not finished.
   - name: volcanojob
@@ -163,7 +164,7 @@ kinds:
     failed: &tektonFailed
       cel: "object.status.conditions.exists(c, c.type == 'Succeeded' && c.status == 'False')"
     finishTime: status.completionTime
-    # Tekton's pruner takes a negative TTL for never, and so does gleaner take one of over 292 years.
+    # For Tekton's pruner a negative TTL means never. The large number is over 292 years, which gleaner reads as never.
     ownTTL: &tektonTTL
       cel: "object.metadata.?annotations[?'pruner.tekton.dev/ttlSecondsAfterFinished'].optMap(ttl, int(ttl.trim()) < 0 ? 10000000000 : int(ttl.trim()))"
     holds:

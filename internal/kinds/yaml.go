@@ -1,53 +1,24 @@
 package kinds
 
 import (
-	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+
+	"gleaner/internal/yamlfile"
 )
 
 // parser walks YAML nodes, which know their line numbers. It remembers
 // the first mistake, so that the code which reads an entry needs no check at each step.
 type parser struct {
 	// entry describes the entry that is being read.
-	entry string
-	// lines is the file's text. Only there can one see a lone "!" before a value.
-	lines []string
-	// expanded is the size of the documents so far, with every alias replaced by its anchor.
-	expanded int
+	entry    string
+	file     *yamlfile.File
 	warnings []string
 	err      error
-}
-
-var (
-	lineBreak = regexp.MustCompile(`\r\n|[\r\n\x{85}\x{2028}\x{2029}]`)
-	anchor    = regexp.MustCompile(`^&\S+\s*`)
-)
-
-func newParser(data []byte) (*parser, error) {
-	text, _, err := transform.String(unicode.BOMOverride(transform.Nop), string(data))
-	return &parser{lines: lineBreak.Split(text, -1)}, err
-}
-
-// textAt returns the start of a value as it stands in the file.
-func (p *parser) textAt(node *yaml.Node) string {
-	if node.Line > len(p.lines) {
-		return ""
-	}
-	line, column := p.lines[node.Line-1], 1
-	for offset := range line {
-		if column == node.Column {
-			return line[offset+len(anchor.FindString(line[offset:])):]
-		}
-		column++
-	}
-	return ""
 }
 
 func (p *parser) locate(node *yaml.Node, field string) string {
@@ -65,23 +36,6 @@ func (p *parser) warn(node *yaml.Node, field, format string, args ...any) {
 	p.warnings = append(p.warnings, p.locate(node, field)+": "+fmt.Sprintf(format, args...))
 }
 
-// spend adds a node to the expanded size, and fails as soon as that is over the limit. A few aliases can stand for gigabytes.
-func (p *parser) spend(node *yaml.Node) {
-	const maxExpanded, perNode = 4 * maxFileSize, 16
-	p.expanded += perNode + len(resolve(node).Value)
-	if p.expanded > maxExpanded {
-		p.fail(node, "", "with its YAML aliases written out, the file is larger than 4 MiB")
-	}
-	for _, child := range resolve(node).Content {
-		if p.err == nil {
-			p.spend(child)
-		}
-	}
-}
-
-// resolve follows a YAML alias to its anchor.
-func resolve(node *yaml.Node) *yaml.Node { return cmp.Or(node.Alias, node) }
-
 // mapping is a YAML mapping whose keys have been checked.
 type mapping struct {
 	*parser
@@ -92,7 +46,7 @@ type mapping struct {
 }
 
 func (p *parser) mapping(node *yaml.Node, field string, keys ...string) mapping {
-	m := mapping{parser: p, node: resolve(node), values: map[string]*yaml.Node{}}
+	m := mapping{parser: p, node: yamlfile.Resolve(node), values: map[string]*yaml.Node{}}
 	if field != "" {
 		m.prefix = field + "."
 	}
@@ -100,15 +54,15 @@ func (p *parser) mapping(node *yaml.Node, field string, keys ...string) mapping 
 		p.fail(node, field, "expected the keys %s", strings.Join(keys, ", "))
 		return m
 	}
-	for pair := range slices.Chunk(m.node.Content, 2) {
-		i := slices.IndexFunc(keys, func(key string) bool { return strings.EqualFold(key, strings.TrimSpace(pair[0].Value)) })
+	for _, pair := range yamlfile.Pairs(m.node) {
+		i := slices.IndexFunc(keys, func(key string) bool { return strings.EqualFold(key, strings.TrimSpace(pair.Key.Value)) })
 		switch {
 		case i < 0:
-			p.fail(pair[0], field, "unknown key %.40q; the keys are %s", pair[0].Value, strings.Join(keys, ", "))
+			p.fail(pair.Key, field, "unknown key %.40q; the keys are %s", pair.Key.Value, strings.Join(keys, ", "))
 		case m.has(keys[i]):
-			p.fail(pair[0], m.prefix+keys[i], "it is given twice")
+			p.fail(pair.Key, m.prefix+keys[i], "it is given twice")
 		default:
-			m.values[keys[i]] = resolve(pair[1])
+			m.values[keys[i]] = pair.Value
 		}
 	}
 	return m
@@ -132,8 +86,7 @@ type form struct {
 
 func (m mapping) scalar(node *yaml.Node, key string, f form) string {
 	text := strings.TrimSpace(node.Value)
-	// YAML reads the start of "!has(x) || y" and of "! x" as a tag, and would drop it from the value in silence.
-	if written := m.textAt(node); strings.HasPrefix(written, "!") && !strings.HasPrefix(written, "!!str") { // guard: yaml-tag
+	if m.file.LostNegation(node) { // guard: yaml-tag
 		m.fail(node, m.prefix+key, "YAML reads the leading ! as a tag; put the value in quotes")
 	}
 	if node.Kind != yaml.ScalarNode || node.Tag == "!!null" || !f.pattern.MatchString(text) {
@@ -154,12 +107,9 @@ func (m mapping) list(key string) []*yaml.Node {
 	if !m.require(key) {
 		return nil
 	}
-	node := m.values[key]
-	if node.Kind != yaml.SequenceNode {
-		return []*yaml.Node{node}
+	items := yamlfile.Items(m.values[key])
+	if len(items) == 0 {
+		m.fail(m.values[key], m.prefix+key, "it is empty")
 	}
-	if len(node.Content) == 0 {
-		m.fail(node, m.prefix+key, "it is empty")
-	}
-	return node.Content
+	return items
 }

@@ -3,6 +3,7 @@ package namespaces
 import (
 	"context"
 	"log/slog"
+	"slices"
 	"sync"
 	"time"
 
@@ -121,8 +122,8 @@ func (p *Poller) poll(ctx context.Context, key object.Key) {
 	n := p.byName[key.Name]
 	p.queue.Forget(key)
 	n.nextPoll = time.Time{}
-	if n.object == nil && hasObjects {
-		// The Namespace must have been created since the read.
+	// If objects exist without their Namespace, it must have been created since the read. And any change to its labels may select another rule.
+	if (n.object == nil && hasObjects) || slices.ContainsFunc(p.config.Rules.Named, func(rule *policy.Rule) bool { return rule.NamespaceSelector != nil }) {
 		p.pollAfter(key.Name, time.Time{})
 	}
 	for _, dueAt := range n.keptByMarks {

@@ -58,14 +58,17 @@ func (r *Reader) isNamedByAFlag(key string) bool {
 		terms, _ := selector.Requirements()
 		return slices.ContainsFunc(terms, func(term labels.Requirement) bool { return term.Key() == key })
 	}
-	return key == r.GroupBy || selects(r.Selector) || selects(r.NamespaceSelector) ||
+	return slices.Contains(r.GroupBy, key) || selects(r.Selector) || selects(r.NamespaceSelector) ||
+		slices.ContainsFunc(r.Matches, func(m Match) bool { return selects(m.Selector) || selects(m.NamespaceSelector) }) ||
 		slices.ContainsFunc(r.Links, func(rule kinds.LinkRule) bool { return key == rule.Label || key == rule.ParentLabel }) ||
 		slices.ContainsFunc(r.Markers, func(m Marker) bool { return strings.EqualFold(m.Key, key) })
 }
 
-// isInstruction is true of the keys addressed to gleaner, other than those that only say what an object belongs to.
+// isInstruction is true of the keys addressed to gleaner, other than those that only say what an object belongs to, or when it will go.
 // A label selector finds JobLabel, so only its exact spelling works.
-func (r *Reader) isInstruction(key string) bool { return key != JobLabel && !r.isNamedByAFlag(key) }
+func (r *Reader) isInstruction(key string) bool {
+	return key != JobLabel && key != DeleteAtKey && !r.isNamedByAFlag(key)
+}
 
 // badMark describes the first bad mark, and what to write instead. It is empty if there is none.
 func (r *Reader) badMark(kind *kinds.Kind, meta metav1.Object) string {

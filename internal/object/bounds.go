@@ -37,9 +37,10 @@ func bounded(name string) string {
 
 func readOwners(meta metav1.Object) (owners []Owner) {
 	for _, ref := range meta.GetOwnerReferences() {
-		if len(owners) == maxOwners { // guard: many-owners
+		if len(owners) == maxOwners {
 			// No flag can allow an owner of this kind, so the object stays.
-			return append(owners, Owner{Type: schema.GroupKind{Kind: "further owners"}})
+			owners = append(owners, Owner{Type: schema.GroupKind{Kind: "further owners"}}) // guard: many-owners
+			break
 		}
 		group := schema.FromAPIVersionAndKind(ref.APIVersion, ref.Kind).Group
 		owners = append(owners, Owner{

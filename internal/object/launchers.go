@@ -28,7 +28,7 @@ var cannotStart = []string{
 
 // isStuck is false for a Pod that waits for a node or a queue, because only a kubelet gives those reasons.
 func isStuck(status *corev1.PodStatus) (stuck bool) {
-	for _, c := range slices.Concat(status.InitContainerStatuses, status.ContainerStatuses) {
+	for _, c := range slices.Concat(status.InitContainerStatuses, status.ContainerStatuses, status.EphemeralContainerStatuses) {
 		if c.State.Waiting == nil || c.RestartCount > 0 || c.LastTerminationState != (corev1.ContainerState{}) { // guard: stuck-never-started
 			return false
 		}

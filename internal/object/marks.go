@@ -19,6 +19,8 @@ const (
 	// These two count only on a Namespace.
 	SucceededTTLMark = "gleaner/succeeded-ttl"
 	FailedTTLMark    = "gleaner/failed-ttl"
+	// DeleteAtKey is no mark, but the annotation by which gleaner gives notice of a deletion.
+	DeleteAtKey = "gleaner/delete-at"
 	// PauseMark counts only on the Lease, where it stops all deletes.
 	PauseMark = "gleaner/paused"
 )

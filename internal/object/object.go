@@ -41,6 +41,8 @@ type Object struct {
 	Finish *Finish
 	// optional is nil for most leftovers, which have none of its fields.
 	optional *optional
+	// Matches are the rules whose kinds and selector match the object or, for a Namespace, whose namespaces and namespaceSelector do.
+	Matches RuleSet
 	// packed is a small Service's manifest, as protobuf.
 	packed string
 
@@ -84,9 +86,11 @@ type optional struct {
 
 // more holds the facts that only the links, the conventions and the newer companions need.
 type more struct {
-	linking     Linking
-	podSelector labels.Selector
-	podLabels   *PodLabels
+	linking      Linking
+	podSelector  labels.Selector
+	podLabels    *PodLabels
+	selectedBy   RuleSet
+	announcement *string
 }
 
 // Linking is what the rules of --link and --convention say about an object.
@@ -159,7 +163,7 @@ type Finish struct {
 	Failed bool
 	Pods   PodPolicy
 	OwnTTL TTL
-	// Group is nil if the workload is in no group, or if --keep-last is off.
+	// Group is nil if the workload is in no group, or if nothing counts workloads.
 	Group *Group
 	// retention is nil unless the workload's kind has holds or a minTTL that apply to it.
 	retention *Retention
@@ -175,8 +179,11 @@ type Retention struct {
 // Retention returns what the workload's kind says about keeping it.
 func (f *Finish) Retention() Retention { return orZero(f.retention) }
 
-// Group places a workload among the workloads that --keep-last chooses from.
+// Group places a workload among the workloads that keepLast and keepAtMost choose from.
 type Group struct {
+	// Labels are those of Reader.GroupBy that the workload has. Which of them counts depends on the workload's rule.
+	Labels []Label
+	// Name is the group by the workload's owner or generateName, or empty.
 	Name    string
 	Created time.Time
 }
@@ -209,9 +216,14 @@ func (o *Object) Linking() Linking { return o.more().linking }
 // PodSelector returns the selector of a companion that selects Pods. It is nil if the companion selects no Pod.
 func (o *Object) PodSelector() labels.Selector { return o.more().podSelector }
 
+// Announcement returns the value of a workload's annotation DeleteAtKey, and whether it has one.
+func (o *Object) Announcement() (deadline string, found bool) {
+	return orZero(o.more().announcement), o.more().announcement != nil
+}
+
 // SameNamespaceFacts reports whether two versions of a Namespace give every object in it the same verdict.
 func (o *Object) SameNamespaceFacts(other *Object) bool {
-	return o.Marks() == other.Marks() && o.Selected == other.Selected
+	return o.Marks() == other.Marks() && o.Selected == other.Selected && o.Matches == other.Matches
 }
 
 // Target is the key of the object that l names. It has no meaning for BelongsToUID.

@@ -26,14 +26,18 @@ type Reader struct {
 	// Features says what is turned on. Facts that only other features would read are left out.
 	kinds.Features
 	Markers []Marker
-	// Grouped is whether finished workloads get a Group, and GroupBy is the label that names the group.
+	// Grouped is whether finished workloads get a Group, and GroupBy holds every label that may name a group.
 	Grouped bool
-	GroupBy string
+	GroupBy []string
+	// Matches holds the match of each rule of the config file.
+	Matches []Match
 	// Selector and NamespaceSelector are nil to select everything.
 	Selector          labels.Selector
 	NamespaceSelector labels.Selector
 	// Coverage, if it is not nil, is shown every custom resource that is read.
 	Coverage *FieldCoverage
+	// Tap, if it is not nil, is shown every object that is read, before it is trimmed.
+	Tap func(*kinds.Kind, runtime.Object)
 }
 
 // Read trims raw, which is of the given kind. An Object is returned as it is,
@@ -45,6 +49,9 @@ func (r *Reader) Read(kind *kinds.Kind, raw runtime.Object) (*Object, error) {
 	meta, ok := raw.(metav1.Object)
 	if !ok {
 		return nil, fmt.Errorf("expected a %s, got %T", kind.Kind, raw)
+	}
+	if r.Tap != nil {
+		r.Tap(kind, raw)
 	}
 	o := &Object{
 		Key:             Key{Kind: kind, Namespace: intern(meta.GetNamespace()), Name: meta.GetName()},
@@ -62,6 +69,10 @@ func (r *Reader) Read(kind *kinds.Kind, raw runtime.Object) (*Object, error) {
 	if kind.Rule == kinds.CompanionRule {
 		r.readCompanion(o, meta.GetLabels())
 	}
+	if deadline, found := meta.GetAnnotations()[DeleteAtKey]; found && r.Notice {
+		o.setMore().announcement = new(bounded(deadline))
+	}
+	r.readMatches(o, meta)
 	r.readLinkRules(o, meta.GetLabels())
 	r.readBody(o, raw)
 	if o.Finish != nil && r.Grouped {
@@ -82,6 +93,10 @@ func (r *Reader) readBody(o *Object, raw runtime.Object) {
 		o.readCustom(raw.Object)
 		if (o.Finish == nil || o.Finish.Retention().Hold != "") && r.deletesCompanions() {
 			o.readReferences(raw.Object, nil)
+		}
+		if o.Kind.Workload != nil && o.Finish == nil && r.deletesPodSelectors() { // guard: custom-pod-templates
+			// Pods often inherit the workload's own labels, so those count too.
+			o.readCustomTemplates(raw.Object, false)
 		}
 		if r.Coverage != nil {
 			r.Coverage.observe(o.Kind, raw.Object)
@@ -118,14 +133,17 @@ func (r *Reader) readBody(o *Object, raw runtime.Object) {
 // group does not check the owner against --allow-owner, because a workload with any other owner is kept whatever its group.
 func (r *Reader) group(o *Object, meta metav1.Object) *Group {
 	group := &Group{Created: meta.GetCreationTimestamp().Time}
-	switch label := meta.GetLabels()[r.GroupBy]; {
-	case label != "":
-		group.Name = "label " + r.GroupBy + "=" + label
+	for _, key := range r.GroupBy {
+		if value := meta.GetLabels()[key]; value != "" {
+			group.Labels = append(group.Labels, Label{Key: key, Value: intern(value)})
+		}
+	}
+	switch {
 	case len(o.Owners()) > 0:
 		group.Name = "owner " + o.Owners()[0].Type.String() + "/" + o.Owners()[0].Name
 	case meta.GetGenerateName() != "":
 		group.Name = "generateName " + meta.GetGenerateName()
-	default:
+	case group.Labels == nil:
 		return nil
 	}
 	group.Name = intern(group.Name)

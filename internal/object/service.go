@@ -28,6 +28,10 @@ var jobSelectorKeys = []struct {
 
 func (r *Reader) readService(o *Object, service *corev1.Service) {
 	o.AlwaysInUse = service.Spec.Type == corev1.ServiceTypeExternalName
+	for i := range o.Links {
+		// Only link rules have added links so far. Nothing shows whether an ExternalName Service is in use, so a mistyped label must not be enough.
+		o.Links[i].MustBeSeen = o.AlwaysInUse // guard: external-name-parent-seen
+	}
 	o.linkJobLabel(service.Labels)
 	if len(o.Links) > 0 || service.Spec.ClusterIP == corev1.ClusterIPNone {
 		for _, term := range jobSelectorKeys {

@@ -1,8 +1,11 @@
 package object
 
 import (
+	"cmp"
 	"slices"
 	"strings"
+
+	metav1validation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -14,17 +17,29 @@ import (
 
 // This file reads what an object will need for the Pods that it has yet to create.
 
-// PodLabels are the labels of a Pod template.
+// PodLabels are the labels of an object's Pod templates.
 type PodLabels struct {
-	set labels.Set
-	// tooMany is set in place of set. Such a template counts as matching every selector.
-	tooMany bool
+	sets []labels.Set
+	// unknown is set in place of sets if there are too many labels, or if one is a parameter. The templates then match every selector.
+	unknown bool
+}
+
+// maxPodTemplates bounds the memory of a custom workload, which can have any number of templates.
+const maxPodTemplates = 16
+
+func (o *Object) addPodLabels(set labels.Set) {
+	templates := cmp.Or(o.more().podLabels, &PodLabels{})
+	templates.sets = append(templates.sets, set)
+	if templates.unknown || len(set) > MaxPodLabels || len(templates.sets) > maxPodTemplates || len(metav1validation.ValidateLabels(set, nil)) > 0 {
+		templates = &PodLabels{unknown: true}
+	}
+	o.setMore().podLabels = templates
 }
 
 // MayCreatePodsMatching reports whether the object has a Pod template that the selector matches.
 func (o *Object) MayCreatePodsMatching(selector labels.Selector) bool {
-	template := o.more().podLabels
-	return template != nil && (template.tooMany || selector.Matches(template.set))
+	templates := orZero(o.more().podLabels)
+	return templates.unknown || slices.ContainsFunc(templates.sets, func(set labels.Set) bool { return selector.Matches(set) })
 }
 
 func (r *Reader) deletesCompanions() bool {
@@ -35,10 +50,32 @@ func (r *Reader) readTemplate(o *Object, template *corev1.PodTemplateSpec) {
 	if r.deletesCompanions() {
 		o.readUses(&template.Spec)
 	}
-	if slices.ContainsFunc(r.Kinds, func(k *kinds.Kind) bool { return orZero(k.Companion).SelectsPods }) {
-		o.setMore().podLabels = &PodLabels{tooMany: true}
-		if len(template.Labels) <= MaxPodLabels {
-			o.setMore().podLabels = &PodLabels{set: template.Labels}
+	if r.deletesPodSelectors() {
+		o.addPodLabels(template.Labels)
+	}
+}
+
+func (r *Reader) deletesPodSelectors() bool {
+	return slices.ContainsFunc(r.Kinds, func(k *kinds.Kind) bool { return orZero(k.Companion).SelectsPods })
+}
+
+// readCustomTemplates finds the labels that a custom workload may give its Pods: those of every field whose name ends in "labels".
+func (o *Object) readCustomTemplates(value any, isLabels bool) {
+	switch value := value.(type) {
+	case []any:
+		for _, item := range value {
+			o.readCustomTemplates(item, false)
+		}
+	case map[string]any:
+		set := labels.Set{}
+		for key, field := range value {
+			if text, isText := field.(string); isText && isLabels {
+				set[key] = text
+			}
+			o.readCustomTemplates(field, key != "matchLabels" && strings.HasSuffix(strings.ToLower(key), "labels"))
+		}
+		if len(set) > 0 {
+			o.addPodLabels(set)
 		}
 	}
 }
@@ -63,14 +100,17 @@ func (r *Reader) readStatefulSet(o *Object, set *appsv1.StatefulSet) {
 var referenceWords = map[string]*kinds.Kind{"configmap": kinds.ConfigMap, "secret": kinds.Secret, "claim": kinds.PVC, "serviceaccount": kinds.ServiceAccount}
 
 // readReferences finds what a custom workload uses. Each operator has a schema of its own, but all name their
-// fields as Kubernetes does. So every name that stands below a field such as configMapRef or pullSecrets counts.
-// That finds too much rather than too little. below holds the kinds that the fields above value have named.
+// fields as Kubernetes does. So any name inside a field such as configMapRef or pullSecrets counts.
+// A parameter of Argo or Tekton could stand for any name. below holds the kinds that the fields above value have named.
 func (o *Object) readReferences(value any, below kinds.Set) {
 	switch value := value.(type) {
 	case string:
 		for _, kind := range below {
 			if len(validation.IsDNS1123Subdomain(value)) == 0 {
 				o.use(kind, value)
+			}
+			if strings.Contains(value, "{{") || strings.Contains(value, "$(") { // guard: name-is-a-parameter
+				o.use(kind, AnyName)
 			}
 		}
 	case []any:

@@ -28,7 +28,7 @@ type Snapshot struct {
 
 // Take lists the given kinds in the given namespaces, or in all namespaces if none is given.
 func Take(ctx context.Context, rules *policy.Rules, client *cluster.Client, listed kinds.Set, namespaces []string, log *slog.Logger) (*Snapshot, error) {
-	s := &Snapshot{rules: rules, client: client, objects: index.New(), log: log}
+	s := &Snapshot{rules: rules, client: client, objects: rules.NewIndex(), log: log}
 	coverage := &object.FieldCoverage{}
 	client.Reader.Coverage = coverage
 	options := informer.Options{Client: client, Kinds: listed, Namespaces: namespaces, Log: log, Unserved: func(kind *kinds.Kind) { s.objects.SetServed(kind, "", false) }}
@@ -52,21 +52,18 @@ var warnings = map[policy.Reason]string{
 
 // Verdicts visits the verdict that a daemon started at now would reach on each object, after the live checks.
 func (s *Snapshot) Verdicts(ctx context.Context, now time.Time, visit func(*object.Object, policy.Verdict)) error {
+	s.warnOfUnmatched()
 	warned := map[string]bool{}
 	for _, namespace := range slices.Sorted(s.objects.Namespaces()) {
 		// On a stopped clock no list expires, so each is made once for the namespace.
 		verifier := verify.New(s.client, s.rules.Features(), clock.Stopped{At: now}, s.log)
 		for o := range s.objects.In(namespace) {
-			v := s.rules.Evaluate(o, s.objects, policy.Memory{}, now)
+			v, err := s.verdict(ctx, verifier, o, now)
+			if err != nil {
+				return err
+			}
 			if v.Action == policy.None {
 				continue
-			}
-			result, err := verifier.VerifyUncached(ctx, o, v)
-			if err != nil {
-				return fmt.Errorf("cannot check what uses %s %q: %w", o.Kind.Name, o.Path(), err)
-			}
-			if result.Contradiction != nil {
-				v = *result.Contradiction
 			}
 			if warning := warnings[v.Reason]; warning != "" && !warned[v.Message] {
 				warned[v.Message] = true
@@ -76,4 +73,22 @@ func (s *Snapshot) Verdicts(ctx context.Context, now time.Time, visit func(*obje
 		}
 	}
 	return nil
+}
+
+func (s *Snapshot) warnOfUnmatched() {
+	for _, warning := range s.rules.Unmatched(s.objects) {
+		s.log.Warn(warning + "; check it for a typo")
+	}
+}
+
+func (s *Snapshot) verdict(ctx context.Context, verifier *verify.Verifier, o *object.Object, now time.Time) (policy.Verdict, error) {
+	v := s.rules.Evaluate(o, s.objects, policy.Memory{}, now)
+	result, err := verifier.VerifyUncached(ctx, o, v)
+	if err != nil {
+		return v, fmt.Errorf("cannot check what uses %s %q: %w", o.Kind.Name, o.Path(), err)
+	}
+	if result.Contradiction != nil {
+		return *result.Contradiction, nil
+	}
+	return v, nil
 }

@@ -98,7 +98,7 @@ func Used(target object.Key, facts Facts) (Verdict, bool) {
 		}
 	}
 	for user := range facts.Linked(object.Key{Kind: target.Kind, Namespace: target.Namespace, Name: object.AnyName}, object.Uses) {
-		return keep(InUse, "%s %.80q refers to more %s objects, or to longer names, than gleaner keeps track of.", user.Kind.Kind, user.Name, target.Kind.Kind), true
+		return keep(InUse, "%s %.80q may use any %s: it takes a name from a parameter, or has more or longer names than gleaner keeps track of.", user.Kind.Kind, user.Name, target.Kind.Kind), true
 	}
 	return Verdict{}, false
 }

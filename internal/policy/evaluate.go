@@ -10,22 +10,33 @@ import (
 // evaluation is the input of a rule.
 type evaluation struct {
 	*Rules
-	o      *object.Object
-	facts  Facts
-	memory Memory
-	now    time.Time
+	// Settings are those that apply to the object. They hide the top-level ones of Rules.
+	*Settings
+	// ruleIsKnown is false if the Namespace's labels, which decide the Settings, are not known.
+	ruleIsKnown bool
+	o           *object.Object
+	facts       Facts
+	memory      Memory
+	now         time.Time
 
 	ignoreNamespaceMarks bool
 }
 
+func (r *Rules) newEvaluation(o *object.Object, facts Facts, memory Memory, now time.Time) evaluation {
+	settings, known := r.SettingsOf(o, facts.Get(object.NamespaceKey(o.Namespace)))
+	return evaluation{Rules: r, Settings: settings, ruleIsKnown: known, o: o, facts: facts, memory: memory, now: now}
+}
+
 // Evaluate returns the verdict on o.
 func (r *Rules) Evaluate(o *object.Object, facts Facts, memory Memory, now time.Time) Verdict {
-	return evaluation{Rules: r, o: o, facts: facts, memory: memory, now: now}.verdict()
+	return r.newEvaluation(o, facts, memory, now).verdict()
 }
 
 // EvaluateWithoutNamespaceMarks returns the verdict that o would have if its Namespace had no marks.
 func (r *Rules) EvaluateWithoutNamespaceMarks(o *object.Object, facts Facts, memory Memory, now time.Time) Verdict {
-	return evaluation{Rules: r, o: o, facts: facts, memory: memory, now: now, ignoreNamespaceMarks: true}.verdict()
+	e := r.newEvaluation(o, facts, memory, now)
+	e.ignoreNamespaceMarks = true
+	return e.verdict()
 }
 
 func (e evaluation) namespaceMarks() object.Marks {
@@ -35,12 +46,19 @@ func (e evaluation) namespaceMarks() object.Marks {
 	return object.Marks{}
 }
 
-// verdict applies what keeps an object of any kind, and then the kind's own rule.
 func (e evaluation) verdict() Verdict {
+	if e.Excludes(e.o.Key, e.o, e.facts) != "" { // guard: scope
+		return Verdict{}
+	}
+	v := e.withNotice(e.beforeNotice())
+	v.Rule = e.Rule
+	return v
+}
+
+// beforeNotice applies what keeps an object of any kind, and then the kind's own rule.
+func (e evaluation) beforeNotice() Verdict {
 	o := e.o
 	switch {
-	case e.Excludes(o.Key, o, e.facts) != "": // guard: scope
-		return Verdict{}
 	case o.Terminating: // guard: terminating
 		return keep(Terminating, "It is already being deleted.")
 	case o.OrphanFinalizer: // guard: orphan-finalizer
@@ -57,6 +75,10 @@ func (e evaluation) verdict() Verdict {
 		v := keep(BadMark, "Its Namespace has %s.", e.namespaceMarks().Bad)
 		v.ByNamespace = true
 		return v
+	case !e.ruleIsKnown: // guard: namespace-labels-unknown
+		return keep(KeepRule, "Its Namespace is gone, so gleaner cannot tell whether the rule %q matches it.", e.Rule)
+	case e.Keep: // guard: keep-rule
+		return e.noteOwnTTL(keep(KeepRule, "The rule %q keeps it.", e.Rule))
 	}
 	switch o.Kind.Rule {
 	case kinds.WorkloadRule:

@@ -11,7 +11,6 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"gleaner/internal/duration"
-	"gleaner/internal/index"
 	"gleaner/internal/kinds"
 	"gleaner/internal/object"
 	"gleaner/internal/policy"
@@ -32,13 +31,16 @@ type flags struct {
 	policy.Rules
 	object.Reader
 	namespaceUnseen bool
+	noticeSince     time.Time
 	seenParents     string
 	unserved        kinds.Set
 }
 
 func defaults() *flags {
 	return &flags{
-		Rules:  policy.Rules{Scope: policy.Scope{Kinds: kinds.Builtin()}, SucceededTTL: day, FailedTTL: 7 * day, OrphanGrace: grace, MissingServiceTTL: duration.Never, StuckTTL: duration.Never, EvictedPodTTL: duration.Never},
+		Rules: policy.Rules{Scope: policy.Scope{Kinds: kinds.Builtin()}, Settings: policy.Settings{
+			SucceededTTL: day, FailedTTL: 7 * day, OrphanGrace: grace, MissingServiceTTL: duration.Never, StuckTTL: duration.Never, EvictedPodTTL: duration.Never, MaxTTL: duration.Never,
+		}},
 		Reader: object.Reader{Markers: object.DefaultMarkers()},
 	}
 }
@@ -46,15 +48,16 @@ func defaults() *flags {
 // evaluate returns the verdict on the first object, with the rest as facts.
 func (c *flags) evaluate(t *testing.T, clock policy.GraceTimer, at time.Time, objects ...f.Object) policy.Verdict {
 	t.Helper()
-	facts, first := index.New(), (*object.Object)(nil)
-	c.Reader.Features = c.Rules.Features()
+	facts, first := c.NewIndex(), (*object.Object)(nil)
+	c.Configure(&c.Reader)
 	facts.MarkSynced(kinds.Service, "")
 	for _, kind := range c.unserved {
 		facts.SetServed(kind, "", false)
 	}
 	if !c.namespaceUnseen {
 		name := cmp.Or(objects[0].GetNamespace(), "batch")
-		facts.Put(&object.Object{Key: object.NamespaceKey(name)})
+		namespace, _ := c.Read(kinds.Namespace, f.Namespace(name))
+		facts.Put(namespace)
 	}
 	for _, raw := range objects {
 		if raw.GetNamespace() == "" {
@@ -68,7 +71,7 @@ func (c *flags) evaluate(t *testing.T, clock policy.GraceTimer, at time.Time, ob
 			first = o
 		}
 	}
-	return c.Evaluate(first, facts, policy.Memory{Timer: clock, SeenParents: c.seenParents}, at)
+	return c.Evaluate(first, facts, policy.Memory{Timer: clock, SeenParents: c.seenParents, NoticeSince: c.noticeSince}, at)
 }
 
 func (c *flags) kindOf(t *testing.T, o f.Object) *kinds.Kind {

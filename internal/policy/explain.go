@@ -28,7 +28,7 @@ func (r *Rules) Assess(key object.Key, o *object.Object, facts Facts, memory Mem
 	if why := r.Excludes(key, o, facts); why != "" {
 		return Assessment{OutOfScope: why}
 	}
-	e := evaluation{Rules: r, o: o, facts: facts, memory: memory, now: now}
+	e := r.newEvaluation(o, facts, memory, now)
 	return Assessment{Object: o, Verdict: e.verdict(), Facts: e.describe()}
 }
 
@@ -47,7 +47,7 @@ func newFact(name string, values ...string) Fact {
 func (e evaluation) describe() (list []Fact) {
 	o, rule := e.o, e.o.Kind.Rule
 	if rule == kinds.WorkloadRule {
-		list = describeWorkload(o)
+		list = e.describeWorkload()
 	}
 	var owners, parents, users, endpointSlices []string
 	for _, owner := range o.Owners() {
@@ -84,7 +84,8 @@ func (e evaluation) describe() (list []Fact) {
 	return list
 }
 
-func describeWorkload(o *object.Object) []Fact {
+func (e evaluation) describeWorkload() []Fact {
+	o := e.o
 	if o.ExpressionError() != "" {
 		return []Fact{newFact("Finished", "not known")}
 	}
@@ -97,8 +98,8 @@ func describeWorkload(o *object.Object) []Fact {
 	if minTTL := f.Retention().MinTTL; minTTL.Set {
 		list = append(list, newFact("Minimum TTL", describeTTL("minTTL", minTTL)...))
 	}
-	if f.Group != nil {
-		list = append(list, newFact("Group for --keep-last", f.Group.Name))
+	if group, _ := e.groupOf(o); group != "" {
+		list = append(list, newFact("Group for --keep-last", group))
 	}
 	return list
 }

@@ -16,7 +16,9 @@ func (e evaluation) cleaningOwner() *object.Object {
 		owner := e.facts.Get(e.o.Target(l))
 		if l.Relation == object.OwnedBy && owner != nil && owner.UID == l.UID &&
 			owner.Finish != nil && owner.Finish.Pods == object.CleansPods && !owner.Terminating && !owner.Marks().Protects() && owner.Finish.Retention().Hold == "" {
-			return owner
+			if settings, _ := e.SettingsOf(owner, e.facts.Get(object.NamespaceKey(owner.Namespace))); !settings.Keep {
+				return owner
+			}
 		}
 	}
 	return nil
@@ -26,7 +28,7 @@ func (e evaluation) cleaningOwner() *object.Object {
 func (e evaluation) podsGone(owner *object.Object, jobs []object.Link) Verdict {
 	v := e.unlessServing(func(sliceState string) Verdict {
 		state := fmt.Sprintf("%s %q has finished and its cleanPodPolicy removes Services", owner.Kind.Kind, owner.Name)
-		return e.afterGrace(PodsGone, e.OrphanGrace, state, "--orphan-grace", fmt.Sprint(sliceState, owner.Finish.At.Unix()))
+		return e.afterGrace(PodsGone, e.OrphanGrace, state, e.source("orphan-grace"), fmt.Sprint(sliceState, owner.Finish.At.Unix()))
 	})
 	if v.Pending() {
 		// Under the policy Running, a finished Pod stays, and its Service with it.

@@ -126,6 +126,8 @@ func TestRayJobStaysForAsLongAsItsAuthorAsks(t *testing.T) {
 		{name: "someone else's cluster", objects: with("{shutdownAfterJobFinishes: false, clusterSelector: {a: b}}"), want: succeeded},
 		{name: "rule", objects: with(rule("DeleteCluster", "jobStatus: SUCCEEDED, ttlSeconds: "+twoDays)), want: aDayMore},
 		{name: "rule of the other outcome", objects: with(rule("DeleteSelf", "jobStatus: FAILED, ttlSeconds: "+twoDays)), want: succeeded},
+		{name: "cluster is to stay after this outcome", objects: with("{shutdownAfterJobFinishes: false, " + rule("DeleteCluster", "jobStatus: FAILED")[1:]), want: "keep succeeded"},
+		{name: "cluster is to go after this outcome", objects: with("{shutdownAfterJobFinishes: false, " + rule("DeleteCluster", "jobStatus: SUCCEEDED")[1:]), want: succeeded},
 		{name: "rule that deletes nothing", objects: with(rule("DeleteNone", "jobStatus: SUCCEEDED")), want: "keep succeeded"},
 		{name: "rule of the deployment", objects: given(f.Set(f.Ray("x", "Failed", "RUNNING", ago(day)), "spec", rule("DeleteNone", "jobDeploymentStatus: Failed"))), want: "keep failed"},
 		{name: "DeleteNone", objects: with(policies("DeleteNone", "DeleteSelf")), want: "keep succeeded"},
@@ -142,6 +144,7 @@ func TestMPIJobIsOverOnlyWhenItsOperatorIsDone(t *testing.T) {
 		{name: "evicted", objects: given(evicted(f.MPIJobV2)), want: unfinished},
 		{name: "evicted, and over later", objects: given(f.Set(evicted(f.MPIJobV2), "status.completionTime", f.Time(ago(day)))), want: failed},
 		{name: "evicted at v1", objects: given(evicted(f.MPIJob)), want: held},
+		{name: "evicted at v1, and over later", objects: given(f.Set(evicted(f.MPIJob), "status.completionTime", f.Time(ago(day)))), want: failed},
 		{name: "launcher's TTL", objects: given(f.Set(f.MPIJobV2.Ended("x", "Succeeded", ago(day)), "spec.runPolicy.ttlSecondsAfterFinished", twoDays)), want: "wait succeeded 24h0m0s"},
 		{name: "top-level cleanPodPolicy", objects: given(f.Set(f.MPIJob.Ended("x", "Succeeded", ago(day)), "spec.cleanPodPolicy", "None")), want: "keep keep-pods"},
 	})
@@ -174,6 +177,7 @@ func TestEvictedPods(t *testing.T) {
 		{name: "managed", objects: given(f.Labelled(pod(), "app.kubernetes.io/instance", "web")), want: "delete evicted 0s", flags: on},
 		{name: "marked", objects: given(f.Labelled(pod(), "gleaner/keep", "true")), want: "keep keep-mark", flags: on},
 		{name: "longer TTL mark", objects: given(ttl(pod(), "never")), want: "keep evicted", flags: on},
+		{name: "longer TTL of its Namespace", objects: given(pod(), namespace("succeeded-ttl", "never")), want: "keep evicted", flags: on},
 		{name: "running", objects: given(f.OfReplicaSet(f.Pod("x", ""))), want: unfinished, flags: on},
 		{name: "a Job's", objects: given(f.Owned(f.FinishedPod("x", "", ago(day)), f.Job("j"))), want: "keep owned", flags: on},
 		{name: "never admitted", objects: given(f.Changed(pod(), func(p *corev1.Pod) { p.Status = corev1.PodStatus{Phase: corev1.PodFailed} })), want: "wait evicted 1h0m0s", flags: on},
@@ -201,6 +205,9 @@ func TestStuckPodsAndJobs(t *testing.T) {
 		{name: "being created", objects: given(f.Waiting(f.Pod("x", ""), "ContainerCreating")), want: unfinished},
 		{name: "waits for a node", objects: given(f.Pod("x", "")), want: unfinished},
 		{name: "init container ran", objects: changed(func(s *corev1.PodStatus) { s.InitContainerStatuses = []corev1.ContainerStatus{{State: ended}} }), want: unfinished},
+		{name: "being debugged", objects: changed(func(s *corev1.PodStatus) {
+			s.EphemeralContainerStatuses = []corev1.ContainerStatus{{State: corev1.ContainerState{Running: &corev1.ContainerStateRunning{}}}}
+		}), want: unfinished},
 		{name: "ran before", objects: changed(func(s *corev1.PodStatus) { s.ContainerStatuses[0].LastTerminationState = ended }), want: unfinished},
 		{name: "owned", objects: given(f.OfReplicaSet(pod("x"))), want: unfinished},
 		{name: "managed", objects: given(f.Labelled(pod("x"), "helm.sh/hook", "test")), want: unfinished},
@@ -211,6 +218,7 @@ func TestStuckPodsAndJobs(t *testing.T) {
 		{name: "Job without Pods", objects: job(plain), want: unfinished},
 		{name: "Job with a Pod that waits for a node", objects: job(plain, pod("a"), f.Pod("b", "x")), want: unfinished},
 		{name: "Job with a marked Pod", objects: job(plain, f.Labelled(pod("a"), "gleaner/keep", "true")), want: unfinished},
+		{name: "Job with a Pod that has a TTL mark", objects: job(plain, f.Labelled(pod("a"), "gleaner/ttl", "never")), want: unfinished},
 		{name: "Job with a success", objects: job(func(j *batchv1.Job) { j.Status.Succeeded = 1 }, pod("a")), want: unfinished},
 		{name: "Job with a failure", objects: job(func(j *batchv1.Job) { j.Status.Failed = 1 }, pod("a")), want: unfinished},
 		{name: "suspended Job", objects: job(func(j *batchv1.Job) { j.Spec.Suspend = new(true) }, pod("a")), want: unfinished},

@@ -9,6 +9,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
+	"k8s.io/apimachinery/pkg/labels"
 
 	"gleaner/internal/kinds"
 	f "gleaner/test/fixture"
@@ -58,6 +59,7 @@ func TestLinks(t *testing.T) {
 		found, _ := kinds.Builtin().Find(name)
 		return both(links(t, "run="+name), func(c *flags) { c.unserved = found[:versions] })
 	}
+	external := &corev1.Service{ObjectMeta: f.Meta("service", "x"), Spec: corev1.ServiceSpec{Type: corev1.ServiceTypeExternalName}}
 	claim := given(f.Labelled(f.Claim("x"), "run", "a"))
 	run(t, []row{
 		{name: "off", objects: given(of("a")), want: "keep no-job-link"},
@@ -72,6 +74,7 @@ func TestLinks(t *testing.T) {
 		{name: "by label", objects: given(of("A_1"), f.Labelled(f.Pod("p", ""), "app", "A_1")), want: parentExists, flags: byLabel},
 		{name: "by label, gone", objects: given(of("A_1"), f.Labelled(f.Pod("p", ""), "app", "other")), want: parentGone, flags: byLabel},
 		{name: "used by an unfinished workload", objects: given(of("a"), f.Set(f.Workflow.New("b"), "spec.volumes", "[{name: v, configMap: {name: x}}]")), want: "keep in-use", flags: workflow},
+		{name: "perhaps used through a parameter", objects: given(of("a"), f.Set(f.Workflow.New("b"), "spec.volumes", "[{configMap: {name: '{{inputs.parameters.map}}'}}]")), want: "keep in-use", says: "parameter", flags: workflow},
 		{name: "used by a finished one", objects: given(of("a"), f.Set(f.Argo("b", "Failed", now), "spec.volumes", "[{name: v, configMap: {name: x}}]")), want: parentGone, flags: workflow},
 
 		{name: "empty", objects: given(of("")), want: parentUnknown, says: "empty", flags: workflow},
@@ -86,8 +89,22 @@ func TestLinks(t *testing.T) {
 		{name: "claim whose parent was never seen", objects: claim, want: parentUnknown, says: "never seen", flags: workflow},
 		{name: "claim of which another parent was seen", objects: claim, want: parentUnknown, flags: both(workflow, seen("workflows.argoproj.io/b"))},
 		{name: "claim whose parent was seen", objects: claim, want: parentGone, flags: both(workflow, seen("workflows.argoproj.io/a"))},
+		{name: "ExternalName Service", objects: given(f.Labelled(external, "run", "a")), want: parentUnknown, flags: workflow},
+		{name: "ExternalName Service whose parent was seen", objects: given(external), want: parentGone, flags: both(workflow, seen("workflows.argoproj.io/a"))},
 		{name: "volume", objects: given(f.Labelled(f.Volume("x", "batch", "claim"), "run", "a")), want: parentUnknown, flags: workflow},
 	})
+}
+
+func TestCustomWorkloadShowsTheLabelsOfItsFuturePods(t *testing.T) {
+	c := defaults()
+	c.Configure(&c.Reader)
+	for template, want := range map[string]bool{"{labels: {app: train}}": true, "{labels: {app: other}}": false, "{labels: {app: '{{name}}'}}": true, "{name: train}": false} {
+		raw := f.Set(f.Workflow.New("x"), "spec.templates", "[{metadata: "+template+"}]")
+		o, err := c.Read(c.kindOf(t, raw), raw)
+		if err != nil || o.MayCreatePodsMatching(labels.SelectorFromSet(labels.Set{"app": "train"})) != want {
+			t.Errorf("app=train should match a template with %s: %v; error: %v", template, want, err)
+		}
+	}
 }
 
 func TestConventions(t *testing.T) {

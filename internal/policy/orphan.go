@@ -12,7 +12,7 @@ import (
 // orphan is the verdict on an object whose parents are gone. otherState describes
 // anything else that restarts the grace period when it changes.
 func (e evaluation) orphan(reason Reason, parents []object.Link, otherState string) Verdict {
-	grace, source := e.OrphanGrace, "--orphan-grace"
+	grace, source := e.OrphanGrace, e.source("orphan-grace")
 	if least := e.o.Linking().MinGrace; least > grace { // guard: min-grace
 		grace, source = least, "the shortest grace period of its convention"
 	}
@@ -35,7 +35,7 @@ func (e evaluation) afterGrace(reason Reason, grace time.Duration, state, source
 	}
 	v := e.expire(reason, timer.Since, grace, state, source)
 	if v.Pending() {
-		v.Timer = timer
+		v.Timer, v.Grace = timer, grace
 	}
 	return v
 }

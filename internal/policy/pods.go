@@ -29,11 +29,17 @@ func (e evaluation) evicted() (v Verdict, applies bool) {
 		return v, false
 	}
 	const state = "It is a finished Pod of a ReplicaSet"
-	ttl, source := e.EvictedPodTTL, "--evicted-pod-ttl"
+	ttl, source := e.EvictedPodTTL, e.source("evicted-pod-ttl")
 	if mark.Value > ttl {
 		ttl, source = mark.Value, object.TTLMark
 	}
+	ofNamespace := e.outcome().namespaceTTL
+	if ofNamespace.Value > ttl {
+		ttl, source = ofNamespace.Value, "its Namespace's "+e.outcome().mark
+	}
 	switch {
+	case ofNamespace.Problem != "":
+		return keep(BadTTL, "On its Namespace, %s.", ofNamespace.Problem), true
 	case mark.Problem != "":
 		return keep(BadTTL, "%s.", mark.Problem), true
 	case e.o.Finish.At.IsZero():

@@ -40,6 +40,9 @@ const (
 	ParentUnknown   Reason = "parent-unknown"
 	Evicted         Reason = "evicted"
 	Stuck           Reason = "stuck"
+	KeepRule        Reason = "keep-rule"
+	OverLimit       Reason = "over-limit"
+	MaxTTL          Reason = "max-ttl"
 )
 
 // Description explains a reason.
@@ -58,6 +61,7 @@ func Reasons() []Description {
 		{OrphanFinalizer, "The object has the `orphan` finalizer, which gleaner's DELETE would strip.", "Remove the finalizer."},
 		{KeepMark, "The object, or its Namespace, is annotated or labelled `gleaner/keep`.", "Remove the annotation or label, or set it to `false`."},
 		{BadMark, "The object, or its Namespace, has a label or annotation that looks like gleaner's but has no meaning there.", "Correct or remove that key. The message names the likely one."},
+		{KeepRule, "A rule of the config file with `keep: true` matches the object, or gleaner cannot tell which rule does.", "Change the rule, or the labels that it matches."},
 		{Unfinished, "The workload has not ended.", "Its TTL starts when it succeeds or fails."},
 		{Owned, "The object has an owner, and Kubernetes deletes it with that owner.", "Delete the owner or, for a workload, name the owner's kind in `--allow-owner`."},
 		{Managed, "A label, an annotation or a field manager shows that a deployment tool would create the object again.", "Set `gleaner/ttl` on a workload, or have gleaner ignore the marker with `--managed-marker MARKER-`."},
@@ -70,6 +74,8 @@ func Reasons() []Description {
 		{Succeeded, "The workload succeeded. `--succeeded-ttl` or its Namespace's TTL applies, or its `minTTL` if that is longer.", keepIt + ", or set `gleaner/ttl`."},
 		{Failed, "The workload failed. `--failed-ttl` or its Namespace's TTL applies, or its `minTTL` if that is longer.", keepIt + ", or set `gleaner/ttl`."},
 		{KeepLast, "The workload is among the last of its group to finish, which `--keep-last` keeps.", "Its TTL applies once enough newer workloads of its group have finished."},
+		{OverLimit, "The workload's group has more newer workloads of the same outcome than `--keep-at-most` allows.", keepIt + ", or set `gleaner/ttl`."},
+		{MaxTTL, "`--max-ttl` ends the workload's stay before a mark, its own TTL or `--keep-last` would.", keepIt + "."},
 		{NoJobLink, "Nothing ties the object to a Job.", "Label it `gleaner/job=NAME`, or use `--link`, to have it deleted after its parent."},
 		{JobExists, "A Job that the object belongs to exists.", "The grace period starts when that Job is gone."},
 		{InUse, "The object's parent is gone, but something else uses the object.", "The grace period starts when nothing uses it."},

@@ -5,7 +5,6 @@ package policy
 import (
 	"iter"
 	"slices"
-	"time"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
@@ -15,28 +14,40 @@ import (
 	"gleaner/internal/object"
 )
 
-// Rules holds the flags that verdicts depend on.
+// Rules holds all that verdicts depend on, from the flags and the config file.
 type Rules struct {
 	Scope
-	SucceededTTL      time.Duration
-	FailedTTL         time.Duration
-	OrphanGrace       time.Duration
-	AllowOwners       []schema.GroupKind
-	MissingServiceTTL time.Duration
-	EvictedPodTTL     time.Duration
-	StuckTTL          time.Duration
-	Adopt             bool
-	KeepLast          int
+	// Settings apply to whatever matches none of Named.
+	Settings
+	// Named are the rules of the config file, in order.
+	Named       []*Rule
+	AllowOwners []schema.GroupKind
+	Adopt       bool
 	// Links holds the rules of --link, and those of the Conventions.
 	Links       []kinds.LinkRule
 	Conventions []*kinds.Convention
 }
 
-// Features returns the flags that decide what must be watched, and which permissions are needed.
+// Features returns what decides which kinds must be watched, and which permissions are needed.
 func (r *Rules) Features() kinds.Features {
 	return kinds.Features{
-		Kinds: r.Kinds, Links: r.Links, Conventions: r.Conventions, Funnel: slices.Contains(r.Conventions, kinds.Funnel),
-		Adopt: r.Adopt, MissingServiceTTL: r.MissingServiceTTL != duration.Never, Stuck: r.StuckTTL != duration.Never,
+		Kinds: r.Kinds, Links: r.Links, Conventions: r.Conventions, Funnel: slices.Contains(r.Conventions, kinds.Funnel), Adopt: r.Adopt,
+		MissingServiceTTL: r.Anywhere(func(s *Settings) bool { return s.MissingServiceTTL != duration.Never }),
+		Stuck:             r.Anywhere(func(s *Settings) bool { return s.StuckTTL != duration.Never }),
+		Notice:            r.Anywhere(func(s *Settings) bool { return s.Notice > 0 }),
+	}
+}
+
+// Configure tells a Reader which facts these rules read.
+func (r *Rules) Configure(reader *object.Reader) {
+	reader.Features, reader.Grouped, reader.Matches, reader.GroupBy = r.Features(), r.CountsWorkloads(), nil, nil
+	for _, rule := range r.Named {
+		reader.Matches = append(reader.Matches, rule.Match)
+	}
+	for _, s := range r.AllSettings() {
+		if s.GroupBy != "" && !slices.Contains(reader.GroupBy, s.GroupBy) {
+			reader.GroupBy = append(reader.GroupBy, s.GroupBy)
+		}
 	}
 }
 

@@ -1,7 +1,6 @@
 package policy
 
 import (
-	"path"
 	"slices"
 
 	"gleaner/internal/kinds"
@@ -13,6 +12,8 @@ type Scope struct {
 	Kinds kinds.Set
 	// Namespaces is empty for all.
 	Namespaces []string
+	// NamedNamespaces holds all of --namespace, even those that Excluded has taken out of Namespaces.
+	NamedNamespaces []string
 	// Excluded holds globs, and wins over Namespaces.
 	Excluded []string
 	// ByNamespaceLabels is whether --namespace-selector is set.
@@ -25,8 +26,7 @@ func SystemNamespaces() []string { return []string{"kube-system", "kube-public",
 // CoversNamespace reports whether the name is in scope. It does not consider --namespace-selector.
 func (s *Scope) CoversNamespace(name string) bool {
 	for _, glob := range s.Excluded {
-		// The flag refuses a malformed glob; one that got here would exclude everything.
-		if matched, err := path.Match(glob, name); matched || err != nil {
+		if object.GlobMatches(glob, name) {
 			return false
 		}
 	}

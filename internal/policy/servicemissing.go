@@ -22,7 +22,7 @@ func (e evaluation) withoutService() (v Verdict, applies bool) {
 		if marks := e.o.Marks(); marks.Managed != "" || marks.TTL.Problem != "" || marks.TTL.Value == duration.Never {
 			return keep(ServiceMissing, "%s. Its marks keep gleaner from stopping it.", state), true
 		}
-		v := e.afterGrace(ServiceMissing, e.MissingServiceTTL, state, "--missing-service-ttl", "")
+		v := e.afterGrace(ServiceMissing, e.MissingServiceTTL, state, e.source("missing-service-ttl"), "")
 		if v.Pending() {
 			v.Checks.Absent = []object.Link{l}
 		}

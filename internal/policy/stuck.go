@@ -22,7 +22,7 @@ func (e evaluation) stuck() (v Verdict, applies bool) {
 	if e.o.Kind == kinds.Job {
 		state = "None of its Pods can start, because of an image or their configuration"
 	}
-	ttl, source := e.atLeastForAirflow(e.StuckTTL, "--stuck-ttl")
+	ttl, source := e.atLeastForAirflow(e.StuckTTL, e.source("stuck-ttl"))
 	v = e.afterGrace(Stuck, ttl, state, source, pods)
 	v.Checks.StillStuck = v.Pending()
 	return v, true
@@ -36,7 +36,7 @@ func StuckPods(o *object.Object, facts Facts) (uids string, stuck bool) {
 	}
 	var all []string
 	for _, pod := range pods {
-		if pod == nil || !pod.Stuck || pod.Terminating || pod.Marks().Protects() { // guard: all-pods-stuck
+		if pod == nil || !pod.Stuck || pod.Terminating || pod.Marks().Protects() || pod.Marks().TTL.Set { // guard: all-pods-stuck
 			return "", false
 		}
 		// A Pod of an earlier Job with the same name says nothing about this Job.

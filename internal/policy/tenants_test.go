@@ -6,6 +6,7 @@ import (
 
 	batchv1 "k8s.io/api/batch/v1"
 
+	"gleaner/internal/policy"
 	f "gleaner/test/fixture"
 )
 
@@ -33,7 +34,10 @@ func TestNamespaceMarks(t *testing.T) {
 }
 
 func TestKeepLast(t *testing.T) {
-	lastTwo := func(c *flags) { c.KeepLast, c.Grouped, c.GroupBy = 2, true, "pipeline"; allowCron(c) }
+	lastTwo := func(c *flags) {
+		c.KeepLast, c.Rules.GroupBy = policy.PerOutcome{Succeeded: 2, Failed: 2}, "pipeline"
+		allowCron(c)
+	}
 	generated := func(job *batchv1.Job) *batchv1.Job { job.GenerateName = "run-"; return job }
 	finished := func(name string, after time.Duration) *batchv1.Job {
 		return generated(f.Succeeded(name, ago(day-after)))

@@ -25,6 +25,8 @@ const (
 type Verdict struct {
 	Action Action
 	Reason Reason
+	// Rule is the name of the config file's rule that applies, or empty.
+	Rule string
 	// Message is a sentence for people, in which "it" is the object. It does not change as time passes.
 	Message string
 	// Since is when the object finished or became an orphan. Since and DeleteAt are zero for Keep.
@@ -33,8 +35,11 @@ type Verdict struct {
 	// Timer must be passed to the next evaluation of the object. It is zero unless
 	// the deadline counts from when gleaner first saw the object in its present state.
 	Timer GraceTimer
+	// Grace is how long that timer runs.
+	Grace time.Duration
 	// Checks are what must be verified with the API server before the DELETE.
 	Checks Checks
+	Notice Notice
 	// ByNamespace is whether a mark on the Namespace decided the verdict.
 	ByNamespace bool
 	// AdoptBy is the Job that a kept Service is to be given as its owner, or nil.
@@ -55,8 +60,10 @@ func (v Verdict) NotBefore(at, now time.Time) Verdict {
 	return v
 }
 
-// CallsForWrite reports whether the verdict asks for a request now: a DELETE, or the PATCH of an adoption.
-func (v Verdict) CallsForWrite() bool { return v.Action == Delete || v.AdoptBy != nil }
+// CallsForWrite reports whether the verdict asks for a request now: a DELETE, or the PATCH of an adoption or an announcement.
+func (v Verdict) CallsForWrite() bool {
+	return v.Action == Delete || v.AdoptBy != nil || v.Notice.Write != NoAnnouncement
+}
 
 // Memory is what gleaner knows about an object from earlier evaluations of the same UID. It is kept in the store.
 type Memory struct {
@@ -64,6 +71,10 @@ type Memory struct {
 	Timer GraceTimer
 	// SeenParents is the last result of the function SeenParents.
 	SeenParents string
+	// NoticeSince is when the workload's deletion was announced, or zero.
+	NoticeSince time.Time
+	// JustAnnounced is set while the cache does not yet show gleaner's last write to gleaner/delete-at.
+	JustAnnounced bool
 }
 
 // GraceTimer records when an object was first seen in the state that Fingerprint is the hash of.
@@ -98,7 +109,7 @@ type Checks struct {
 	StillStuck bool
 	// NoSubdomain requires that no unfinished Job has the Service as its subdomain.
 	NoSubdomain bool
-	// Newer are the workloads that --keep-last keeps in place of this one. They must all still exist unchanged.
+	// Newer are the workloads that keepLast or keepAtMost keeps in place of this one. They must all still exist unchanged.
 	Newer []*object.Object
 }
 

@@ -20,7 +20,7 @@ func Ref(key object.Key) store.Ref {
 func New(o *object.Object, v policy.Verdict) store.Record {
 	return store.Record{
 		Ref: Ref(o.Key), UID: string(o.UID), APIVersion: o.Kind.APIVersion(), APIKind: o.Kind.Kind,
-		Reason: string(v.Reason), Message: v.Message,
+		Reason: string(v.Reason), Message: v.Message, Rule: v.Rule,
 		Since: v.Since, Fingerprint: v.Timer.Fingerprint, DeleteAt: v.DeleteAt,
 	}
 }
@@ -49,7 +49,7 @@ func Memory(o *object.Object, pending *store.Record, note *store.Note) (memory p
 		memory.Timer = Timer(*pending)
 	}
 	if note != nil && note.UID == string(o.UID) {
-		memory.SeenParents = note.SeenParents
+		memory.SeenParents, memory.NoticeSince = note.SeenParents, note.NoticeSince
 	}
 	return memory
 }
@@ -57,6 +57,9 @@ func Memory(o *object.Object, pending *store.Record, note *store.Note) (memory p
 // LogAttrs returns the attributes of a log line about one object.
 func LogAttrs(r store.Record) []any {
 	attrs := []any{"kind", r.Kind, "namespace", r.Namespace, "name", r.Name, "uid", r.UID, "reason", r.Reason, "message", r.Message}
+	if r.Rule != "" {
+		attrs = append(attrs, "rule", r.Rule)
+	}
 	if !r.Since.IsZero() {
 		attrs = append(attrs, "since", r.Since.UTC().Format(time.RFC3339))
 	}

@@ -55,6 +55,15 @@ func (e escapingWriter) Write(text []byte) (int, error) {
 	return len(text), nil
 }
 
+// marshal returns one whole document. format is json or yaml.
+func marshal[T any](value T, format string) ([]byte, error) {
+	if format == "json" {
+		data, err := marshalJSON(value, "")
+		return append(data, '\n'), err
+	}
+	return marshalYAML(value)
+}
+
 // marshalJSON indents each line but the first with prefix.
 func marshalJSON[T any](value T, prefix string) ([]byte, error) {
 	data, err := json.MarshalIndent(value, prefix, "  ")

@@ -41,6 +41,9 @@ func (e Explanation) Write(out io.Writer, name, basis string) error {
 	case Evaluated:
 		t.row("UID:", e.Item.UID)
 		t.row("Verdict:", e.Item.Action+" ("+e.Item.Reason+")")
+		if e.Item.Rule != "" {
+			t.row("Rule:", e.Item.Rule)
+		}
 		t.row("Why:", e.Item.Message)
 		if !e.Item.DeleteAt.IsZero() {
 			t.row("Delete at:", stamp(e.Item.DeleteAt))
@@ -61,6 +64,9 @@ func (e Explanation) Write(out io.Writer, name, basis string) error {
 		what := map[bool]string{true: "it", false: "an object of this name"}[e.State == Gone]
 		t.row("History:", "gleaner deleted "+what+" at "+stamp(d.DeletedAt)+" ("+d.Reason+"), with the UID "+d.UID+".")
 		t.row("", d.Message)
+		if d.Rule != "" {
+			t.row("", "It followed the rule "+d.Rule+".")
+		}
 		if e.Restorable && e.State == Gone {
 			t.row("To restore it:", "gleaner restore "+name)
 		}
@@ -72,4 +78,37 @@ func (e Explanation) Write(out io.Writer, name, basis string) error {
 	}
 	t.row("Evaluated by:", basis)
 	return t.flush()
+}
+
+// explained is an Explanation in -o json and -o yaml. Programs rely on its JSON field names.
+type explained struct {
+	// Item is left out unless the object has a verdict.
+	*Item
+	State        State             `json:"state"`
+	Note         string            `json:"note,omitempty"`
+	Facts        map[string]string `json:"facts,omitempty"`
+	ToChangeIt   string            `json:"toChangeIt,omitempty"`
+	Deleted      *Item             `json:"deleted,omitempty"`
+	Restorable   bool              `json:"restorable,omitempty"`
+	HistorySince time.Time         `json:"historySince,omitzero"`
+	EvaluatedBy  string            `json:"evaluatedBy"`
+}
+
+// Encode is Write for programs. format is json or yaml.
+func (e Explanation) Encode(out io.Writer, format, basis string) error {
+	document := explained{
+		State: e.State, Note: e.Note, Facts: map[string]string{}, ToChangeIt: e.Change,
+		Deleted: e.Deleted, Restorable: e.Restorable, HistorySince: seconds(e.HistorySince), EvaluatedBy: basis,
+	}
+	if e.State == Evaluated {
+		document.Item = &e.Item
+	}
+	for _, fact := range e.Facts {
+		document.Facts[fact.Name] = fact.Value
+	}
+	data, err := marshal(document, format)
+	if err == nil {
+		_, err = out.Write(data)
+	}
+	return err
 }

@@ -23,10 +23,15 @@ type Item struct {
 	Action     string `json:"action"`
 	Reason     string `json:"reason"`
 	Message    string `json:"message"`
+	// Rule is left out if no rule of the config file applies.
+	Rule string `json:"rule,omitempty"`
 	// DeleteAt is left out for a kept object.
 	DeleteAt time.Time `json:"deleteAt,omitzero"`
 	// DeletedAt is set only in the history.
 	DeletedAt time.Time `json:"deletedAt,omitzero"`
+	// Change and Before are set only by plan --diff.
+	Change Change  `json:"change,omitempty"`
+	Before *Before `json:"before,omitempty"`
 	// FlagKind is the kind as --kinds spells it. Tables show it, since two groups can share a Kind.
 	FlagKind string `json:"-"`
 }
@@ -36,7 +41,7 @@ func NewItem(o *object.Object, v policy.Verdict) Item {
 	return Item{
 		APIVersion: o.Kind.APIVersion(), Kind: o.Kind.Kind, FlagKind: o.Kind.Name,
 		Namespace: o.Namespace, Name: o.Name, UID: string(o.UID),
-		Action: string(v.Action), Reason: string(v.Reason), Message: v.Message, DeleteAt: seconds(v.DeleteAt),
+		Action: string(v.Action), Reason: string(v.Reason), Message: v.Message, Rule: v.Rule, DeleteAt: seconds(v.DeleteAt),
 	}
 }
 
@@ -48,7 +53,7 @@ func StoredItem(d store.Deletion, now time.Time) Item {
 	}
 	return Item{
 		APIVersion: d.APIVersion, Kind: d.APIKind, FlagKind: d.Kind, Namespace: d.Namespace, Name: d.Name, UID: d.UID,
-		Action: string(action), Reason: d.Reason, Message: d.Message, DeleteAt: seconds(d.DeleteAt), DeletedAt: seconds(d.At),
+		Action: string(action), Reason: d.Reason, Message: d.Message, Rule: d.Rule, DeleteAt: seconds(d.DeleteAt), DeletedAt: seconds(d.At),
 	}
 }
 

@@ -19,25 +19,28 @@ type Plan struct {
 	// Rate is deletes a second and Budget deletes an hour; each is +Inf if unlimited.
 	Rate, Budget float64
 	counts       map[group]int
+	hasRules     bool
 }
 
-type group struct{ namespace, kind, action, reason string }
+type group struct{ namespace, kind, action, reason, rule string }
 
 // Add counts an item.
 func (p *Plan) Add(item Item) {
 	if p.counts == nil {
 		p.counts = map[group]int{}
 	}
-	p.counts[group{item.Namespace, item.FlagKind, item.Action, item.Reason}]++
+	p.counts[group{item.Namespace, item.FlagKind, item.Action, item.Reason, item.Rule}]++
+	p.hasRules = p.hasRules || item.Rule != ""
 }
 
-// Counts writes a row for each namespace, kind, action and reason.
+// Counts writes a row for each namespace, kind, action, reason and rule.
 func (p *Plan) Counts(out io.Writer) error {
-	t := newTable(out, "NAMESPACE", "KIND", "ACTION", "REASON", "COUNT")
+	columns := map[bool]int{false: 5, true: 6}[p.hasRules]
+	t := newTable(out, []string{"NAMESPACE", "KIND", "ACTION", "REASON", "COUNT", "RULE"}[:columns]...)
 	for _, g := range slices.SortedFunc(maps.Keys(p.counts), func(a, b group) int {
-		return cmp.Or(cmp.Compare(a.namespace, b.namespace), cmp.Compare(a.kind, b.kind), cmp.Compare(a.action, b.action), cmp.Compare(a.reason, b.reason))
+		return cmp.Or(cmp.Compare(a.namespace, b.namespace), cmp.Compare(a.kind, b.kind), cmp.Compare(a.action, b.action), cmp.Compare(a.reason, b.reason), cmp.Compare(a.rule, b.rule))
 	}) {
-		t.row(g.namespace, g.kind, g.action, g.reason, strconv.Itoa(p.counts[g]))
+		t.row([]string{g.namespace, g.kind, g.action, g.reason, strconv.Itoa(p.counts[g]), cmp.Or(g.rule, "-")}[:columns]...)
 	}
 	return t.flush()
 }

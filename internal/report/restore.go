@@ -33,11 +33,7 @@ func Restore(manifest []byte, format string) ([]byte, error) {
 		unstructured.RemoveNestedField(o.Object, "spec", "claimRef", "uid")
 		unstructured.RemoveNestedField(o.Object, "spec", "claimRef", "resourceVersion")
 	}
-	if format == "json" {
-		data, err := marshalJSON(o.Object, "")
-		return append(data, '\n'), err
-	}
-	return marshalYAML(o.Object)
+	return marshal(o.Object, format)
 }
 
 // releaseAddresses drops what the API server allocated to a Service, and may have given to another since.

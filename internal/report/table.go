@@ -2,8 +2,10 @@ package report
 
 import (
 	"bufio"
+	"cmp"
 	"io"
 	"iter"
+	"slices"
 	"strconv"
 	"strings"
 	"text/tabwriter"
@@ -28,7 +30,9 @@ type table struct {
 func newTable(out io.Writer, header ...string) *table {
 	buffer := bufio.NewWriter(out)
 	t := &table{buffer: buffer, columns: tabwriter.NewWriter(buffer, 0, 0, 3, ' ', 0)}
-	t.row(header...)
+	if len(header) > 0 {
+		t.row(header...)
+	}
 	return t
 }
 
@@ -58,12 +62,17 @@ type Columns struct {
 	// History shows when an object was deleted, in place of its action and deadline.
 	History bool
 	Message bool
+	// rule is set by Table, if any item has one.
+	rule bool
 }
 
-func (c Columns) choose(namespace, kind, name, action, reason, deleteAt, deletedAt, message string) []string {
+func (c Columns) choose(namespace, kind, name, action, reason, deleteAt, deletedAt, rule, message string) []string {
 	cells := []string{namespace, kind, name, action, reason, deleteAt}
 	if c.History {
 		cells = []string{deletedAt, namespace, kind, name, reason}
+	}
+	if c.rule {
+		cells = append(cells, cmp.Or(rule, "-"))
 	}
 	if c.Message {
 		cells = append(cells, message)
@@ -71,19 +80,31 @@ func (c Columns) choose(namespace, kind, name, action, reason, deleteAt, deleted
 	return cells
 }
 
-// Table writes a row for each item.
+// Table writes a row for each item. Aligning holds every row in memory, so a very long table is aligned in blocks.
 func Table(out io.Writer, items iter.Seq[Item], c Columns) error {
-	// Aligning holds every row in memory, so a very long table is aligned in blocks.
-	const block = 10000
-	t, rows := newTable(out, c.choose("NAMESPACE", "KIND", "NAME", "ACTION", "REASON", "DELETE AT", "DELETED AT", "MESSAGE")...), 0
+	const blockSize = 10000
+	var block []Item
+	needsHeader := true
+	flush := func() error {
+		t := newTable(out)
+		if !c.rule && slices.ContainsFunc(block, func(item Item) bool { return item.Rule != "" }) {
+			c.rule, needsHeader = true, true
+		}
+		if needsHeader {
+			t.row(c.choose("NAMESPACE", "KIND", "NAME", "ACTION", "REASON", "DELETE AT", "DELETED AT", "RULE", "MESSAGE")...)
+		}
+		for _, item := range block {
+			t.row(c.choose(item.Namespace, item.FlagKind, item.Name, item.Action, item.Reason, stamp(item.DeleteAt), stamp(item.DeletedAt), item.Rule, item.Message)...)
+		}
+		block, needsHeader = block[:0], false
+		return t.flush()
+	}
 	for item := range items {
-		t.row(c.choose(item.Namespace, item.FlagKind, item.Name, item.Action, item.Reason, stamp(item.DeleteAt), stamp(item.DeletedAt), item.Message)...)
-		rows++
-		if rows%block == 0 {
-			if err := t.flush(); err != nil {
+		if block = append(block, item); len(block) == blockSize {
+			if err := flush(); err != nil {
 				return err
 			}
 		}
 	}
-	return t.flush()
+	return flush()
 }

@@ -1,6 +1,8 @@
 package tracker
 
 import (
+	"slices"
+
 	"gleaner/internal/kinds"
 	"gleaner/internal/object"
 )
@@ -51,8 +53,11 @@ func (t *Tracker) enqueueAffected(o *object.Object, isEvent bool) {
 		t.observers.affected(o.Key, key)
 		t.enqueue(key)
 	})
-	for _, peer := range t.index.KeepLastBoundary(o, t.config.Rules.KeepLast) {
-		t.enqueue(peer.Key)
+	if o.Finish != nil && o.Finish.Group != nil {
+		settings, _ := t.config.Rules.SettingsOf(o, t.index.Get(object.NamespaceKey(o.Namespace)))
+		for _, peer := range slices.Concat(t.index.Boundary(o, settings.KeepLast.Of(o.Finish)), t.index.Boundary(o, settings.KeepAtMost.Of(o.Finish))) {
+			t.enqueue(peer.Key)
+		}
 	}
 }
 

@@ -19,6 +19,8 @@ func (t *Tracker) process(_ context.Context, key object.Key) {
 	}
 	e := t.evaluate(key)
 	switch overruled, isOverruled := t.overruled[key]; {
+	case !e.Verdict.Notice.From.IsZero():
+		t.queue.AddAt(key, e.Verdict.Notice.From)
 	case e.Verdict.Action == policy.Wait:
 		t.queue.AddAt(key, e.Verdict.DeleteAt)
 	case isOverruled:
@@ -68,13 +70,13 @@ func (t *Tracker) evaluate(key object.Key) Evaluation {
 		return none
 	}
 	now := t.config.Clock.Now()
-	v := t.adjust(o, t.config.Rules.Evaluate(o, t.index, s.memory(), now), now)
+	v := t.adjust(o, t.config.Rules.Evaluate(o, t.index, t.memoryOf(o, s), now), now)
 	if v.Action == policy.None {
 		t.forget(key)
 		return none
 	}
 	if o.Linking().ByRule || s.note != nil {
-		t.states.noteParents(o, s, t.index)
+		t.updateNote(o, s, v)
 	}
 	changed := t.states.update(o, s, v)
 	e := Evaluation{Key: key, Object: o, Verdict: v, Due: v.CallsForWrite() && !s.handled, ReasonChanged: changed, Facts: t.index, Memory: s.memory()}
@@ -85,14 +87,16 @@ func (t *Tracker) evaluate(key object.Key) Evaluation {
 // adjust adds to a verdict of the rules what only the Tracker knows: when the caches were listed, and what a live check has found.
 func (t *Tracker) adjust(o *object.Object, v policy.Verdict, now time.Time) policy.Verdict {
 	if overruled, ok := t.overruled[o.Key]; ok && v.Action == policy.Delete && now.Before(overruled.until) {
+		overruled.verdict.Rule, overruled.verdict.Notice.Since = v.Rule, v.Notice.Since
 		return overruled.verdict
 	}
 	delete(t.overruled, o.Key)
-	return t.health.afterLastList(o.Key, v, now)
+	return t.health.afterLastList(o, v, now)
 }
 
 func (t *Tracker) forget(key object.Key) {
 	delete(t.overruled, key)
+	delete(t.announced, key)
 	if s := t.states.byKey[key]; s != nil {
 		t.states.forget(key, s)
 		t.observers.evaluated(Evaluation{Key: key})

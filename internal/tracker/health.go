@@ -57,7 +57,7 @@ type cachesOfKind struct {
 func newCacheHealth(rules *policy.Rules, objects *index.Index) *cacheHealth {
 	features := rules.Features()
 	h := &cacheHealth{
-		index: objects, keepLast: rules.KeepLast > 0, watched: features.Watched(), namespaces: rules.Namespaces,
+		index: objects, keepLast: rules.CountsWorkloads(), watched: features.Watched(), namespaces: rules.Namespaces,
 		caches: map[*kinds.Kind]cachesOfKind{}, watches: map[watch]watchState{},
 	}
 	if len(h.namespaces) == 0 {
@@ -165,13 +165,14 @@ func (h *cacheHealth) staleCache(key object.Key, now time.Time) (stale *kinds.Ki
 
 // afterLastList postpones an orphan's deadline, so that gleaner watches the orphan for a quarter of its grace period after
 // each list. A Job that is re-created for each run may have run, unseen, until just before that list, and may be back soon.
-func (h *cacheHealth) afterLastList(key object.Key, v policy.Verdict, now time.Time) policy.Verdict {
+func (h *cacheHealth) afterLastList(o *object.Object, v policy.Verdict, now time.Time) policy.Verdict {
 	if !v.Timer.Running() {
 		return v
 	}
-	quarter := v.DeleteAt.Sub(v.Since) / 4
-	for _, keeper := range h.caches[key.Kind].keepers {
-		v = v.NotBefore(h.of(keeper, key.Namespace).listedAt.Add(quarter), now) // guard: watched-after-list
+	// A convention's shortest grace period counts from the last parent, so all of it must be watched.
+	watched := max(v.Grace/4, o.Linking().MinGrace)
+	for _, keeper := range h.caches[o.Kind].keepers {
+		v = v.NotBefore(h.of(keeper, o.Namespace).listedAt.Add(watched), now) // guard: watched-after-list
 	}
 	return v
 }

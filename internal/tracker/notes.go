@@ -1,6 +1,8 @@
 package tracker
 
 import (
+	"time"
+
 	"k8s.io/apimachinery/pkg/types"
 
 	"gleaner/internal/kinds"
@@ -33,7 +35,7 @@ func (all *states) loadNotes(enabled kinds.Set) error {
 // memory may be called on nil.
 func (s *state) memory() (memory policy.Memory) {
 	if s != nil {
-		memory.Timer, memory.SeenParents = s.timer, s.noteOrZero().SeenParents
+		memory = policy.Memory{Timer: s.timer, SeenParents: s.noteOrZero().SeenParents, NoticeSince: s.noteOrZero().NoticeSince}
 	}
 	return memory
 }
@@ -62,10 +64,55 @@ func (all *states) setNote(key object.Key, s *state, note store.Note) {
 	}
 }
 
-func (all *states) noteParents(o *object.Object, s *state, facts policy.Facts) {
+// updateNote follows a new verdict.
+func (t *Tracker) updateNote(o *object.Object, s *state, v policy.Verdict) {
 	note := s.noteOrZero()
-	note.SeenParents = policy.SeenParents(o, facts, note.SeenParents)
-	all.setNote(o.Key, s, note)
+	note.SeenParents = policy.SeenParents(o, t.index, note.SeenParents)
+	if v.Notice.Since.IsZero() { // guard: notice-ends-with-verdict
+		note.NoticeSince = time.Time{}
+	}
+	t.states.setNote(o.Key, s, note)
+}
+
+// announcement is a write to gleaner/delete-at that the cache does not show.
+type announcement struct {
+	// overVersion is the resourceVersion that the write has replaced. It is empty for the write of a dry run, which never shows.
+	overVersion string
+	// since is set by a dry run, whose notice must not be stored: no tenant has been told.
+	since time.Time
+}
+
+// memoryOf may be given a nil state.
+func (t *Tracker) memoryOf(o *object.Object, s *state) policy.Memory {
+	memory := s.memory()
+	switch a, found := t.announced[o.Key]; {
+	case !found:
+	case a.overVersion == "":
+		memory.JustAnnounced, memory.NoticeSince = true, a.since
+	case a.overVersion == o.ResourceVersion:
+		memory.JustAnnounced = true
+	default:
+		delete(t.announced, o.Key)
+	}
+	return memory
+}
+
+// MarkAnnounced notes a write to o's annotation gleaner/delete-at. noticeSince is the start of the notice, or zero if it has been withdrawn.
+func (t *Tracker) MarkAnnounced(o *object.Object, noticeSince time.Time, dryRun bool) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	s := t.states.of(o.Key, o.UID)
+	if s == nil {
+		return
+	}
+	t.announced[o.Key] = announcement{since: noticeSince}
+	if !dryRun {
+		t.announced[o.Key] = announcement{overVersion: o.ResourceVersion}
+		note := s.noteOrZero()
+		note.NoticeSince = noticeSince
+		t.states.setNote(o.Key, s, note)
+	}
+	t.enqueue(o.Key)
 }
 
 // evaluateWhileParentExists is called before a parent leaves the index. Without it, a

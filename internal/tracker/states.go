@@ -33,6 +33,7 @@ type state struct {
 type series struct {
 	action policy.Action
 	reason policy.Reason
+	rule   string
 }
 
 // states holds every object's state, and keeps the store and the metrics in line with it. The Tracker's lock guards it.
@@ -140,7 +141,7 @@ func (all *states) dropRecord(key object.Key, s *state) {
 func (all *states) count(key object.Key, s *state, v policy.Verdict) bool {
 	var none, next unique.Handle[series]
 	if v.Action != policy.None {
-		next = unique.Make(series{v.Action, v.Reason})
+		next = unique.Make(series{v.Action, v.Reason, v.Rule})
 	}
 	if next == s.countedAs {
 		return false
@@ -148,9 +149,11 @@ func (all *states) count(key object.Key, s *state, v policy.Verdict) bool {
 	if s.countedAs != none {
 		last := s.countedAs.Value()
 		all.metrics.CountObjects(key.Kind.Name, key.Namespace, string(last.action), string(last.reason), -1)
+		all.metrics.CountRuleObjects(last.rule, string(last.action), -1)
 	}
 	if next != none {
 		all.metrics.CountObjects(key.Kind.Name, key.Namespace, string(v.Action), string(v.Reason), 1)
+		all.metrics.CountRuleObjects(v.Rule, string(v.Action), 1)
 	}
 	s.countedAs = next
 	return true

@@ -109,6 +109,9 @@ func (t *Tracker) checkReady() {
 	} else {
 		t.config.Log.Info("the caches are filled")
 	}
+	for _, warning := range t.config.Rules.Unmatched(t.index) {
+		t.config.Log.Warn(warning + "; check it for a typo")
+	}
 }
 
 // enqueueRecordsWithoutObject has the stored records dropped whose objects went while gleaner was down.

@@ -49,13 +49,15 @@ type Tracker struct {
 	// heldUp holds the keys that are due, but wait for a watch.
 	heldUp    map[object.Key]bool
 	overruled map[object.Key]overruling
+	// announced holds the writes to gleaner/delete-at that the cache does not show yet.
+	announced map[object.Key]announcement
 	// onCheckpoint is the function of the last call of Checkpoint.
 	onCheckpoint func(Progress)
 }
 
 // New loads the store's records. A record is neither used nor dropped until the caches that its kind needs have synced.
 func New(config Config) (*Tracker, error) {
-	t := &Tracker{config: config, index: index.New(), eventsBeforeSync: map[string]map[types.UID]*object.Object{}, heldUp: map[object.Key]bool{}, overruled: map[object.Key]overruling{}}
+	t := &Tracker{config: config, index: config.Rules.NewIndex(), eventsBeforeSync: map[string]map[types.UID]*object.Object{}, heldUp: map[object.Key]bool{}, overruled: map[object.Key]overruling{}, announced: map[object.Key]announcement{}}
 	t.health = newCacheHealth(config.Rules, t.index)
 	t.queue = newEvaluationQueue(config)
 	t.states = newStates(config.Store, config.Metrics)
@@ -110,7 +112,7 @@ func (t *Tracker) Assess(key object.Key) (a policy.Assessment, synced bool) {
 	rules, now, o := t.config.Rules, t.config.Clock.Now(), t.index.Find(key)
 	var memory policy.Memory
 	if o != nil {
-		key, memory = o.Key, t.states.of(o.Key, o.UID).memory()
+		key, memory = o.Key, t.memoryOf(o, t.states.of(o.Key, o.UID))
 	}
 	if rules.Kinds.Has(key.Kind) && rules.CoversNamespace(key.Namespace) && !t.health.cachesSynced(key) {
 		return a, false

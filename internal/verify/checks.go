@@ -30,6 +30,7 @@ func (c *checks) run(ctx context.Context, all ...func(context.Context) error) (R
 			return Result{}, err
 		}
 		if c.result.Contradiction != nil {
+			c.result.Contradiction.Rule = c.verdict.Rule
 			break
 		}
 	}

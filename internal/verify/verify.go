@@ -42,13 +42,13 @@ type Verifier struct {
 	objects  *SharedReads[*index.Index]
 	labelled *SharedReads[*byLabel]
 	// warned holds the kinds that the log has said cannot be listed.
-	warned sync.Map
+	warned *sync.Map
 }
 
 // New returns a Verifier that has not listed anything yet.
 func New(api Cluster, features kinds.Features, c clock.Clock, log *slog.Logger) *Verifier {
 	return &Verifier{
-		cluster: api, features: features, clock: c, log: log,
+		cluster: api, features: features, clock: c, log: log, warned: &sync.Map{},
 		objects: NewSharedReads(c, func(ctx context.Context, q cluster.Query) (*index.Index, error) {
 			listed := index.New()
 			_, err := api.List(ctx, q, listed.Put)
@@ -59,6 +59,13 @@ func New(api Cluster, features kinds.Features, c clock.Clock, log *slog.Logger) 
 			return listed, api.ListLabels(ctx, q, listed.add)
 		}),
 	}
+}
+
+// With returns a Verifier for other features, which shares this one's lists.
+func (v *Verifier) With(features kinds.Features) *Verifier {
+	other := *v
+	other.features = features
+	return &other
 }
 
 // Result is what the API server said about a verdict.

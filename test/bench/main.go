@@ -17,7 +17,7 @@ import (
 
 var (
 	binary   = flag.String("gleaner", "bin/gleaner", "the binary to measure")
-	only     = flag.String("only", "ttl,drain,large,scale", "the benchmarks to run, separated by commas")
+	only     = flag.String("only", "ttl,drain,large,rules,scale", "the benchmarks to run, separated by commas")
 	hold     = flag.Bool("hold", false, "keep the control plane with 100,000 objects running afterwards, for profiling")
 	baseline = flag.String("plain-informers", "", "internal: run only plain client-go informers with this kubeconfig, as the memory baseline")
 )
@@ -43,7 +43,7 @@ func run(ctx context.Context) (err error) {
 		return plainInformers(ctx, *baseline)
 	}
 	b := &bench{}
-	parts := map[string]func(context.Context) error{"ttl": b.ttlController, "drain": b.drains, "large": b.large, "scale": b.scale}
+	parts := map[string]func(context.Context) error{"ttl": b.ttlController, "drain": b.drains, "large": b.large, "rules": b.rules, "scale": b.scale}
 	for name := range strings.SplitSeq(*only, ",") {
 		if parts[name] == nil {
 			return fmt.Errorf("there is no part %q", name)

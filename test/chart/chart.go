@@ -25,6 +25,7 @@ const Everything = "--values=test/chart/testdata/everything.yaml"
 type Release []*unstructured.Unstructured
 
 // Try renders the release "gleaner" in the namespace "ops". values is YAML, and flags are extra flags for helm.
+// It leaves the hooks out, unless the flags hold --no-hooks=false.
 func Try(t *testing.T, values string, flags ...string) (Release, error) {
 	t.Helper()
 	helm, err := process.Tool(t.Context(), "helm")
@@ -33,7 +34,7 @@ func Try(t *testing.T, values string, flags ...string) (Release, error) {
 		t.Fatal(err)
 	}
 	output, err := process.Run(t.Context(), helm, slices.Concat(
-		[]string{"template", "--name-template=gleaner", "charts/gleaner", "--namespace=ops", "--set=image.repository=example.invalid/gleaner"}, flags, []string{"--values", file})...)
+		[]string{"template", "--no-hooks", "--name-template=gleaner", "charts/gleaner", "--namespace=ops", "--set=image.repository=example.invalid/gleaner"}, flags, []string{"--values", file})...)
 	var release Release
 	for decoder := yaml.NewYAMLToJSONDecoder(strings.NewReader(output)); err == nil; {
 		o := &unstructured.Unstructured{}

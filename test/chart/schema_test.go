@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"os"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -16,19 +17,15 @@ import (
 // schema is a JSON Schema. It is a map because a keyword such as "type" can hold values of several types.
 type schema = map[string]any
 
-const (
-	// These patterns accept what package duration accepts, except that they cannot detect an overflow.
-	durationTerms   = `\+?(([0-9]+\.?[0-9]*|\.[0-9]+)([nNuUµμmM]?[sS]|m|[hHdDwW]))+`
-	durationPattern = `^\s*(0|[nN][eE][vV][eE][rR]|` + durationTerms + `)\s*$`
-	unlimited       = `[uU][nN][lL][iI][mM][iI][tT][eE][dD]`
-)
+const unlimited = `[uU][nN][lL][iI][mM][iI][tT][eE][dD]`
 
-func conventionsPattern() string {
-	names := "none"
+func conventionsSchema() schema {
+	names := []string{"none"}
 	for _, c := range kinds.Conventions() {
-		names += "|" + c.Name
+		names = append(names, c.Name)
 	}
-	return `^\s*(` + names + `)(\s*,\s*(` + names + `))*\s*$`
+	list := schema{"type": "string", "pattern": `^\s*(` + strings.Join(names, "|") + `)(\s*,\s*(` + strings.Join(names, "|") + `))*\s*$`}
+	return schema{"anyOf": []schema{{"enum": names}, list, {"type": "array", "items": list}}}
 }
 
 // typeOf returns the schema of a value. The schema comes from the value's type note, such as
@@ -47,16 +44,18 @@ func typeOf(t *testing.T, value *yaml.Node, note []string) schema {
 	case "@range":
 		return schema{"type": "integer", "minimum": json.Number(note[1]), "maximum": json.Number(note[2])}
 	}
+	count := schema{"type": "integer", "minimum": 0, "maximum": 1_000_000}
 	known := map[string]schema{
-		"@text":             text,
-		"@conventions":      {"type": []string{"string", "array"}, "pattern": conventionsPattern(), "items": schema{"type": "string", "pattern": conventionsPattern()}},
-		"@any":              {"type": "object"},
-		"@objects":          {"type": "array", "items": schema{"type": "object"}},
-		"@nonEmpty":         {"type": "array", "minItems": 1, "items": schema{"type": "string", "pattern": `[^\s,]`}},
-		"@duration":         {"type": []string{"string", "integer"}, "pattern": durationPattern, "minimum": 0, "maximum": 0},
-		"@positiveDuration": {"type": "string", "allOf": []schema{{"pattern": durationPattern}, {"pattern": `[1-9]|[vV]`}}},
-		"@rate":             {"type": []string{"number", "string"}, "minimum": 0.0001, "pattern": `^\s*(` + unlimited + `|0*[1-9][0-9]*(\.[0-9]*)?|0*\.0{0,3}[1-9][0-9]*)\s*$`},
-		"@budget":           {"type": []string{"integer", "string"}, "minimum": 1, "pattern": `^\s*(` + unlimited + `|0*[1-9][0-9]*)\s*$`},
+		"@text":        text,
+		"@conventions": conventionsSchema(),
+		"@any":         {"type": "object"},
+		"@objects":     {"type": "array", "items": schema{"type": "object"}},
+		"@nonEmpty":    {"type": "array", "minItems": 1, "items": schema{"type": "string", "pattern": `[^\s,]`}},
+		// The templates check a duration, because a schema's error cannot say what to write instead.
+		"@duration":   {"type": []string{"string", "number"}},
+		"@perOutcome": {"type": []string{"integer", "object"}, "minimum": 0, "maximum": 1_000_000, "additionalProperties": false, "properties": schema{"succeeded": count, "failed": count}},
+		"@rate":       {"type": []string{"number", "string"}, "minimum": 0.0001, "pattern": `^\s*(` + unlimited + `|0*[1-9][0-9]*(\.[0-9]*)?|0*\.0{0,3}[1-9][0-9]*)\s*$`},
+		"@budget":     {"type": []string{"integer", "string"}, "minimum": 1, "pattern": `^\s*(` + unlimited + `|0*[1-9][0-9]*)\s*$`},
 	}[note[0]]
 	if known == nil {
 		t.Fatalf("values.yaml:%d: unknown note %s", value.Line, note[0])
@@ -91,6 +90,19 @@ func describe(t *testing.T, group *yaml.Node, prefix string, rows *[][]string) s
 	return schema{"type": "object", "additionalProperties": false, "properties": properties}
 }
 
+// keysWithFlags lists each value's path and the flag that its description starts with, for --config.
+func keysWithFlags(rows [][]string) []byte {
+	text, leadingFlag := "global\n", regexp.MustCompile("^`--([-a-z]+)`:")
+	for _, row := range rows {
+		text += strings.Trim(row[0], "`")
+		if match := leadingFlag.FindStringSubmatch(row[2]); match != nil {
+			text += " " + match[1]
+		}
+		text += "\n"
+	}
+	return []byte(text)
+}
+
 func TestGeneratedSchemaAndValues(t *testing.T) {
 	data, err := os.ReadFile("../../charts/gleaner/values.yaml")
 	var document yaml.Node
@@ -109,5 +121,6 @@ func TestGeneratedSchemaAndValues(t *testing.T) {
 		t.Fatal(err)
 	}
 	golden.File(t, "charts/gleaner/values.schema.json", append(text, '\n'))
+	golden.File(t, "internal/config/keys.txt", keysWithFlags(rows[1:]))
 	golden.Section(t, "docs/values.md", "values", golden.Table(rows))
 }

@@ -81,9 +81,9 @@ func checkTestsPass(ctx context.Context, names []string) error {
 // goTest returns what the test prints, and whether it passed. flags is added to
 // GOFLAGS, and so also reaches the binary that the integration tests build.
 func (t test) goTest(ctx context.Context, flags string) (output string, passed bool) {
-	args := []string{"test", "-count=1", "-failfast", "-vet=off", "-timeout=10m", "-parallel=4", t.pkg, "-run=" + t.run}
+	args := []string{"test", "-count=1", "-failfast", "-vet=off", "-timeout=2m", "-parallel=4", t.pkg, "-run=" + t.run}
 	if t.pkg == integration {
-		args = append(args, "-wait-timeout=25s")
+		args = append(args, "-timeout=10m", "-wait-timeout=25s")
 	}
 	command := exec.CommandContext(ctx, "go", args...)
 	command.Dir, command.Env = process.Root(), append(process.Environment(), "GOFLAGS="+os.Getenv("GOFLAGS")+" "+flags)
@@ -102,8 +102,9 @@ func (t test) checkFailsOn(ctx context.Context, m mutant) error {
 	if err := errors.Join(err, os.WriteFile(source, []byte(m.source), 0o600), os.WriteFile(overlay, replace, 0o600)); err != nil {
 		return err
 	}
-	// A mutant that does not compile proves nothing, so the exit code is not enough.
-	if output, _ := t.goTest(ctx, "-overlay="+overlay); !strings.Contains(output, "--- FAIL") {
+	// A mutant that does not compile proves nothing, so the exit code is not enough. A mutant that
+	// retries without end stops a fake clock, and then the test fails by running out of time.
+	if output, _ := t.goTest(ctx, "-overlay="+overlay); !strings.Contains(output, "--- FAIL") && !strings.Contains(output, "panic: test timed out") {
 		return fmt.Errorf("no test failed: %s", output)
 	}
 	return nil

@@ -32,6 +32,12 @@ func leftovers() *board {
 	b.table(panelInfo{"Kept, by namespace and reason", "short", "Objects that gleaner will not delete. Many with the reason owned or managed are leftovers too, but gleaner is not allowed to delete them."}, "objects", "sum by (namespace, kind, reason) ("+kept+") > 0")
 	b.graph(panelInfo{"Objects, by kind and action", "short", "Due (delete), waiting and kept objects over time."}, query{"{{kind}} {{action}}", "sum by (kind, action) (" + objects() + ")"})
 
+	b.row("Rules of the config file")
+	b.table(panelInfo{"Objects, by rule and action", "short", "The objects that follow each rule, in all namespaces and of all kinds. It is empty if the release has no rules."}, "objects",
+		`sum by (rule, action) (gleaner_rule_objects{job=~"$job"}) > 0`)
+	b.graph(panelInfo{"Deletions, by rule", "ops", "Objects deleted per second under each rule, in all namespaces and of all kinds."},
+		query{"{{rule}}", `sum by (rule) (rate(gleaner_rule_deletions_total{job=~"$job"}[$__rate_interval]))`})
+
 	b.row("Sources of orphans")
 	b.graph(panelInfo{"Orphans, by namespace", "short", "The ten namespaces with the most objects whose Job or Service is gone. In each of them, some tool launches Jobs and does not clean up after them."},
 		query{"{{namespace}}", "topk(10, sum by (namespace) (" + orphans + "))"})
@@ -39,8 +45,8 @@ func leftovers() *board {
 		`topk(20, sum by (namespace) (`+orphans+` or increase(gleaner_deletions_total{`+chosen+`, reason=~".*-gone"}[$__range]))) > 0`)
 	b.graph(panelInfo{"Deletions, by kind and reason", "ops", "Objects deleted per second. The rate stays at 0 in a dry run."},
 		query{"{{kind}} {{reason}}", "sum by (kind, reason) (rate(" + deletions + "[$__rate_interval]))"})
-	b.graph(panelInfo{"Needs attention", "short", "Objects that someone has to fix: a finalizer blocks their deletion, their TTL or finish time cannot be read, or they are Indexed Jobs whose headless Service is missing."},
-		query{"{{namespace}} {{kind}} {{reason}}", "sum by (namespace, kind, reason) (" + objects(`reason=~"terminating|bad-ttl|no-finish-time|service-missing"`) + ")"})
+	b.graph(panelInfo{"Needs attention", "short", "Objects that someone has to fix: a finalizer blocks their deletion, a mark, their TTL or their finish time cannot be read, or they are Indexed Jobs whose headless Service is missing."},
+		query{"{{namespace}} {{kind}} {{reason}}", "sum by (namespace, kind, reason) (" + objects(`reason=~"terminating|bad-mark|bad-ttl|no-finish-time|service-missing"`) + ")"})
 	return b
 }
 

@@ -1,4 +1,4 @@
-{{/* Renders the container's arguments as a YAML list. */}}
+{{/* Renders the flags of gleaner run as a YAML list. */}}
 {{- define "gleaner.args" -}}
 {{- $v := .Values -}}
 {{- $flags := dict
@@ -15,6 +15,10 @@
   "managed-marker" $v.managedMarkers
   "kind-file" (ternary "" "/etc/gleaner/kinds.yaml" (empty $v.customKinds))
   "keep-last" $v.keepLast
+  "keep-at-most" $v.keepAtMost
+  "max-ttl" $v.maxTTL
+  "notice" $v.notice
+  "config" (ternary "" "/etc/gleaner/config.yaml" (empty $v.rules))
   "group-by" $v.groupBy
   "history-retention" $v.historyRetention
   "events" $v.events
@@ -43,11 +47,16 @@
 {{- $_ := set $flags "leader-elect-retry-period" $v.leaderElection.retryPeriod -}}
 {{- end -}}
 
-{{- $args := list "run" -}}
+{{- $args := list -}}
 {{- range $name, $value := $flags -}}
 {{- if kindIs "slice" $value -}}
 {{- $texts := list -}}
 {{- range $value }}{{ $texts = append $texts (include "gleaner.text" .) }}{{ end -}}
+{{- $value = join "," $texts -}}
+{{- end -}}
+{{- if kindIs "map" $value -}}
+{{- $texts := list -}}
+{{- range $key, $count := $value }}{{ $texts = append $texts (printf "%s=%s" $key (include "gleaner.text" $count)) }}{{ end -}}
 {{- $value = join "," $texts -}}
 {{- end -}}
 {{- if not (kindIs "invalid" $value) -}}
@@ -60,4 +69,14 @@
 {{- /* Escape dollar signs where needed, because the kubelet expands $(NAME) and turns $$ into $. */}}
 - {{ ternary (replace "$" "$$" $arg) $arg (regexMatch "\\$[$(]" $arg) | toJson }}
 {{- end -}}
+{{- end -}}
+
+{{/* Renders the files that those flags name, as the data of a ConfigMap. It renders nothing if there are none. */}}
+{{- define "gleaner.files" -}}
+{{- with .Values.customKinds }}
+kinds.yaml: | {{- toYaml (dict "kinds" .) | nindent 2 }}
+{{- end }}
+{{- with .Values.rules }}
+config.yaml: | {{- toYaml (dict "rules" .) | nindent 2 }}
+{{- end }}
 {{- end -}}

@@ -42,11 +42,16 @@ What each kind needs comes from files/kinds.json, which is generated from the da
 
 {{- $features := dict
   "adopt" $v.adopt
-  "stuckTTL" (ne ($v.stuckTTL | default "never" | trim | lower) "never")
-  "missingServiceTTL" (ne ($v.missingServiceTTL | default "never" | trim | lower) "never")
 -}}
+{{- /* A feature is on if the top level or any rule turns it on. */ -}}
+{{- range $settings := prepend ($v.rules | default list) $v.AsMap -}}
+{{- range list "stuckTTL" "missingServiceTTL" "evictedPodTTL" -}}
+{{- if not (has (get $settings . | toString | trim | lower) (list "never" "")) }}{{ $_ := set $features . true }}{{ end -}}
+{{- end -}}
+{{- if regexMatch "[1-9]" (get $settings "notice" | toString) }}{{ $_ := set $features "notice" true }}{{ end -}}
+{{- end -}}
 {{- range include "gleaner.items" (ternary $v.convention (list ($v.convention | default "")) (kindIs "slice" $v.convention)) | fromJsonArray }}{{ $_ := set $features . true }}{{ end -}}
-{{- if and (not (has (toString $v.evictedPodTTL | trim | lower) (list "never" "<nil>"))) (not $on.pod) }}{{ fail "evictedPodTTL deletes Pods, so kinds must hold pod." }}{{ end -}}
+{{- if and $features.evictedPodTTL (not $on.pod) }}{{ fail "evictedPodTTL deletes Pods, so kinds must hold pod." }}{{ end -}}
 {{- if and $features.stuckTTL (not $on.pod) (not $on.job) }}{{ fail "stuckTTL deletes Pods and Jobs, so kinds must hold pod or job." }}{{ end -}}
 {{- if and $features.adopt (not $on.service) }}{{ fail "adopt changes Services, so kinds must hold service." }}{{ end -}}
 {{- if and $features.missingServiceTTL (not $on.job) }}{{ fail "missingServiceTTL deletes Jobs, so kinds must hold job." }}{{ end -}}

@@ -4,6 +4,9 @@
 {{- if not $v.image.repository -}}
 {{- fail "image.repository is required, because no image of gleaner is published. Build one with 'make image IMAGE=NAME:TAG', push it, and set image.repository=NAME and image.tag=TAG." -}}
 {{- end -}}
+{{- include "gleaner.checkDurations" (list "" $v) -}}
+{{- include "gleaner.checkDurations" (list "leaderElection." $v.leaderElection) -}}
+{{- range $i, $rule := $v.rules }}{{ include "gleaner.checkDurations" (list (printf "rules[%d]." $i) $rule) }}{{ end -}}
 {{- if gt (int $v.replicaCount) 1 -}}
 {{- if $v.persistence.enabled -}}
 {{- fail "replicaCount above 1 needs persistence.enabled=false: replicas cannot share one ReadWriteOnce claim. Each replica then has a store of its own." -}}
@@ -33,6 +36,25 @@
 {{- range $flag, $value := dict "--dry-run" "dryRun" "--kinds" "kinds" "--namespace" "namespaces" "-n" "namespaces" "--store" "persistence" "--listen" "port" -}}
 {{- if regexMatch (printf "^%s(=|$)" $flag) (toString $arg) -}}
 {{- fail (printf "extraArgs cannot hold %s, because the rest of the release would not follow it. Use the value %s." $flag $value) -}}
+{{- end -}}
+{{- end -}}
+{{- end -}}
+{{- end -}}
+
+{{/* Checks the durations in a group of values. Takes a list of the group's prefix and the group. */}}
+{{- define "gleaner.checkDurations" -}}
+{{- $mayBeZero := list "succeededTTL" "failedTTL" "evictedPodTTL" "maxTTL" "notice" -}}
+{{- $term := `([0-9]+\.?[0-9]*|\.[0-9]+)\s*(m|(?i:[nuµμm]?s|[hdw]|sec(ond)?s?|min(ute)?s?|h(ou)?rs?|days?|w(ee)?ks?))\s*` -}}
+{{- range $key := concat $mayBeZero (list "orphanGrace" "missingServiceTTL" "stuckTTL" "historyRetention" "leaseDuration" "renewDeadline" "retryPeriod") -}}
+{{- if hasKey (last $) $key -}}
+{{- $text := include "gleaner.text" (get (last $) $key) | trim -}}
+{{- $name := print (first $) $key -}}
+{{- if not (or (has $key $mayBeZero) (regexMatch "[1-9vV]" $text)) -}}
+{{- fail (printf "%s is %s, but must be longer than 0. Write a duration such as 30m or 12h." $name $text) -}}
+{{- else if regexMatch `^[0-9.]*[1-9][0-9.]*$` $text -}}
+{{- fail (printf "%s is %s, which needs a unit. Write %ss for seconds, or a duration such as 30m, 12h or 7d." $name $text $text) -}}
+{{- else if not (regexMatch (printf `^(0|(?i:never)|\+?(%s)+)$` $term) $text) -}}
+{{- fail (printf "%s is %q, which is not a duration. Write one such as 90s, 30m, 12h, 1 day, 2 weeks or never. For a month, write 30d." $name $text) -}}
 {{- end -}}
 {{- end -}}
 {{- end -}}

@@ -1,4 +1,5 @@
 {{- include "gleaner.validate" . -}}
+{{- $files := include "gleaner.files" . -}}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -15,29 +16,21 @@ spec:
   template:
     metadata:
       labels: {{- include "gleaner.labels" (list . .Values.podLabels) | nindent 8 }}
-      {{- /* gleaner reads the kind file only at start-up, so this checksum restarts the Pod when customKinds changes. */}}
-      {{- $checksum := ternary dict (dict "checksum/kinds" (toJson .Values.customKinds | sha256sum)) (empty .Values.customKinds) }}
+      {{- /* gleaner reads its files only at start-up, so this checksum restarts the Pod when customKinds or rules change. */}}
+      {{- $checksum := ternary dict (dict "checksum/kinds" (sha256sum $files)) (empty $files) }}
       {{- with merge $checksum .Values.podAnnotations }}
       annotations: {{- include "gleaner.strings" . | nindent 8 }}
       {{- end }}
     spec:
       serviceAccountName: {{ include "gleaner.serviceAccount" . | quote }}
-      # Service links add environment variables for each Service. Many leaked Services would overflow the container's environment.
-      enableServiceLinks: false
-      {{- range $field := list "imagePullSecrets" "priorityClassName" "tolerations" "affinity" "topologySpreadConstraints" }}
-      {{- with get $.Values $field }}
-      {{ $field }}: {{- toYaml . | nindent 8 }}
-      {{- end }}
-      {{- end }}
-      {{- with .Values.nodeSelector }}
-      nodeSelector: {{- include "gleaner.strings" . | nindent 8 }}
-      {{- end }}
-      securityContext: {{- toYaml .Values.podSecurityContext | nindent 8 }}
+      {{- include "gleaner.podSettings" . | trim | nindent 6 }}
       containers:
         - name: gleaner
           image: {{ include "gleaner.image" . | quote }}
           imagePullPolicy: {{ .Values.image.pullPolicy }}
-          args: {{- include "gleaner.args" . | trim | nindent 12 }}
+          args:
+            - run
+            {{- include "gleaner.args" . | trim | nindent 12 }}
           env:
             # This variable sets the default of --store, so that commands run with kubectl exec find the daemon's store.
             - name: XDG_CACHE_HOME
@@ -62,7 +55,7 @@ spec:
           volumeMounts:
             - name: store
               mountPath: {{ quote .Values.persistence.mountPath }}
-            {{- if .Values.customKinds }}
+            {{- if $files }}
             - name: kinds
               mountPath: /etc/gleaner
               readOnly: true
@@ -78,7 +71,7 @@ spec:
           {{- else }}
           emptyDir: {}
           {{- end }}
-        {{- if .Values.customKinds }}
+        {{- if $files }}
         - name: kinds
           configMap:
             name: {{ include "gleaner.fullname" . | quote }}

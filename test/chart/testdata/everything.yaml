@@ -5,6 +5,10 @@ kinds: [Jobs, " svc "]
 customKinds:
   - {name: run, apiVersion: example.com/v1, kind: Run, resource: runs, succeeded: {condition: Done}, failed: {condition: Failed}}
 keepLast: 3
+keepAtMost: {failed: 50}
+maxTTL: 2 weeks
+notice: 1 day
+rules: [{name: production, match: {namespaceSelector: tier=prod}, keep: true}]
 groupBy: example.com/pipeline
 historyRetention: 30d
 events: all

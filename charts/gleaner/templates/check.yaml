@@ -1,0 +1,67 @@
+{{- /* A release from before configCheck existed has no such value after helm upgrade --reuse-values. */}}
+{{- if dig "configCheck" "enabled" true .Values.AsMap }}
+{{- $name := printf "%s-check" (include "gleaner.fullname" . | trunc 57 | trimSuffix "-" | trimSuffix ".") }}
+{{- $files := include "gleaner.files" . | trim }}
+{{- /* With the release's own name in its labels, the Pod would be taken for a replica. */}}
+{{- $labels := set (include "gleaner.labels" (list . .Values.podLabels) | fromYaml) "app.kubernetes.io/name" "gleaner-check" }}
+{{- if $files }}
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: {{ quote $name }}
+  namespace: {{ quote .Release.Namespace }}
+  labels: {{- toYaml $labels | nindent 4 }}
+  annotations:
+    helm.sh/hook: pre-upgrade
+    helm.sh/hook-weight: "-1"
+    helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded,hook-failed
+data: {{- $files | nindent 2 }}
+{{- end }}
+---
+apiVersion: batch/v1
+kind: Job
+metadata:
+  name: {{ quote $name }}
+  namespace: {{ quote .Release.Namespace }}
+  labels: {{- toYaml $labels | nindent 4 }}
+  annotations:
+    helm.sh/hook: pre-upgrade
+    helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded
+    helm.sh/hook-output-log-policy: hook-failed
+spec:
+  backoffLimit: 0
+  activeDeadlineSeconds: 240
+  # A check that has failed stays for a day, so that its log can be read.
+  ttlSecondsAfterFinished: 86400
+  template:
+    metadata:
+      labels: {{- toYaml (merge (dict "sidecar.istio.io/inject" "false") $labels) | nindent 8 }}
+    spec:
+      restartPolicy: Never
+      # The check sends no request. It uses a ServiceAccount of your own only for that account's pull secrets.
+      automountServiceAccountToken: false
+      {{- if not .Values.serviceAccount.create }}
+      serviceAccountName: {{ include "gleaner.serviceAccount" . | quote }}
+      {{- end }}
+      {{- include "gleaner.podSettings" . | trim | nindent 6 }}
+      {{- /* The extra volumes may hold a file that extraArgs names. Otherwise they are left out, because one may be in use by the old Pod. */}}
+      {{- $needsExtras := regexMatch "--(kind-file|config)" (toJson .Values.extraArgs) }}
+      {{- $mounts := ternary .Values.extraVolumeMounts list $needsExtras | default list }}
+      {{- $volumes := ternary .Values.extraVolumes list $needsExtras | default list }}
+      {{- if $files }}
+      {{- $mounts = append $mounts (dict "name" "kinds" "mountPath" "/etc/gleaner" "readOnly" true) }}
+      {{- $volumes = append $volumes (dict "name" "kinds" "configMap" (dict "name" $name)) }}
+      {{- end }}
+      containers:
+        - name: check
+          image: {{ include "gleaner.image" . | quote }}
+          imagePullPolicy: {{ .Values.image.pullPolicy }}
+          args:
+            - check
+            {{- include "gleaner.args" . | trim | nindent 12 }}
+          resources: {requests: {cpu: 10m, memory: 32Mi}, limits: {cpu: "1", memory: 256Mi}}
+          securityContext: {{- toYaml .Values.securityContext | nindent 12 }}
+          terminationMessagePolicy: FallbackToLogsOnError
+          volumeMounts: {{ toJson $mounts }}
+      volumes: {{ toJson $volumes }}
+{{- end }}

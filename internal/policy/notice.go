@@ -1,0 +1,75 @@
+package policy
+
+import (
+	"fmt"
+	"time"
+
+	"gleaner/internal/duration"
+	"gleaner/internal/kinds"
+)
+
+// Announcement is a write that a verdict asks for, to keep a workload's annotation gleaner/delete-at true.
+type Announcement uint8
+
+// The announcements.
+const (
+	NoAnnouncement Announcement = iota
+	// GiveNotice sets the annotation and writes an Event. The notice counts from then.
+	GiveNotice
+	// CorrectDeadline sets the annotation again, and changes nothing else.
+	CorrectDeadline
+	// WithdrawNotice removes the annotation.
+	WithdrawNotice
+)
+
+// Notice is the part of a verdict that is about telling a workload's author before the workload goes.
+type Notice struct {
+	// Period is how long the workload stays after it was announced. It is zero if no notice applies.
+	Period time.Duration
+	// From is when a workload that is still far from its deadline is to be announced. Otherwise it is zero.
+	From time.Time
+	// Since must be passed back in Memory.NoticeSince. It is zero unless a notice is running.
+	Since time.Time
+	Write Announcement
+}
+
+// FormatDeadline returns the value of gleaner/delete-at.
+func FormatDeadline(at time.Time) string { return at.UTC().Format(time.RFC3339) }
+
+// withNotice holds a workload's deletion until it has been announced for long enough. It is announced
+// that long before its deadline, so a notice delays only what was due already, or has a shorter TTL.
+func (e evaluation) withNotice(v Verdict) Verdict {
+	if e.o.Kind.Rule != kinds.WorkloadRule || e.o.Terminating {
+		return v
+	}
+	shown, isShown := e.o.Announcement()
+	from := v.DeleteAt.Add(-e.Settings.Notice)
+	if e.Settings.Notice > 0 && v.Pending() {
+		v.Notice.Period = e.Settings.Notice
+	}
+	switch {
+	case v.Notice.Period == 0 || e.now.Before(from):
+		if v.Notice.Period > 0 {
+			v.Notice.From = from
+		}
+		if isShown && !e.memory.JustAnnounced {
+			v.Notice.Write = WithdrawNotice
+		}
+		// A workload that is due needs no annotation taken off.
+		if v.Action == Delete {
+			v.Notice.Write = NoAnnouncement
+		}
+		return v
+	case e.memory.NoticeSince.IsZero() || (!isShown && !e.memory.JustAnnounced): // guard: notice-given
+		v = v.NotBefore(e.now.Add(v.Notice.Period), e.now)
+		v.Notice.Write = GiveNotice
+	default:
+		v.Notice.Since = e.memory.NoticeSince
+		v = v.NotBefore(v.Notice.Since.Add(v.Notice.Period), e.now) // guard: notice-period
+		if v.Action == Wait && shown != FormatDeadline(v.DeleteAt) && !e.memory.JustAnnounced {
+			v.Notice.Write = CorrectDeadline
+		}
+	}
+	v.Message += fmt.Sprintf(" It goes no sooner than %s after gleaner has announced that.", duration.Format(v.Notice.Period))
+	return v
+}

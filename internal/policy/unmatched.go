@@ -1,0 +1,118 @@
+package policy
+
+import (
+	"fmt"
+	"slices"
+
+	"gleaner/internal/index"
+	"gleaner/internal/kinds"
+	"gleaner/internal/object"
+)
+
+// survey is what a pass over a cluster's objects has seen of the settings.
+type survey struct {
+	*Rules
+	namespaces []*object.Object
+	// applied holds the rules that some object follows. hiddenBy holds, for a rule that matches an object, an earlier rule that does too.
+	applied     map[string]bool
+	hiddenBy    map[string]string
+	groupLabels map[string]bool
+	// owners holds the positions in AllowOwners of the kinds that own some workload.
+	owners map[int]bool
+	// seen saves going through the rules again for an object that matches the same ones as an earlier object.
+	seen map[[2]object.RuleSet]bool
+}
+
+// Unmatched returns a warning for each setting that matches nothing in the cluster, which is what a typo looks like.
+func (r *Rules) Unmatched(objects *index.Index) (warnings []string) {
+	s := &survey{Rules: r, applied: map[string]bool{}, hiddenBy: map[string]string{}, groupLabels: map[string]bool{}, owners: map[int]bool{}, seen: map[[2]object.RuleSet]bool{}}
+	for name := range objects.Namespaces() {
+		namespace := objects.Get(object.NamespaceKey(name))
+		if namespace == nil {
+			continue
+		}
+		s.namespaces = append(s.namespaces, namespace)
+		for o := range objects.In(name) {
+			if o.Kind != kinds.Namespace && r.Excludes(o.Key, o, objects) == "" {
+				s.add(o, namespace)
+			}
+		}
+	}
+	return slices.Concat(s.ofTopLevel(), s.ofRules(), s.ofGroups())
+}
+
+func (s *survey) add(o, namespace *object.Object) {
+	if pair := [2]object.RuleSet{o.Matches, namespace.Matches}; !s.seen[pair] {
+		s.seen[pair] = true
+		first, _ := s.SettingsOf(o, namespace)
+		s.applied[first.Rule] = true
+		for i, rule := range s.Named {
+			if o.Matches.Has(i) && namespace.Matches.Has(i) {
+				s.hiddenBy[rule.Rule] = first.Rule
+			}
+		}
+	}
+	if o.Finish != nil && o.Finish.Group != nil {
+		for _, label := range o.Finish.Group.Labels {
+			s.groupLabels[label.Key] = true
+		}
+	}
+	for i, allowed := range s.AllowOwners {
+		s.owners[i] = s.owners[i] || slices.ContainsFunc(o.Owners(), func(owner object.Owner) bool { return isOwnerKind(allowed, owner.Type) })
+	}
+}
+
+func (s *survey) unmatchedGlobs(globs []string, where string) (warnings []string) {
+	for _, glob := range globs {
+		if !slices.ContainsFunc(s.namespaces, func(n *object.Object) bool { return object.GlobMatches(glob, n.Name) }) &&
+			!slices.ContainsFunc(s.NamedNamespaces, func(name string) bool { return object.GlobMatches(glob, name) }) {
+			warnings = append(warnings, fmt.Sprintf("%q in %s matches no namespace", glob, where))
+		}
+	}
+	return warnings
+}
+
+func (s *survey) ofTopLevel() []string {
+	warnings := s.unmatchedGlobs(s.Excluded, "--exclude-namespace")
+	if s.ByNamespaceLabels && !slices.ContainsFunc(s.namespaces, func(n *object.Object) bool { return n.Selected }) {
+		warnings = append(warnings, "--namespace-selector matches no namespace")
+	}
+	for i, allowed := range s.AllowOwners {
+		if !s.owners[i] {
+			warnings = append(warnings, fmt.Sprintf("%s in --allow-owner matches no owner of an object in scope", allowed))
+		}
+	}
+	return warnings
+}
+
+func (s *survey) ofRules() (warnings []string) {
+	for i, rule := range s.Named {
+		name := fmt.Sprintf("the rule %q", rule.Rule)
+		warnings = append(warnings, s.unmatchedGlobs(rule.Match.Namespaces, name)...)
+		if rule.NamespaceSelector != nil && !slices.ContainsFunc(s.namespaces, func(n *object.Object) bool { return n.SelectedBy().Has(i) }) {
+			warnings = append(warnings, fmt.Sprintf("the namespaceSelector %q of %s matches no namespace", rule.NamespaceSelector, name))
+		}
+		switch earlier := s.hiddenBy[rule.Rule]; {
+		case s.applied[rule.Rule]:
+		case earlier != "":
+			warnings = append(warnings, fmt.Sprintf("%s is hidden: an earlier rule, such as %q, matches every object that it does", name, earlier))
+		default:
+			warnings = append(warnings, name+" matches no object in scope")
+		}
+	}
+	return warnings
+}
+
+func (s *survey) ofGroups() (warnings []string) {
+	for _, settings := range s.AllSettings() {
+		isOwn := settings.Rule == "" || settings.SetByRule["group-by"] != ""
+		switch {
+		case settings.GroupBy == "" || !isOwn || s.groupLabels[settings.GroupBy]:
+		case !s.CountsWorkloads():
+			warnings = append(warnings, fmt.Sprintf("the label %q of %s has no effect without keepLast or keepAtMost", settings.GroupBy, settings.source("group-by")))
+		default:
+			warnings = append(warnings, fmt.Sprintf("the label %q of %s matches no finished workload", settings.GroupBy, settings.source("group-by")))
+		}
+	}
+	return warnings
+}

@@ -1,0 +1,145 @@
+// Package yamlfile reads a YAML file that a person has written. It returns nodes, because they know their line numbers.
+package yamlfile
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+const (
+	// maxSize is also the most that the chart's ConfigMap can hold.
+	maxSize = 1 << 20
+	// maxExpanded bounds a file with its aliases written out. A few aliases can stand for gigabytes.
+	maxExpanded = 4 * maxSize
+)
+
+// File is a parsed file.
+type File struct {
+	// Documents holds the root of each document that is not empty. All are read, so that a "---" loses nothing.
+	Documents []*yaml.Node
+	lines     []string
+}
+
+// Read reads and parses a file. Its errors name the file.
+func Read(path string) (*File, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = file.Close() }()
+	data, err := io.ReadAll(io.LimitReader(file, maxSize+1))
+	if err != nil {
+		return nil, err
+	}
+	if len(data) > maxSize {
+		return nil, fmt.Errorf("%s is larger than 1 MiB", path)
+	}
+	parsed, err := Parse(data)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return parsed, nil
+}
+
+var lineBreak = regexp.MustCompile(`\r\n|[\r\n\x{85}\x{2028}\x{2029}]`)
+
+// Parse is Read for a file that is in memory.
+func Parse(data []byte) (*File, error) {
+	text, _, err := transform.String(unicode.BOMOverride(transform.Nop), string(data))
+	if err != nil {
+		return nil, err
+	}
+	f, budget := &File{lines: lineBreak.Split(text, -1)}, maxExpanded
+	for decoder := yaml.NewDecoder(bytes.NewReader(data)); ; {
+		var document yaml.Node
+		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
+			return f, nil
+		} else if err != nil {
+			return nil, err
+		}
+		if !spend(&document, &budget) {
+			return nil, errors.New("with its YAML aliases written out, the file is larger than 4 MiB")
+		}
+		if !IsNull(document.Content[0]) {
+			f.Documents = append(f.Documents, document.Content[0])
+		}
+	}
+}
+
+// spend takes a node's expanded size off the budget, and stops as soon as the budget is gone.
+func spend(node *yaml.Node, budget *int) bool {
+	const perNode = 16
+	*budget -= perNode + len(Resolve(node).Value)
+	return *budget >= 0 && !slices.ContainsFunc(Resolve(node).Content, func(child *yaml.Node) bool { return !spend(child, budget) })
+}
+
+// Resolve follows an alias to its anchor.
+func Resolve(node *yaml.Node) *yaml.Node { return cmp.Or(node.Alias, node) }
+
+// IsNull is true of a key that has no value.
+func IsNull(node *yaml.Node) bool { return Resolve(node).Tag == "!!null" }
+
+// Items takes a single value for a list of one.
+func Items(node *yaml.Node) (items []*yaml.Node) {
+	if Resolve(node).Kind != yaml.SequenceNode {
+		return []*yaml.Node{Resolve(node)}
+	}
+	for _, item := range Resolve(node).Content {
+		items = append(items, Resolve(item))
+	}
+	return items
+}
+
+// Pair is one key of a mapping, with its value.
+type Pair struct{ Key, Value *yaml.Node }
+
+// Pairs returns the pairs of a mapping, together with those that a merge key ("<<") brings in and that no other pair overrides.
+func Pairs(mapping *yaml.Node) (pairs []Pair) {
+	var merged []*yaml.Node
+	have := map[string]bool{}
+	for pair := range slices.Chunk(Resolve(mapping).Content, 2) {
+		if key := Resolve(pair[0]); key.Tag == "!!merge" && !slices.ContainsFunc(Items(pair[1]), func(n *yaml.Node) bool { return n.Kind != yaml.MappingNode }) {
+			merged = append(merged, Items(pair[1])...)
+		} else {
+			pairs, have[key.Value] = append(pairs, Pair{key, Resolve(pair[1])}), true
+		}
+	}
+	for _, other := range merged {
+		for _, pair := range Pairs(other) {
+			if !have[pair.Key.Value] {
+				pairs, have[pair.Key.Value] = append(pairs, pair), true
+			}
+		}
+	}
+	return pairs
+}
+
+var anchor = regexp.MustCompile(`^&\S+\s*`)
+
+// LostNegation reports whether a value starts with a "!" that is not in quotes.
+// YAML reads the start of "!has(x)" and of "! x" as a tag, and drops it from the value in silence.
+func (f *File) LostNegation(node *yaml.Node) bool {
+	if node.Line > len(f.lines) {
+		return false
+	}
+	line, column := f.lines[node.Line-1], 1
+	for offset := range line {
+		if column == node.Column {
+			written := line[offset+len(anchor.FindString(line[offset:])):]
+			return strings.HasPrefix(written, "!") && !strings.HasPrefix(written, "!!str")
+		}
+		column++
+	}
+	return false
+}

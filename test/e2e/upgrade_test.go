@@ -1,0 +1,26 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"strings"
+	"testing"
+)
+
+func TestValueThatGleanerRefusesFailsTheUpgradeAndLeavesThePod(t *testing.T) {
+	r, image := newRelease(t)
+	r.install(image, "namespaces={"+r.work+"}", "persistence.enabled=false")
+	pod := func() string {
+		return r.run("kubectl", "-n", r.home, "get", "pods", "--selector=app.kubernetes.io/name=gleaner", "--output=name")
+	}
+	before := pod()
+	upgrade := []string{"-n", r.home, "upgrade", "gleaner", "charts/gleaner", "--reuse-values", "--wait", "--set"}
+	if output, err := r.try("helm", append(upgrade, "rules[0].name=ci,rules[0].suceededTTL=1h")...); err == nil {
+		t.Fatalf("the upgrade passed: %s", output)
+	}
+	if log := r.run("kubectl", "-n", r.home, "logs", "job/gleaner-check"); !strings.Contains(log, "the nearest is rules[0].succeededTTL") || pod() != before {
+		t.Errorf("the Pod was %s and is %s; the check said: %s", before, pod(), log)
+	}
+	r.run("helm", append(upgrade, "rules[0].name=ci,rules[0].succeededTTL=1 hour")...)
+	r.uninstall()
+}
