@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/spf13/pflag"
@@ -43,6 +44,9 @@ func (f *ruleFlags) applyConfig() (err error) {
 		{Flag: "dry-run", Texts: []string{"true"}}, // guard: config-defaults-to-dry-run
 	}
 	for _, v := range slices.Concat(chartDefaults, f.file.Values, extra) {
+		if v.Flag == "dry-run" && len(v.Texts) > 0 {
+			f.fileIsDryRun, _ = strconv.ParseBool(v.Texts[0])
+		}
 		isPodsOwn := slices.ContainsFunc(podsOwn, func(prefix string) bool { return strings.HasPrefix(v.Flag, prefix) })
 		if isPodsOwn || f.flags.Lookup(v.Flag) == nil || (onCommandLine[v.Flag] && !slices.Contains(addUp, v.Flag)) {
 			continue
@@ -79,7 +83,7 @@ func (f *ruleFlags) extraArgs() (values []config.Value, err error) {
 func (f *ruleFlags) set(flags *pflag.FlagSet, v config.Value) error {
 	flag := flags.Lookup(v.Flag)
 	own, isOwn := flag.Value.(*value)
-	if len(v.Texts) > 1 && !(isOwn && own.isList) {
+	if len(v.Texts) > 1 && (!isOwn || !own.isList) {
 		return f.file.Errorf(v.Line, v.Key, "expected one value, and not a list")
 	}
 	for _, text := range v.Texts {

@@ -30,10 +30,12 @@ func TestConfigMistakeNamesItsLineAndItsCause(t *testing.T) {
 		"persistence: {enable: true}":                         "the nearest is persistence.enabled",
 		"failedTTL: 3600":                                     "line 1: failedTTL",
 		"failedTTL: 1h\nfailedTTL: 2h":                        "line 2: failedTTL: it is given twice",
+		"namespaces:":                                         "write [] for all",
+		"maxTTL: 0":                                           "maxTTL",
 		"dryRun: maybe":                                       "true or false",
 		"namespaces: ['']":                                    "namespaces",
 		"selector: !keep":                                     "in quotes",
-		"extraArgs: [--suceeded-ttl=1h]":                      "did you mean --succeeded-ttl?",
+		"extraArgs: [--succeede-ttl=1h]":                      "did you mean --succeeded-ttl?",
 		"rules: [{keep: true}]":                               "give the rule a name",
 		"rules: [{name: a}, {name: a}]":                       "an earlier rule",
 		"rules: [{name: a, match: {}}]":                       "rules[0].match: it is empty",
@@ -115,7 +117,7 @@ func TestConfigMeansWhatTheChartMakesOfIt(t *testing.T) {
 }
 
 func TestMistypedFlagGetsASuggestion(t *testing.T) {
-	if output, code := call(t, "plan", "--suceeded-ttl=1h"); code != 2 || !strings.Contains(output, "did you mean --succeeded-ttl?") {
+	if output, code := call(t, "plan", "--succeede-ttl=1h"); code != 2 || !strings.Contains(output, "did you mean --succeeded-ttl?") {
 		t.Errorf("exit %d: %s", code, output)
 	}
 }

@@ -72,7 +72,7 @@ func (f *planFlags) diff(command *cobra.Command, client *cluster.Client, log *sl
 	if err != nil {
 		return advise(err)
 	}
-	if f.old.file.IsDryRun() && !f.file.IsDryRun() {
+	if f.old.fileIsDryRun && !f.fileIsDryRun {
 		log.Warn("the new file also ends the dry run, so everything that gleaner plan shows as due would go, and not only the changes")
 	}
 	slices.SortFunc(items, report.Compare)

@@ -32,6 +32,8 @@ type ruleFlags struct {
 
 	// file is nil without --config.
 	file *config.File
+	// fileIsDryRun is what the file says, even to a command that has no --dry-run.
+	fileIsDryRun bool
 	// known is every kind that --kinds takes, and kindsFrom names the file that has added to them.
 	known     kinds.Set
 	kindsFrom string

@@ -66,6 +66,7 @@ The chart runs this command before each upgrade.`,
 		}),
 	}
 	f.register(command.Flags())
+	registerAllNamespaces(command)
 	return command
 }
 

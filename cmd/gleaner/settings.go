@@ -20,7 +20,7 @@ func registerSettings(flags *pflag.FlagSet, s *policy.Settings) {
 	flags.Var(perOutcomeValue(&s.KeepLast), "keep-last", "Keep this many of the most recently finished workloads of each group and outcome, past the TTLs of the flags and of the Namespace. succeeded=1,failed=3 gives each outcome its own number")
 	flags.Var(perOutcomeValue(&s.KeepAtMost), "keep-at-most", "Delete early the workloads beyond this many of the most recently finished of each group and outcome. It has the forms of --keep-last, and 0 means no limit")
 	flags.Var(labelKeyValue(&s.GroupBy), "group-by", "The label that names a workload's group. --keep-last groups a workload without the label by its owner, or else by its generateName")
-	flags.Var(durationValue(&s.MaxTTL, "never"), "max-ttl", "A ceiling on gleaner/ttl, on the TTLs of Namespaces, on a workload's own TTL and on --keep-last")
+	flags.Var(positiveDurationValue(&s.MaxTTL, "never"), "max-ttl", "A ceiling on gleaner/ttl, on the TTLs of Namespaces, on a workload's own TTL and on --keep-last")
 	flags.Var(durationValue(&s.Notice, "0s"), "notice", "Delete no workload until this long after announcing it, by the annotation gleaner/delete-at and an Event")
 	flags.Var(positiveDurationValue(&s.MissingServiceTTL, "never"), "missing-service-ttl", "Delete a running Indexed Job after its subdomain has had no Service for this long")
 	flags.Var(durationValue(&s.EvictedPodTTL, "never"), "evicted-pod-ttl", "How long a finished Pod of a ReplicaSet stays, as after an eviction. --kinds must hold pod")
@@ -42,7 +42,7 @@ func checkSettings(s *policy.Settings, enabled kinds.Set) error {
 	below := func(atMost, last int) bool { return atMost > 0 && atMost < last }
 	switch {
 	case below(s.KeepAtMost.Succeeded, s.KeepLast.Succeeded) || below(s.KeepAtMost.Failed, s.KeepLast.Failed):
-		return fmt.Errorf("--keep-at-most (keepAtMost) is %+v, and cannot be below --keep-last (keepLast), which is %+v", s.KeepAtMost, s.KeepLast)
+		return fmt.Errorf("--keep-at-most (keepAtMost) is %s, and cannot be below --keep-last (keepLast), which is %s", s.KeepAtMost, s.KeepLast)
 	case s.Notice > 365*duration.Day:
 		return errors.New("--notice can be at most a year; to keep workloads for ever, set their TTLs to never")
 	case s.MissingServiceTTL != duration.Never && !enabled.Has(kinds.Job):

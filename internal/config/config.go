@@ -72,11 +72,6 @@ func (f *File) Errorf(line int, key, format string, args ...any) error {
 	return fmt.Errorf("%s, line %d: %s: %w", f.Path, line, key, fmt.Errorf(format, args...))
 }
 
-// IsDryRun reports whether the file leaves dryRun on.
-func (f *File) IsDryRun() bool {
-	return !slices.ContainsFunc(f.Values, func(v Value) bool { return v.Flag == "dry-run" && slices.Contains(v.Texts, "false") })
-}
-
 // Kinds returns the built-in kinds together with the file's customKinds.
 func (f *File) Kinds() (all kinds.Set, warnings []string, err error) {
 	all, warnings, err = kinds.ReadEntries(f.parsed, f.customKinds)
@@ -123,6 +118,8 @@ func (f *File) readGroup(node *yaml.Node, prefix string, seen map[string]bool) e
 		switch flag, isValue := flagOf[key]; {
 		case err != nil:
 			return err
+		case yamlfile.IsNull(pair.Value) && key == "namespaces":
+			return f.Errorf(pair.Key.Line, key, "it has no value; write [] for all namespaces")
 		case yamlfile.IsNull(pair.Value) && !f.parsed.LostNegation(pair.Value):
 			// As in Helm, a key without a value counts as absent.
 		case !isValue:

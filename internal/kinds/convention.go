@@ -14,7 +14,7 @@ type Convention struct {
 // InstanceLabel is the managed marker of Argo CD's default tracking method, and is also a common label of other tools.
 const InstanceLabel = "app.kubernetes.io/instance"
 
-// Funnel's rules go by names as well as labels, so they are Go code, in packages object and policy.
+// Funnel has rules that go by names as well as labels, so they are Go code, in packages object and policy.
 var Funnel = &Convention{Name: "funnel"}
 
 // Conventions lists what --convention takes.

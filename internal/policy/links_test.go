@@ -28,7 +28,7 @@ func links(t *testing.T, texts ...string) func(*flags) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			c.Rules.Links = append(c.Rules.Links, rule)
+			c.Links = append(c.Links, rule)
 		}
 	}
 }
@@ -36,9 +36,9 @@ func links(t *testing.T, texts ...string) func(*flags) {
 func convention(name string) func(*flags) {
 	return func(c *flags) {
 		all := kinds.Conventions()
-		c.Rules.Conventions = all[slices.IndexFunc(all, func(c *kinds.Convention) bool { return c.Name == name }):][:1]
-		if links := c.Rules.Conventions[0].Links; links != nil {
-			c.Rules.Links = links(kinds.Builtin())
+		c.Conventions = all[slices.IndexFunc(all, func(c *kinds.Convention) bool { return c.Name == name }):][:1]
+		if links := c.Conventions[0].Links; links != nil {
+			c.Links = links(kinds.Builtin())
 		}
 	}
 }

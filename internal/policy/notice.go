@@ -36,6 +36,12 @@ type Notice struct {
 // FormatDeadline returns the value of gleaner/delete-at.
 func FormatDeadline(at time.Time) string { return at.UTC().Format(time.RFC3339) }
 
+// promisesMore reports whether the value of gleaner/delete-at is a time after deadline.
+func promisesMore(shown string, deadline time.Time) bool {
+	at, err := time.Parse(time.RFC3339, shown)
+	return err == nil && at.After(deadline)
+}
+
 // withNotice holds a workload's deletion until it has been announced for long enough. It is announced
 // that long before its deadline, so a notice delays only what was due already, or has a shorter TTL.
 func (e evaluation) withNotice(v Verdict) Verdict {
@@ -43,9 +49,9 @@ func (e evaluation) withNotice(v Verdict) Verdict {
 		return v
 	}
 	shown, isShown := e.o.Announcement()
-	from := v.DeleteAt.Add(-e.Settings.Notice)
-	if e.Settings.Notice > 0 && v.Pending() {
-		v.Notice.Period = e.Settings.Notice
+	from := v.DeleteAt.Add(-e.Notice)
+	if e.Notice > 0 && v.Pending() {
+		v.Notice.Period = e.Notice
 	}
 	switch {
 	case v.Notice.Period == 0 || e.now.Before(from):
@@ -61,6 +67,10 @@ func (e evaluation) withNotice(v Verdict) Verdict {
 		}
 		return v
 	case e.memory.NoticeSince.IsZero() || (!isShown && !e.memory.JustAnnounced): // guard: notice-given
+		v = v.NotBefore(e.now.Add(v.Notice.Period), e.now)
+		v.Notice.Write = GiveNotice
+	case !e.memory.JustAnnounced && promisesMore(shown, v.NotBefore(e.memory.NoticeSince.Add(v.Notice.Period), e.now).DeleteAt): // guard: notice-of-another-replica
+		// Another replica, with a store of its own, has led meanwhile and has announced a later deadline.
 		v = v.NotBefore(e.now.Add(v.Notice.Period), e.now)
 		v.Notice.Write = GiveNotice
 	default:

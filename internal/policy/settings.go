@@ -27,6 +27,11 @@ type Settings struct {
 // PerOutcome is a number of workloads for each outcome. Zero turns the setting off.
 type PerOutcome struct{ Succeeded, Failed int }
 
+// String gives the form that --keep-last takes.
+func (n PerOutcome) String() string {
+	return fmt.Sprintf("succeeded=%d,failed=%d", n.Succeeded, n.Failed)
+}
+
 // Of returns the number for a finished workload.
 func (n PerOutcome) Of(finish *object.Finish) int {
 	if finish.Failed {

@@ -120,6 +120,7 @@ func TestNotice(t *testing.T) {
 		"over":                        {announced(due(), now), ago(notice), "delete 0s", policy.NoAnnouncement},
 		"the annotation was lost":     {due(), ago(notice), "wait 1h0m0s", policy.GiveNotice},
 		"the store was lost":          {announced(due(), ago(day)), time.Time{}, "wait 1h0m0s", policy.GiveNotice},
+		"a later deadline is shown":   {announced(due(), now.Add(time.Minute)), ago(notice), "wait 1h0m0s", policy.GiveNotice},
 		"the annotation was altered":  {announced(due(), ago(day)), ago(notice / 2), "wait 30m0s", policy.CorrectDeadline},
 		"the deadline has moved away": {announced(ttl(due(), "2d"), now), ago(notice), "wait 24h0m0s", policy.WithdrawNotice},
 		"an orphan gets none":         {f.Service("x"), time.Time{}, "wait 30m0s", policy.NoAnnouncement},

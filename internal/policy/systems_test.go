@@ -99,7 +99,7 @@ func TestKubeflowService(t *testing.T) {
 	})
 }
 
-func funnel(c *flags) { c.Rules.Conventions = []*kinds.Convention{kinds.Funnel} }
+func funnel(c *flags) { c.Conventions = []*kinds.Convention{kinds.Funnel} }
 
 func TestCompanions(t *testing.T) {
 	volume := func() *corev1.PersistentVolume { return f.Of("j", f.Volume("v", "batch", "x")) }

@@ -92,9 +92,9 @@ func (e evaluation) afterDefaultTTL(outcome outcome) Verdict {
 	case amongLast:
 		return e.after(usual)
 	}
-	if early := e.atLeastMinTTL(lifetime{overLimitTTL, OverLimit, "its TTL beyond that limit"}); early.ttl < usual.ttl && e.isOverLimit(outcome) {
+	if early := e.atLeastMinTTL(lifetime{overLimitTTL, OverLimit, "the TTL of the older ones"}); early.ttl < usual.ttl && e.isOverLimit(outcome) {
 		newer = e.KeepAtMost.Of(e.o.Finish)
-		outcome.state += fmt.Sprintf(" before the last %d of the group %.100q, which are all that %s allows", newer, group, e.source("keep-at-most"))
+		outcome.state += fmt.Sprintf(", %s allows only the last %d of the group %.100q", e.source("keep-at-most"), newer, group)
 		usual = early
 	}
 	v := e.expire(usual.reason, e.o.Finish.At, usual.ttl, outcome.state, usual.source)

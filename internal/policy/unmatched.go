@@ -88,7 +88,7 @@ func (s *survey) ofTopLevel() []string {
 func (s *survey) ofRules() (warnings []string) {
 	for i, rule := range s.Named {
 		name := fmt.Sprintf("the rule %q", rule.Rule)
-		warnings = append(warnings, s.unmatchedGlobs(rule.Match.Namespaces, name)...)
+		warnings = append(warnings, s.unmatchedGlobs(rule.Namespaces, name)...)
 		if rule.NamespaceSelector != nil && !slices.ContainsFunc(s.namespaces, func(n *object.Object) bool { return n.SelectedBy().Has(i) }) {
 			warnings = append(warnings, fmt.Sprintf("the namespaceSelector %q of %s matches no namespace", rule.NamespaceSelector, name))
 		}

@@ -73,7 +73,7 @@ func (c *checks) newerPeers(ctx context.Context) error {
 			return err
 		}
 		if live := listed.Get(peer.Key); live == nil || live.ResourceVersion != peer.ResourceVersion {
-			return fmt.Errorf("%w: --keep-last counts %s, which has changed", ErrStaleCache, peer.Name)
+			return fmt.Errorf("%w: %s, a newer workload of its group, has changed", ErrStaleCache, peer.Name)
 		}
 	}
 	return nil

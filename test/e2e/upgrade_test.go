@@ -15,7 +15,7 @@ func TestValueThatGleanerRefusesFailsTheUpgradeAndLeavesThePod(t *testing.T) {
 	}
 	before := pod()
 	upgrade := []string{"-n", r.home, "upgrade", "gleaner", "charts/gleaner", "--reuse-values", "--wait", "--set"}
-	if output, err := r.try("helm", append(upgrade, "rules[0].name=ci,rules[0].suceededTTL=1h")...); err == nil {
+	if output, err := r.try("helm", append(upgrade, "rules[0].name=ci,rules[0].succeedeTTL=1h")...); err == nil {
 		t.Fatalf("the upgrade passed: %s", output)
 	}
 	if log := r.run("kubectl", "-n", r.home, "logs", "job/gleaner-check"); !strings.Contains(log, "the nearest is rules[0].succeededTTL") || pod() != before {

@@ -56,6 +56,7 @@ var guards = map[string][]test{
 	"over-limit-shortens-only-settings": {rules},
 	"max-ttl-exemptions":                {rules},
 	"notice-given":                      {rules},
+	"notice-of-another-replica":         {rules},
 	"notice-period":                     {rules},
 	"regroup":                           {cluster("RelabelledNamespace")},
 	"notice-ends-with-verdict":          {cluster("NoticeStartsAgain")},

@@ -43,9 +43,9 @@
 
 {{/* Checks the durations in a group of values. Takes a list of the group's prefix and the group. */}}
 {{- define "gleaner.checkDurations" -}}
-{{- $mayBeZero := list "succeededTTL" "failedTTL" "evictedPodTTL" "maxTTL" "notice" -}}
+{{- $mayBeZero := list "succeededTTL" "failedTTL" "evictedPodTTL" "notice" -}}
 {{- $term := `([0-9]+\.?[0-9]*|\.[0-9]+)\s*(m|(?i:[nuµμm]?s|[hdw]|sec(ond)?s?|min(ute)?s?|h(ou)?rs?|days?|w(ee)?ks?))\s*` -}}
-{{- range $key := concat $mayBeZero (list "orphanGrace" "missingServiceTTL" "stuckTTL" "historyRetention" "leaseDuration" "renewDeadline" "retryPeriod") -}}
+{{- range $key := concat $mayBeZero (list "orphanGrace" "maxTTL" "missingServiceTTL" "stuckTTL" "historyRetention" "leaseDuration" "renewDeadline" "retryPeriod") -}}
 {{- if hasKey (last $) $key -}}
 {{- $text := include "gleaner.text" (get (last $) $key) | trim -}}
 {{- $name := print (first $) $key -}}
