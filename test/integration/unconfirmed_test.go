@@ -59,5 +59,8 @@ func TestLostReplyIsSettledWithTheBudgetSpent(t *testing.T) {
 	g := env.launch("--once", "--workers=1", "--delete-budget=1")
 	g.awaitExit(0)
 	env.assertContains(g.Output(), "Deleted 1 (job 1), 0 failed", "--delete-budget is spent, with 1 left")
-	env.assertStay(jobs[1])
+	// Both Jobs are due at the start, so either may be the first.
+	if (env.get(jobs[0]) == nil) == (env.get(jobs[1]) == nil) {
+		t.Error("the budget allows exactly one of the two Jobs to go")
+	}
 }
