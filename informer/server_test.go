@@ -140,6 +140,8 @@ func (s *server) watch(r *http.Request, w *io.PipeWriter, generation, cuts int) 
 	if !listing {
 		sent, _ = strconv.Atoi(r.URL.Query().Get("resourceVersion"))
 	}
+	timeout, err := time.ParseDuration(r.URL.Query().Get("timeoutSeconds") + "s")
+	hasTimeout, began := err == nil, time.Now()
 	for lastBookmark := time.Now(); r.Context().Err() == nil; time.Sleep(250 * time.Millisecond) {
 		var events []document
 		s.mu.Lock()
@@ -154,7 +156,8 @@ func (s *server) watch(r *http.Request, w *io.PipeWriter, generation, cuts int) 
 		}
 		listing = false
 		s.mu.Unlock()
-		if cut {
+		// An API server ends a watch after the time that the client asked for, which the reflector picks at random.
+		if cut || (hasTimeout && !stalled && time.Since(began) >= timeout) {
 			return
 		}
 		for _, event := range events {
