@@ -36,7 +36,7 @@ bench: build ## Measure speed and memory against baselines; about 20 minutes, on
 	@go build -o bin/bench ./test/bench
 	bin/bench $(BENCH_FLAGS)
 
-guards: ## Take each safety guard out, and check that a test fails; about 30 minutes
+guards: ## Take each safety guard out, and check that a test fails; about 45 minutes
 	@$(CONTROL_PLANE) >/dev/null
 	go run ./test/guards '$(GUARD)'
 
@@ -52,7 +52,7 @@ image: ## Build IMAGE=NAME:TAG into dist/image.tar, for this machine's architect
 	@chmod 755 bin/image/gleaner && mkdir -p dist
 	tools/image "$(IMAGE)" bin/image dist/image.tar
 
-e2e: ## Install the chart on the cluster named by E2E_KUBECONFIG and E2E_CONTEXT; see docs/contributing.md
+e2e: build ## Install the chart on the cluster named by E2E_KUBECONFIG and E2E_CONTEXT; see docs/contributing.md
 	E2E_KUBECONFIG="$(abspath $(E2E_KUBECONFIG))" E2E_CONTEXT="$(E2E_CONTEXT)" IMAGE="$(IMAGE)" JOB_IMAGE="$(JOB_IMAGE)" \
 		go test -tags e2e -count=1 -parallel 3 -timeout 20m -v ./test/e2e
 

@@ -55,6 +55,9 @@ func (o Options) queries(kind *kinds.Kind) []cluster.Query {
 	if kind.Watched == kinds.LabelledObjects {
 		selectors = o.Client.Reader.CompanionSelectors(kind)
 	}
+	if kind.Watched == kinds.KeptObjects {
+		selectors = []string{object.KeepMark}
+	}
 	features := o.Client.Reader.Features
 	if features.Selection(kind) == kinds.FinishedPods {
 		fields = finishedPods

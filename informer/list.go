@@ -21,6 +21,10 @@ func List(ctx context.Context, options Options, visit func(*object.Object)) erro
 			continue
 		}
 		listed, err := listResource(ctx, options, versions, visit)
+		if versions[0].StandsFor != nil && apierrors.IsForbidden(err) {
+			options.Log.Warn("not allowed to list a kind that workloads may own, so its objects and their keep marks are left out", "resource", versions[0].Qualified())
+			continue
+		}
 		if err != nil {
 			return err
 		}
@@ -46,6 +50,8 @@ func listResource(ctx context.Context, options Options, versions kinds.Set, visi
 		return nil, fmt.Errorf("%w, and %w", err, discoveryErr)
 	case len(usable) > 0:
 		return usable[0], listKind(ctx, options, usable[0], visit)
+	case kind.StandsFor != nil:
+		// Nobody asked for this kind, so that it is missing is no news.
 	case len(served) > 0:
 		options.Log.Warn("skipping a kind whose CRD does not serve the version that gleaner reads", "kind", kind.Name, "apiVersion", kind.APIVersion(), "served", served)
 	default:

@@ -13,6 +13,8 @@ type Deletion struct {
 	At              time.Time `cbor:"21,keyasint"`
 	// Manifest is the object as JSON. It is set only for the kinds that can be restored.
 	Manifest []byte `cbor:"22,keyasint,omitempty"`
+	// Along are the objects that Kubernetes deletes with this one. Only an intent has them. In the history they are entries of their own.
+	Along []Deletion `cbor:"25,keyasint,omitempty" json:",omitempty"`
 }
 
 // Begin stages the intent to delete an object, and charges one delete to the budget.
@@ -34,13 +36,20 @@ func (s *Store) Abandon(d Deletion) {
 
 // Complete stages the move of an intent to the history.
 func (s *Store) Complete(d Deletion) {
-	d.ResourceVersion = ""
-	value, key := encode(d.stored()), append(timeKey(d.At), d.UID...)
+	entries := append([]Deletion{d}, d.Along...)
+	values := make([][]byte, len(entries))
+	for i, entry := range entries {
+		entry.At, entry.ResourceVersion, entry.Along = d.At, "", nil
+		values[i] = encode(entry.stored())
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.stage(intentBucket, d.key(), nil)
-	s.stage(historyPrefix+d.Kind, string(key), value)
-	s.stage(latestPrefix+d.Kind, d.latestKey(), encode(key))
+	for i, entry := range entries {
+		key := append(timeKey(d.At), entry.UID...)
+		s.stage(historyPrefix+entry.Kind, string(key), values[i])
+		s.stage(latestPrefix+entry.Kind, entry.latestKey(), encode(key))
+	}
 }
 
 // Intents yields the unconfirmed DELETEs on disk: those whose outcome is not yet known.

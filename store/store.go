@@ -146,7 +146,8 @@ func (s *Store) commit(batch map[bucketKey][]byte) (size int64, err error) {
 			return 0, err
 		}
 	}
-	if err := s.restoreIfRemoved(); err != nil { // guard: store-removed
+	err = s.restoreIfRemoved() // guard: store-removed
+	if err != nil {
 		return 0, err
 	}
 	historyBytes := maps.Clone(s.historyBytes)

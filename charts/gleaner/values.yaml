@@ -186,6 +186,13 @@ dashboards:
   # Annotations for the dashboard ConfigMaps, such as the one that tells the sidecar which folder to use.
   annotations: {}
 
+releaseAccess:
+  # `--release-port`: the port on the Pod's loopback at which the leader answers the commands that have `--release`. Only
+  # a port-forward, or another container of the Pod, reaches it. 0 turns it off.
+  port: 9477 # @range 0 65535
+  # Create the Role `FULLNAME-reader`, which allows `--release`. Whoever you bind it to can port-forward to every Pod in
+  # the release's namespace, and can read every tenant's stored manifests.
+  createRole: false
 rbac:
   # Create the RBAC roles and bindings that gleaner needs.
   create: true

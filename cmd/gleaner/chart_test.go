@@ -28,7 +28,7 @@ func TestEveryFlagHasAValue(t *testing.T) {
 	}
 	run.Flags().VisitAll(func(flag *pflag.Flag) {
 		// A Deployment cannot run once; the chart refuses the flag.
-		if !flag.Changed && flag.Name != "once" && flag.Name != "all-namespaces" {
+		if !flag.Changed && !slices.Contains([]string{"once", "all-namespaces", "as", "as-group"}, flag.Name) {
 			t.Errorf("no value of the chart sets --%s", flag.Name)
 		}
 	})
@@ -38,7 +38,7 @@ func TestChartDefaultsAreTheFlagsDefaults(t *testing.T) {
 	// These are the only flags for which the chart, on purpose, passes something other than the flag's default.
 	onPurpose := map[string]string{
 		"dry-run": "true", "store": "/var/lib/gleaner/gleaner/gleaner.db",
-		"leader-elect": "true", "leader-elect-resource-name": "gleaner", "leader-elect-resource-namespace": "ops",
+		"release-port": "9477", "leader-elect": "true", "leader-elect-resource-name": "gleaner", "leader-elect-resource-namespace": "ops",
 	}
 	run, _, _ := newRoot().Find([]string{"run"})
 	for _, arg := range chart.Render(t, "").Args(t)[1:] {

@@ -17,7 +17,7 @@ var (
 	// addUp are the flags whose values add to the file's. Replacing those could bring into scope what the file protects.
 	addUp = []string{"exclude-namespace", "managed-marker"}
 	// podsOwn are the starts of the flags that describe the release's Pod, and mean nothing outside it.
-	podsOwn = []string{"store", "listen", "kubeconfig", "context", "leader-elect", "kind-file", "config"}
+	podsOwn = []string{"store", "listen", "kubeconfig", "context", "leader-elect", "kind-file", "config", "release-port", "as"}
 )
 
 // applyConfig reads --config, and sets each flag that the file has a value for and the command line does not.

@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/pflag"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
 	"gleaner/internal/cluster"
 	"gleaner/internal/object"
@@ -15,23 +16,30 @@ import (
 // connectionFlags find the cluster as kubectl does.
 type connectionFlags struct {
 	kubeconfig, context string
+	user                clientcmdapi.AuthInfo
 }
 
 func (f *connectionFlags) register(flags *pflag.FlagSet) {
 	flags.StringVar(&f.kubeconfig, "kubeconfig", "", "The kubeconfig `file`. The default is $KUBECONFIG, then ~/.kube/config, then the Pod's ServiceAccount")
 	flags.StringVar(&f.context, "context", "", "The `name` of the kubeconfig's context, in place of its current one")
+	flags.StringVar(&f.user.Impersonate, "as", "", "The `user` to impersonate, as in kubectl")
+	flags.StringArrayVar(&f.user.ImpersonateGroups, "as-group", nil, "A `group` to impersonate. It can be repeated")
 }
 
 func (f *connectionFlags) loader() clientcmd.ClientConfig {
 	rules := clientcmd.NewDefaultClientConfigLoadingRules()
 	rules.ExplicitPath = f.kubeconfig
-	return clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{CurrentContext: f.context})
+	return clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{CurrentContext: f.context, AuthInfo: f.user})
 }
 
 func (f *connectionFlags) connect(reader *object.Reader) (*rest.Config, *cluster.Client, error) {
 	config, err := f.loader().ClientConfig()
 	if err != nil {
 		return nil, nil, kubeconfigError(err)
+	}
+	if f.user.Impersonate != "" {
+		// The loader leaves this out of a Pod's own configuration.
+		config.Impersonate = rest.ImpersonationConfig{UserName: f.user.Impersonate, Groups: f.user.ImpersonateGroups}
 	}
 	config.UserAgent = "gleaner/" + currentVersion()
 	client, err := cluster.New(config, reader)

@@ -23,20 +23,20 @@ type explainFlags struct {
 }
 
 func newExplainCommand(connection *connectionFlags) *cobra.Command {
-	f := &explainFlags{target: target{connection: connection}}
+	f := &explainFlags{target: target{sourceFlags: sourceFlags{connection: connection}}}
 	command := &cobra.Command{
 		Use:   "explain KIND/NAME",
 		Short: "Say what happens to one object and why, or where it went",
 		Long: `Give the verdict on one object, the facts behind it and what would change it. For an
 object that is gone, say whether gleaner deleted it.
 
-If a running daemon holds --store, that daemon answers, by its own flags and about its
+With --release, or if a running daemon holds --store, that daemon answers, by its own flags and about its
 own cluster. Otherwise this command reads the cluster, and applies the flags given here.`,
 		Example: `  gleaner explain job/train -n batch
-  kubectl -n gleaner exec deploy/gleaner -- gleaner explain svc/train -n batch`,
+  gleaner explain svc/train -n batch --release gleaner/gleaner`,
 		RunE: runE(f.check, f.explain),
 	}
-	f.store.register(command.Flags())
+	f.target.register(command.Flags())
 	f.register(command.Flags())
 	command.Flags().VarP(choiceValue(&f.output, "text", "text", "json", "yaml"), "output", "o", "The output format")
 	command.Flag("namespace").Usage = "The object's namespace. The default is the kubeconfig context's"
@@ -52,12 +52,15 @@ func (f *explainFlags) check(_ *cobra.Command, args []string) error {
 
 func (f *explainFlags) explain(command *cobra.Command) error {
 	response, err := f.query(command, admin.Verdict, f.known)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if err != nil && (f.release.isSet() || !errors.Is(err, fs.ErrNotExist)) {
 		return err
 	}
 	basis := "the running daemon, with its flags"
+	if f.release.isSet() {
+		basis = "the release " + f.release.name.String() + ", with its settings"
+	}
 	if response.Explanation == nil {
-		basis = "the flags of this command, since no daemon holds " + f.store.path
+		basis = "the flags of this command, since no daemon holds " + f.store.path + "; an installed gleaner may decide otherwise, so ask it with --release"
 		response.Explanation, err = f.explainWithoutDaemon(command, response)
 		if err != nil && response.Deleted == nil {
 			return err
@@ -67,7 +70,7 @@ func (f *explainFlags) explain(command *cobra.Command) error {
 		}
 	} else {
 		command.Flags().Visit(func(flag *pflag.Flag) {
-			if !strings.Contains(" store namespace output kubeconfig context ", " "+flag.Name+" ") {
+			if !strings.Contains(" store release namespace output kubeconfig context as as-group ", " "+flag.Name+" ") {
 				basis += ", not your --" + flag.Name
 			}
 		})

@@ -8,8 +8,10 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"path/filepath"
 	"runtime"
 	"runtime/debug"
+	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -40,6 +42,9 @@ type usage struct{ error }
 // execute returns the exit code: 1 if the work failed, 2 if the command line is wrong.
 func execute(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	root := newRoot()
+	if strings.TrimSuffix(filepath.Base(os.Args[0]), ".exe") == "kubectl-gleaner" {
+		nameAsPlugin(root)
+	}
 	root.SetArgs(args)
 	root.SetOut(stdout)
 	root.SetErr(stderr)
@@ -79,7 +84,8 @@ func newRoot() *cobra.Command {
 		Short: "Remove what batch work leaves behind in a Kubernetes cluster",
 		Long: `gleaner removes finished Jobs, the headless Services of Jobs that are gone, and
 EndpointSlices without a Service. Where a fact is missing or stale, the object stays.
-It never deletes an object that is annotated or labelled gleaner/keep=true.`,
+It never deletes an object that is annotated or labelled gleaner/keep=true. Kubernetes still
+deletes such an object with its owner; gleaner explain says whether the mark keeps that owner too.`,
 		Example: `  gleaner plan            # count what would go; changes nothing
   gleaner run --dry-run   # run, and log each deletion without making it
   gleaner run -n batch    # delete, in one namespace
@@ -92,7 +98,8 @@ It never deletes an object that is annotated or labelled gleaner/keep=true.`,
 	connection := &connectionFlags{}
 	connection.register(root.PersistentFlags())
 	root.AddCommand(newRunCommand(connection), newPlanCommand(connection), newCheckCommand(),
-		newExplainCommand(connection), newPendingCommand(connection), newHistoryCommand(connection), newRestoreCommand(connection))
+		newExplainCommand(connection), newPendingCommand(connection), newHistoryCommand(connection), newRestoreCommand(connection),
+		newStatusCommand(connection), newPauseCommand(connection, true), newPauseCommand(connection, false))
 	root.AddCommand(&cobra.Command{
 		Use:   "version",
 		Short: "Print gleaner's version",
@@ -106,6 +113,14 @@ It never deletes an object that is annotated or labelled gleaner/keep=true.`,
 		completeFlags(command)
 	}
 	return root
+}
+
+// nameAsPlugin has the help say kubectl gleaner.
+func nameAsPlugin(root *cobra.Command) {
+	root.Annotations = map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl gleaner"}
+	for _, command := range append(root.Commands(), root) {
+		command.Example = strings.ReplaceAll(command.Example, "  gleaner ", "  kubectl gleaner ")
+	}
 }
 
 func currentVersion() string {

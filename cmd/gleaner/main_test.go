@@ -127,3 +127,27 @@ func TestGeneratedFlags(t *testing.T) {
 	}
 	golden.Section(t, "docs/flags.md", "flags", text)
 }
+
+func TestPluginsHelpSaysKubectl(t *testing.T) {
+	var out strings.Builder
+	root := newRoot()
+	nameAsPlugin(root)
+	root.SetOut(&out)
+	root.SetArgs([]string{"pause", "--help"})
+	if err := root.Execute(); err != nil || strings.Count(out.String(), "kubectl gleaner pause") != 2 {
+		t.Errorf("%v: %s", err, out.String())
+	}
+}
+
+func TestReleaseIsNotMixedWithLocalSettings(t *testing.T) {
+	for want, args := range map[string][]string{
+		"NAMESPACE/NAME":   {"status", "--release=gleaner"},
+		"name the Helm":    {"pause"},
+		"but not both":     {"history", "--release=a/b", "--store=x"},
+		"its own settings": {"plan", "--release=a/b", "--succeeded-ttl=1h"},
+	} {
+		if output, code := call(t, args...); code != 2 || !strings.Contains(output, want) {
+			t.Errorf("%v: exit %d: %s", args, code, output)
+		}
+	}
+}

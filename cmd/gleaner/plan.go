@@ -1,26 +1,31 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"log/slog"
+	"math"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"gleaner/internal/admin"
 	"gleaner/internal/cluster"
-	"gleaner/internal/object"
 	"gleaner/internal/plan"
-	"gleaner/internal/policy"
 	"gleaner/internal/report"
 )
 
 type planFlags struct {
 	ruleFlags
-	output string
-	all    bool
+	release        releaseFlag
+	output, action string
+	all            bool
 	// oldConfig is the file of --diff, and old holds what it says.
 	oldConfig string
 	old       *ruleFlags
@@ -34,17 +39,20 @@ func newPlanCommand(connection *connectionFlags) *cobra.Command {
 		Long: `Show what a daemon started now with the same flags would do, and why. It only reads.
 
 An object's action is delete if it is due, wait if its TTL or grace period is still
-running, and keep otherwise. An orphan's grace period starts when a daemon first sees the
-orphan, so in a plan every orphan waits.`,
+running, follow if it will go after its parent or owner, and keep otherwise. An orphan's grace period starts when a daemon first sees the
+orphan, so without --release every orphan waits.`,
 		Example: `  gleaner plan
   gleaner plan -n batch --succeeded-ttl 6h -o wide
   gleaner plan -o json --all
+  gleaner plan --release gleaner/gleaner --action delete -o csv
   gleaner plan --config new.yaml --diff old.yaml`,
 		Args: cobra.NoArgs,
 		RunE: runE(f.check, func(command *cobra.Command) error { return f.plan(command, connection) }),
 	}
 	f.register(command.Flags())
-	command.Flags().VarP(choiceValue(&f.output, "table", "table", "wide", "json", "yaml"), "output", "o", "The output format. table counts the objects, and the other formats list them")
+	command.Flags().VarP(choiceValue(&f.output, "table", "table", "wide", "json", "yaml", "name", "csv"), "output", "o", "The output format. table counts the objects, and the other formats list them. name lists only what is due, unless --action or --all is given")
+	command.Flags().Var(choiceValue(&f.action, "any", "any", "delete", "wait", report.Follow, "keep"), "action", "Show only the objects with this action")
+	f.release.register(command.Flags())
 	command.Flags().BoolVar(&f.all, "all", false, "List the kept objects too")
 	command.Flags().StringVar(&f.oldConfig, "diff", "", "List only what would go earlier, later or newly than under this older config `file`. The other flags apply to both files")
 	registerAllNamespaces(command)
@@ -52,7 +60,21 @@ orphan, so in a plan every orphan waits.`,
 }
 
 func (f *planFlags) check(command *cobra.Command, _ []string) (err error) {
+	if f.action == "any" {
+		f.action = ""
+	}
+	if f.release.isSet() {
+		command.Flags().Visit(func(flag *pflag.Flag) {
+			if !strings.Contains(" release namespace all-namespaces output all action kubeconfig context as as-group ", " "+flag.Name+" ") {
+				err = fmt.Errorf("a release answers by its own settings, so --%s cannot be used with --release", flag.Name)
+			}
+		})
+		return err
+	}
 	if f.oldConfig != "" {
+		if f.action != "" || f.output == "name" || f.output == "csv" {
+			return errors.New("--diff takes no --action, and writes a table, json or yaml")
+		}
 		if f.configPath == "" {
 			return errors.New("--diff compares two files, so name the new one with --config")
 		}
@@ -77,10 +99,8 @@ func (f *planFlags) diff(command *cobra.Command, client *cluster.Client, log *sl
 	}
 	slices.SortFunc(items, report.Compare)
 	switch out := command.OutOrStdout(); f.output {
-	case "json":
-		return report.JSON(out, slices.Values(items))
-	case "yaml":
-		return report.YAML(out, slices.Values(items))
+	case "json", "yaml":
+		return report.Document{Items: slices.Values(items)}.Write(out, f.output)
 	case "wide":
 		return report.Diff(out, items, len(items))
 	default:
@@ -89,7 +109,10 @@ func (f *planFlags) diff(command *cobra.Command, client *cluster.Client, log *sl
 }
 
 func (f *planFlags) plan(command *cobra.Command, connection *connectionFlags) error {
-	ctx, out := command.Context(), command.OutOrStdout()
+	ctx, out, output := command.Context(), command.OutOrStdout(), f.newOutput()
+	if f.release.isSet() {
+		return f.planOfRelease(command, connection, output)
+	}
 	_, client, err := connection.connect(&f.reader)
 	if err != nil {
 		return err
@@ -103,36 +126,35 @@ func (f *planFlags) plan(command *cobra.Command, connection *connectionFlags) er
 	if err != nil {
 		return advise(err)
 	}
-	totals := report.Plan{Rate: f.rate, Budget: f.budget}
-	var items []report.Item
-	err = snapshot.Verdicts(ctx, time.Now(), func(o *object.Object, v policy.Verdict) {
-		item := report.NewItem(o, v)
-		totals.Add(item)
-		if f.output != "table" && (f.all || v.Pending()) {
-			items = append(items, item)
-		}
-	})
-	if err != nil {
+	if err := snapshot.Walker(time.Now()).Walk(ctx, output.add); err != nil {
 		return advise(err)
 	}
-	slices.SortFunc(items, report.Compare)
-	switch f.output {
-	case "json":
-		return report.JSON(out, slices.Values(items))
-	case "yaml":
-		return report.YAML(out, slices.Values(items))
-	case "wide":
-		err = report.Table(out, slices.Values(items), report.Columns{Message: true})
-	default:
-		err = totals.Counts(out)
+	if err := output.write(command); err != nil || !output.isTable() {
+		return err
 	}
-	if err == nil {
-		_, err = fmt.Fprintf(out, "\n%s\n", totals.Summary())
-	}
-	if err == nil {
-		err = report.OtherKinds(out, snapshot.OtherKinds(ctx, f.known))
+	err = report.OtherKinds(out, snapshot.OtherKinds(ctx, f.known))
+	if err == nil && f.configPath == "" {
+		_, err = fmt.Fprintln(out, "\nThis plan follows this command's flags. To see what an installed gleaner will do, add --release NAMESPACE/NAME.")
 	}
 	return err
+}
+
+func (f *planFlags) planOfRelease(command *cobra.Command, connection *connectionFlags, output *planOutput) error {
+	err := f.release.query(command.Context(), connection, admin.Request{Topic: admin.Plan, Namespaces: f.rules.Namespaces}, func(r admin.Response) bool {
+		if r.Status != nil {
+			warnOfStatus(command, r.Status)
+			output.counts.Rate, output.counts.Budget = cmp.Or(r.Status.Rate, math.Inf(1)), cmp.Or(r.Status.Budget, math.Inf(1))
+		}
+		_, _ = io.WriteString(report.Escaped(command.ErrOrStderr()), r.Warning)
+		if r.Entry != nil {
+			output.add(*r.Entry)
+		}
+		return true
+	})
+	if err != nil {
+		return err
+	}
+	return output.write(command)
 }
 
 // warningLog is the log of a command that is not the daemon.

@@ -8,11 +8,12 @@ import (
 
 	"gleaner/internal/admin"
 	"gleaner/internal/kinds"
+	"gleaner/internal/policy"
 	"gleaner/internal/report"
 )
 
 func newRestoreCommand(connection *connectionFlags) *cobra.Command {
-	t := target{connection: connection}
+	t := target{sourceFlags: sourceFlags{connection: connection}}
 	var format string
 	var namespaces []string
 	command := &cobra.Command{
@@ -20,12 +21,12 @@ func newRestoreCommand(connection *connectionFlags) *cobra.Command {
 		Short: "Print a deleted object for kubectl apply",
 		Long: `Print a Service, or a companion other than a Secret or a claim, that gleaner deleted, as a
 manifest that kubectl apply takes. The manifest has the annotation gleaner/keep, so that the object is not deleted again.` + queryHelp,
-		Example: "  gleaner restore service/train -n batch | kubectl apply -f -",
+		Example: "  gleaner restore service/train -n batch --release gleaner/gleaner | kubectl apply -f -",
 		RunE: runE(
 			func(_ *cobra.Command, args []string) error { return t.check(args, namespaces) },
 			func(command *cobra.Command) error { return t.restore(command, format) }),
 	}
-	t.store.register(command.Flags())
+	t.register(command.Flags())
 	command.Flags().VarP(namespacesValue(&namespaces), "namespace", "n", "The deleted object's namespace. The default is the kubeconfig context's")
 	command.Flags().VarP(choiceValue(&format, "yaml", "yaml", "json"), "output", "o", "The output format")
 	return command
@@ -46,6 +47,8 @@ func (t *target) restore(command *cobra.Command, format string) error {
 		return refuse(kinds.Job)
 	case response.Deleted == nil:
 		return fmt.Errorf("gleaner has no record of deleting %s since %s", t, response.HistorySince.UTC().Format(time.RFC3339))
+	case response.Deleted.Manifest == nil && response.Deleted.Reason == string(policy.WithOwner):
+		return fmt.Errorf("cannot restore %s: Kubernetes deleted it with its owner, and gleaner has no manifest of it", t)
 	case response.Deleted.Manifest == nil:
 		return fmt.Errorf("cannot restore %s: the version of gleaner that deleted it stored no manifest", t)
 	}

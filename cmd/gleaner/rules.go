@@ -161,6 +161,7 @@ func (f *ruleFlags) check() error {
 			return err
 		}
 	}
+	f.rules.Dependents = f.rules.Kinds.Dependents()
 	f.rules.Configure(&f.reader)
 	f.rules.ByNamespaceLabels, f.rules.NamedNamespaces = f.reader.NamespaceSelector != nil, f.rules.Namespaces
 	// An excluded namespace need not be watched, and gleaner may have no rights in it.

@@ -79,6 +79,7 @@ func (f *runFlags) register(flags *pflag.FlagSet) {
 	flags.Var(positiveDurationValue(&f.config.HistoryRetention, "7d"), "history-retention", "How long deletions stay in the history, up to 32 MiB for each kind")
 	flags.Var(choiceValue(&f.events, "warnings", "warnings", "all", "none"), "events", "Which Kubernetes Events to write: warnings about what an object's author must fix, also one for each deletion, or none")
 	flags.Var(newValue("address", ":8080", f.listen), "listen", "The address for /metrics, /healthz and /readyz. An empty address serves nothing, and is the default with --once")
+	flags.Var(countValue(&f.config.ReleasePort, "0", 0, 65535), "release-port", "The port on 127.0.0.1 at which the leader answers the commands that have --release. It asks for no credentials, so set it only in a Pod. 0 opens none")
 	f.election.register(flags)
 	flags.Var(choiceValue(&f.logFormat, "text", "text", "json"), "log-format", "The format of the log, which goes to standard error")
 	flags.Var(choiceValue(&f.logLevel, "info", "debug", "info", "warn", "error"), "log-level", "The lowest level that is logged")

@@ -12,8 +12,7 @@ import (
 
 // target is the KIND/NAME and -n of explain and restore.
 type target struct {
-	connection            *connectionFlags
-	store                 storeFlag
+	sourceFlags
 	kind, name, namespace string
 }
 
@@ -40,14 +39,14 @@ func (t *target) check(args, namespaces []string) error {
 	default:
 		return errors.New("--namespace must name one namespace here")
 	}
-	return t.store.check()
+	return t.sourceFlags.check()
 }
 
 func (t *target) String() string { return t.kind + "/" + t.name + " -n " + t.namespace }
 
 func (t *target) query(command *cobra.Command, topic admin.Topic, known kinds.Set) (response admin.Response, err error) {
 	request := admin.Request{Topic: topic, Kinds: []string{t.kind}, Namespaces: []string{t.namespace}, Name: t.name}
-	_, err = admin.Query(command.Context(), t.store.file(command, t.connection), known, request, func(r admin.Response) bool {
+	_, err = t.ask(command, known, request, func(r admin.Response) bool {
 		response = r
 		return true
 	})

@@ -4,9 +4,9 @@ package admin
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"iter"
+	"log/slog"
 	"slices"
 	"time"
 
@@ -27,6 +27,9 @@ const (
 	Object Topic = "object"
 	// Verdict is Object together with the daemon's verdict, if a daemon answers.
 	Verdict Topic = "verdict"
+	// Only a daemon answers these two.
+	Plan   Topic = "plan"
+	Status Topic = "status"
 )
 
 // Request holds kinds as they were typed, because only the daemon knows the kinds of its --kind-file.
@@ -40,9 +43,15 @@ type Request struct {
 	Name string
 }
 
-// Response is one line of a reply. A list has one Response with a Row for each object. A request about one object has a single Response, without a Row.
+// Response is one line of a reply. A list has one Response with a Row or an Entry for each object. A request about one object has a single Response.
+// A daemon starts its reply to Pending and Plan with its Status, and ends that to Pending with an Entry for each follower.
 type Response struct {
-	Row *store.Deletion `json:",omitempty"`
+	Row    *store.Deletion `json:",omitempty"`
+	Entry  *report.Entry   `json:",omitempty"`
+	Status *report.Status  `json:",omitempty"`
+
+	// Warning is a line of the log that a plan has written, such as about a kind that it may not list.
+	Warning string `json:",omitempty"`
 
 	// Kind is the kind as --kinds spells it.
 	Kind         string              `json:",omitempty"`
@@ -60,10 +69,17 @@ type KindError struct{ error }
 type Server struct {
 	Store *store.Store
 	Known kinds.Set
-	// Explain is nil if no daemon runs.
-	Explain func(context.Context, object.Key) (report.Explanation, error)
-	// Ready reports whether the daemon has evaluated the cluster. It is nil if no daemon runs.
-	Ready func() bool
+	// Daemon is nil if none runs.
+	Daemon Daemon
+}
+
+// Daemon is what only a running gleaner knows.
+type Daemon interface {
+	Explain(ctx context.Context, key object.Key) (report.Explanation, error)
+	// Status leaves out what the store knows.
+	Status() report.Status
+	// Plan sends no request to the API server unless live is set.
+	Plan(ctx context.Context, namespaces []string, live bool, log *slog.Logger, visit func(report.Entry)) error
 }
 
 func (s *Server) respond(ctx context.Context, request Request, yield func(Response) bool) error {
@@ -71,19 +87,17 @@ func (s *Server) respond(ctx context.Context, request Request, yield func(Respon
 	if err != nil {
 		return err
 	}
-	var rows iter.Seq2[store.Deletion, error]
 	switch request.Topic {
-	case Pending:
-		if s.Ready != nil && !s.Ready() {
-			return errors.New("the daemon's caches have not synced yet, so it does not know what is pending; try again, or see its log")
-		}
-		rows = func(yield func(store.Deletion, error) bool) {
-			s.Store.Pending()(func(r store.Record, err error) bool { return yield(store.Deletion{Record: r}, err) })
-		}
+	case Pending, Plan:
+		return s.future(ctx, request, wanted.Names(), yield)
+	case Status:
+		return s.status(yield)
 	case History:
-		if rows, err = s.history(wanted.Names(), request.Since); err != nil {
+		rows, err := s.history(wanted.Names(), request.Since)
+		if err != nil {
 			return err
 		}
+		return yieldRows(rows, wanted.Names(), request.Namespaces, yield)
 	case Object, Verdict:
 		response, err := s.object(ctx, request, wanted)
 		if err == nil {
@@ -93,12 +107,14 @@ func (s *Server) respond(ctx context.Context, request Request, yield func(Respon
 	default:
 		return fmt.Errorf("this gleaner does not know the request %q", request.Topic)
 	}
-	names := wanted.Names()
+}
+
+func yieldRows(rows iter.Seq2[store.Deletion, error], names, namespaces []string, yield func(Response) bool) error {
 	for row, err := range rows {
 		if err != nil {
 			return err
 		}
-		if matches(names, row.Kind) && matches(request.Namespaces, row.Namespace) && !yield(Response{Row: &row}) {
+		if matches(names, row.Kind) && matches(namespaces, row.Namespace) && !yield(Response{Row: &row}) {
 			break
 		}
 	}

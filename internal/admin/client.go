@@ -26,13 +26,13 @@ func Query(ctx context.Context, storePath string, known kinds.Set, request Reque
 	}
 	if err == nil {
 		defer func() { _ = connection.Close() }()
-		return false, queryDaemon(ctx, connection, request, yield)
+		return false, QueryDaemon(ctx, connection, request, yield)
 	}
 	// What this replica deleted while it led is still true, but what was pending then is not.
 	if standby, err := dial(ctx, standbyPath(storePath)); err == nil {
 		_ = standby.Close()
 		if request.Topic == Pending {
-			return false, errors.New("no leader answers here, because this replica is a standby; query the replica that holds the Lease")
+			return false, errors.New("no leader answers here, because this replica is a standby; use --release, which finds the replica that holds the Lease")
 		}
 	}
 	return true, queryFile(ctx, storePath, known, request, yield)
@@ -46,7 +46,8 @@ func dial(ctx context.Context, path string) (connection net.Conn, err error) {
 	return connection, err
 }
 
-func queryDaemon(ctx context.Context, connection net.Conn, request Request, yield func(Response) bool) error {
+// QueryDaemon sends one request over a connection to a daemon.
+func QueryDaemon(ctx context.Context, connection net.Conn, request Request, yield func(Response) bool) error {
 	client := &http.Client{Transport: &http.Transport{
 		DialContext:       func(context.Context, string, string) (net.Conn, error) { return connection, nil },
 		DisableKeepAlives: true,
@@ -85,7 +86,7 @@ func queryFile(ctx context.Context, path string, known kinds.Set, request Reques
 	db, err := store.OpenReadOnly(path)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		return fmt.Errorf("%w; name the daemon's file with --store; if there are several replicas, query the one that holds the Lease", err)
+		return fmt.Errorf("%w; to ask an installed gleaner, add --release NAMESPACE/NAME; otherwise name the daemon's file with --store", err)
 	case errors.Is(err, store.ErrLocked):
 		return fmt.Errorf("%w, which does not answer on %s; if that process is starting, try again", err, socketPath(path))
 	case err != nil:

@@ -21,8 +21,8 @@ func (s *Server) object(ctx context.Context, request Request, versions kinds.Set
 	}
 	response.Kind = kind.Name
 	// The verdict is taken before the history is read, so that an object which gleaner has just deleted is found in one of the two.
-	if request.Topic == Verdict && s.Explain != nil {
-		if response.Explanation, err = Explain(ctx, versions, request.Namespaces[0], request.Name, s.Explain); err != nil {
+	if request.Topic == Verdict && s.Daemon != nil {
+		if response.Explanation, err = Explain(ctx, versions, request.Namespaces[0], request.Name, s.Daemon.Explain); err != nil {
 			return response, err
 		}
 		_ = s.Store.Flush()

@@ -62,10 +62,24 @@ func serve(ctx context.Context, path string, handler http.Handler) (stop func(),
 	}
 	// The listener's address may name a file descriptor that is closed by then.
 	listener.SetUnlinkOnClose(false)
-	server := &http.Server{Handler: handler, ReadHeaderTimeout: 10 * time.Second, BaseContext: func(net.Listener) context.Context { return ctx }}
-	go func() { _ = server.Serve(listener) }()
+	closeServer := serveOn(ctx, listener, handler)
 	return func() {
-		_ = server.Close()
+		closeServer()
 		_ = os.Remove(path)
 	}, nil
+}
+
+// ServeOnLoopback answers on a port that only a port-forward, or another container of the Pod, can reach.
+func (s *Server) ServeOnLoopback(ctx context.Context, port int) (stop func(), err error) {
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", fmt.Sprint("127.0.0.1:", port))
+	if err != nil {
+		return nil, err
+	}
+	return serveOn(ctx, listener, s.Handler()), nil
+}
+
+func serveOn(ctx context.Context, listener net.Listener, handler http.Handler) (stop func()) {
+	server := &http.Server{Handler: handler, ReadHeaderTimeout: 10 * time.Second, BaseContext: func(net.Listener) context.Context { return ctx }}
+	go func() { _ = server.Serve(listener) }()
+	return func() { _ = server.Close() }
 }

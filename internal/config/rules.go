@@ -18,7 +18,7 @@ const (
 )
 
 var (
-	ruleName  = regexp.MustCompile(`^[\pL\pN][-\pL\pN_./ ]{0,62}$`)
+	ruleName  = regexp.MustCompile(`^[\pL\pN][-\pL\pM\pN_./ ]{0,62}$`)
 	matchKeys = []string{"kinds", "namespaces", "namespaceSelector", "selector"}
 	// settingKeys are the top-level values that a rule may replace. None of them can turn off a guard, or widen the scope.
 	settingKeys = []string{

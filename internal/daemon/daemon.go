@@ -50,6 +50,8 @@ type Config struct {
 	Once func(report.Drain)
 	// Listen is empty to serve nothing.
 	Listen string
+	// ReleasePort is the port on the loopback for --release. It is 0 to open none.
+	ReleasePort int
 	// Election is nil to run without one.
 	Election *election.Config
 }
@@ -61,6 +63,8 @@ type daemon struct {
 	election   *election.Election
 	controller atomic.Pointer[controller.Controller]
 	drained    *report.Drain
+	// unwatched is set before controller is.
+	unwatched []string
 }
 
 // Run returns no error once ctx or the drain has ended, and gleaner has stopped cleanly. The status is nil unless a drain was begun.
@@ -89,6 +93,7 @@ func (d *daemon) run(ctx context.Context) (err error) {
 	d.Log.Info("starting", "version", d.Version, "server", d.Client.Host, "dryRun", d.DryRun, "kinds", d.Rules.Kinds.Names(), "store", d.StorePath)
 
 	if d.Election == nil {
+		d.warnOfPausedReleases(ctx)
 		err = d.lead(ctx)
 	} else {
 		err = d.standBy(ctx)
@@ -141,6 +146,9 @@ func (d *daemon) lead(ctx context.Context) (err error) {
 
 // runController returns when ctx ends or, with --once, when the drain is over.
 func (d *daemon) runController(ctx context.Context, db *store.Store) error {
+	if err := d.dropForbiddenDependents(ctx); err != nil {
+		return err
+	}
 	pollNamespaces := d.rolesSuffice() && !d.mayWatchNamespaces(ctx)
 	limits := deleter.Limits{DryRun: d.DryRun, Workers: d.Workers, Rate: d.Rate, Budget: d.Budget, MayDelete: d.mayDelete}
 	c, err := controller.New(controller.Config{

@@ -43,6 +43,10 @@ func (c Config) Permissions(optionalToo bool) []cluster.Permission {
 			}
 		}
 	}
+	if optionalToo && len(c.Rules.Namespaces) == 0 {
+		// With this, plan --release can tell which claims' data will be erased.
+		add(kinds.PV.GVR().GroupResource(), true, "list")
+	}
 	if c.rolesSuffice() {
 		for _, name := range c.Rules.Namespaces {
 			all = append(all, cluster.Permission{Verb: "get", Resource: kinds.Namespace.GVR().GroupResource(), Namespace: name, Name: name})

@@ -2,51 +2,35 @@ package daemon
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"net"
 	"net/http"
 	"time"
 
 	"gleaner/internal/admin"
-	"gleaner/internal/object"
-	"gleaner/internal/plan"
-	"gleaner/internal/policy"
-	"gleaner/internal/report"
 	"gleaner/store"
 )
 
-// serveAdmin opens the socket beside the store at once, so that the history can be read while the API server is unreachable.
+// serveAdmin starts at once, so that the history can be read while the API server is unreachable.
 func (d *daemon) serveAdmin(ctx context.Context, db *store.Store, file string) (stop func()) {
-	stop, err := (&admin.Server{Store: db, Known: d.Known, Explain: d.explain, Ready: d.ready}).Serve(ctx, file)
-	if err != nil {
+	server, stops := &admin.Server{Store: db, Known: d.Known, Daemon: d}, []func(){}
+	if stop, err := server.Serve(ctx, file); err != nil {
 		d.Log.Warn("cannot open the socket beside the store, so explain, pending, history and restore cannot query this daemon", "error", err)
-		return func() {}
+	} else {
+		stops = append(stops, stop)
 	}
-	return stop
-}
-
-func (d *daemon) ready() bool {
-	c := d.controller.Load()
-	return c != nil && c.Tracker.Ready()
-}
-
-func (d *daemon) explain(ctx context.Context, key object.Key) (report.Explanation, error) {
-	c := d.controller.Load()
-	if c == nil {
-		return report.Explanation{State: report.Unknown, Note: "the daemon has not reached the API server yet"}, nil
-	}
-	assessment, synced := c.Tracker.Assess(key)
-	if !synced {
-		return report.Explanation{}, errors.New("the daemon's caches have not synced yet; try again, or see its log")
-	}
-	explanation, err := plan.Explain(ctx, d.Client, d.Rules, key, assessment, d.Log)
-	if assessment.Verdict.Pending() {
-		if obstacle := c.Deleter.Obstacle(assessment.Object.Key); obstacle != "" {
-			explanation.Facts = append(explanation.Facts, policy.Fact{Name: "Held up", Value: obstacle})
+	if d.ReleasePort != 0 {
+		if stop, err := server.ServeOnLoopback(ctx, d.ReleasePort); err != nil {
+			d.Log.Warn("cannot listen on --release-port, so no command can query this daemon with --release", "error", err)
+		} else {
+			stops = append(stops, stop)
 		}
 	}
-	return explanation, err
+	return func() {
+		for _, stop := range stops {
+			stop()
+		}
+	}
 }
 
 func (d *daemon) serveMetrics(ctx context.Context) (stop func(), err error) {

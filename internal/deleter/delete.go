@@ -106,6 +106,7 @@ func (d *Deleter) newIntent(ctx context.Context, a *attempt) (intent store.Delet
 			return intent, release, fmt.Errorf("%w: the object has changed since it was cached", ErrDeferred)
 		}
 	}
+	intent.Along = d.along(ctx, a)
 	intent.Record, intent.ResourceVersion, intent.At = record.New(a.object, a.verdict), a.object.ResourceVersion, d.config.Clock.Now()
 	return intent, release, nil
 }
@@ -174,6 +175,7 @@ func (d *Deleter) dryRunDelete(ctx context.Context, a *attempt) error {
 	if verified {
 		r := record.New(a.object, a.verdict)
 		d.config.Log.Info("would delete", record.LogAttrs(r)...)
+		d.logFollowers(a.object)
 		d.observers.deleted(ctx, a.object.Key, r)
 		d.config.Tracker.MarkHandled(a.object.Key, a.object.UID)
 	}

@@ -28,6 +28,7 @@ var ErrDeferred = errors.New("deferred")
 // Tracker is the source of verdicts. Package tracker documents its methods.
 type Tracker interface {
 	Due(key object.Key) (*object.Object, policy.Verdict, error)
+	Followers(o *object.Object) map[*object.Object]policy.Fate
 	MarkInUse(key object.Key, uid types.UID, kept policy.Verdict)
 	MarkAnnounced(o *object.Object, noticeSince time.Time, dryRun bool)
 	MarkHandled(key object.Key, uid types.UID)

@@ -30,8 +30,8 @@ type pause struct {
 	lease types.UID
 }
 
-// pauseKeys counts any key that looks like gleaner's, such as gleaner/pause. Whoever set one on the Lease meant to stop gleaner.
-func pauseKeys(lease *coordinationv1.Lease) (keys []string) {
+// PauseKeys counts any key that looks like gleaner's, such as gleaner/pause. Whoever set one on the Lease meant to stop gleaner.
+func PauseKeys(lease *coordinationv1.Lease) (keys []string) {
 	for _, key := range slices.Compact(object.AddressedToGleaner(lease)) {
 		if object.IsOn(lease, key) {
 			keys = append(keys, key)
@@ -43,7 +43,7 @@ func pauseKeys(lease *coordinationv1.Lease) (keys []string) {
 func (p *pause) observe(lease *coordinationv1.Lease) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	keys := pauseKeys(lease)
+	keys := PauseKeys(lease)
 	if keys == nil && p.keys != nil && lease.UID != p.lease { // guard: pause-outlives-lease
 		return
 	}
@@ -64,7 +64,7 @@ func (p *pause) observe(lease *coordinationv1.Lease) {
 func (p *pause) carryOver(lease *coordinationv1.Lease) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.keys != nil && lease.UID != p.lease && pauseKeys(lease) == nil {
+	if p.keys != nil && lease.UID != p.lease && PauseKeys(lease) == nil {
 		metav1.SetMetaDataAnnotation(&lease.ObjectMeta, object.PauseMark, "true")
 		p.log.Warn("paused: the Lease was deleted during a pause, so the new one is paused too; to resume, remove " + object.PauseMark + " from it")
 	}

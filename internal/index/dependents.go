@@ -13,6 +13,7 @@ func (x *Index) Dependents(o *object.Object, visit func(key object.Key, restartG
 			visit(dependent.Key, true)
 		}
 	}
+	x.visitOwners(o, 0, func(owner object.Key) { visit(owner, false) }) // guard: owner-follows-its-dependents
 	visitLinked(o.Key, object.BelongsTo)
 	visitLinked(o.Key, object.OwnedBy)
 	visitLinked(o.Key, object.Subdomain)

@@ -33,6 +33,8 @@ type namespaceIndex struct {
 	uids    map[types.UID]*object.Object
 	linked  [object.RelationCount]sets
 	groups  map[group][]*object.Object
+	// owned holds the objects by the UIDs of their owners. Under the kind Pod, it holds the marked objects that any Pod owns.
+	owned sets
 }
 
 // emptyNamespace is read in place of a namespace that holds nothing.
@@ -91,6 +93,12 @@ func (x *Index) Put(o *object.Object) {
 	for _, l := range o.Links {
 		s.linked[l.Relation].add(l.Kind, l.Name, o)
 	}
+	for _, owner := range o.Owners() {
+		s.owned.add(nil, string(owner.UID), o)
+		if owner.IsPod() && o.Marks().Protects() {
+			s.owned.add(kinds.Pod, "", o)
+		}
+	}
 }
 
 // Remove forgets the object with the given key.
@@ -116,6 +124,10 @@ func (x *Index) remove(s *namespaceIndex, key object.Key) *object.Object {
 	x.leave(s, o)
 	for _, l := range o.Links {
 		s.linked[l.Relation].remove(l.Kind, l.Name, o)
+	}
+	for _, owner := range o.Owners() {
+		s.owned.remove(nil, string(owner.UID), o)
+		s.owned.remove(kinds.Pod, "", o)
 	}
 	return o
 }

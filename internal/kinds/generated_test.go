@@ -37,7 +37,7 @@ func permissionsOf(kind *Kind) (all []permission) {
 		features = append(features, feature{c.Name, on})
 	}
 	for _, feature := range features {
-		feature.on.Kinds = Set{kind}
+		feature.on.Kinds, feature.on.Dependents = Set{kind}, Set{kind}.Dependents()
 		for _, need := range kind.Needs(feature.on) {
 			for _, verb := range need.Verbs(false) {
 				p := permission{need.Kind.Group, need.Kind.Resource, verb, need.Kind.ClusterScoped, !slices.Contains(need.Verbs(true), verb), ""}

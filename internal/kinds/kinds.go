@@ -25,6 +25,9 @@ type Kind struct {
 	// FromFile is whether the kind comes from the user's --kind-file.
 	FromFile bool
 
+	// StandsFor is set on the kinds of Dependents. It is the kind whose objects they hold.
+	StandsFor *Kind
+
 	Format Format
 	// PageSize is the number of objects in one page of a list. Zero stands for the default.
 	PageSize int64
@@ -81,6 +84,8 @@ const (
 	FinishedPods
 	// LabelledObjects are those with a label that ties them to a parent.
 	LabelledObjects
+	// KeptObjects are those with the label gleaner/keep.
+	KeptObjects
 )
 
 // Companion says what keeps a companion after its parent is gone.

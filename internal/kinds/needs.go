@@ -13,6 +13,8 @@ type Features struct {
 	// Links holds the rules of --link, and those of the Conventions.
 	Links       []LinkRule
 	Conventions []*Convention
+	// Dependents are those of Kinds.Dependents that gleaner has permission to read.
+	Dependents Set
 }
 
 // Selection says which of a kind's objects are watched. A Pod that runs is cached only for a feature that needs it.
@@ -69,6 +71,8 @@ const (
 	AsOwnPod
 	// AsApplication is the SparkApplication of a driver Pod.
 	AsApplication
+	// AsDependent is an object that a workload may own, and that Kubernetes would delete with it.
+	AsDependent
 )
 
 // Caching says whether a rule reads a needed kind from an informer's cache.
@@ -103,7 +107,7 @@ func (k *Kind) Needs(on Features) Needs {
 	case k.Rule == CompanionRule:
 		needs = append(needs, k.Companion.needs(on, len(on.LinksOf(k)) > 0)...)
 	}
-	needs = append(needs, on.linkNeeds(k)...)
+	needs = slices.Concat(needs, on.linkNeeds(k), on.dependentNeeds(k))
 	if on.Notice && k.Rule == WorkloadRule {
 		needs = append(needs, Need{Kind: k, Verb: "patch", SkippedInDryRun: true})
 	}

@@ -30,7 +30,9 @@ func (s Set) Where(test func(*Kind) bool) Set {
 // ByResource groups the versions of each resource. A version from the user's kind file comes before a built-in one.
 func (s Set) ByResource() (resources []Set) {
 	for _, k := range s {
-		switch i := slices.IndexFunc(resources, func(versions Set) bool { return versions[0].Group == k.Group && versions[0].Resource == k.Resource }); {
+		switch i := slices.IndexFunc(resources, func(versions Set) bool {
+			return versions[0].Group == k.Group && versions[0].Resource == k.Resource && versions[0].StandsFor == k.StandsFor
+		}); {
 		case i < 0:
 			resources = append(resources, Set{k})
 		case k.FromFile && !resources[i][0].FromFile:

@@ -35,6 +35,9 @@ func bounded(name string) string {
 	return strings.Clone(name[:maxNameLength+1])
 }
 
+// MaxOwnerDepth is how many owner references in a row gleaner follows. The API server allows them to form a circle.
+const MaxOwnerDepth = 4
+
 func readOwners(meta metav1.Object) (owners []Owner) {
 	for _, ref := range meta.GetOwnerReferences() {
 		if len(owners) == maxOwners {

@@ -5,7 +5,7 @@ import "bytes"
 // compact saves memory by moving o's strings into one allocation, where a string that is part of another takes no
 // bytes. That is common: a Service mostly has its Job's name, and an EndpointSlice's name starts with its Service's.
 func (o *Object) compact() {
-	if o.optional.owners == nil && o.optional.marks == nil && o.optional.expressionError == "" && o.optional.volume == "" && o.optional.more == nil {
+	if o.optional.owners == nil && o.optional.marks == nil && o.optional.expressionError == "" && o.optional.volume == "" && o.optional.storage == 0 && o.optional.more == nil {
 		o.optional = nil
 	}
 	// An object with more links is a Job or Pod that uses many others. Searching its strings would cost more than it saves.

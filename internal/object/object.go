@@ -23,6 +23,9 @@ type Key struct {
 // NamespaceKey names a Namespace object, which is indexed in the namespace that it defines.
 func NamespaceKey(name string) Key { return Key{Kind: kinds.Namespace, Namespace: name, Name: name} }
 
+// Ref is KIND/NAME, as gleaner explain takes it.
+func (k Key) Ref() string { return k.Kind.Real().Name + "/" + k.Name }
+
 // Path is NAMESPACE/NAME.
 func (k Key) Path() string { return k.Namespace + "/" + k.Name }
 
@@ -80,6 +83,7 @@ type optional struct {
 	marks           *Marks
 	expressionError string
 	volume          string
+	storage         int64
 	// more is nil for the objects of a default installation.
 	more *more
 }
@@ -156,6 +160,9 @@ type Owner struct {
 	IsController bool
 }
 
+// IsPod reports whether the owner is a Pod.
+func (o Owner) IsPod() bool { return o.Type == schema.GroupKind{Kind: kinds.Pod.Kind} }
+
 // Finish says how a workload ended.
 type Finish struct {
 	// At is zero if the workload does not say when it ended.
@@ -199,6 +206,9 @@ func (o *Object) ExpressionError() string { return orZero(o.optional).expression
 
 // Volume is the name of the PersistentVolume that a PVC is bound to, or empty.
 func (o *Object) Volume() string { return orZero(o.optional).volume }
+
+// Storage is the size of a PVC in bytes.
+func (o *Object) Storage() int64 { return orZero(o.optional).storage }
 
 func (o *Object) more() more { return orZero(orZero(o.optional).more) }
 

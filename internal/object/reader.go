@@ -105,6 +105,7 @@ func (r *Reader) readBody(o *Object, raw runtime.Object) {
 		o.readBinding(raw)
 	case *corev1.PersistentVolumeClaim:
 		o.optional.volume = bounded(raw.Spec.VolumeName)
+		o.optional.storage = max(raw.Status.Capacity.Storage().Value(), raw.Spec.Resources.Requests.Storage().Value())
 	case *corev1.PersistentVolume:
 		o.readPersistentVolume(raw)
 	case *corev1.Service:

@@ -64,7 +64,7 @@ func Diff(ctx context.Context, client *cluster.Client, old, current Configuratio
 func takeBoth(ctx context.Context, client *cluster.Client, first, second Configuration, log *slog.Logger) (_, _ *Snapshot, err error) {
 	a, b := first.Reader.Features, second.Reader.Features
 	either := kinds.Features{
-		Kinds: a.Kinds.With(b.Kinds...), Links: slices.Concat(a.Links, b.Links),
+		Kinds: a.Kinds.With(b.Kinds...), Links: slices.Concat(a.Links, b.Links), Dependents: a.Dependents.With(b.Dependents...),
 		Funnel: a.Funnel || b.Funnel, MissingServiceTTL: a.MissingServiceTTL || b.MissingServiceTTL, Stuck: a.Stuck || b.Stuck,
 	}
 	snapshots, watched := make([]*Snapshot, 2), []kinds.Set{a.Watched(), b.Watched()}
@@ -74,8 +74,11 @@ func takeBoth(ctx context.Context, client *cluster.Client, first, second Configu
 	var readErr error
 	client.Reader = &object.Reader{Features: either, Tap: func(listed *kinds.Kind, raw runtime.Object) {
 		for i, reader := range []*object.Reader{first.Reader, second.Reader} {
-			if own := slices.IndexFunc(watched[i], func(k *kinds.Kind) bool { return k.GVR() == listed.GVR() }); own >= 0 {
-				o, err := reader.Read(watched[i][own], raw)
+			// If one configuration has a kind turned on, the other's view of that kind is filled from the same list.
+			for _, own := range watched[i].Where(func(k *kinds.Kind) bool {
+				return k.GVR() == listed.GVR() && (k.StandsFor == listed.StandsFor || (listed.StandsFor == nil && listed.Watched == kinds.AllObjects))
+			}) {
+				o, err := reader.Read(own, raw)
 				if readErr = errors.Join(readErr, err); err == nil {
 					snapshots[i].objects.Put(o)
 				}

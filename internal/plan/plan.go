@@ -2,14 +2,12 @@
 package plan
 
 import (
+	"cmp"
 	"context"
-	"fmt"
 	"log/slog"
-	"slices"
 	"time"
 
 	"gleaner/informer"
-	"gleaner/internal/clock"
 	"gleaner/internal/cluster"
 	"gleaner/internal/index"
 	"gleaner/internal/kinds"
@@ -44,35 +42,17 @@ func Take(ctx context.Context, rules *policy.Rules, client *cluster.Client, list
 	return s, nil
 }
 
-// warnings are logged once for each distinct message of a verdict with one of these reasons.
-var warnings = map[policy.Reason]string{
-	policy.BadExpression: "keeping the objects on which a CEL expression fails",
-	policy.BadMark:       "keeping the objects that have a label or annotation which gleaner cannot follow",
+// Walker returns what a daemon started at now would do.
+func (s *Snapshot) Walker(now time.Time) Walker {
+	s.warnOfUnmatched()
+	return Walker{Rules: s.rules, Client: s.client, Log: s.log, Read: s.reader(now, func(*object.Object) policy.Memory { return policy.Memory{} })}
 }
 
-// Verdicts visits the verdict that a daemon started at now would reach on each object, after the live checks.
-func (s *Snapshot) Verdicts(ctx context.Context, now time.Time, visit func(*object.Object, policy.Verdict)) error {
-	s.warnOfUnmatched()
-	warned := map[string]bool{}
-	for _, namespace := range slices.Sorted(s.objects.Namespaces()) {
-		// On a stopped clock no list expires, so each is made once for the namespace.
-		verifier := verify.New(s.client, s.rules.Features(), clock.Stopped{At: now}, s.log)
-		for o := range s.objects.In(namespace) {
-			v, err := s.verdict(ctx, verifier, o, now)
-			if err != nil {
-				return err
-			}
-			if v.Action == policy.None {
-				continue
-			}
-			if warning := warnings[v.Reason]; warning != "" && !warned[v.Message] {
-				warned[v.Message] = true
-				s.log.Warn(warning, "kind", o.Kind.Name, "example", o.Path(), "reason", v.Reason, "message", v.Message)
-			}
-			visit(o, v)
-		}
-	}
-	return nil
+func (s *Snapshot) reader(now time.Time, memoryOf func(*object.Object) policy.Memory) Reader {
+	forecast := policy.Forecast{Rules: s.rules, Facts: s.objects, Now: now, Current: func(o *object.Object) (policy.Verdict, policy.Memory) {
+		return s.rules.Evaluate(o, s.objects, memoryOf(o), now), memoryOf(o)
+	}}
+	return func(read func(policy.Forecast, *index.Index)) { read(forecast, s.objects) }
 }
 
 func (s *Snapshot) warnOfUnmatched() {
@@ -83,12 +63,6 @@ func (s *Snapshot) warnOfUnmatched() {
 
 func (s *Snapshot) verdict(ctx context.Context, verifier *verify.Verifier, o *object.Object, now time.Time) (policy.Verdict, error) {
 	v := s.rules.Evaluate(o, s.objects, policy.Memory{}, now)
-	result, err := verifier.VerifyUncached(ctx, o, v)
-	if err != nil {
-		return v, fmt.Errorf("cannot check what uses %s %q: %w", o.Kind.Name, o.Path(), err)
-	}
-	if result.Contradiction != nil {
-		return *result.Contradiction, nil
-	}
-	return v, nil
+	contradiction, err := check(ctx, verifier, policy.Step{Object: o, Verdict: v})
+	return *cmp.Or(contradiction, &v), err
 }

@@ -94,7 +94,7 @@ func isJob(l object.Link) bool { return l.Kind == kinds.Job }
 func Used(target object.Key, facts Facts) (Verdict, bool) {
 	for _, name := range []string{target.Name, object.AnyOrdinal(target.Name)} {
 		for user := range facts.Linked(object.Key{Kind: target.Kind, Namespace: target.Namespace, Name: name}, object.Uses) {
-			return keep(InUse, "%s %.80q uses %s %.80q.", user.Kind.Kind, user.Name, target.Kind.Kind, target.Name), true
+			return keep(InUse, "%s %.80q uses %s %.80q.", user.Kind.Kind, user.Name, target.Kind.Kind, target.Name).keptBy(user), true
 		}
 	}
 	for user := range facts.Linked(object.Key{Kind: target.Kind, Namespace: target.Namespace, Name: object.AnyName}, object.Uses) {

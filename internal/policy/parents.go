@@ -60,7 +60,7 @@ func Exists(parent *object.Object) Verdict {
 	case kinds.PVC:
 		reason = ClaimExists
 	}
-	return keep(reason, "%s %q exists.", parent.Kind.Kind, parent.Name)
+	return keep(reason, "%s %q exists.", parent.Kind.Kind, parent.Name).keptBy(parent)
 }
 
 // goneReason is the reason for deleting an object whose parents are gone.

@@ -8,6 +8,8 @@ const (
 	Terminating     Reason = "terminating"
 	OrphanFinalizer Reason = "orphan-finalizer"
 	KeepMark        Reason = "keep-mark"
+	DependentKept   Reason = "dependent-kept"
+	WithOwner       Reason = "with-owner"
 	Unfinished      Reason = "unfinished"
 	Owned           Reason = "owned"
 	Managed         Reason = "managed"
@@ -62,6 +64,8 @@ func Reasons() []Description {
 		{KeepMark, "The object, or its Namespace, is annotated or labelled `gleaner/keep`.", "Remove the annotation or label, or set it to `false`."},
 		{BadMark, "The object, or its Namespace, has a label or annotation that looks like gleaner's but has no meaning there.", "Correct or remove that key. The message names the likely one."},
 		{KeepRule, "A rule of the config file with `keep: true` matches the object, or gleaner cannot tell which rule does.", "Change the rule, or the labels that it matches."},
+		{DependentKept, "The workload owns a Service, a claim or a Pod that is marked `gleaner/keep`, and that Kubernetes would delete with it.", "Remove the mark from that object, or remove its owner reference."},
+		{WithOwner, "Only in the history: Kubernetes deleted this Service or claim, because gleaner deleted the workload that owned it.", "Mark such an object `gleaner/keep` to keep its workload too."},
 		{Unfinished, "The workload has not ended.", "Its TTL starts when it succeeds or fails."},
 		{Owned, "The object has an owner, and Kubernetes deletes it with that owner.", "Delete the owner or, for a workload, name the owner's kind in `--allow-owner`."},
 		{Managed, "A label, an annotation or a field manager shows that a deployment tool would create the object again.", "Set `gleaner/ttl` on a workload, or have gleaner ignore the marker with `--managed-marker MARKER-`."},

@@ -26,12 +26,14 @@ type Rules struct {
 	// Links holds the rules of --link, and those of the Conventions.
 	Links       []kinds.LinkRule
 	Conventions []*kinds.Convention
+	// Dependents are those of Kinds.Dependents that gleaner has permission to read.
+	Dependents kinds.Set
 }
 
 // Features returns what decides which kinds must be watched, and which permissions are needed.
 func (r *Rules) Features() kinds.Features {
 	return kinds.Features{
-		Kinds: r.Kinds, Links: r.Links, Conventions: r.Conventions, Funnel: slices.Contains(r.Conventions, kinds.Funnel), Adopt: r.Adopt,
+		Kinds: r.Kinds, Links: r.Links, Conventions: r.Conventions, Funnel: slices.Contains(r.Conventions, kinds.Funnel), Adopt: r.Adopt, Dependents: r.Dependents,
 		MissingServiceTTL: r.Anywhere(func(s *Settings) bool { return s.MissingServiceTTL != duration.Never }),
 		Stuck:             r.Anywhere(func(s *Settings) bool { return s.StuckTTL != duration.Never }),
 		Notice:            r.Anywhere(func(s *Settings) bool { return s.Notice > 0 }),
@@ -56,6 +58,9 @@ type Facts interface {
 	Get(key object.Key) *object.Object
 	ByUID(kind *kinds.Kind, namespace string, uid types.UID) *object.Object
 	Linked(target object.Key, relation object.Relation) iter.Seq[*object.Object]
+	Owned(o *object.Object) iter.Seq[*object.Object]
+	MarkedAndOwnedByPods(namespace string) iter.Seq[*object.Object]
+	Owner(namespace string, owner object.Owner) *object.Object
 	AmongLast(o *object.Object, n int) bool
 	LastOfGroup(o *object.Object, n int) []*object.Object
 	// Synced reports whether every object of the kind in the namespace is known. A rule needs to ask only about a kind that is kinds.CachedIfWatched.

@@ -44,6 +44,10 @@ type Verdict struct {
 	ByNamespace bool
 	// AdoptBy is the Job that a kept Service is to be given as its owner, or nil.
 	AdoptBy *object.Object
+	// KeptBy is the parent or the user whose existence keeps the object, or nil.
+	KeptBy *object.Object
+	// Along are the Services and claims that Kubernetes will delete with a workload. It is set only for the deleter.
+	Along []*object.Object
 }
 
 // Pending reports whether the object will be deleted unless something changes.
@@ -107,6 +111,9 @@ type Checks struct {
 	Application *object.Key
 	// StillStuck requires that a Pod, or all Pods of a Job, are stuck.
 	StillStuck bool
+	// KeptOfPods are marked objects that belong to Pods. None of those Pods may belong to one of Owners, which
+	// are the workload and all that it is known to own. No cache holds the Pods, so only a list can tell.
+	KeptOfPods, Owners []*object.Object
 	// NoSubdomain requires that no unfinished Job has the Service as its subdomain.
 	NoSubdomain bool
 	// Newer are the workloads that keepLast or keepAtMost keeps in place of this one. They must all still exist unchanged.
@@ -115,6 +122,11 @@ type Checks struct {
 
 func keep(reason Reason, format string, args ...any) Verdict {
 	return Verdict{Action: Keep, Reason: reason, Message: fmt.Sprintf(format, args...)}
+}
+
+func (v Verdict) keptBy(o *object.Object) Verdict {
+	v.KeptBy = o
+	return v
 }
 
 // expire is the verdict on an object that is deleted ttl after since. Its

@@ -13,6 +13,9 @@ import (
 // workload evaluates a Job, a Pod or a custom resource that runs to an end.
 func (e evaluation) workload() Verdict {
 	v := e.finishedOrNot()
+	if v.Pending() {
+		v = e.unlessDependentKept(v)
+	}
 	if applications := targets(e.o, object.RunsFor); v.Pending() && len(e.o.Owners()) == 0 && len(applications) > 0 {
 		v.Checks.Application = &applications[0] // guard: spark-driver
 	}
@@ -79,7 +82,7 @@ func isOwnerKind(typed, owner schema.GroupKind) bool {
 
 // noteOwnTTL warns whoever relies on a mark that the workload's own controller may delete it all the same.
 func (e evaluation) noteOwnTTL(v Verdict) Verdict {
-	if e.o.HasOwnTTL && (v.Reason == KeepMark || v.Reason == KeepRule || v.Reason == BadMark || v.Reason == TTLMark || v.Reason == BadTTL || v.Reason == Managed) {
+	if e.o.HasOwnTTL && (v.Reason == KeepMark || v.Reason == KeepRule || v.Reason == DependentKept || v.Reason == BadMark || v.Reason == TTLMark || v.Reason == BadTTL || v.Reason == Managed) {
 		v.Message += " No mark stops Kubernetes from acting on its " + ownTTLField(e.o.Kind) + "."
 	}
 	return v

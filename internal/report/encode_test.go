@@ -62,7 +62,7 @@ func TestEveryStringComesBackByteForByte(t *testing.T) {
 
 		items := []Item{{Name: oddString(random), Message: oddString(random)}, {Name: "plain"}}
 		var asJSON, asYAML bytes.Buffer
-		if jsonErr, yamlErr := JSON(&asJSON, slices.Values(items)), YAML(&asYAML, slices.Values(items)); jsonErr != nil || yamlErr != nil {
+		if jsonErr, yamlErr := (Document{Items: slices.Values(items)}).Write(&asJSON, "json"), (Document{Items: slices.Values(items)}).Write(&asYAML, "yaml"); jsonErr != nil || yamlErr != nil {
 			t.Fatal(jsonErr, yamlErr)
 		}
 		for _, output := range []bytes.Buffer{asJSON, asYAML} {

@@ -26,6 +26,11 @@ type Explanation struct {
 	Facts  []policy.Fact
 	Change string
 	Note   string
+	// Follows and ExpectedAt are set for a follower, even if it is out of scope.
+	Follows    string
+	ExpectedAt time.Time
+	// MarkAndOwner says what a keep mark is worth on an object that has an owner.
+	MarkAndOwner string
 
 	// Deleted is gleaner's last deletion of an object of that name, or nil.
 	Deleted    *Item
@@ -40,7 +45,7 @@ func (e Explanation) Write(out io.Writer, name, basis string) error {
 	switch e.State {
 	case Evaluated:
 		t.row("UID:", e.Item.UID)
-		t.row("Verdict:", e.Item.Action+" ("+e.Item.Reason+")")
+		t.row("Verdict:", e.Item.Action+" ("+e.Item.Reason+")"+map[bool]string{true: ", but only for now"}[e.Follows != ""])
 		if e.Item.Rule != "" {
 			t.row("Rule:", e.Item.Rule)
 		}
@@ -59,6 +64,12 @@ func (e Explanation) Write(out io.Writer, name, basis string) error {
 	case Gone:
 		t.row("Verdict:", "none: it does not exist")
 	}
+	if e.Follows != "" {
+		t.row("Will go:", "at about "+stamp(e.ExpectedAt)+", because it follows "+e.Follows+".")
+	}
+	if e.MarkAndOwner != "" {
+		t.row("Owner:", e.MarkAndOwner)
+	}
 	switch d := e.Deleted; {
 	case d != nil:
 		what := map[bool]string{true: "it", false: "an object of this name"}[e.State == Gone]
@@ -72,7 +83,7 @@ func (e Explanation) Write(out io.Writer, name, basis string) error {
 		}
 	case e.State != Gone && e.State != Unknown:
 	case e.HistorySince.IsZero():
-		t.row("History:", "no record, since there is no store here; name the daemon's with --store")
+		t.row("History:", "no record, since there is no store here; name the daemon's with --store, or ask an installed gleaner with --release")
 	default:
 		t.row("History:", "gleaner has no record of deleting it since "+stamp(e.HistorySince)+".")
 	}
@@ -86,6 +97,9 @@ type explained struct {
 	*Item
 	State        State             `json:"state"`
 	Note         string            `json:"note,omitempty"`
+	Follows      string            `json:"follows,omitempty"`
+	ExpectedAt   time.Time         `json:"expectedAt,omitzero"`
+	MarkAndOwner string            `json:"owner,omitempty"`
 	Facts        map[string]string `json:"facts,omitempty"`
 	ToChangeIt   string            `json:"toChangeIt,omitempty"`
 	Deleted      *Item             `json:"deleted,omitempty"`
@@ -97,7 +111,7 @@ type explained struct {
 // Encode is Write for programs. format is json or yaml.
 func (e Explanation) Encode(out io.Writer, format, basis string) error {
 	document := explained{
-		State: e.State, Note: e.Note, Facts: map[string]string{}, ToChangeIt: e.Change,
+		State: e.State, Note: e.Note, Facts: map[string]string{}, ToChangeIt: e.Change, Follows: e.Follows, ExpectedAt: e.ExpectedAt, MarkAndOwner: e.MarkAndOwner,
 		Deleted: e.Deleted, Restorable: e.Restorable, HistorySince: seconds(e.HistorySince), EvaluatedBy: basis,
 	}
 	if e.State == Evaluated {

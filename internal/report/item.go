@@ -2,10 +2,7 @@
 package report
 
 import (
-	"bufio"
 	"cmp"
-	"io"
-	"iter"
 	"time"
 
 	"gleaner/internal/object"
@@ -29,6 +26,9 @@ type Item struct {
 	DeleteAt time.Time `json:"deleteAt,omitzero"`
 	// DeletedAt is set only in the history.
 	DeletedAt time.Time `json:"deletedAt,omitzero"`
+	// Follows, which is KIND/NAME, and ExpectedAt are set only in the list of followers.
+	Follows    string    `json:"follows,omitempty"`
+	ExpectedAt time.Time `json:"expectedAt,omitzero"`
 	// Change and Before are set only by plan --diff.
 	Change Change  `json:"change,omitempty"`
 	Before *Before `json:"before,omitempty"`
@@ -39,7 +39,7 @@ type Item struct {
 // NewItem describes a verdict.
 func NewItem(o *object.Object, v policy.Verdict) Item {
 	return Item{
-		APIVersion: o.Kind.APIVersion(), Kind: o.Kind.Kind, FlagKind: o.Kind.Name,
+		APIVersion: o.Kind.APIVersion(), Kind: o.Kind.Kind, FlagKind: o.Kind.Real().Name,
 		Namespace: o.Namespace, Name: o.Name, UID: string(o.UID),
 		Action: string(v.Action), Reason: string(v.Reason), Message: v.Message, Rule: v.Rule, DeleteAt: seconds(v.DeleteAt),
 	}
@@ -62,38 +62,4 @@ func seconds(t time.Time) time.Time { return t.UTC().Truncate(time.Second) }
 // Compare orders items by namespace, kind and name.
 func Compare(a, b Item) int {
 	return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.FlagKind, b.FlagKind), cmp.Compare(a.Name, b.Name))
-}
-
-// JSON writes {"items": [...]}, an item at a time, so that a long list takes no memory.
-func JSON(out io.Writer, items iter.Seq[Item]) error {
-	w, end := bufio.NewWriter(out), "]\n}\n"
-	_, _ = w.WriteString("{\n  \"items\": [")
-	separator := "\n    "
-	for item := range items {
-		data, err := marshalJSON(item, "    ")
-		if err != nil {
-			return err
-		}
-		_, _ = w.WriteString(separator)
-		_, _ = w.Write(data)
-		separator, end = ",\n    ", "\n  ]\n}\n"
-	}
-	_, _ = w.WriteString(end)
-	return w.Flush()
-}
-
-// YAML writes the same document as JSON.
-func YAML(out io.Writer, items iter.Seq[Item]) error {
-	w, start, end := bufio.NewWriter(out), "items:\n", "items: []\n"
-	for item := range items {
-		data, err := marshalYAML([]Item{item})
-		if err != nil {
-			return err
-		}
-		_, _ = w.WriteString(start)
-		_, _ = w.Write(data)
-		start, end = "", ""
-	}
-	_, _ = w.WriteString(end)
-	return w.Flush()
 }

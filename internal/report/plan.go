@@ -29,18 +29,20 @@ func (p *Plan) Add(item Item) {
 	if p.counts == nil {
 		p.counts = map[group]int{}
 	}
-	p.counts[group{item.Namespace, item.FlagKind, item.Action, item.Reason, item.Rule}]++
+	p.counts[group{item.Namespace, item.FlagKind, item.ShownAction(), item.Reason, item.Rule}]++
 	p.hasRules = p.hasRules || item.Rule != ""
 }
 
-// Counts writes a row for each namespace, kind, action, reason and rule.
-func (p *Plan) Counts(out io.Writer) error {
+// Counts writes a row for each namespace, kind, action, reason and rule. If action is not empty, it leaves out the other actions.
+func (p *Plan) Counts(out io.Writer, action string) error {
 	columns := map[bool]int{false: 5, true: 6}[p.hasRules]
 	t := newTable(out, []string{"NAMESPACE", "KIND", "ACTION", "REASON", "COUNT", "RULE"}[:columns]...)
 	for _, g := range slices.SortedFunc(maps.Keys(p.counts), func(a, b group) int {
 		return cmp.Or(cmp.Compare(a.namespace, b.namespace), cmp.Compare(a.kind, b.kind), cmp.Compare(a.action, b.action), cmp.Compare(a.reason, b.reason), cmp.Compare(a.rule, b.rule))
 	}) {
-		t.row([]string{g.namespace, g.kind, g.action, g.reason, strconv.Itoa(p.counts[g]), cmp.Or(g.rule, "-")}[:columns]...)
+		if action == "" || action == g.action {
+			t.row([]string{g.namespace, g.kind, g.action, g.reason, strconv.Itoa(p.counts[g]), cmp.Or(g.rule, "-")}[:columns]...)
+		}
 	}
 	return t.flush()
 }
@@ -53,6 +55,9 @@ func (p *Plan) Summary() string {
 	}
 	due, waiting := totals[policy.Delete], totals[policy.Wait]
 	text := fmt.Sprintf("%d to delete now, %d waiting, %d kept.", due, waiting, totals[policy.Keep])
+	if totals[Follow] > 0 {
+		text += fmt.Sprintf(" Another %d will follow their parents or owners.", totals[Follow])
+	}
 	if due+waiting == 0 {
 		return text + " There is nothing to drain."
 	}

@@ -23,7 +23,7 @@ func TestJSONIsValidAtAnyLength(t *testing.T) {
 	for n := range 3 {
 		var out strings.Builder
 		var list struct{ Items []Item }
-		if err := JSON(&out, slices.Values(make([]Item, n))); err != nil {
+		if err := (Document{Items: slices.Values(make([]Item, n))}).Write(&out, "json"); err != nil {
 			t.Fatal(err)
 		}
 		if err := json.Unmarshal([]byte(out.String()), &list); err != nil || list.Items == nil || len(list.Items) != n {

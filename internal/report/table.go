@@ -94,7 +94,10 @@ func Table(out io.Writer, items iter.Seq[Item], c Columns) error {
 			t.row(c.choose("NAMESPACE", "KIND", "NAME", "ACTION", "REASON", "DELETE AT", "DELETED AT", "RULE", "MESSAGE")...)
 		}
 		for _, item := range block {
-			t.row(c.choose(item.Namespace, item.FlagKind, item.Name, item.Action, item.Reason, stamp(item.DeleteAt), stamp(item.DeletedAt), item.Rule, item.Message)...)
+			if item.Follows != "" {
+				item.DeleteAt, item.Message = item.ExpectedAt, "It follows "+item.Follows+". "+item.Message
+			}
+			t.row(c.choose(item.Namespace, item.FlagKind, item.Name, item.ShownAction(), item.Reason, stamp(item.DeleteAt), stamp(item.DeletedAt), item.Rule, item.Message)...)
 		}
 		block, needsHeader = block[:0], false
 		return t.flush()

@@ -6,6 +6,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
+	"gleaner/internal/kinds"
 	"gleaner/internal/object"
 	"gleaner/internal/policy"
 )
@@ -29,6 +30,9 @@ func (t *Tracker) Due(key object.Key) (*object.Object, policy.Verdict, error) {
 		t.heldUp[key] = true
 		t.queue.Add(key)
 		return nil, policy.Verdict{}, fmt.Errorf("the watch of %s is down", stale.Qualified())
+	}
+	if key.Kind.Rule == kinds.WorkloadRule && e.Verdict.Action == policy.Delete {
+		e.Verdict.Along = policy.GoesWith(e.Object, t.index)
 	}
 	return e.Object, e.Verdict, nil
 }

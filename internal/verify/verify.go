@@ -97,6 +97,7 @@ func (v *Verifier) Verify(ctx context.Context, o *object.Object, verdict policy.
 		c.parentsByUID,   // guard: verify-parent-by-uid
 		c.subdomainUsers, // guard: verify-subdomain
 		c.newerPeers,     // guard: verify-peers
+		c.keptOfPods,     // guard: verify-kept-of-pods
 		c.users,          // guard: verify-users
 		c.selectedPods,   // guard: verify-pods
 		c.endpoints,      // guard: verify-endpoints
@@ -113,5 +114,5 @@ func (v *Verifier) Verify(ctx context.Context, o *object.Object, verdict policy.
 func (v *Verifier) VerifyUncached(ctx context.Context, o *object.Object, verdict policy.Verdict) (Result, error) {
 	verdict.Checks.Absent = slices.DeleteFunc(slices.Clone(verdict.Checks.Absent), func(l object.Link) bool { return v.features.Selection(l.Kind) == kinds.AllObjects })
 	c := &checks{Verifier: v, object: o, verdict: verdict}
-	return c.run(ctx, c.users, c.selectedPods, c.backends, c.application, c.parentsByName)
+	return c.run(ctx, c.keptOfPods, c.users, c.selectedPods, c.backends, c.application, c.parentsByName)
 }

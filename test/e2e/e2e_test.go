@@ -9,6 +9,7 @@ import (
 	"encoding/json"
 	"errors"
 	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -39,14 +40,17 @@ func (r *release) must(err error) {
 	}
 }
 
-// try runs kubectl or helm against the cluster named by E2E_KUBECONFIG and E2E_CONTEXT.
+// try runs kubectl, helm or gleaner against the cluster named by E2E_KUBECONFIG and E2E_CONTEXT.
 func (r *release) try(tool string, args ...string) (string, error) {
 	ctx := context.WithoutCancel(r.Context())
-	program, err := process.Tool(ctx, tool)
+	program, err := filepath.Join(process.Root(), "bin", "gleaner"), error(nil)
+	if tool != "gleaner" {
+		program, err = process.Tool(ctx, tool)
+	}
 	if err != nil {
 		return "", err
 	}
-	contextFlag := map[string]string{"kubectl": "--context", "helm": "--kube-context"}[tool]
+	contextFlag := map[string]string{"kubectl": "--context", "helm": "--kube-context", "gleaner": "--context"}[tool]
 	return process.Run(ctx, program, append([]string{"--kubeconfig", os.Getenv("E2E_KUBECONFIG"), contextFlag, os.Getenv("E2E_CONTEXT")}, args...)...)
 }
 

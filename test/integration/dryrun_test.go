@@ -8,7 +8,6 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"sigs.k8s.io/yaml"
 
-	"gleaner/internal/report"
 	"gleaner/test/fixture"
 	"gleaner/test/proxy"
 )
@@ -77,7 +76,7 @@ func TestPlanNeedsOnlyGetAndListAndChecksPods(t *testing.T) {
 	env.assertContains(env.output("plan", "-n", env.namespace, "--delete-rate=0.5"), "job-exists", "2 to delete now, 3 waiting, 3 kept.", "takes 4s for what is due")
 	env.assertContains(env.output("plan", "-n", env.namespace, "-o", "wide"), `There is no Job "orphan", and --orphan-grace is 30m.`)
 
-	var fromYAML struct{ Items []report.Item }
+	var fromYAML document
 	env.must(yaml.UnmarshalStrict([]byte(env.output("plan", "-n", env.namespace, "--kinds=Jobs", "-o=yaml")), &fromYAML))
 	if diff := cmp.Diff(env.items("plan", "-n", env.namespace, "--kinds=job"), fromYAML.Items); diff != "" || len(fromYAML.Items) != 3 {
 		t.Errorf("YAML has %d items, and differs from JSON by: %s", len(fromYAML.Items), diff)

@@ -199,6 +199,6 @@ func TestNoGoroutineIsLeftOfFinishedWork(t *testing.T) {
 		time.Sleep(time.Second)
 	}
 	exp.awaitGone(exp.gone...)
-	g.awaitMetric(4, "gleaner_watch_up")
+	g.awaitMetric(6, "gleaner_watch_up")
 	exp.await("the goroutines to end", func() bool { return g.metric("go_goroutines") <= before+2 })
 }

@@ -147,7 +147,9 @@ func TestFeaturesThatAreOffAreNotWatched(t *testing.T) {
 	env := newTestEnv(t, bare)
 	env.start("--kinds=job,service,endpointslice,pod,configmap", "--convention=dagster")
 	for _, r := range env.proxy.Requests(func(r proxy.Request) bool { return r.Verb == "watch" }) {
-		if !strings.Contains("jobs services endpointslices namespaces configmaps pods", r.Resource) || (r.Resource == "pods" && !r.HTTP.URL.Query().Has("fieldSelector")) {
+		// Claims and marked Pods are watched because they can keep a Job.
+		somePods := r.HTTP.URL.Query().Has("fieldSelector") || r.HTTP.URL.Query().Get("labelSelector") == "gleaner/keep"
+		if !strings.Contains("jobs services endpointslices namespaces configmaps pods persistentvolumeclaims", r.Resource) || (r.Resource == "pods" && !somePods) {
 			t.Errorf("gleaner watches %s", r.HTTP.URL)
 		}
 	}

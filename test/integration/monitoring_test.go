@@ -119,7 +119,7 @@ func TestDashboardsAndAlertsQueryWhatGleanerExports(t *testing.T) {
 		failed := false
 		if r.Verb == "delete" {
 			failDelete.Do(func() { failed = true })
-		} else if r.Resource == "pods" {
+		} else if r.Resource == "pods" && r.HTTP.URL.Query().Get("labelSelector") != "gleaner/keep" {
 			failPods.Do(func() { failed = true })
 		}
 		if failed {

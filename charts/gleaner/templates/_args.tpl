@@ -33,6 +33,7 @@
   "workers" $v.workers
   "store" (printf "%s/gleaner/gleaner.db" $v.persistence.mountPath | clean)
   "listen" (printf ":%d" (int $v.port))
+  "release-port" (dig "releaseAccess" "port" 9477 $v.AsMap)
   "log-format" $v.logFormat
   "log-level" $v.logLevel
   "kubeconfig" $v.kubeconfig

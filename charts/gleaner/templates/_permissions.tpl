@@ -73,6 +73,7 @@ What each kind needs comes from files/kinds.json, which is generated from the da
 
 {{- /* These permissions do not depend on the kinds. */ -}}
 {{- if ne ($v.events | default "none") "none" }}{{ $all = append $all (dict "group" "" "resource" "events" "verb" "create" "live" true) }}{{ end -}}
+{{- if not $v.namespaces }}{{ $all = append $all (dict "group" "" "resource" "persistentvolumes" "verb" "list" "cluster" true) }}{{ end -}}
 {{- if not (include "gleaner.rolesSuffice" .) -}}
 {{- range list "list" "watch" -}}
 {{- $all = append $all (dict "group" "" "resource" "namespaces" "verb" . "cluster" true) -}}

@@ -1,0 +1,44 @@
+package deleter
+
+import (
+	"context"
+	"fmt"
+
+	"gleaner/internal/kinds"
+	"gleaner/internal/object"
+	"gleaner/internal/policy"
+	"gleaner/internal/record"
+	"gleaner/store"
+)
+
+// maxAlong keeps an intent small, however many Services a workload owns.
+const maxAlong = 1000
+
+// along returns the history's entries for the Services and claims that Kubernetes will delete with a workload.
+func (d *Deleter) along(ctx context.Context, a *attempt) (entries []store.Deletion) {
+	for _, o := range a.verdict.Along[:min(len(a.verdict.Along), maxAlong)] {
+		v := policy.Verdict{Reason: policy.WithOwner, Rule: a.verdict.Rule, DeleteAt: a.verdict.DeleteAt, Message: "It went with " + a.object.Ref() + ", which owned it."}
+		if o.Volume() != "" {
+			v.Message += fmt.Sprintf(" It was bound to PersistentVolume %q.", o.Volume())
+		}
+		entry := store.Deletion{Record: record.New(o, v)}
+		entry.Kind = o.Kind.Real().Name
+		// Kubernetes would delete the Service anyway, so a manifest that cannot be read holds nothing up.
+		entry.Manifest, _ = o.Manifest()
+		if mayBeAdopted := d.config.Features.Adopt && o.Kind == kinds.Service && o.Name == a.object.Name; entry.Manifest == nil && mayBeAdopted {
+			var release func()
+			entry.Manifest, release, _ = d.config.Cluster.Manifest(ctx, o)
+			release()
+		}
+		entries = append(entries, entry)
+	}
+	return entries
+}
+
+// logFollowers is for a dry run, in which no follower ever falls due.
+func (d *Deleter) logFollowers(o *object.Object) {
+	for follower, fate := range d.config.Tracker.Followers(o) {
+		d.config.Log.Info("would follow", "kind", follower.Kind.Real().Name, "namespace", follower.Namespace, "name", follower.Name, "uid", follower.UID,
+			"follows", fate.Follows.Ref(), "expectedAt", policy.FormatDeadline(fate.At))
+	}
+}

@@ -1,0 +1,56 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"strings"
+)
+
+// Status answers gleaner status. Programs rely on its JSON field names.
+type Status struct {
+	// Leader is the daemon's host name, which in a Pod is the Pod's name.
+	Leader  string `json:"leader"`
+	Version string `json:"version"`
+	DryRun  bool   `json:"dryRun"`
+	Paused  bool   `json:"paused"`
+	// Rate and Budget are left out if they are unlimited.
+	Rate         float64  `json:"deleteRate,omitempty"`
+	Budget       float64  `json:"deleteBudget,omitempty"`
+	BudgetSpent  int      `json:"budgetSpent"`
+	Kinds        []string `json:"kinds"`
+	Rules        []string `json:"rules,omitempty"`
+	Ready        bool     `json:"ready"`
+	WatchesDown  []string `json:"watchesDown,omitempty"`
+	StoreFailing bool     `json:"storeFailing"`
+	// Unwatched are the resources whose keep marks do not keep their owners, because gleaner may not watch them.
+	Unwatched []string `json:"unwatched,omitempty"`
+	Due       int      `json:"due"`
+	Waiting   int      `json:"waiting"`
+}
+
+// Write writes the status. format is text, json or yaml.
+func (s Status) Write(out io.Writer, format string) error {
+	if format != "text" {
+		data, err := marshal(s, format)
+		if err == nil {
+			_, err = out.Write(data)
+		}
+		return err
+	}
+	choose := func(condition bool, yes, no string) string { return map[bool]string{true: yes, false: no}[condition] }
+	t := newTable(out, "Leader:", s.Leader)
+	t.row("Version:", s.Version)
+	t.row("Mode:", choose(s.DryRun, "dry run", "live"))
+	t.row("Paused:", choose(s.Paused, "yes", "no"))
+	t.row("Budget:", fmt.Sprintf("%d deletions in the last hour, %s", s.BudgetSpent, choose(s.Budget > 0, fmt.Sprintf("of at most %.0f", s.Budget), "with no limit")))
+	t.row("Kinds:", strings.Join(s.Kinds, ", "))
+	t.row("Rules:", cmp.Or(strings.Join(s.Rules, ", "), "none"))
+	t.row("Watches:", choose(len(s.WatchesDown) > 0, "down: "+strings.Join(s.WatchesDown, ", "), choose(s.Ready, "all up", "starting")))
+	if len(s.Unwatched) > 0 {
+		t.row("", "no permission to watch "+strings.Join(s.Unwatched, ", ")+", so their keep marks do not keep their owners")
+	}
+	t.row("Store:", choose(s.StoreFailing, "cannot be written, so nothing is deleted", "healthy"))
+	t.row("Pending:", fmt.Sprintf("%d due, %d waiting", s.Due, s.Waiting))
+	return t.flush()
+}

@@ -1,0 +1,119 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"gleaner/internal/duration"
+	"gleaner/internal/kinds"
+	"gleaner/internal/policy"
+)
+
+// Totals sums up all that will go. Programs rely on its JSON field names.
+type Totals struct {
+	// Kinds counts by kind, and then by the action that a table shows.
+	Kinds map[string]map[string]int `json:"kinds"`
+	// Pods are those that Kubernetes deletes with their workloads.
+	Pods   int    `json:"pods"`
+	Claims Claims `json:"claims"`
+	// ErasedClaims are those of Claims whose data will be erased.
+	ErasedClaims Claims `json:"erasedClaims"`
+	// OldestFinish is when the oldest workload finished.
+	OldestFinish time.Time      `json:"oldestFinish,omitzero"`
+	Namespaces   map[string]int `json:"namespaces"`
+}
+
+// Claims is a number of claims and their size.
+type Claims struct {
+	Count int     `json:"count"`
+	GiB   float64 `json:"gib"`
+}
+
+func (c *Claims) add(bytes int64) { c.Count, c.GiB = c.Count+1, c.GiB+float64(bytes)/(1<<30) }
+
+func (c Claims) String() string { return fmt.Sprintf("%d, with %.1f GiB", c.Count, c.GiB) }
+
+// NewTotals returns totals of nothing.
+func NewTotals() *Totals {
+	return &Totals{Kinds: map[string]map[string]int{}, Namespaces: map[string]int{}}
+}
+
+// Add counts the entry if its object will go.
+func (t *Totals) Add(e Entry) {
+	if !e.Goes() {
+		return
+	}
+	if e.Kind == kinds.Pod.Name && e.Item.Follows != "" {
+		t.Pods++
+	}
+	if e.IsOnlyCounted() {
+		return
+	}
+	if t.Kinds[e.Kind] == nil {
+		t.Kinds[e.Kind] = map[string]int{}
+	}
+	t.Kinds[e.Kind][e.Item.ShownAction()]++
+	t.Namespaces[e.Item.Namespace]++
+	if e.Kind == kinds.PVC.Name {
+		t.Claims.add(e.Bytes)
+	}
+	if e.Erased {
+		t.ErasedClaims.add(e.Bytes)
+	}
+	if !e.Finished.IsZero() && (t.OldestFinish.IsZero() || e.Finished.Before(t.OldestFinish)) {
+		t.OldestFinish = seconds(e.Finished)
+	}
+}
+
+// Write writes nothing if nothing will go.
+func (t *Totals) Write(out io.Writer, now time.Time) error {
+	if len(t.Kinds) == 0 {
+		return nil
+	}
+	byKind := newTable(out, "")
+	byKind.row("WILL GO", "DUE", "WAITING", "FOLLOWING")
+	for _, kind := range slices.Sorted(maps.Keys(t.Kinds)) {
+		n := t.Kinds[kind]
+		byKind.row(kind, strconv.Itoa(n[string(policy.Delete)]), strconv.Itoa(n[string(policy.Wait)]), strconv.Itoa(n[Follow]))
+	}
+	if err := byKind.flush(); err != nil {
+		return err
+	}
+	facts := newTable(out, "")
+	facts.row("Pods that go with their workloads:", strconv.Itoa(t.Pods))
+	facts.row("Claims:", t.Claims.String())
+	if t.Claims.Count > 0 {
+		facts.row("Of those, claims whose data will be erased:", t.ErasedClaims.String())
+	}
+	if !t.OldestFinish.IsZero() {
+		facts.row("The oldest workload finished:", age(now.Sub(t.OldestFinish))+" ago")
+	}
+	facts.row("Namespaces that leak most:", t.topNamespaces())
+	return facts.flush()
+}
+
+// age rounds down to whole days, hours or minutes.
+func age(d time.Duration) string {
+	for _, unit := range []time.Duration{duration.Day, time.Hour} {
+		if d >= 2*unit {
+			return duration.Format(d.Truncate(unit))
+		}
+	}
+	return duration.Format(max(d, 0).Truncate(time.Minute))
+}
+
+func (t *Totals) topNamespaces() string {
+	const shown = 5
+	names := slices.SortedFunc(maps.Keys(t.Namespaces), func(a, b string) int { return cmp.Or(t.Namespaces[b]-t.Namespaces[a], cmp.Compare(a, b)) })
+	names = names[:min(len(names), shown)]
+	for i, name := range names {
+		names[i] = fmt.Sprintf("%s (%d)", name, t.Namespaces[name])
+	}
+	return strings.Join(names, ", ")
+}
