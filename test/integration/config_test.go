@@ -162,6 +162,26 @@ func TestNoticeStartsAgainAfterAKeepMark(t *testing.T) {
 	env.start("--notice=1h").awaitLog("announced")
 }
 
+func TestNoticeStartsAgainEvenIfItCouldNotBeWithdrawn(t *testing.T) {
+	env := newTestEnv(t, bare)
+	job := env.create(f.Succeeded("x", longAgo))
+	g := env.start("--notice=1h")
+	g.awaitLog("announced")
+	env.proxy.Set(func(w http.ResponseWriter, r proxy.Request, forward func(http.ResponseWriter)) {
+		if r.Verb == "patch" {
+			proxy.Fail(w, 403, metav1.StatusReasonForbidden)
+			return
+		}
+		forward(w)
+	})
+	env.must(env.annotate(job, "gleaner/keep", "true"))
+	g.awaitMetric(1, "gleaner_objects", "reason=keep-mark")
+	env.must(env.annotate(job, "gleaner/keep", "false"))
+	g.awaitMetric(1, "gleaner_objects", "reason=succeeded")
+	env.proxy.Set(nil)
+	env.await("a second notice", func() bool { return len(g.logs("announced")) == 2 })
+}
+
 func TestNoticeWaitsForItsEvent(t *testing.T) {
 	env := newTestEnv(t, bare)
 	var refused atomic.Int32
