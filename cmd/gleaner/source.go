@@ -83,7 +83,8 @@ func (f *sourceFlags) ask(command *cobra.Command, known kinds.Set, request admin
 	return admin.Query(command.Context(), f.store.file(command, f.connection), known, request, yield)
 }
 
-// warnOfStatus writes to standard error, so that it spoils no output that a program reads.
+// warnOfStatus tells of a pause, and of kinds that the daemon may not watch. It writes to standard error,
+// so that it spoils no output that a program reads.
 func warnOfStatus(command *cobra.Command, status *report.Status) {
 	if status.Paused {
 		_, _ = fmt.Fprintln(command.ErrOrStderr(), "gleaner is paused. Nothing below is deleted until gleaner resume.")

@@ -122,3 +122,15 @@ func TestFilePastALimitIsRefused(t *testing.T) {
 		}
 	}
 }
+
+func TestCompanionThatRunsPodsOrHoldsDataNeedsAParentThatWasSeen(t *testing.T) {
+	for apiVersion, want := range map[string]bool{"apps/v1": true, "snapshot.storage.k8s.io/v1": true, "gateway.networking.k8s.io/v1": false} {
+		added, _, err := parseBytes([]byte("kinds: [{name: thing, apiVersion: " + apiVersion + ", kind: Thing, resource: things, companion: true}]"))
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := added[0].kind.Companion.HoldsData; got != want {
+			t.Errorf("%s: HoldsData is %v", apiVersion, got)
+		}
+	}
+}
