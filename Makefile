@@ -3,6 +3,7 @@ BUILD = CGO_ENABLED=0 go build -ldflags '-s -w -X main.version=$(VERSION)'
 FUZZ_TIME ?= 30s
 SOURCE = .
 PLATFORMS = linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
+IMAGE_TOOL = GOOS= GOARCH= go -C tools/release run ./image
 CONTROL_PLANE = tools/get etcd kube-apiserver kube-controller-manager
 
 .PHONY: build test compat compat-record demo bench guards fuzz image e2e lint generate dist clean
@@ -11,7 +12,7 @@ build: ## Build bin/gleaner
 	$(BUILD) -o bin/gleaner ./cmd/gleaner
 
 test: ## Run every test, with the race detector, on a real control plane
-	@$(CONTROL_PLANE) kubectl helm prometheus promtool >/dev/null
+	@$(CONTROL_PLANE) kubectl helm prometheus promtool minio >/dev/null
 	go test -race -count=1 -parallel 6 -timeout 40m ./...
 	go -C tools/dashboards test -race -count=1 ./...
 
@@ -31,7 +32,7 @@ demo: build ## Show gleaner at work on a control plane of its own
 	@bin/demo "$(CURDIR)/bin/gleaner"
 
 bench: build ## Measure speed and memory against baselines; about 30 minutes, on Linux
-	@$(CONTROL_PLANE) >/dev/null
+	@$(CONTROL_PLANE) minio >/dev/null
 	go test -run '^$$' -bench . -benchtime 1x ./internal/controller
 	@go build -o bin/bench ./test/bench
 	bin/bench $(BENCH_FLAGS)
@@ -48,9 +49,10 @@ fuzz: ## Fuzz each parser for FUZZ_TIME
 
 image: ## Build IMAGE=NAME:TAG into dist/image.tar, for this machine's architecture or GOARCH
 	@test -n "$(IMAGE)" || { echo "usage: make image IMAGE=NAME:TAG" >&2; exit 2; }
-	GOOS=linux $(BUILD) -o bin/image/gleaner ./cmd/gleaner
-	@chmod 755 bin/image/gleaner && mkdir -p dist
-	tools/image "$(IMAGE)" bin/image dist/image.tar
+	GOOS=linux $(BUILD) -trimpath -o bin/image/gleaner ./cmd/gleaner
+	@mkdir -p dist
+	$(IMAGE_TOOL) -tag "$(IMAGE)" -o "$(CURDIR)/dist/image.tar" "$(CURDIR)/bin/image/gleaner"
+	@for engine in docker podman; do if $$engine info >/dev/null 2>&1; then exec $$engine load --input dist/image.tar; fi; done
 
 e2e: build ## Install the chart on the cluster named by E2E_KUBECONFIG and E2E_CONTEXT; see docs/contributing.md
 	E2E_KUBECONFIG="$(abspath $(E2E_KUBECONFIG))" E2E_CONTEXT="$(E2E_CONTEXT)" IMAGE="$(IMAGE)" JOB_IMAGE="$(JOB_IMAGE)" \

@@ -43,6 +43,7 @@ type Metrics struct {
 	watchErrors     *prometheus.CounterVec
 	unwatched       *prometheus.GaugeVec
 	parked          *prometheus.GaugeVec
+	archive         archiveMetrics
 	workqueue       workqueueMetrics
 	requests        *prometheus.CounterVec
 	latency         *prometheus.HistogramVec
@@ -85,6 +86,7 @@ func New(options Options) *Metrics {
 	m.watchErrors = m.counter("gleaner_watch_errors_total", "Lists and watches that failed or stalled.", "kind")
 	m.unwatched = m.gauge("gleaner_namespace_unwatched", "1 while the kind cannot be listed or watched in one of the namespaces of --namespace. Otherwise there is no series.", "kind", "namespace")
 	m.parked = m.gauge("gleaner_namespace_parked", "1 while deletions in the namespace keep failing, and are therefore tried only slowly. Otherwise there is no series.", "namespace")
+	m.registerArchive()
 	m.registerClientGo()
 	return m
 }

@@ -13,6 +13,10 @@ type Deletion struct {
 	At              time.Time `cbor:"21,keyasint"`
 	// Manifest is the object as JSON. It is set only for the kinds that can be restored.
 	Manifest []byte `cbor:"22,keyasint,omitempty"`
+	// FailureReason is what the status of a failed workload gave as the cause. It may be empty.
+	FailureReason string `cbor:"26,keyasint,omitempty" json:",omitempty"`
+	// Archive is the URL of the workload's archive, or empty.
+	Archive string `cbor:"27,keyasint,omitempty" json:",omitempty"`
 	// Along are the objects that Kubernetes deletes with this one. Only an intent has them. In the history they are entries of their own.
 	Along []Deletion `cbor:"25,keyasint,omitempty" json:",omitempty"`
 }
@@ -37,10 +41,14 @@ func (s *Store) Abandon(d Deletion) {
 // Complete stages the move of an intent to the history.
 func (s *Store) Complete(d Deletion) {
 	entries := append([]Deletion{d}, d.Along...)
-	values := make([][]byte, len(entries))
+	values, forOutbox := make([][]byte, len(entries)), make([][]byte, len(entries))
 	for i, entry := range entries {
 		entry.At, entry.ResourceVersion, entry.Along = d.At, "", nil
 		values[i] = encode(entry.stored())
+		if s.options.Outbox {
+			entry.Manifest = nil
+			forOutbox[i] = encode(entry.stored())
+		}
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -49,6 +57,9 @@ func (s *Store) Complete(d Deletion) {
 		key := append(timeKey(d.At), entry.UID...)
 		s.stage(historyPrefix+entry.Kind, string(key), values[i])
 		s.stage(latestPrefix+entry.Kind, entry.latestKey(), encode(key))
+		if s.options.Outbox {
+			s.stage(outboxBucket, string(key), forOutbox[i]) // guard: audit-outbox
+		}
 	}
 }
 

@@ -21,6 +21,7 @@ const (
 	noteBucket    = "notes"
 	intentBucket  = "intents"
 	budgetBucket  = "budget"
+	outboxBucket  = "outbox"
 	historyPrefix = "history/"
 	latestPrefix  = "latest/"
 

@@ -33,6 +33,8 @@ type Options struct {
 	// Spacing is the minimum time between two writes. Under load, it batches more changes into
 	// each write. An idle store writes immediately.
 	Spacing time.Duration
+	// Outbox has Complete also keep each deletion in the outbox, until Delivered is called for it.
+	Outbox bool
 	// NoSync skips fsync. The store then survives a killed process, but not a power failure.
 	NoSync bool
 }

@@ -83,6 +83,19 @@ deleteRate: 20 # @rate
 # `--delete-budget`: the maximum number of deletes in any hour, or `unlimited`.
 deleteBudget: unlimited # @budget
 
+# `--archive`: [archive](archive.md) each workload with its Pods and logs before deleting it, and keep an audit trail. Give
+# `s3://BUCKET/PREFIX`, or `file:///FOLDER` on a volume that outlives the Pod. gleaner can then read every tenant's logs.
+archive: ""
+# `--archive-outcomes`: which workloads are archived: `failed`, `all` or `none`.
+archiveOutcomes: failed # @oneOf failed all none
+# `--archive-max-log`: the most that is kept of one log. Of a longer log, the end is kept.
+archiveMaxLog: 10MiB # @text
+# The URL of an S3-compatible store other than Amazon's. It is passed as `AWS_ENDPOINT_URL`.
+archiveEndpoint: ""
+# The name of a Secret whose keys become gleaner's environment, such as `AWS_ACCESS_KEY_ID`, `AWS_SECRET_ACCESS_KEY` and
+# `AWS_REGION`. For a web identity, leave it empty and use `serviceAccount.annotations`.
+archiveSecret: ""
+
 # Other TTLs and limits for some namespaces, kinds or labels. The first rule that matches an object applies. See
 # [the policy file](policy.md).
 rules: [] # @objects
@@ -191,7 +204,7 @@ releaseAccess:
   # a port-forward, or another container of the Pod, reaches it. 0 turns it off.
   port: 9477 # @range 0 65535
   # Create the Role `FULLNAME-reader`, which allows `--release`. Whoever you bind it to can port-forward to every Pod in
-  # the release's namespace, and can read every tenant's stored manifests.
+  # the release's namespace, and can read every tenant's stored manifests and archived logs.
   createRole: false
 rbac:
   # Create the RBAC roles and bindings that gleaner needs.

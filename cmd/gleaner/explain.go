@@ -11,9 +11,11 @@ import (
 	"github.com/spf13/pflag"
 
 	"gleaner/internal/admin"
+	"gleaner/internal/archive"
 	"gleaner/internal/object"
 	"gleaner/internal/plan"
 	"gleaner/internal/report"
+	"gleaner/store"
 )
 
 type explainFlags struct {
@@ -66,7 +68,7 @@ func (f *explainFlags) explain(command *cobra.Command) error {
 			return err
 		}
 		if err != nil {
-			response.Explanation = &report.Explanation{State: report.Unknown, Note: "the cluster cannot be read (" + err.Error() + ")"}
+			response.Explanation = &report.Explanation{State: report.Unknown, Note: "the cluster cannot be read (" + err.Error() + ")", Archive: response.Deleted.Archive}
 		}
 	} else {
 		command.Flags().Visit(func(flag *pflag.Flag) {
@@ -101,7 +103,15 @@ func (f *explainFlags) explainWithoutDaemon(command *cobra.Command, stored admin
 	if err != nil {
 		return nil, advise(err)
 	}
-	return admin.Explain(command.Context(), versions, f.namespace, f.name, func(ctx context.Context, key object.Key) (report.Explanation, error) {
+	e, err := admin.Explain(command.Context(), versions, f.namespace, f.name, func(ctx context.Context, key object.Key) (report.Explanation, error) {
 		return snapshot.Explain(ctx, key, stored.Pending, stored.Note)
 	})
+	var from *archive.Archive
+	if err == nil && f.rules.Archive.IsSet() {
+		from, err = archive.Open(command.Context(), f.rules.Archive)
+	}
+	if err == nil {
+		admin.LocateArchive(command.Context(), from, versions[0], store.Ref{Kind: versions[0].Name, Namespace: f.namespace, Name: f.name}, stored.Deleted, e)
+	}
+	return e, err
 }

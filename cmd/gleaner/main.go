@@ -99,6 +99,7 @@ deletes such an object with its owner; gleaner explain says whether the mark kee
 	connection.register(root.PersistentFlags())
 	root.AddCommand(newRunCommand(connection), newPlanCommand(connection), newCheckCommand(),
 		newExplainCommand(connection), newPendingCommand(connection), newHistoryCommand(connection), newRestoreCommand(connection),
+		newLogsCommand(connection), newShowCommand(connection),
 		newStatusCommand(connection), newPauseCommand(connection, true), newPauseCommand(connection, false))
 	root.AddCommand(&cobra.Command{
 		Use:   "version",

@@ -2,13 +2,10 @@ package main
 
 import (
 	"iter"
-	"time"
 
 	"github.com/spf13/cobra"
 
 	"gleaner/internal/admin"
-	"gleaner/internal/duration"
-	"gleaner/internal/kinds"
 	"gleaner/internal/report"
 )
 
@@ -24,94 +21,51 @@ type recordsFlags struct {
 	output  string
 }
 
-func newPendingCommand(connection *connectionFlags) *cobra.Command {
-	return (&recordsFlags{sourceFlags: sourceFlags{connection: connection}}).command(admin.Pending, "List the deletions that are waiting or due", `  gleaner pending -n batch --kinds service
-  gleaner pending --release gleaner/gleaner`)
-}
-
-func newHistoryCommand(connection *connectionFlags) *cobra.Command {
-	f := &recordsFlags{sourceFlags: sourceFlags{connection: connection}}
-	command := f.command(admin.History, "List what gleaner has deleted, oldest first", `  gleaner history --since 2h
-  gleaner history -n batch --kinds job -o json`)
-	command.Flags().Var(newValue("duration|time", "", f.since), "since", "Only deletions of the last 2h or 3d, or since a time such as 2030-01-31T09:00:00Z")
-	return command
-}
-
-func (f *recordsFlags) since(text string) error {
-	if at, err := time.Parse(time.RFC3339, text); err == nil {
-		f.request.Since = at
-		return nil
-	}
-	ago, err := duration.ParseWords(text)
-	f.request.Since = time.Now().Add(-ago)
-	return err
-}
-
-func (f *recordsFlags) command(topic admin.Topic, short, example string) *cobra.Command {
+func (f *recordsFlags) command(topic admin.Topic, short, example string, list func(*cobra.Command) error, moreFormats ...string) *cobra.Command {
 	f.request.Topic = topic
 	command := &cobra.Command{
 		Use: string(topic), Short: short, Long: short + "." + queryHelp, Example: example, Args: cobra.NoArgs,
-		RunE: runE(func(*cobra.Command, []string) error { return f.check() }, f.list),
+		RunE: runE(func(*cobra.Command, []string) error { return f.check() }, list),
 	}
 	flags := command.Flags()
 	f.register(flags)
 	flags.VarP(namespacesValue(&f.request.Namespaces), "namespace", "n", "Only these namespaces")
 	registerAllNamespaces(command)
 	flags.Var(kindsValue(&f.request.Kinds, nil), "kinds", "Only these kinds")
-	flags.VarP(choiceValue(&f.output, "table", "table", "wide", "json", "yaml"), "output", "o", "The output format. wide adds each verdict's message to the table")
+	flags.VarP(choiceValue(&f.output, "table", append([]string{"table", "wide", "json", "yaml"}, moreFormats...)...), "output", "o", "The output format. wide adds each verdict's message to the table")
 	return command
 }
 
-func (f *recordsFlags) list(command *cobra.Command) error {
-	items := make(chan report.Item, 64)
-	var fromFile bool
-	var queryErr error
+// itemStream turns a function that produces items into sequences that can be read one after the other.
+type itemStream struct {
+	items chan report.Item
+	next  report.Item
+	found bool
+	// err may be read once the items have run out.
+	err error
+}
+
+// newItemStream waits for the first item, so that a failure does not look like an empty list.
+func newItemStream(produce func(send func(report.Item)) error) (*itemStream, error) {
+	s := &itemStream{items: make(chan report.Item, 64)}
 	go func() {
-		defer close(items)
-		now := time.Now()
-		fromFile, queryErr = f.ask(command, kinds.Builtin(), f.request, func(r admin.Response) bool {
-			switch {
-			case r.Status != nil:
-				warnOfStatus(command, r.Status)
-			case r.Entry != nil:
-				r.Entry.Item.FlagKind = r.Entry.Kind
-				items <- r.Entry.Item
-			case r.Row != nil:
-				items <- report.StoredItem(*r.Row, now)
-			}
-			return true
-		})
+		defer close(s.items)
+		s.err = produce(func(item report.Item) { s.items <- item })
 	}()
-	// Nothing is printed until the first row has come, so that a failure does not look like an empty list.
-	next, found := <-items
-	if !found && queryErr != nil {
-		return queryErr
+	if s.next, s.found = <-s.items; !s.found {
+		return s, s.err
 	}
-	// The followers come after all other items.
-	while := func(test func(report.Item) bool) iter.Seq[report.Item] {
-		return func(yield func(report.Item) bool) {
-			for found && test(next) && yield(next) {
-				next, found = <-items
-			}
+	return s, nil
+}
+
+func (s *itemStream) while(test func(report.Item) bool) iter.Seq[report.Item] {
+	return func(yield func(report.Item) bool) {
+		for s.found && test(s.next) && yield(s.next) {
+			s.next, s.found = <-s.items
 		}
 	}
-	rest := while(func(report.Item) bool { return true })
-	var err error
-	switch out := command.OutOrStdout(); f.output {
-	case "json", "yaml":
-		document := report.Document{Items: while(func(item report.Item) bool { return item.Follows == "" })}
-		if f.request.Topic == admin.Pending {
-			document.Followers = rest
-		}
-		err = document.Write(out, f.output)
-	default:
-		err = report.Table(out, rest, report.Columns{History: f.request.Topic == admin.History, Message: f.output == "wide"})
-	}
-	if err != nil {
-		return err
-	}
-	if fromFile && f.request.Topic == admin.Pending {
-		warningLog(command).Warn("no daemon answers, so this is what was pending when gleaner last ran with this store; to ask an installed gleaner, add --release", "store", f.store.path)
-	}
-	return queryErr
+}
+
+func (s *itemStream) rest() iter.Seq[report.Item] {
+	return s.while(func(report.Item) bool { return true })
 }

@@ -6,12 +6,10 @@ import (
 	"io"
 	"log/slog"
 	"net"
-	"os"
 	"strconv"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
-	"golang.org/x/term"
 	"k8s.io/klog/v2"
 
 	"gleaner/internal/daemon"
@@ -77,6 +75,7 @@ func (f *runFlags) register(flags *pflag.FlagSet) {
 	flags.Var(countValue(&f.config.Workers, "64", 1, 1024), "workers", "The most deletions that are under way at once. gleaner uses no more workers than --delete-rate, unless that is below 8")
 	f.store.register(flags)
 	flags.Var(positiveDurationValue(&f.config.HistoryRetention, "7d"), "history-retention", "How long deletions stay in the history, up to 32 MiB for each kind")
+	flags.Var(sizeValue(&f.config.ArchiveMaxLog, "10MiB", 1000, 4<<30), "archive-max-log", "The most that --archive keeps of one log. Of a longer log it keeps the end")
 	flags.Var(choiceValue(&f.events, "warnings", "warnings", "all", "none"), "events", "Which Kubernetes Events to write: warnings about what an object's author must fix, also one for each deletion, or none")
 	flags.Var(newValue("address", ":8080", f.listen), "listen", "The address for /metrics, /healthz and /readyz. An empty address serves nothing, and is the default with --once")
 	flags.Var(countValue(&f.config.ReleasePort, "0", 0, 65535), "release-port", "The port on 127.0.0.1 at which the leader answers the commands that have --release. It asks for no credentials, so set it only in a Pod. 0 opens none")
@@ -111,8 +110,7 @@ func (f *runFlags) run(command *cobra.Command, connection *connectionFlags) (err
 	config.Known, config.Events, config.EventsChosen = f.known, events.Level(f.events), command.Flag("events").Changed
 	stdout, stderr := command.OutOrStdout(), command.ErrOrStderr()
 	if f.once {
-		file, isFile := stdout.(*os.File)
-		progress := report.NewProgress(stdout, isFile && term.IsTerminal(int(file.Fd())))
+		progress := report.NewProgress(stdout, isTerminal(stdout))
 		config.Once, stdout, stderr = progress.Show, progress.Beside(stdout), progress.Beside(stderr)
 		if !command.Flag("listen").Changed {
 			config.Listen = ""

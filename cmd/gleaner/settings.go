@@ -25,6 +25,7 @@ func registerSettings(flags *pflag.FlagSet, s *policy.Settings) {
 	flags.Var(positiveDurationValue(&s.MissingServiceTTL, "never"), "missing-service-ttl", "Delete a running Indexed Job after its subdomain has had no Service for this long")
 	flags.Var(durationValue(&s.EvictedPodTTL, "never"), "evicted-pod-ttl", "How long a finished Pod of a ReplicaSet stays, as after an eviction. --kinds must hold pod")
 	flags.Var(positiveDurationValue(&s.StuckTTL, "never"), "stuck-ttl", "Delete a Pod or Job without an owner after it has been unable to start for this long, because of an image or its configuration")
+	flags.Var(choiceValue(&s.ArchiveOutcomes, policy.FailedOutcomes, policy.FailedOutcomes, policy.AllOutcomes, policy.NoOutcome), "archive-outcomes", "Which workloads --archive keeps. One that is deleted before it has finished counts as failed")
 }
 
 func labelKeyValue(into *string) *value {

@@ -15,6 +15,7 @@ import (
 	"gleaner/internal/object"
 	"gleaner/internal/release"
 	"gleaner/internal/report"
+	"gleaner/internal/sink"
 )
 
 // releaseFlag is --release.
@@ -53,11 +54,13 @@ func (f *releaseFlag) query(ctx context.Context, connection *connectionFlags, re
 	return admin.QueryDaemon(ctx, leader, request, yield)
 }
 
-// sourceFlags say where a command gets its answer: from a release, or from a store on this machine and the daemon that holds it.
+// sourceFlags say where a command gets its answer: from a release, from an archive, or from a store on this machine and the daemon that holds it.
 type sourceFlags struct {
 	connection *connectionFlags
 	store      storeFlag
 	release    releaseFlag
+	// archive is zero unless the command has called registerArchive.
+	archive sink.URL
 }
 
 func (f *sourceFlags) register(flags *pflag.FlagSet) {
@@ -65,8 +68,16 @@ func (f *sourceFlags) register(flags *pflag.FlagSet) {
 	f.store.register(flags)
 }
 
+func (f *sourceFlags) registerArchive(flags *pflag.FlagSet) {
+	flags.Var(archiveValue(&f.archive), "archive", "Read this archive, which is file:///FOLDER or s3://BUCKET/PREFIX. No cluster and no daemon is needed")
+}
+
 func (f *sourceFlags) check() error {
 	switch {
+	case f.archive.IsSet() && (f.release.isSet() || f.store.path != ""):
+		return errors.New("give only one of --archive, --release and --store")
+	case f.archive.IsSet():
+		return nil
 	case !f.release.isSet():
 		return f.store.check()
 	case f.store.path != "":

@@ -10,7 +10,7 @@ import (
 	"gleaner/internal/kinds"
 )
 
-// target is the KIND/NAME and -n of explain and restore.
+// target is the KIND/NAME and -n of the commands that are about one object.
 type target struct {
 	sourceFlags
 	kind, name, namespace string

@@ -9,12 +9,14 @@ import (
 	"strings"
 	"time"
 
+	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 	"k8s.io/apimachinery/pkg/labels"
 
 	"gleaner/internal/duration"
 	"gleaner/internal/policy"
+	"gleaner/internal/sink"
 )
 
 // value is a flag that is checked as it is parsed, so that pflag names it in the error.
@@ -125,16 +127,40 @@ func perOutcomeValue(into *policy.PerOutcome) *value {
 	return v
 }
 
-func choiceValue(into *string, byDefault string, choices ...string) *value {
-	v := newValue(strings.Join(choices, "|"), byDefault, func(text string) error {
-		*into = strings.ToLower(text)
+func choiceValue[T ~string](into *T, byDefault T, choices ...T) *value {
+	names := make([]string, len(choices))
+	for i, choice := range choices {
+		names[i] = string(choice)
+	}
+	v := newValue(strings.Join(names, "|"), string(byDefault), func(text string) error {
+		*into = T(strings.ToLower(text))
 		if !slices.Contains(choices, *into) {
-			return fmt.Errorf("choose one of %s", strings.Join(choices, ", "))
+			return fmt.Errorf("choose one of %s", strings.Join(names, ", "))
 		}
 		return nil
 	})
-	v.choices = choices
+	v.choices = names
 	return v
+}
+
+// sizeValue takes bytes as Kubernetes writes them, as in 10Mi, and as people do, as in 10 MiB or 10mb.
+func sizeValue(into *int64, byDefault string, least, most uint64) *value {
+	return newValue("size", byDefault, func(text string) error {
+		size, err := humanize.ParseBytes(text)
+		if err != nil || size < least || size > most || strings.Contains(text, ",") {
+			return fmt.Errorf("give a size from %s to %s, such as %s", humanize.IBytes(least), humanize.IBytes(most), byDefault)
+		}
+		*into = int64(size)
+		return nil
+	})
+}
+
+// archiveValue refuses an empty URL: an unset variable in --archive "$URL" must not come to mean deleting without an archive.
+func archiveValue(into *sink.URL) *value {
+	return newValue("url", "", func(text string) (err error) {
+		*into, err = sink.ParseURL(text)
+		return err
+	})
 }
 
 // listValue takes items with commas or by repeating the flag. It refuses an empty

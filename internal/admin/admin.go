@@ -1,5 +1,5 @@
-// Package admin answers gleaner explain, pending, history and restore. A running daemon
-// answers over HTTP, on a Unix socket beside its store. Without a daemon, the store's file is read.
+// Package admin answers the commands that ask about deletions, such as explain, history and logs. A running
+// daemon answers over HTTP, on a Unix socket beside its store. Without a daemon, the store's file is read.
 package admin
 
 import (
@@ -10,6 +10,7 @@ import (
 	"slices"
 	"time"
 
+	"gleaner/internal/archive"
 	"gleaner/internal/kinds"
 	"gleaner/internal/object"
 	"gleaner/internal/report"
@@ -30,6 +31,9 @@ const (
 	// Only a daemon answers these two.
 	Plan   Topic = "plan"
 	Status Topic = "status"
+	// These two are answered from the archive.
+	Logs     Topic = "logs"
+	Manifest Topic = "manifest"
 )
 
 // Request holds kinds as they were typed, because only the daemon knows the kinds of its --kind-file.
@@ -39,18 +43,24 @@ type Request struct {
 	Namespaces []string
 	// Since narrows History.
 	Since time.Time
-	// Name is set for Object and Verdict, which need exactly one kind and one namespace.
+	// Name is set for Object, Verdict, Logs and Manifest, which need exactly one kind and one namespace.
 	Name string
+	// UID, which may be empty, narrows Logs and Manifest.
+	UID    string
+	Filter archive.LogFilter
 }
 
 // Response is one line of a reply. A list has one Response with a Row or an Entry for each object. A request about one object has a single Response.
 // A daemon starts its reply to Pending and Plan with its Status, and ends that to Pending with an Entry for each follower.
+// The reply to History starts with HistorySince.
 type Response struct {
 	Row    *store.Deletion `json:",omitempty"`
 	Entry  *report.Entry   `json:",omitempty"`
 	Status *report.Status  `json:",omitempty"`
 
-	// Warning is a line of the log that a plan has written, such as about a kind that it may not list.
+	// Data is the next piece of a log, or a whole manifest.
+	Data []byte `json:",omitempty"`
+	// Warning is a line for standard error, such as about a kind that a plan may not list.
 	Warning string `json:",omitempty"`
 
 	// Kind is the kind as --kinds spells it.
@@ -71,6 +81,8 @@ type Server struct {
 	Known kinds.Set
 	// Daemon is nil if none runs.
 	Daemon Daemon
+	// Archive is nil if there is none.
+	Archive *archive.Archive
 }
 
 // Daemon is what only a running gleaner knows.
@@ -83,6 +95,9 @@ type Daemon interface {
 }
 
 func (s *Server) respond(ctx context.Context, request Request, yield func(Response) bool) error {
+	if request.Topic == Logs || request.Topic == Manifest {
+		return FromArchive(ctx, s.Archive, s.Known, request, yield)
+	}
 	wanted, err := s.resolve(request.Kinds)
 	if err != nil {
 		return err
@@ -93,6 +108,10 @@ func (s *Server) respond(ctx context.Context, request Request, yield func(Respon
 	case Status:
 		return s.status(yield)
 	case History:
+		start, err := s.historyStart(wanted.Names())
+		if err != nil || !yield(Response{HistorySince: start}) {
+			return err
+		}
 		rows, err := s.history(wanted.Names(), request.Since)
 		if err != nil {
 			return err

@@ -42,3 +42,22 @@ func (s *Server) history(names []string, since time.Time) (rows iter.Seq2[store.
 		}
 	}, err
 }
+
+// historyStart returns the time since which the history of all the kinds is complete.
+func (s *Server) historyStart(names []string) (latest time.Time, err error) {
+	if len(names) == 0 {
+		names, err = s.Store.HistoryKinds()
+		// The empty name stands for a kind that has had no deletion.
+		names = append(names, "")
+	}
+	for _, name := range names {
+		start, err := s.Store.HistoryStart(name)
+		if err != nil {
+			return latest, err
+		}
+		if start.After(latest) {
+			latest = start
+		}
+	}
+	return latest, err
+}

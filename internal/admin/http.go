@@ -4,9 +4,13 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"maps"
 	"net/http"
 	"net/url"
+	"strconv"
 	"time"
+
+	"gleaner/internal/archive"
 )
 
 // The API has one route, GET /v1/TOPIC. Its reply is a stream of frames, one JSON document a line.
@@ -22,6 +26,9 @@ type frame struct {
 
 func (r Request) url() string {
 	query := url.Values{"kind": r.Kinds, "namespace": r.Namespaces, "name": {r.Name}}
+	if r.Topic == Logs || r.Topic == Manifest {
+		maps.Copy(query, url.Values{"uid": {r.UID}, "pod": {r.Filter.Pod}, "container": {r.Filter.Container}, "previous": {strconv.FormatBool(r.Filter.Previous)}})
+	}
 	if !r.Since.IsZero() {
 		query.Set("since", r.Since.Format(time.RFC3339Nano))
 	}
@@ -32,6 +39,7 @@ func (r Request) url() string {
 func parseRequest(r *http.Request) (request Request, err error) {
 	query := r.URL.Query()
 	request = Request{Topic: Topic(r.PathValue("topic")), Kinds: query["kind"], Namespaces: query["namespace"], Name: query.Get("name")}
+	request.UID, request.Filter = query.Get("uid"), archive.LogFilter{Pod: query.Get("pod"), Container: query.Get("container"), Previous: query.Get("previous") == "true"}
 	if query.Has("since") {
 		request.Since, err = time.Parse(time.RFC3339Nano, query.Get("since"))
 	}

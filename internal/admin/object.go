@@ -36,6 +36,9 @@ func (s *Server) object(ctx context.Context, request Request, versions kinds.Set
 	if response.Deleted, err = s.Store.LastDeletion(ref); err != nil {
 		return response, err
 	}
+	if response.Explanation != nil {
+		LocateArchive(ctx, s.Archive, kind, ref, response.Deleted, response.Explanation)
+	}
 	response.HistorySince, err = s.Store.HistoryStart(kind.Name)
 	return response, err
 }

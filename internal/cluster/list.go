@@ -176,17 +176,22 @@ func (c *Client) List(ctx context.Context, q Query, visit func(*object.Object)) 
 	})
 }
 
-// ListLabels visits the name and labels of each object of a consistent list.
-func (c *Client) ListLabels(ctx context.Context, q Query, visit func(name string, labels labels.Set)) error {
+// ListMetadata visits the metadata of each object of a consistent list.
+func (c *Client) ListMetadata(ctx context.Context, q Query, visit func(metav1.Object)) error {
 	q.Metadata = true
 	_, err := c.each(ctx, q, func(raw runtime.Object) error {
 		accessor, err := meta.Accessor(raw)
 		if err == nil {
-			visit(accessor.GetName(), accessor.GetLabels())
+			visit(accessor)
 		}
 		return err
 	})
 	return err
+}
+
+// ListLabels visits the name and labels of each object of a consistent list.
+func (c *Client) ListLabels(ctx context.Context, q Query, visit func(name string, labels labels.Set)) error {
+	return c.ListMetadata(ctx, q, func(o metav1.Object) { visit(o.GetName(), o.GetLabels()) })
 }
 
 // Watch opens a watch. Its objects are of Example's type, not yet trimmed.

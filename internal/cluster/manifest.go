@@ -40,6 +40,22 @@ func (c *Client) Manifest(ctx context.Context, o *object.Object) (manifest []byt
 	return manifest, release, err
 }
 
+// Whole returns an object with its status, but without its managed fields. It returns nil if the server says that there is none.
+func (c *Client) Whole(ctx context.Context, key object.Key) (*unstructured.Unstructured, error) {
+	request := c.request(http.MethodGet, key.Kind, key.Namespace).Name(key.Name).SetHeader("Accept", runtime.ContentTypeJSON).Timeout(RequestTimeout)
+	body, release, err := c.manifestSlots.read(ctx, key.Namespace, request, anySize)
+	defer release()
+	if IsGone(err, key) {
+		return nil, nil
+	}
+	whole := &unstructured.Unstructured{}
+	if err == nil {
+		err = whole.UnmarshalJSON(body)
+	}
+	whole.SetManagedFields(nil)
+	return whole, err
+}
+
 // trimManifest takes the object, or a list that may hold it.
 func trimManifest(body []byte, o *object.Object) ([]byte, error) {
 	decoded, err := runtime.Decode(unstructured.UnstructuredJSONScheme, body)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"strings"
 
 	authorizationv1 "k8s.io/api/authorization/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -40,9 +41,11 @@ func (c *Client) Missing(ctx context.Context, permissions []Permission) ([]Permi
 		group.Go(func() error {
 			ctx, cancel := context.WithTimeout(ctx, RequestTimeout)
 			defer cancel()
+			resource, subresource, _ := strings.Cut(permission.Resource.Resource, "/")
 			review, err := c.Clientset.AuthorizationV1().SelfSubjectAccessReviews().Create(ctx, &authorizationv1.SelfSubjectAccessReview{
 				Spec: authorizationv1.SelfSubjectAccessReviewSpec{ResourceAttributes: &authorizationv1.ResourceAttributes{
-					Verb: permission.Verb, Group: permission.Resource.Group, Resource: permission.Resource.Resource, Namespace: permission.Namespace, Name: permission.Name,
+					Verb: permission.Verb, Group: permission.Resource.Group, Resource: resource, Subresource: subresource,
+					Namespace: permission.Namespace, Name: permission.Name,
 				}},
 			}, metav1.CreateOptions{})
 			allowed[i] = err == nil && review.Status.Allowed

@@ -23,6 +23,7 @@ var (
 	// settingKeys are the top-level values that a rule may replace. None of them can turn off a guard, or widen the scope.
 	settingKeys = []string{
 		"succeededTTL", "failedTTL", "orphanGrace", "missingServiceTTL", "evictedPodTTL", "stuckTTL", "maxTTL", "notice", "groupBy", "keepLast", "keepAtMost",
+		"archiveOutcomes",
 	}
 )
 

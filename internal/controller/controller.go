@@ -1,7 +1,7 @@
 // Package controller connects the parts that turn watch events into deletions, and runs their workers.
 //
 //	informer ─▶ tracker ─▶ keep or wait
-//	               └─────▶ due ─▶ deleter ─▶ DELETE ─▶ history
+//	               └─────▶ due ─▶ [archiver] ─▶ deleter ─▶ DELETE ─▶ history
 //
 // The tracker and the deleter each have a workqueue, so no wait for the rate limit, the budget or the API server holds up an evaluation.
 package controller
@@ -11,10 +11,13 @@ import (
 	"log/slog"
 	"sync"
 
+	"gleaner/internal/archiver"
+	"gleaner/internal/audit"
 	"gleaner/internal/clock"
 	"gleaner/internal/deleter"
 	"gleaner/internal/events"
 	"gleaner/internal/namespaces"
+	"gleaner/internal/object"
 	"gleaner/internal/policy"
 	"gleaner/internal/tracker"
 	"gleaner/internal/worker"
@@ -36,6 +39,9 @@ type Config struct {
 	// PollNamespaces has the controller read the Namespaces of Rules.Namespaces itself, because no informer may watch them.
 	PollNamespaces bool
 
+	// Archiving is nil without --archive, and in a dry run. It must have its Archive, MaxLog and Cluster, and New fills in the rest.
+	Archiving *archiver.Config
+
 	Cluster Cluster
 	Store   *store.Store
 	Metrics *metrics.Metrics
@@ -48,6 +54,9 @@ type Controller struct {
 	Tracker *tracker.Tracker
 	Deleter *deleter.Deleter
 	Flusher *Flusher
+	// Archiver and trail are nil unless Config.Archiving is set.
+	Archiver *archiver.Archiver
+	trail    *audit.Trail
 	// Pools are the workqueues of all the parts, with their workers.
 	Pools []worker.Pool
 }
@@ -78,6 +87,10 @@ func New(config Config) (c *Controller, err error) {
 	} else {
 		deleting.CheckNamespace = namespaces.NewChecker(reading).Check
 	}
+	if config.Archiving != nil {
+		c.addArchive(config)
+		deleting.Archiver = c.Archiver
+	}
 	c.Deleter, err = deleter.New(deleting)
 	if err != nil {
 		return nil, err
@@ -88,10 +101,24 @@ func New(config Config) (c *Controller, err error) {
 	return c, nil
 }
 
+func (c *Controller) addArchive(config Config) {
+	archiving := *config.Archiving
+	archiving.Kinds, archiving.Tracker, archiving.Metrics, archiving.Log, archiving.Clock = config.Rules.Kinds, c.Tracker, config.Metrics, config.Log, config.Clock
+	archiving.Done = func(key object.Key) { c.Deleter.SetDue(key, true) }
+	c.Archiver = archiver.New(archiving)
+	c.Tracker.Observe(tracker.Observer{Processed: c.Archiver.ForgetUnlessDue})
+	c.Pools = append(c.Pools, c.Archiver.Pool())
+	c.trail = &audit.Trail{Sink: archiving.Archive, Store: config.Store, Flush: c.Flusher.Flush, Metrics: config.Metrics, Log: config.Log, Clock: config.Clock}
+}
+
 // Run works until ctx ends, and returns once nothing more will be deleted. The caller must then flush the store.
 func (c *Controller) Run(ctx context.Context) {
 	var running sync.WaitGroup
 	running.Go(func() { c.Flusher.run(ctx) })
+	if c.trail != nil {
+		running.Go(func() { c.trail.Run(ctx) })
+		defer c.trail.Finish(ctx)
+	}
 	for _, pool := range c.Pools {
 		running.Go(func() { pool.Run(ctx, c.Flusher.flushIfBacklogged) })
 	}

@@ -14,6 +14,8 @@ import (
 
 	"gleaner/informer"
 	"gleaner/internal/admin"
+	"gleaner/internal/archive"
+	"gleaner/internal/archiver"
 	"gleaner/internal/clock"
 	"gleaner/internal/cluster"
 	"gleaner/internal/controller"
@@ -41,6 +43,8 @@ type Config struct {
 	Rate, Budget     float64
 	StorePath        string
 	HistoryRetention time.Duration
+	// ArchiveMaxLog is in bytes.
+	ArchiveMaxLog int64
 	// Known is every kind that --kinds takes.
 	Known  kinds.Set
 	Events events.Level
@@ -59,7 +63,8 @@ type Config struct {
 type daemon struct {
 	Config
 	metrics *metrics.Metrics
-	// election is nil if there is none.
+	// archive and election are nil if there is none.
+	archive    *archive.Archive
 	election   *election.Election
 	controller atomic.Pointer[controller.Controller]
 	drained    *report.Drain
@@ -75,6 +80,11 @@ func Run(ctx context.Context, config Config) (*report.Drain, error) {
 }
 
 func (d *daemon) run(ctx context.Context) (err error) {
+	if d.Rules.Archive.IsSet() {
+		if d.archive, err = archive.Open(ctx, d.Rules.Archive); err != nil {
+			return err
+		}
+	}
 	options := metrics.Options{Version: d.Version, DryRun: d.DryRun, Rate: d.Rate, Budget: d.Budget, Now: time.Now}
 	if d.Election != nil {
 		if d.election, err = election.New(d.REST, *d.Election, election.Disk{Failing: func() bool { return d.metrics.StoreFailing() }, Works: d.diskWorks}, d.Log); err != nil {
@@ -151,8 +161,12 @@ func (d *daemon) runController(ctx context.Context, db *store.Store) error {
 	}
 	pollNamespaces := d.rolesSuffice() && !d.mayWatchNamespaces(ctx)
 	limits := deleter.Limits{DryRun: d.DryRun, Workers: d.Workers, Rate: d.Rate, Budget: d.Budget, MayDelete: d.mayDelete}
+	var archiving *archiver.Config
+	if d.archive != nil && !d.DryRun {
+		archiving = &archiver.Config{Archive: d.archive, MaxLog: d.ArchiveMaxLog, Cluster: d.Client}
+	}
 	c, err := controller.New(controller.Config{
-		Limits: limits, Rules: d.Rules, Events: d.Events, PollNamespaces: pollNamespaces,
+		Limits: limits, Rules: d.Rules, Events: d.Events, PollNamespaces: pollNamespaces, Archiving: archiving,
 		Cluster: d.Client, Store: db, Metrics: d.metrics, Log: d.Log, Clock: clock.Real{},
 	})
 	if err != nil {

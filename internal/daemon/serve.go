@@ -13,7 +13,7 @@ import (
 
 // serveAdmin starts at once, so that the history can be read while the API server is unreachable.
 func (d *daemon) serveAdmin(ctx context.Context, db *store.Store, file string) (stop func()) {
-	server, stops := &admin.Server{Store: db, Known: d.Known, Daemon: d}, []func(){}
+	server, stops := &admin.Server{Store: db, Known: d.Known, Daemon: d, Archive: d.archive}, []func(){}
 	if stop, err := server.Serve(ctx, file); err != nil {
 		d.Log.Warn("cannot open the socket beside the store, so explain, pending, history and restore cannot query this daemon", "error", err)
 	} else {

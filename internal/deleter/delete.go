@@ -10,6 +10,7 @@ import (
 	"gleaner/internal/object"
 	"gleaner/internal/policy"
 	"gleaner/internal/record"
+	"gleaner/internal/turns"
 	"gleaner/internal/verify"
 	"gleaner/store"
 )
@@ -29,7 +30,7 @@ type attempt struct {
 
 // attemptDelete is the only path to a DELETE. It waits for the rate limit, evaluates the object again, writes
 // the intent to disk, verifies the verdict with the API server, evaluates once more, and then sends the request.
-func (d *Deleter) attemptDelete(ctx context.Context, key object.Key, turn *turn) error {
+func (d *Deleter) attemptDelete(ctx context.Context, key object.Key, turn *turns.Turn) error {
 	// This first evaluation keeps an object that is no longer due from using up a slot of the rate limit.
 	if a, err := d.evaluate(key); a == nil {
 		return err
@@ -40,7 +41,7 @@ func (d *Deleter) attemptDelete(ctx context.Context, key object.Key, turn *turn)
 	if err := d.limiter.waitForRateLimit(ctx); err != nil {
 		return err
 	}
-	turn.paced()
+	turn.Paced()
 	a, err := d.evaluate(key)
 	if a == nil {
 		return err
@@ -81,13 +82,18 @@ func (d *Deleter) attemptDelete(ctx context.Context, key object.Key, turn *turn)
 	return d.sendDelete(ctx, a, intent)
 }
 
-// evaluate returns an attempt if key is due now, and otherwise nil.
+// evaluate returns an attempt if key is due now, and otherwise nil. A workload that lacks
+// its archive is handed to the Archiver, which queues it again once the archive is whole.
 func (d *Deleter) evaluate(key object.Key) (*attempt, error) {
 	o, v, err := d.config.Tracker.Due(key)
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrDeferred, err)
 	}
 	if o == nil {
+		return nil, nil
+	}
+	if v.MustArchiveNow() && !d.config.DryRun && !d.config.Archiver.IsWhole(o) { // guard: archive-before-delete
+		d.config.Archiver.Request(key)
 		return nil, nil
 	}
 	return &attempt{object: o, verdict: v}, nil
@@ -107,6 +113,12 @@ func (d *Deleter) newIntent(ctx context.Context, a *attempt) (intent store.Delet
 		}
 	}
 	intent.Along = d.along(ctx, a)
+	if finish := a.object.Finish; finish != nil {
+		intent.FailureReason = finish.FailureReason
+	}
+	if a.verdict.Archive {
+		intent.Archive = d.config.Archiver.URLOf(a.object)
+	}
 	intent.Record, intent.ResourceVersion, intent.At = record.New(a.object, a.verdict), a.object.ResourceVersion, d.config.Clock.Now()
 	return intent, release, nil
 }
@@ -164,7 +176,7 @@ func (d *Deleter) stillDue(a *attempt) (bool, error) {
 	if again == nil {
 		return false, err
 	}
-	if again.object != a.object || again.verdict.Action != a.verdict.Action || again.verdict.Reason != a.verdict.Reason || again.verdict.Timer != a.verdict.Timer {
+	if again.object != a.object || again.verdict.Action != a.verdict.Action || again.verdict.Reason != a.verdict.Reason || again.verdict.Timer != a.verdict.Timer || again.verdict.Archive != a.verdict.Archive {
 		return false, fmt.Errorf("%w: the object or its verdict changed during the checks", ErrDeferred)
 	}
 	return true, nil

@@ -15,6 +15,7 @@ import (
 	"gleaner/internal/kinds"
 	"gleaner/internal/object"
 	"gleaner/internal/policy"
+	"gleaner/internal/turns"
 	"gleaner/internal/verify"
 	"gleaner/internal/worker"
 	"gleaner/metrics"
@@ -44,11 +45,21 @@ type Cluster interface {
 	SetOwner(ctx context.Context, o, owner *object.Object) error
 }
 
+// Archiver is the stage before the deleter. Package archiver documents its methods.
+type Archiver interface {
+	IsWhole(o *object.Object) bool
+	Request(key object.Key)
+	Obstacle(key object.Key) string
+	URLOf(o *object.Object) string
+}
+
 // Config is what a Deleter needs.
 type Config struct {
 	Limits
 	Features kinds.Features
 	Tracker  Tracker
+	// Archiver is nil without --archive, and in a dry run.
+	Archiver Archiver
 	// CheckNamespace fails unless the Tracker's copy of a Namespace is up to date. It returns until when that copy may be relied on.
 	CheckNamespace func(ctx context.Context, name string) (validUntil time.Time, err error)
 
@@ -69,7 +80,7 @@ type Deleter struct {
 	config    Config
 	observers observers
 	due       *queue.Queue[object.Key]
-	turns     *turns
+	turns     *turns.Turns
 	limiter   *limiter
 	verifier  *verify.Verifier
 	intents   *intents
@@ -79,21 +90,18 @@ type Deleter struct {
 // New loads the intents that an earlier process left in the store.
 func New(config Config) (*Deleter, error) {
 	d := &Deleter{config: config, limiter: newLimiter(config), verifier: verify.New(config.Cluster, config.Features, config.Clock, config.Log)}
-	d.due = queue.New(queue.Options[object.Key]{Now: config.Clock.Now, Name: queueName, Metrics: config.Metrics.Workqueue(), Lane: laneOf})
-	d.turns = newTurns(config, d.due)
+	d.turns = turns.New(turns.Config{Name: "delete", Workers: config.workers(), Rate: config.Rate, Parked: d.parked, Metrics: config.Metrics.Workqueue(), Clock: config.Clock})
+	d.due = d.turns.Queue
 	d.intents = newIntents(config.Store, d.limiter.hasBudget)
 	d.resolver = newResolver(config, d.intents, d.reportDeleted, &d.observers)
 	return d, d.resolver.load()
 }
 
-const queueName = "delete"
-
-// laneOf gives each kind in each namespace a lane of its own, so that no backlog starves another.
-func laneOf(key object.Key) string {
-	if key == wakeUpKey(key.Namespace) {
-		return ""
+func (d *Deleter) parked(namespace string, parked bool) {
+	d.config.Metrics.SetNamespaceParked(namespace, parked)
+	if parked {
+		d.config.Log.Warn("deletions in this namespace keep failing, so gleaner tries them slowly until one succeeds", "namespace", namespace)
 	}
-	return key.Namespace + "/" + key.Kind.Name
 }
 
 // Observe adds an observer. It must be called before the Deleter is used.
@@ -119,7 +127,7 @@ func (d *Deleter) SetDue(key object.Key, due bool) {
 // Released cancels the backoff of a key that has waited for a watch, which is now back.
 func (d *Deleter) Released(key object.Key) {
 	d.due.Forget(key) // guard: released-at-once
-	d.turns.forgive(key.Namespace)
+	d.turns.Forgive(key.Namespace)
 }
 
 // ObjectChanged has an unconfirmed DELETE of the object resolved at once, since the change may be its effect.
@@ -149,7 +157,9 @@ func (d *Deleter) Obstacle(key object.Key) string {
 		return "the store cannot be written"
 	case stale != nil:
 		return stale.Error()
-	case d.turns.isParked(key.Namespace):
+	case d.config.Archiver != nil && d.config.Archiver.Obstacle(key) != "":
+		return d.config.Archiver.Obstacle(key)
+	case d.turns.IsParked(key.Namespace):
 		return "deletions in its namespace keep failing, and are tried only slowly; the log has the errors"
 	case d.due.Scheduled(key):
 		return "an attempt failed, and will be repeated; the log has the error"
@@ -159,7 +169,7 @@ func (d *Deleter) Obstacle(key object.Key) string {
 
 // processDelete makes one attempt for a key from the queue if it is the key's turn, and schedules a retry if the attempt fails.
 func (d *Deleter) processDelete(ctx context.Context, key object.Key) {
-	turn := d.turns.take(key)
+	turn := d.turns.Take(key)
 	if turn == nil {
 		return
 	}
@@ -167,7 +177,7 @@ func (d *Deleter) processDelete(ctx context.Context, key object.Key) {
 	if err == nil {
 		err = d.attemptDelete(ctx, key, turn)
 	}
-	turn.end(err == nil, err != nil && ctx.Err() == nil && !errors.Is(err, ErrDeferred) && !apierrors.IsConflict(err))
+	turn.End(err == nil, err != nil && ctx.Err() == nil && !errors.Is(err, ErrDeferred) && !apierrors.IsConflict(err))
 	switch {
 	case ctx.Err() != nil:
 	case err == nil:

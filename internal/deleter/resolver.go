@@ -9,6 +9,7 @@ import (
 	"gleaner/internal/cluster"
 	"gleaner/internal/object"
 	"gleaner/internal/record"
+	"gleaner/internal/turns"
 	"gleaner/internal/worker"
 	"gleaner/queue"
 	"gleaner/store"
@@ -28,7 +29,7 @@ type resolver struct {
 }
 
 func newResolver(config Config, all *intents, reportDeleted func(context.Context, object.Key, store.Deletion), o *observers) *resolver {
-	return &resolver{config: config, intents: all, reportDeleted: reportDeleted, observers: o, queue: queue.New(queue.Options[object.Key]{Now: config.Clock.Now, Lane: laneOf})}
+	return &resolver{config: config, intents: all, reportDeleted: reportDeleted, observers: o, queue: queue.New(queue.Options[object.Key]{Now: config.Clock.Now, Lane: turns.LaneOf})}
 }
 
 func (r *resolver) pool() worker.Pool {

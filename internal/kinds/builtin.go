@@ -20,10 +20,13 @@ const (
 
 // The kinds of Kubernetes itself that have rules of their own.
 var (
-	Job = kubernetesKind(Kind{Kind: "Job", Group: "batch", Rule: WorkloadRule, Format: Typed, IndexedByUID: true, NotRestorable: workloadNotRestorable})
+	Job = kubernetesKind(Kind{
+		Kind: "Job", Group: "batch", Rule: WorkloadRule, Format: Typed, IndexedByUID: true, NotRestorable: workloadNotRestorable,
+		Pods: &Pods{Labels: []PodLabel{{Key: "batch.kubernetes.io/controller-uid", Value: Path{"metadata", "uid"}}}},
+	})
 	Pod = kubernetesKind(Kind{
 		Kind: "Pod", Aliases: []string{"po"}, Rule: WorkloadRule, Format: Typed, NotRestorable: workloadNotRestorable,
-		Watched: FinishedPods, UnfinishedSelector: "status.phase!=Succeeded,status.phase!=Failed",
+		Pods: &Pods{}, Watched: FinishedPods, UnfinishedSelector: "status.phase!=Succeeded,status.phase!=Failed",
 	})
 	// Services and EndpointSlices are small, and leak by the ten thousand. They come in larger pages
 	// because, for each page, the API server's cache walks all that is left of the list.

@@ -58,7 +58,8 @@ func (on Features) dependentNeeds(k *Kind) (needs Needs) {
 		if on.Kinds.Has(view.StandsFor) && view.StandsFor.Watched == AllObjects {
 			view = view.StandsFor
 		}
-		needs = append(needs, Need{Kind: view, As: AsDependent, Cache: Cached, Optional: true})
+		// The archive finds some of a workload's Pods through its Jobs.
+		needs = append(needs, Need{Kind: view, As: AsDependent, Cache: Cached, Optional: !on.Archive || view.Real() != Job})
 	}
 	return needs
 }

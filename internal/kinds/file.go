@@ -1,6 +1,7 @@
 package kinds
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -89,6 +90,7 @@ func (k *Kind) takePlaceOf(builtin *Kind) {
 		// As a minTTL, the built-in kind's own TTL can delay a deletion, but cannot bring one forward.
 		w.MinTTLs = append(w.MinTTLs, replaced.OwnTTL)
 	}
+	k.Pods = cmp.Or(k.Pods, builtin.Pods)
 	if w.CleanPodPolicy == nil {
 		w.CleanPodPolicy = replaced.CleanPodPolicy
 	}

@@ -28,7 +28,7 @@ func permissionsOf(kind *Kind) (all []permission) {
 		name string
 		on   Features
 	}
-	features := []feature{{"", Features{}}, {"adopt", Features{Adopt: true}}, {"missingServiceTTL", Features{MissingServiceTTL: true}}, {"stuckTTL", Features{Stuck: true}}, {"notice", Features{Notice: true}}}
+	features := []feature{{"", Features{}}, {"adopt", Features{Adopt: true}}, {"missingServiceTTL", Features{MissingServiceTTL: true}}, {"stuckTTL", Features{Stuck: true}}, {"notice", Features{Notice: true}}, {"archive", Features{Archive: true}}}
 	for _, c := range Conventions() {
 		on := Features{Funnel: c == Funnel}
 		if c.Links != nil {

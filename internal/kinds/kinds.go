@@ -41,6 +41,8 @@ type Kind struct {
 	Rule Rule
 	// Workload is set for a workload whose status is read as a kind file describes. Jobs and Pods are read by Go code.
 	Workload *Workload
+	// Pods says how to find the Pods of a workload. It is nil if a kind file does not say.
+	Pods *Pods
 	// Companion is set for the kinds of CompanionRule.
 	Companion *Companion
 	// NotRestorable says why no manifest is stored before a DELETE. It is empty if one is stored.

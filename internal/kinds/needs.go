@@ -8,8 +8,8 @@ import (
 // Features are the flags that change what a kind needs.
 type Features struct {
 	// Kinds is what may be deleted.
-	Kinds                                           Set
-	Funnel, Adopt, MissingServiceTTL, Stuck, Notice bool
+	Kinds                                                    Set
+	Funnel, Adopt, MissingServiceTTL, Stuck, Notice, Archive bool
 	// Links holds the rules of --link, and those of the Conventions.
 	Links       []LinkRule
 	Conventions []*Convention
@@ -73,6 +73,8 @@ const (
 	AsApplication
 	// AsDependent is an object that a workload may own, and that Kubernetes would delete with it.
 	AsDependent
+	// AsArchived is a Pod, or its log, that is archived with a workload.
+	AsArchived
 )
 
 // Caching says whether a rule reads a needed kind from an informer's cache.
@@ -107,7 +109,7 @@ func (k *Kind) Needs(on Features) Needs {
 	case k.Rule == CompanionRule:
 		needs = append(needs, k.Companion.needs(on, len(on.LinksOf(k)) > 0)...)
 	}
-	needs = slices.Concat(needs, on.linkNeeds(k), on.dependentNeeds(k))
+	needs = slices.Concat(needs, on.linkNeeds(k), on.dependentNeeds(k), on.archiveNeeds(k))
 	if on.Notice && k.Rule == WorkloadRule {
 		needs = append(needs, Need{Kind: k, Verb: "patch", SkippedInDryRun: true})
 	}

@@ -90,7 +90,7 @@ func describeEntry(node *yaml.Node, number int) string {
 
 var (
 	commonKeys   = []string{"name", "shortNames", "apiVersion", "kind", "resource", "companion"}
-	workloadKeys = []string{"succeeded", "failed", "finishTime", "ownTTL", "minTTL", "holds", "cleanPodPolicy"}
+	workloadKeys = []string{"succeeded", "failed", "finishTime", "ownTTL", "minTTL", "holds", "cleanPodPolicy", "pods"}
 )
 
 func (p *parser) kind(node *yaml.Node) *Kind {
@@ -136,7 +136,7 @@ func (m mapping) workload(k *Kind) {
 		FinishTime: m.source("finishTime", expression.Time), OwnTTL: m.source("ownTTL", expression.TTL),
 		MinTTLs: m.minTTL("minTTL"), Holds: m.holds("holds"), CleanPodPolicy: m.paths("cleanPodPolicy"),
 	}
-	k.Workload = w
+	k.Workload, k.Pods = w, m.pods("pods")
 	switch {
 	case !w.FinishTime.IsSet() && (w.Succeeded.Condition == "" || w.Failed.Condition == ""):
 		p.fail(node, "finishTime", "it is needed unless both tests are conditions, because only a condition has a time of its own")

@@ -4,6 +4,7 @@ kinds:
     apiVersion: jobset.x-k8s.io/v1alpha2
     kind: JobSet
     resource: jobsets
+    pods: {label: jobset.sigs.k8s.io/jobset-name}
     succeeded: {condition: Completed}
     failed: {condition: Failed}
     ownTTL: spec.ttlSecondsAfterFinished
@@ -12,6 +13,7 @@ kinds:
     apiVersion: kubeflow.org/v1
     kind: PyTorchJob
     resource: pytorchjobs
+    pods: {label: training.kubeflow.org/job-name}
     succeeded: {condition: Succeeded}
     failed: {condition: Failed}
     ownTTL: spec.runPolicy.ttlSecondsAfterFinished
@@ -21,6 +23,7 @@ kinds:
     apiVersion: kubeflow.org/v1
     kind: TFJob
     resource: tfjobs
+    pods: {label: training.kubeflow.org/job-name}
     succeeded: {condition: Succeeded}
     failed: {condition: Failed}
     ownTTL: spec.runPolicy.ttlSecondsAfterFinished
@@ -30,6 +33,7 @@ kinds:
     apiVersion: kubeflow.org/v1
     kind: XGBoostJob
     resource: xgboostjobs
+    pods: {label: training.kubeflow.org/job-name}
     succeeded: {condition: Succeeded}
     failed: {condition: Failed}
     ownTTL: spec.runPolicy.ttlSecondsAfterFinished
@@ -39,6 +43,7 @@ kinds:
     apiVersion: kubeflow.org/v1
     kind: PaddleJob
     resource: paddlejobs
+    pods: {label: training.kubeflow.org/job-name}
     succeeded: {condition: Succeeded}
     failed: {condition: Failed}
     ownTTL: spec.runPolicy.ttlSecondsAfterFinished
@@ -48,6 +53,7 @@ kinds:
     apiVersion: kubeflow.org/v1
     kind: JAXJob
     resource: jaxjobs
+    pods: {label: training.kubeflow.org/job-name}
     succeeded: {condition: Succeeded}
     failed: {condition: Failed}
     ownTTL: spec.runPolicy.ttlSecondsAfterFinished
@@ -58,6 +64,7 @@ kinds:
     apiVersion: kubeflow.org/v1
     kind: MPIJob
     resource: mpijobs
+    pods: {label: training.kubeflow.org/job-name}
     succeeded: {condition: Succeeded}
     failed: {condition: Failed}
     finishTime: &mpiFinishTime
@@ -77,6 +84,7 @@ kinds:
     apiVersion: kubeflow.org/v2beta1
     kind: MPIJob
     resource: mpijobs
+    pods: {label: training.kubeflow.org/job-name}
     succeeded: {condition: Succeeded}
     failed:
       cel: "object.status.conditions.exists(c, c.type == 'Failed' && c.status == 'True') && object.status.completionTime != null"
@@ -88,6 +96,7 @@ kinds:
     apiVersion: trainer.kubeflow.org/v1alpha1
     kind: TrainJob
     resource: trainjobs
+    pods: {label: jobset.sigs.k8s.io/jobset-name}
     succeeded: {condition: Complete}
     failed: {condition: Failed}
 
@@ -97,6 +106,7 @@ kinds:
     apiVersion: ray.io/v1
     kind: RayJob
     resource: rayjobs
+    pods: {label: ray.io/cluster, value: status.rayClusterName}
     succeeded:
       field: status.jobDeploymentStatus
       values: [Complete]
@@ -120,6 +130,7 @@ kinds:
     apiVersion: batch.volcano.sh/v1alpha1
     kind: Job
     resource: jobs
+    pods: {label: volcano.sh/job-name}
     succeeded: {field: status.state.phase, values: [Completed]}
     failed: {field: status.state.phase, values: [Failed, Terminated]}
     finishTime: status.state.lastTransitionTime
@@ -131,6 +142,7 @@ kinds:
     apiVersion: argoproj.io/v1alpha1
     kind: Workflow
     resource: workflows
+    pods: {label: workflows.argoproj.io/workflow}
     succeeded:
       cel: "object.status.phase == 'Succeeded' && object.metadata.labels['workflows.argoproj.io/completed'] == 'true'"
     failed:
@@ -159,6 +171,7 @@ kinds:
     apiVersion: tekton.dev/v1
     kind: PipelineRun
     resource: pipelineruns
+    pods: {label: tekton.dev/pipelineRun}
     succeeded: &tektonSucceeded
       cel: "object.status.conditions.exists(c, c.type == 'Succeeded' && c.status == 'True')"
     failed: &tektonFailed
@@ -184,6 +197,7 @@ kinds:
     apiVersion: tekton.dev/v1
     kind: TaskRun
     resource: taskruns
+    pods: {label: tekton.dev/taskRun}
     succeeded: *tektonSucceeded
     failed: *tektonFailed
     finishTime: status.completionTime
@@ -201,6 +215,7 @@ kinds:
     apiVersion: sparkoperator.k8s.io/v1beta2
     kind: SparkApplication
     resource: sparkapplications
+    pods: {label: sparkoperator.k8s.io/app-name}
     succeeded: {field: status.applicationState.state, values: [COMPLETED]}
     failed: {field: status.applicationState.state, values: [FAILED]}
     # terminationTime can be missing, or left from the first attempt.
@@ -215,6 +230,7 @@ kinds:
     apiVersion: kubernetes.dask.org/v1
     kind: DaskJob
     resource: daskjobs
+    pods: {label: dask.org/cluster-name}
     succeeded: {field: status.jobStatus, values: [Successful]}
     failed: {field: status.jobStatus, values: [Failed]}
     finishTime: status.endTime

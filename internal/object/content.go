@@ -55,3 +55,9 @@ func parseTime(value any) time.Time {
 	at, _ := time.Parse(time.RFC3339, text)
 	return at
 }
+
+// Text returns a string field of an object as JSON decodes it, or "" if the object has no such field.
+func Text(object map[string]any, path kinds.Path) string {
+	text, _ := content(object).field(path).(string)
+	return text
+}

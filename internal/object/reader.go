@@ -75,6 +75,9 @@ func (r *Reader) Read(kind *kinds.Kind, raw runtime.Object) (*Object, error) {
 	r.readMatches(o, meta)
 	r.readLinkRules(o, meta.GetLabels())
 	r.readBody(o, raw)
+	if o.Finish != nil && o.Finish.Failed {
+		o.Finish.FailureReason = intern(fmt.Sprintf("%.*s", maxFailureReason, failureReason(raw)))
+	}
 	if o.Finish != nil && r.Grouped {
 		o.Finish.Group = r.group(o, meta)
 	}

@@ -76,6 +76,9 @@ func New(c *controller.Controller, limits deleter.Limits, now clock.Clock) *Drai
 	}
 	c.Tracker.Observe(tracker.Observer{Evaluated: d.evaluated, Affected: d.affected, Deleted: d.gone})
 	c.Deleter.Observe(deleter.Observer{Attempting: d.attempting, Deleted: d.deleted, FoundInUse: d.foundInUse, Failed: d.failed})
+	if c.Archiver != nil {
+		c.Archiver.OnFailure(d.failed)
+	}
 	return d
 }
 

@@ -8,6 +8,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"gleaner/internal/archive"
 	"gleaner/internal/clock"
 	"gleaner/internal/index"
 	"gleaner/internal/kinds"
@@ -56,6 +57,9 @@ func (w Walker) Explain(ctx context.Context, key object.Key, a policy.Assessment
 	e, o, err := explain(ctx, w.Client, verifier, key, a)
 	if o == nil || err != nil {
 		return e, err
+	}
+	if a.Verdict.Archive && !e.Item.DeleteAt.IsZero() {
+		e.Archive = w.Rules.Archive.Of(archive.WorkloadOf(o).Folder())
 	}
 	var fate policy.Fate
 	w.Read(func(f policy.Forecast, _ *index.Index) {

@@ -9,8 +9,8 @@ import (
 	"gleaner/internal/object"
 )
 
-// descendants returns what o owns, directly or through other objects, sorted by kind and name.
-func descendants(o *object.Object, facts Facts) (all []*object.Object) {
+// Descendants returns what o owns, directly or through other objects, sorted by kind and name.
+func Descendants(o *object.Object, facts Facts) (all []*object.Object) {
 	seen, owners := map[*object.Object]bool{o: true}, []*object.Object{o}
 	for range object.MaxOwnerDepth {
 		known := len(all)
@@ -34,7 +34,7 @@ const maxKeptOfPods = 1000
 
 // unlessDependentKept keeps a workload with which a marked object would go.
 func (e evaluation) unlessDependentKept(v Verdict) Verdict {
-	owned := descendants(e.o, e.facts)
+	owned := Descendants(e.o, e.facts)
 	if i := slices.IndexFunc(owned, e.keepsItsOwner); i >= 0 { // guard: dependent-kept
 		return WouldTake(owned[i])
 	}
@@ -70,7 +70,7 @@ func GoesWith(workload *object.Object, facts Facts) (along []*object.Object) {
 		}
 		return Verdict{}, Memory{}
 	}}
-	for _, o := range descendants(workload, facts) {
+	for _, o := range Descendants(workload, facts) {
 		if (o.Kind.Real() == kinds.Service || o.Kind == kinds.OwnedClaim) && !o.Terminating && forecast.Follow(o).Follows != nil {
 			along = append(along, o)
 		}

@@ -69,7 +69,7 @@ func Reasons() []Description {
 		{Unfinished, "The workload has not ended.", "Its TTL starts when it succeeds or fails."},
 		{Owned, "The object has an owner, and Kubernetes deletes it with that owner.", "Delete the owner or, for a workload, name the owner's kind in `--allow-owner`."},
 		{Managed, "A label, an annotation or a field manager shows that a deployment tool would create the object again.", "Set `gleaner/ttl` on a workload, or have gleaner ignore the marker with `--managed-marker MARKER-`."},
-		{Held, "One of the `holds` of the workload's kind is true, or a Spark driver's application may still need it. The message says which.", "Its TTL applies as soon as no hold is true."},
+		{Held, "One of the `holds` of the workload's kind is true, a Spark driver's application may still need it, or it must be archived and its kind has no `pods`. The message says which.", "Its TTL applies as soon as nothing holds it."},
 		{BadExpression, "A CEL expression of the workload's kind failed on this object, or ran over its cost limit.", "Correct the expression in the kind file, or the field that it reads."},
 		{NoFinishTime, "The workload has ended but does not say when, or gives a time before 1970 or from the year 9000 on.", "Delete it by hand."},
 		{BadTTL, "A TTL that applies to the workload cannot be read.", "Correct the value to one like `12h`, `7d` or `never`."},

@@ -22,6 +22,7 @@ type Settings struct {
 	MaxTTL, Notice                             time.Duration
 	GroupBy                                    string
 	KeepLast, KeepAtMost                       PerOutcome
+	ArchiveOutcomes                            Outcomes
 }
 
 // PerOutcome is a number of workloads for each outcome. Zero turns the setting off.

@@ -40,6 +40,8 @@ type Verdict struct {
 	// Checks are what must be verified with the API server before the DELETE.
 	Checks Checks
 	Notice Notice
+	// Archive is whether the workload must be archived before it is deleted.
+	Archive bool
 	// ByNamespace is whether a mark on the Namespace decided the verdict.
 	ByNamespace bool
 	// AdoptBy is the Job that a kept Service is to be given as its owner, or nil.
@@ -67,6 +69,11 @@ func (v Verdict) NotBefore(at, now time.Time) Verdict {
 // CallsForWrite reports whether the verdict asks for a request now: a DELETE, or the PATCH of an adoption or an announcement.
 func (v Verdict) CallsForWrite() bool {
 	return v.Action == Delete || v.AdoptBy != nil || v.Notice.Write != NoAnnouncement
+}
+
+// MustArchiveNow reports whether the request that the verdict asks for is the DELETE of a workload that needs an archive.
+func (v Verdict) MustArchiveNow() bool {
+	return v.Archive && v.Action == Delete && v.Notice.Write == NoAnnouncement
 }
 
 // Memory is what gleaner knows about an object from earlier evaluations of the same UID. It is kept in the store.

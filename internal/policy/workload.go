@@ -16,6 +16,9 @@ func (e evaluation) workload() Verdict {
 	if v.Pending() {
 		v = e.unlessDependentKept(v)
 	}
+	if v.Pending() {
+		v = e.withArchive(v)
+	}
 	if applications := targets(e.o, object.RunsFor); v.Pending() && len(e.o.Owners()) == 0 && len(applications) > 0 {
 		v.Checks.Application = &applications[0] // guard: spark-driver
 	}

@@ -32,6 +32,9 @@ type Explanation struct {
 	// MarkAndOwner says what a keep mark is worth on an object that has an owner.
 	MarkAndOwner string
 
+	// Archive is the URL of the archive of a workload that is gone, or at which a pending one will be archived.
+	Archive string
+
 	// Deleted is gleaner's last deletion of an object of that name, or nil.
 	Deleted    *Item
 	Restorable bool
@@ -87,6 +90,12 @@ func (e Explanation) Write(out io.Writer, name, basis string) error {
 	default:
 		t.row("History:", "gleaner has no record of deleting it since "+stamp(e.HistorySince)+".")
 	}
+	if e.Archive != "" && e.State == Evaluated {
+		t.row("Archive:", "it is deleted only once its archive is whole, at "+e.Archive)
+	} else if e.Archive != "" {
+		t.row("Archive:", e.Archive)
+		t.row("To read it:", "gleaner logs "+name+", or gleaner show, with --archive or --release")
+	}
 	t.row("Evaluated by:", basis)
 	return t.flush()
 }
@@ -102,6 +111,7 @@ type explained struct {
 	MarkAndOwner string            `json:"owner,omitempty"`
 	Facts        map[string]string `json:"facts,omitempty"`
 	ToChangeIt   string            `json:"toChangeIt,omitempty"`
+	Archive      string            `json:"archive,omitempty"`
 	Deleted      *Item             `json:"deleted,omitempty"`
 	Restorable   bool              `json:"restorable,omitempty"`
 	HistorySince time.Time         `json:"historySince,omitzero"`
@@ -112,7 +122,7 @@ type explained struct {
 func (e Explanation) Encode(out io.Writer, format, basis string) error {
 	document := explained{
 		State: e.State, Note: e.Note, Facts: map[string]string{}, ToChangeIt: e.Change, Follows: e.Follows, ExpectedAt: e.ExpectedAt, MarkAndOwner: e.MarkAndOwner,
-		Deleted: e.Deleted, Restorable: e.Restorable, HistorySince: seconds(e.HistorySince), EvaluatedBy: basis,
+		Archive: e.Archive, Deleted: e.Deleted, Restorable: e.Restorable, HistorySince: seconds(e.HistorySince), EvaluatedBy: basis,
 	}
 	if e.State == Evaluated {
 		document.Item = &e.Item

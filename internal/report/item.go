@@ -26,6 +26,9 @@ type Item struct {
 	DeleteAt time.Time `json:"deleteAt,omitzero"`
 	// DeletedAt is set only in the history.
 	DeletedAt time.Time `json:"deletedAt,omitzero"`
+	// FailureReason and Archive are set only in the history, for a workload that failed, and for one that was archived.
+	FailureReason string `json:"failureReason,omitempty"`
+	Archive       string `json:"archive,omitempty"`
 	// Follows, which is KIND/NAME, and ExpectedAt are set only in the list of followers.
 	Follows    string    `json:"follows,omitempty"`
 	ExpectedAt time.Time `json:"expectedAt,omitzero"`
@@ -54,6 +57,7 @@ func StoredItem(d store.Deletion, now time.Time) Item {
 	return Item{
 		APIVersion: d.APIVersion, Kind: d.APIKind, FlagKind: d.Kind, Namespace: d.Namespace, Name: d.Name, UID: d.UID,
 		Action: string(action), Reason: d.Reason, Message: d.Message, Rule: d.Rule, DeleteAt: seconds(d.DeleteAt), DeletedAt: seconds(d.At),
+		FailureReason: d.FailureReason, Archive: d.Archive,
 	}
 }
 

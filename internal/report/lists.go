@@ -2,19 +2,17 @@ package report
 
 import (
 	"bufio"
-	"encoding/csv"
 	"fmt"
 	"io"
 	"iter"
-	"slices"
-	"strings"
 	"time"
 )
 
-// Document is the whole of -o json and -o yaml. Followers and Totals are left out if they are nil.
+// Document is the whole of -o json and -o yaml. Followers, Totals and CompleteSince are left out if they are not set.
 type Document struct {
 	Items, Followers iter.Seq[Item]
 	Totals           *Totals
+	CompleteSince    time.Time
 }
 
 // Write writes the document an item at a time, so that a long list takes no memory. format is json or yaml.
@@ -55,6 +53,9 @@ func (d Document) writeJSON(w *bufio.Writer) error {
 		data, err = marshalJSON(d.Totals, "  ")
 		_, _ = fmt.Fprintf(w, ",\n  \"totals\": %s", data)
 	}
+	if !d.CompleteSince.IsZero() {
+		_, _ = fmt.Fprintf(w, ",\n  \"completeSince\": %q", stamp(d.CompleteSince))
+	}
 	_, _ = w.WriteString("\n}\n")
 	return err
 }
@@ -83,6 +84,9 @@ func (d Document) writeYAML(w *bufio.Writer) error {
 		data, err = marshalYAML(map[string]*Totals{"totals": d.Totals})
 		_, _ = w.Write(data)
 	}
+	if !d.CompleteSince.IsZero() {
+		_, _ = fmt.Fprintf(w, "completeSince: %q\n", stamp(d.CompleteSince))
+	}
 	return err
 }
 
@@ -93,21 +97,4 @@ func Names(out io.Writer, items []Item) error {
 		_, _ = fmt.Fprintln(w, Printable(item.FlagKind+"/"+item.Name))
 	}
 	return w.Flush()
-}
-
-// CSV writes a header, and a row for each item.
-func CSV(out io.Writer, items []Item) error {
-	orEmpty := func(t time.Time) string { return strings.TrimPrefix(stamp(t), "-") }
-	rows := [][]string{{"namespace", "kind", "name", "uid", "action", "reason", "rule", "deleteAt", "follows", "expectedAt", "message"}}
-	for _, item := range items {
-		row := []string{item.Namespace, item.FlagKind, item.Name, item.UID, item.ShownAction(), item.Reason, item.Rule, orEmpty(item.DeleteAt), item.Follows, orEmpty(item.ExpectedAt), item.Message}
-		for i, cell := range row {
-			// A spreadsheet would run such a cell as a formula, and a Role can have any name.
-			if row[i] = Printable(cell); cell != "" && slices.Contains([]byte("=+-@"), cell[0]) {
-				row[i] = "'" + row[i]
-			}
-		}
-		rows = append(rows, row)
-	}
-	return csv.NewWriter(out).WriteAll(rows)
 }

@@ -1,6 +1,8 @@
 package report
 
 import (
+	"encoding/json"
+
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -49,4 +51,9 @@ func releaseAddresses(spec map[string]any) {
 			delete(port, "nodePort")
 		}
 	}
+}
+
+// Manifest prints an archived manifest as it is. format is yaml or json.
+func Manifest(manifest []byte, format string) ([]byte, error) {
+	return marshal(json.RawMessage(manifest), format)
 }

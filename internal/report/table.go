@@ -62,14 +62,17 @@ type Columns struct {
 	// History shows when an object was deleted, in place of its action and deadline.
 	History bool
 	Message bool
-	// rule is set by Table, if any item has one.
-	rule bool
+	// rule and failure are set by Table, if any item has one.
+	rule, failure bool
 }
 
-func (c Columns) choose(namespace, kind, name, action, reason, deleteAt, deletedAt, rule, message string) []string {
+func (c Columns) choose(namespace, kind, name, action, reason, deleteAt, deletedAt, failure, rule, message string) []string {
 	cells := []string{namespace, kind, name, action, reason, deleteAt}
 	if c.History {
 		cells = []string{deletedAt, namespace, kind, name, reason}
+	}
+	if c.failure {
+		cells = append(cells, cmp.Or(failure, "-"))
 	}
 	if c.rule {
 		cells = append(cells, cmp.Or(rule, "-"))
@@ -90,14 +93,17 @@ func Table(out io.Writer, items iter.Seq[Item], c Columns) error {
 		if !c.rule && slices.ContainsFunc(block, func(item Item) bool { return item.Rule != "" }) {
 			c.rule, needsHeader = true, true
 		}
+		if !c.failure && slices.ContainsFunc(block, func(item Item) bool { return item.FailureReason != "" }) {
+			c.failure, needsHeader = true, true
+		}
 		if needsHeader {
-			t.row(c.choose("NAMESPACE", "KIND", "NAME", "ACTION", "REASON", "DELETE AT", "DELETED AT", "RULE", "MESSAGE")...)
+			t.row(c.choose("NAMESPACE", "KIND", "NAME", "ACTION", "REASON", "DELETE AT", "DELETED AT", "FAILURE", "RULE", "MESSAGE")...)
 		}
 		for _, item := range block {
 			if item.Follows != "" {
 				item.DeleteAt, item.Message = item.ExpectedAt, "It follows "+item.Follows+". "+item.Message
 			}
-			t.row(c.choose(item.Namespace, item.FlagKind, item.Name, item.ShownAction(), item.Reason, stamp(item.DeleteAt), stamp(item.DeletedAt), item.Rule, item.Message)...)
+			t.row(c.choose(item.Namespace, item.FlagKind, item.Name, item.ShownAction(), item.Reason, stamp(item.DeleteAt), stamp(item.DeletedAt), item.FailureReason, item.Rule, item.Message)...)
 		}
 		block, needsHeader = block[:0], false
 		return t.flush()

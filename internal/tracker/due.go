@@ -11,7 +11,7 @@ import (
 	"gleaner/internal/policy"
 )
 
-// The methods in this file are all that the deleter sees of a Tracker.
+// The methods in this file are all that the deleter and the archiver see of a Tracker.
 
 // Due evaluates key again. It returns the object and its verdict if a deletion or an adoption is due now, and otherwise a nil
 // object. It returns an error if one is due but must wait, because a cache that the verdict rests on may be stale.
@@ -81,4 +81,11 @@ func (t *Tracker) MarkDeleted(key object.Key, uid types.UID) {
 		// The cache may already show the object as terminating, and then the metrics must count it so.
 		t.enqueue(key)
 	}
+}
+
+// Descendants returns the cached objects that o owns, directly or through other cached objects.
+func (t *Tracker) Descendants(o *object.Object) []*object.Object {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return policy.Descendants(o, t.index)
 }

@@ -90,15 +90,16 @@ func poll(ctx context.Context, check func() error) error {
 	}
 }
 
-type deletion struct {
+type logLine struct {
 	Time      time.Time
 	Msg, Name string
 }
 
-func (d *daemon) deletions() (all []deletion) {
+// logged returns the lines of the log that have the given message.
+func (d *daemon) logged(msg string) (all []logLine) {
 	for text := range strings.Lines(d.Output()) {
-		var line deletion
-		if json.Unmarshal([]byte(text), &line) == nil && line.Msg == "deleted" {
+		var line logLine
+		if json.Unmarshal([]byte(text), &line) == nil && line.Msg == msg {
 			all = append(all, line)
 		}
 	}

@@ -98,7 +98,7 @@ func (b *bench) drain(ctx context.Context, kind string, minRatio, maxRequests fl
 	if err := d.await(ctx, "gleaner_deletions_total", backlog); err != nil {
 		return err
 	}
-	deletions, requests := d.deletions(), d.metric(ctx, "rest_client_requests_total")/backlog
+	deletions, requests := d.logged("deleted"), d.metric(ctx, "rest_client_requests_total")/backlog
 	rate := backlog / deletions[len(deletions)-1].Time.Sub(deletions[0].Time).Seconds()
 	b.report(fmt.Sprintf("Unpaced drain of %d %ss", backlog, kind), rate/bare >= minRatio, "%.2fx (%.0f/s; a bare loop %.0f/s)", rate/bare, rate, bare)
 	b.report("Requests for each "+kind, requests <= maxRequests, "%.3f", requests)

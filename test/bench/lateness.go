@@ -67,7 +67,7 @@ func (b *bench) lateness(ctx context.Context, what string, d *daemon, due map[st
 		return err
 	}
 	var late []time.Duration
-	for _, deletion := range d.deletions() {
+	for _, deletion := range d.logged("deleted") {
 		late = append(late, deletion.Time.Sub(due[deletion.Name]))
 	}
 	slices.Sort(late)

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -17,7 +18,7 @@ import (
 
 var (
 	binary   = flag.String("gleaner", "bin/gleaner", "the binary to measure")
-	only     = flag.String("only", "ttl,drain,large,rules,scale", "the benchmarks to run, separated by commas")
+	only     = flag.String("only", "ttl,drain,archive,large,rules,scale", "the benchmarks to run, separated by commas")
 	hold     = flag.Bool("hold", false, "keep the control plane with 100,000 objects running afterwards, for profiling")
 	baseline = flag.String("plain-informers", "", "internal: run only plain client-go informers with this kubeconfig, as the memory baseline")
 )
@@ -43,7 +44,7 @@ func run(ctx context.Context) (err error) {
 		return plainInformers(ctx, *baseline)
 	}
 	b := &bench{}
-	parts := map[string]func(context.Context) error{"ttl": b.ttlController, "drain": b.drains, "large": b.large, "rules": b.rules, "scale": b.scale}
+	parts := map[string]func(context.Context) error{"ttl": b.ttlController, "drain": b.drains, "archive": b.archive, "large": b.large, "rules": b.rules, "scale": b.scale}
 	for name := range strings.SplitSeq(*only, ",") {
 		if parts[name] == nil {
 			return fmt.Errorf("there is no part %q", name)
@@ -75,3 +76,8 @@ func (b *bench) report(what string, met bool, format string, args ...any) {
 
 // printInfo prints a measurement that has no target.
 func printInfo(what, figure string) { fmt.Printf("     %-60s %s\n", what, figure) }
+
+// rounds is how often gleaner and a baseline are measured in turn, because the speed of a shared machine drifts from minute to minute.
+const rounds = 3
+
+func median(samples []float64) float64 { return slices.Sorted(slices.Values(samples))[len(samples)/2] }

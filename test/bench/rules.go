@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 )
 
 // maxRulesCost is how much longer the start may take, and how much more memory gleaner may use, with a hundred rules.
@@ -13,7 +12,7 @@ const maxRulesCost = 1.2
 
 // rules starts gleaner with and without rules in turn. Every object is tested against every rule, and follows the last one.
 func (b *bench) rules(ctx context.Context) error {
-	const rounds, count = 3, 100
+	const count = 100
 	text := "rules:\n"
 	for i := range count - 1 {
 		text += fmt.Sprintf("  - {name: team-%d, match: {namespaces: ['bat*'], namespaceSelector: '!frozen', selector: 'team in (t%d)'}, succeededTTL: 2d}\n", i, i)
@@ -36,9 +35,8 @@ func (b *bench) rules(ctx context.Context) error {
 		}
 	}
 	for _, what := range []cost{startUp + mode.name, memory + mode.name} {
-		median := func(c costs) float64 { return slices.Sorted(slices.Values(c[what]))[rounds/2] }
-		ratio := median(with) / median(without)
-		b.report("With 100 rules: "+string(what), ratio <= maxRulesCost, "%.2fx (%.1f; with none %.1f)", ratio, median(with), median(without))
+		ratio := median(with[what]) / median(without[what])
+		b.report("With 100 rules: "+string(what), ratio <= maxRulesCost, "%.2fx (%.1f; with none %.1f)", ratio, median(with[what]), median(without[what]))
 	}
 	return nil
 }

@@ -8,26 +8,32 @@ import (
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 )
 
 func TestBadValuesFailWithTheReason(t *testing.T) {
 	for values, want := range map[string]string{
-		"dryrun: false":                                   "dryrun",
-		"persistence: {enable: false}":                    "enable",
-		"dryRun: null":                                    "dryRun",
-		`dryRun: "false"`:                                 "dryRun",
-		"succeededTTL: 30":                                "succeededTTL",
-		"failedTTL: 1M":                                   "failedTTL",
-		"failedTTL: 3 months":                             "failedTTL",
-		"succeededTTL: 3600":                              "3600s",
-		"orphanGrace: 0s":                                 "orphanGrace",
-		"deleteRate: 0":                                   "deleteRate",
-		`deleteBudget: "0"`:                               "deleteBudget",
-		"{kinds: [job], adopt: true}":                     "kinds must hold service",
-		"missingServiceTTL: 0":                            "missingServiceTTL",
-		"customKinds: [{name: x}]":                        "needs name, apiVersion",
-		"extraArgs: [--once]":                             "cannot hold --once",
+		"dryrun: false":                            "dryrun",
+		"persistence: {enable: false}":             "enable",
+		"dryRun: null":                             "dryRun",
+		`dryRun: "false"`:                          "dryRun",
+		"succeededTTL: 30":                         "succeededTTL",
+		"failedTTL: 1M":                            "failedTTL",
+		"failedTTL: 3 months":                      "failedTTL",
+		"succeededTTL: 3600":                       "3600s",
+		"orphanGrace: 0s":                          "orphanGrace",
+		"deleteRate: 0":                            "deleteRate",
+		`deleteBudget: "0"`:                        "deleteBudget",
+		"{kinds: [job], adopt: true}":              "kinds must hold service",
+		"missingServiceTTL: 0":                     "missingServiceTTL",
+		"customKinds: [{name: x}]":                 "needs name, apiVersion",
+		"extraArgs: [--once]":                      "cannot hold --once",
+		"archive: /var/archive":                    "three slashes",
+		"archive: file:///archive":                 "goes with the Pod",
+		"archive: file:///var/lib/gleaner-archive": "goes with the Pod",
+		"{archive: 'file:///var/lib/gleaner/a', persistence: {enabled: false}}":                                                                            "goes with the Pod",
+		"{archive: 'file:///var/lib/gleaner/a/b', extraVolumes: [{name: a, emptyDir: {}}], extraVolumeMounts: [{name: a, mountPath: /var/lib/gleaner/a}]}": "goes with the Pod",
 		"kinds: []":                                       "kinds",
 		"kinds: [deployment]":                             "is not a kind",
 		`namespaces: [""]`:                                "only empty names",
@@ -61,6 +67,26 @@ func TestNumbersAndOddStringsArriveIntact(t *testing.T) {
 	pod := release.Deployment(t).Spec.Template
 	if image := pod.Spec.Containers[0].Image; !strings.HasSuffix(image, ":20300101") || pod.Labels["cost-centre"] != "1234567" || pod.Labels["app.kubernetes.io/name"] != "gleaner" {
 		t.Errorf("the image is %s, and the labels are %v", image, pod.Labels)
+	}
+}
+
+func TestArchiveGetsItsRightsAndCredentialsOnlyIfItIsOn(t *testing.T) {
+	const claim = "extraVolumes: [{name: a, persistentVolumeClaim: {claimName: a}}], extraVolumeMounts: [{name: a, mountPath: /a/}]"
+	for values, readsLogs := range map[string]bool{
+		"dryRun: false":      false,
+		"archive: s3://logs": false,
+		"{dryRun: false, archive: 's3://logs', archiveOutcomes: none}":                                           false,
+		"{dryRun: false, archive: 's3://logs', archiveOutcomes: none, rules: [{name: a, archiveOutcomes: all}]}": true,
+		"{dryRun: false, archive: 'file:///var/lib/gleaner/archive'}":                                            true,
+		"{dryRun: false, archive: 'file:///a', " + claim + "}":                                                   true,
+	} {
+		if roles := fmt.Sprint(All[rbacv1.ClusterRole](t, Render(t, values), "ClusterRole")); strings.Contains(roles, "[pods/log]") != readsLogs {
+			t.Errorf("%s: the roles are %s", values, roles)
+		}
+	}
+	container := Render(t, "", Everything).Deployment(t).Spec.Template.Spec.Containers[0]
+	if container.EnvFrom[0].SecretRef.Name != "s3" || !slices.Contains(container.Env, corev1.EnvVar{Name: "AWS_ENDPOINT_URL", Value: "https://s3.example.invalid"}) {
+		t.Errorf("the environment is %v and %v", container.Env, container.EnvFrom)
 	}
 }
 

@@ -31,6 +31,8 @@ type release struct {
 	*testing.T
 	// gleaner is installed in the namespace home, and the test's Job runs in the namespace work.
 	home, work string
+	// podSecurity is the Pod Security Standard that home enforces.
+	podSecurity string
 }
 
 func (r *release) must(err error) {
@@ -108,7 +110,7 @@ func newRelease(t *testing.T) (r *release, imageValues string) {
 		t.Fatal("name the cluster and the images: make e2e E2E_KUBECONFIG=FILE E2E_CONTEXT=NAME IMAGE=NAME:TAG JOB_IMAGE=NAME:TAG")
 	}
 	home := "gleaner-e2e-" + strings.ToLower(rand.Text()[:6])
-	return &release{T: t, home: home, work: home + "-work"}, "image.repository=" + image[1] + ",image.tag=" + image[2]
+	return &release{T: t, home: home, work: home + "-work", podSecurity: "restricted"}, "image.repository=" + image[1] + ",image.tag=" + image[2]
 }
 
 func TestChart(t *testing.T) {
@@ -129,7 +131,7 @@ func TestChart(t *testing.T) {
 }
 
 func (r *release) install(values ...string) {
-	r.create(fixture.Labelled(fixture.Namespace(r.home), "pod-security.kubernetes.io/enforce", "restricted"))
+	r.create(fixture.Labelled(fixture.Namespace(r.home), "pod-security.kubernetes.io/enforce", r.podSecurity))
 	r.create(fixture.Namespace(r.work))
 	r.Cleanup(func() {
 		if r.Failed() {

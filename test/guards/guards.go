@@ -19,6 +19,20 @@ func cluster(run string) test { return test{integration, run} }
 
 // guards maps the name in each guard's comment to the tests that must each notice that the guard is gone.
 var guards = map[string][]test{
+	// The archive.
+	"archive-before-delete":   {cluster("ArchiveThatCannot")},
+	"archive-of-this-version": {cluster("ArchiveIsWrittenAgain")},
+	"log-never-shrinks":       {cluster("ArchiveIsWrittenAgain")},
+	"failed-write-holds":      {cluster("ArchiveThatCannot")},
+	"failed-pod-holds":        {cluster("ArchiveThatCannot")},
+	"audit-outbox":            {cluster("ArchiveThatCannot")},
+	"audit-at-least-once":     {cluster("ArchiveThatCannot")},
+	"log-error-holds":         {cluster("ArchiveExcuses")},
+	"error-in-log-body":       {cluster("ArchiveExcuses")},
+	"ask-kubelet-twice":       {cluster("ArchiveExcuses")},
+	"pods-unknown":            {cluster("ArchiveFindsThePods")},
+	"dots-in-path":            {{"./internal/archive", "NoName"}},
+
 	// The rules.
 	"scope":                             {rules},
 	"terminating":                       {simulation},

@@ -11,6 +11,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -41,9 +42,11 @@ func Start(env []string, program string, args ...string) (*Process, error) {
 	return p, nil
 }
 
-// Environment returns this process's environment, with the variables that could lead to the user's own cluster overridden.
+// Environment returns this process's environment, with the variables that could lead to the user's own cluster or cloud account overridden.
 func Environment() []string {
-	return append(os.Environ(), "KUBECONFIG="+os.DevNull, "KUBERNETES_SERVICE_HOST=", "KUBERNETES_MASTER=")
+	return append(slices.DeleteFunc(os.Environ(), func(variable string) bool { return strings.HasPrefix(variable, "AWS_") }),
+		"KUBECONFIG="+os.DevNull, "KUBERNETES_SERVICE_HOST=", "KUBERNETES_MASTER=",
+		"AWS_EC2_METADATA_DISABLED=true", "AWS_CONFIG_FILE="+os.DevNull, "AWS_SHARED_CREDENTIALS_FILE="+os.DevNull)
 }
 
 func (p *Process) Write(data []byte) (int, error) {

@@ -52,6 +52,12 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: gleaner cannot write to its store file, so it has stopped deleting.
+      - alert: GleanerArchiveFailing
+        expr: max by (job) (gleaner_archive_held{job="gleaner"}) > 0 or max by (job) (gleaner_audit_failing{job="gleaner"}) == 1
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: gleaner cannot write to its archive, or cannot read a log. The workloads that need an archive are not deleted.
       - alert: GleanerWatchBroken
         # The error counter is needed too: a watch that keeps stalling counts as up until each stall is found.
         expr: >-

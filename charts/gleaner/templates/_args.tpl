@@ -30,6 +30,7 @@
   "missing-service-ttl" $v.missingServiceTTL
   "delete-rate" $v.deleteRate
   "delete-budget" $v.deleteBudget
+  "archive" $v.archive
   "workers" $v.workers
   "store" (printf "%s/gleaner/gleaner.db" $v.persistence.mountPath | clean)
   "listen" (printf ":%d" (int $v.port))
@@ -40,6 +41,10 @@
   "context" $v.context
   "leader-elect" $v.leaderElection.enabled
 -}}
+{{- if or $v.archive (eq ($v.archiveOutcomes | default "") "all") -}}
+{{- $_ := set $flags "archive-outcomes" $v.archiveOutcomes -}}
+{{- $_ := set $flags "archive-max-log" $v.archiveMaxLog -}}
+{{- end -}}
 {{- if $v.leaderElection.enabled -}}
 {{- $_ := set $flags "leader-elect-resource-name" (include "gleaner.lease" .) -}}
 {{- $_ := set $flags "leader-elect-resource-namespace" (include "gleaner.leaseNamespace" .) -}}

@@ -49,6 +49,7 @@ What each kind needs comes from files/kinds.json, which is generated from the da
 {{- if not (has (get $settings . | toString | trim | lower) (list "never" "")) }}{{ $_ := set $features . true }}{{ end -}}
 {{- end -}}
 {{- if regexMatch "[1-9]" (get $settings "notice" | toString) }}{{ $_ := set $features "notice" true }}{{ end -}}
+{{- if and $v.archive (ne (get $settings "archiveOutcomes" | default $v.archiveOutcomes | toString | trim | lower) "none") }}{{ $_ := set $features "archive" true }}{{ end -}}
 {{- end -}}
 {{- range include "gleaner.items" (ternary $v.convention (list ($v.convention | default "")) (kindIs "slice" $v.convention)) | fromJsonArray }}{{ $_ := set $features . true }}{{ end -}}
 {{- if and $features.evictedPodTTL (not $on.pod) }}{{ fail "evictedPodTTL deletes Pods, so kinds must hold pod." }}{{ end -}}
@@ -101,7 +102,7 @@ What each kind needs comes from files/kinds.json, which is generated from the da
 {{- end -}}
 {{- range $key, $list := $verbs }}
 - apiGroups: [{{ splitList "/" $key | first | quote }}]
-  resources: [{{ splitList "/" $key | last | quote }}]
+  resources: [{{ splitList "/" $key | rest | join "/" | quote }}]
   verbs: {{ $list | uniq | sortAlpha | toJson }}
 {{- end -}}
 {{- end -}}

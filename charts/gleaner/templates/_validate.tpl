@@ -7,6 +7,7 @@
 {{- include "gleaner.checkDurations" (list "" $v) -}}
 {{- include "gleaner.checkDurations" (list "leaderElection." $v.leaderElection) -}}
 {{- range $i, $rule := $v.rules }}{{ include "gleaner.checkDurations" (list (printf "rules[%d]." $i) $rule) }}{{ end -}}
+{{- if $v.archive }}{{ include "gleaner.checkArchive" $v }}{{ end -}}
 {{- if gt (int $v.replicaCount) 1 -}}
 {{- if $v.persistence.enabled -}}
 {{- fail "replicaCount above 1 needs persistence.enabled=false: replicas cannot share one ReadWriteOnce claim. Each replica then has a store of its own." -}}
@@ -33,7 +34,7 @@
 {{- if regexMatch "^--once(=|$)" (toString $arg) -}}
 {{- fail "extraArgs cannot hold --once: the Deployment would start gleaner again each time that it ended." -}}
 {{- end -}}
-{{- range $flag, $value := dict "--dry-run" "dryRun" "--kinds" "kinds" "--namespace" "namespaces" "-n" "namespaces" "--store" "persistence" "--listen" "port" -}}
+{{- range $flag, $value := dict "--dry-run" "dryRun" "--kinds" "kinds" "--namespace" "namespaces" "-n" "namespaces" "--store" "persistence" "--listen" "port" "--archive" "archive" "--archive-outcomes" "archiveOutcomes" -}}
 {{- if regexMatch (printf "^%s(=|$)" $flag) (toString $arg) -}}
 {{- fail (printf "extraArgs cannot hold %s, because the rest of the release would not follow it. Use the value %s." $flag $value) -}}
 {{- end -}}
@@ -56,6 +57,30 @@
 {{- else if not (regexMatch (printf `^(0|(?i:never)|\+?(%s)+)$` $term) $text) -}}
 {{- fail (printf "%s is %q, which is not a duration. Write one such as 90s, 30m, 12h, 1 day, 2 weeks or never. For a month, write 30d." $name $text) -}}
 {{- end -}}
+{{- end -}}
+{{- end -}}
+{{- end -}}
+
+{{/* Refuses an archive that would be lost with the Pod, since gleaner deletes the originals. Takes the values. */}}
+{{- define "gleaner.checkArchive" -}}
+{{- $url := trim .archive -}}
+{{- if not (regexMatch "^(?i)(s3://[a-z0-9]|file:///)" $url) -}}
+{{- fail (printf "archive is %q. Write s3://BUCKET/PREFIX, or file:///FOLDER with three slashes." $url) -}}
+{{- end -}}
+{{- if regexMatch "^(?i)file:" $url -}}
+{{- $folder := printf "%s/" (urlParse $url).path | clean -}}
+{{- /* The folder is on the volume with the longest mount path above it. */ -}}
+{{- $volumes := dict "store" (ternary dict (dict "emptyDir" dict) (not (empty .persistence.enabled))) -}}
+{{- range .extraVolumes }}{{ $_ := set $volumes .name . }}{{ end -}}
+{{- $found := dict "mountPath" "" -}}
+{{- range prepend (.extraVolumeMounts | default list) (dict "name" "store" "mountPath" .persistence.mountPath) -}}
+{{- if and (hasPrefix (printf "%s/" (clean .mountPath)) (printf "%s/" $folder)) (gt (len (clean .mountPath)) (len $found.mountPath)) }}{{ $found = merge (dict "mountPath" (clean .mountPath)) . }}{{ end -}}
+{{- end -}}
+{{- $volume := get $volumes ($found.name | default "") | default dict -}}
+{{- /* A volume with nothing but a name is an emptyDir. */ -}}
+{{- $lasts := and $found.name (not $found.readOnly) (not (pick $volume "emptyDir" "ephemeral" "configMap" "secret" "projected" "downwardAPI" "image")) (or (eq $found.name "store") (omit $volume "name")) -}}
+{{- if not $lasts -}}
+{{- fail (printf "archive is the folder %s, which goes with the Pod or cannot be written. Mount a PersistentVolumeClaim there with extraVolumes and extraVolumeMounts, or use s3://." $folder) -}}
 {{- end -}}
 {{- end -}}
 {{- end -}}

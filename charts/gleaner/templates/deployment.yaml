@@ -35,9 +35,22 @@ spec:
             # This variable sets the default of --store, so that commands run with kubectl exec find the daemon's store.
             - name: XDG_CACHE_HOME
               value: {{ quote .Values.persistence.mountPath }}
+            {{- if .Values.archive }}
+            - name: TMPDIR
+              value: /var/spool/gleaner
+            {{- with .Values.archiveEndpoint }}
+            - name: AWS_ENDPOINT_URL
+              value: {{ trim . | quote }}
+            {{- end }}
+            {{- end }}
             {{- with .Values.extraEnv }}
             {{- toYaml . | nindent 12 }}
             {{- end }}
+          {{- if and .Values.archive .Values.archiveSecret }}
+          envFrom:
+            - secretRef:
+                name: {{ trim .Values.archiveSecret | quote }}
+          {{- end }}
           ports:
             - name: metrics
               containerPort: {{ int .Values.port }}
@@ -55,6 +68,10 @@ spec:
           volumeMounts:
             - name: store
               mountPath: {{ quote .Values.persistence.mountPath }}
+            {{- if .Values.archive }}
+            - name: gleaner-spool
+              mountPath: /var/spool/gleaner
+            {{- end }}
             {{- if $files }}
             - name: kinds
               mountPath: /etc/gleaner
@@ -71,6 +88,11 @@ spec:
           {{- else }}
           emptyDir: {}
           {{- end }}
+        {{- if .Values.archive }}
+        # Each log passes through a temporary file on its way to the archive.
+        - name: gleaner-spool
+          emptyDir: {}
+        {{- end }}
         {{- if $files }}
         - name: kinds
           configMap:

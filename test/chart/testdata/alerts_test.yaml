@@ -279,3 +279,38 @@ tests:
       - alertname: GleanerDeletionsOverdue
         eval_time: 125m
         exp_alerts: []
+
+  - name: workloads that wait for their archive
+    interval: 1m
+    input_series:
+      - {series: 'gleaner_archive_held{job="ops/gleaner"}', values: 3x20}
+    alert_rule_test:
+      - alertname: GleanerArchiveFailing
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {job: ops/gleaner, severity: warning}
+            exp_annotations:
+              summary: gleaner cannot write to its archive, or cannot read a log. The workloads that need an archive are not deleted.
+              runbook_url: docs/runbook.md#gleanerarchivefailing
+
+  - name: an audit trail that cannot be written
+    interval: 1m
+    input_series:
+      - {series: 'gleaner_audit_failing{job="ops/gleaner"}', values: 1x20}
+    alert_rule_test:
+      - alertname: GleanerArchiveFailing
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {job: ops/gleaner, severity: warning}
+            exp_annotations:
+              summary: gleaner cannot write to its archive, or cannot read a log. The workloads that need an archive are not deleted.
+              runbook_url: docs/runbook.md#gleanerarchivefailing
+
+  - name: a sink that is down for a moment
+    interval: 1m
+    input_series:
+      - {series: 'gleaner_archive_held{job="ops/gleaner"}', values: 0x10 3x10}
+    alert_rule_test:
+      - alertname: GleanerArchiveFailing
+        eval_time: 20m
+        exp_alerts: []

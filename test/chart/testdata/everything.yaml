@@ -29,6 +29,11 @@ allowOwners: [CronJob.batch]
 managedMarkers: [example.com/managed, helm.sh/hook-]
 deleteRate: 0.5
 deleteBudget: 10000000
+archive: s3://logs/gleaner
+archiveOutcomes: all
+archiveMaxLog: 1Mi
+archiveEndpoint: https://s3.example.invalid
+archiveSecret: s3
 workers: 4
 port: 9090
 logFormat: json

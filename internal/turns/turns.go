@@ -1,4 +1,5 @@
-package deleter
+// Package turns shares the workers of a workqueue among the namespaces, so that one which hangs, fails or floods cannot hold up another.
+package turns
 
 import (
 	"math"
@@ -7,6 +8,7 @@ import (
 
 	"k8s.io/client-go/util/workqueue"
 
+	"gleaner/internal/clock"
 	"gleaner/internal/lanes"
 	"gleaner/internal/object"
 	"gleaner/queue"
@@ -24,12 +26,24 @@ const (
 	forgetFailures = 6 * time.Minute
 )
 
-// turns shares the rate limit and the workers among the namespaces, so that one which hangs, fails or floods cannot hold up another.
-//
-// A key whose namespace has had its share waits here, and holds no worker. It is put back into the workqueue when its turn has come.
-type turns struct {
+// Config is what Turns needs.
+type Config struct {
+	// Name is the workqueue's name in the metrics.
+	Name    string
+	Workers int
+	// Rate is the rate limit that the workers wait for, or +Inf.
+	Rate float64
+	// Parked is told when a namespace is parked, and when that ends.
+	Parked  func(namespace string, parked bool)
+	Metrics workqueue.MetricsProvider
+	Clock   clock.Clock
+}
+
+// Turns decides which key from its Queue is attempted next. A key whose namespace has had its
+// share waits here, and holds no worker. It is put back into the workqueue when its turn has come.
+type Turns struct {
+	Queue  *queue.Queue[object.Key]
 	config Config
-	queue  *queue.Queue[object.Key]
 	// depth is the workqueue's own gauge, which also counts the keys that wait here.
 	depth workqueue.GaugeMetric
 	// shared is the number of workers that the busy namespaces share. The rest stay free for a namespace that has just become busy.
@@ -60,32 +74,42 @@ type namespace struct {
 	notBefore, lastFailure time.Time
 }
 
-func newTurns(config Config, due *queue.Queue[object.Key]) *turns {
+// New returns Turns with an empty Queue.
+func New(config Config) *Turns {
 	const maxReserved, pacingAhead = 4, 20 * time.Millisecond
-	workers := config.workers()
-	return &turns{
-		config: config, queue: due, depth: config.Metrics.Workqueue().NewDepthMetric(queueName),
+	workers := config.Workers
+	return &Turns{
+		Queue:  queue.New(queue.Options[object.Key]{Now: config.Clock.Now, Name: config.Name, Metrics: config.Metrics, Lane: LaneOf}),
+		config: config, depth: config.Metrics.NewDepthMetric(config.Name),
 		shared: workers - min(workers/2, maxReserved), maxPacing: int(min(math.Ceil(config.Rate*pacingAhead.Seconds()), float64(workers))),
 		byName: map[string]*namespace{}, busy: map[*namespace]bool{},
 	}
 }
 
+// LaneOf gives each kind in each namespace a lane of its own, so that no backlog starves another.
+func LaneOf(key object.Key) string {
+	if key == wakeUpKey(key.Namespace) {
+		return ""
+	}
+	return key.Namespace + "/" + key.Kind.Name
+}
+
 // wakeUpKey names no object. It is queued for a given time, so that a worker then looks at the namespace again.
 func wakeUpKey(namespace string) object.Key { return object.Key{Namespace: namespace} }
 
-// turn is one key's claim on a worker.
-type turn struct {
-	*turns
+// Turn is one key's claim on a worker.
+type Turn struct {
+	*Turns
 	namespace *namespace
 	// pacedAt is zero until the key has passed the rate limit.
 	pacedAt   time.Time
 	wasParked bool
 }
 
-// take is called for every key that comes out of the workqueue. It returns nil if no attempt is to be made now.
-func (t *turns) take(key object.Key) *turn {
+// Take is called for every key that comes out of the workqueue. It returns nil if no attempt is to be made now.
+func (t *Turns) Take(key object.Key) *Turn {
 	// The workqueue hands a key out again at once if it was added during a failed attempt. Its backoff must still hold.
-	skip, isRetry := key == wakeUpKey(key.Namespace) || t.queue.Scheduled(key), t.queue.Failures(key) > 0
+	skip, isRetry := key == wakeUpKey(key.Namespace) || t.Queue.Scheduled(key), t.Queue.Failures(key) > 0
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	n := t.byName[key.Namespace]
@@ -108,7 +132,7 @@ func (t *turns) take(key object.Key) *turn {
 		if n.parked {
 			t.parkedWorkers++
 		}
-		return &turn{turns: t, namespace: n, wasParked: n.parked}
+		return &Turn{Turns: t, namespace: n, wasParked: n.parked}
 	}
 	n.isCalled[key] = false
 	n.waiting.Push(lanes.Lane{Name: key.Kind.Name, Retry: isRetry}, key)
@@ -117,10 +141,10 @@ func (t *turns) take(key object.Key) *turn {
 }
 
 // parkedAreAtLimit keeps half of the shared workers for the namespaces that work, however many hang.
-func (t *turns) parkedAreAtLimit() bool { return t.parkedWorkers >= max(t.shared/2, 1) }
+func (t *Turns) parkedAreAtLimit() bool { return t.parkedWorkers >= max(t.shared/2, 1) }
 
 // room returns how many more keys of the namespace may have their turn now.
-func (t *turns) room(n *namespace) int {
+func (t *Turns) room(n *namespace) int {
 	maxPacing, busy := t.maxPacing, len(t.busy)
 	if !t.busy[n] {
 		busy++
@@ -136,13 +160,13 @@ func (t *turns) room(n *namespace) int {
 }
 
 // callNext follows every change to a namespace. It puts waiting keys back into the workqueue, and forgets a namespace that is idle.
-func (t *turns) callNext(n *namespace) {
+func (t *Turns) callNext(n *namespace) {
 	for n.waiting.Len() > 0 && t.room(n) > 0 {
 		key := n.waiting.Pop()
 		n.isCalled[key] = true
 		n.called++
 		t.depth.Dec()
-		t.queue.Add(key)
+		t.Queue.Add(key)
 	}
 	now, isBusy := t.config.Clock.Now(), n.called+n.pacing+n.active > 0
 	if isBusy && !n.parked {
@@ -152,43 +176,42 @@ func (t *turns) callNext(n *namespace) {
 	}
 	switch forgetAt := n.lastFailure.Add(forgetFailures); {
 	case n.waiting.Len() > 0 && n.parked && now.Before(n.notBefore):
-		t.queue.AddAt(wakeUpKey(n.name), n.notBefore)
+		t.Queue.AddAt(wakeUpKey(n.name), n.notBefore)
 	case n.waiting.Len() > 0 && !isBusy:
 		// The parked namespaces hold all the workers that they may.
-		t.queue.AddAt(wakeUpKey(n.name), now.Add(time.Second))
+		t.Queue.AddAt(wakeUpKey(n.name), now.Add(time.Second))
 	case isBusy:
 	case n.failures > 0 && now.Before(forgetAt):
-		t.queue.AddAt(wakeUpKey(n.name), forgetAt)
+		t.Queue.AddAt(wakeUpKey(n.name), forgetAt)
 	default:
 		t.setParked(n, false)
-		t.queue.Forget(wakeUpKey(n.name))
+		t.Queue.Forget(wakeUpKey(n.name))
 		delete(t.byName, n.name)
 	}
 }
 
-func (t *turns) setParked(n *namespace, parked bool) {
+func (t *Turns) setParked(n *namespace, parked bool) {
 	if n.parked == parked {
 		return
 	}
 	n.parked = parked
-	t.config.Metrics.SetNamespaceParked(n.name, parked)
+	t.config.Parked(n.name, parked)
 	if parked {
 		t.parked++
-		t.config.Log.Warn("deletions in this namespace keep failing, so gleaner tries them slowly until one succeeds", "namespace", n.name)
 	} else {
 		t.parked--
 	}
 }
 
-// isParked reports whether deletions in the namespace are slowed down.
-func (t *turns) isParked(name string) bool {
+// IsParked reports whether attempts in the namespace are slowed down.
+func (t *Turns) IsParked(name string) bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	return t.byName[name] != nil && t.byName[name].parked
 }
 
-// forgive forgets the failures of a namespace, whose cause has passed.
-func (t *turns) forgive(name string) {
+// Forgive forgets the failures of a namespace, whose cause has passed.
+func (t *Turns) Forgive(name string) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if n := t.byName[name]; n != nil {
@@ -198,8 +221,8 @@ func (t *turns) forgive(name string) {
 	}
 }
 
-// paced notes that the key has passed the rate limit.
-func (t *turn) paced() {
+// Paced notes that the key has passed the rate limit.
+func (t *Turn) Paced() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	n := t.namespace
@@ -212,8 +235,8 @@ func (t *turn) paced() {
 	t.callNext(n)
 }
 
-// end gives the worker back. An attempt that gleaner itself has called off counts as neither a success nor a failure.
-func (t *turn) end(succeeded, failed bool) {
+// End gives the worker back. An attempt that gleaner itself has called off counts as neither a success nor a failure.
+func (t *Turn) End(succeeded, failed bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	n, now, wasPaced := t.namespace, t.config.Clock.Now(), !t.pacedAt.IsZero()

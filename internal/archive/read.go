@@ -1,0 +1,150 @@
+package archive
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+
+	"gleaner/internal/sink"
+)
+
+// ErrNotArchived is wrapped by the error of Find if the sink works, but has no whole archive of the workload.
+var ErrNotArchived = errors.New("no archive")
+
+// Archive is an open sink together with its URL.
+type Archive struct {
+	sink.Sink
+	URL sink.URL
+}
+
+// Open sends no request.
+func Open(ctx context.Context, url sink.URL) (*Archive, error) {
+	opened, err := url.Open(ctx)
+	return &Archive{Sink: opened, URL: url}, err
+}
+
+// Find returns the index of a workload. If w has no UID, it chooses the workload of that name that was created last.
+func (a *Archive) Find(ctx context.Context, w Workload) (*Index, error) {
+	all, err := a.Folders(ctx, path.Dir(w.Folder()))
+	if err != nil {
+		return nil, fmt.Errorf("cannot read %s: %w", a.URL, err)
+	}
+	uids := all
+	if w.UID != "" {
+		uids = []string{w.UID}
+	}
+	var latest *Index
+	for _, w.UID = range uids {
+		index, err := a.readIndex(ctx, w)
+		switch {
+		case errors.Is(err, fs.ErrNotExist):
+		case err != nil:
+			return nil, fmt.Errorf("cannot read %s: %w", a.URL.Of(w.Folder()+"/"+IndexFile), err)
+		case latest == nil || cmp.Or(index.CreatedAt.Compare(latest.CreatedAt), index.ArchivedAt.Compare(latest.ArchivedAt)) > 0:
+			latest = index
+		}
+	}
+	if latest != nil {
+		return latest, nil
+	}
+	err = fmt.Errorf("%w of %s/%s in the namespace %s is in %s", ErrNotArchived, w.Kind, w.Name, w.Namespace, a.URL)
+	switch {
+	case len(all) == 0:
+		return nil, fmt.Errorf("%w; check -n, and whether --archive-outcomes covers the workload", err)
+	case slices.Contains(all, uids[0]):
+		return nil, fmt.Errorf("%w; one was begun, but is not whole", err)
+	}
+	return nil, fmt.Errorf("%w with that UID; the UIDs are %s", err, strings.Join(all, ", "))
+}
+
+func (a *Archive) readIndex(ctx context.Context, w Workload) (*Index, error) {
+	index := &Index{}
+	data, err := sink.ReadFile(ctx, a, w.Folder()+"/"+IndexFile)
+	if err == nil {
+		err = json.Unmarshal(data, index)
+	}
+	if err == nil && index.Format > Format {
+		err = fmt.Errorf("it has the format %d, and this gleaner reads up to %d", index.Format, Format)
+	}
+	// Whoever can write to the sink must not be able to point a reader at another folder.
+	index.Workload = w
+	return index, err
+}
+
+// Manifest returns a workload's manifest as JSON.
+func (a *Archive) Manifest(ctx context.Context, index *Index) ([]byte, error) {
+	return sink.ReadFile(ctx, a, index.Folder()+"/"+ManifestFile)
+}
+
+// LogFilter chooses among a workload's logs. An empty name stands for all.
+type LogFilter struct {
+	Pod, Container string
+	// Previous asks for the run before a container's last restart, in place of its last run.
+	Previous bool
+}
+
+func (f LogFilter) choose(all []Log) (chosen []Log, err error) {
+	var pods, containers []string
+	last := map[[2]string]int{}
+	for _, l := range all {
+		pods, containers = append(pods, l.Pod), append(containers, l.Container)
+		last[[2]string{l.PodUID, l.Container}] = max(last[[2]string{l.PodUID, l.Container}], l.Run)
+	}
+	for _, l := range all {
+		run := last[[2]string{l.PodUID, l.Container}]
+		if f.Previous {
+			run--
+		}
+		if l.Run == run && cmp.Or(f.Pod, l.Pod) == l.Pod && cmp.Or(f.Container, l.Container) == l.Container {
+			chosen = append(chosen, l)
+		}
+	}
+	list := func(names []string) string {
+		return strings.Join(slices.Compact(slices.Sorted(slices.Values(names))), ", ")
+	}
+	switch {
+	case len(chosen) > 0:
+		return chosen, nil
+	case len(all) == 0:
+		return nil, errors.New("the workload had no Pods left when it was archived; gleaner show prints its manifest")
+	case f.Pod != "" && !slices.Contains(pods, f.Pod):
+		return nil, fmt.Errorf("the workload had no Pod %q; its Pods were %s", f.Pod, list(pods))
+	case f.Container != "" && !slices.Contains(containers, f.Container):
+		return nil, fmt.Errorf("the workload had no container %q; its containers were %s", f.Container, list(containers))
+	case f.Previous:
+		return nil, errors.New("no such container was restarted, so there is no previous run")
+	}
+	return nil, fmt.Errorf("the Pod %q had no container %q", f.Pod, f.Container)
+}
+
+// WriteLogs copies the chosen logs to out, each under a heading if there are several. It calls warn for a log that did not exist.
+func (a *Archive) WriteLogs(ctx context.Context, index *Index, filter LogFilter, out io.Writer, warn func(string)) error {
+	logs, err := filter.choose(index.Logs)
+	separator := ""
+	for _, l := range logs {
+		if l.File == "" {
+			warn(fmt.Sprintf("the container %s of the Pod %s had no log: %s", l.Container, l.Pod, l.Note))
+			continue
+		}
+		if len(logs) > 1 {
+			_, _ = fmt.Fprintf(out, "%s==> pod/%s, container %s <==\n", separator, l.Pod, l.Container)
+			separator = "\n"
+		}
+		file, err := a.Open(ctx, index.Folder()+"/"+l.Path())
+		if err != nil {
+			return err
+		}
+		_, err = io.Copy(out, file)
+		if err := errors.Join(err, file.Close()); err != nil {
+			return err
+		}
+	}
+	return err
+}

@@ -1,0 +1,99 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"regexp"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/client-go/kubernetes/scheme"
+
+	"gleaner/internal/kinds"
+)
+
+const (
+	// A log may take logTimeout in all, but is given up when no byte has come for logIdleTimeout.
+	logTimeout     = 10 * time.Minute
+	logIdleTimeout = 30 * time.Second
+	// maxKubeletError is longer than any error that the kubelet puts into a log's body.
+	maxKubeletError = 2048
+)
+
+// NoLogError says that a log does not exist, so that asking again cannot help.
+type NoLogError struct {
+	// Reason is what the API server or the kubelet said.
+	Reason string
+	// MayPass is set for the words with which the kubelet also reports that its container runtime does not answer.
+	MayPass bool
+}
+
+func (e *NoLogError) Error() string { return e.Reason }
+
+var (
+	// noSuchRun matches the kubelet's 400 for a container that has never started, or has no earlier run.
+	noSuchRun = regexp.MustCompile(`^(previous terminated container "[^"]+" in pod "[^"]+" not found|container "[^"]+" in pod "[^"]+" is (not available|terminated|waiting to start.*))$`)
+
+	// The kubelet sends the status 200 before it opens a log. Any later error is therefore the end of the body, with no line end after it.
+	containerRemoved = regexp.MustCompile(`^unable to retrieve container logs for \S+$`)
+	fileRemoved      = regexp.MustCompile(`^failed to (try resolving symlinks in path|open log file) "[^\n]*: no such file or directory$`)
+	readFailed       = regexp.MustCompile(`failed to (try resolving symlinks in path|open log file|read log file|seek \d+ in log file|reset seek in log file) "[^\n]*$|failed to get parse function: [^\n]*$`)
+)
+
+// Log copies the log of one run of a container to w. The error is a *NoLogError if there is no such log, and w then holds nothing of use.
+func (c *Client) Log(ctx context.Context, pod *corev1.Pod, container string, previous bool, w io.Writer) error {
+	ctx, cancel := context.WithTimeout(ctx, logTimeout)
+	defer cancel()
+	body := &logBody{idle: time.AfterFunc(logIdleTimeout, cancel)}
+	stream, err := c.request(http.MethodGet, kinds.Pod, pod.Namespace).Name(pod.Name).SubResource("log").
+		VersionedParams(&corev1.PodLogOptions{Container: container, Previous: previous}, scheme.ParameterCodec).Stream(ctx)
+	if err == nil {
+		_, err = io.Copy(io.MultiWriter(w, body), stream)
+		err = errors.Join(err, stream.Close())
+	}
+	switch timedOut := !body.idle.Stop(); {
+	case err != nil && timedOut:
+		return fmt.Errorf("the kubelet sent nothing for %v", logIdleTimeout)
+	case err != nil && saysThereIsNoLog(err, pod):
+		return &NoLogError{Reason: err.Error()}
+	case err != nil:
+		return err
+	case body.size <= maxKubeletError && (containerRemoved.Match(body.end) || fileRemoved.Match(body.end)):
+		return &NoLogError{Reason: string(body.end), MayPass: containerRemoved.Match(body.end)}
+	case readFailed.Match(body.end): // guard: error-in-log-body
+		return fmt.Errorf("the kubelet could not read the log: %.300q", readFailed.Find(body.end))
+	}
+	return nil
+}
+
+// saysThereIsNoLog takes no other 404 for an answer. A kubelet that has only just started sends one for Pods that it has yet to learn of.
+func saysThereIsNoLog(err error, pod *corev1.Pod) bool {
+	says := func(resource, name string) bool {
+		return apierrors.IsNotFound(err) && err.Error() == apierrors.NewNotFound(corev1.Resource(resource), name).Error()
+	}
+	// The API server reports a missing Node under the resource that was asked for.
+	if !says("pods", pod.Name) && !says("pods", pod.Spec.NodeName) && !says("nodes", pod.Spec.NodeName) && (!apierrors.IsBadRequest(err) || !noSuchRun.MatchString(err.Error())) { // guard: log-error-holds
+		return false
+	}
+	return true
+}
+
+// logBody watches a log go by.
+type logBody struct {
+	idle *time.Timer
+	size int64
+	// end holds the last maxKubeletError bytes.
+	end []byte
+}
+
+func (b *logBody) Write(data []byte) (int, error) {
+	b.idle.Reset(logIdleTimeout)
+	b.size += int64(len(data))
+	b.end = append(b.end, data[max(len(data)-maxKubeletError, 0):]...)
+	b.end = b.end[:copy(b.end, b.end[max(len(b.end)-maxKubeletError, 0):])]
+	return len(data), nil
+}

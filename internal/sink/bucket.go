@@ -1,0 +1,115 @@
+package sink
+
+import (
+	"cmp"
+	"context"
+	"crypto/md5"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"net/http"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
+	"github.com/aws/aws-sdk-go-v2/config"
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/aws/aws-sdk-go-v2/service/s3/types"
+)
+
+const (
+	// A request may take requestTimeout, and a write a second more for each minBytesPerSecond.
+	requestTimeout    = 30 * time.Second
+	minBytesPerSecond = 64 << 10
+	// maxIdleConnections is more than the requests that gleaner has under way at once.
+	maxIdleConnections = 32
+)
+
+type bucket struct {
+	client       *s3.Client
+	name, prefix string
+}
+
+func newBucket(ctx context.Context, name, prefix string) (*bucket, error) {
+	httpClient := awshttp.NewBuildableClient().WithTransportOptions(func(t *http.Transport) {
+		t.MaxIdleConnsPerHost, t.ResponseHeaderTimeout = maxIdleConnections, requestTimeout
+	})
+	// gleaner retries a failed archive itself, so the client's own retry is only for a connection that was closed.
+	settings, err := config.LoadDefaultConfig(ctx, config.WithDefaultRegion("us-east-1"), config.WithHTTPClient(httpClient), config.WithRetryMaxAttempts(2))
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the settings for S3: %w", err)
+	}
+	return &bucket{name: name, prefix: prefix, client: s3.NewFromConfig(settings, func(o *s3.Options) {
+		// Most S3-compatible stores have no host name for each bucket, and many refuse Amazon's newer checksums.
+		o.UsePathStyle = o.BaseEndpoint != nil
+		o.RequestChecksumCalculation, o.ResponseChecksumValidation = aws.RequestChecksumCalculationWhenRequired, aws.ResponseChecksumValidationWhenRequired
+	})}, nil
+}
+
+func (b *bucket) key(name string) string { return path.Join(b.prefix, name)[1:] }
+
+func (b *bucket) Put(ctx context.Context, name string, content *io.SectionReader) error {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout+time.Duration(content.Size()/minBytesPerSecond)*time.Second)
+	defer cancel()
+	// With Content-MD5, which every S3-compatible store knows, the store refuses a file that was damaged on the way.
+	sum := md5.New()
+	if _, err := io.Copy(sum, io.NewSectionReader(content, 0, content.Size())); err != nil {
+		return err
+	}
+	contentType := map[string]string{".json": "application/json"}[path.Ext(name)]
+	_, err := b.client.PutObject(ctx, &s3.PutObjectInput{
+		Bucket: &b.name, Key: new(b.key(name)), Body: content, ContentLength: new(content.Size()),
+		ContentMD5: new(base64.StdEncoding.EncodeToString(sum.Sum(nil))), ContentType: new(cmp.Or(contentType, "text/plain; charset=utf-8")),
+	})
+	return err
+}
+
+func (b *bucket) Open(ctx context.Context, name string) (io.ReadCloser, error) {
+	reply, err := b.client.GetObject(ctx, &s3.GetObjectInput{Bucket: &b.name, Key: new(b.key(name))})
+	if errors.As(err, new(*types.NoSuchKey)) {
+		return nil, fmt.Errorf("%s: %w", name, fs.ErrNotExist)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return reply.Body, nil
+}
+
+// list visits the pages of a folder's list. With a delimiter, the list does not go into the folders below.
+func (b *bucket) list(ctx context.Context, folder string, delimiter *string, visit func(prefix string, page *s3.ListObjectsV2Output)) error {
+	prefix := b.key(folder) + "/"
+	for pages := s3.NewListObjectsV2Paginator(b.client, &s3.ListObjectsV2Input{Bucket: &b.name, Prefix: &prefix, Delimiter: delimiter}); pages.HasMorePages(); {
+		ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+		page, err := pages.NextPage(ctx)
+		cancel()
+		if err != nil {
+			return err
+		}
+		visit(prefix, page)
+	}
+	return nil
+}
+
+func (b *bucket) Files(ctx context.Context, folder string) (map[string]int64, error) {
+	sizes := map[string]int64{}
+	return sizes, b.list(ctx, folder, nil, func(prefix string, page *s3.ListObjectsV2Output) {
+		for _, file := range page.Contents {
+			sizes[strings.TrimPrefix(aws.ToString(file.Key), prefix)] = aws.ToInt64(file.Size)
+		}
+	})
+}
+
+func (b *bucket) Folders(ctx context.Context, folder string) (names []string, err error) {
+	err = b.list(ctx, folder, new("/"), func(_ string, page *s3.ListObjectsV2Output) {
+		for _, below := range page.CommonPrefixes {
+			names = append(names, path.Base(aws.ToString(below.Prefix)))
+		}
+	})
+	slices.Sort(names)
+	return names, err
+}

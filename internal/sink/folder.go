@@ -1,0 +1,119 @@
+package sink
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"runtime"
+	"strings"
+)
+
+// partialPrefix starts the name of a file that is being written, or that a crash has left behind.
+const partialPrefix = ".partial-"
+
+// folder goes through os.Root, which no name and no symbolic link can leave.
+// It opens the root for each call, so that it follows a volume that is mounted again.
+type folder string
+
+func newFolder(urlPath string) folder {
+	// On Windows, file:///C:/archive has the path /C:/archive.
+	if filepath.VolumeName(urlPath[1:]) != "" {
+		return folder(urlPath[1:])
+	}
+	return folder(urlPath)
+}
+
+func (f folder) inRoot(do func(*os.Root) error) error {
+	root, err := os.OpenRoot(string(f))
+	if err != nil {
+		return err
+	}
+	return errors.Join(do(root), root.Close())
+}
+
+func (f folder) Put(_ context.Context, name string, content *io.SectionReader) error {
+	if err := os.MkdirAll(string(f), 0o750); err != nil {
+		return err
+	}
+	return f.inRoot(func(root *os.Root) error {
+		if err := root.MkdirAll(path.Dir(name), 0o750); err != nil {
+			return err
+		}
+		partial := path.Join(path.Dir(name), partialPrefix+rand.Text())
+		file, err := root.OpenFile(partial, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o640)
+		if err != nil {
+			return err
+		}
+		_, err = io.Copy(file, content)
+		err = errors.Join(err, file.Sync(), file.Close())
+		if err == nil {
+			err = root.Rename(partial, name)
+		}
+		if err != nil {
+			_ = root.Remove(partial)
+			return err
+		}
+		return syncParents(root, name)
+	})
+}
+
+// syncParents makes a new file's name survive a power failure. Windows cannot sync a folder.
+func syncParents(root *os.Root, name string) error {
+	for name != "." && runtime.GOOS != "windows" {
+		name = path.Dir(name)
+		dir, err := root.Open(name)
+		if err != nil {
+			return err
+		}
+		if err := errors.Join(dir.Sync(), dir.Close()); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (f folder) Open(_ context.Context, name string) (io.ReadCloser, error) {
+	return os.OpenInRoot(string(f), name)
+}
+
+func (f folder) Files(_ context.Context, dir string) (map[string]int64, error) {
+	sizes := map[string]int64{}
+	err := f.inRoot(func(root *os.Root) error {
+		return fs.WalkDir(root.FS(), dir, func(name string, entry fs.DirEntry, err error) error {
+			if err != nil || entry.IsDir() || strings.HasPrefix(entry.Name(), partialPrefix) {
+				return unlessMissing(err)
+			}
+			info, err := entry.Info()
+			if err == nil {
+				sizes[strings.TrimPrefix(name, dir+"/")] = info.Size()
+			}
+			return unlessMissing(err)
+		})
+	})
+	return sizes, unlessMissing(err)
+}
+
+func (f folder) Folders(_ context.Context, dir string) (names []string, err error) {
+	err = f.inRoot(func(root *os.Root) error {
+		entries, err := fs.ReadDir(root.FS(), dir)
+		for _, entry := range entries {
+			if entry.IsDir() {
+				names = append(names, entry.Name())
+			}
+		}
+		return err
+	})
+	return names, unlessMissing(err)
+}
+
+func unlessMissing(err error) error {
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	return err
+}

@@ -1,0 +1,34 @@
+package metrics
+
+import "github.com/prometheus/client_golang/prometheus"
+
+// archiveMetrics have no series without --archive.
+type archiveMetrics struct {
+	written, errors    *prometheus.CounterVec
+	held, auditFailing *prometheus.GaugeVec
+}
+
+func (m *Metrics) registerArchive() {
+	m.archive = archiveMetrics{
+		written:      m.counter("gleaner_archives_total", "Archives of workloads that were written whole.", "kind"),
+		errors:       m.counter("gleaner_archive_errors_total", "Attempts to archive a workload that failed. The source is sink if the archive could not be listed or written, and otherwise cluster.", "kind", "source"),
+		held:         m.gauge("gleaner_archive_held", "Workloads that are due, but stay because the last attempt to archive them failed."),
+		auditFailing: m.gauge("gleaner_audit_failing", "1 if the last write to the audit trail failed. Deletions go on, and their entries wait in the store."),
+	}
+}
+
+// Archived counts an archive that is whole.
+func (m *Metrics) Archived(kind string) { m.archive.written.WithLabelValues(kind).Inc() }
+
+// ArchiveFailed counts a failed attempt to archive a workload.
+func (m *Metrics) ArchiveFailed(kind, source string) {
+	m.archive.errors.WithLabelValues(kind, source).Inc()
+}
+
+// SetArchiveHeld records how many workloads stay because their archive has failed.
+func (m *Metrics) SetArchiveHeld(n int) { m.archive.held.WithLabelValues().Set(float64(n)) }
+
+// SetAuditFailing records whether the last write to the audit trail failed.
+func (m *Metrics) SetAuditFailing(failing bool) {
+	m.archive.auditFailing.WithLabelValues().Set(boolToFloat(failing))
+}

@@ -1,0 +1,118 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/metadata"
+
+	"gleaner/test/fixture"
+	"gleaner/test/kubelet"
+	"gleaner/test/s3server"
+)
+
+const (
+	archivedJobs = 1000
+	logBytes     = 64 << 10
+	hugeLogBytes = 1 << 30
+)
+
+// archive compares gleaner with a bare loop that makes the same reads and writes, and deletes the Jobs too.
+func (b *bench) archive(ctx context.Context) error {
+	server, err := s3server.Start(ctx, b.plane.Dir)
+	if err != nil {
+		return err
+	}
+	defer server.Kill()
+	chunk := strings.Repeat("epoch 1, loss 0\n", logBytes/16)
+	stop, err := kubelet.Start(ctx, b.plane, "node", func(w http.ResponseWriter, r kubelet.Request) {
+		for range map[bool]int{false: 1, true: hugeLogBytes / logBytes}[r.Pod == "huge"] {
+			_, _ = io.WriteString(w, chunk)
+		}
+	})
+	defer stop()
+	var bare, own []float64
+	for round := 0; round < rounds && err == nil; round++ {
+		var bareRate, ownRate float64
+		if bareRate, err = b.archiveWithLoop(ctx, server, fmt.Sprint("bare-", round)); err == nil {
+			ownRate, _, err = b.archiveWithGleaner(ctx, server, fmt.Sprint("own-", round), archivedJobs, name)
+		}
+		bare, own = append(bare, bareRate), append(own, ownRate)
+	}
+	if err != nil {
+		return err
+	}
+	ratio := median(own) / median(bare)
+	b.report(fmt.Sprintf("Archiving %d workloads", archivedJobs), ratio >= 0.7, "%.2fx (%.0f/s; a bare loop %.0f/s)", ratio, median(own), median(bare))
+
+	_, small, smallErr := b.archiveWithGleaner(ctx, server, "small", 1, name)
+	_, huge, err := b.archiveWithGleaner(ctx, server, "huge", 1, func(int) string { return "huge" })
+	b.report("Peak RSS with a log of 1 GiB, against one of 64 KiB", huge/small <= 1.5, "%.2fx (%.0f MiB; %.0f MiB)", huge/small, huge, small)
+	return errors.Join(smallErr, err)
+}
+
+// createFailed creates failed Jobs that are due, each with one Pod of the same name.
+func (b *bench) createFailed(ctx context.Context, namespace string, n int, name func(int) string) error {
+	return errors.Join(b.plane.Create(ctx, fixture.Namespace(namespace)), forEachParallel(ctx, n, func(i int) error {
+		job := fixture.In(namespace, fixture.Failed(name(i), longAgo))
+		job.Spec.Template.Spec = podSpec
+		if err := b.plane.Create(ctx, job); err != nil {
+			return err
+		}
+		pod := fixture.In(namespace, fixture.FailedPodOf(job, name(i), ""))
+		pod.Spec = podSpec
+		pod.Spec.NodeName = "node"
+		return b.plane.Create(ctx, pod)
+	}))
+}
+
+// archiveWithGleaner is timed from when gleaner's caches are filled to its last deletion.
+func (b *bench) archiveWithGleaner(ctx context.Context, server *s3server.Server, namespace string, n int, name func(int) string) (rate, peak float64, err error) {
+	if err := b.createFailed(ctx, namespace, n, name); err != nil {
+		return 0, 0, err
+	}
+	d, err := b.start(ctx, namespace+".db", server.Env, "-n", namespace, "--delete-rate=unlimited", "--archive=s3://"+s3server.Bucket)
+	if err != nil {
+		return 0, 0, err
+	}
+	defer d.Kill()
+	if err := d.await(ctx, "gleaner_deletions_total", n); err != nil {
+		return 0, 0, err
+	}
+	peak, err = peakMiB(d.Process)
+	return float64(n) / d.logged("deleted")[n-1].Time.Sub(d.logged("the caches are filled")[0].Time).Seconds(), peak, err
+}
+
+func (b *bench) archiveWithLoop(ctx context.Context, server *s3server.Server, namespace string) (rate float64, err error) {
+	if err := b.createFailed(ctx, namespace, archivedJobs, name); err != nil {
+		return 0, err
+	}
+	client, began := b.plane.Client, time.Now()
+	_, err = metadata.NewForConfigOrDie(b.plane.Config).Resource(corev1.SchemeGroupVersion.WithResource("pods")).Namespace(namespace).List(ctx, metav1.ListOptions{})
+	err = errors.Join(err, forEachParallel(ctx, archivedJobs, func(i int) error {
+		folder := namespace + "/job/" + name(i) + "/uid/"
+		put := func(file string, data []byte, err error) error {
+			if err == nil {
+				_, err = server.Client.PutObject(ctx, &s3.PutObjectInput{Bucket: new(s3server.Bucket), Key: new(folder + file), Body: bytes.NewReader(data)})
+			}
+			return err
+		}
+		_, err := server.Client.ListObjectsV2(ctx, &s3.ListObjectsV2Input{Bucket: new(s3server.Bucket), Prefix: &folder})
+		job, jobErr := client.BatchV1().RESTClient().Get().Namespace(namespace).Resource("jobs").Name(name(i)).SetHeader("Accept", "application/json").DoRaw(ctx)
+		pod, podErr := client.CoreV1().RESTClient().Get().Namespace(namespace).Resource("pods").Name(name(i)).SetHeader("Accept", "application/json").DoRaw(ctx)
+		log, logErr := client.CoreV1().Pods(namespace).GetLogs(name(i), &corev1.PodLogOptions{}).DoRaw(ctx)
+		return errors.Join(err,
+			put("manifest.json", job, jobErr), put("pods/pod/uid/manifest.json", pod, podErr), put("pods/pod/uid/main.0.log", log, logErr), put("archive.json", []byte("{}"), nil),
+			client.BatchV1().Jobs(namespace).Delete(ctx, name(i), metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationBackground)}))
+	}))
+	return archivedJobs / time.Since(began).Seconds(), err
+}

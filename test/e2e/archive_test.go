@@ -1,0 +1,62 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"os"
+	"strings"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"gleaner/test/fixture"
+)
+
+func TestArchiveKeepsTheLogsOfRealPods(t *testing.T) {
+	r, image := newRelease(t)
+	// The test needs no PVC, since a folder of the Node outlives the Pod too. The restricted Pod Security Standard forbids such a volume.
+	r.podSecurity = "privileged"
+	r.install(image, "namespaces={"+r.work+"}", "dryRun=false", "failedTTL=2s", "archiveOutcomes=all", "kinds={job,pod}", "persistence.enabled=false",
+		"archive=file:///archive/"+r.home, "archiveMaxLog=4KiB", "podSecurityContext.runAsNonRoot=false", "podSecurityContext.runAsUser=0",
+		"extraVolumes[0].name=archive", "extraVolumes[0].hostPath.path=/tmp/gleaner-e2e", "extraVolumes[0].hostPath.type=DirectoryOrCreate",
+		"extraVolumeMounts[0].name=archive", "extraVolumeMounts[0].mountPath=/archive")
+	script := func(name, text string) corev1.Container {
+		return corev1.Container{Name: name, Image: os.Getenv("JOB_IMAGE"), Command: []string{"sh", "-c", text}}
+	}
+	job := fixture.In(r.work, fixture.Job("train"))
+	job.Spec.BackoffLimit = new(int32(0))
+	job.Spec.Template.Spec.InitContainers = []corev1.Container{script("setup", "echo fetched the data")}
+	job.Spec.Template.Spec.Containers = []corev1.Container{script("main", "i=0; while [ $i -lt 5000 ]; do i=$((i+1)); echo step $i; done; exit 3")}
+	r.create(job)
+	early := fixture.In(r.work, fixture.Job("early"))
+	early.Spec.BackoffLimit = job.Spec.BackoffLimit
+	early.Spec.Template.Spec.InitContainers = []corev1.Container{script("setup", "echo no data; exit 1")}
+	early.Spec.Template.Spec.Containers = job.Spec.Template.Spec.Containers
+	r.create(early)
+	// This Pod's container fails once, and then succeeds.
+	retried := fixture.In(r.work, fixture.Pod("retried", "none"))
+	retried.Spec.RestartPolicy = corev1.RestartPolicyOnFailure
+	retried.Spec.Containers = []corev1.Container{script("main", "if [ -e /work/tried ]; then echo second run; else echo first run >/work/tried; echo first run; exit 1; fi")}
+	retried.Spec.Containers[0].VolumeMounts = []corev1.VolumeMount{{Name: "work", MountPath: "/work"}}
+	retried.Spec.Volumes = []corev1.Volume{{Name: "work"}}
+	r.create(retried)
+	r.await("the Jobs and Pods to go", func() bool { return len(r.remaining("jobs,pods")) == 0 })
+
+	for args, wanted := range map[string][]string{
+		"logs job/train":      {"fetched the data", "truncated", "step 5000"},
+		"logs job/early":      {"no data"},
+		"logs pod/retried":    {"second run"},
+		"logs pod/retried -p": {"first run"},
+		"show job/train":      {"BackoffLimitExceeded"},
+		"explain job/train":   {"file:///archive/"},
+		"history --kinds job": {"BackoffLimitExceeded"},
+	} {
+		output := r.run("gleaner", append(strings.Fields(args), "-n", r.work, "--release", r.home+"/gleaner")...)
+		for _, want := range wanted {
+			if !strings.Contains(output, want) {
+				t.Errorf("gleaner %s lacks %q:\n%.2000s", args, want, output)
+			}
+		}
+	}
+	r.uninstall()
+}
