@@ -11,7 +11,7 @@ type archiveMetrics struct {
 func (m *Metrics) registerArchive() {
 	m.archive = archiveMetrics{
 		written:      m.counter("gleaner_archives_total", "Archives of workloads that were written whole.", "kind"),
-		errors:       m.counter("gleaner_archive_errors_total", "Attempts to archive a workload that failed. The source is sink if the archive could not be listed or written, and otherwise cluster.", "kind", "source"),
+		errors:       m.counter("gleaner_archive_errors_total", "Attempts to archive a workload that failed. The source is sink if the archive or a temporary file could not be listed or written, and otherwise cluster.", "kind", "source"),
 		held:         m.gauge("gleaner_archive_held", "Workloads that are due, but stay because the last attempt to archive them failed."),
 		auditFailing: m.gauge("gleaner_audit_failing", "1 if the last write to the audit trail failed. Deletions go on, and their entries wait in the store."),
 	}

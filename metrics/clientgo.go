@@ -14,7 +14,7 @@ import (
 func (m *Metrics) registerClientGo() {
 	waits := prometheus.ExponentialBuckets(1e-5, 10, 10)
 	m.workqueue = workqueueMetrics{
-		depth:      m.gauge("workqueue_depth", "Keys waiting in the queue. The queue named judge holds objects to evaluate, and the queue named delete holds objects that are due.", "name"),
+		depth:      m.gauge("workqueue_depth", "Keys waiting in the queue. The queue named judge holds objects to evaluate, the queue named delete holds objects that are due, and the queue named archive holds workloads to archive.", "name"),
 		adds:       m.counter("workqueue_adds_total", "Keys added to the queue.", "name"),
 		retries:    m.counter("workqueue_retries_total", "Keys requeued for a retry.", "name"),
 		waiting:    m.histogram("workqueue_queue_duration_seconds", "Time that a key waited in the queue.", waits, "name"),

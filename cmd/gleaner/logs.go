@@ -77,9 +77,15 @@ func (f *archivedFlags) command(connection *connectionFlags, command *cobra.Comm
 	return command
 }
 
-func (f *archivedFlags) read(command *cobra.Command, yield func(admin.Response) bool) error {
+func (f *archivedFlags) read(command *cobra.Command, take func(data []byte) bool) error {
+	yield := func(r admin.Response) bool {
+		if r.Warning != "" {
+			_, _ = fmt.Fprintln(command.ErrOrStderr(), "gleaner:", report.Printable(r.Warning))
+		}
+		return r.Data == nil || take(r.Data)
+	}
 	if found, err := kinds.Builtin().Find(f.kind); err == nil && found[0].Rule != kinds.WorkloadRule {
-		return usage{fmt.Errorf("only workloads are archived, and a %s is none; try gleaner restore", found[0].Kind)}
+		return usage{fmt.Errorf("only workloads are archived, and a %s is not a workload; try gleaner restore", found[0].Kind)}
 	}
 	f.request.Kinds, f.request.Namespaces, f.request.Name = []string{f.kind}, []string{f.namespace}, f.name
 	if f.archive.IsSet() {
@@ -110,11 +116,8 @@ func (f *archivedFlags) logs(command *cobra.Command) error {
 		out = safe
 	}
 	var writeErr error
-	err := f.read(command, func(r admin.Response) bool {
-		if r.Warning != "" {
-			_, _ = fmt.Fprintln(command.ErrOrStderr(), "gleaner:", report.Printable(r.Warning))
-		}
-		_, writeErr = out.Write(r.Data)
+	err := f.read(command, func(data []byte) bool {
+		_, writeErr = out.Write(data)
 		return writeErr == nil
 	})
 	return cmp.Or(writeErr, err)
@@ -122,8 +125,8 @@ func (f *archivedFlags) logs(command *cobra.Command) error {
 
 func (f *archivedFlags) show(command *cobra.Command, format string) error {
 	var manifest []byte
-	err := f.read(command, func(r admin.Response) bool {
-		manifest = r.Data
+	err := f.read(command, func(data []byte) bool {
+		manifest = data
 		return true
 	})
 	if err == nil {

@@ -42,6 +42,9 @@ func FromArchive(ctx context.Context, from *archive.Archive, known kinds.Set, re
 	if err != nil {
 		return err
 	}
+	for _, note := range index.Notes {
+		yield(Response{Warning: note})
+	}
 	if request.Topic == Logs {
 		return from.WriteLogs(ctx, index, request.Filter, pieces(yield), func(warning string) { yield(Response{Warning: warning}) })
 	}

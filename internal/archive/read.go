@@ -11,12 +11,13 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"time"
 
 	"gleaner/internal/sink"
 )
 
 // ErrNotArchived is wrapped by the error of Find if the sink works, but has no whole archive of the workload.
-var ErrNotArchived = errors.New("no archive")
+var ErrNotArchived = errors.New("there is no archive")
 
 // Archive is an open sink together with its URL.
 type Archive struct {
@@ -52,9 +53,13 @@ func (a *Archive) Find(ctx context.Context, w Workload) (*Index, error) {
 		}
 	}
 	if latest != nil {
+		if len(uids) > 1 {
+			latest.Notes = append(latest.Notes, fmt.Sprintf("Several workloads have had this name. This is the last with a whole archive, which was created at %s. The UIDs are %s, and this one's is %s.",
+				latest.CreatedAt.Format(time.RFC3339), strings.Join(all, ", "), latest.UID))
+		}
 		return latest, nil
 	}
-	err = fmt.Errorf("%w of %s/%s in the namespace %s is in %s", ErrNotArchived, w.Kind, w.Name, w.Namespace, a.URL)
+	err = fmt.Errorf("%w of %s/%s -n %s in %s", ErrNotArchived, w.Kind, w.Name, w.Namespace, a.URL)
 	switch {
 	case len(all) == 0:
 		return nil, fmt.Errorf("%w; check -n, and whether --archive-outcomes covers the workload", err)
@@ -124,7 +129,7 @@ func (f LogFilter) choose(all []Log) (chosen []Log, err error) {
 	return nil, fmt.Errorf("the Pod %q had no container %q", f.Pod, f.Container)
 }
 
-// WriteLogs copies the chosen logs to out, each under a heading if there are several. It calls warn for a log that did not exist.
+// WriteLogs copies the chosen logs to out, each under a heading if there are several. It calls warn with the note of a log that has one.
 func (a *Archive) WriteLogs(ctx context.Context, index *Index, filter LogFilter, out io.Writer, warn func(string)) error {
 	logs, err := filter.choose(index.Logs)
 	separator := ""
@@ -132,6 +137,9 @@ func (a *Archive) WriteLogs(ctx context.Context, index *Index, filter LogFilter,
 		if l.File == "" {
 			warn(fmt.Sprintf("the container %s of the Pod %s had no log: %s", l.Container, l.Pod, l.Note))
 			continue
+		}
+		if l.Note != "" {
+			warn(fmt.Sprintf("the container %s of the Pod %s: %s", l.Container, l.Pod, l.Note))
 		}
 		if len(logs) > 1 {
 			_, _ = fmt.Fprintf(out, "%s==> pod/%s, container %s <==\n", separator, l.Pod, l.Container)

@@ -27,8 +27,10 @@ import (
 const (
 	// Workers is how many workloads are archived at once.
 	Workers = 16
-	// runningLogsAge is how long an archive counts as whole if one of its Pods was still running.
+	// runningLogsAge is how long a first archive counts as whole if one of its Pods was still running.
 	runningLogsAge = time.Minute
+	// runtimeRestart is how long gleaner waits before it believes a kubelet that cannot find a container.
+	runtimeRestart = 30 * time.Second
 )
 
 // Tracker is the source of verdicts. Package tracker documents its methods.
@@ -75,6 +77,10 @@ type progress struct {
 	whole *object.Object
 	// staleAt is zero unless a Pod was still writing to its log.
 	staleAt time.Time
+	// freshFor is how long the last such archive counted as whole.
+	freshFor time.Duration
+	// doubted is set once an attempt has ended with errDoubtful.
+	doubted bool
 	// failure is the error of the last attempt, or empty.
 	failure string
 }
@@ -199,6 +205,9 @@ func (a *Archiver) process(ctx context.Context, key object.Key) {
 		a.update(key, func(p *progress) { p.failure = "" })
 		a.turns.Queue.Forget(key)
 		a.config.Done(key)
+	case errors.Is(err, errDoubtful):
+		a.update(key, func(p *progress) { p.doubted = true })
+		a.failed(key, a.turns.Queue.Retry(key, runtimeRestart), err)
 	case deferred:
 		a.failed(key, a.turns.Queue.Retry(key, 0), err)
 	default:
@@ -211,16 +220,17 @@ func (a *Archiver) process(ctx context.Context, key object.Key) {
 }
 
 func (a *Archiver) archive(ctx context.Context, o *object.Object) error {
-	w := &writer{Archiver: a, workload: o}
+	w := &writer{Archiver: a, workload: o, failedNodes: map[string]bool{}}
+	a.update(o.Key, func(p *progress) { w.askedBefore = p.doubted })
 	if err := w.write(ctx); err != nil {
 		return err
 	}
 	a.update(o.Key, func(p *progress) {
-		// Running Pods are archived again only once. Otherwise a low --delete-rate could keep their workload for ever.
-		isRepeat := p.whole == o
 		p.whole, p.staleAt = o, time.Time{}
-		if w.stillRunning && !isRepeat {
-			p.staleAt = a.config.Clock.Now().Add(runningLogsAge)
+		if w.stillRunning {
+			// The time doubles, or else a low --delete-rate could keep the workload for ever.
+			p.freshFor = max(2*p.freshFor, runningLogsAge)
+			p.staleAt = a.config.Clock.Now().Add(p.freshFor)
 		}
 	})
 	a.config.Metrics.Archived(o.Kind.Name)

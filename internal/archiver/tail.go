@@ -17,14 +17,17 @@ type tail struct {
 func (t *tail) Write(data []byte) (n int, err error) {
 	if t.file == nil {
 		if t.file, err = os.CreateTemp("", "gleaner-log-"); err != nil {
-			return 0, err
+			return 0, fmt.Errorf("%w: %w", errSink, err)
 		}
-		// The open file lives on without a name, so a crash leaves no tenant's log behind. Windows refuses this, and reset removes the file.
+		// The open file lives on without a name, so a crash leaves no tenant's log behind. Windows refuses this, and close removes the file.
 		_ = os.Remove(t.file.Name())
 	}
 	return t.inRing(data, t.written, func(part []byte, at int64) (int, error) {
 		n, err := t.file.WriteAt(part, at)
 		t.written += int64(n)
+		if err != nil {
+			err = fmt.Errorf("%w: %w", errSink, err)
+		}
 		return n, err
 	})
 }
@@ -71,11 +74,10 @@ func (k keptLog) ReadAt(data []byte, offset int64) (int, error) {
 	return fromHeading + n, err
 }
 
-// reset empties the tail, and gives its disk space back.
-func (t *tail) reset() {
+// close gives the disk space back.
+func (t *tail) close() {
 	if t.file != nil {
 		_ = t.file.Close()
 		_ = os.Remove(t.file.Name())
 	}
-	*t = tail{limit: t.limit}
 }

@@ -31,6 +31,6 @@ func TestTailKeepsTheEndOfAnyLog(t *testing.T) {
 		if !bytes.Equal(atOnce, want) || !bytes.Equal(byBytes, want) || err != nil || byteErr != nil {
 			t.Fatalf("the last %d bytes of %q are %q, or %q: %v, %v", end.limit, log, atOnce, byBytes, err, byteErr)
 		}
-		end.reset()
+		end.close()
 	}
 }

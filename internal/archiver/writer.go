@@ -2,6 +2,7 @@ package archiver
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -9,7 +10,6 @@ import (
 	"io"
 	"maps"
 	"slices"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -22,10 +22,11 @@ import (
 	"gleaner/internal/sink"
 )
 
-// runtimeRestart is how long gleaner waits before it believes a kubelet that cannot find a container.
-const runtimeRestart = 5 * time.Second
-
-var errSink = errors.New("the archive's sink failed")
+var (
+	errSink = errors.New("the archive's sink failed")
+	// The kubelet removes previous runs as a matter of course, but a last run that it cannot find may only mean that its runtime is restarting.
+	errDoubtful = fmt.Errorf("%w: the kubelet cannot find a container, so gleaner asks again before it gives the log up", deleter.ErrDeferred)
+)
 
 // writer is one attempt to archive one version of a workload.
 type writer struct {
@@ -36,6 +37,10 @@ type writer struct {
 	earlier map[string]int64
 	// stillRunning is set if one of the Pods has not finished.
 	stillRunning bool
+	// askedBefore is set if an earlier attempt has ended with errDoubtful, and doubtful if this attempt must.
+	askedBefore, doubtful bool
+	// failedNodes holds the Nodes from which a log could not be read, so that one which hangs is waited for only once.
+	failedNodes map[string]bool
 }
 
 func (w *writer) write(ctx context.Context) (err error) {
@@ -48,10 +53,8 @@ func (w *writer) write(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	for _, pod := range pods {
-		if err := w.writePod(ctx, pod); err != nil { // guard: failed-pod-holds
-			return fmt.Errorf("pod/%s: %w", pod.name, err)
-		}
+	if err := w.writePods(ctx, pods); err != nil { // guard: failed-pod-holds
+		return err
 	}
 	// The logs that are left belong to Pods that have gone since an earlier attempt, or to earlier runs.
 	var kept []archive.Log
@@ -81,6 +84,23 @@ func (w *writer) writeManifest(ctx context.Context) ([]*listedPod, error) {
 	return w.podsOf(ctx, o, manifest)
 }
 
+// writePods goes on after a Pod that cannot be read, because the other Pods' Nodes may be gone by the time of the next attempt.
+func (w *writer) writePods(ctx context.Context, pods []*listedPod) (first error) {
+	for _, pod := range pods {
+		err := w.writePod(ctx, pod)
+		if err != nil && first == nil {
+			first = fmt.Errorf("pod/%s: %w", pod.name, err)
+		}
+		if errors.Is(err, errSink) || ctx.Err() != nil {
+			return cmp.Or(first, ctx.Err())
+		}
+	}
+	if first == nil && w.doubtful {
+		return errDoubtful
+	}
+	return first
+}
+
 func (w *writer) writePod(ctx context.Context, listed *listedPod) error {
 	manifest, err := w.config.Cluster.Whole(ctx, object.Key{Kind: kinds.Pod, Namespace: w.workload.Namespace, Name: listed.name})
 	if err != nil {
@@ -99,8 +119,12 @@ func (w *writer) writePod(ctx context.Context, listed *listedPod) error {
 	}
 	w.stillRunning = w.stillRunning || (pod.Status.Phase != corev1.PodSucceeded && pod.Status.Phase != corev1.PodFailed)
 	for _, run := range runsOf(pod) {
-		if err := w.writeLog(ctx, pod, run); err != nil {
-			return fmt.Errorf("the log of the container %s: %w", run.container, err)
+		if w.failedNodes[pod.Spec.NodeName] {
+			return fmt.Errorf("another log on the Node %s could not be read", pod.Spec.NodeName)
+		}
+		if err := w.writeLog(ctx, run); err != nil {
+			w.failedNodes[pod.Spec.NodeName] = true
+			return fmt.Errorf("the log of the container %s: %w", run.Container, err)
 		}
 	}
 	return nil
@@ -108,9 +132,8 @@ func (w *writer) writePod(ctx context.Context, listed *listedPod) error {
 
 // run is one run of a container whose log the kubelet may have.
 type run struct {
-	container string
-	number    int
-	previous  bool
+	cluster.LogRun
+	number int
 }
 
 func runsOf(pod *corev1.Pod) (runs []run) {
@@ -124,9 +147,9 @@ func runsOf(pod *corev1.Pod) (runs []run) {
 		// While a container waits to be restarted, the kubelet serves the run that has ended as both the last and the previous one.
 		if (number > 0 || status.LastTerminationState.Terminated != nil) && status.State.Waiting == nil {
 			number = max(number, 1)
-			runs = append(runs, run{container, number - 1, true})
+			runs = append(runs, run{cluster.LogRun{Pod: pod, Container: container, Previous: true}, number - 1})
 		}
-		runs = append(runs, run{container, number, false})
+		runs = append(runs, run{cluster.LogRun{Pod: pod, Container: container, Running: status.State.Running != nil}, number})
 	}
 	for _, c := range slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers) {
 		add(c.Name)
@@ -137,27 +160,23 @@ func runsOf(pod *corev1.Pod) (runs []run) {
 	return runs
 }
 
-func (w *writer) writeLog(ctx context.Context, pod *corev1.Pod, r run) error {
+func (w *writer) writeLog(ctx context.Context, r run) error {
 	end := &tail{limit: w.config.MaxLog}
-	defer end.reset()
-	err := w.config.Cluster.Log(ctx, pod, r.container, r.previous, end)
-	// The kubelet removes previous runs as a matter of course, but a last run that it cannot find may only mean that its runtime is restarting.
-	if absent, ok := errors.AsType[*cluster.NoLogError](err); ok && absent.MayPass && !r.previous { // guard: ask-kubelet-twice
-		end.reset()
-		if err = w.config.Clock.Sleep(ctx, runtimeRestart); err == nil {
-			err = w.config.Cluster.Log(ctx, pod, r.container, r.previous, end)
-		}
-	}
+	defer end.close()
+	err := w.config.Cluster.Log(ctx, r.LogRun, end)
 	absent, isAbsent := errors.AsType[*cluster.NoLogError](err)
 	if err != nil && !isAbsent {
 		return err
 	}
-	log := archive.Log{Pod: pod.Name, PodUID: string(pod.UID), Container: r.container, Run: r.number}
+	if isAbsent && absent.Doubtful && !r.Previous && !w.askedBefore { // guard: ask-kubelet-twice
+		w.doubtful = true
+	}
+	log := archive.Log{Pod: r.Pod.Name, PodUID: string(r.Pod.UID), Container: r.Container, Run: r.number}
 	earlierSize, hasEarlier := w.earlier[log.Path()]
 	delete(w.earlier, log.Path())
 	switch content := end.content(); {
 	case hasEarlier && (isAbsent || content.Size() < earlierSize): // guard: log-never-shrinks
-		log.File, log.Note = log.Path(), "This is the copy from an earlier attempt, because the kubelet now has less of the log."
+		log.File, log.Note = log.Path(), "This copy is from an earlier attempt, because less of the log, or none, could be read later."
 	case isAbsent:
 		log.Note = absent.Reason
 	default:

@@ -6,6 +6,7 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/json"
+	"fmt"
 	"log/slog"
 	"time"
 
@@ -68,12 +69,13 @@ func (t *Trail) Run(ctx context.Context) {
 }
 
 // Finish writes what is left, once nothing more will be deleted.
-func (t *Trail) Finish(ctx context.Context) {
+func (t *Trail) Finish(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastWriteTimeout)
 	defer cancel()
 	if err := t.write(ctx); err != nil {
-		t.Log.Warn("cannot finish the audit trail; the next run with this store and --archive writes the rest", "error", err)
+		return fmt.Errorf("cannot finish the audit trail; the next run with this store and --archive writes the rest: %w", err)
 	}
+	return nil
 }
 
 func (t *Trail) write(ctx context.Context) error {

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -22,14 +23,16 @@ const (
 	logIdleTimeout = 30 * time.Second
 	// maxKubeletError is longer than any error that the kubelet puts into a log's body.
 	maxKubeletError = 2048
+	// checkedLines is how many lines at the end of a log are read twice.
+	checkedLines = 10
 )
 
-// NoLogError says that a log does not exist, so that asking again cannot help.
+// NoLogError says that a log does not exist.
 type NoLogError struct {
 	// Reason is what the API server or the kubelet said.
 	Reason string
-	// MayPass is set for the words with which the kubelet also reports that its container runtime does not answer.
-	MayPass bool
+	// Doubtful is set for the words with which the kubelet also reports that its container runtime does not answer.
+	Doubtful bool
 }
 
 func (e *NoLogError) Error() string { return e.Reason }
@@ -44,13 +47,38 @@ var (
 	readFailed       = regexp.MustCompile(`failed to (try resolving symlinks in path|open log file|read log file|seek \d+ in log file|reset seek in log file) "[^\n]*$|failed to get parse function: [^\n]*$`)
 )
 
-// Log copies the log of one run of a container to w. The error is a *NoLogError if there is no such log, and w then holds nothing of use.
-func (c *Client) Log(ctx context.Context, pod *corev1.Pod, container string, previous bool, w io.Writer) error {
+// LogRun names the log of one run of a container.
+type LogRun struct {
+	Pod       *corev1.Pod
+	Container string
+	Previous  bool
+	// Running is set if the log may still grow.
+	Running bool
+}
+
+// Log copies a log to w. The error is a *NoLogError if there is no such log, and w then holds nothing of use.
+func (c *Client) Log(ctx context.Context, run LogRun, w io.Writer) error {
+	whole, lastLines := &logBody{}, &logBody{}
+	if err := c.readLog(ctx, run, nil, whole, w); err != nil || run.Running {
+		return err
+	}
+	// If the kubelet's connection breaks, the API server ends its own reply as if the log had ended. Only a second request can tell.
+	if err := c.readLog(ctx, run, new(int64(checkedLines)), lastLines, io.Discard); err != nil {
+		return fmt.Errorf("cannot check that the log is whole: %s", err.Error())
+	}
+	if !bytes.HasSuffix(whole.end, lastLines.end) || (whole.size > 0 && lastLines.size == 0) { // guard: log-cut-off
+		return errors.New("the log was cut off on its way from the kubelet")
+	}
+	return nil
+}
+
+func (c *Client) readLog(ctx context.Context, run LogRun, tailLines *int64, body *logBody, w io.Writer) error {
 	ctx, cancel := context.WithTimeout(ctx, logTimeout)
 	defer cancel()
-	body := &logBody{idle: time.AfterFunc(logIdleTimeout, cancel)}
+	pod := run.Pod
+	body.idle = time.AfterFunc(logIdleTimeout, cancel)
 	stream, err := c.request(http.MethodGet, kinds.Pod, pod.Namespace).Name(pod.Name).SubResource("log").
-		VersionedParams(&corev1.PodLogOptions{Container: container, Previous: previous}, scheme.ParameterCodec).Stream(ctx)
+		VersionedParams(&corev1.PodLogOptions{Container: run.Container, Previous: run.Previous, TailLines: tailLines}, scheme.ParameterCodec).Stream(ctx)
 	if err == nil {
 		_, err = io.Copy(io.MultiWriter(w, body), stream)
 		err = errors.Join(err, stream.Close())
@@ -63,7 +91,7 @@ func (c *Client) Log(ctx context.Context, pod *corev1.Pod, container string, pre
 	case err != nil:
 		return err
 	case body.size <= maxKubeletError && (containerRemoved.Match(body.end) || fileRemoved.Match(body.end)):
-		return &NoLogError{Reason: string(body.end), MayPass: containerRemoved.Match(body.end)}
+		return &NoLogError{Reason: string(body.end), Doubtful: containerRemoved.Match(body.end)}
 	case readFailed.Match(body.end): // guard: error-in-log-body
 		return fmt.Errorf("the kubelet could not read the log: %.300q", readFailed.Find(body.end))
 	}

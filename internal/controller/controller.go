@@ -111,16 +111,23 @@ func (c *Controller) addArchive(config Config) {
 	c.trail = &audit.Trail{Sink: archiving.Archive, Store: config.Store, Flush: c.Flusher.Flush, Metrics: config.Metrics, Log: config.Log, Clock: config.Clock}
 }
 
-// Run works until ctx ends, and returns once nothing more will be deleted. The caller must then flush the store.
+// Run works until ctx ends, and returns once nothing more will be deleted. The caller must then call FinishAudit, and flush the store.
 func (c *Controller) Run(ctx context.Context) {
 	var running sync.WaitGroup
 	running.Go(func() { c.Flusher.run(ctx) })
 	if c.trail != nil {
 		running.Go(func() { c.trail.Run(ctx) })
-		defer c.trail.Finish(ctx)
 	}
 	for _, pool := range c.Pools {
 		running.Go(func() { pool.Run(ctx, c.Flusher.flushIfBacklogged) })
 	}
 	running.Wait()
+}
+
+// FinishAudit writes the last entries of the audit trail, if there is one.
+func (c *Controller) FinishAudit(ctx context.Context) error {
+	if c.trail == nil {
+		return nil
+	}
+	return c.trail.Finish(ctx)
 }

@@ -147,8 +147,14 @@ func (d *daemon) lead(ctx context.Context) (err error) {
 	if err := d.runController(ctx, db); err != nil {
 		return err
 	}
+	auditErr := d.controller.Load().FinishAudit(ctx)
 	if err := db.Flush(); err != nil {
 		d.Log.Error("cannot write the store before stopping; the grace periods that it lacks will restart", "error", err)
+	}
+	if auditErr != nil && d.Once != nil {
+		return auditErr
+	} else if auditErr != nil {
+		d.Log.Warn(auditErr.Error())
 	}
 	d.Log.Info("stopped")
 	return nil

@@ -2,6 +2,7 @@ package kinds
 
 import (
 	"encoding/binary"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -35,8 +36,9 @@ func TestFileAsPeopleSaveItReadsAsACleanOne(t *testing.T) {
 	clean, state := spark(t), Path{"status", "applicationState", "state"}
 	want := Set{{
 		Name: "sparkapplication", Kind: "SparkApplication", Group: "sparkoperator.k8s.io", Version: "v1beta2", Resource: "sparkapplications",
-		// The entry takes the place of the built-in kind, and so gets its short name.
+		// The entry takes the place of the built-in kind, and so gets its short name and its Pods.
 		Aliases: []string{"sparkapp"}, Rule: WorkloadRule, CRD: true, FromFile: true, Format: Unstructured, NotRestorable: workloadNotRestorable,
+		Pods: SparkApplication().Pods,
 		Workload: &Workload{
 			Succeeded: Test{Field: state, Values: []string{"COMPLETED"}}, Failed: Test{Field: state, Values: []string{"FAILED"}},
 			FinishTime: Source{Field: Path{"status", "terminationTime"}}, OwnTTL: Source{Field: Path{"spec", "timeToLiveSeconds"}},
@@ -128,4 +130,20 @@ func FuzzParse(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestPodsKey(t *testing.T) {
+	for text, want := range map[string]string{
+		"Owned": "&{[]}", "[{label: a/b}, {label: c, value: .metadata.uid}]": "&{[{a/b metadata.name} {c metadata.uid}]}",
+		"a/b": "such as owned", "{label: a=b}": "not a label's key", "{label: a, value: train}": "the field that holds", "": "pods",
+	} {
+		all, err := read(t, "kinds:\n- {name: run, apiVersion: a.b/v1, kind: Run, resource: runs, succeeded: {condition: A}, failed: {condition: B}, pods: "+text+"}")
+		got := fmt.Sprint(err)
+		if err == nil {
+			got = fmt.Sprint(all[0].Pods)
+		}
+		if !strings.Contains(got, want) {
+			t.Errorf("pods: %s gives %s, want %s", text, got, want)
+		}
+	}
 }

@@ -13,7 +13,6 @@ import (
 	"path"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
@@ -22,13 +21,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 )
 
-const (
-	// A request may take requestTimeout, and a write a second more for each minBytesPerSecond.
-	requestTimeout    = 30 * time.Second
-	minBytesPerSecond = 64 << 10
-	// maxIdleConnections is more than the requests that gleaner has under way at once.
-	maxIdleConnections = 32
-)
+// maxIdleConnections is more than the requests that gleaner has under way at once.
+const maxIdleConnections = 32
 
 type bucket struct {
 	client       *s3.Client
@@ -54,7 +48,7 @@ func newBucket(ctx context.Context, name, prefix string) (*bucket, error) {
 func (b *bucket) key(name string) string { return path.Join(b.prefix, name)[1:] }
 
 func (b *bucket) Put(ctx context.Context, name string, content *io.SectionReader) error {
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout+time.Duration(content.Size()/minBytesPerSecond)*time.Second)
+	ctx, cancel := context.WithTimeout(ctx, writeTimeout(content))
 	defer cancel()
 	// With Content-MD5, which every S3-compatible store knows, the store refuses a file that was damaged on the way.
 	sum := md5.New()

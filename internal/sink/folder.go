@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -11,6 +12,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"strings"
+	"time"
 )
 
 // partialPrefix starts the name of a file that is being written, or that a crash has left behind.
@@ -28,7 +30,36 @@ func newFolder(urlPath string) folder {
 	return folder(urlPath)
 }
 
-func (f folder) inRoot(do func(*os.Root) error) error {
+// hanging bounds the threads that a volume which hangs, as NFS can, takes.
+var hanging = make(chan struct{}, 64)
+
+// inRoot gives up when ctx ends, although it cannot end a system call. The caller must then not use what do writes to.
+func (f folder) inRoot(ctx context.Context, timeout time.Duration, create bool, do func(*os.Root) error) error {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	result := make(chan error, 1)
+	select {
+	case hanging <- struct{}{}:
+		go func() {
+			defer func() { <-hanging }()
+			result <- f.openRoot(create, do)
+		}()
+	case <-ctx.Done():
+	}
+	select {
+	case err := <-result:
+		return err
+	case <-ctx.Done():
+		return fmt.Errorf("the folder %s does not answer: %w", string(f), ctx.Err())
+	}
+}
+
+func (f folder) openRoot(create bool, do func(*os.Root) error) error {
+	if create {
+		if err := os.MkdirAll(string(f), 0o750); err != nil {
+			return err
+		}
+	}
 	root, err := os.OpenRoot(string(f))
 	if err != nil {
 		return err
@@ -36,11 +67,8 @@ func (f folder) inRoot(do func(*os.Root) error) error {
 	return errors.Join(do(root), root.Close())
 }
 
-func (f folder) Put(_ context.Context, name string, content *io.SectionReader) error {
-	if err := os.MkdirAll(string(f), 0o750); err != nil {
-		return err
-	}
-	return f.inRoot(func(root *os.Root) error {
+func (f folder) Put(ctx context.Context, name string, content *io.SectionReader) error {
+	return f.inRoot(ctx, writeTimeout(content), true, func(root *os.Root) error {
 		if err := root.MkdirAll(path.Dir(name), 0o750); err != nil {
 			return err
 		}
@@ -81,9 +109,9 @@ func (f folder) Open(_ context.Context, name string) (io.ReadCloser, error) {
 	return os.OpenInRoot(string(f), name)
 }
 
-func (f folder) Files(_ context.Context, dir string) (map[string]int64, error) {
+func (f folder) Files(ctx context.Context, dir string) (map[string]int64, error) {
 	sizes := map[string]int64{}
-	err := f.inRoot(func(root *os.Root) error {
+	err := f.inRoot(ctx, requestTimeout, false, func(root *os.Root) error {
 		return fs.WalkDir(root.FS(), dir, func(name string, entry fs.DirEntry, err error) error {
 			if err != nil || entry.IsDir() || strings.HasPrefix(entry.Name(), partialPrefix) {
 				return unlessMissing(err)
@@ -95,20 +123,27 @@ func (f folder) Files(_ context.Context, dir string) (map[string]int64, error) {
 			return unlessMissing(err)
 		})
 	})
-	return sizes, unlessMissing(err)
+	if err := unlessMissing(err); err != nil {
+		return nil, err
+	}
+	return sizes, nil
 }
 
-func (f folder) Folders(_ context.Context, dir string) (names []string, err error) {
-	err = f.inRoot(func(root *os.Root) error {
+func (f folder) Folders(ctx context.Context, dir string) ([]string, error) {
+	var names []string
+	err := f.inRoot(ctx, requestTimeout, false, func(root *os.Root) error {
 		entries, err := fs.ReadDir(root.FS(), dir)
 		for _, entry := range entries {
 			if entry.IsDir() {
 				names = append(names, entry.Name())
 			}
 		}
-		return err
+		return unlessMissing(err)
 	})
-	return names, unlessMissing(err)
+	if err != nil {
+		return nil, err
+	}
+	return names, nil
 }
 
 func unlessMissing(err error) error {

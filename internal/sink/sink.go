@@ -10,6 +10,7 @@ import (
 	"path"
 	"regexp"
 	"strings"
+	"time"
 )
 
 // Sink is safe for concurrent use. Names have slashes, and are relative to the sink's URL.
@@ -20,8 +21,18 @@ type Sink interface {
 	Open(ctx context.Context, name string) (io.ReadCloser, error)
 	// Files returns the size of every file below a folder, by its name relative to that folder. A folder that does not exist is empty.
 	Files(ctx context.Context, folder string) (map[string]int64, error)
-	// Folders returns the sorted names of the folders directly below a folder.
+	// Folders returns the sorted names of the folders directly below a folder. It fails if the bucket, or the sink's own folder, does not exist.
 	Folders(ctx context.Context, folder string) ([]string, error)
+}
+
+// A request may take requestTimeout, and a write a second more for each minBytesPerSecond.
+const (
+	requestTimeout    = 30 * time.Second
+	minBytesPerSecond = 64 << 10
+)
+
+func writeTimeout(content *io.SectionReader) time.Duration {
+	return requestTimeout + time.Duration(content.Size()/minBytesPerSecond)*time.Second
 }
 
 // URL is the value of --archive. Its zero value stands for no archive.

@@ -16,7 +16,7 @@ func TestArchiveKeepsTheLogsOfRealPods(t *testing.T) {
 	r, image := newRelease(t)
 	// The test needs no PVC, since a folder of the Node outlives the Pod too. The restricted Pod Security Standard forbids such a volume.
 	r.podSecurity = "privileged"
-	r.install(image, "namespaces={"+r.work+"}", "dryRun=false", "failedTTL=2s", "archiveOutcomes=all", "kinds={job,pod}", "persistence.enabled=false",
+	r.install(image, "namespaces={"+r.work+"}", "dryRun=false", "failedTTL=2s", "missingServiceTTL=25s", "persistence.enabled=false",
 		"archive=file:///archive/"+r.home, "archiveMaxLog=4KiB", "podSecurityContext.runAsNonRoot=false", "podSecurityContext.runAsUser=0",
 		"extraVolumes[0].name=archive", "extraVolumes[0].hostPath.path=/tmp/gleaner-e2e", "extraVolumes[0].hostPath.type=DirectoryOrCreate",
 		"extraVolumeMounts[0].name=archive", "extraVolumeMounts[0].mountPath=/archive")
@@ -26,27 +26,29 @@ func TestArchiveKeepsTheLogsOfRealPods(t *testing.T) {
 	job := fixture.In(r.work, fixture.Job("train"))
 	job.Spec.BackoffLimit = new(int32(0))
 	job.Spec.Template.Spec.InitContainers = []corev1.Container{script("setup", "echo fetched the data")}
-	job.Spec.Template.Spec.Containers = []corev1.Container{script("main", "i=0; while [ $i -lt 5000 ]; do i=$((i+1)); echo step $i; done; exit 3")}
+	// containerd can lose the last lines of a container that exits right after it has written many.
+	job.Spec.Template.Spec.Containers = []corev1.Container{script("main", "i=0; while [ $i -lt 5000 ]; do i=$((i+1)); echo step $i; done; sleep 2; exit 3")}
 	r.create(job)
 	early := fixture.In(r.work, fixture.Job("early"))
 	early.Spec.BackoffLimit = job.Spec.BackoffLimit
 	early.Spec.Template.Spec.InitContainers = []corev1.Container{script("setup", "echo no data; exit 1")}
 	early.Spec.Template.Spec.Containers = job.Spec.Template.Spec.Containers
 	r.create(early)
-	// This Pod's container fails once, and then succeeds.
-	retried := fixture.In(r.work, fixture.Pod("retried", "none"))
-	retried.Spec.RestartPolicy = corev1.RestartPolicyOnFailure
-	retried.Spec.Containers = []corev1.Container{script("main", "if [ -e /work/tried ]; then echo second run; else echo first run >/work/tried; echo first run; exit 1; fi")}
-	retried.Spec.Containers[0].VolumeMounts = []corev1.VolumeMount{{Name: "work", MountPath: "/work"}}
-	retried.Spec.Volumes = []corev1.Volume{{Name: "work"}}
+	// The kubelet keeps one ended run of a container, so the run before a restart can be read only while the next one runs.
+	// This Job's container fails once and then runs on, until the Job is deleted for its missing Service.
+	retried := fixture.In(r.work, fixture.IndexedJob("retried", "missing"))
+	pod := &retried.Spec.Template.Spec
+	pod.RestartPolicy, pod.TerminationGracePeriodSeconds, pod.Volumes = corev1.RestartPolicyOnFailure, new(int64(1)), []corev1.Volume{{Name: "work"}}
+	pod.Containers = []corev1.Container{script("main", "if [ -e /work/tried ]; then echo second run; sleep 600; else echo >/work/tried; echo first run; exit 1; fi")}
+	pod.Containers[0].VolumeMounts = []corev1.VolumeMount{{Name: "work", MountPath: "/work"}}
 	r.create(retried)
 	r.await("the Jobs and Pods to go", func() bool { return len(r.remaining("jobs,pods")) == 0 })
 
 	for args, wanted := range map[string][]string{
 		"logs job/train":      {"fetched the data", "truncated", "step 5000"},
 		"logs job/early":      {"no data"},
-		"logs pod/retried":    {"second run"},
-		"logs pod/retried -p": {"first run"},
+		"logs job/retried":    {"second run"},
+		"logs job/retried -p": {"first run"},
 		"show job/train":      {"BackoffLimitExceeded"},
 		"explain job/train":   {"file:///archive/"},
 		"history --kinds job": {"BackoffLimitExceeded"},

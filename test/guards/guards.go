@@ -28,6 +28,7 @@ var guards = map[string][]test{
 	"audit-outbox":            {cluster("ArchiveThatCannot")},
 	"audit-at-least-once":     {cluster("ArchiveThatCannot")},
 	"log-error-holds":         {cluster("ArchiveExcuses")},
+	"log-cut-off":             {cluster("ArchiveExcuses")},
 	"error-in-log-body":       {cluster("ArchiveExcuses")},
 	"ask-kubelet-twice":       {cluster("ArchiveExcuses")},
 	"pods-unknown":            {cluster("ArchiveFindsThePods")},

@@ -171,6 +171,7 @@ func TestArchiveExcusesOnlyALogThatDoesNotExist(t *testing.T) {
 		"broken":         {500, "internal error", false},
 		"forbidden":      {403, "Forbidden", false},
 		"cut-short":      {200, "a line\n" + `failed to read log file "/var/log/pods/x/0.log": input/output error`, false},
+		"cut-off":        {200, "the start\n", false},
 		"runtime-starts": {200, "the real log\n", true},
 	}
 	var runtimeIsUp atomic.Bool
@@ -181,6 +182,12 @@ func TestArchiveExcusesOnlyALogThatDoesNotExist(t *testing.T) {
 		}
 		w.WriteHeader(a.code)
 		_, _ = io.WriteString(w, a.body)
+		if r.Pod == "cut-off" && r.OnlyEnd {
+			_, _ = io.WriteString(w, "the end\n")
+		} else if r.Pod == "cut-off" {
+			_ = http.NewResponseController(w).Flush()
+			panic(http.ErrAbortHandler)
+		}
 	})
 	jobs := map[string]f.Object{}
 	for name := range answers {
@@ -196,7 +203,7 @@ func TestArchiveExcusesOnlyALogThatDoesNotExist(t *testing.T) {
 			env.awaitGone(jobs[name])
 		}
 	}
-	g.awaitMetric(5, "gleaner_archive_held")
+	g.awaitMetric(6, "gleaner_archive_held")
 	for name, a := range answers {
 		if !a.excused {
 			env.assertStay(jobs[name])

@@ -17,13 +17,15 @@ import (
 type Request struct {
 	Pod, Container string
 	Previous       bool
+	// OnlyEnd is set if a few lines at the end are enough.
+	OnlyEnd bool
 }
 
 // Start registers a Node whose logs serve answers.
 func Start(ctx context.Context, plane *controlplane.ControlPlane, node string, serve func(http.ResponseWriter, Request)) (stop func(), err error) {
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /containerLogs/{namespace}/{pod}/{container}", func(w http.ResponseWriter, r *http.Request) {
-		serve(w, Request{Pod: r.PathValue("pod"), Container: r.PathValue("container"), Previous: r.URL.Query().Get("previous") == "true"})
+		serve(w, Request{Pod: r.PathValue("pod"), Container: r.PathValue("container"), Previous: r.URL.Query().Get("previous") == "true", OnlyEnd: r.URL.Query().Has("tailLines")})
 	})
 	server := httptest.NewTLSServer(mux)
 	address := server.Listener.Addr().(*net.TCPAddr)
