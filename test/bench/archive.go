@@ -35,6 +35,10 @@ func (b *bench) archive(ctx context.Context) error {
 	defer server.Kill()
 	chunk := strings.Repeat("epoch 1, loss 0\n", logBytes/16)
 	stop, err := kubelet.Start(ctx, b.plane, "node", func(w http.ResponseWriter, r kubelet.Request) {
+		if r.OnlyEnd {
+			_, _ = io.WriteString(w, chunk[:160])
+			return
+		}
 		for range map[bool]int{false: 1, true: hugeLogBytes / logBytes}[r.Pod == "huge"] {
 			_, _ = io.WriteString(w, chunk)
 		}
@@ -110,7 +114,8 @@ func (b *bench) archiveWithLoop(ctx context.Context, server *s3server.Server, na
 		job, jobErr := client.BatchV1().RESTClient().Get().Namespace(namespace).Resource("jobs").Name(name(i)).SetHeader("Accept", "application/json").DoRaw(ctx)
 		pod, podErr := client.CoreV1().RESTClient().Get().Namespace(namespace).Resource("pods").Name(name(i)).SetHeader("Accept", "application/json").DoRaw(ctx)
 		log, logErr := client.CoreV1().Pods(namespace).GetLogs(name(i), &corev1.PodLogOptions{}).DoRaw(ctx)
-		return errors.Join(err,
+		_, endErr := client.CoreV1().Pods(namespace).GetLogs(name(i), &corev1.PodLogOptions{TailLines: new(int64(10))}).DoRaw(ctx)
+		return errors.Join(err, endErr,
 			put("manifest.json", job, jobErr), put("pods/pod/uid/manifest.json", pod, podErr), put("pods/pod/uid/main.0.log", log, logErr), put("archive.json", []byte("{}"), nil),
 			client.BatchV1().Jobs(namespace).Delete(ctx, name(i), metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationBackground)}))
 	}))

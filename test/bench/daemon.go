@@ -3,10 +3,12 @@ package main
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -25,16 +27,22 @@ type daemon struct {
 	healthy time.Duration
 }
 
-func (b *bench) start(ctx context.Context, store string, env []string, flags ...string) (d *daemon, err error) {
+func (b *bench) start(ctx context.Context, store string, env []string, flags ...string) (*daemon, error) {
+	return b.startUnder(ctx, nil, store, env, flags...)
+}
+
+// startUnder puts wrapper in front of the command line.
+func (b *bench) startUnder(ctx context.Context, wrapper []string, store string, env []string, flags ...string) (d *daemon, err error) {
 	d = &daemon{store: filepath.Join(b.plane.Dir, store)}
 	d.address, err = process.FreeAddress()
 	if err != nil {
 		return nil, err
 	}
 	d.started = time.Now()
-	d.Process, err = process.Start(env, *binary, append([]string{
-		"run", "--kubeconfig", b.plane.Kubeconfig, "--store", d.store, "--listen", d.address, "--log-format=json",
-	}, flags...)...)
+	args := slices.Concat(wrapper, []string{
+		*binary, "run", "--kubeconfig", b.plane.Kubeconfig, "--store", d.store, "--listen", d.address, "--log-format=json",
+	}, flags)
+	d.Process, err = process.Start(env, args[0], args[1:]...)
 	for err == nil && d.Running() && ctx.Err() == nil {
 		if _, fetchErr := d.fetch(ctx, "/healthz"); fetchErr == nil {
 			d.healthy = time.Since(d.started)
@@ -72,12 +80,16 @@ func (d *daemon) metric(ctx context.Context, prefix string) (sum float64) {
 }
 
 func (d *daemon) await(ctx context.Context, prefix string, want int) error {
-	return poll(ctx, func() error {
-		if got := d.metric(ctx, prefix); got < float64(want) {
+	err := poll(ctx, func() error {
+		if got := d.metric(ctx, prefix); got < float64(want) && d.Running() {
 			return fmt.Errorf("%s is %v, want %d", prefix, got, want)
 		}
 		return nil
 	})
+	if output := d.Output(); err != nil || !d.Running() {
+		return errors.Join(err, fmt.Errorf("gleaner has not got there (running: %v); its log ends with:\n%s", d.Running(), output[max(len(output)-2000, 0):]))
+	}
+	return nil
 }
 
 // poll calls check until it succeeds, sleeping for 2% of the elapsed time between calls (20 to 200 ms).

@@ -76,31 +76,39 @@ func (b *bench) drains(ctx context.Context) error {
 	return b.serviceLateness(ctx, namespace)
 }
 
-// drain compares gleaner's delete rate with that of a plain loop of DELETE requests. Each gets
-// a fresh backlog, and is timed from its first deletion to its last.
+// drain compares gleaner's delete rate with that of a plain loop of DELETE requests. They
+// take turns, each on a fresh backlog, and are timed from their first deletion to their last.
 func (b *bench) drain(ctx context.Context, kind string, minRatio, maxRequests float64, populate func() error, bareDelete func(int) error) error {
-	if err := populate(); err != nil {
-		return err
+	var bare, own, requests []float64
+	for round := range rounds {
+		err := populate()
+		began := time.Now()
+		err = errors.Join(err, forEachParallel(ctx, backlog, bareDelete))
+		bare = append(bare, backlog/time.Since(began).Seconds())
+		if err := errors.Join(err, populate()); err != nil {
+			return err
+		}
+		rate, sent, err := b.drainWithGleaner(ctx, fmt.Sprint(kind, round, ".db"))
+		if err != nil {
+			return err
+		}
+		own, requests = append(own, rate), append(requests, sent/backlog)
 	}
-	began := time.Now()
-	if err := forEachParallel(ctx, backlog, bareDelete); err != nil {
-		return err
-	}
-	bare := backlog / time.Since(began).Seconds()
-	if err := populate(); err != nil {
-		return err
-	}
-	d, err := b.start(ctx, kind+".db", nil, "--delete-rate=unlimited", "--orphan-grace=2s")
+	ratio := median(own) / median(bare)
+	b.report(fmt.Sprintf("Unpaced drain of %d %ss", backlog, kind), ratio >= minRatio, "%.2fx (%.0f a second; a bare loop %.0f)", ratio, own, bare)
+	b.report("Requests for each "+kind, median(requests) <= maxRequests, "%.3f", median(requests))
+	return nil
+}
+
+func (b *bench) drainWithGleaner(ctx context.Context, store string) (rate, requests float64, err error) {
+	d, err := b.start(ctx, store, nil, "--delete-rate=unlimited", "--orphan-grace=2s")
 	if err != nil {
-		return err
+		return 0, 0, err
 	}
 	defer d.Kill()
 	if err := d.await(ctx, "gleaner_deletions_total", backlog); err != nil {
-		return err
+		return 0, 0, err
 	}
-	deletions, requests := d.logged("deleted"), d.metric(ctx, "rest_client_requests_total")/backlog
-	rate := backlog / deletions[len(deletions)-1].Time.Sub(deletions[0].Time).Seconds()
-	b.report(fmt.Sprintf("Unpaced drain of %d %ss", backlog, kind), rate/bare >= minRatio, "%.2fx (%.0f/s; a bare loop %.0f/s)", rate/bare, rate, bare)
-	b.report("Requests for each "+kind, requests <= maxRequests, "%.3f", requests)
-	return nil
+	deletions := d.logged("deleted")
+	return backlog / deletions[len(deletions)-1].Time.Sub(deletions[0].Time).Seconds(), d.metric(ctx, "rest_client_requests_total"), nil
 }

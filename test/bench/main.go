@@ -18,9 +18,9 @@ import (
 
 var (
 	binary   = flag.String("gleaner", "bin/gleaner", "the binary to measure")
-	only     = flag.String("only", "ttl,drain,archive,large,rules,scale", "the benchmarks to run, separated by commas")
-	hold     = flag.Bool("hold", false, "keep the control plane with 100,000 objects running afterwards, for profiling")
-	baseline = flag.String("plain-informers", "", "internal: run only plain client-go informers with this kubeconfig, as the memory baseline")
+	only     = flag.String("only", "ttl,drain,archive,large,rules,scale,million,workflows,records", "the benchmarks to run, separated by commas")
+	hold     = flag.Bool("hold", false, "have the part scale only fill its control planes, and keep them running for profiling")
+	baseline = flag.String("baseline", "", "internal: run this baseline, with the kubeconfig that follows")
 )
 
 type bench struct {
@@ -41,10 +41,13 @@ func main() {
 
 func run(ctx context.Context) (err error) {
 	if *baseline != "" {
-		return plainInformers(ctx, *baseline)
+		return runBaseline(ctx, *baseline, flag.Arg(0))
 	}
 	b := &bench{}
-	parts := map[string]func(context.Context) error{"ttl": b.ttlController, "drain": b.drains, "archive": b.archive, "large": b.large, "rules": b.rules, "scale": b.scale}
+	parts := map[string]func(context.Context) error{
+		"ttl": b.ttlController, "drain": b.drains, "archive": b.archive, "large": b.large, "rules": b.rules, "scale": b.scale,
+		"million": b.million, "workflows": b.workflows, "records": b.records,
+	}
 	for name := range strings.SplitSeq(*only, ",") {
 		if parts[name] == nil {
 			return fmt.Errorf("there is no part %q", name)

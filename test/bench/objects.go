@@ -16,7 +16,10 @@ import (
 	"gleaner/test/fixture"
 )
 
-const concurrency = 16
+const (
+	concurrency = 16
+	sliceSuffix = "-x7k2p"
+)
 
 // podSpec is a Pod spec of the size that a pipeline launcher typically creates.
 var podSpec = fixture.Using(fixture.Pod("", ""), `{
@@ -81,7 +84,7 @@ func (b *bench) createServices(ctx context.Context, namespace string, n int, wit
 	return forEachParallel(ctx, n, func(i int) error {
 		service, err := client.CoreV1().Services(namespace).Create(ctx, fixture.Service(orphanName(i)), metav1.CreateOptions{})
 		if err == nil && withSlices {
-			_, err = client.DiscoveryV1().EndpointSlices(namespace).Create(ctx, fixture.Owned(fixture.Slice(service.Name+"-x7k2p", service.Name), service), metav1.CreateOptions{})
+			_, err = client.DiscoveryV1().EndpointSlices(namespace).Create(ctx, fixture.Owned(fixture.Slice(service.Name+sliceSuffix, service.Name), service), metav1.CreateOptions{})
 		}
 		return err
 	})

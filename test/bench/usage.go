@@ -1,14 +1,11 @@
 package main
 
 import (
+	"errors"
 	"fmt"
-	"math"
 	"os"
 	"regexp"
 	"strconv"
-	"strings"
-	"syscall"
-	"time"
 
 	"gleaner/test/process"
 )
@@ -26,23 +23,24 @@ func peakMiB(p *process.Process) (float64, error) {
 	return kB / 1024, err
 }
 
-// cpuSeconds returns the CPU time of a running process. If the time cannot be read, it returns NaN, which fails every target.
-func cpuSeconds(p *process.Process) float64 {
-	const userField, ticksPerSecond = 13, 100
-	stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", p.Pid()))
-	fields := strings.Fields(string(stat))
-	var user, system float64
-	if _, err := fmt.Sscan(strings.Join(fields[min(userField, len(fields)):], " "), &user, &system); err != nil {
-		return math.NaN()
-	}
-	return (user + system) / ticksPerSecond
-}
+var ownMemoryCgroup = regexp.MustCompile(`(?m)^\d+:memory:(.*)$`)
 
-// childrenSeconds returns the total CPU time of all child processes that have exited.
-func childrenSeconds() float64 {
-	var usage syscall.Rusage
-	if syscall.Getrusage(syscall.RUSAGE_CHILDREN, &usage) != nil {
-		return math.NaN()
+// memoryCap returns a command that runs its arguments in a cgroup whose memory is capped. With cgroup v1
+// it creates that cgroup below its own, which needs root. With cgroup v2 it leaves that to systemd.
+func memoryCap(bytes int) (wrapper []string, remove func(), err error) {
+	cgroups, err := os.ReadFile("/proc/self/cgroup")
+	own := ownMemoryCgroup.FindSubmatch(cgroups)
+	if own == nil {
+		return []string{"systemd-run", "--user", "--scope", "--quiet", fmt.Sprint("--property=MemoryMax=", bytes), "--property=MemorySwapMax=0"}, func() {}, err
 	}
-	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano()).Seconds()
+	dir, err := os.MkdirTemp("/sys/fs/cgroup/memory"+string(own[1]), "gleaner-bench-")
+	if err != nil {
+		return nil, nil, fmt.Errorf("cannot create a cgroup: %w", err)
+	}
+	remove = func() { _ = os.Remove(dir) }
+	if err := errors.Join(os.WriteFile(dir+"/memory.limit_in_bytes", []byte(strconv.Itoa(bytes)), 0o600), os.WriteFile(dir+"/memory.swappiness", []byte("0"), 0o600)); err != nil {
+		remove()
+		return nil, nil, fmt.Errorf("cannot cap a cgroup's memory: %w", err)
+	}
+	return []string{"sh", "-c", `echo $$ >"$0/cgroup.procs" && exec "$@"`, dir}, remove, nil
 }

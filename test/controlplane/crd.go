@@ -26,10 +26,15 @@ func (c *ControlPlane) Install(ctx context.Context, system fixture.System) (fixt
 		crd = fixture.Parse(string(manifest))
 		delete(crd.Object, "status")
 	}
+	return crd, c.InstallCRD(ctx, crd, system)
+}
+
+// InstallCRD is Install with a CRD of the caller's own.
+func (c *ControlPlane) InstallCRD(ctx context.Context, crd fixture.Object, system fixture.System) error {
 	if err := c.Create(ctx, crd); err != nil {
-		return nil, err
+		return err
 	}
-	return crd, process.Await(ctx, time.Minute, func() error {
+	return process.Await(ctx, time.Minute, func() error {
 		_, err := c.Resource(system.New("any")).List(ctx, metav1.ListOptions{})
 		return err
 	})

@@ -47,6 +47,8 @@ type Proxy struct {
 	requests []Request
 }
 
+var quiet = log.New(io.Discard, "", 0)
+
 // Start starts a proxy to upstream.
 func Start(upstream *rest.Config) (*Proxy, error) {
 	target, err := url.Parse(upstream.Host)
@@ -57,11 +59,10 @@ func Start(upstream *rest.Config) (*Proxy, error) {
 	if err != nil {
 		return nil, err
 	}
-	quiet := log.New(io.Discard, "", 0)
 	reverse := &httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) { r.SetURL(target) }, Transport: transport, FlushInterval: -1, ErrorLog: quiet}
-	p := &Proxy{Config: rest.CopyConfig(upstream)}
+	p := &Proxy{}
 	p.server = httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, raw *http.Request) {
-		r := parse(raw)
+		r := Parse(raw)
 		p.mu.Lock()
 		p.requests = append(p.requests, r)
 		fault := p.fault
@@ -73,13 +74,21 @@ func Start(upstream *rest.Config) (*Proxy, error) {
 			fault(w, r, forward)
 		}
 	}))
-	p.server.EnableHTTP2, p.server.Config.ErrorLog = true, quiet
-	p.server.StartTLS()
-	p.Config.Host, p.Config.CAData = p.server.URL, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: p.server.Certificate().Raw})
+	p.Config = StartTLS(p.server, upstream)
 	return p, nil
 }
 
-func parse(raw *http.Request) Request {
+// StartTLS starts a server with HTTP/2, and returns a copy of config that leads to that server.
+func StartTLS(server *httptest.Server, config *rest.Config) *rest.Config {
+	server.EnableHTTP2, server.Config.ErrorLog = true, quiet
+	server.StartTLS()
+	config = rest.CopyConfig(config)
+	config.Host, config.CAData = server.URL, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})
+	return config
+}
+
+// Parse derives the verb, resource, namespace and name of a request.
+func Parse(raw *http.Request) Request {
 	r := Request{At: time.Now(), HTTP: raw}
 	parts := strings.Split(strings.Trim(raw.URL.Path, "/"), "/")
 	if prefix := map[string]int{"api": 2, "apis": 3}[parts[0]]; prefix < len(parts) {
