@@ -1,12 +1,20 @@
 package queue
 
-import "container/heap"
+import (
+	"container/heap"
+
+	"gleaner/internal/slim"
+)
 
 // deadlines holds at most one deadline for each key, in a heap with the earliest first.
 type deadlines[K comparable] struct {
 	heap  deadlineHeap[K]
-	byKey map[K]*deadline[K]
+	byKey slim.Set[K, *deadline[K], keyOf[K]]
 }
+
+type keyOf[K comparable] struct{}
+
+func (keyOf[K]) Key(d *deadline[K]) K { return d.key }
 
 type deadline[K comparable] struct {
 	key      K
@@ -16,13 +24,10 @@ type deadline[K comparable] struct {
 
 // set adds or moves the deadline of key, and reports whether that deadline is now the earliest.
 func (d *deadlines[K]) set(key K, at int64) bool {
-	item := d.byKey[key]
+	item := d.byKey.Get(key)
 	if item == nil {
-		if d.byKey == nil {
-			d.byKey = map[K]*deadline[K]{}
-		}
 		item = &deadline[K]{key: key, at: at}
-		d.byKey[key] = item
+		d.byKey.Put(item)
 		heap.Push(&d.heap, item)
 	} else {
 		item.at = at
@@ -32,9 +37,9 @@ func (d *deadlines[K]) set(key K, at int64) bool {
 }
 
 func (d *deadlines[K]) remove(key K) {
-	if item := d.byKey[key]; item != nil {
+	if item := d.byKey.Get(key); item != nil {
 		heap.Remove(&d.heap, item.position)
-		delete(d.byKey, key)
+		d.byKey.Remove(key)
 	}
 }
 

@@ -5,6 +5,7 @@ package queue
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"k8s.io/client-go/util/workqueue"
@@ -26,29 +27,36 @@ type Options[K comparable] struct {
 	Metrics workqueue.MetricsProvider
 	// Lane, if set, assigns each key to a lane. Lanes are served round-robin, so that no lane starves another.
 	Lane func(K) string
+	// MaxFired, if it is not 0, keeps keys whose deadlines have passed out of the workqueue while it holds this many.
+	// A key takes four times the memory there, and the workqueue never gives that memory back.
+	MaxFired int
 }
 
 // Queue hands out each key to one worker at a time. Retries alternate with first
 // attempts, so failing keys cannot starve a new key, however many of them there are.
 type Queue[K comparable] struct {
-	work    *workqueue.Typed[K]
-	backoff workqueue.TypedRateLimiter[K]
-	retries workqueue.CounterMetric
-	now     func() time.Time
+	work     *workqueue.Typed[K]
+	backoff  workqueue.TypedRateLimiter[K]
+	retries  workqueue.CounterMetric
+	now      func() time.Time
+	maxFired int
 
 	// Queue keeps its own deadlines because client-go's AddAfter cannot be cancelled. With AddAfter,
 	// every Job that someone else deleted would leave a timer behind for the rest of its TTL.
 	mu        sync.Mutex
 	deadlines deadlines[K]
 	wakeUp    chan struct{}
+	// heldBack is set while MaxFired keeps a key out.
+	heldBack atomic.Bool
 }
 
 // New returns an empty queue. A key whose deadline has passed is queued only by Run or Fire.
 func New[K comparable](options Options[K]) *Queue[K] {
 	q := &Queue[K]{
-		backoff: workqueue.NewTypedItemExponentialFailureRateLimiter[K](firstBackoff, maxBackoff),
-		now:     options.Now,
-		wakeUp:  make(chan struct{}, 1),
+		backoff:  workqueue.NewTypedItemExponentialFailureRateLimiter[K](firstBackoff, maxBackoff),
+		now:      options.Now,
+		maxFired: options.MaxFired,
+		wakeUp:   make(chan struct{}, 1),
 	}
 	byLane := &order[K]{laneOf: func(key K) lanes.Lane {
 		l := lanes.Lane{Retry: q.Failures(key) > 0}
@@ -76,10 +84,14 @@ func (q *Queue[K]) AddAt(key K, at time.Time) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	if q.deadlines.set(key, now.Add(min(at.Sub(now), maxDelay)).UnixNano()) {
-		select {
-		case q.wakeUp <- struct{}{}:
-		default:
-		}
+		q.wake()
+	}
+}
+
+func (q *Queue[K]) wake() {
+	select {
+	case q.wakeUp <- struct{}{}:
+	default:
 	}
 }
 
@@ -108,7 +120,7 @@ func (q *Queue[K]) Forget(key K) {
 func (q *Queue[K]) Scheduled(key K) bool {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	return q.deadlines.byKey[key] != nil
+	return q.deadlines.byKey.Get(key) != nil
 }
 
 // Len returns the number of keys that are waiting for a worker.
@@ -121,19 +133,32 @@ func (q *Queue[K]) Next(handle func(K)) bool {
 		return false
 	}
 	defer q.work.Done(key)
+	if q.heldBack.Load() && q.Len() <= q.maxFired/2 {
+		q.Fire()
+		q.wake()
+	}
 	handle(key)
 	return true
 }
 
-// Fire queues the keys whose deadlines have passed. It returns the time until the next deadline, or false if there is none.
+// Fire queues the keys whose deadlines have passed. It returns the time until the next deadline, or false if there is none to wait for.
 func (q *Queue[K]) Fire() (time.Duration, bool) {
 	now := q.now().UnixNano()
 	q.mu.Lock()
 	defer q.mu.Unlock()
+	q.heldBack.Store(false)
 	for len(q.deadlines.heap) > 0 {
 		first := q.deadlines.heap[0]
 		if first.at > now {
 			return time.Duration(first.at - now), true
+		}
+		if q.maxFired > 0 {
+			// The flag is set before the length is read, so a worker that empties the workqueue meanwhile sees it.
+			q.heldBack.Store(true)
+			if q.Len() >= q.maxFired {
+				return 0, false
+			}
+			q.heldBack.Store(false)
 		}
 		q.deadlines.remove(first.key)
 		q.work.Add(first.key)

@@ -33,7 +33,7 @@ func newStore(path string, options Options) *Store {
 // Open opens the store at path, or creates it. If the file is damaged, Open renames it and starts an empty store.
 func Open(path string, options Options) (*Store, error) {
 	s := newStore(path, options)
-	err := s.openChecked()
+	err := s.openChecked(everything)
 	if db := s.db.Swap(nil); db != nil {
 		err = errors.Join(err, db.Close())
 	}
@@ -51,17 +51,23 @@ func Open(path string, options Options) (*Store, error) {
 }
 
 // OpenReadOnly opens a store that no daemon has locked. It never changes the file.
-func OpenReadOnly(path string) (*Store, error) {
+func OpenReadOnly(path string) (*Store, error) { return openReadOnly(path, everything) }
+
+// OpenToLookUp is OpenReadOnly for a caller that reads only a few records. It is quick however large the file is,
+// because it checks a record only when that record is read. It does not notice a record that has been lost.
+func OpenToLookUp(path string) (*Store, error) { return openReadOnly(path, onlyBranches) }
+
+func openReadOnly(path string, check extent) (*Store, error) {
 	s := newStore(path, Options{})
-	if err := s.openChecked(); err != nil {
+	if err := s.openChecked(check); err != nil {
 		return nil, errors.Join(fmt.Errorf("store %s: %w", path, err), s.Close())
 	}
 	return s, nil
 }
 
-// openChecked opens the file read-only and checks every page and record. It opens read-only
+// openChecked opens the file read-only and checks its pages and records. It opens read-only
 // because bbolt loads the freelist, without checking it, whenever it opens a file for writing.
-func (s *Store) openChecked() error {
+func (s *Store) openChecked(check extent) error {
 	info, err := os.Stat(s.path)
 	switch {
 	case err != nil:
@@ -78,10 +84,10 @@ func (s *Store) openChecked() error {
 			return err
 		}
 		s.db.Store(db)
-		if err := checkPages(s.path, db.Info().PageSize); err != nil { // guard: store-pages
+		if err := checkPages(s.path, db.Info().PageSize, check); err != nil { // guard: store-pages
 			return err
 		}
-		return db.View(s.checkRecords)
+		return db.View(func(tx *bolt.Tx) error { return s.checkRecords(tx, check) })
 	})
 	var errno syscall.Errno
 	switch {
@@ -94,7 +100,7 @@ func (s *Store) openChecked() error {
 }
 
 // checkRecords verifies every checksum and the digest, and loads the budget and the history sizes into memory.
-func (s *Store) checkRecords(tx *bolt.Tx) error {
+func (s *Store) checkRecords(tx *bolt.Tx, check extent) error {
 	if isBlank(tx) {
 		return nil
 	}
@@ -106,7 +112,7 @@ func (s *Store) checkRecords(tx *bolt.Tx) error {
 		return fmt.Errorf("%w (format %d; this one reads up to %d)", ErrNewer, version, formatVersion)
 	}
 	digest, err := readMeta[uint64](tx, digestKey)
-	if err != nil {
+	if err != nil || check == onlyBranches {
 		return err
 	}
 	unreleased := 0

@@ -22,6 +22,15 @@ const (
 
 var byteOrder = binary.NativeEndian
 
+// extent says how much of a file is checked when it is opened.
+type extent bool
+
+const (
+	everything extent = false
+	// onlyBranches leaves out the leaves of the buckets, which are 99 of 100 pages.
+	onlyBranches extent = true
+)
+
 // checkPages detects the kinds of damage that bbolt ignores or cannot survive:
 //
 //   - If one meta page is bad, bbolt silently falls back to the previous transaction.
@@ -32,7 +41,7 @@ var byteOrder = binary.NativeEndian
 // Tx.Check detects some of this, but it panics on its own goroutine, where the caller cannot
 // recover. checkPages also panics on an offset that is out of range, but on the caller's
 // goroutine, so it must be called inside recoverDamage.
-func checkPages(path string, pageSize int) error {
+func checkPages(path string, pageSize int, check extent) error {
 	file, err := os.Open(path)
 	if err != nil {
 		return err
@@ -61,11 +70,12 @@ func checkPages(path string, pageSize int) error {
 	if count > uint64(info.Size())/uint64(pageSize) {
 		return errors.New("the file is truncated")
 	}
-	p := &pageChecker{file: file, size: uint64(pageSize), visited: make([]bool, count)}
-	if err := errors.Join(p.visit(0), p.visit(1), p.checkTree(root, nil), p.checkFreelist(freelist)); err != nil {
+	p := &pageChecker{file: file, size: uint64(pageSize), visited: make([]bool, count), extent: check}
+	_, err = p.checkTree(root, nil, everything)
+	if err := errors.Join(err, p.visit(0), p.visit(1), p.checkFreelist(freelist)); err != nil {
 		return err
 	}
-	if slices.Contains(p.visited, false) {
+	if check == everything && slices.Contains(p.visited, false) {
 		return errors.New("a page is neither in use nor free")
 	}
 	return nil
@@ -76,6 +86,7 @@ type pageChecker struct {
 	file    *os.File
 	size    uint64
 	visited []bool
+	extent  extent
 }
 
 func (p *pageChecker) visit(id uint64) error {
@@ -106,21 +117,26 @@ func (p *pageChecker) read(id uint64) (page []byte, flags, count uint16, err err
 
 // checkTree checks the page id and all pages below it. firstKey is the key that
 // the parent page holds for this page, or nil for a root page.
-func (p *pageChecker) checkTree(id uint64, firstKey []byte) error {
+func (p *pageChecker) checkTree(id uint64, firstKey []byte, check extent) (isLeaf bool, err error) {
 	page, flags, count, err := p.read(id)
 	if err != nil {
-		return err
+		return false, err
 	}
 	if flags != branchPage && flags != leafPage {
-		return errors.New("a page has the wrong type")
+		return false, errors.New("a page has the wrong type")
 	}
+	// All leaves are at the same depth, so the first child tells what the others are.
+	var childrenAreLeaves bool
 	for i := range int(count) {
 		element := page[pageHeader+i*elementSize:]
 		var key []byte
-		if flags == branchPage {
+		switch child := byteOrder.Uint64(element[8:]); {
+		case childrenAreLeaves && check == onlyBranches:
+			err = p.visit(child)
+		case flags == branchPage:
 			key = element[byteOrder.Uint32(element):][:byteOrder.Uint32(element[4:])]
-			err = p.checkTree(byteOrder.Uint64(element[8:]), key)
-		} else {
+			childrenAreLeaves, err = p.checkTree(child, key, check)
+		default:
 			data := element[byteOrder.Uint32(element[4:]):]
 			key = data[:byteOrder.Uint32(element[8:])]
 			if value := data[len(key):][:byteOrder.Uint32(element[12:])]; byteOrder.Uint32(element)&bucketLeaf != 0 {
@@ -128,19 +144,20 @@ func (p *pageChecker) checkTree(id uint64, firstKey []byte) error {
 			}
 		}
 		if err != nil {
-			return err
+			return false, err
 		}
 		if i == 0 && firstKey != nil && !bytes.Equal(key, firstKey) {
-			return errors.New("a page's first key differs from the key in its parent page")
+			return false, errors.New("a page's first key differs from the key in its parent page")
 		}
 	}
-	return nil
+	return flags == leafPage, nil
 }
 
 // checkBucket checks a bucket. A bucket either has its own pages, or has a single leaf inline after its header.
 func (p *pageChecker) checkBucket(header []byte) error {
 	if root := byteOrder.Uint64(header); root != 0 {
-		return p.checkTree(root, nil)
+		_, err := p.checkTree(root, nil, p.extent)
+		return err
 	}
 	if byteOrder.Uint16(header[16+8:]) != leafPage {
 		return errors.New("an inline bucket is not a leaf")

@@ -104,7 +104,6 @@ func (f *runFlags) check(*cobra.Command, []string) error {
 }
 
 func (f *runFlags) run(command *cobra.Command, connection *connectionFlags) (err error) {
-	tuneGC()
 	config := f.config
 	config.Version, config.Rules, config.Rate, config.Budget, config.StorePath = currentVersion(), &f.rules, f.rate, f.budget, f.store.path
 	config.Known, config.Events, config.EventsChosen = f.known, events.Level(f.events), command.Flag("events").Changed
@@ -118,6 +117,7 @@ func (f *runFlags) run(command *cobra.Command, connection *connectionFlags) (err
 	}
 	config.Log = f.logger(stderr)
 	klog.SetSlogLogger(config.Log)
+	tuneGC(config.Log)
 	f.logWarnings(config.Log)
 	if config.REST, config.Client, err = connection.connect(&f.reader); err != nil {
 		return err

@@ -83,7 +83,11 @@ func QueryDaemon(ctx context.Context, connection net.Conn, request Request, yiel
 }
 
 func queryFile(ctx context.Context, path string, known kinds.Set, request Request, yield func(Response) bool) error {
-	db, err := store.OpenReadOnly(path)
+	open := store.OpenToLookUp
+	if request.Topic == Pending || request.Topic == History {
+		open = store.OpenReadOnly
+	}
+	db, err := open(path)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		return fmt.Errorf("%w; to ask an installed gleaner, add --release NAMESPACE/NAME; otherwise name the daemon's file with --store", err)

@@ -130,9 +130,7 @@ func (a *Archiver) Request(key object.Key) {
 	}
 	a.requested[key].requestedAt = a.config.Clock.Now()
 	a.mu.Unlock()
-	if !a.turns.Queue.Scheduled(key) {
-		a.turns.Queue.Add(key)
-	}
+	a.turns.Add(key)
 }
 
 // ForgetUnlessDue drops what is known of a workload that is gone, or is no longer due.

@@ -129,22 +129,35 @@ func (c *Client) page(ctx context.Context, q Query, options metav1.ListOptions, 
 
 // each visits the objects of a list, with one page in memory at a time. It returns the list's resourceVersion.
 // The API server limits a page only by its number of objects, so that number follows the size of the objects.
-func (c *Client) each(ctx context.Context, q Query, visit func(runtime.Object) error) (string, error) {
+//
+// If the list outlives its continue token, it goes on with the newer token that the API server offers. It then still shows
+// every object that existed throughout. It returns its first resourceVersion, so that a watch from there misses no change.
+func (c *Client) each(ctx context.Context, q Query, visit func(runtime.Object) error) (version string, err error) {
 	most := cmp.Or(q.Kind.PageSize, defaultPageSize)
 	// With no resourceVersion the list is consistent, and the server honours the limit.
 	for options := (metav1.ListOptions{Limit: most}); ; {
 		page, size, err := c.page(ctx, q, options, visit)
-		switch {
+		version = cmp.Or(version, page.ResourceVersion)
+		switch token := offeredToken(err); {
 		case errors.Is(err, errTooLarge):
 			options.Limit = max(options.Limit/16, 1)
+		case token != "" && token != options.Continue:
+			options.Continue = token
 		case err != nil:
 			return "", err
 		case page.Continue == "":
-			return page.ResourceVersion, nil
+			return version, nil
 		default:
 			options.Limit, options.Continue = min(max(options.Limit*(maxPageBytes*3/4)/size, 1), most), page.Continue
 		}
 	}
+}
+
+func offeredToken(err error) string {
+	if status, ok := errors.AsType[*apierrors.StatusError](err); ok && apierrors.IsResourceExpired(err) {
+		return status.ErrStatus.Continue
+	}
+	return ""
 }
 
 // Any reports whether at least one object matches the query, and returns that object's name.

@@ -15,6 +15,7 @@ import (
 	"gleaner/internal/kinds"
 	"gleaner/internal/object"
 	"gleaner/internal/policy"
+	"gleaner/internal/tracker"
 	"gleaner/internal/turns"
 	"gleaner/internal/verify"
 	"gleaner/internal/worker"
@@ -119,8 +120,8 @@ func (d *Deleter) Pools() []worker.Pool {
 func (d *Deleter) SetDue(key object.Key, due bool) {
 	if !due {
 		d.due.Forget(key)
-	} else if !d.due.Scheduled(key) {
-		d.due.Add(key)
+	} else {
+		d.turns.Add(key)
 	}
 }
 
@@ -180,7 +181,7 @@ func (d *Deleter) processDelete(ctx context.Context, key object.Key) {
 	turn.End(err == nil, err != nil && ctx.Err() == nil && !errors.Is(err, ErrDeferred) && !apierrors.IsConflict(err))
 	switch {
 	case ctx.Err() != nil:
-	case err == nil:
+	case err == nil, errors.Is(err, tracker.ErrQueuedAgainLater):
 		d.due.Forget(key)
 	default:
 		retryAfter, _ := apierrors.SuggestsClientDelay(err)

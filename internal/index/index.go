@@ -29,8 +29,8 @@ type Index struct {
 
 // namespaceIndex holds the objects of one namespace.
 type namespaceIndex struct {
-	objects byName[*object.Object]
-	uids    map[types.UID]*object.Object
+	objects map[*kinds.Kind]*objectsByName
+	uids    objectsByUID
 	linked  [object.RelationCount]sets
 	groups  map[group][]*object.Object
 	// owned holds the objects by the UIDs of their owners. Under the kind Pod, it holds the marked objects that any Pod owns.
@@ -78,17 +78,20 @@ func (x *Index) Served(kind *kinds.Kind, namespace string) bool {
 func (x *Index) Put(o *object.Object) {
 	s := x.namespaces[o.Namespace]
 	if s == nil {
-		s = &namespaceIndex{objects: byName[*object.Object]{}, uids: map[types.UID]*object.Object{}, groups: map[group][]*object.Object{}}
+		s = &namespaceIndex{objects: map[*kinds.Kind]*objectsByName{}, groups: map[group][]*object.Object{}}
 		x.namespaces[o.Namespace] = s
 	}
 	old := x.remove(s, o.Key)
-	s.objects.put(o.Kind, o.Name, o)
+	if s.objects[o.Kind] == nil {
+		s.objects[o.Kind] = &objectsByName{}
+	}
+	s.objects[o.Kind].Put(o)
 	x.join(s, o)
 	if o.Kind == kinds.Namespace && (old == nil || old.Matches != o.Matches) { // guard: regroup
 		x.regroup(o.Name)
 	}
 	if o.Kind.IndexedByUID {
-		s.uids[o.UID] = o
+		s.uids.Put(o)
 	}
 	for _, l := range o.Links {
 		s.linked[l.Relation].add(l.Kind, l.Name, o)
@@ -115,12 +118,15 @@ func (x *Index) Remove(key object.Key) {
 
 // remove returns the object that it has removed, or nil.
 func (x *Index) remove(s *namespaceIndex, key object.Key) *object.Object {
-	o := s.objects[key.Kind][key.Name]
+	o := s.objects[key.Kind].Get(key.Name)
 	if o == nil {
 		return nil
 	}
-	s.objects.remove(key.Kind, key.Name)
-	delete(s.uids, o.UID)
+	s.objects[key.Kind].Remove(key.Name)
+	if s.objects[key.Kind].Len() == 0 {
+		delete(s.objects, key.Kind)
+	}
+	s.uids.Remove(o.UID)
 	x.leave(s, o)
 	for _, l := range o.Links {
 		s.linked[l.Relation].remove(l.Kind, l.Name, o)
@@ -134,14 +140,14 @@ func (x *Index) remove(s *namespaceIndex, key object.Key) *object.Object {
 
 // Get returns the object with the given key, or nil.
 func (x *Index) Get(key object.Key) *object.Object {
-	return x.in(key.Namespace).objects[key.Kind][key.Name]
+	return x.in(key.Namespace).objects[key.Kind].Get(key.Name)
 }
 
 // Find is Get for a key that a person typed, who need not know the namespace of a PersistentVolume's PVC.
 func (x *Index) Find(key object.Key) *object.Object {
 	if key.Kind.ClusterScoped {
 		for _, s := range x.namespaces {
-			if o := s.objects[key.Kind][key.Name]; o != nil {
+			if o := s.objects[key.Kind].Get(key.Name); o != nil {
 				return o
 			}
 		}
@@ -162,12 +168,12 @@ func (x *Index) HasNamespacedObjects(namespace string) bool {
 // ByUID returns the object of the given kind that has the UID, or nil.
 func (x *Index) ByUID(kind *kinds.Kind, namespace string, uid types.UID) *object.Object {
 	s := x.in(namespace)
-	if o := s.uids[uid]; o != nil && o.Kind == kind {
+	if o := s.uids.Get(uid); o != nil && o.Kind == kind {
 		return o
 	}
 	// Without the scan, every parent of a kind that has no index by UID would look as if it were gone.
 	if !kind.IndexedByUID {
-		for _, o := range s.objects[kind] {
+		for o := range s.objects[kind].All() {
 			if o.UID == uid {
 				return o
 			}
@@ -184,11 +190,11 @@ func (x *Index) Linked(target object.Key, relation object.Relation) iter.Seq[*ob
 // Namespaces yields every namespace that holds an object.
 func (x *Index) Namespaces() iter.Seq[string] { return maps.Keys(x.namespaces) }
 
-// In yields the objects of one namespace.
+// In yields the objects of one namespace. The index must not be changed meanwhile.
 func (x *Index) In(namespace string) iter.Seq[*object.Object] {
 	return func(yield func(*object.Object) bool) {
 		for _, objects := range x.in(namespace).objects {
-			for _, o := range objects {
+			for o := range objects.All() {
 				if !yield(o) {
 					return
 				}

@@ -20,7 +20,7 @@ func (x *Index) MarkedAndOwnedByPods(namespace string) iter.Seq[*object.Object] 
 // Owner returns the object that an owner reference names, or nil. It prefers the object of a real kind to that of a view.
 func (x *Index) Owner(namespace string, owner object.Owner) (found *object.Object) {
 	for kind, objects := range x.in(namespace).objects {
-		if o := objects[owner.Name]; o != nil && o.UID == owner.UID && (found == nil || kind.StandsFor == nil) {
+		if o := objects.Get(owner.Name); o != nil && o.UID == owner.UID && (found == nil || kind.StandsFor == nil) {
 			found = o
 		}
 	}

@@ -15,7 +15,7 @@ import (
 // textSize adds up the strings that an Object holds.
 func textSize(o *object.Object) int {
 	manifest, _ := o.Manifest()
-	return len(fmt.Sprint(o.Key, o.Links, o.Selector, o.Owners(), o.Marks(), o.Volume())) + len(manifest)
+	return len(fmt.Sprint(o.Key, o.Links, o.Selector(), o.Owners(), o.Marks(), o.Volume())) + len(manifest)
 }
 
 func TestTrimmedObjectIsSmallWhateverTheObjectHolds(t *testing.T) {

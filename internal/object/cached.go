@@ -20,19 +20,13 @@ func (o *Object) GetObjectMeta() metav1.Object { return identity{&noMetadata, o}
 
 var noMetadata metav1.ObjectMeta
 
-// identity is a read-only view of an Object's name, namespace, UID and resourceVersion. All other metadata reads as empty.
+// identity is a read-only view of an Object's key, UID and resourceVersion. All other metadata reads as empty.
+// It gives NAMESPACE/NAME as the name and no namespace, so that an informer's key is the same string, and not a copy.
 type identity struct {
 	*metav1.ObjectMeta
 	of *Object
 }
 
-func (i identity) GetName() string            { return i.of.Name }
+func (i identity) GetName() string            { return i.of.path }
 func (i identity) GetUID() types.UID          { return i.of.UID }
 func (i identity) GetResourceVersion() string { return i.of.ResourceVersion }
-
-func (i identity) GetNamespace() string {
-	if i.of.Kind.ClusterScoped {
-		return ""
-	}
-	return i.of.Namespace
-}

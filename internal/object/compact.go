@@ -8,19 +8,20 @@ func (o *Object) compact() {
 	if o.optional.owners == nil && o.optional.marks == nil && o.optional.expressionError == "" && o.optional.volume == "" && o.optional.storage == 0 && o.optional.more == nil {
 		o.optional = nil
 	}
+	o.path = o.Path()
+	if o.Kind.ClusterScoped {
+		o.path = o.Name
+	}
 	// An object with more links is a Job or Pod that uses many others. Searching its strings would cost more than it saves.
 	const maxLinks = 4
-	if len(o.Links) > maxLinks || len(o.Selector) > maxLinks {
+	if len(o.Links) > maxLinks {
 		return
 	}
-	own := append(make([]*string, 0, 4+3*maxLinks), &o.packed, &o.Name, (*string)(&o.UID), &o.ResourceVersion)
+	own := append(make([]*string, 0, 4+2*maxLinks), &o.path, &o.Name, (*string)(&o.UID), &o.ResourceVersion)
 	for i := range o.Links {
 		own = append(own, &o.Links[i].Name, (*string)(&o.Links[i].UID))
 	}
-	for i := range o.Selector {
-		own = append(own, &o.Selector[i].Value)
-	}
-	joined, starts := make([]byte, 0, 512), make([]int, 0, cap(own))
+	joined, starts := make([]byte, 0, 512), make([]int, 0, 4+2*maxLinks)
 	for _, s := range own {
 		start := bytes.Index(joined, []byte(*s))
 		if start < 0 {

@@ -1,9 +1,6 @@
 package object
 
 import (
-	"maps"
-	"slices"
-
 	networkingv1 "k8s.io/api/networking/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -49,13 +46,5 @@ func (o *Object) readPodSelector(selector *metav1.LabelSelector) {
 		return
 	}
 	o.setMore().podSelector = parsed
-	o.setSelector(selector.MatchLabels)
-}
-
-// setSelector keeps at most maxSelectorTerms. With fewer terms a selector matches more Pods, each of which keeps the object.
-func (o *Object) setSelector(terms map[string]string) {
-	keys := slices.Sorted(maps.Keys(terms))
-	for _, key := range keys[:min(len(keys), maxSelectorTerms)] {
-		o.Selector = append(o.Selector, Label{Key: intern(key), Value: terms[key]})
-	}
+	o.setShape(selector.MatchLabels, "")
 }

@@ -5,6 +5,7 @@ package object
 
 import (
 	"time"
+	"unique"
 
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -32,22 +33,21 @@ func (k Key) Path() string { return k.Namespace + "/" + k.Name }
 // Object is never changed after Reader.Read has returned it, so it can be shared without a lock.
 type Object struct {
 	Key
+	// path is NAMESPACE/NAME, of which Name is a part. The informers' caches use it as their key.
+	path            string
 	UID             types.UID
 	ResourceVersion string
 	Generation      int64
 	// Links are the objects in the same namespace that this object refers to.
 	Links []Link
-	// Selector is set for a Service that a rule may delete, and holds the matchLabels of a PodSelector.
-	// It is sorted by key, and may lack terms of a very long selector.
-	Selector []Label
+	// shape holds the selector and a small Service's manifest. It is zero for most kinds.
+	shape unique.Handle[shape]
 	// Finish is nil for anything but a finished workload.
 	Finish *Finish
 	// optional is nil for most leftovers, which have none of its fields.
 	optional *optional
 	// Matches are the rules whose kinds and selector match the object or, for a Namespace, whose namespaces and namespaceSelector do.
 	Matches RuleSet
-	// packed is a small Service's manifest, as protobuf.
-	packed string
 
 	Terminating     bool
 	OrphanFinalizer bool

@@ -48,16 +48,18 @@ func (r *Reader) readService(o *Object, service *corev1.Service) {
 	if len(o.Links) == 0 {
 		return
 	}
+	var manifest string
 	if r.Kinds.Has(kinds.Service) {
-		o.pack(service)
+		manifest = pack(service)
 	}
-	o.setSelector(service.Spec.Selector)
+	o.setShape(service.Spec.Selector, manifest)
 }
 
 // SelectsOneJob reports whether a Service's selector can match only the Pods of a Job that it names.
 func (o *Object) SelectsOneJob() bool {
+	selector := o.Selector()
 	for _, term := range jobSelectorKeys {
-		if slices.ContainsFunc(o.Selector, func(l Label) bool { return l.Key == term.key }) {
+		if slices.ContainsFunc(selector, func(l Label) bool { return l.Key == term.key }) {
 			return true
 		}
 	}

@@ -42,6 +42,14 @@ func (o *Object) MayCreatePodsMatching(selector labels.Selector) bool {
 	return templates.unknown || slices.ContainsFunc(templates.sets, func(set labels.Set) bool { return selector.Matches(set) })
 }
 
+// MayKeepOthers is false for an object that refers to nothing and will create no Pod, and for an EndpointSlice without endpoints.
+func (o *Object) MayKeepOthers() bool {
+	if o.Kind == kinds.EndpointSlice {
+		return o.HasEndpoints
+	}
+	return len(o.Links) > 0 || o.more().podLabels != nil
+}
+
 func (r *Reader) deletesCompanions() bool {
 	return slices.ContainsFunc(r.Kinds, func(k *kinds.Kind) bool { return k.Rule == kinds.CompanionRule })
 }

@@ -217,9 +217,11 @@ func (d *Drain) giveUp(key object.Key, tries int, err error) map[object.Key]type
 	if tries >= maxAttempts || (tries >= maxFailures && !deferred) {
 		objects[key] = d.awaited[key].uid
 	}
-	if d.failuresIn[key.Namespace] >= maxNamespaceFailures {
+	// The Tracker has only a few of the objects that wait for a watch retried, so those stand for all of their kind.
+	wholeNamespace, wholeKind := d.failuresIn[key.Namespace] >= maxNamespaceFailures, tries >= maxAttempts && errors.Is(err, tracker.ErrWatchDown)
+	if wholeNamespace || wholeKind {
 		for other, a := range d.awaited {
-			if other.Namespace == key.Namespace && !a.deleted {
+			if other.Namespace == key.Namespace && !a.deleted && (wholeNamespace || other.Kind == key.Kind) {
 				objects[other] = a.uid
 			}
 		}

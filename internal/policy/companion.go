@@ -33,7 +33,7 @@ func (e evaluation) companion() Verdict {
 		return v
 	}
 	v.Checks.Unused, v.Checks.IdleBackends = usedAs(o), targets(o, object.RoutesTo)
-	v.Checks.Selector, v.Checks.PodSelector = o.Selector, o.PodSelector()
+	v.Checks.Selector, v.Checks.PodSelector = o.Selector(), o.PodSelector()
 	if o.Volume() != "" {
 		// The history is then the only record of where the claim's data went.
 		v.Message += fmt.Sprintf(" It is bound to PersistentVolume %q.", o.Volume())

@@ -9,7 +9,7 @@ import (
 // cleaningOwner returns the Service's only owner, if that owner is a finished Kubeflow
 // job whose cleanPodPolicy asks for its Pods and Services to be deleted.
 func (e evaluation) cleaningOwner() *object.Object {
-	if len(e.o.Owners()) != 1 || len(e.o.Selector) == 0 {
+	if len(e.o.Owners()) != 1 || len(e.o.Selector()) == 0 {
 		return nil
 	}
 	for _, l := range e.o.Links {

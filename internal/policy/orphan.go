@@ -43,7 +43,7 @@ func (e evaluation) afterGrace(reason Reason, grace time.Duration, state, source
 // fingerprint is stored. A release that changed the bytes that go into it would restart every grace period.
 func fingerprint(o *object.Object, reason Reason, otherState string) uint64 {
 	hash := fnv.New64a()
-	_, _ = fmt.Fprintf(hash, "%s %q %s", reason, o.Selector, otherState)
+	_, _ = fmt.Fprintf(hash, "%s %q %s", reason, o.Selector(), otherState)
 	for _, l := range o.Links {
 		_, _ = fmt.Fprintf(hash, " %s/%q/%s", l.Kind.Name, l.Name, l.UID)
 	}

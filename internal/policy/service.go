@@ -52,7 +52,7 @@ func (e evaluation) unlessServing(orphan func(sliceState string) Verdict) Verdic
 	v := orphan(strings.Join(seen, " "))
 	if v.Pending() {
 		// Without a selector there are no Pods to check, so the EndpointSlices are read from the API server instead.
-		v.Checks.Selector, v.Checks.NoEndpoints = e.o.Selector, len(e.o.Selector) == 0
+		v.Checks.Selector, v.Checks.NoEndpoints = e.o.Selector(), len(e.o.Selector()) == 0
 		// A Service that selects the Pods of one Job can give no other Job's Pods a DNS name.
 		v.Checks.NoSubdomain = !e.o.SelectsOneJob()
 	}

@@ -32,6 +32,7 @@ func (t *Tracker) Changed(old, current *object.Object) {
 	}
 	if current != nil {
 		t.index.Put(current)
+		t.states.follow(current)
 		// An object in the first list restarts no grace period, because it may have been there all along.
 		t.enqueueAffected(current, old != nil || t.index.Synced(current.Kind, current.Namespace))
 	}

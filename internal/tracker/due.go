@@ -1,7 +1,6 @@
 package tracker
 
 import (
-	"fmt"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -27,9 +26,7 @@ func (t *Tracker) Due(key object.Key) (*object.Object, policy.Verdict, error) {
 		return nil, policy.Verdict{}, nil
 	}
 	if stale, _ := t.health.staleCache(key, t.config.Clock.Now()); stale != nil {
-		t.heldUp[key] = true
-		t.queue.Add(key)
-		return nil, policy.Verdict{}, fmt.Errorf("the watch of %s is down", stale.Qualified())
+		return nil, policy.Verdict{}, t.holdUp(key, stale)
 	}
 	if key.Kind.Rule == kinds.WorkloadRule && e.Verdict.Action == policy.Delete {
 		e.Verdict.Along = policy.GoesWith(e.Object, t.index)

@@ -28,23 +28,8 @@ func (t *Tracker) process(_ context.Context, key object.Key) {
 	default:
 		t.queue.Forget(key)
 	}
-	if t.heldUp[key] {
-		t.releaseIfFresh(key, e.Due)
-	}
+	t.releaseIfFresh(key, e.Due)
 	t.observers.processed(key, e.Due)
-}
-
-// releaseIfFresh ends a key's wait for a watch, so that the key need not also sit out the backoff that it has built up.
-func (t *Tracker) releaseIfFresh(key object.Key, due bool) {
-	switch stale, until := t.health.staleCache(key, t.config.Clock.Now()); {
-	case !due:
-		delete(t.heldUp, key)
-	case stale == nil:
-		delete(t.heldUp, key)
-		t.observers.released(key)
-	case !until.IsZero():
-		t.queue.AddAt(key, until)
-	}
 }
 
 // evaluate applies the rules to the cached object, and brings its state in line with the verdict.
@@ -53,18 +38,18 @@ func (t *Tracker) evaluate(key object.Key) Evaluation {
 	if !t.health.cachesSynced(key) {
 		return none
 	}
-	o, s := t.index.Get(key), t.states.byKey[key]
+	o, s := t.index.Get(key), t.states.byKey.Get(key)
 	if o == nil {
 		t.forget(key)
 		return none
 	}
 	// A deletion and a creation can arrive as one update. The new object inherits nothing from the old one.
-	if s != nil && s.uid != o.UID { // guard: new-uid-new-timer
+	if s != nil && s.of.UID != o.UID { // guard: new-uid-new-timer
 		t.forget(key)
 		s = nil
 	}
 	if s == nil {
-		s = &state{uid: o.UID}
+		s = &state{of: o}
 	}
 	if s.deleted && !o.Terminating {
 		return none
@@ -97,7 +82,7 @@ func (t *Tracker) adjust(o *object.Object, v policy.Verdict, now time.Time) poli
 func (t *Tracker) forget(key object.Key) {
 	delete(t.overruled, key)
 	delete(t.announced, key)
-	if s := t.states.byKey[key]; s != nil {
+	if s := t.states.byKey.Get(key); s != nil {
 		t.states.forget(key, s)
 		t.observers.evaluated(Evaluation{Key: key})
 	}

@@ -20,8 +20,8 @@ func (all *states) loadNotes(enabled kinds.Set) error {
 			return err
 		}
 		key, ok := record.Key(note.Ref, note.APIVersion, enabled)
-		if ok && all.byKey[key] == nil {
-			all.byKey[key] = &state{uid: types.UID(note.UID)}
+		if ok && all.byKey.Get(key) == nil {
+			all.byKey.Put(&state{of: &object.Object{Key: key, UID: types.UID(note.UID)}})
 		}
 		if s := all.of(key, types.UID(note.UID)); s != nil {
 			s.note = &note
@@ -57,7 +57,7 @@ func (all *states) setNote(key object.Key, s *state, note store.Note) {
 		}
 		return
 	}
-	note.Ref, note.UID, note.APIVersion = record.Ref(key), string(s.uid), key.Kind.APIVersion()
+	note.Ref, note.UID, note.APIVersion = record.Ref(key), string(s.of.UID), key.Kind.APIVersion()
 	if s.note == nil || *s.note != note {
 		s.note = new(note)
 		all.store.PutNote(note)
@@ -122,7 +122,7 @@ func (t *Tracker) evaluateWhileParentExists(parent *object.Object) {
 		return
 	}
 	t.index.Dependents(parent, func(key object.Key, _ bool) {
-		if o := t.index.Get(key); o != nil && o.Linking().ByRule && t.states.byKey[key].memory().SeenParents == "" {
+		if o := t.index.Get(key); o != nil && o.Linking().ByRule && t.states.byKey.Get(key).memory().SeenParents == "" {
 			t.evaluate(key)
 		}
 	})

@@ -22,7 +22,7 @@ type evaluationQueue struct {
 
 func newEvaluationQueue(config Config) *evaluationQueue {
 	// Dashboards know this queue's metrics by the name "judge".
-	return &evaluationQueue{Queue: queue.New(queue.Options[object.Key]{Now: config.Clock.Now, Name: "judge", Metrics: config.Metrics.Workqueue()})}
+	return &evaluationQueue{Queue: queue.New(queue.Options[object.Key]{Now: config.Clock.Now, Name: "judge", Metrics: config.Metrics.Workqueue(), MaxFired: 2 * rescanBatch})}
 }
 
 // rescan queues the wanted objects in the order of the store's keys, which makes the store's writes sequential.

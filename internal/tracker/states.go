@@ -10,13 +10,15 @@ import (
 	"gleaner/internal/object"
 	"gleaner/internal/policy"
 	"gleaner/internal/record"
+	"gleaner/internal/slim"
 	"gleaner/metrics"
 	"gleaner/store"
 )
 
 // state is what is remembered of one object between two evaluations.
 type state struct {
-	uid   types.UID
+	// of gives the key and the UID. For a record from the store it holds nothing else, until the object is cached.
+	of    *object.Object
 	timer policy.GraceTimer
 	// note is nil for most objects.
 	note *store.Note
@@ -30,6 +32,10 @@ type state struct {
 	handled bool
 }
 
+type keyOf struct{}
+
+func (keyOf) Key(s *state) object.Key { return s.of.Key }
+
 type series struct {
 	action policy.Action
 	reason policy.Reason
@@ -38,7 +44,7 @@ type series struct {
 
 // states holds every object's state, and keeps the store and the metrics in line with it. The Tracker's lock guards it.
 type states struct {
-	byKey   map[object.Key]*state
+	byKey   slim.Set[object.Key, *state, keyOf]
 	store   *store.Store
 	metrics *metrics.Metrics
 	// storeResets is how many replacements of the store the states reflect.
@@ -46,7 +52,7 @@ type states struct {
 }
 
 func newStates(db *store.Store, m *metrics.Metrics) *states {
-	return &states{byKey: map[object.Key]*state{}, store: db, metrics: m, storeResets: db.Stats().Resets}
+	return &states{store: db, metrics: m, storeResets: db.Stats().Resets}
 }
 
 func (all *states) load(enabled kinds.Set) error {
@@ -60,23 +66,30 @@ func (all *states) load(enabled kinds.Set) error {
 			all.store.Drop(r.Ref)
 			continue
 		}
-		all.byKey[key] = &state{uid: types.UID(r.UID), timer: record.Timer(r), recordHash: hash(r)}
+		all.byKey.Put(&state{of: &object.Object{Key: key, UID: types.UID(r.UID)}, timer: record.Timer(r), recordHash: hash(r)})
 	}
 	return all.loadNotes(enabled)
 }
 
 // of returns the state of the object with this key and UID, or nil.
 func (all *states) of(key object.Key, uid types.UID) *state {
-	if s := all.byKey[key]; s != nil && s.uid == uid {
+	if s := all.byKey.Get(key); s != nil && s.of.UID == uid {
 		return s
 	}
 	return nil
 }
 
+// follow lets a state share the memory of the cached object, and frees what the state held before.
+func (all *states) follow(o *object.Object) {
+	if s := all.of(o.Key, o.UID); s != nil {
+		s.of = o
+	}
+}
+
 // update notes a new verdict on o, and reports whether its action or reason is a change.
 func (all *states) update(o *object.Object, s *state, v policy.Verdict) (changed bool) {
-	all.byKey[o.Key] = s
-	s.uid, s.timer, s.handled = o.UID, v.Timer, s.handled && v.CallsForWrite()
+	s.of, s.timer, s.handled = o, v.Timer, s.handled && v.CallsForWrite()
+	all.byKey.Put(s)
 	if v.Pending() {
 		all.putRecord(s, record.New(o, v))
 	} else {
@@ -89,7 +102,7 @@ func (all *states) forget(key object.Key, s *state) {
 	all.count(key, s, policy.Verdict{})
 	all.dropRecord(key, s)
 	all.setNote(key, s, store.Note{})
-	delete(all.byKey, key)
+	all.byKey.Remove(key)
 }
 
 func (all *states) markDeleted(key object.Key, s *state) {
@@ -100,7 +113,7 @@ func (all *states) markDeleted(key object.Key, s *state) {
 
 // restartGrace drops the record at once, so that a crash cannot bring the old timer back.
 func (all *states) restartGrace(key object.Key) {
-	if s := all.byKey[key]; s != nil && s.timer.Running() {
+	if s := all.byKey.Get(key); s != nil && s.timer.Running() {
 		s.timer = policy.GraceTimer{}
 		all.dropRecord(key, s)
 	}
@@ -113,9 +126,9 @@ func (all *states) resetIfStoreWasReplaced() bool {
 		return false
 	}
 	all.storeResets = resets
-	for key, s := range all.byKey {
+	for s := range all.byKey.All() {
 		s.timer = policy.GraceTimer{}
-		all.dropRecord(key, s)
+		all.dropRecord(s.of.Key, s)
 		if s.note != nil {
 			all.store.PutNote(*s.note)
 		}

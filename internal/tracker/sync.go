@@ -61,10 +61,8 @@ func (t *Tracker) WatchingIn(kind *kinds.Kind, namespace string, up bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.health.update(watch{kind, namespace}, func(s *watchState) { s.setUp(up, t.config.Clock.Now()) })
-	for key := range t.heldUp {
-		if up && (namespace == "" || namespace == key.Namespace) && t.health.reads(key.Kind, kind) {
-			t.queue.Add(key)
-		}
+	if up {
+		t.enqueueHeldUp(kind, namespace)
 	}
 }
 
@@ -116,7 +114,8 @@ func (t *Tracker) checkReady() {
 
 // enqueueRecordsWithoutObject has the stored records dropped whose objects went while gleaner was down.
 func (t *Tracker) enqueueRecordsWithoutObject() {
-	for key := range t.states.byKey {
+	for s := range t.states.byKey.All() {
+		key := s.of.Key
 		if t.index.Get(key) == nil {
 			t.enqueue(key)
 		}
@@ -138,7 +137,8 @@ func (t *Tracker) rememberUntilSynced(old *object.Object) {
 	}
 	// The events are kept only to restart the stored grace timers of objects that have not been listed yet. Restarting all such timers replaces them.
 	t.eventsBeforeSync = nil
-	for key := range t.states.byKey {
+	for s := range t.states.byKey.All() {
+		key := s.of.Key
 		if t.index.Get(key) == nil { // guard: too-many-events-before-sync
 			t.states.restartGrace(key)
 		}

@@ -46,8 +46,8 @@ type Tracker struct {
 	// link to them had all been listed. It is nil once it is no longer needed. remembered counts its events.
 	eventsBeforeSync map[string]map[types.UID]*object.Object
 	remembered       int
-	// heldUp holds the keys that are due, but wait for a watch.
-	heldUp    map[object.Key]bool
+	// heldUp holds, by kind and namespace, the keys that are due but wait for a watch.
+	heldUp    map[object.Key]*heldUpGroup
 	overruled map[object.Key]overruling
 	// announced holds the writes to gleaner/delete-at that the cache does not show yet.
 	announced map[object.Key]announcement
@@ -57,7 +57,7 @@ type Tracker struct {
 
 // New loads the store's records. A record is neither used nor dropped until the caches that its kind needs have synced.
 func New(config Config) (*Tracker, error) {
-	t := &Tracker{config: config, index: config.Rules.NewIndex(), eventsBeforeSync: map[string]map[types.UID]*object.Object{}, heldUp: map[object.Key]bool{}, overruled: map[object.Key]overruling{}, announced: map[object.Key]announcement{}}
+	t := &Tracker{config: config, index: config.Rules.NewIndex(), eventsBeforeSync: map[string]map[types.UID]*object.Object{}, heldUp: map[object.Key]*heldUpGroup{}, overruled: map[object.Key]overruling{}, announced: map[object.Key]announcement{}}
 	t.health = newCacheHealth(config.Rules, t.index)
 	t.queue = newEvaluationQueue(config)
 	t.states = newStates(config.Store, config.Metrics)

@@ -9,8 +9,10 @@ import (
 	"k8s.io/client-go/util/workqueue"
 
 	"gleaner/internal/clock"
+	"gleaner/internal/kinds"
 	"gleaner/internal/lanes"
 	"gleaner/internal/object"
+	"gleaner/internal/slim"
 	"gleaner/queue"
 )
 
@@ -63,16 +65,27 @@ type Turns struct {
 type namespace struct {
 	name string
 	// waiting holds the keys that wait for their turn. The kinds take turns among themselves, and so do retries.
-	waiting lanes.Queue[object.Key]
-	// isCalled has an entry for each key that waits, and is true once the key is back in the workqueue.
-	isCalled map[object.Key]bool
-	// called counts the keys that are back in the workqueue, pacing those whose worker waits for the rate limit, and active those past it.
-	called, pacing, active int
-	window, failures       int
-	parked                 bool
+	waiting   lanes.Queue[*kindAndName]
+	isWaiting slim.Set[kindAndName, *kindAndName, itself]
+	// called holds the keys whose turn has come, while they are in the workqueue.
+	called map[object.Key]bool
+	// pacing counts the keys whose worker waits for the rate limit, and active those past it.
+	pacing, active   int
+	window, failures int
+	parked           bool
 	// notBefore is when a parked namespace may try again.
 	notBefore, lastFailure time.Time
 }
+
+// kindAndName is a key without its namespace. A whole backlog can wait here, so each byte counts.
+type kindAndName struct {
+	kind *kinds.Kind
+	name string
+}
+
+type itself struct{}
+
+func (itself) Key(key *kindAndName) kindAndName { return *key }
 
 // New returns Turns with an empty Queue.
 func New(config Config) *Turns {
@@ -106,25 +119,50 @@ type Turn struct {
 	wasParked bool
 }
 
+func (t *Turns) namespace(name string) *namespace {
+	if t.byName[name] == nil {
+		t.byName[name] = &namespace{name: name, called: map[object.Key]bool{}, window: firstWindow}
+	}
+	return t.byName[name]
+}
+
+// Add lets a key wait for its turn, unless it is waiting already, or is in its backoff.
+func (t *Turns) Add(key object.Key) {
+	if t.Queue.Scheduled(key) {
+		return
+	}
+	isRetry := t.Queue.Failures(key) > 0
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if n := t.namespace(key.Namespace); !n.called[key] && !n.holds(key) {
+		t.wait(n, key, isRetry)
+		t.callNext(n)
+	}
+}
+
+func (n *namespace) holds(key object.Key) bool {
+	return n.isWaiting.Get(kindAndName{key.Kind, key.Name}) != nil
+}
+
+func (t *Turns) wait(n *namespace, key object.Key, isRetry bool) {
+	waiting := &kindAndName{key.Kind, key.Name}
+	n.isWaiting.Put(waiting)
+	n.waiting.Push(lanes.Lane{Name: key.Kind.Name, Retry: isRetry}, waiting)
+	t.depth.Inc()
+}
+
 // Take is called for every key that comes out of the workqueue. It returns nil if no attempt is to be made now.
 func (t *Turns) Take(key object.Key) *Turn {
 	// The workqueue hands a key out again at once if it was added during a failed attempt. Its backoff must still hold.
 	skip, isRetry := key == wakeUpKey(key.Namespace) || t.Queue.Scheduled(key), t.Queue.Failures(key) > 0
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	n := t.byName[key.Namespace]
-	if n == nil {
-		n = &namespace{name: key.Namespace, isCalled: map[object.Key]bool{}, window: firstWindow}
-		t.byName[n.name] = n
-	}
+	n := t.namespace(key.Namespace)
 	defer t.callNext(n)
-	called, isWaiting := n.isCalled[key]
-	if called {
-		delete(n.isCalled, key)
-		n.called--
-	}
+	called := n.called[key]
+	delete(n.called, key)
 	switch {
-	case skip, isWaiting && !called:
+	case skip, n.holds(key):
 		return nil
 	case n.parked && t.parkedAreAtLimit():
 	case called, n.waiting.Len() == 0 && t.room(n) > 0:
@@ -134,9 +172,7 @@ func (t *Turns) Take(key object.Key) *Turn {
 		}
 		return &Turn{Turns: t, namespace: n, wasParked: n.parked}
 	}
-	n.isCalled[key] = false
-	n.waiting.Push(lanes.Lane{Name: key.Kind.Name, Retry: isRetry}, key)
-	t.depth.Inc()
+	t.wait(n, key, isRetry)
 	return nil
 }
 
@@ -156,19 +192,20 @@ func (t *Turns) room(n *namespace) int {
 		}
 	}
 	maxWorkers := min(n.window, max(t.shared/busy, 1))
-	return min(maxPacing-n.called-n.pacing, maxWorkers-n.called-n.pacing-n.active)
+	return min(maxPacing-len(n.called)-n.pacing, maxWorkers-len(n.called)-n.pacing-n.active)
 }
 
 // callNext follows every change to a namespace. It puts waiting keys back into the workqueue, and forgets a namespace that is idle.
 func (t *Turns) callNext(n *namespace) {
 	for n.waiting.Len() > 0 && t.room(n) > 0 {
-		key := n.waiting.Pop()
-		n.isCalled[key] = true
-		n.called++
+		next := n.waiting.Pop()
+		n.isWaiting.Remove(*next)
+		key := object.Key{Kind: next.kind, Namespace: n.name, Name: next.name}
+		n.called[key] = true
 		t.depth.Dec()
 		t.Queue.Add(key)
 	}
-	now, isBusy := t.config.Clock.Now(), n.called+n.pacing+n.active > 0
+	now, isBusy := t.config.Clock.Now(), len(n.called)+n.pacing+n.active > 0
 	if isBusy && !n.parked {
 		t.busy[n] = true
 	} else {

@@ -44,12 +44,18 @@ func (c *checks) list(ctx context.Context, query cluster.Query) (listed *index.I
 	return c.objects.Get(ctx, query, c.verdict.Since)
 }
 
+// listKeepers is list without the objects that can keep nothing.
+func (c *checks) listKeepers(ctx context.Context, query cluster.Query) (listed *index.Index, validUntil time.Time, err error) {
+	query.Namespace = c.object.Namespace
+	return c.keepers.Get(ctx, query, c.verdict.Since)
+}
+
 // subdomainUsers may rely on a list of any age, because the cache of Jobs is read again just before the DELETE.
 func (c *checks) subdomainUsers(ctx context.Context) error {
 	if !c.verdict.Checks.NoSubdomain {
 		return nil
 	}
-	listed, _, err := c.list(ctx, cluster.Query{Kind: kinds.Job})
+	listed, _, err := c.listKeepers(ctx, cluster.Query{Kind: kinds.Job})
 	if err != nil {
 		return err
 	}
@@ -83,7 +89,7 @@ func (c *checks) endpoints(ctx context.Context) error {
 	if !c.verdict.Checks.NoEndpoints {
 		return nil
 	}
-	listed, validUntil, err := c.list(ctx, cluster.Query{Kind: kinds.EndpointSlice})
+	listed, validUntil, err := c.listKeepers(ctx, cluster.Query{Kind: kinds.EndpointSlice})
 	if err != nil {
 		return err
 	}

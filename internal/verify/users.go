@@ -56,7 +56,7 @@ func usedBy(listed *index.Index, checks policy.Checks, namespace string) (policy
 }
 
 func (c *checks) listUsers(ctx context.Context, need kinds.Need) (*index.Index, error) {
-	listed, validUntil, err := c.list(ctx, cluster.Query{Kind: need.Kind, Fields: need.Kind.UnfinishedSelector})
+	listed, validUntil, err := c.listKeepers(ctx, cluster.Query{Kind: need.Kind, Fields: need.Kind.UnfinishedSelector})
 	switch {
 	case apierrors.IsForbidden(err) && need.Template && !need.Kind.CRD && c.mayGoWithoutTemplates():
 		if _, warned := c.warned.LoadOrStore(need.Kind, true); !warned {
@@ -136,7 +136,7 @@ func (c *checks) backends(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		endpointSlices, validUntil, err := c.list(ctx, cluster.Query{Kind: kinds.EndpointSlice})
+		endpointSlices, validUntil, err := c.listKeepers(ctx, cluster.Query{Kind: kinds.EndpointSlice})
 		if err != nil {
 			return err
 		}

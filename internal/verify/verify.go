@@ -40,6 +40,8 @@ type Verifier struct {
 	clock    clock.Clock
 	log      *slog.Logger
 	objects  *SharedReads[*index.Index]
+	// keepers holds, of each list, only the objects that can keep another. That leaves out all finished Jobs.
+	keepers  *SharedReads[*index.Index]
 	labelled *SharedReads[*byLabel]
 	// warned holds the kinds that the log has said cannot be listed.
 	warned *sync.Map
@@ -47,13 +49,20 @@ type Verifier struct {
 
 // New returns a Verifier that has not listed anything yet.
 func New(api Cluster, features kinds.Features, c clock.Clock, log *slog.Logger) *Verifier {
+	listsOf := func(wanted func(*object.Object) bool) *SharedReads[*index.Index] {
+		return NewSharedReads(c, func(ctx context.Context, q cluster.Query) (*index.Index, error) {
+			listed := index.New()
+			_, err := api.List(ctx, q, func(o *object.Object) {
+				if wanted(o) {
+					listed.Put(o)
+				}
+			})
+			return listed, err
+		})
+	}
 	return &Verifier{
 		cluster: api, features: features, clock: c, log: log, warned: &sync.Map{},
-		objects: NewSharedReads(c, func(ctx context.Context, q cluster.Query) (*index.Index, error) {
-			listed := index.New()
-			_, err := api.List(ctx, q, listed.Put)
-			return listed, err
-		}),
+		objects: listsOf(func(*object.Object) bool { return true }), keepers: listsOf((*object.Object).MayKeepOthers),
 		labelled: NewSharedReads(c, func(ctx context.Context, q cluster.Query) (*byLabel, error) {
 			listed := &byLabel{objects: map[uint64][]*labelledObject{}}
 			return listed, api.ListLabels(ctx, q, listed.add)

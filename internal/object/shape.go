@@ -1,0 +1,114 @@
+package object
+
+import (
+	"encoding/json"
+	"maps"
+	"slices"
+	"strings"
+	"unique"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// shape is what the Services of one launcher have in common. They differ only in their own names and in those of their
+// Jobs, so with placeholders for these names, thousands of Services share one shape.
+type shape struct {
+	// selector holds keys and values in turn, each followed by a line feed, which no label can hold.
+	selector string
+	// manifest is a small Service's manifest as protobuf, or empty.
+	manifest string
+}
+
+// The placeholders are not valid UTF-8, so no label holds them.
+const (
+	ownName    = "\xff\xfe"
+	parentName = "\xff\xfd"
+)
+
+// maxPacked is the most bytes that a cache spends on a manifest. A leaked Service takes about 150.
+const maxPacked = 256
+
+// names returns what the placeholders stand for. The Links must be complete.
+func (o *Object) names() (own, parent string) {
+	if len(o.Links) > 0 {
+		parent = o.Links[0].Name
+	}
+	return o.Name, parent
+}
+
+func (o *Object) withPlaceholders(text string) string {
+	own, parent := o.names()
+	text = strings.ReplaceAll(text, own, ownName)
+	if parent == "" {
+		return text
+	}
+	return strings.ReplaceAll(text, parent, parentName)
+}
+
+func (o *Object) withNames(text string) string {
+	own, parent := o.names()
+	return strings.ReplaceAll(strings.ReplaceAll(text, parentName, parent), ownName, own)
+}
+
+func (o *Object) shapeOrZero() (s shape) {
+	if o.shape != (unique.Handle[shape]{}) {
+		s = o.shape.Value()
+	}
+	return s
+}
+
+// setShape keeps at most maxSelectorTerms. With fewer terms a selector matches more Pods, each of which keeps the object.
+func (o *Object) setShape(selector map[string]string, manifest string) {
+	var terms strings.Builder
+	keys := slices.Sorted(maps.Keys(selector))
+	for _, key := range keys[:min(len(keys), maxSelectorTerms)] {
+		terms.WriteString(key + "\n" + selector[key] + "\n")
+	}
+	s := shape{selector: o.withPlaceholders(terms.String()), manifest: o.withPlaceholders(manifest)}
+	// Protobuf's own bytes could look like a placeholder. The manifest is then fetched when it is needed.
+	if o.withNames(s.manifest) != manifest {
+		s.manifest = ""
+	}
+	o.shape = unique.Make(s)
+}
+
+// Selector returns the selector of a Service that a rule may delete, or the matchLabels of a
+// PodSelector. It is sorted by key, and may lack terms of a very long selector.
+func (o *Object) Selector() (terms []Label) {
+	for rest := o.withNames(o.shapeOrZero().selector); rest != ""; {
+		var term Label
+		term.Key, rest, _ = strings.Cut(rest, "\n")
+		term.Value, rest, _ = strings.Cut(rest, "\n")
+		terms = append(terms, term)
+	}
+	return terms
+}
+
+// pack returns a small Service's manifest for the cache, or "". No rule reads the manifest, but it must be
+// stored before the DELETE, and fetching it then would make three requests of two.
+func pack(service *corev1.Service) string {
+	small := &corev1.Service{ObjectMeta: metav1.ObjectMeta{Labels: service.Labels, Annotations: service.Annotations}, Spec: service.Spec}
+	if small.Size() > maxPacked {
+		return ""
+	}
+	data, err := small.Marshal()
+	if err != nil {
+		return ""
+	}
+	return string(data)
+}
+
+// Manifest returns the object as JSON, or nil if the cache does not hold its manifest.
+func (o *Object) Manifest() ([]byte, error) {
+	packed := o.withNames(o.shapeOrZero().manifest)
+	if packed == "" {
+		return nil, nil
+	}
+	service := &corev1.Service{}
+	if err := service.Unmarshal([]byte(packed)); err != nil {
+		return nil, err
+	}
+	service.APIVersion, service.Kind, service.Namespace, service.Name = o.Kind.APIVersion(), o.Kind.Kind, o.Namespace, o.Name
+	return json.Marshal(service)
+}
