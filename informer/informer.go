@@ -128,7 +128,8 @@ func (r *informerRun) start(ctx context.Context) (err error) {
 	// The factory's own list function would hold every object whole before any is trimmed.
 	informer := factory.InformerFor(r.example, func(kubernetes.Interface, time.Duration) cache.SharedIndexInformer {
 		listWatch := &cache.ListWatch{ListWithContextFunc: r.list, WatchFuncWithContext: r.watch}
-		return cache.NewSharedIndexInformerWithOptions(listWatch, r.example, cache.SharedIndexInformerOptions{ObjectDescription: r.kind.Qualified()})
+		// Without an example, the reflector takes both the objects that the relay has trimmed and those that it has not.
+		return cache.NewSharedIndexInformerWithOptions(listWatch, nil, cache.SharedIndexInformerOptions{ObjectDescription: r.kind.Qualified()})
 	})
 	r.cached = informer.GetStore()
 	// list and watch report every failure, including those that never reach this handler.
@@ -159,11 +160,11 @@ func (r *informerRun) changed(old, current *object.Object) {
 			r.reported.note(old, current)
 		}
 		r.handler.Changed(old, current)
-	case current != nil && current.Generation == r.lists.Load():
+	case current != nil && int64(current.Generation) == r.lists.Load():
 		r.setServed(r.kind)
 		r.markListed()
 		// Another list may have begun meanwhile.
-		r.update(func(s *sourceState) { s.behind = current.Generation != r.lists.Load() })
+		r.update(func(s *sourceState) { s.behind = int64(current.Generation) != r.lists.Load() })
 	}
 }
 

@@ -96,6 +96,12 @@ func (r *relay) pass(ctx context.Context, event watch.Event, open bool) bool {
 	}
 	r.markAlive(meta.GetResourceVersion())
 	endsList := r.listing && event.Type == watch.Bookmark && meta.GetAnnotations()[metav1.InitialEventsAnnotationKey] == "true"
+	if r.listing && event.Type == watch.Added {
+		// The reflector gathers a list under keys that it makes before the transform. The key of a trimmed object takes no memory of its own.
+		if o, err := r.Client.Reader.Read(r.kind, event.Object); err == nil {
+			event.Object = r.reuse(o)
+		}
+	}
 	sent := r.send(event)
 	if sent && endsList {
 		r.listing = false

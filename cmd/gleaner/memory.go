@@ -3,18 +3,39 @@ package main
 import (
 	"log/slog"
 	"os"
+	"runtime"
 	"runtime/debug"
+	"runtime/metrics"
 
 	"github.com/KimMachineGun/automemlimit/memlimit"
 )
 
-// gcPercent is low because nearly all of the heap is long-lived caches. Go's default of letting the heap double would only waste memory.
-const gcPercent = 25
+// Nearly all of the heap is long-lived caches, so Go's default of letting it double between two collections would only waste memory.
+// It may grow by minGCPercent instead. So that a small heap is not collected all the time, it may always grow by minHeadroom, and up to minTarget.
+const (
+	minGCPercent = 12
+	minHeadroom  = 8 << 20
+	minTarget    = 32 << 20
+)
+
+// followHeap sets the collector's target for the present heap, and does so again after the next collection.
+func followHeap(last int) {
+	// Go's smallest target is 4 MiB for each 100 percent.
+	const smallestHeap = 4 << 20
+	sample := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	metrics.Read(sample)
+	live := max(int64(sample[0].Value.Uint64()), smallestHeap)
+	percent := max(minGCPercent, int(100*max(minHeadroom, minTarget-live)/live))
+	if percent != last {
+		debug.SetGCPercent(percent)
+	}
+	runtime.AddCleanup(new(*byte), followHeap, percent)
+}
 
 // tuneGC leaves GOGC and GOMEMLIMIT alone if they are set.
 func tuneGC(log *slog.Logger) {
 	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(gcPercent)
+		followHeap(0)
 	}
 	// Near the container's limit, Go then collects more often. The rest of the limit is for the executable and the store's pages.
 	if limit, err := memlimit.Set(memlimit.WithRatio(0.9)); err != nil {

@@ -104,27 +104,20 @@ func (c *Client) listRequest(q Query, options metav1.ListOptions) *rest.Request 
 }
 
 // page visits the objects of one page, and returns the page's metadata and its size in bytes.
-func (c *Client) page(ctx context.Context, q Query, options metav1.ListOptions, visit func(runtime.Object) error) (_ metav1.ListMeta, size int64, err error) {
+func (c *Client) page(ctx context.Context, q Query, options metav1.ListOptions, expected int64, visit func(runtime.Object) error) (_ metav1.ListMeta, size int64, err error) {
 	ctx, cancel := context.WithTimeout(ctx, pageTimeout)
 	defer cancel()
 	limit := int64(maxPageBytes)
 	if options.Limit == 1 {
 		limit = anySize
 	}
-	body, release, err := c.pageSlots.read(ctx, q.Namespace, c.listRequest(q, options).SetHeader("Accept", q.accept()), limit)
+	body, release, err := c.pageSlots.read(ctx, q.Namespace, c.listRequest(q, options).SetHeader("Accept", q.accept()), replySize{limit, min(expected, limit)})
 	defer release()
 	if err != nil {
 		return metav1.ListMeta{}, 0, err
 	}
-	page, err := runtime.Decode(q.decoder(), body)
-	if err != nil {
-		return metav1.ListMeta{}, 0, err
-	}
-	list, err := meta.ListAccessor(page)
-	if err != nil {
-		return metav1.ListMeta{}, 0, err
-	}
-	return metav1.ListMeta{ResourceVersion: list.GetResourceVersion(), Continue: list.GetContinue()}, int64(len(body)), meta.EachListItem(page, visit)
+	page, err := q.decodePage(body, visit)
+	return page, int64(len(body)), err
 }
 
 // each visits the objects of a list, with one page in memory at a time. It returns the list's resourceVersion.
@@ -134,9 +127,11 @@ func (c *Client) page(ctx context.Context, q Query, options metav1.ListOptions, 
 // every object that existed throughout. It returns its first resourceVersion, so that a watch from there misses no change.
 func (c *Client) each(ctx context.Context, q Query, visit func(runtime.Object) error) (version string, err error) {
 	most := cmp.Or(q.Kind.PageSize, defaultPageSize)
+	var lastSize int64
 	// With no resourceVersion the list is consistent, and the server honours the limit.
 	for options := (metav1.ListOptions{Limit: most}); ; {
-		page, size, err := c.page(ctx, q, options, visit)
+		page, size, err := c.page(ctx, q, options, lastSize+lastSize/16, visit)
+		lastSize = size
 		version = cmp.Or(version, page.ResourceVersion)
 		switch token := offeredToken(err); {
 		case errors.Is(err, errTooLarge):
@@ -164,7 +159,7 @@ func offeredToken(err error) string {
 func (c *Client) Any(ctx context.Context, q Query) (name string, found bool, err error) {
 	q.Metadata = true
 	for options := (metav1.ListOptions{Limit: 1}); ; {
-		page, _, err := c.page(ctx, q, options, func(raw runtime.Object) error {
+		page, _, err := c.page(ctx, q, options, 0, func(raw runtime.Object) error {
 			accessor, err := meta.Accessor(raw)
 			if err == nil {
 				name, found = accessor.GetName(), true

@@ -24,7 +24,7 @@ func (c *Client) Manifest(ctx context.Context, o *object.Object) (manifest []byt
 		return cached, func() {}, err
 	}
 	read := func(request *rest.Request) ([]byte, func(), error) {
-		return c.manifestSlots.read(ctx, o.Namespace, request.SetHeader("Accept", runtime.ContentTypeJSON).Timeout(RequestTimeout), anySize)
+		return c.manifestSlots.read(ctx, o.Namespace, request.SetHeader("Accept", runtime.ContentTypeJSON).Timeout(RequestTimeout), replySize{limit: anySize})
 	}
 	body, release, err := read(c.request(http.MethodGet, o.Kind, o.Namespace).Name(o.Name))
 	if apierrors.IsForbidden(err) {
@@ -43,7 +43,7 @@ func (c *Client) Manifest(ctx context.Context, o *object.Object) (manifest []byt
 // Whole returns an object with its status, but without its managed fields. It returns nil if the server says that there is none.
 func (c *Client) Whole(ctx context.Context, key object.Key) (*unstructured.Unstructured, error) {
 	request := c.request(http.MethodGet, key.Kind, key.Namespace).Name(key.Name).SetHeader("Accept", runtime.ContentTypeJSON).Timeout(RequestTimeout)
-	body, release, err := c.manifestSlots.read(ctx, key.Namespace, request, anySize)
+	body, release, err := c.manifestSlots.read(ctx, key.Namespace, request, replySize{limit: anySize})
 	defer release()
 	if IsGone(err, key) {
 		return nil, nil

@@ -19,6 +19,9 @@ const (
 	anySize    = math.MaxInt64 - 1
 )
 
+// replySize is in bytes. expected is 0 if it is not known.
+type replySize struct{ limit, expected int64 }
+
 var errTooLarge = errors.New("the reply is too large")
 
 // slots limits how many large replies are in memory. One namespace cannot take them all, so one whose requests hang holds up no other.
@@ -60,9 +63,9 @@ func (s *slots) giveBack(namespace string) {
 	s.freed = make(chan struct{})
 }
 
-// read sends a request, and returns a body of at most limit bytes. The caller must call release,
+// read sends a request, and returns a body of at most size.limit bytes. The caller must call release,
 // even after an error, once it has no more use for the body or for anything as large that it made of the body.
-func (s *slots) read(ctx context.Context, namespace string, request *rest.Request, limit int64) (body []byte, release func(), err error) {
+func (s *slots) read(ctx context.Context, namespace string, request *rest.Request, size replySize) (body []byte, release func(), err error) {
 	var held bool
 	var freed <-chan struct{}
 	take := func() bool {
@@ -76,7 +79,7 @@ func (s *slots) read(ctx context.Context, namespace string, request *rest.Reques
 			s.giveBack(namespace)
 		}
 	}
-	body, err = readUpTo(ctx, request, limit, take)
+	body, err = readUpTo(ctx, request, size, take)
 	if held || !errors.Is(err, errTooLarge) {
 		return body, release, err
 	}
@@ -86,12 +89,12 @@ func (s *slots) read(ctx context.Context, namespace string, request *rest.Reques
 			return nil, release, err
 		}
 	}
-	body, err = readUpTo(ctx, request, limit, take)
+	body, err = readUpTo(ctx, request, size, take)
 	return body, release, err
 }
 
 // readUpTo reads on past smallReply only if mayBeLarge agrees.
-func readUpTo(ctx context.Context, request *rest.Request, limit int64, mayBeLarge func() bool) ([]byte, error) {
+func readUpTo(ctx context.Context, request *rest.Request, size replySize, mayBeLarge func() bool) ([]byte, error) {
 	stream, err := request.Stream(ctx)
 	if err != nil {
 		return nil, err
@@ -104,7 +107,9 @@ func readUpTo(ctx context.Context, request *rest.Request, limit int64, mayBeLarg
 	if !mayBeLarge() {
 		return nil, errTooLarge
 	}
-	if n, err := body.ReadFrom(io.LimitReader(stream, limit-smallReply+1)); err != nil || smallReply+n <= limit {
+	// A buffer that doubled up to its size would allocate that size twice over.
+	body.Grow(int(max(size.expected-smallReply, 0)))
+	if n, err := body.ReadFrom(io.LimitReader(stream, size.limit-smallReply+1)); err != nil || smallReply+n <= size.limit {
 		return body.Bytes(), err
 	}
 	return nil, errTooLarge

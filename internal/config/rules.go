@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
 
@@ -13,12 +14,13 @@ import (
 )
 
 const (
-	maxRules = 1000
-	keepKey  = "keep"
+	maxRules    = 1000
+	maxRuleName = 63
+	keepKey     = "keep"
 )
 
 var (
-	ruleName  = regexp.MustCompile(`^[\pL\pN][-\pL\pM\pN_./ ]{0,62}$`)
+	ruleName  = regexp.MustCompile(`^[\pL\pN][-\pL\pM\pN_./ ]*$`)
 	matchKeys = []string{"kinds", "namespaces", "namespaceSelector", "selector"}
 	// settingKeys are the top-level values that a rule may replace. None of them can turn off a guard, or widen the scope.
 	settingKeys = []string{
@@ -44,7 +46,7 @@ func (f *File) readRules(list *yaml.Node) error {
 		switch key := fmt.Sprintf("rules[%d].name", i); {
 		case err != nil:
 			return err
-		case !ruleName.MatchString(rule.Name):
+		case !ruleName.MatchString(rule.Name) || utf8.RuneCountInString(rule.Name) > maxRuleName:
 			return f.Errorf(item.Line, key, "give the rule a name of up to 63 letters, digits and hyphens, such as ml-team")
 		case slices.ContainsFunc(f.Rules, func(other Rule) bool { return other.Name == rule.Name }):
 			return f.Errorf(item.Line, key, "an earlier rule is also called %s", rule.Name)

@@ -31,7 +31,7 @@ type Index struct {
 type namespaceIndex struct {
 	objects map[*kinds.Kind]*objectsByName
 	uids    objectsByUID
-	linked  [object.RelationCount]sets
+	linked  links
 	groups  map[group][]*object.Object
 	// owned holds the objects by the UIDs of their owners. Under the kind Pod, it holds the marked objects that any Pod owns.
 	owned sets
@@ -93,9 +93,7 @@ func (x *Index) Put(o *object.Object) {
 	if o.Kind.IndexedByUID {
 		s.uids.Put(o)
 	}
-	for _, l := range o.Links {
-		s.linked[l.Relation].add(l.Kind, l.Name, o)
-	}
+	s.linked.add(o)
 	for _, owner := range o.Owners() {
 		s.owned.add(nil, string(owner.UID), o)
 		if owner.IsPod() && o.Marks().Protects() {
@@ -128,9 +126,7 @@ func (x *Index) remove(s *namespaceIndex, key object.Key) *object.Object {
 	}
 	s.uids.Remove(o.UID)
 	x.leave(s, o)
-	for _, l := range o.Links {
-		s.linked[l.Relation].remove(l.Kind, l.Name, o)
-	}
+	s.linked.remove(o)
 	for _, owner := range o.Owners() {
 		s.owned.remove(nil, string(owner.UID), o)
 		s.owned.remove(kinds.Pod, "", o)
@@ -184,7 +180,7 @@ func (x *Index) ByUID(kind *kinds.Kind, namespace string, uid types.UID) *object
 
 // Linked yields the objects that link to target by the given relation, in no order.
 func (x *Index) Linked(target object.Key, relation object.Relation) iter.Seq[*object.Object] {
-	return x.in(target.Namespace).linked[relation].all(target.Kind, target.Name)
+	return x.in(target.Namespace).linked.to(target, relation)
 }
 
 // Namespaces yields every namespace that holds an object.

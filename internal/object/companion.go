@@ -26,12 +26,12 @@ func (o *Object) readBinding(binding *rbacv1.RoleBinding) {
 	for _, subject := range binding.Subjects {
 		switch {
 		case len(o.Links) > maxSubjects:
-			o.BindsOthers = true
+			o.setMore().bindsOthers = true
 		case subject.Kind == rbacv1.ServiceAccountKind && cmp.Or(subject.Namespace, o.Namespace) == o.Namespace:
 			o.link(Link{Relation: Backs, Kind: kinds.ServiceAccount, Name: subject.Name})
 		// Users and groups such as system:serviceaccounts:NAMESPACE stand for ServiceAccounts too.
 		case subject.Kind == rbacv1.ServiceAccountKind || strings.HasPrefix(subject.Name, "system:"):
-			o.BindsOthers = true
+			o.setMore().bindsOthers = true
 		}
 	}
 }

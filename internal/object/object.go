@@ -37,7 +37,6 @@ type Object struct {
 	path            string
 	UID             types.UID
 	ResourceVersion string
-	Generation      int64
 	// Links are the objects in the same namespace that this object refers to.
 	Links []Link
 	// shape holds the selector and a small Service's manifest. It is zero for most kinds.
@@ -49,6 +48,8 @@ type Object struct {
 	// Matches are the rules whose kinds and selector match the object or, for a Namespace, whose namespaces and namespaceSelector do.
 	Matches RuleSet
 
+	// Generation has only the low bits. With all of them, every Object would take 16 bytes more.
+	Generation      uint32
 	Terminating     bool
 	OrphanFinalizer bool
 	// Selected is whether the object matches --selector or, for a Namespace, --namespace-selector.
@@ -68,8 +69,6 @@ type Object struct {
 	// AlwaysInUse is whether a companion selects every Pod, or has a backend that gleaner cannot check.
 	// On a Service it marks the type ExternalName, which serves an Ingress without having endpoints.
 	AlwaysInUse bool
-	// BindsOthers is whether a RoleBinding applies to ServiceAccounts that are not among its Links.
-	BindsOthers bool
 	// NotRetained is whether the object is a PersistentVolume with a reclaim policy other than Retain.
 	NotRetained bool
 	// HasEndpoints is whether an EndpointSlice lists any endpoint.
@@ -95,6 +94,7 @@ type more struct {
 	podLabels    *PodLabels
 	selectedBy   RuleSet
 	announcement *string
+	bindsOthers  bool
 }
 
 // Linking is what the rules of --link and --convention say about an object.
@@ -227,6 +227,9 @@ func (o *Object) Linking() Linking { return o.more().linking }
 
 // PodSelector returns the selector of a companion that selects Pods. It is nil if the companion selects no Pod.
 func (o *Object) PodSelector() labels.Selector { return o.more().podSelector }
+
+// BindsOthers reports whether a RoleBinding applies to ServiceAccounts that are not among its Links.
+func (o *Object) BindsOthers() bool { return o.more().bindsOthers }
 
 // Announcement returns the value of a workload's annotation DeleteAtKey, and whether it has one.
 func (o *Object) Announcement() (deadline string, found bool) {

@@ -57,7 +57,7 @@ func (r *Reader) Read(kind *kinds.Kind, raw runtime.Object) (*Object, error) {
 		Key:             Key{Kind: kind, Namespace: intern(meta.GetNamespace()), Name: meta.GetName()},
 		UID:             meta.GetUID(),
 		ResourceVersion: meta.GetResourceVersion(),
-		Generation:      meta.GetGeneration(),
+		Generation:      uint32(meta.GetGeneration()),
 		Terminating:     meta.GetDeletionTimestamp() != nil,
 		OrphanFinalizer: slices.Contains(meta.GetFinalizers(), metav1.FinalizerOrphanDependents),
 		Selected:        matches(r.Selector, meta),

@@ -46,7 +46,7 @@ func (e evaluation) stillNeeded() (Verdict, bool) {
 	switch {
 	case e.o.NotRetained: // guard: reclaim-policy
 		return keep(NotRetained, "Its reclaim policy is not Retain, so it is Kubernetes' to remove."), true
-	case e.o.BindsOthers: // guard: binds-others
+	case e.o.BindsOthers(): // guard: binds-others
 		return keep(InUse, "It binds ServiceAccounts whose Pods gleaner does not check."), true
 	case e.o.AlwaysInUse && e.o.Kind.Companion.SelectsPods:
 		return keep(InUse, "Its selector applies to the whole namespace, or is too long to check."), true

@@ -25,7 +25,7 @@ type state struct {
 	// countedAs is the series of gleaner_objects that counts the object, or zero.
 	countedAs unique.Handle[series]
 	// recordHash is a hash of the object's record in the store, or zero if the object has no record.
-	recordHash uint64
+	recordHash recordHash
 	// deleted is set from the DELETE until the cache catches up, so that no second DELETE is sent.
 	deleted bool
 	// handled is set once an adoption, or a dry run's deletion, has been carried out and logged.
@@ -144,9 +144,9 @@ func (all *states) putRecord(s *state, r store.Record) {
 }
 
 func (all *states) dropRecord(key object.Key, s *state) {
-	if s.recordHash != 0 {
+	if s.recordHash != (recordHash{}) {
 		all.store.Drop(record.Ref(key))
-		s.recordHash = 0
+		s.recordHash = recordHash{}
 	}
 }
 
@@ -172,10 +172,14 @@ func (all *states) count(key object.Key, s *state, v policy.Verdict) bool {
 	return true
 }
 
+// recordHash is short enough for a state to take 64 bytes.
+type recordHash [3]uint16
+
 var hashSeed = maphash.MakeSeed()
 
 // hash is never zero. It is the same for a record before it is written and after it is read back.
-func hash(r store.Record) uint64 {
+func hash(r store.Record) recordHash {
 	r.Since, r.DeleteAt = r.Since.UTC(), r.DeleteAt.UTC()
-	return maphash.Comparable(hashSeed, r) | 1
+	sum := maphash.Comparable(hashSeed, r)
+	return recordHash{uint16(sum) | 1, uint16(sum >> 16), uint16(sum >> 32)}
 }

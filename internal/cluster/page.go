@@ -1,0 +1,105 @@
+package cluster
+
+import (
+	"bytes"
+	"fmt"
+
+	"google.golang.org/protobuf/encoding/protowire"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"gleaner/internal/kinds"
+)
+
+// Kubernetes sends protobuf as a prefix and a runtime.Unknown, one field of which is the list. All lists number their fields alike.
+const (
+	protobufPrefix = "k8s\x00"
+	typeField      = 1
+	rawField       = 2
+	metadataField  = 1
+	itemField      = 2
+)
+
+// decodePage visits the objects of a page, and returns its metadata. It decodes protobuf one object at a
+// time. client-go would copy the page and decode all of it first, which takes five times the page's size.
+func (q Query) decodePage(body []byte, visit func(runtime.Object) error) (page metav1.ListMeta, err error) {
+	envelope, isProtobuf := bytes.CutPrefix(body, []byte(protobufPrefix))
+	if !isProtobuf {
+		return q.decodeJSONPage(body, visit)
+	}
+	var typeOfReply runtime.TypeMeta
+	err = eachField(envelope, func(number protowire.Number, list []byte) error {
+		switch {
+		case number == typeField:
+			return typeOfReply.Unmarshal(list)
+		case number != rawField:
+			return nil
+		case typeOfReply.Kind != q.listKind(): // guard: reply-is-a-list
+			// Any other reply could read as an empty list, or as objects without their fields.
+			return fmt.Errorf("expected a %s, but the reply is a %.80q", q.listKind(), typeOfReply.Kind)
+		}
+		return eachField(list, func(number protowire.Number, field []byte) error {
+			switch number {
+			case metadataField:
+				return page.Unmarshal(field)
+			case itemField:
+				return q.decodeItem(field, visit)
+			}
+			return nil
+		})
+	})
+	if err == nil && page.ResourceVersion == "" {
+		err = fmt.Errorf("the reply is not a list of %s", q.Kind.Qualified())
+	}
+	return page, err
+}
+
+func (q Query) listKind() string {
+	if q.format() == kinds.MetadataOnly {
+		return "PartialObjectMetadataList"
+	}
+	return q.Kind.Kind + "List"
+}
+
+func (q Query) decodeItem(data []byte, visit func(runtime.Object) error) error {
+	item, err := q.Example()
+	message, canDecode := item.(interface{ Unmarshal([]byte) error })
+	if err != nil || !canDecode {
+		return fmt.Errorf("cannot decode %s from protobuf", q.Kind.Qualified())
+	}
+	if err := message.Unmarshal(data); err != nil {
+		return err
+	}
+	return visit(item)
+}
+
+// eachField visits the fields of a protobuf message that hold bytes or another message.
+func eachField(message []byte, visit func(protowire.Number, []byte) error) error {
+	for len(message) > 0 {
+		number, wireType, length := protowire.ConsumeField(message)
+		if length < 0 {
+			return protowire.ParseError(length)
+		}
+		if wireType == protowire.BytesType {
+			value, _ := protowire.ConsumeBytes(message[protowire.SizeTag(number):])
+			if err := visit(number, value); err != nil {
+				return err
+			}
+		}
+		message = message[length:]
+	}
+	return nil
+}
+
+func (q Query) decodeJSONPage(body []byte, visit func(runtime.Object) error) (metav1.ListMeta, error) {
+	page, err := runtime.Decode(q.decoder(), body)
+	if err != nil {
+		return metav1.ListMeta{}, err
+	}
+	list, err := meta.ListAccessor(page)
+	if err != nil {
+		return metav1.ListMeta{}, err
+	}
+	return metav1.ListMeta{ResourceVersion: list.GetResourceVersion(), Continue: list.GetContinue()}, meta.EachListItem(page, visit)
+}
