@@ -3,6 +3,7 @@ run:
   timeout: 20m
   build-tags:
     - e2e
+    - release
 linters:
   default: standard
   enable:

@@ -1,12 +1,14 @@
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
-BUILD = CGO_ENABLED=0 go build -ldflags '-s -w -X main.version=$(VERSION)'
+# Helm and krew need a semantic version. Without one in VERSION, it is the chart's own.
+CHART_VERSION := $(or $(shell echo '$(VERSION)' | sed -nE 's/^v?([0-9]+\.[0-9]+\.[0-9]+(-[-.0-9A-Za-z]+)?)$$/\1/p'),$(shell sed -n 's/^version: //p' charts/gleaner/Chart.yaml))
+export VERSION CHART_VERSION
+BUILD = CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X main.version=$(VERSION)'
 FUZZ_TIME ?= 30s
 SOURCE = .
-PLATFORMS = linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 IMAGE_TOOL = GOOS= GOARCH= go -C tools/release run ./image
 CONTROL_PLANE = tools/get etcd kube-apiserver kube-controller-manager
 
-.PHONY: build test compat compat-record demo bench guards fuzz image e2e lint generate dist clean
+.PHONY: build test compat compat-record demo bench guards fuzz image e2e lint generate dist release publish release-test clean
 
 build: ## Build bin/gleaner
 	$(BUILD) -o bin/gleaner ./cmd/gleaner
@@ -31,7 +33,7 @@ demo: build ## Show gleaner at work on a control plane of its own
 	@go build -o bin/demo ./test/demo
 	@bin/demo "$(CURDIR)/bin/gleaner"
 
-bench: build ## Measure speed and memory against baselines; about 30 minutes, on Linux
+bench: build ## Measure speed and memory against baselines; about an hour, on Linux
 	@$(CONTROL_PLANE) minio >/dev/null
 	go test -run '^$$' -bench . -benchtime 1x ./internal/controller
 	@go build -o bin/bench ./test/bench
@@ -49,7 +51,7 @@ fuzz: ## Fuzz each parser for FUZZ_TIME
 
 image: ## Build IMAGE=NAME:TAG into dist/image.tar, for this machine's architecture or GOARCH
 	@test -n "$(IMAGE)" || { echo "usage: make image IMAGE=NAME:TAG" >&2; exit 2; }
-	GOOS=linux $(BUILD) -trimpath -o bin/image/gleaner ./cmd/gleaner
+	GOOS=linux $(BUILD) -o bin/image/gleaner ./cmd/gleaner
 	@mkdir -p dist
 	$(IMAGE_TOOL) -tag "$(IMAGE)" -o "$(CURDIR)/dist/image.tar" "$(CURDIR)/bin/image/gleaner"
 	@for engine in docker podman; do if $$engine info >/dev/null 2>&1; then exec $$engine load --input dist/image.tar; fi; done
@@ -59,24 +61,30 @@ e2e: build ## Install the chart on the cluster named by E2E_KUBECONFIG and E2E_C
 		go test -tags e2e -count=1 -parallel 3 -timeout 20m -v ./test/e2e
 
 lint: ## Run go vet, golangci-lint and helm lint
-	go vet -tags e2e ./...
+	go vet -tags e2e,release ./...
 	go -C tools/dashboards vet ./...
-	lint=$$(tools/get golangci-lint)/golangci-lint && "$$lint" run ./... && cd tools/dashboards && "$$lint" run ./...
+	go -C tools/release vet ./...
+	lint=$$(tools/get golangci-lint)/golangci-lint && "$$lint" run ./... && cd tools/dashboards && "$$lint" run ./... && cd ../release && "$$lint" run ./...
 	"$$(tools/get helm)/helm" lint --strict charts/gleaner --values test/chart/testdata/everything.yaml
 
 generate: ## Rewrite the files that are generated from the code
 	GENERATE=1 go test -count=1 -p 1 -run '^TestGenerated' ./cmd/... ./internal/... ./metrics ./store ./test/chart
 	go -C tools/dashboards run .
 
-dist: ## Build release archives into dist
-	@set -e; for platform in $(PLATFORMS); do \
-		name=gleaner-$(VERSION)-$${platform%/*}-$${platform#*/}; \
-		echo "dist/$$name.tar.gz"; \
-		GOOS=$${platform%/*} GOARCH=$${platform#*/} $(BUILD) -trimpath -o dist/$$name/gleaner ./cmd/gleaner; \
-		cp -R README.md docs dist/$$name/; \
-		tar -C dist -czf dist/$$name.tar.gz $$name; \
-		rm -r dist/$$name; \
-	done
+dist: ## Build the archives, with their checksums and SBOMs, into dist
+	tools=$$(tools/get goreleaser cyclonedx-gomod) && PATH="$$tools:$$PATH" goreleaser release --snapshot --clean --timeout 1h
+
+release: dist ## Also build the image, the chart and the krew manifest, whose links start with RELEASE_URL
+	RELEASE_URL="$(RELEASE_URL)" tools/release/package
+
+publish: ## Build a release, and push its image and chart to REGISTRY=HOST/PATH
+	@test -n "$(REGISTRY)" || { echo "usage: make publish REGISTRY=HOST/PATH" >&2; exit 2; }
+	$(MAKE) release
+	tools/release/publish "$(REGISTRY)"
+
+release-test: ## Build a release twice, publish it to a registry on loopback, and run gleaner from its archive
+	@$(CONTROL_PLANE) crane helm >/dev/null
+	go test -tags release -count=1 -timeout 1h ./test/release
 
 clean: ## Remove what was built and downloaded
 	rm -rf bin dist .tools

@@ -93,3 +93,22 @@ func TestPaceAllowsNoBurst(t *testing.T) {
 		now = now.Add(time.Hour)
 	}
 }
+
+func TestMaxFiredLosesNoDeadline(t *testing.T) {
+	const keys, maxFired = 1000, 8
+	q := New(Options[int]{Now: time.Now, MaxFired: maxFired})
+	for key := range keys {
+		q.AddAt(key, time.Now().Add(-time.Second))
+	}
+	q.Fire()
+	seen := map[int]bool{}
+	for q.Len() > 0 {
+		if q.Len() > maxFired {
+			t.Fatalf("the workqueue holds %d keys", q.Len())
+		}
+		q.Next(func(key int) { seen[key] = true })
+	}
+	if len(seen) != keys {
+		t.Errorf("%d of %d keys came out", len(seen), keys)
+	}
+}

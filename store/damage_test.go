@@ -116,3 +116,32 @@ func TestDamageWhileOpenIsSurvived(t *testing.T) {
 		t.Errorf("want the staged record and the budget; got %v and %d", records, f.Spent())
 	}
 }
+
+func TestLookUpInADamagedFileGivesTheRecordOrAnError(t *testing.T) {
+	healthy, err := os.ReadFile("testdata/v2.db")
+	if err != nil {
+		t.Fatal(err)
+	}
+	file, want, found := t.TempDir()+"/gleaner.db", releasedRecords()[70], 0
+	for at := 0; at <= len(healthy); at += 4096 {
+		data := slices.Clone(healthy)
+		clear(data[at:min(at+4096, len(data))])
+		if err := os.WriteFile(file, data, 0o600); err != nil {
+			t.Fatal(err)
+		}
+		var got *Record
+		s, err := OpenToLookUp(file)
+		if err == nil {
+			got, err = s.PendingRecord(want.Ref)
+			_ = s.Close()
+		}
+		if err == nil && (got == nil || got.UID != want.UID) {
+			t.Errorf("with the page at %d zeroed, the record is %v", at, got)
+		} else if err == nil {
+			found++
+		}
+	}
+	if found == 0 {
+		t.Error("the record was never found, not even in the healthy file")
+	}
+}

@@ -2,7 +2,8 @@
 # 'make generate' builds values.schema.json and docs/values.md from these comments and notes.
 
 image:
-  # The image repository. It is required, because no image is published: build one with `make image`, and push it.
+  # The image repository. A chart that `make publish` has pushed needs none: while `repository`, `tag` and `digest` are
+  # empty, it runs its own image by digest.
   repository: ""
   # The image tag. If empty, the chart's appVersion is used.
   tag: "" # @text

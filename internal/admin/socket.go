@@ -8,7 +8,6 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
-	"syscall"
 	"time"
 )
 
@@ -51,9 +50,8 @@ func serve(ctx context.Context, path string, handler http.Handler) (stop func(),
 	}
 	var listener *net.UnixListener
 	err = withAddress(path, func(address string) (err error) {
-		// A chmod afterwards would leave a moment in which any user could connect.
-		previous := syscall.Umask(0o177)
-		defer syscall.Umask(previous)
+		restore := makeNewFilesPrivate()
+		defer restore()
 		listener, err = net.ListenUnix("unix", &net.UnixAddr{Name: address, Net: "unix"})
 		return err
 	})

@@ -75,7 +75,7 @@ func (t *Tracker) releaseIfFresh(key object.Key, due bool) {
 		return
 	}
 	delete(t.heldUp, groupOf(key))
-	if group.hasMore {
+	if group.hasMore { // guard: rest-of-backlog-released
 		t.queue.rescan(t.index.In(key.Namespace), func(other object.Key) bool { return other.Kind == key.Kind })
 	}
 }

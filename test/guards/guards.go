@@ -34,8 +34,9 @@ var guards = map[string][]test{
 	"pods-unknown":            {cluster("ArchiveFindsThePods")},
 	"dots-in-path":            {{"./internal/archive", "NoName"}},
 
-	// Reading lists.
-	"reply-is-a-list": {{"./internal/cluster", "OnlyAWholeList"}},
+	// Reading lists, and waiting for them.
+	"rest-of-backlog-released": {cluster("WholeBacklog")},
+	"reply-is-a-list":          {{"./internal/cluster", "OnlyAWholeList"}},
 
 	// The rules.
 	"scope":                             {rules},

@@ -1,6 +1,7 @@
 package integration
 
 import (
+	"fmt"
 	"net/http"
 	"slices"
 	"strings"
@@ -66,4 +67,53 @@ func TestFaultResourceVersionExpires(t *testing.T) {
 	away.Store(false)
 	exp.assertAllTrue(g)
 	g.awaitMetric(0, "gleaner_objects", "kind=job", "action=wait")
+}
+
+func TestListOutlivesItsContinueToken(t *testing.T) {
+	env := newTestEnv(t, bare)
+	const jobs = 5
+	env.createDue("job", jobs)
+	// The proxy asks for small pages, and lets each token expire. Like an API server, it offers a new token in its refusal.
+	env.proxy.Set(func(w http.ResponseWriter, r proxy.Request, forward func(http.ResponseWriter)) {
+		query := r.HTTP.URL.Query()
+		token, isOffered := strings.CutPrefix(query.Get("continue"), "offered-")
+		if token != "" && !isOffered {
+			w.Header().Set("Content-Type", "application/json")
+			w.WriteHeader(http.StatusGone)
+			_, _ = fmt.Fprintf(w, `{"apiVersion": "v1", "kind": "Status", "status": "Failure", "reason": "Expired", "code": 410, "metadata": {"continue": "offered-%s"}}`, token)
+			return
+		}
+		if r.Is("jobs", "list") {
+			query.Set("limit", "2")
+			query.Set("continue", token)
+			r.HTTP.URL.RawQuery = query.Encode()
+		}
+		forward(w)
+	})
+	if verdicts := env.plan(); len(verdicts) != jobs {
+		t.Errorf("the plan has %v", verdicts)
+	}
+	env.extraEnv = []string{"KUBE_FEATURE_WatchListClient=false"}
+	env.start().awaitMetric(jobs, "gleaner_deletions_total")
+}
+
+func TestWholeBacklogGoesOnceAWatchIsBack(t *testing.T) {
+	env := newTestEnv(t, bare)
+	g := env.start()
+	env.proxy.Set(func(w http.ResponseWriter, r proxy.Request, forward func(http.ResponseWriter)) {
+		if r.Resource == "services" {
+			proxy.Fail(w, http.StatusServiceUnavailable, "")
+		} else {
+			forward(w)
+		}
+	})
+	env.proxy.Disconnect()
+	g.awaitMetric(0, "gleaner_watch_up", "kind=service")
+	// These are more than gleaner retries one by one.
+	jobs := env.createDue("job", 100)
+	g.awaitMetric(len(jobs), "gleaner_objects", "action=delete")
+	g.awaitMetric(0, "workqueue_depth", "name=delete")
+	env.assertStay(jobs...)
+	env.proxy.Set(nil)
+	env.awaitGone(jobs...)
 }

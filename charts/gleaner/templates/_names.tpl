@@ -27,9 +27,15 @@
 {{- if and $digest (not (regexMatch "^(sha256:[0-9a-f]{64}|sha512:[0-9a-f]{128})$" $digest)) -}}
 {{- fail "image.digest must be sha256: followed by 64 hexadecimal digits." -}}
 {{- end -}}
-{{- $image.repository -}}
+{{- /* make publish puts REPOSITORY:TAG@DIGEST into the chart's annotations. */ -}}
+{{- $published := index .Chart.Annotations "gleaner/image" -}}
+{{- if or $image.repository $tag $digest -}}
+{{- $image.repository | default (regexReplaceAll ":[^:/]*@.*" $published "") -}}
 {{- if or $tag (not $digest) }}:{{ $tag | default .Chart.AppVersion }}{{ end -}}
 {{- with $digest }}@{{ . }}{{ end -}}
+{{- else -}}
+{{- $published -}}
+{{- end -}}
 {{- end -}}
 
 {{- define "gleaner.selector" -}}

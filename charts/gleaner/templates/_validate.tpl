@@ -1,8 +1,8 @@
 {{/* Rejects combinations of values that cannot work. values.schema.json checks each value on its own. */}}
 {{- define "gleaner.validate" -}}
 {{- $v := .Values -}}
-{{- if not $v.image.repository -}}
-{{- fail "image.repository is required, because no image of gleaner is published. Build one with 'make image IMAGE=NAME:TAG', push it, and set image.repository=NAME and image.tag=TAG." -}}
+{{- if not (or $v.image.repository (index .Chart.Annotations "gleaner/image")) -}}
+{{- fail "image.repository is required, because this copy of the chart names no image. Run 'make publish REGISTRY=HOST/PATH' and install the chart that it pushes. Or build an image with 'make image IMAGE=NAME:TAG', push it, and set image.repository=NAME and image.tag=TAG." -}}
 {{- end -}}
 {{- include "gleaner.checkDurations" (list "" $v) -}}
 {{- include "gleaner.checkDurations" (list "leaderElection." $v.leaderElection) -}}

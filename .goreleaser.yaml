@@ -1,0 +1,37 @@
+# 'make dist' and 'make release' run goreleaser with this file. Every time in the output is the commit's, so a build can be repeated.
+version: 2
+project_name: gleaner
+snapshot:
+  version_template: "{{ .Env.VERSION }}"
+builds:
+  - &build
+    id: linux
+    main: ./cmd/gleaner
+    env: [CGO_ENABLED=0]
+    flags: [-trimpath, -buildvcs=false]
+    ldflags: ["-s -w -X main.version={{ .Version }}"]
+    mod_timestamp: "{{ .CommitTimestamp }}"
+    goos: [linux]
+    goarch: [amd64, arm64]
+  - <<: *build
+    id: desktop
+    goos: [darwin, windows]
+    skip: '{{ isEnvSet "ONLY_LINUX" }}'
+archives:
+  - name_template: gleaner-{{ .Version }}-{{ .Os }}-{{ .Arch }}
+    wrap_in_directory: true
+    format_overrides:
+      - {goos: windows, formats: [zip]}
+    builds_info: {owner: root, group: root, mode: 0755, mtime: "{{ .CommitDate }}"}
+    files:
+      - {src: README.md, info: &text {owner: root, group: root, mode: 0644, mtime: "{{ .CommitDate }}"}}
+      - {src: docs/*.md, info: *text}
+sboms:
+  - artifacts: binary
+    documents: ["gleaner-{{ .Version }}-{{ .Os }}-{{ .Arch }}.cdx.json"]
+    cmd: cyclonedx-gomod
+    args: [bin, -json, -std, -noserial, -notimestamp, -version, "v{{ .Env.CHART_VERSION }}", -output, $document, $artifact]
+checksum:
+  name_template: checksums.txt
+changelog:
+  disable: true
