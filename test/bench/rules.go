@@ -22,7 +22,7 @@ func (b *bench) rules(ctx context.Context) error {
 	if err := os.WriteFile(config, []byte(text), 0o600); err != nil {
 		return err
 	}
-	if err := b.populate(ctx, "batch", large); err != nil {
+	if err := b.populate(ctx, large); err != nil {
 		return err
 	}
 	without, with, mode := costs{}, costs{}, listModes[0]

@@ -25,7 +25,8 @@ const (
 
 // populate creates n objects: 20% finished Jobs, 40% orphaned Services, and 40% EndpointSlices of those Services.
 // The Jobs and the Services, 60% of the objects, become pending deletions.
-func (b *bench) populate(ctx context.Context, namespace string, n int) error {
+func (b *bench) populate(ctx context.Context, n int) error {
+	const namespace = "batch"
 	return errors.Join(
 		b.plane.Create(ctx, fixture.Namespace(namespace)),
 		b.createJobs(ctx, namespace, n/5, time.Now(), nil),
@@ -40,7 +41,7 @@ func (b *bench) scale(ctx context.Context) (err error) {
 		return err
 	}
 	defer smaller.plane.Stop()
-	err = errors.Join(smaller.populate(ctx, "batch", small), b.populate(ctx, "batch", large))
+	err = errors.Join(smaller.populate(ctx, small), b.populate(ctx, large))
 	if err == nil && *hold {
 		fmt.Println("Holding", smaller.plane.Kubeconfig, "and", b.plane.Kubeconfig, "until Ctrl-C")
 		<-ctx.Done()

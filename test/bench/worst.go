@@ -106,7 +106,7 @@ func bytesEach(largerMiB, smallerMiB float64, furtherObjects int) float64 {
 // million measures on the stand-in, under a cap of 1 GiB that the kernel enforces.
 func (b *bench) million(ctx context.Context) error {
 	const objects, capMiB = 1_000_000, 1024
-	if err := b.populate(ctx, "batch", 5); err != nil {
+	if err := b.populate(ctx, 5); err != nil {
 		return err
 	}
 	wrapper, remove, err := memoryCap(capMiB << 20)

@@ -53,9 +53,9 @@ func (env *testEnv) failedWithPod(name string) (job, pod f.Object) {
 	return job, env.create(f.FailedPodOf(job, name, env.namespace))
 }
 
-func (env *testEnv) logsOf(name string, flags ...string) string {
+func (env *testEnv) logsOf(name string) string {
 	env.Helper()
-	return env.output(append([]string{"logs", name, "-n", env.namespace, env.archiveFlag()}, flags...)...)
+	return env.output("logs", name, "-n", env.namespace, env.archiveFlag())
 }
 
 func TestArchiveKeepsAllOfAWorkload(t *testing.T) {
