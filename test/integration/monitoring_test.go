@@ -128,7 +128,7 @@ func TestDashboardsAndAlertsQueryWhatGleanerExports(t *testing.T) {
 		}
 		forward(w)
 	})
-	g := env.start("--delete-rate=10", "--delete-budget=4", "--config", env.configFile("{dryRun: false, rules: [{name: jobs, match: {kinds: [job]}}]}"))
+	g := env.start(env.archiveFlag(), "--delete-rate=10", "--delete-budget=4", "--config", env.configFile("{dryRun: false, rules: [{name: jobs, match: {kinds: [job]}}]}"))
 	p := env.startPrometheus(g.awaitLog("serving").Address)
 	env.await("a scrape", func() bool { return len(p.query("gleaner_leader")) > 0 })
 
