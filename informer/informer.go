@@ -128,7 +128,7 @@ func (r *informerRun) start(ctx context.Context) (err error) {
 	// The factory's own list function would hold every object whole before any is trimmed.
 	informer := factory.InformerFor(r.example, func(kubernetes.Interface, time.Duration) cache.SharedIndexInformer {
 		listWatch := &cache.ListWatch{ListWithContextFunc: r.list, WatchFuncWithContext: r.watch}
-		// Without an example, the reflector takes both the objects that the relay has trimmed and those that it has not.
+		// A nil type turns off the reflector's type check, because the relay sends both trimmed and whole objects.
 		return cache.NewSharedIndexInformerWithOptions(listWatch, nil, cache.SharedIndexInformerOptions{ObjectDescription: r.kind.Qualified()})
 	})
 	r.cached = informer.GetStore()

@@ -97,7 +97,7 @@ func (r *relay) pass(ctx context.Context, event watch.Event, open bool) bool {
 	r.markAlive(meta.GetResourceVersion())
 	endsList := r.listing && event.Type == watch.Bookmark && meta.GetAnnotations()[metav1.InitialEventsAnnotationKey] == "true"
 	if r.listing && event.Type == watch.Added {
-		// The reflector gathers a list under keys that it makes before the transform. The key of a trimmed object takes no memory of its own.
+		// The reflector's temporary store computes its keys before the transform. A trimmed object holds its key already, so that saves a copy.
 		if o, err := r.Client.Reader.Read(r.kind, event.Object); err == nil {
 			event.Object = r.reuse(o)
 		}

@@ -1,4 +1,4 @@
-// Package store keeps pending deletions, the delete budget and the history in
+// Package store keeps pending deletions, the delete budget, the history and the audit trail's outbox in
 // one bbolt file. It never talks to the API server.
 //
 // Changes are staged in memory, and Flush writes them in one transaction.

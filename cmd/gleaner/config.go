@@ -14,10 +14,10 @@ import (
 )
 
 var (
-	// addUp are the flags whose values add to the file's. Replacing those could bring into scope what the file protects.
-	addUp = []string{"exclude-namespace", "managed-marker"}
-	// podsOwn are the starts of the flags that describe the release's Pod, and mean nothing outside it.
-	podsOwn = []string{"store", "listen", "kubeconfig", "context", "leader-elect", "kind-file", "config", "release-port", "as"}
+	// additiveFlags are the flags whose values add to the file's. Replacing those could bring into scope what the file protects.
+	additiveFlags = []string{"exclude-namespace", "managed-marker"}
+	// podOnlyPrefixes are the starts of the flags that describe the release's Pod, and mean nothing outside it.
+	podOnlyPrefixes = []string{"store", "listen", "kubeconfig", "context", "leader-elect", "kind-file", "config", "release-port", "as"}
 )
 
 // applyConfig reads --config, and sets each flag that the file has a value for and the command line does not.
@@ -47,8 +47,8 @@ func (f *ruleFlags) applyConfig() (err error) {
 		if v.Flag == "dry-run" && len(v.Texts) > 0 {
 			f.fileIsDryRun, _ = strconv.ParseBool(v.Texts[0])
 		}
-		isPodsOwn := slices.ContainsFunc(podsOwn, func(prefix string) bool { return strings.HasPrefix(v.Flag, prefix) })
-		if isPodsOwn || f.flags.Lookup(v.Flag) == nil || (onCommandLine[v.Flag] && !slices.Contains(addUp, v.Flag)) {
+		isPodOnly := slices.ContainsFunc(podOnlyPrefixes, func(prefix string) bool { return strings.HasPrefix(v.Flag, prefix) })
+		if isPodOnly || f.flags.Lookup(v.Flag) == nil || (onCommandLine[v.Flag] && !slices.Contains(additiveFlags, v.Flag)) {
 			continue
 		}
 		if err := f.set(f.flags, v); err != nil {

@@ -97,10 +97,10 @@ func TestConfigMeansWhatTheChartMakesOfIt(t *testing.T) {
 		}
 		fromFile, fromChart := parse(t, "--config", path), parse(t, argsOutsideThePod(t, chart.Render(t, string(values)))...)
 		fromFile.flags.VisitAll(func(flag *pflag.Flag) {
-			isPodsOwn := slices.ContainsFunc(podsOwn, func(prefix string) bool { return strings.HasPrefix(flag.Name, prefix) })
+			isPodOnly := slices.ContainsFunc(podOnlyPrefixes, func(prefix string) bool { return strings.HasPrefix(flag.Name, prefix) })
 			// A list can be given in several pieces, so the lists are compared below, as they were understood.
 			own, isOwn := flag.Value.(*value)
-			if want := fromChart.flags.Lookup(flag.Name).Value.String(); !isPodsOwn && (!isOwn || !own.isList) && flag.Value.String() != want {
+			if want := fromChart.flags.Lookup(flag.Name).Value.String(); !isPodOnly && (!isOwn || !own.isList) && flag.Value.String() != want {
 				t.Errorf("%s: --%s is %q, and the chart passes %q", path, flag.Name, flag.Value, want)
 			}
 		})

@@ -107,8 +107,8 @@ func (f *explainFlags) explainWithoutDaemon(command *cobra.Command, stored admin
 		return snapshot.Explain(ctx, key, stored.Pending, stored.Note)
 	})
 	var from *archive.Archive
-	if err == nil && f.rules.Archive.IsSet() {
-		from, err = archive.Open(command.Context(), f.rules.Archive)
+	if err == nil && f.archiveURL.IsSet() {
+		from, err = archive.Open(command.Context(), f.archiveURL)
 	}
 	if err == nil {
 		admin.LocateArchive(command.Context(), from, versions[0], store.Ref{Kind: versions[0].Name, Namespace: f.namespace, Name: f.name}, stored.Deleted, e)

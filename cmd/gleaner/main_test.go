@@ -100,11 +100,11 @@ func TestGeneratedFlags(t *testing.T) {
 	table := func(flags *pflag.FlagSet) string {
 		rows, shared := [][]string{{"Flag", "Default", "Meaning"}}, []string(nil)
 		flags.VisitAll(func(flag *pflag.Flag) {
-			if described[flag.Name+flag.Usage] {
+			if described[flag.Name+flag.Value.Type()+flag.Usage] {
 				shared = append(shared, "--"+flag.Name)
 				return
 			}
-			described[flag.Name+flag.Usage] = true
+			described[flag.Name+flag.Value.Type()+flag.Usage] = true
 			kind, usage := pflag.UnquoteUsage(flag)
 			name := golden.Code(strings.TrimSpace("--" + flag.Name + " " + kind))
 			if flag.Shorthand != "" {

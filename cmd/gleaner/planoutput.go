@@ -49,7 +49,8 @@ func (p *planOutput) add(e report.Entry) {
 		if item.Follows != "" && p.lists(report.Follow) {
 			p.followers = append(p.followers, item)
 		}
-		if item.Follows, item.ExpectedAt = "", (time.Time{}); e.HasVerdict && p.lists(item.Action) {
+		item.Follows, item.ExpectedAt = "", time.Time{}
+		if e.HasVerdict && p.lists(item.Action) {
 			p.items = append(p.items, item)
 		}
 	default:

@@ -52,7 +52,8 @@ func newItemStream(produce func(send func(report.Item)) error) (*itemStream, err
 		defer close(s.items)
 		s.err = produce(func(item report.Item) { s.items <- item })
 	}()
-	if s.next, s.found = <-s.items; !s.found {
+	s.next, s.found = <-s.items
+	if !s.found {
 		return s, s.err
 	}
 	return s, nil

@@ -18,6 +18,7 @@ import (
 	"gleaner/internal/kinds"
 	"gleaner/internal/object"
 	"gleaner/internal/policy"
+	"gleaner/internal/sink"
 )
 
 // ruleFlags are the flags that verdicts and the drain depend on. run and plan share them.
@@ -29,6 +30,7 @@ type ruleFlags struct {
 	kinds, links, markers []string
 	kindFile, configPath  string
 	rate, budget          float64
+	archiveURL            sink.URL
 
 	// file is nil without --config.
 	file *config.File
@@ -51,7 +53,7 @@ func (f *ruleFlags) register(flags *pflag.FlagSet) {
 	flags.VarP(selectorValue(&f.reader.Selector), "selector", "l", "Delete only objects with these labels. An object without them still keeps the objects that depend on it")
 
 	registerSettings(flags, &f.rules.Settings)
-	flags.Var(archiveValue(&f.rules.Archive), "archive", "Delete a workload only after writing its manifest, Pods and logs here, and keep an audit trail of all deletions. Give file:///FOLDER or s3://BUCKET/PREFIX")
+	flags.Var(archiveValue(&f.archiveURL), "archive", "Delete a workload only after writing its manifest, Pods and logs here, and keep an audit trail of all deletions. Give file:///FOLDER or s3://BUCKET/PREFIX")
 	flags.Var(listValue("kinds", f.allowOwner), "allow-owner", "Delete finished workloads even if they are owned by one of these kinds, as in cronjob or CronWorkflow.argoproj.io")
 	flags.Var(listValue("keys", f.addMarker), "managed-marker", "Keep objects that a deployment tool would create again. Give a label or annotation as KEY or KEY=VALUE, or a field manager as manager:PREFIX. A hyphen at the end removes a built-in marker")
 	flags.Var(listValue("links", f.addLink), "link", "With LABEL=KIND, a Service or companion with that label belongs to the workload or Pod that the label's value names. With LABEL=KIND:LABEL2, it belongs to every one whose LABEL2 has that value")
@@ -162,6 +164,9 @@ func (f *ruleFlags) check() error {
 			return err
 		}
 	}
+	if f.archiveURL.IsSet() {
+		f.rules.ArchiveURL = f.archiveURL.String()
+	}
 	f.rules.Dependents = f.rules.Kinds.Dependents()
 	f.rules.Configure(&f.reader)
 	f.rules.ByNamespaceLabels, f.rules.NamedNamespaces = f.reader.NamespaceSelector != nil, f.rules.Namespaces
@@ -216,7 +221,7 @@ func (f *ruleFlags) logWarnings(log *slog.Logger) {
 	if blind := f.rules.Kinds.Where(func(k *kinds.Kind) bool { return k.Rule == kinds.WorkloadRule && k.Pods == nil }); len(blind) > 0 && f.rules.Features().Archive {
 		log.Warn("some kinds do not say how to find their Pods, so their workloads stay if they must be archived; add the key pods to their entries", "kinds", strings.Join(blind.Names(), ","))
 	}
-	if !f.rules.Archive.IsSet() && f.rules.Anywhere(func(s *policy.Settings) bool {
+	if !f.archiveURL.IsSet() && f.rules.Anywhere(func(s *policy.Settings) bool {
 		return s.ArchiveOutcomes == policy.AllOutcomes || (s.SetByRule["archive-outcomes"] != "" && s.ArchiveOutcomes != policy.NoOutcome)
 	}) {
 		log.Warn("--archive-outcomes (archiveOutcomes) has no effect without --archive, so workloads are deleted without an archive")

@@ -1,5 +1,5 @@
 // Package admin answers the commands that ask about deletions, such as explain, history and logs. A running
-// daemon answers over HTTP, on a Unix socket beside its store. Without a daemon, the store's file is read.
+// daemon answers over HTTP, on a Unix socket beside its store and, for --release, on a loopback port. Without a daemon, the store's file is read.
 package admin
 
 import (

@@ -14,7 +14,6 @@ import (
 	"gleaner/internal/archive"
 	"gleaner/internal/clock"
 	"gleaner/internal/cluster"
-	"gleaner/internal/deleter"
 	"gleaner/internal/kinds"
 	"gleaner/internal/object"
 	"gleaner/internal/policy"
@@ -79,7 +78,7 @@ type progress struct {
 	staleAt time.Time
 	// freshFor is how long the last such archive counted as whole.
 	freshFor time.Duration
-	// doubted is set once an attempt has ended with errDoubtful.
+	// doubted is set from an attempt that ends with errDoubtful until the archive is whole.
 	doubted bool
 	// failure is the error of the last attempt, or empty.
 	failure string
@@ -135,7 +134,14 @@ func (a *Archiver) Request(key object.Key) {
 
 // ForgetUnlessDue drops what is known of a workload that is gone, or is no longer due.
 func (a *Archiver) ForgetUnlessDue(key object.Key, due bool) {
-	if !due && a.update(key, func(p *progress) { *p = progress{}; delete(a.requested, key) }) {
+	if due {
+		return
+	}
+	wasRequested := a.update(key, func(p *progress) {
+		p.failure = ""
+		delete(a.requested, key)
+	})
+	if wasRequested {
 		a.turns.Queue.Forget(key)
 	}
 }
@@ -195,7 +201,7 @@ func (a *Archiver) process(ctx context.Context, key object.Key) {
 		turn.Paced()
 		err = a.archive(ctx, o)
 	}
-	deferred := errors.Is(err, deleter.ErrDeferred)
+	deferred := errors.Is(err, turns.ErrDeferred)
 	turn.End(err == nil, err != nil && ctx.Err() == nil && !deferred)
 	switch {
 	case ctx.Err() != nil:
@@ -224,7 +230,7 @@ func (a *Archiver) archive(ctx context.Context, o *object.Object) error {
 		return err
 	}
 	a.update(o.Key, func(p *progress) {
-		p.whole, p.staleAt = o, time.Time{}
+		p.whole, p.staleAt, p.doubted = o, time.Time{}, false
 		if w.stillRunning {
 			// The time doubles, or else a low --delete-rate could keep the workload for ever.
 			p.freshFor = max(2*p.freshFor, runningLogsAge)

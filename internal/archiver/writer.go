@@ -16,16 +16,16 @@ import (
 
 	"gleaner/internal/archive"
 	"gleaner/internal/cluster"
-	"gleaner/internal/deleter"
 	"gleaner/internal/kinds"
 	"gleaner/internal/object"
 	"gleaner/internal/sink"
+	"gleaner/internal/turns"
 )
 
 var (
 	errSink = errors.New("the archive's sink failed")
 	// The kubelet removes previous runs as a matter of course, but a last run that it cannot find may only mean that its runtime is restarting.
-	errDoubtful = fmt.Errorf("%w: the kubelet cannot find a container, so gleaner asks again before it gives the log up", deleter.ErrDeferred)
+	errDoubtful = fmt.Errorf("%w: the kubelet cannot find a container, so gleaner asks again before it gives the log up", turns.ErrDeferred)
 )
 
 // writer is one attempt to archive one version of a workload.
@@ -75,7 +75,7 @@ func (w *writer) writeManifest(ctx context.Context) ([]*listedPod, error) {
 	case err != nil:
 		return nil, fmt.Errorf("cannot read the workload: %w", err)
 	case manifest == nil || manifest.GetUID() != o.UID || manifest.GetResourceVersion() != o.ResourceVersion:
-		return nil, fmt.Errorf("%w: the workload has changed since it was cached", deleter.ErrDeferred)
+		return nil, fmt.Errorf("%w: the workload has changed since it was cached", turns.ErrDeferred)
 	}
 	w.index.CreatedAt = manifest.GetCreationTimestamp().UTC()
 	if err := putJSON(ctx, w, archive.ManifestFile, manifest.Object); err != nil {

@@ -85,7 +85,8 @@ func readDay(ctx context.Context, s sink.Sink, day string, wanted func(report.It
 			for decoder := json.NewDecoder(bytes.NewReader(data)); err == nil && decoder.More(); {
 				var e entry
 				err = decoder.Decode(&e)
-				if e.FlagKind = e.KindName; err == nil && wanted(e.Item) {
+				e.FlagKind = e.KindName
+				if err == nil && wanted(e.Item) {
 					items = append(items, e.Item)
 				}
 			}

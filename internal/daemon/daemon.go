@@ -26,6 +26,7 @@ import (
 	"gleaner/internal/once"
 	"gleaner/internal/policy"
 	"gleaner/internal/report"
+	"gleaner/internal/sink"
 	"gleaner/metrics"
 	"gleaner/store"
 )
@@ -43,7 +44,8 @@ type Config struct {
 	Rate, Budget     float64
 	StorePath        string
 	HistoryRetention time.Duration
-	// ArchiveMaxLog is in bytes.
+	// Archive is zero if there is none, and ArchiveMaxLog is in bytes.
+	Archive       sink.URL
 	ArchiveMaxLog int64
 	// Known is every kind that --kinds takes.
 	Known  kinds.Set
@@ -80,8 +82,8 @@ func Run(ctx context.Context, config Config) (*report.Drain, error) {
 }
 
 func (d *daemon) run(ctx context.Context) (err error) {
-	if d.Rules.Archive.IsSet() {
-		if d.archive, err = archive.Open(ctx, d.Rules.Archive); err != nil {
+	if d.Archive.IsSet() {
+		if d.archive, err = archive.Open(ctx, d.Archive); err != nil {
 			return err
 		}
 	}

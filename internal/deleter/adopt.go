@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"gleaner/internal/record"
+	"gleaner/internal/turns"
 )
 
 // adopt gives a Service an owner reference to its Job. It goes through the deleter's
@@ -22,10 +23,10 @@ func (d *Deleter) adopt(ctx context.Context, a *attempt) error {
 	case err != nil:
 		return fmt.Errorf("cannot verify that the Service's Job exists: %w", err)
 	case live == nil || live.Terminating || live.Marks() != job.Marks() || !d.config.MayDelete():
-		return fmt.Errorf("%w: the Service's Job has changed, or deleting has stopped", ErrDeferred)
+		return fmt.Errorf("%w: the Service's Job has changed, or deleting has stopped", turns.ErrDeferred)
 	// With a reference to a UID that is gone, the garbage collector would delete the Service at once.
 	case live.UID != job.UID: // guard: adoption-job-uid
-		return fmt.Errorf("%w: the Service's Job has been replaced", ErrDeferred)
+		return fmt.Errorf("%w: the Service's Job has been replaced", turns.ErrDeferred)
 	}
 	message := "would adopt"
 	if !d.config.DryRun {

@@ -5,7 +5,6 @@ import (
 	"fmt"
 
 	"gleaner/internal/kinds"
-	"gleaner/internal/object"
 	"gleaner/internal/policy"
 	"gleaner/internal/record"
 	"gleaner/store"
@@ -33,12 +32,4 @@ func (d *Deleter) along(ctx context.Context, a *attempt) (entries []store.Deleti
 		entries = append(entries, entry)
 	}
 	return entries
-}
-
-// logFollowers is for a dry run, in which no follower ever falls due.
-func (d *Deleter) logFollowers(o *object.Object) {
-	for follower, fate := range d.config.Tracker.Followers(o) {
-		d.config.Log.Info("would follow", "kind", follower.Kind.Real().Name, "namespace", follower.Namespace, "name", follower.Name, "uid", follower.UID,
-			"follows", fate.Follows.Ref(), "expectedAt", policy.FormatDeadline(fate.At))
-	}
 }

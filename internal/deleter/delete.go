@@ -36,7 +36,7 @@ func (d *Deleter) attemptDelete(ctx context.Context, key object.Key, turn *turns
 		return err
 	}
 	if d.intents.unconfirmedBeside(key) >= d.limiter.maxUnconfirmed() { // guard: unconfirmed-share
-		return fmt.Errorf("%w: unconfirmed DELETEs hold this namespace's share of the budget", ErrDeferred)
+		return fmt.Errorf("%w: unconfirmed DELETEs hold this namespace's share of the budget", turns.ErrDeferred)
 	}
 	if err := d.limiter.waitForRateLimit(ctx); err != nil {
 		return err
@@ -73,7 +73,7 @@ func (d *Deleter) attemptDelete(ctx context.Context, key object.Key, turn *turns
 	err = d.config.Flush() // guard: intent-on-disk
 	if err != nil {
 		d.intents.abortIntent(key)
-		return fmt.Errorf("%w: %w", ErrDeferred, err)
+		return fmt.Errorf("%w: %w", turns.ErrDeferred, err)
 	}
 	if verified, err := d.verify(ctx, a); !verified {
 		d.intents.abortIntent(key)
@@ -87,7 +87,7 @@ func (d *Deleter) attemptDelete(ctx context.Context, key object.Key, turn *turns
 func (d *Deleter) evaluate(key object.Key) (*attempt, error) {
 	o, v, err := d.config.Tracker.Due(key)
 	if err != nil {
-		return nil, fmt.Errorf("%w: %w", ErrDeferred, err)
+		return nil, fmt.Errorf("%w: %w", turns.ErrDeferred, err)
 	}
 	if o == nil {
 		return nil, nil
@@ -109,7 +109,7 @@ func (d *Deleter) newIntent(ctx context.Context, a *attempt) (intent store.Delet
 			return intent, release, fmt.Errorf("cannot read the object's manifest: %w", err)
 		}
 		if intent.Manifest == nil {
-			return intent, release, fmt.Errorf("%w: the object has changed since it was cached", ErrDeferred)
+			return intent, release, fmt.Errorf("%w: the object has changed since it was cached", turns.ErrDeferred)
 		}
 	}
 	intent.Along = d.along(ctx, a)
@@ -128,7 +128,7 @@ func (d *Deleter) verify(ctx context.Context, a *attempt) (verified bool, err er
 	key := a.object.Key
 	contradiction, err := d.liveChecks(ctx, a)
 	if errors.Is(err, verify.ErrStaleCache) {
-		return false, fmt.Errorf("%w: %w", ErrDeferred, err)
+		return false, fmt.Errorf("%w: %w", turns.ErrDeferred, err)
 	}
 	if err != nil {
 		d.config.Metrics.ConfirmFailed(key.Kind.Name, cluster.Code(err))
@@ -148,7 +148,7 @@ func (d *Deleter) verify(ctx context.Context, a *attempt) (verified bool, err er
 		return false, err
 	}
 	if !d.config.MayDelete() { // guard: pause-at-last-moment
-		return false, fmt.Errorf("%w: deleting has been paused, or the Lease has run out", ErrDeferred)
+		return false, fmt.Errorf("%w: deleting has been paused, or the Lease has run out", turns.ErrDeferred)
 	}
 	return ctx.Err() == nil, ctx.Err()
 }
@@ -177,7 +177,7 @@ func (d *Deleter) stillDue(a *attempt) (bool, error) {
 		return false, err
 	}
 	if again.object != a.object || again.verdict.Action != a.verdict.Action || again.verdict.Reason != a.verdict.Reason || again.verdict.Timer != a.verdict.Timer || again.verdict.Archive != a.verdict.Archive {
-		return false, fmt.Errorf("%w: the object or its verdict changed during the checks", ErrDeferred)
+		return false, fmt.Errorf("%w: the object or its verdict changed during the checks", turns.ErrDeferred)
 	}
 	return true, nil
 }
@@ -232,4 +232,12 @@ func (d *Deleter) reportDeleted(ctx context.Context, key object.Key, deletion st
 	}
 	d.config.Log.Info("deleted", record.LogAttrs(deletion.Record)...)
 	d.observers.deleted(ctx, key, deletion.Record)
+}
+
+// logFollowers is for a dry run, in which no follower ever falls due.
+func (d *Deleter) logFollowers(o *object.Object) {
+	for follower, fate := range d.config.Tracker.Followers(o) {
+		d.config.Log.Info("would follow", "kind", follower.Kind.Real().Name, "namespace", follower.Namespace, "name", follower.Name, "uid", follower.UID,
+			"follows", fate.Follows.Ref(), "expectedAt", policy.FormatDeadline(fate.At))
+	}
 }

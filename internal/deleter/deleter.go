@@ -24,9 +24,6 @@ import (
 	"gleaner/store"
 )
 
-// ErrDeferred marks an attempt that gleaner itself has called off. Such an attempt is retried without a warning.
-var ErrDeferred = errors.New("deferred")
-
 // Tracker is the source of verdicts. Package tracker documents its methods.
 type Tracker interface {
 	Due(key object.Key) (*object.Object, policy.Verdict, error)
@@ -178,7 +175,7 @@ func (d *Deleter) processDelete(ctx context.Context, key object.Key) {
 	if err == nil {
 		err = d.attemptDelete(ctx, key, turn)
 	}
-	turn.End(err == nil, err != nil && ctx.Err() == nil && !errors.Is(err, ErrDeferred) && !apierrors.IsConflict(err))
+	turn.End(err == nil, err != nil && ctx.Err() == nil && !errors.Is(err, turns.ErrDeferred) && !apierrors.IsConflict(err))
 	switch {
 	case ctx.Err() != nil:
 	case err == nil, errors.Is(err, tracker.ErrQueuedAgainLater):
@@ -187,7 +184,7 @@ func (d *Deleter) processDelete(ctx context.Context, key object.Key) {
 		retryAfter, _ := apierrors.SuggestsClientDelay(err)
 		tries := d.due.Retry(key, time.Duration(retryAfter)*time.Second)
 		level := slog.LevelWarn
-		if errors.Is(err, ErrDeferred) {
+		if errors.Is(err, turns.ErrDeferred) {
 			level = slog.LevelDebug
 		}
 		d.config.Log.Log(ctx, level, "will try again", "kind", key.Kind.Name, "namespace", key.Namespace, "name", key.Name, "tries", tries, "error", err)

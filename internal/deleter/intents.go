@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"gleaner/internal/object"
+	"gleaner/internal/turns"
 	"gleaner/store"
 )
 
@@ -66,13 +67,13 @@ func (all *intents) begin(key object.Key, d store.Deletion) error {
 	defer all.mu.Unlock()
 	// Other workers may have spent the last of the budget since this worker passed the rate limit.
 	if !all.hasBudget() { // guard: budget-at-intent
-		return fmt.Errorf("%w: the budget is spent", ErrDeferred)
+		return fmt.Errorf("%w: the budget is spent", turns.ErrDeferred)
 	}
 	next := intent{state: inFlight, deletion: d}
 	if last := all.byKey[key]; last.state == unconfirmed {
 		// The store holds one intent for each name, and the earlier object's deletion must not be lost from the history.
 		if last.deletion.UID != d.UID { // guard: unconfirmed-delete-of-same-name
-			return fmt.Errorf("%w: the DELETE of an earlier object with this name is unconfirmed", ErrDeferred)
+			return fmt.Errorf("%w: the DELETE of an earlier object with this name is unconfirmed", turns.ErrDeferred)
 		}
 		// At most one of the two DELETEs can take effect, so together they count as one against the budget.
 		all.store.Abandon(last.deletion)

@@ -14,10 +14,9 @@ import (
 // Never is longer than every other duration, so max picks the longer of two TTLs without a special case.
 const Never = time.Duration(math.MaxInt64)
 
-// Day and Week ignore daylight saving: they are 24 and 168 hours.
+// Day ignores daylight saving: it is 24 hours.
 const (
-	Day  = 24 * time.Hour
-	Week = 7 * Day
+	Day = 24 * time.Hour
 )
 
 const maxLength = 128

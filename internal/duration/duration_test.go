@@ -11,7 +11,7 @@ import (
 func TestParse(t *testing.T) {
 	for text, want := range map[string]time.Duration{
 		"0": 0, "0s": 0, "90s": 90 * time.Second, "1d12h": 36 * time.Hour, "2w": 14 * Day, "1.5d": 36 * time.Hour,
-		" 7D\r\n": Week, "\u00a01H30m\t": 90 * time.Minute, "\ufeff5m": 5 * time.Minute, "500MS": 500 * time.Millisecond,
+		" 7D\r\n": 7 * Day, "\u00a01H30m\t": 90 * time.Minute, "\ufeff5m": 5 * time.Minute, "500MS": 500 * time.Millisecond,
 		"never": Never, " NEVER ": Never, "+1h": time.Hour,
 	} {
 		if got, err := Parse(text); got != want || err != nil {

@@ -240,3 +240,15 @@ func (s Set) InListOrder(on Features) Set {
 	}
 	return slices.SortedStableFunc(slices.Values(s), func(a, b *Kind) int { return cmp.Compare(rank[a], rank[b]) })
 }
+
+func (on Features) archiveNeeds(k *Kind) Needs {
+	if !on.Archive || k.Rule != WorkloadRule {
+		return nil
+	}
+	return Needs{
+		{Kind: k, Verb: "get", SkippedInDryRun: true},
+		{Kind: Pod, As: AsArchived, Verb: "list", SkippedInDryRun: true},
+		{Kind: Pod, As: AsArchived, Verb: "get", SkippedInDryRun: true},
+		{Kind: PodLog, As: AsArchived, Verb: "get", SkippedInDryRun: true},
+	}
+}

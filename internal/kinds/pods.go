@@ -23,18 +23,6 @@ type PodLabel struct {
 // PodLog is the subresource that serves a container's log.
 var PodLog = &Kind{Kind: Pod.Kind, Version: "v1", Resource: "pods/log"}
 
-func (on Features) archiveNeeds(k *Kind) Needs {
-	if !on.Archive || k.Rule != WorkloadRule {
-		return nil
-	}
-	return Needs{
-		{Kind: k, Verb: "get", SkippedInDryRun: true},
-		{Kind: Pod, As: AsArchived, Verb: "list", SkippedInDryRun: true},
-		{Kind: Pod, As: AsArchived, Verb: "get", SkippedInDryRun: true},
-		{Kind: PodLog, As: AsArchived, Verb: "get", SkippedInDryRun: true},
-	}
-}
-
 var (
 	ownedForm = form{regexp.MustCompile(`^(?i)owned$`), "owned, or {label: example.com/run}"}
 	labelForm = form{wordForm.pattern, "example.com/run"}

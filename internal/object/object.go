@@ -48,7 +48,7 @@ type Object struct {
 	// Matches are the rules whose kinds and selector match the object or, for a Namespace, whose namespaces and namespaceSelector do.
 	Matches RuleSet
 
-	// Generation has only the low bits. With all of them, every Object would take 16 bytes more.
+	// Generation is cut to 32 bits, which saves 16 bytes of each Object. It is only compared with itself, to notice a change.
 	Generation      uint32
 	Terminating     bool
 	OrphanFinalizer bool
@@ -87,7 +87,7 @@ type optional struct {
 	more *more
 }
 
-// more holds the facts that only the links, the conventions and the newer companions need.
+// more holds the facts that few objects have, such as those for links, Pod selectors and announcements.
 type more struct {
 	linking      Linking
 	podSelector  labels.Selector

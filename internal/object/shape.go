@@ -11,7 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// shape is what the Services of one launcher have in common. They differ only in their own names and in those of their
+// shape is what the Services that one program creates have in common. They differ only in their own names and in those of their
 // Jobs, so with placeholders for these names, thousands of Services share one shape.
 type shape struct {
 	// selector holds keys and values in turn, each followed by a line feed, which no label can hold.
@@ -86,7 +86,7 @@ func (o *Object) Selector() (terms []Label) {
 }
 
 // pack returns a small Service's manifest for the cache, or "". No rule reads the manifest, but it must be
-// stored before the DELETE, and fetching it then would make three requests of two.
+// stored before the DELETE, and fetching it then would add a third request to each deletion.
 func pack(service *corev1.Service) string {
 	small := &corev1.Service{ObjectMeta: metav1.ObjectMeta{Labels: service.Labels, Annotations: service.Annotations}, Spec: service.Spec}
 	if small.Size() > maxPacked {

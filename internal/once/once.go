@@ -19,6 +19,7 @@ import (
 	"gleaner/internal/policy"
 	"gleaner/internal/report"
 	"gleaner/internal/tracker"
+	"gleaner/internal/turns"
 	"gleaner/store"
 )
 
@@ -210,14 +211,14 @@ func (d *Drain) failed(key object.Key, tries int, err error) {
 func (d *Drain) giveUp(key object.Key, tries int, err error) map[object.Key]types.UID {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	objects, deferred := map[object.Key]types.UID{}, errors.Is(err, deleter.ErrDeferred)
+	objects, deferred := map[object.Key]types.UID{}, errors.Is(err, turns.ErrDeferred)
 	if !deferred {
 		d.failuresIn[key.Namespace]++
 	}
 	if tries >= maxAttempts || (tries >= maxFailures && !deferred) {
 		objects[key] = d.awaited[key].uid
 	}
-	// The Tracker has only a few of the objects that wait for a watch retried, so those stand for all of their kind.
+	// While a watch is down, only a few objects of each kind and namespace are retried. When the drain gives up on one, it gives up on the rest too.
 	wholeNamespace, wholeKind := d.failuresIn[key.Namespace] >= maxNamespaceFailures, tries >= maxAttempts && errors.Is(err, tracker.ErrWatchDown)
 	if wholeNamespace || wholeKind {
 		for other, a := range d.awaited {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -59,7 +60,7 @@ func (w Walker) Explain(ctx context.Context, key object.Key, a policy.Assessment
 		return e, err
 	}
 	if a.Verdict.Archive && !e.Item.DeleteAt.IsZero() {
-		e.Archive = w.Rules.Archive.Of(archive.WorkloadOf(o).Folder())
+		e.Archive = strings.TrimSuffix(w.Rules.ArchiveURL, "/") + "/" + archive.WorkloadOf(o).Folder()
 	}
 	var fate policy.Fate
 	w.Read(func(f policy.Forecast, _ *index.Index) {

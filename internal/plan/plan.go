@@ -1,4 +1,4 @@
-// Package plan reaches verdicts without a daemon, from one list of the cluster. It serves gleaner plan and gleaner explain.
+// Package plan serves gleaner plan and gleaner explain, from one list of the cluster or from the daemon's caches.
 package plan
 
 import (

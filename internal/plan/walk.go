@@ -99,7 +99,8 @@ func (w *walk) object(ctx context.Context, o *object.Object) error {
 	var v policy.Verdict
 	var fate policy.Fate
 	w.Read(func(f policy.Forecast, objects *index.Index) {
-		if f.Facts = (withUncached{objects, w.uncached}); o.Kind != kinds.KeptPod && !objects.IsRepeat(o) {
+		f.Facts = withUncached{objects, w.uncached}
+		if o.Kind != kinds.KeptPod && !objects.IsRepeat(o) {
 			v, _ = f.Current(o)
 			fate = f.Follow(o)
 		}

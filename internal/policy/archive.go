@@ -14,7 +14,7 @@ const (
 // goes before it has finished, as a stuck Job does, counts as failed.
 func (e evaluation) withArchive(v Verdict) Verdict {
 	succeeded := e.o.Finish != nil && !e.o.Finish.Failed
-	if !e.Archive.IsSet() || e.ArchiveOutcomes == NoOutcome || (succeeded && e.ArchiveOutcomes != AllOutcomes) {
+	if e.ArchiveURL == "" || e.ArchiveOutcomes == NoOutcome || (succeeded && e.ArchiveOutcomes != AllOutcomes) {
 		return v
 	}
 	if e.o.Kind.Pods == nil { // guard: pods-unknown

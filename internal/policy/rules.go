@@ -12,7 +12,6 @@ import (
 	"gleaner/internal/duration"
 	"gleaner/internal/kinds"
 	"gleaner/internal/object"
-	"gleaner/internal/sink"
 )
 
 // Rules holds all that verdicts depend on, from the flags and the config file.
@@ -24,8 +23,8 @@ type Rules struct {
 	Named       []*Rule
 	AllowOwners []schema.GroupKind
 	Adopt       bool
-	// Archive is the value of --archive. It is zero if there is no archive.
-	Archive sink.URL
+	// ArchiveURL is empty if there is no archive.
+	ArchiveURL string
 	// Links holds the rules of --link, and those of the Conventions.
 	Links       []kinds.LinkRule
 	Conventions []*kinds.Convention
@@ -40,7 +39,7 @@ func (r *Rules) Features() kinds.Features {
 		MissingServiceTTL: r.Anywhere(func(s *Settings) bool { return s.MissingServiceTTL != duration.Never }),
 		Stuck:             r.Anywhere(func(s *Settings) bool { return s.StuckTTL != duration.Never }),
 		Notice:            r.Anywhere(func(s *Settings) bool { return s.Notice > 0 }),
-		Archive:           r.Archive.IsSet() && r.Anywhere(func(s *Settings) bool { return s.ArchiveOutcomes != NoOutcome }),
+		Archive:           r.ArchiveURL != "" && r.Anywhere(func(s *Settings) bool { return s.ArchiveOutcomes != NoOutcome }),
 	}
 }
 

@@ -100,3 +100,9 @@ func ownTTLField(kind *kinds.Kind) string {
 	}
 	return "ttlSecondsAfterFinished"
 }
+
+// exemptWhileUnfinished reports whether something other than gleaner decides when an unfinished workload ends.
+func (e evaluation) exemptWhileUnfinished() bool {
+	marks := e.o.Marks()
+	return len(e.o.Owners()) > 0 || marks.Managed != "" || marks.TTL.Set
+}

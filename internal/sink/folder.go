@@ -30,11 +30,11 @@ func newFolder(urlPath string) folder {
 	return folder(urlPath)
 }
 
-// hanging bounds the threads that a volume which hangs, as NFS can, takes.
+// hanging limits the goroutines that are blocked on a hung volume, such as NFS.
 var hanging = make(chan struct{}, 64)
 
 // inRoot gives up when ctx ends, although it cannot end a system call. The caller must then not use what do writes to.
-func (f folder) inRoot(ctx context.Context, timeout time.Duration, create bool, do func(*os.Root) error) error {
+func (f folder) inRoot(ctx context.Context, timeout time.Duration, create bool, do func(context.Context, *os.Root) error) error {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	result := make(chan error, 1)
@@ -42,7 +42,7 @@ func (f folder) inRoot(ctx context.Context, timeout time.Duration, create bool, 
 	case hanging <- struct{}{}:
 		go func() {
 			defer func() { <-hanging }()
-			result <- f.openRoot(create, do)
+			result <- f.openRoot(ctx, create, do)
 		}()
 	case <-ctx.Done():
 	}
@@ -54,7 +54,7 @@ func (f folder) inRoot(ctx context.Context, timeout time.Duration, create bool, 
 	}
 }
 
-func (f folder) openRoot(create bool, do func(*os.Root) error) error {
+func (f folder) openRoot(ctx context.Context, create bool, do func(context.Context, *os.Root) error) error {
 	if create {
 		if err := os.MkdirAll(string(f), 0o750); err != nil {
 			return err
@@ -64,11 +64,11 @@ func (f folder) openRoot(create bool, do func(*os.Root) error) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(do(root), root.Close())
+	return errors.Join(do(ctx, root), root.Close())
 }
 
 func (f folder) Put(ctx context.Context, name string, content *io.SectionReader) error {
-	return f.inRoot(ctx, writeTimeout(content), true, func(root *os.Root) error {
+	return f.inRoot(ctx, writeTimeout(content), true, func(ctx context.Context, root *os.Root) error {
 		if err := root.MkdirAll(path.Dir(name), 0o750); err != nil {
 			return err
 		}
@@ -78,7 +78,8 @@ func (f folder) Put(ctx context.Context, name string, content *io.SectionReader)
 			return err
 		}
 		_, err = io.Copy(file, content)
-		err = errors.Join(err, file.Sync(), file.Close())
+		// A write that was given up must not replace the file of a later attempt.
+		err = errors.Join(err, file.Sync(), file.Close(), ctx.Err())
 		if err == nil {
 			err = root.Rename(partial, name)
 		}
@@ -111,7 +112,7 @@ func (f folder) Open(_ context.Context, name string) (io.ReadCloser, error) {
 
 func (f folder) Files(ctx context.Context, dir string) (map[string]int64, error) {
 	sizes := map[string]int64{}
-	err := f.inRoot(ctx, requestTimeout, false, func(root *os.Root) error {
+	err := f.inRoot(ctx, requestTimeout, false, func(_ context.Context, root *os.Root) error {
 		return fs.WalkDir(root.FS(), dir, func(name string, entry fs.DirEntry, err error) error {
 			if err != nil || entry.IsDir() || strings.HasPrefix(entry.Name(), partialPrefix) {
 				return unlessMissing(err)
@@ -131,7 +132,7 @@ func (f folder) Files(ctx context.Context, dir string) (map[string]int64, error)
 
 func (f folder) Folders(ctx context.Context, dir string) ([]string, error) {
 	var names []string
-	err := f.inRoot(ctx, requestTimeout, false, func(root *os.Root) error {
+	err := f.inRoot(ctx, requestTimeout, false, func(_ context.Context, root *os.Root) error {
 		entries, err := fs.ReadDir(root.FS(), dir)
 		for _, entry := range entries {
 			if entry.IsDir() {

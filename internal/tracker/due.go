@@ -10,9 +10,9 @@ import (
 	"gleaner/internal/policy"
 )
 
-// The methods in this file are all that the deleter and the archiver see of a Tracker.
+// The methods in this file are for the deleter and the archiver.
 
-// Due evaluates key again. It returns the object and its verdict if a deletion or an adoption is due now, and otherwise a nil
+// Due evaluates key again. It returns the object and its verdict if a deletion, an adoption or an announcement is due now, and otherwise a nil
 // object. It returns an error if one is due but must wait, because a cache that the verdict rests on may be stale.
 func (t *Tracker) Due(key object.Key) (*object.Object, policy.Verdict, error) {
 	t.mu.Lock()

@@ -80,7 +80,7 @@ func (t *Tracker) releaseIfFresh(key object.Key, due bool) {
 	}
 }
 
-// enqueueHeldUp follows a watch that is up again. An empty namespace stands for all.
+// enqueueHeldUp queues the held-up keys again when a watch has recovered. An empty namespace stands for all.
 func (t *Tracker) enqueueHeldUp(kind *kinds.Kind, namespace string) {
 	for id, group := range t.heldUp {
 		if (namespace == "" || namespace == id.Namespace) && t.health.reads(id.Kind, kind) {

@@ -14,7 +14,7 @@ type Observer struct {
 	Affected func(cause, dependent object.Key)
 	// Evaluated reports every verdict, and also that an object no longer has one.
 	Evaluated func(Evaluation)
-	// Processed reports that a key from the queue has been evaluated, and whether a deletion or an adoption is due for it.
+	// Processed reports that a key from the queue has been evaluated, and whether a deletion, an adoption or an announcement is due for it.
 	Processed func(key object.Key, due bool)
 	// Released reports that a watch for which a due key has waited is back. Processed follows.
 	Released func(key object.Key)
@@ -28,7 +28,7 @@ type Evaluation struct {
 	// Object is nil if there is no verdict, because the object is gone or out of scope.
 	Object  *object.Object
 	Verdict policy.Verdict
-	// Due is whether the verdict calls for a deletion or an adoption that has not been carried out.
+	// Due is whether the verdict calls for a deletion, an adoption or an announcement that has not been carried out.
 	Due bool
 	// ReasonChanged is whether the action or the reason differs from that of the object's last verdict.
 	ReasonChanged bool

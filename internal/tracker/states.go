@@ -17,7 +17,7 @@ import (
 
 // state is what is remembered of one object between two evaluations.
 type state struct {
-	// of gives the key and the UID. For a record from the store it holds nothing else, until the object is cached.
+	// of is the object. For a record from the store it has only a key and a UID, until the object is cached.
 	of    *object.Object
 	timer policy.GraceTimer
 	// note is nil for most objects.
@@ -79,7 +79,7 @@ func (all *states) of(key object.Key, uid types.UID) *state {
 	return nil
 }
 
-// follow lets a state share the memory of the cached object, and frees what the state held before.
+// follow points a state at the newest version of its object, so that the older one can be freed.
 func (all *states) follow(o *object.Object) {
 	if s := all.of(o.Key, o.UID); s != nil {
 		s.of = o

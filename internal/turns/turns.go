@@ -2,6 +2,7 @@
 package turns
 
 import (
+	"errors"
 	"math"
 	"sync"
 	"time"
@@ -69,6 +70,8 @@ type namespace struct {
 	isWaiting slim.Set[kindAndName, *kindAndName, itself]
 	// called holds the keys whose turn has come, while they are in the workqueue.
 	called map[object.Key]bool
+	// working holds the keys that have a Turn.
+	working map[object.Key]bool
 	// pacing counts the keys whose worker waits for the rate limit, and active those past it.
 	pacing, active   int
 	window, failures int
@@ -113,6 +116,7 @@ func wakeUpKey(namespace string) object.Key { return object.Key{Namespace: names
 // Turn is one key's claim on a worker.
 type Turn struct {
 	*Turns
+	key       object.Key
 	namespace *namespace
 	// pacedAt is zero until the key has passed the rate limit.
 	pacedAt   time.Time
@@ -121,7 +125,7 @@ type Turn struct {
 
 func (t *Turns) namespace(name string) *namespace {
 	if t.byName[name] == nil {
-		t.byName[name] = &namespace{name: name, called: map[object.Key]bool{}, window: firstWindow}
+		t.byName[name] = &namespace{name: name, called: map[object.Key]bool{}, working: map[object.Key]bool{}, window: firstWindow}
 	}
 	return t.byName[name]
 }
@@ -134,7 +138,11 @@ func (t *Turns) Add(key object.Key) {
 	isRetry := t.Queue.Failures(key) > 0
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if n := t.namespace(key.Namespace); !n.called[key] && !n.holds(key) {
+	switch n := t.namespace(key.Namespace); {
+	case n.working[key]:
+		// The workqueue hands the key out again after its attempt. If the key were called now, it would use up its namespace's room until then.
+		t.Queue.Add(key)
+	case !n.called[key] && !n.holds(key):
 		t.wait(n, key, isRetry)
 		t.callNext(n)
 	}
@@ -167,10 +175,11 @@ func (t *Turns) Take(key object.Key) *Turn {
 	case n.parked && t.parkedAreAtLimit():
 	case called, n.waiting.Len() == 0 && t.room(n) > 0:
 		n.pacing++
+		n.working[key] = true
 		if n.parked {
 			t.parkedWorkers++
 		}
-		return &Turn{Turns: t, namespace: n, wasParked: n.parked}
+		return &Turn{Turns: t, key: key, namespace: n, wasParked: n.parked}
 	}
 	t.wait(n, key, isRetry)
 	return nil
@@ -277,6 +286,7 @@ func (t *Turn) End(succeeded, failed bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	n, now, wasPaced := t.namespace, t.config.Clock.Now(), !t.pacedAt.IsZero()
+	delete(n.working, t.key)
 	if t.wasParked {
 		t.parkedWorkers--
 	}
@@ -295,3 +305,6 @@ func (t *Turn) End(succeeded, failed bool) {
 	}
 	t.callNext(n)
 }
+
+// ErrDeferred marks an attempt that gleaner itself has called off. Such an attempt is retried without a warning.
+var ErrDeferred = errors.New("deferred")

@@ -44,7 +44,7 @@ func (c *checks) list(ctx context.Context, query cluster.Query) (listed *index.I
 	return c.objects.Get(ctx, query, c.verdict.Since)
 }
 
-// listKeepers is list without the objects that can keep nothing.
+// listKeepers is list without the objects that cannot stop a deletion.
 func (c *checks) listKeepers(ctx context.Context, query cluster.Query) (listed *index.Index, validUntil time.Time, err error) {
 	query.Namespace = c.object.Namespace
 	return c.keepers.Get(ctx, query, c.verdict.Since)

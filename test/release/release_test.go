@@ -74,6 +74,11 @@ func TestRelease(t *testing.T) {
 	r.checkFiles()
 	r.checkRegistry(registry + "/team")
 	r.checkArchiveDeletes()
+
+	image := registry + "/team/gleaner:9.8.7"
+	r.run(r.tool("crane"), "copy", "--platform=linux/arm64", image, image)
+	_, err = process.Run(t.Context(), "env", "CHART_VERSION=9.8.7", "tools/release/publish", registry+"/team")
+	r.expect(fmt.Sprint(err), "is another build")
 }
 
 func (r release) checkFiles() {
