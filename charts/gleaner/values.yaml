@@ -163,7 +163,8 @@ persistence:
   # Where the volume is mounted. `--store` is set to `gleaner/gleaner.db` under this path.
   mountPath: /var/lib/gleaner
 
-# The container's resource requests and limits. The defaults are enough for 100,000 objects.
+# The container's resource requests and limits. The defaults are enough for 100,000 objects; see
+# [Sizing](performance.md#sizing) for 10,000 and for a million.
 resources: # @any
   requests:
     cpu: 50m

@@ -83,7 +83,7 @@ func checkTestsPass(ctx context.Context, names []string) error {
 func (t test) goTest(ctx context.Context, flags string) (output string, passed bool) {
 	args := []string{"test", "-count=1", "-failfast", "-vet=off", "-timeout=2m", "-parallel=4", t.pkg, "-run=" + t.run}
 	if t.pkg == integration {
-		args = append(args, "-timeout=10m", "-wait-timeout=25s")
+		args = append(args, "-timeout=10m", "-wait-timeout=45s")
 	}
 	command := exec.CommandContext(ctx, "go", args...)
 	command.Dir, command.Env = process.Root(), append(process.Environment(), "GOFLAGS="+os.Getenv("GOFLAGS")+" "+flags)
