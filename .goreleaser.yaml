@@ -1,4 +1,5 @@
-# 'make dist' and 'make release' run goreleaser with this file. Every time in the output is the commit's, so a build can be repeated.
+# 'make dist' and 'make release' run goreleaser with this file. All files get one fixed time, so that a build can be repeated.
+# The time of the commit would not do, because goreleaser does not read it in a clone that has no remote.
 version: 2
 project_name: gleaner
 snapshot:
@@ -10,7 +11,7 @@ builds:
     env: [CGO_ENABLED=0]
     flags: [-trimpath, -buildvcs=false]
     ldflags: ["-s -w -X main.version={{ .Version }}"]
-    mod_timestamp: "{{ .CommitTimestamp }}"
+    mod_timestamp: "946684800"
     goos: [linux]
     goarch: [amd64, arm64]
   - <<: *build
@@ -22,9 +23,9 @@ archives:
     wrap_in_directory: true
     format_overrides:
       - {goos: windows, formats: [zip]}
-    builds_info: {owner: root, group: root, mode: 0755, mtime: "{{ .CommitDate }}"}
+    builds_info: {owner: root, group: root, mode: 0755, mtime: "2000-01-01T00:00:00Z"}
     files:
-      - {src: README.md, info: &text {owner: root, group: root, mode: 0644, mtime: "{{ .CommitDate }}"}}
+      - {src: README.md, info: &text {owner: root, group: root, mode: 0644, mtime: "2000-01-01T00:00:00Z"}}
       - {src: docs/*.md, info: *text}
 sboms:
   - artifacts: binary

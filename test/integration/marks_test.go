@@ -22,7 +22,7 @@ func TestFieldManagerOfADeploymentToolKeeps(t *testing.T) {
 	write := func(name, creator, finisher string) *batchv1.Job {
 		job, err := jobs.Create(t.Context(), f.Job(name), metav1.CreateOptions{FieldManager: creator})
 		exp.must(err)
-		job.Status = f.Succeeded(name, longAgo).Status
+		job.Status = f.Failed(name, longAgo).Status
 		job, err = jobs.UpdateStatus(t.Context(), job, metav1.UpdateOptions{FieldManager: finisher})
 		exp.must(err)
 		return job

@@ -182,7 +182,8 @@ func TestFailedConfirmationDeletesNothing(t *testing.T) {
 			env := newTestEnv(t, bare)
 			service := env.create(fixture.Service("train"))
 			env.proxy.Set(func(w http.ResponseWriter, r proxy.Request, forward func(http.ResponseWriter)) {
-				if r.Is(fault.resource, fault.verb) {
+				// Without streaming lists, the informer of marked Pods lists too. Only that list has a label selector.
+				if r.Is(fault.resource, fault.verb) && !r.HTTP.URL.Query().Has("labelSelector") {
 					fault.answer(w)
 					return
 				}
