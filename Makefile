@@ -19,7 +19,7 @@ test: ## Run every test, with the race detector, on a real control plane
 	go -C tools/dashboards test -race -count=1 ./...
 
 # test/compat takes the metrics from docs/metrics.md, so both targets first test that the page is up to date.
-compat: ## Check that the commands, flags, chart values, metrics and Go API of every release still exist unchanged
+compat: ## Check that the commands, flags, chart values and metrics of every release still exist unchanged
 	go test -count=1 -run '^TestGenerated' ./metrics
 	go run ./test/compat
 

@@ -2,11 +2,13 @@ package informer
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"slices"
 	"sync"
 	"time"
 
-	"gleaner/internal/clock"
+	"gleaner/internal/cluster"
 	"gleaner/internal/kinds"
 	"gleaner/internal/object"
 )
@@ -17,7 +19,12 @@ const crdPoll = 10 * time.Second
 // followCRD runs an informer on the preferred version that the CRD serves. While it serves
 // none, the kind counts as empty, so that nothing else waits for it.
 func (s *source) followCRD(ctx context.Context) {
-	for kind := s.versions[0]; kind != nil; kind = s.awaitCRD(ctx) {
+	kind := s.versions[0]
+	if s.isGuard {
+		// Most such CRDs are not installed, and a list would get a 403 for that where gleaner has no permission.
+		kind = s.awaitCRD(ctx)
+	}
+	for ; kind != nil; kind = s.awaitCRD(ctx) {
 		served, stop := context.WithCancel(ctx)
 		r := s.newRun(kind)
 		r.notServed = stop
@@ -30,6 +37,7 @@ func (s *source) followCRD(ctx context.Context) {
 		if ctx.Err() != nil {
 			return
 		}
+		s.run.Store(nil)
 		r.end()
 	}
 }
@@ -40,7 +48,7 @@ func (s *source) awaitCRD(ctx context.Context) *kinds.Kind {
 	log := s.Log.With("kind", preferred.Name, "namespace", s.query.Namespace)
 	for missing := false; ; {
 		served, err := s.servedVersions(ctx)
-		usable, before := s.versions.Where(func(k *kinds.Kind) bool { return slices.Contains(served, k.Version) }), s.state()
+		usable, before := s.usable(served), s.state()
 		now := sourceState{open: true, unserved: len(served) > 0}
 		switch {
 		case ctx.Err() != nil:
@@ -51,43 +59,71 @@ func (s *source) awaitCRD(ctx context.Context) *kinds.Kind {
 			if missing {
 				log.Info("its CRD is now installed", "apiVersion", usable[0].APIVersion())
 			}
+			s.update(func(state *sourceState) { *state = sourceState{behind: true} })
 			return usable[0]
 		case now == before && missing:
 		case now.unserved:
 			log.Warn("its CRD does not serve the version that gleaner reads, so its objects are left alone; upgrade gleaner, or describe a served version in --kind-file",
 				"apiVersion", preferred.APIVersion(), "served", served)
-		default:
+		case !s.isGuard:
 			log.Info("its CRD is not installed; gleaner keeps looking for it", "apiVersion", preferred.APIVersion())
 		}
 		if err == nil && (now != before || !missing) {
 			missing = true
+			s.setServed(nil)
 			s.markListed()
 			s.update(func(state *sourceState) { *state = now })
 		}
-		if (clock.Real{}).Sleep(ctx, crdPoll) != nil {
+		var poll <-chan time.Time
+		if !s.isGuard || err != nil {
+			poll = time.After(crdPoll)
+		}
+		select {
+		case <-ctx.Done():
 			return nil
+		case <-poll:
+		case <-s.lookAgain:
 		}
 	}
 }
 
-// discovery is the last answer about a group's CRD. The sources of all namespaces share it for a moment.
-type discovery struct {
-	// mu is held during the request, so that the other sources wait for its answer.
-	mu     sync.Mutex
-	at     time.Time
-	served []string
-	err    error
+// LookForCRDs fails if a CRD has been installed whose objects are not watched yet, and then has them
+// watched. It is called before each deletion, so that an idle gleaner need not poll for a dozen CRDs.
+func (all *Informers) LookForCRDs(ctx context.Context) (err error) {
+	var asked *group
+	var usable kinds.Set
+	for _, s := range all.sources {
+		if !s.versions[0].CRD || s.run.Load() != nil {
+			continue
+		}
+		if asked != s.group {
+			served, err := s.Client.ServedVersionsWithin(ctx, s.versions[0], cluster.DiscoveryAge)
+			if err != nil {
+				return err
+			}
+			asked, usable = s.group, s.usable(served)
+		}
+		if len(usable) > 0 { // guard: new-crd
+			err = fmt.Errorf("%w: %s", ErrNewCRD, usable[0].Qualified())
+			select {
+			case s.lookAgain <- struct{}{}:
+			default:
+			}
+		}
+	}
+	return err
 }
 
+// ErrNewCRD is wrapped by the error of LookForCRDs for a CRD that it has found.
+var ErrNewCRD = errors.New("a kind that the object may own has been installed, and has yet to be listed")
+
+func (g *group) usable(served []string) kinds.Set {
+	return g.versions.Where(func(k *kinds.Kind) bool { return slices.Contains(served, k.Version) })
+}
+
+// servedVersions lets the sources of all namespaces and kinds share an answer for a moment.
 func (g *group) servedVersions(ctx context.Context) ([]string, error) {
-	d := &g.discovery
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	if time.Since(d.at) > time.Second {
-		d.served, d.err = g.Client.ServedVersions(ctx, g.versions[0])
-		d.at = time.Now()
-	}
-	return d.served, d.err
+	return g.Client.ServedVersionsWithin(ctx, g.versions[0], time.Second)
 }
 
 // versionIsGone asks discovery, because a 404 may come from a gateway.

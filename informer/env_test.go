@@ -38,8 +38,9 @@ type testEnv struct {
 	// changeTakes is how long the handler needs for one change.
 	changeTakes time.Duration
 	// enabled is what is watched, if it is more than the server's kind.
-	enabled kinds.Set
-	metrics *metrics.Metrics
+	enabled   kinds.Set
+	metrics   *metrics.Metrics
+	informers *informer.Informers
 }
 
 // onFakeClock runs a test in which time passes only while every goroutine waits. The server starts with the object "first".
@@ -65,7 +66,8 @@ func (env *testEnv) start(namespaces ...string) {
 		Client: client, Kinds: env.enabled.With(env.kind), Namespaces: namespaces,
 		Metrics: env.metrics, Log: slog.New(slog.NewTextHandler(env, nil)),
 	}
-	if err := informer.Start(ctx, options, env); err != nil {
+	env.informers = informer.New(options, env)
+	if err := env.informers.Start(ctx); err != nil {
 		env.Fatal(err)
 	}
 	env.wait(2 * time.Second)

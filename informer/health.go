@@ -2,6 +2,7 @@ package informer
 
 import (
 	"sync"
+	"sync/atomic"
 
 	"gleaner/internal/cluster"
 	"gleaner/internal/kinds"
@@ -19,16 +20,18 @@ type (
 		Served(kind *kinds.Kind, namespace string, served bool)
 		// ListFailed reports that a list or a watch has failed, and will be retried.
 		ListFailed(kind *kinds.Kind, namespace string)
+		// Forbidden reports that the API server has denied the verb list or watch. That holds until the next call of Listed.
+		Forbidden(kind *kinds.Kind, namespace, verb string)
 	}
 )
 
-// group holds the sources of one resource. There is one source for each namespace and label selector.
+// group holds the sources of one resource. There is one source for each namespace.
 type group struct {
 	Options
 	// versions are the enabled versions of the resource, the preferred one first. Only one of them is watched at a time.
-	versions  kinds.Set
-	handler   Handler
-	discovery discovery
+	versions kinds.Set
+	handler  Handler
+	isGuard  bool
 
 	mu sync.Mutex
 	// unlisted and down count, for each namespace that has any, the sources that were never listed and those that are not up.
@@ -41,6 +44,9 @@ type group struct {
 type source struct {
 	*group
 	query cluster.Query
+	// run is nil while a CRD is awaited. lookAgain then ends the wait for the next look.
+	run       atomic.Pointer[informerRun]
+	lookAgain chan struct{}
 	// The group's lock guards the other fields.
 	sourceState
 	listed bool
@@ -53,6 +59,11 @@ type sourceState struct {
 }
 
 func (s sourceState) isUp() bool { return s.open && !s.behind }
+
+// needsAClusterRole is true of a guard that gleaner is not expected to have the permission for, because it may have only Roles.
+func (g *group) needsAClusterRole() bool {
+	return g.isGuard && g.versions[0].ClusterScoped && len(g.Namespaces) > 0
+}
 
 func count(counts map[string]int, namespace string, delta int) {
 	counts[namespace] += delta
@@ -118,7 +129,9 @@ func (s *source) update(change func(*sourceState)) {
 	s.unservedSources += number[s.unserved] - number[before.unserved]
 	count(s.down, namespace, number[before.isUp()]-number[s.isUp()]) // guard: watch-down
 	for _, kind := range s.versions {
-		s.Metrics.SetWatchUp(kind.Name, len(s.down) == 0 && s.unservedSources == 0)
+		if s.listed || !s.needsAClusterRole() {
+			s.Metrics.SetWatchUp(kind.Name, len(s.down) == 0 && (s.unservedSources == 0 || s.isGuard))
+		}
 		if before.isUp() == s.isUp() {
 			continue
 		}

@@ -40,57 +40,65 @@ type Options struct {
 	Namespaces []string
 	Metrics    *metrics.Metrics
 	Log        *slog.Logger
-	// Unserved, if it is not nil, is called by List for each version of a custom resource that it did not list.
-	Unserved func(*kinds.Kind)
+	// Guards are those of Kinds that are watched only to guard cascades. gleaner goes on without the permission for one, and does not poll for its CRD.
+	Guards kinds.Set
 }
 
-// finishedPods names the phases to leave out, because a field selector has no "or".
-const finishedPods = "status.phase!=Pending,status.phase!=Running,status.phase!=Unknown"
-
-func (o Options) queries(kind *kinds.Kind) []cluster.Query {
-	namespaces, selectors, fields := o.Namespaces, []string{""}, ""
+// queries returns one query for each namespace.
+func (o Options) queries(kind *kinds.Kind) (queries []cluster.Query) {
+	namespaces := o.Namespaces
 	if len(namespaces) == 0 || kind.ClusterScoped {
 		namespaces = []string{""}
 	}
-	if kind.Watched == kinds.LabelledObjects {
-		selectors = o.Client.Reader.CompanionSelectors(kind)
-	}
-	if kind.Watched == kinds.KeptObjects {
-		selectors = []string{object.KeepMark}
-	}
-	features := o.Client.Reader.Features
-	if features.Selection(kind) == kinds.FinishedPods {
-		fields = finishedPods
-	}
-	var queries []cluster.Query
 	for _, namespace := range namespaces {
-		for _, selector := range selectors {
-			queries = append(queries, cluster.Query{Kind: kind, Namespace: namespace, Labels: selector, Fields: fields, Metadata: features.OnlyAsParent(kind)})
-		}
+		queries = append(queries, cluster.Query{Kind: kind, Namespace: namespace, Metadata: o.Client.Reader.OnlyMetadata(kind)})
 	}
 	return queries
 }
 
-// Start runs the informers until ctx ends. Nothing waits for them to stop,
-// because a streaming list that is backing off ignores cancellation.
-func Start(ctx context.Context, options Options, handler Handler) error {
+// Informers are the watches of all kinds.
+type Informers struct {
+	sources []*source
+}
+
+// New prepares one watch for each resource and namespace.
+func New(options Options, handler Handler) *Informers {
+	all := &Informers{}
 	for _, versions := range options.Kinds.ByResource() {
-		kind, queries := versions[0], options.queries(versions[0])
 		g := &group{Options: options, versions: versions, handler: handler, unlisted: map[string]int{}, down: map[string]int{}}
-		for _, query := range queries {
+		g.isGuard = len(versions.Where(options.Guards.Has)) == len(versions)
+		for _, query := range options.queries(versions[0]) {
 			g.unlisted[query.Namespace]++
 			g.down[query.Namespace]++
+			all.sources = append(all.sources, &source{group: g, query: query, lookAgain: make(chan struct{}, 1)})
 		}
-		options.Metrics.SetWatchUp(kind.Name, false)
-		for _, query := range queries {
-			if s := (&source{group: g, query: query}); kind.CRD {
-				go s.followCRD(ctx)
-			} else if err := s.newRun(kind).start(ctx); err != nil {
-				return fmt.Errorf("watching %s: %w", kind.Qualified(), err)
-			}
+		if !g.needsAClusterRole() {
+			options.Metrics.SetWatchUp(versions[0].Name, false)
+		}
+	}
+	return all
+}
+
+// Start runs the informers until ctx ends. Nothing waits for them to stop,
+// because a streaming list that is backing off ignores cancellation.
+func (all *Informers) Start(ctx context.Context) error {
+	for _, s := range all.sources {
+		if kind := s.versions[0]; kind.CRD {
+			go s.followCRD(ctx)
+		} else if err := s.newRun(kind).start(ctx); err != nil {
+			return fmt.Errorf("watching %s: %w", kind.Qualified(), err)
 		}
 	}
 	return nil
+}
+
+// ListAgain has every kind listed again. When it returns, the handler has been told that all watches are down.
+func (all *Informers) ListAgain() {
+	for _, s := range all.sources {
+		if r := s.run.Load(); r != nil {
+			r.listAgain()
+		}
+	}
 }
 
 // informerRun is one informer on a source. A custom resource gets a new one each time that its CRD is installed.
@@ -101,8 +109,10 @@ type informerRun struct {
 	query   cluster.Query
 	example runtime.Object
 	cached  cache.Store
-	// lists counts the lists that have begun. Only the end of the latest makes the cache fresh.
+	// lists counts the lists that have begun or been called for. Only the end of the latest makes the cache fresh.
 	lists atomic.Int64
+	// currentList is the number of the last list that has begun, and listTook is how long the last plain list took.
+	currentList, listTook atomic.Int64
 	// awaitsMarker is set from the start of a list until its end marker has been sent.
 	awaitsMarker atomic.Bool
 	// plainLists is set once a streaming list has failed to end.
@@ -115,7 +125,8 @@ type informerRun struct {
 
 func (s *source) newRun(kind *kinds.Kind) *informerRun {
 	r := &informerRun{source: s, kind: kind, query: s.query, reported: reported{objects: map[object.Key]*object.Object{}}}
-	r.query.Kind, r.query.Metadata = kind, s.Client.Reader.OnlyAsParent(kind)
+	r.query.Kind, r.query.Metadata = kind, s.Client.Reader.OnlyMetadata(kind)
+	s.run.Store(r)
 	return r
 }
 

@@ -1,6 +1,7 @@
 package informer_test
 
 import (
+	"encoding/json"
 	"io"
 	"net/http"
 	"strings"
@@ -195,5 +196,35 @@ func TestProxyThatDropsBookmarksLeadsToAPlainList(t *testing.T) {
 		if lists, warnings := env.listCount(), env.logged("WARN"); lists != 2 || warnings != 0 {
 			env.Errorf("%d lists and %d warnings", lists, warnings)
 		}
+	})
+}
+
+func TestChangesDuringAPlainListReachTheHandlerBeforeTheCacheCountsAsFresh(t *testing.T) {
+	onFakeClock(t, kinds.Job, func(env *testEnv) {
+		env.changeTakes = time.Second
+		env.names = append(env.names, strings.Split("ghijklmnopqrstuvwxyz", "")...)
+		env.intercept = func(r *http.Request) *http.Response {
+			if isStreamingList(r) {
+				return refuse(http.StatusBadRequest, metav1.StatusReasonBadRequest)
+			}
+			if isWatch(r) {
+				return nil
+			}
+			// The list takes five seconds, and shows the cluster as it was before the twenty changes.
+			body, w := io.Pipe()
+			time.AfterFunc(5*time.Second, func() {
+				_ = w.CloseWithError(json.NewEncoder(w).Encode(document{
+					"apiVersion": "batch/v1", "kind": "JobList", "metadata": metav1.ListMeta{ResourceVersion: "1"}, "items": []document{env.object(1, "first", nil)},
+				}))
+			})
+			return reply(http.StatusOK, body)
+		}
+		env.start()
+		env.wait(15 * time.Second)
+		if env.isUp("") {
+			env.Error("the cache counts as fresh while the handler has yet to see what changed during the list")
+		}
+		env.wait(15 * time.Second)
+		env.assertHealthy(env.names...)
 	})
 }

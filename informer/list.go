@@ -7,62 +7,84 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"gleaner/internal/cluster"
 	"gleaner/internal/kinds"
 	"gleaner/internal/object"
 )
 
-// List visits once what Start would cache. It needs no permission to watch.
-func List(ctx context.Context, options Options, visit func(*object.Object)) error {
+// List visits once what the informers would cache, and notes in known what it has and has not listed. It needs no permission to watch.
+func List(ctx context.Context, options Options, known Known, visit func(*object.Object)) error {
 	for _, versions := range options.Kinds.InListOrder(options.Client.Reader.Features).ByResource() {
+		var listed *kinds.Kind
+		var err error
 		if versions[0] == kinds.Namespace && len(options.Namespaces) > 0 {
-			if err := getNamespaces(ctx, options, visit); err != nil {
-				return err
-			}
-			continue
-		}
-		listed, err := listResource(ctx, options, versions, visit)
-		if versions[0].StandsFor != nil && apierrors.IsForbidden(err) {
-			options.Log.Warn("not allowed to list a kind that workloads may own, so its objects and their keep marks are left out", "resource", versions[0].Qualified())
-			continue
+			listed, err = kinds.Namespace, getNamespaces(ctx, options, visit)
+		} else {
+			listed, err = (&lister{options, versions, known, visit}).resource(ctx)
 		}
 		if err != nil {
 			return err
 		}
 		for _, kind := range versions {
-			if kind != listed && options.Unserved != nil {
-				options.Unserved(kind)
-			}
+			known.MarkSynced(kind, "")
+			known.SetServed(kind, "", kind == listed)
 		}
 	}
 	return nil
 }
 
-// listResource lists the first of the versions that the API server serves, and returns that version. It returns nil if there is none.
-func listResource(ctx context.Context, options Options, versions kinds.Set, visit func(*object.Object)) (*kinds.Kind, error) {
-	kind := versions[0]
-	err := listKind(ctx, options, kind, visit)
-	if !kind.CRD || !apierrors.IsNotFound(err) {
-		return kind, err
+// Known is told which kinds a list has covered. Package index documents its methods.
+type Known interface {
+	MarkSynced(kind *kinds.Kind, namespace string)
+	SetServed(kind *kinds.Kind, namespace string, served bool) bool
+	SetForbidden(kind *kinds.Kind, namespace string, forbidden bool) bool
+}
+
+// lister lists one resource.
+type lister struct {
+	Options
+	versions kinds.Set
+	known    Known
+	visit    func(*object.Object)
+}
+
+func (l *lister) isGuard() bool { return len(l.versions.Where(l.Guards.Has)) == len(l.versions) }
+
+// resource lists the first of the versions that the API server serves, and returns that version. It returns nil if there is none.
+func (l *lister) resource(ctx context.Context) (*kinds.Kind, error) {
+	kind, maxAge := l.versions[0], cluster.DiscoveryAge
+	if !kind.CRD || !l.isGuard() {
+		if err := l.version(ctx, kind); !kind.CRD || !apierrors.IsNotFound(err) {
+			return kind, err
+		}
+		maxAge = 0
 	}
-	served, discoveryErr := options.Client.ServedVersions(ctx, kind)
-	switch usable := versions.Where(func(k *kinds.Kind) bool { return slices.Contains(served, k.Version) }); {
-	case discoveryErr != nil:
-		return nil, fmt.Errorf("%w, and %w", err, discoveryErr)
+	served, err := l.Client.ServedVersionsWithin(ctx, kind, maxAge)
+	switch usable := l.versions.Where(func(k *kinds.Kind) bool { return slices.Contains(served, k.Version) }); {
+	case err != nil:
+		return nil, fmt.Errorf("cannot list %s: %w", kind.Qualified(), err)
 	case len(usable) > 0:
-		return usable[0], listKind(ctx, options, usable[0], visit)
-	case kind.StandsFor != nil:
-		// Nobody asked for this kind, so that it is missing is no news.
+		return usable[0], l.version(ctx, usable[0])
 	case len(served) > 0:
-		options.Log.Warn("skipping a kind whose CRD does not serve the version that gleaner reads", "kind", kind.Name, "apiVersion", kind.APIVersion(), "served", served)
-	default:
-		options.Log.Warn("skipping a kind whose CRD is not installed", "kind", kind.Name, "apiVersion", kind.APIVersion())
+		l.Log.Warn("skipping a kind whose CRD does not serve the version that gleaner reads", "kind", kind.Name, "apiVersion", kind.APIVersion(), "served", served)
+	case !l.isGuard():
+		l.Log.Warn("skipping a kind whose CRD is not installed", "kind", kind.Name, "apiVersion", kind.APIVersion())
 	}
 	return nil, nil
 }
 
-func listKind(ctx context.Context, options Options, kind *kinds.Kind, visit func(*object.Object)) error {
-	for _, query := range options.queries(kind) {
-		if _, err := options.Client.List(ctx, query, visit); err != nil {
+func (l *lister) version(ctx context.Context, kind *kinds.Kind) error {
+	for _, query := range l.queries(kind) {
+		_, err := l.Client.List(ctx, query, func(o *object.Object) {
+			if l.Client.Reader.IsNeeded(o) {
+				l.visit(o)
+			}
+		})
+		if l.isGuard() && apierrors.IsForbidden(err) {
+			l.known.SetForbidden(kind, query.Namespace, true)
+			l.Log.Warn("a permission is missing, so whatever needs it is shown as kept",
+				"permission", cluster.Permission{Verb: "list", Resource: kind.GVR().GroupResource(), Namespace: query.Namespace}.String())
+		} else if err != nil {
 			return fmt.Errorf("cannot list %s: %w", kind.Qualified(), err)
 		}
 	}

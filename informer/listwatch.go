@@ -25,10 +25,20 @@ const (
 var errNoStreaming = errors.New("a streaming list did not end, so plain lists are used")
 
 func (r *informerRun) beginList() {
-	r.lists.Add(1)
-	r.awaitsMarker.Store(true)
 	r.mustRelist.Store(false)
+	r.currentList.Store(r.lists.Add(1))
+	r.awaitsMarker.Store(true)
 	r.update(func(s *sourceState) { *s = sourceState{behind: true} }) // guard: behind-until-listed
+}
+
+// listAgain ends the watch, and any list that is under way.
+func (r *informerRun) listAgain() {
+	r.lists.Add(1)
+	r.mustRelist.Store(true)
+	r.update(func(s *sourceState) { s.behind = true })
+	if cancel := r.cancelWatch.Load(); cancel != nil {
+		(*cancel)()
+	}
 }
 
 // list ignores the reflector's options, which would have the server send everything in one reply.
@@ -37,12 +47,17 @@ func (r *informerRun) list(ctx context.Context, _ metav1.ListOptions) (runtime.O
 		return nil, err
 	}
 	r.beginList()
-	list := &metainternal.List{}
-	version, err := r.Client.List(ctx, r.query, func(o *object.Object) { list.Items = append(list.Items, r.reuse(o)) })
+	list, began := &metainternal.List{}, time.Now()
+	version, err := r.Client.List(ctx, r.query, func(o *object.Object) {
+		if r.Client.Reader.IsNeeded(o) {
+			list.Items = append(list.Items, r.reuse(o))
+		}
+	})
 	if err != nil {
-		r.failed(ctx, err, false)
+		r.failed(ctx, "list", err, false)
 		return nil, err
 	}
+	r.listTook.Store(int64(time.Since(began)))
 	list.ResourceVersion = version
 	r.markAlive(version)
 	return list, nil
@@ -58,11 +73,19 @@ func (r *informerRun) watch(parent context.Context, options metav1.ListOptions) 
 		// With the last resourceVersion, which the reflector asks for, a stale cache of the API server could answer.
 		options.ResourceVersion = "" // guard: consistent-relist
 		r.beginList()
-	case r.mustRelist.Load():
-		return nil, errMustRelist
+	case !r.awaitsMarker.Load():
+		if err := r.checkVersion(parent, options.ResourceVersion); err != nil { // guard: resume-after-restore
+			r.failed(parent, "list", err, false)
+			return nil, err
+		}
 	}
 	ctx, cancel := context.WithTimeout(parent, time.Duration(*options.TimeoutSeconds)*time.Second+openTimeout+overdueAfter)
 	r.cancelWatch.Store(&cancel)
+	if r.mustRelist.Load() {
+		cancel()
+		return nil, errMustRelist
+	}
+	listed := r.Client.BeginList(r.kind)
 	tooSlow := time.AfterFunc(openTimeout, cancel)
 	upstream, err := r.Client.Watch(ctx, r.query, options)
 	if !tooSlow.Stop() && err != nil {
@@ -70,15 +93,18 @@ func (r *informerRun) watch(parent context.Context, options metav1.ListOptions) 
 	}
 	if err != nil {
 		cancel()
-		r.failed(parent, err, listing)
+		if r.mustRelist.Load() {
+			err = errMustRelist
+		}
+		r.failed(parent, "watch", err, listing)
 		return nil, err
 	}
 	r.update(func(s *sourceState) { s.open = true })
-	return r.startRelay(ctx, cancel, upstream, listing), nil
+	return r.startRelay(ctx, cancel, upstream, listing, listed), nil
 }
 
 // failed reports a list or a watch that has failed. The reflector retries it.
-func (r *informerRun) failed(ctx context.Context, err error, streamingList bool) {
+func (r *informerRun) failed(ctx context.Context, verb string, err error, streamingList bool) {
 	if ctx.Err() != nil {
 		return
 	}
@@ -91,8 +117,21 @@ func (r *informerRun) failed(ctx context.Context, err error, streamingList bool)
 		// This is routine: the reflector lists again.
 	case streamingList && errors.As(err, &status) && !apierrors.IsTooManyRequests(err):
 		// Older servers refuse streaming lists. A plain list follows, and reports any real failure.
+	case apierrors.IsForbidden(err):
+		r.forbidden(verb, err)
 	default:
 		r.warn(err)
+	}
+}
+
+func (s *source) forbidden(verb string, err error) {
+	for _, kind := range s.versions {
+		if handler, ok := s.handler.(listHandler); ok {
+			handler.Forbidden(kind, s.query.Namespace, verb)
+		}
+	}
+	if !s.needsAClusterRole() {
+		s.warn(err)
 	}
 }
 

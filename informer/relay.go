@@ -29,11 +29,13 @@ type relay struct {
 	events  chan watch.Event
 	proxy   *watch.ProxyWatcher
 	listing bool
+	// listed takes the resourceVersion at which a streaming list ends.
+	listed func(version string)
 }
 
-func (r *informerRun) startRelay(ctx context.Context, cancel func(), upstream watch.Interface, listing bool) watch.Interface {
+func (r *informerRun) startRelay(ctx context.Context, cancel func(), upstream watch.Interface, listing bool, listed func(version string)) watch.Interface {
 	events := make(chan watch.Event)
-	relay := &relay{informerRun: r, events: events, proxy: watch.NewProxyWatcher(events), listing: listing}
+	relay := &relay{informerRun: r, events: events, proxy: watch.NewProxyWatcher(events), listing: listing, listed: listed}
 	go func() {
 		defer cancel()
 		defer upstream.Stop()
@@ -44,7 +46,10 @@ func (r *informerRun) startRelay(ctx context.Context, cancel func(), upstream wa
 
 // run returns when the watch has ended, or the reflector has stopped it.
 func (r *relay) run(ctx context.Context, upstream <-chan watch.Event) {
-	if !r.listing {
+	if !r.listing && r.awaitsMarker.Load() {
+		if !r.replay(ctx, upstream) { // guard: replay-after-list
+			return
+		}
 		r.sendEndMarker()
 	}
 	var listProgress <-chan time.Time
@@ -69,6 +74,27 @@ func (r *relay) run(ctx context.Context, upstream <-chan watch.Event) {
 	}
 }
 
+// replay passes on what changed while a plain list was being read. Nothing marks the end of those events, so it
+// waits until they pause, but no longer than the list took. It reports whether the watch goes on.
+func (r *relay) replay(ctx context.Context, upstream <-chan watch.Event) bool {
+	const maxPause = 250 * time.Millisecond
+	took := time.Duration(r.listTook.Load())
+	for deadline := time.After(took); ; {
+		select {
+		case <-r.proxy.StopChan():
+			return false
+		case <-deadline:
+			return true
+		case <-time.After(maxPause):
+			return true
+		case event, open := <-upstream:
+			if !r.pass(ctx, event, open) {
+				return false
+			}
+		}
+	}
+}
+
 // pass handles one event or, if open is false, the end of the watch. It reports whether the watch goes on.
 func (r *relay) pass(ctx context.Context, event watch.Event, open bool) bool {
 	switch {
@@ -82,7 +108,7 @@ func (r *relay) pass(ctx context.Context, event watch.Event, open bool) bool {
 		close(r.events)
 		return false
 	case event.Type == watch.Error:
-		r.failed(ctx, apierrors.FromObject(event.Object), r.listing)
+		r.failed(ctx, "watch", apierrors.FromObject(event.Object), r.listing)
 		r.send(event)
 		return false
 	case r.listing && (event.Type == watch.Modified || event.Type == watch.Deleted):
@@ -96,15 +122,24 @@ func (r *relay) pass(ctx context.Context, event watch.Event, open bool) bool {
 	}
 	r.markAlive(meta.GetResourceVersion())
 	endsList := r.listing && event.Type == watch.Bookmark && meta.GetAnnotations()[metav1.InitialEventsAnnotationKey] == "true"
-	if r.listing && event.Type == watch.Added {
+	if event.Type != watch.Bookmark && (r.listing || !r.Client.Reader.KeepsAllOf(r.kind)) {
 		// The reflector's temporary store computes its keys before the transform. A trimmed object holds its key already, so that saves a copy.
-		if o, err := r.Client.Reader.Read(r.kind, event.Object); err == nil {
+		switch o, err := r.Client.Reader.Read(r.kind, event.Object); {
+		case err != nil:
+		case r.Client.Reader.IsNeeded(o) && r.listing:
 			event.Object = r.reuse(o)
+		case r.Client.Reader.IsNeeded(o):
+		case r.listing:
+			return true
+		default:
+			// The cache may hold an earlier version, which was needed.
+			event.Type = watch.Deleted
 		}
 	}
 	sent := r.send(event)
 	if sent && endsList {
 		r.listing = false
+		r.listed(meta.GetResourceVersion()) // guard: streamed-version
 		r.sendEndMarker()
 	}
 	return sent
@@ -137,7 +172,7 @@ func (r *relay) sendEndMarker() {
 		return
 	}
 	marker := r.example.DeepCopyObject()
-	meta, list := marker.(metav1.Object), r.lists.Load()
+	meta, list := marker.(metav1.Object), r.currentList.Load()
 	meta.SetName(endMarkerName)
 	meta.SetGeneration(list)
 	meta.SetUID(types.UID(strconv.FormatInt(list, 10)))

@@ -9,6 +9,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/resourceversion"
 	"k8s.io/apimachinery/pkg/watch"
 
 	"gleaner/internal/clock"
@@ -40,7 +41,10 @@ type signOfLife struct {
 	version string
 }
 
-func (l *liveness) markAlive(version string) { l.alive.Store(&signOfLife{time.Now(), version}) }
+func (r *informerRun) markAlive(version string) {
+	r.alive.Store(&signOfLife{time.Now(), version})
+	r.Client.SawVersion(r.kind, version)
+}
 
 // detectStalls checks each long silence until ctx ends, and has the reflector list again if the watch has stalled.
 func (r *informerRun) detectStalls(ctx context.Context) {
@@ -62,10 +66,18 @@ func (r *informerRun) detectStalls(ctx context.Context) {
 			if !apierrors.IsResourceExpired(err) && !apierrors.IsGone(err) {
 				r.warn(fmt.Errorf("the watch has been silent for %v, and %w", quietAfter, err))
 			}
-			r.mustRelist.Store(true)
-			(*r.cancelWatch.Load())()
+			r.listAgain()
 		}
 	}
+}
+
+// checkVersion fails if the API server has yet to reach a resourceVersion, as after etcd has been restored. A watch from there would wait in silence.
+func (r *informerRun) checkVersion(ctx context.Context, version string) error {
+	_, current, err := r.Client.Any(ctx, r.query)
+	if order, compareErr := resourceversion.CompareResourceVersion(current, version); err == nil && compareErr == nil && order < 0 {
+		return errMustRelist
+	}
+	return err
 }
 
 // checkSilence returns nil if nothing has happened since the given resourceVersion, and watches do deliver events.
@@ -79,17 +91,21 @@ func (r *informerRun) checkSilence(ctx context.Context, version string) error {
 	if err != nil {
 		return err
 	}
-	// Something on the way may mute every watch. A watch without a resourceVersion must begin with the objects that exist.
-	if cached := r.cached.List(); len(cached) > 0 {
-		delivers, err := r.hasEvent(ctx, cluster.Named(unwrap(cached[0]).Key), "", cluster.RequestTimeout)
-		if err == nil && !delivers {
-			err = errors.New("a new watch delivers nothing either")
-		}
+	found, _, err := r.Client.Any(ctx, r.query)
+	cached, query := r.cached.List(), r.query
+	switch {
+	case err != nil || (!found && len(cached) == 0):
 		return err
+	case len(cached) > 0:
+		query = cluster.Named(unwrap(cached[0]).Key)
+	case r.Client.Reader.KeepsAllOf(r.kind):
+		return errors.New("there are objects that it has not reported")
 	}
-	_, found, err := r.Client.Any(ctx, r.query)
-	if err == nil && found {
-		err = errors.New("there are objects that it has not reported")
+	// Something on the way may mute every watch. One from the resourceVersion 0 must begin with the objects
+	// that exist. One without a resourceVersion would too, but it fails on a quiet kind if etcd is old.
+	delivers, err := r.hasEvent(ctx, query, "0", cluster.RequestTimeout)
+	if err == nil && !delivers {
+		err = errors.New("a new watch delivers nothing either")
 	}
 	return err
 }

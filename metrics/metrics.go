@@ -22,6 +22,8 @@ type Options struct {
 	Rate   float64
 	Budget float64
 	Now    func() time.Time
+	// Skew returns how far this machine's clock is ahead of the API server's. It may be nil.
+	Skew func() time.Duration
 	// Paused reports whether deletes are paused. It is nil if gleaner runs without a Lease, and so cannot be paused.
 	Paused func() bool
 }
@@ -43,6 +45,7 @@ type Metrics struct {
 	watchErrors     *prometheus.CounterVec
 	unwatched       *prometheus.GaugeVec
 	parked          *prometheus.GaugeVec
+	denied          *prometheus.GaugeVec
 	archive         archiveMetrics
 	workqueue       workqueueMetrics
 	requests        *prometheus.CounterVec
@@ -85,6 +88,13 @@ func New(options Options) *Metrics {
 	m.watchUp = m.gauge("gleaner_watch_up", "1 while every watch of the kind is open. It is 0 if the kind's CRD is installed but does not serve gleaner's version.", "kind")
 	m.watchErrors = m.counter("gleaner_watch_errors_total", "Lists and watches that failed or stalled.", "kind")
 	m.unwatched = m.gauge("gleaner_namespace_unwatched", "1 while the kind cannot be listed or watched in one of the namespaces of --namespace. Otherwise there is no series.", "kind", "namespace")
+	m.denied = m.gauge("gleaner_permission_missing", "1 while gleaner may not list or watch a resource that it needs. The namespace is empty for all. Otherwise there is no series.", "resource", "namespace")
+	m.gaugeFunc("gleaner_clock_skew_seconds", "How far the clock of gleaner's machine is ahead of the API server's. gleaner goes by the API server's.", func() float64 {
+		if options.Skew == nil {
+			return 0
+		}
+		return options.Skew().Round(time.Second).Seconds()
+	})
 	m.parked = m.gauge("gleaner_namespace_parked", "1 while deletions in the namespace keep failing, and are therefore tried only slowly. Otherwise there is no series.", "namespace")
 	m.registerArchive()
 	m.registerClientGo()
@@ -174,6 +184,11 @@ func (m *Metrics) WatchFailed(kind string) { m.watchErrors.WithLabelValues(kind)
 // SetNamespaceUnwatched records whether a kind cannot be watched in one namespace. It ignores an empty namespace, which stands for all.
 func (m *Metrics) SetNamespaceUnwatched(kind, namespace string, unwatched bool) {
 	setOrDelete(m.unwatched, unwatched && namespace != "", kind, namespace)
+}
+
+// SetPermissionMissing records whether gleaner may not list or watch a resource.
+func (m *Metrics) SetPermissionMissing(resource, namespace string, missing bool) {
+	setOrDelete(m.denied, missing, resource, namespace)
 }
 
 // SetNamespaceParked records whether deletions in a namespace are slowed down because they keep failing.

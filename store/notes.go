@@ -14,6 +14,8 @@ type Note struct {
 	SeenParents string `cbor:"30,keyasint,omitempty"`
 	// NoticeSince is when gleaner announced the object's deletion, or zero.
 	NoticeSince time.Time `cbor:"31,keyasint,omitzero"`
+	// Comebacks counts how often in a row a Job of this name has come back soon after gleaner had deleted it.
+	Comebacks int `cbor:"32,keyasint,omitempty"`
 }
 
 // PutNote stages n, replacing any note with the same Ref.

@@ -21,8 +21,11 @@ dryRun: true
 # `--kinds`: the kinds that gleaner may delete; see [the list](systems.md). Deleting a `persistentvolumeclaim` can
 # destroy its data.
 kinds: [job, service, endpointslice] # @nonEmpty
+# `--guard-kinds`: the owned kinds that can [keep their owner](rules.md#cascades), or `[none]`. The workloads and `kinds`
+# always can. With `secret`, the chart lets gleaner list Secrets. It reads only their metadata.
+guardKinds: [pod, service, persistentvolumeclaim, persistentvolume, configmap, secret] # @nonEmpty
 # `--kind-file`: definitions of your own workloads and companions, written as the entries of [a kind file](kind-files.md). Add
-# their names to `kinds` too.
+# their names to `kinds` to delete them, or to `guardKinds` only to guard them.
 customKinds: [] # @objects
 # `--namespace`: work only in these namespaces, which must exist. The chart then creates Roles instead of a ClusterRole.
 # If empty, gleaner works in all namespaces.
@@ -46,7 +49,7 @@ orphanGrace: 30m # @duration
 # has an owner is kept.
 allowOwners: []
 # `--managed-marker`: changes [the markers](rules.md#managed-markers) by which gleaner knows that a deployment tool
-# manages an object. Give `KEY`, `KEY=VALUE` or `manager:PREFIX` to add one, and put a hyphen at its end to remove it.
+# manages an object. Give `KEY`, `KEY=VALUE` or `manager:PREFIX` to add one, and put a hyphen at its end to exempt it.
 managedMarkers: []
 # `--keep-last`: in each group, keep this many of the most recently finished workloads, even past the TTL that the flags
 # or the Namespace set. Give one number for both outcomes, or `{succeeded: 1, failed: 3}`.
@@ -54,7 +57,8 @@ keepLast: 0 # @perOutcome
 # `--keep-at-most`: in each group, delete early the workloads beyond this many of the most recently finished. It has the
 # forms of `keepLast`, and 0 means no limit.
 keepAtMost: 0 # @perOutcome
-# `--max-ttl`: a ceiling on `gleaner/ttl`, on the TTLs of Namespaces, on a workload's own TTL and on `keepLast`.
+# `--max-ttl`: a ceiling on `gleaner/ttl`, on the TTLs of Namespaces, on a workload's own TTL and on `keepLast`. It is
+# never below `succeededTTL` or `failedTTL`.
 maxTTL: never # @duration
 # `--notice`: how long before a workload goes gleaner announces that, by an annotation and an Event. This needs
 # permission to patch workloads.
@@ -158,7 +162,8 @@ persistence:
   storageClass: ""
   # The size of the PVC. The store file never shrinks.
   size: 1Gi
-  # Annotations for the PVC. `helm.sh/resource-policy: keep` stops `helm uninstall` from deleting the PVC.
+  # Annotations for the PVC. `helm.sh/resource-policy: keep` stops `helm uninstall` from deleting the PVC. The chart sets
+  # that itself if `archive` is a folder on the PVC.
   annotations: {}
   # Where the volume is mounted. `--store` is set to `gleaner/gleaner.db` under this path.
   mountPath: /var/lib/gleaner

@@ -82,6 +82,7 @@ func TestChartGrantsExactlyThePermissionsInUse(t *testing.T) {
 		"{kinds: [sa], customKinds: [{name: sa, apiVersion: example.com/v1, kind: Run, resource: runs, succeeded: {condition: Done}, failed: {condition: Failed}}]}",
 		"{dryRun: false, kinds: [job, wf, cm], notice: 1 day}", "notice: 1h", "{dryRun: false, notice: 0m}", "{dryRun: false, rules: [{name: a, notice: 1h}]}",
 		"{kinds: [job], rules: [{name: a, stuckTTL: 1h}, {name: b, missingServiceTTL: 1h}]}",
+		"guardKinds: [none]", "{guardKinds: [Secrets, netpol], namespaces: [a]}", "{kinds: [endpointslice, job], guardKinds: [pv]}", "allowOwners: [cronjob, JobSet.jobset.x-k8s.io]",
 		"links: [a=wf, 'b=Pod:c', d=mpijob]", "{kinds: [job], links: [a=wf]}", "{kinds: [pvc, secret, cm, pod], convention: [tekton, 'arc,spark']}", "{kinds: [job], stuckTTL: 1h}",
 		"{dryRun: false, kinds: [rt], links: [a=run], customKinds: [{name: route, shortNames: [rt], apiVersion: a.b/v1, kind: Route, resource: routes, companion: true}, " +
 			"{name: run, apiVersion: example.com/v1, kind: Run, resource: runs, succeeded: {condition: Done}, failed: {condition: Failed}}]}",

@@ -99,7 +99,7 @@ func (f *explainFlags) explainWithoutDaemon(command *cobra.Command, stored admin
 	}
 	log := warningLog(command)
 	f.logWarnings(log)
-	snapshot, err := plan.Take(command.Context(), &f.rules, client, plan.KindsToExplain(&f.rules, versions), []string{f.namespace}, log)
+	snapshot, err := plan.Take(command.Context(), &f.rules, client, f.rules.Features().RequiredFor(versions.Where(f.rules.Kinds.Has)), []string{f.namespace}, log)
 	if err != nil {
 		return nil, advise(err)
 	}

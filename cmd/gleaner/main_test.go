@@ -9,6 +9,10 @@ import (
 	"testing"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"gleaner/test/fixture"
+
 	"github.com/spf13/pflag"
 
 	"gleaner/internal/kinds"
@@ -148,6 +152,25 @@ func TestReleaseIsNotMixedWithLocalSettings(t *testing.T) {
 	} {
 		if output, code := call(t, args...); code != 2 || !strings.Contains(output, want) {
 			t.Errorf("%v: exit %d: %s", args, code, output)
+		}
+	}
+}
+
+func TestMarkerThatAVerdictNamesCanBeExempted(t *testing.T) {
+	created := fixture.Job("a")
+	created.ManagedFields = []metav1.ManagedFieldsEntry{{Manager: "Batch-Operator", FieldsV1: metav1.NewFieldsV1(`{"f:spec":{"f:template":{"f:spec":{"f:containers":{}}}}}`)}}
+	for _, job := range []fixture.Object{created, fixture.Labelled(fixture.Job("a"), "app.kubernetes.io/managed-by", "Kratix"), fixture.Labelled(fixture.Job("a"), "tanka.dev/environment", "x")} {
+		markerWith := func(args ...string) string {
+			o, err := parse(t, args...).reader.Read(kinds.Job, job)
+			if err != nil {
+				t.Fatal(err)
+			}
+			return o.Marks().Managed
+		}
+		marker := markerWith()
+		exempted, otherExempted := markerWith("--managed-marker="+marker+"-"), markerWith("--managed-marker=manager:other-operator-,app.kubernetes.io/managed-by=other-")
+		if marker == "" || exempted != "" || otherExempted != marker {
+			t.Errorf("the marker is %q; once it is exempted, %q; once others are, %q", marker, exempted, otherExempted)
 		}
 	}
 }

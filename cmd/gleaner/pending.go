@@ -24,6 +24,7 @@ func (f *recordsFlags) listPending(command *cobra.Command) error {
 			switch {
 			case r.Status != nil:
 				warnOfStatus(command, r.Status)
+				now = r.Status.Now
 			case r.Entry != nil:
 				r.Entry.Item.FlagKind = r.Entry.Kind
 				send(r.Entry.Item)

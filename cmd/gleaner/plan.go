@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -9,7 +10,6 @@ import (
 	"math"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -17,6 +17,7 @@ import (
 
 	"gleaner/internal/admin"
 	"gleaner/internal/cluster"
+	"gleaner/internal/election"
 	"gleaner/internal/plan"
 	"gleaner/internal/report"
 )
@@ -90,7 +91,7 @@ const maxDiffRows = 200
 
 func (f *planFlags) diff(command *cobra.Command, client *cluster.Client, log *slog.Logger) error {
 	old, current := plan.Configuration{Rules: &f.old.rules, Reader: &f.old.reader}, plan.Configuration{Rules: &f.rules, Reader: &f.reader}
-	items, err := plan.Diff(command.Context(), client, old, current, time.Now(), log)
+	items, err := plan.Diff(command.Context(), client, old, current, log)
 	if err != nil {
 		return advise(err)
 	}
@@ -122,11 +123,13 @@ func (f *planFlags) plan(command *cobra.Command, connection *connectionFlags) er
 	if f.old != nil {
 		return f.diff(command, client, log)
 	}
-	snapshot, err := plan.Take(ctx, &f.rules, client, f.rules.Features().Watched(), f.rules.Namespaces, log)
+	snapshot, err := plan.Take(ctx, &f.rules, client, f.rules.Features().RequiredFor(f.rules.Kinds), f.rules.Namespaces, log)
 	if err != nil {
 		return advise(err)
 	}
-	if err := snapshot.Walker(time.Now()).Walk(ctx, output.add); err != nil {
+	f.warnOfOverlaps(ctx, client, log)
+	output.now = client.Clock.Now()
+	if err := snapshot.Walker().Walk(ctx, output.add); err != nil {
 		return advise(err)
 	}
 	if err := output.write(command); err != nil || !output.isTable() {
@@ -139,10 +142,24 @@ func (f *planFlags) plan(command *cobra.Command, connection *connectionFlags) er
 	return err
 }
 
+// warnOfOverlaps names the releases that overlap with each other in the plan's namespaces.
+func (f *planFlags) warnOfOverlaps(ctx context.Context, client *cluster.Client, log *slog.Logger) {
+	planned := election.NewRelease(f.rules.Scope, false)
+	releases := slices.DeleteFunc(election.Releases(ctx, client.Clientset, client.Clock.Now(), f.rules.Namespaces...), func(r election.Release) bool {
+		return planned.Overlaps([]election.Release{r}) == nil
+	})
+	for i, release := range releases {
+		for _, overlap := range release.Overlaps(releases[i+1:]) {
+			log.Warn(election.OverlapWarning, "lease", release.Lease, "overlap", overlap)
+		}
+	}
+}
+
 func (f *planFlags) planOfRelease(command *cobra.Command, connection *connectionFlags, output *planOutput) error {
 	err := f.release.query(command.Context(), connection, admin.Request{Topic: admin.Plan, Namespaces: f.rules.Namespaces}, func(r admin.Response) bool {
 		if r.Status != nil {
 			warnOfStatus(command, r.Status)
+			output.now = r.Status.Now
 			output.counts.Rate, output.counts.Budget = cmp.Or(r.Status.Rate, math.Inf(1)), cmp.Or(r.Status.Budget, math.Inf(1))
 		}
 		_, _ = io.WriteString(report.Escaped(command.ErrOrStderr()), r.Warning)

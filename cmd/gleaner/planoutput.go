@@ -17,6 +17,8 @@ type planOutput struct {
 	all            bool
 	counts         report.Plan
 	totals         *report.Totals
+	// now is by the API server's clock.
+	now time.Time
 	// items and followers are the lists of JSON and YAML. The other formats have only items, which then holds the followers too.
 	items, followers []report.Item
 }
@@ -83,7 +85,7 @@ func (p *planOutput) write(command *cobra.Command) (err error) {
 		_, err = fmt.Fprintf(out, "\n%s\n", p.counts.Summary())
 	}
 	if err == nil {
-		err = p.totals.Write(out, time.Now())
+		err = p.totals.Write(out, p.now)
 	}
 	return err
 }

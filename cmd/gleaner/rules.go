@@ -27,10 +27,10 @@ type ruleFlags struct {
 	rules  policy.Rules
 	reader object.Reader
 	// These hold text that cannot be read until all flags and files are known.
-	kinds, links, markers []string
-	kindFile, configPath  string
-	rate, budget          float64
-	archiveURL            sink.URL
+	kinds, guardKinds, links, markers []string
+	kindFile, configPath              string
+	rate, budget                      float64
+	archiveURL                        sink.URL
 
 	// file is nil without --config.
 	file *config.File
@@ -46,6 +46,7 @@ func (f *ruleFlags) register(flags *pflag.FlagSet) {
 	f.flags = flags
 	flags.StringVar(&f.configPath, "config", "", "A values `file` of the Helm chart, which can also hold rules. A flag replaces a top-level value of the file. Without dryRun: false in it, gleaner run is a dry run")
 	flags.Var(kindsValue(&f.kinds, kinds.Default()), "kinds", "The kinds that may be deleted, in place of the default. The choices are "+strings.Join(kinds.Builtin().Names(), ", "))
+	flags.Var(kindsValue(&f.guardKinds, kinds.DefaultGuards()), "guard-kinds", "The kinds to look for among what Kubernetes would delete with an object, in place of the default, or none. The kinds in --kinds and the built-in workloads always count")
 	flags.StringVar(&f.kindFile, "kind-file", "", "A YAML `file` that adds workloads and companions of your own to those that --kinds takes")
 	flags.VarP(namespacesValue(&f.rules.Namespaces), "namespace", "n", "Work only in these namespaces, in place of all. gleaner then needs only Roles there, unless it deletes PersistentVolumes or has --namespace-selector")
 	flags.Var(globsValue(&f.rules.Excluded), "exclude-namespace", "Leave these namespaces alone, besides "+strings.Join(policy.SystemNamespaces(), ", ")+". Naming one of those three in --namespace brings it back into scope")
@@ -55,7 +56,7 @@ func (f *ruleFlags) register(flags *pflag.FlagSet) {
 	registerSettings(flags, &f.rules.Settings)
 	flags.Var(archiveValue(&f.archiveURL), "archive", "Delete a workload only after writing its manifest, Pods and logs here, and keep an audit trail of all deletions. Give file:///FOLDER or s3://BUCKET/PREFIX")
 	flags.Var(listValue("kinds", f.allowOwner), "allow-owner", "Delete finished workloads even if they are owned by one of these kinds, as in cronjob or CronWorkflow.argoproj.io")
-	flags.Var(listValue("keys", f.addMarker), "managed-marker", "Keep objects that a deployment tool would create again. Give a label or annotation as KEY or KEY=VALUE, or a field manager as manager:PREFIX. A hyphen at the end removes a built-in marker")
+	flags.Var(listValue("keys", f.addMarker), "managed-marker", "Keep objects that a deployment tool would create again. Give a label or annotation as KEY or KEY=VALUE, or a field manager as manager:PREFIX. A hyphen at the end exempts a marker")
 	flags.Var(listValue("links", f.addLink), "link", "With LABEL=KIND, a Service or companion with that label belongs to the workload or Pod that the label's value names. With LABEL=KIND:LABEL2, it belongs to every one whose LABEL2 has that value")
 	flags.Var(f.conventionValue(), "convention", "Also follow the labels and names of these launchers. funnel and arc can delete running work whose parent is gone")
 	flags.BoolVar(&f.rules.Adopt, "adopt", false, "Make a Job the owner of its Service of the same name, so that Kubernetes deletes them together")
@@ -140,26 +141,29 @@ func (f *ruleFlags) addMarker(text string) error {
 func (f *ruleFlags) changeMarker(text string) error {
 	name, remove := strings.CutSuffix(text, "-")
 	marker, err := object.ParseMarker(name)
-	isIt := func(other object.Marker) bool { return strings.EqualFold(other.String(), marker.String()) }
+	isKnown := slices.ContainsFunc(slices.Concat(f.reader.Markers, object.DefaultMarkers()), marker.Equal)
+	isCovered := slices.ContainsFunc(object.DefaultMarkers(), func(general object.Marker) bool { return general.Covers(marker) })
 	switch {
 	case err != nil:
 		return err
 	case !remove:
 		f.reader.Markers = append(f.reader.Markers, marker)
-	case slices.ContainsFunc(f.reader.Markers, isIt), slices.ContainsFunc(object.DefaultMarkers(), isIt):
-		f.reader.Markers = slices.DeleteFunc(f.reader.Markers, isIt)
+		return nil
+	case isKnown:
+		f.reader.Markers = slices.DeleteFunc(f.reader.Markers, marker.Equal)
 	case marker.Manager != "":
-		// There is nothing to remove, so the hyphen is the end of a prefix such as my-operator-.
+		// The hyphen may also be the end of a prefix such as my-operator-, which does not match the name that it exempts.
 		f.reader.Markers = append(f.reader.Markers, object.Marker{Manager: marker.Manager + "-"})
-	default:
+	case !isCovered:
 		return fmt.Errorf("%q is not a marker; the markers are %v", name, f.reader.Markers)
 	}
+	f.reader.ExemptMarkers = append(f.reader.ExemptMarkers, marker)
 	return nil
 }
 
 // check completes the rules from the config file, and from the flags that depend on each other.
 func (f *ruleFlags) check() error {
-	for _, step := range []func() error{f.applyConfig, f.readKinds, f.resolveKinds, f.resolveMarkers, f.resolveLinks, f.addRules} {
+	for _, step := range []func() error{f.applyConfig, f.readKinds, f.resolveKinds, f.resolveGuards, f.resolveMarkers, f.resolveLinks, f.addRules} {
 		if err := step(); err != nil {
 			return err
 		}
@@ -167,7 +171,6 @@ func (f *ruleFlags) check() error {
 	if f.archiveURL.IsSet() {
 		f.rules.ArchiveURL = f.archiveURL.String()
 	}
-	f.rules.Dependents = f.rules.Kinds.Dependents()
 	f.rules.Configure(&f.reader)
 	f.rules.ByNamespaceLabels, f.rules.NamedNamespaces = f.reader.NamespaceSelector != nil, f.rules.Namespaces
 	// An excluded namespace need not be watched, and gleaner may have no rights in it.
@@ -195,6 +198,27 @@ func (f *ruleFlags) resolveKinds() error {
 		return errors.New("--adopt changes Services, so --kinds must hold service")
 	}
 	return checkSettings(&f.rules.Settings, f.rules.Kinds)
+}
+
+func (f *ruleFlags) resolveGuards() error {
+	f.rules.Guards = f.known.AlwaysGuarded()
+	if len(f.guardKinds) == 0 {
+		f.rules.Guards = f.rules.Guards.With(kinds.DefaultGuards()...)
+	}
+	if len(f.guardKinds) == 1 && strings.EqualFold(f.guardKinds[0], "none") {
+		return nil
+	}
+	for _, name := range f.guardKinds {
+		versions, err := f.known.Find(name)
+		if err == nil {
+			err = versions.Compile()
+		}
+		if err != nil {
+			return fmt.Errorf("--guard-kinds: %w", err)
+		}
+		f.rules.Guards = f.rules.Guards.With(versions...)
+	}
+	return nil
 }
 
 func (f *ruleFlags) resolveMarkers() error {

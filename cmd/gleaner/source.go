@@ -11,6 +11,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"gleaner/internal/admin"
+	"gleaner/internal/election"
 	"gleaner/internal/kinds"
 	"gleaner/internal/object"
 	"gleaner/internal/release"
@@ -94,13 +95,16 @@ func (f *sourceFlags) ask(command *cobra.Command, known kinds.Set, request admin
 	return admin.Query(command.Context(), f.store.file(command, f.connection), known, request, yield)
 }
 
-// warnOfStatus tells of a pause, and of kinds that the daemon may not watch. It writes to standard error,
+// warnOfStatus tells of a pause, of missing permissions and of other releases. It writes to standard error,
 // so that it spoils no output that a program reads.
 func warnOfStatus(command *cobra.Command, status *report.Status) {
 	if status.Paused {
 		_, _ = fmt.Fprintln(command.ErrOrStderr(), "gleaner is paused. Nothing below is deleted until gleaner resume.")
 	}
-	if len(status.Unwatched) > 0 {
-		warningLog(command).Warn("the daemon may not watch some kinds that workloads own, so their objects are left out", "resources", status.Unwatched)
+	if len(status.MissingPermissions) > 0 {
+		warningLog(command).Warn("the daemon lacks permissions, and deletes nothing that needs them", "permissions", status.MissingPermissions)
+	}
+	for _, overlap := range status.Overlaps {
+		warningLog(command).Warn(election.OverlapWarning, "overlap", overlap)
 	}
 }

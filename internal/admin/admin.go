@@ -89,7 +89,7 @@ type Server struct {
 type Daemon interface {
 	Explain(ctx context.Context, key object.Key) (report.Explanation, error)
 	// Status leaves out what the store knows.
-	Status() report.Status
+	Status(ctx context.Context) report.Status
 	// Plan sends no request to the API server unless live is set.
 	Plan(ctx context.Context, namespaces []string, live bool, log *slog.Logger, visit func(report.Entry)) error
 }
@@ -106,7 +106,7 @@ func (s *Server) respond(ctx context.Context, request Request, yield func(Respon
 	case Pending, Plan:
 		return s.future(ctx, request, wanted.Names(), yield)
 	case Status:
-		return s.status(yield)
+		return s.status(ctx, yield)
 	case History:
 		start, err := s.historyStart(wanted.Names())
 		if err != nil || !yield(Response{HistorySince: start}) {

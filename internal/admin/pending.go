@@ -22,7 +22,7 @@ func (yield warnings) Write(line []byte) (int, error) {
 // future answers Pending and Plan.
 func (s *Server) future(ctx context.Context, request Request, names []string, yield func(Response) bool) error {
 	if s.Daemon != nil {
-		status := s.Daemon.Status()
+		status := s.Daemon.Status(ctx)
 		if !status.Ready {
 			return errors.New("the daemon's caches have not synced yet, so it does not know what is pending; try again, or see its log")
 		}

@@ -1,20 +1,18 @@
 package admin
 
-import (
-	"time"
-)
+import "context"
 
-func (s *Server) status(yield func(Response) bool) error {
+func (s *Server) status(ctx context.Context, yield func(Response) bool) error {
 	if s.Daemon == nil {
 		return errNoDaemon
 	}
-	status, now := s.Daemon.Status(), time.Now()
+	status := s.Daemon.Status(ctx)
 	status.BudgetSpent, status.StoreFailing = s.Store.Spent(), s.Store.Stats().Failing
 	for r, err := range s.Store.Pending() {
 		switch {
 		case err != nil:
 			return err
-		case now.Before(r.DeleteAt):
+		case status.Now.Before(r.DeleteAt):
 			status.Waiting++
 		default:
 			status.Due++

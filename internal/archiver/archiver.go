@@ -14,6 +14,7 @@ import (
 	"gleaner/internal/archive"
 	"gleaner/internal/clock"
 	"gleaner/internal/cluster"
+	"gleaner/internal/index"
 	"gleaner/internal/kinds"
 	"gleaner/internal/object"
 	"gleaner/internal/policy"
@@ -35,7 +36,7 @@ const (
 // Tracker is the source of verdicts. Package tracker documents its methods.
 type Tracker interface {
 	Due(key object.Key) (*object.Object, policy.Verdict, error)
-	Descendants(o *object.Object) []*object.Object
+	BelongsToAnother(cascade index.Cascade, owners []object.Owner) bool
 }
 
 // Config is what an Archiver needs.
@@ -74,6 +75,8 @@ type progress struct {
 	requestedAt time.Time
 	// whole is the version of the workload whose archive is whole, or nil.
 	whole *object.Object
+	// cascade is what that version owned.
+	cascade index.Cascade
 	// staleAt is zero unless a Pod was still writing to its log.
 	staleAt time.Time
 	// freshFor is how long the last such archive counted as whole.
@@ -107,14 +110,17 @@ func (a *Archiver) Pool() worker.Pool {
 	return worker.Pool{Name: "archive", Queue: a.turns.Queue, Workers: Workers, Process: a.process}
 }
 
-// IsWhole reports whether this very version of a workload has a whole archive.
-func (a *Archiver) IsWhole(o *object.Object) bool {
+// IsWhole reports whether this very version of a workload has a whole archive, which covers all of its cascade.
+func (a *Archiver) IsWhole(cascade index.Cascade) bool {
+	o := cascade.Root
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	switch p := a.requested[o.Key]; {
 	case p == nil || p.whole == nil:
 		return false
 	case p.whole.UID != o.UID || p.whole.ResourceVersion != o.ResourceVersion: // guard: archive-of-this-version
+		return false
+	case !p.cascade.Covers(cascade): // guard: archive-of-this-cascade
 		return false
 	default:
 		return p.staleAt.IsZero() || a.config.Clock.Now().Before(p.staleAt)
@@ -195,11 +201,11 @@ func (a *Archiver) process(ctx context.Context, key object.Key) {
 	// If a watch is down, the deleter waits for it, and then requests the key again.
 	o, v, stale := a.config.Tracker.Due(key)
 	a.ForgetUnlessDue(key, o != nil || stale != nil)
-	needed := o != nil && v.MustArchiveNow() && !a.IsWhole(o)
+	needed := o != nil && v.MustArchiveNow() && !a.IsWhole(v.Cascade)
 	var err error
 	if needed {
 		turn.Paced()
-		err = a.archive(ctx, o)
+		err = a.archive(ctx, v.Cascade)
 	}
 	deferred := errors.Is(err, turns.ErrDeferred)
 	turn.End(err == nil, err != nil && ctx.Err() == nil && !deferred)
@@ -223,14 +229,15 @@ func (a *Archiver) process(ctx context.Context, key object.Key) {
 	}
 }
 
-func (a *Archiver) archive(ctx context.Context, o *object.Object) error {
-	w := &writer{Archiver: a, workload: o, failedNodes: map[string]bool{}}
+func (a *Archiver) archive(ctx context.Context, cascade index.Cascade) error {
+	o := cascade.Root
+	w := &writer{Archiver: a, workload: o, cascade: cascade, failedNodes: map[string]bool{}}
 	a.update(o.Key, func(p *progress) { w.askedBefore = p.doubted })
 	if err := w.write(ctx); err != nil {
 		return err
 	}
 	a.update(o.Key, func(p *progress) {
-		p.whole, p.staleAt, p.doubted = o, time.Time{}, false
+		p.whole, p.cascade, p.staleAt, p.doubted = o, cascade, time.Time{}, false
 		if w.stillRunning {
 			// The time doubles, or else a low --delete-rate could keep the workload for ever.
 			p.freshFor = max(2*p.freshFor, runningLogsAge)

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"gleaner/internal/cluster"
+	"gleaner/internal/index"
 	"gleaner/internal/kinds"
 	"gleaner/internal/object"
 )
@@ -27,6 +28,8 @@ type listedPod struct {
 	name    string
 	uid     types.UID
 	created int64
+	// owners is set only for a Pod that is found by a label.
+	owners []object.Owner
 }
 
 func (a *Archiver) listPods(ctx context.Context, query cluster.Query) (*podList, error) {
@@ -44,14 +47,16 @@ func (a *Archiver) listPods(ctx context.Context, query cluster.Query) (*podList,
 		}
 		for key := range wanted {
 			if label := (object.Label{Key: key, Value: meta.GetLabels()[key]}); label.Value != "" {
-				list.byLabel[label] = append(list.byLabel[label], pod)
+				list.byLabel[label], pod.owners = append(list.byLabel[label], pod), object.OwnersOf(meta)
 			}
 		}
 	})
 }
 
-// podsOf returns a workload's Pods, oldest first. A workload that is a Pod is one of them.
-func (a *Archiver) podsOf(ctx context.Context, o *object.Object, manifest *unstructured.Unstructured) (pods []*listedPod, err error) {
+// podsOf returns the Pods that go with a workload, oldest first. A workload that is a Pod is one of them.
+// It reads a list as well as the cascade, because a log that the watch has missed would be lost for good.
+func (a *Archiver) podsOf(ctx context.Context, cascade index.Cascade, manifest *unstructured.Unstructured) (pods []*listedPod, err error) {
+	o := cascade.Root
 	// A list from before the workload fell due could lack its last Pod.
 	var notBefore time.Time
 	a.update(o.Key, func(p *progress) { notBefore = p.requestedAt })
@@ -72,11 +77,17 @@ func (a *Archiver) podsOf(ctx context.Context, o *object.Object, manifest *unstr
 	if o.Kind == kinds.Pod {
 		add(&listedPod{name: o.Name, uid: o.UID})
 	}
-	for _, owner := range append(a.config.Tracker.Descendants(o), o) {
+	for _, owner := range slices.Concat(cascade.Members, []*object.Object{o}) {
 		add(list.byOwner[owner.UID]...)
 	}
 	for _, label := range o.Kind.Pods.Labels {
-		add(list.byLabel[object.Label{Key: label.Key, Value: object.Text(manifest.Object, label.Value)}]...)
+		// A label finds the Pods behind a kind that is not watched. Another workload of the same name gives its Pods that label too.
+		for _, pod := range list.byLabel[object.Label{Key: label.Key, Value: object.Text(manifest.Object, label.Value)}] {
+			if seen[pod.uid] || o.BorrowsItsCluster() || a.config.Tracker.BelongsToAnother(cascade, pod.owners) { // guard: only-its-own-pods
+				continue
+			}
+			add(pod)
+		}
 	}
 	slices.SortFunc(pods, func(a, b *listedPod) int {
 		return cmp.Or(cmp.Compare(a.created, b.created), cmp.Compare(a.name, b.name))

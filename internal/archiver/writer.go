@@ -16,6 +16,7 @@ import (
 
 	"gleaner/internal/archive"
 	"gleaner/internal/cluster"
+	"gleaner/internal/index"
 	"gleaner/internal/kinds"
 	"gleaner/internal/object"
 	"gleaner/internal/sink"
@@ -32,6 +33,7 @@ var (
 type writer struct {
 	*Archiver
 	workload *object.Object
+	cascade  index.Cascade
 	index    archive.Index
 	// earlier holds the sizes of the files of earlier attempts. A log is taken out once this attempt has dealt with it.
 	earlier map[string]int64
@@ -81,7 +83,7 @@ func (w *writer) writeManifest(ctx context.Context) ([]*listedPod, error) {
 	if err := putJSON(ctx, w, archive.ManifestFile, manifest.Object); err != nil {
 		return nil, err
 	}
-	return w.podsOf(ctx, o, manifest)
+	return w.podsOf(ctx, w.cascade, manifest)
 }
 
 // writePods goes on after a Pod that cannot be read, because the other Pods' Nodes may be gone by the time of the next attempt.

@@ -4,6 +4,7 @@ package cluster
 
 import (
 	"context"
+	"net/http"
 	"path"
 	"time"
 
@@ -14,6 +15,7 @@ import (
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
 
+	"gleaner/internal/clock"
 	"gleaner/internal/kinds"
 	"gleaner/internal/object"
 )
@@ -29,12 +31,16 @@ type Client struct {
 	// Clientset speaks protobuf, which costs both ends a fraction of what JSON does.
 	Clientset kubernetes.Interface
 	// Host is the API server's address, for messages.
-	Host     string
-	Reader   *object.Reader
+	Host   string
+	Reader *object.Reader
+	// Clock tells the API server's time, once any request has been answered.
+	Clock    *clock.Cluster
 	metadata metadata.Interface
 	dynamic  dynamic.Interface
 	// A worker lists while it holds a manifest, so the two must not compete for slots.
 	pageSlots, manifestSlots *slots
+	versions                 versions
+	discovery                discovery
 }
 
 // New turns client-go's rate limiter off, so that --delete-rate is the only limit.
@@ -43,18 +49,20 @@ func New(config *rest.Config, reader *object.Reader) (*Client, error) {
 	config.QPS = -1
 	config.ContentType = runtime.ContentTypeProtobuf
 	config.AcceptContentTypes = runtime.ContentTypeProtobuf + "," + runtime.ContentTypeJSON
-	http, err := rest.HTTPClientFor(config)
+	c := &Client{Host: config.Host, Reader: reader, Clock: clock.NewCluster(), pageSlots: newSlots(3, 2), manifestSlots: newSlots(3, 1)}
+	limitWindow(config)
+	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return dateReader{next, c.Clock} })
+	shared, err := rest.HTTPClientFor(config)
 	if err != nil {
 		return nil, err
 	}
-	c := &Client{Host: config.Host, Reader: reader, pageSlots: newSlots(3, 2), manifestSlots: newSlots(3, 1)}
-	if c.Clientset, err = kubernetes.NewForConfigAndClient(config, http); err != nil {
+	if c.Clientset, err = kubernetes.NewForConfigAndClient(config, shared); err != nil {
 		return nil, err
 	}
-	if c.metadata, err = metadata.NewForConfigAndClient(config, http); err != nil {
+	if c.metadata, err = metadata.NewForConfigAndClient(config, shared); err != nil {
 		return nil, err
 	}
-	if c.dynamic, err = dynamic.NewForConfigAndClient(config, http); err != nil {
+	if c.dynamic, err = dynamic.NewForConfigAndClient(config, shared); err != nil {
 		return nil, err
 	}
 	return c, nil

@@ -111,12 +111,16 @@ func (c *Client) page(ctx context.Context, q Query, options metav1.ListOptions, 
 	if options.Limit == 1 {
 		limit = anySize
 	}
+	listed := c.BeginList(q.Kind)
 	body, release, err := c.pageSlots.read(ctx, q.Namespace, c.listRequest(q, options).SetHeader("Accept", q.accept()), replySize{limit, min(expected, limit)})
 	defer release()
 	if err != nil {
 		return metav1.ListMeta{}, 0, err
 	}
 	page, err := q.decodePage(body, visit)
+	if err == nil && options.Continue == "" {
+		listed(page.ResourceVersion)
+	}
 	return page, int64(len(body)), err
 }
 
@@ -155,19 +159,16 @@ func offeredToken(err error) string {
 	return ""
 }
 
-// Any reports whether at least one object matches the query, and returns that object's name.
-func (c *Client) Any(ctx context.Context, q Query) (name string, found bool, err error) {
+// Any reports whether at least one object matches the query, and returns the resourceVersion of that answer.
+func (c *Client) Any(ctx context.Context, q Query) (found bool, version string, err error) {
 	q.Metadata = true
 	for options := (metav1.ListOptions{Limit: 1}); ; {
-		page, _, err := c.page(ctx, q, options, 0, func(raw runtime.Object) error {
-			accessor, err := meta.Accessor(raw)
-			if err == nil {
-				name, found = accessor.GetName(), true
-			}
-			return err
+		page, _, err := c.page(ctx, q, options, 0, func(runtime.Object) error {
+			found = true
+			return nil
 		})
 		if err != nil || found || page.Continue == "" {
-			return name, found, err
+			return found, page.ResourceVersion, err
 		}
 		options.Continue = page.Continue
 	}

@@ -38,19 +38,16 @@ func (c *Client) Missing(ctx context.Context, permissions []Permission) ([]Permi
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(8)
 	for i, permission := range permissions {
-		group.Go(func() error {
-			ctx, cancel := context.WithTimeout(ctx, RequestTimeout)
-			defer cancel()
-			resource, subresource, _ := strings.Cut(permission.Resource.Resource, "/")
-			review, err := c.Clientset.AuthorizationV1().SelfSubjectAccessReviews().Create(ctx, &authorizationv1.SelfSubjectAccessReview{
-				Spec: authorizationv1.SelfSubjectAccessReviewSpec{ResourceAttributes: &authorizationv1.ResourceAttributes{
-					Verb: permission.Verb, Group: permission.Resource.Group, Resource: resource, Subresource: subresource,
-					Namespace: permission.Namespace, Name: permission.Name,
-				}},
-			}, metav1.CreateOptions{})
-			allowed[i] = err == nil && review.Status.Allowed
+		ask := func() (err error) {
+			allowed[i], err = c.isAllowed(ctx, permission)
 			return err
-		})
+		}
+		// The first goes alone. The API server closes a connection with bad credentials, and so would hide that cause from the others.
+		if i > 0 {
+			group.Go(ask)
+		} else if err := ask(); err != nil {
+			return nil, err
+		}
 	}
 	if err := group.Wait(); err != nil {
 		return nil, err
@@ -62,6 +59,19 @@ func (c *Client) Missing(ctx context.Context, permissions []Permission) ([]Permi
 		}
 	}
 	return missing, nil
+}
+
+func (c *Client) isAllowed(ctx context.Context, permission Permission) (bool, error) {
+	ctx, cancel := context.WithTimeout(ctx, RequestTimeout)
+	defer cancel()
+	resource, subresource, _ := strings.Cut(permission.Resource.Resource, "/")
+	review, err := c.Clientset.AuthorizationV1().SelfSubjectAccessReviews().Create(ctx, &authorizationv1.SelfSubjectAccessReview{
+		Spec: authorizationv1.SelfSubjectAccessReviewSpec{ResourceAttributes: &authorizationv1.ResourceAttributes{
+			Verb: permission.Verb, Group: permission.Resource.Group, Resource: resource, Subresource: subresource,
+			Namespace: permission.Namespace, Name: permission.Name,
+		}},
+	}, metav1.CreateOptions{})
+	return err == nil && review.Status.Allowed, err
 }
 
 // Starting reports whether the API server says that it is not ready. Until it has

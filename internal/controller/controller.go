@@ -14,10 +14,12 @@ import (
 	"gleaner/internal/archiver"
 	"gleaner/internal/audit"
 	"gleaner/internal/clock"
+	"gleaner/internal/completer"
 	"gleaner/internal/deleter"
 	"gleaner/internal/events"
 	"gleaner/internal/namespaces"
 	"gleaner/internal/object"
+	"gleaner/internal/plan"
 	"gleaner/internal/policy"
 	"gleaner/internal/tracker"
 	"gleaner/internal/worker"
@@ -42,18 +44,23 @@ type Config struct {
 	// Archiving is nil without --archive, and in a dry run. It must have its Archive, MaxLog and Cluster, and New fills in the rest.
 	Archiving *archiver.Config
 
+	// CheckCaches is documented in deleter.Config.
+	CheckCaches func(ctx context.Context) error
+
 	Cluster Cluster
 	Store   *store.Store
 	Metrics *metrics.Metrics
 	Log     *slog.Logger
-	Clock   clock.Clock
+	// Clock measures how long things take, and ClusterClock tells the API server's time.
+	Clock, ClusterClock clock.Clock
 }
 
 // Controller is the connected parts. Its Tracker is the handler for the informers.
 type Controller struct {
-	Tracker *tracker.Tracker
-	Deleter *deleter.Deleter
-	Flusher *Flusher
+	Tracker   *tracker.Tracker
+	Deleter   *deleter.Deleter
+	Flusher   *Flusher
+	Completer *completer.Completer
 	// Archiver and trail are nil unless Config.Archiving is set.
 	Archiver *archiver.Archiver
 	trail    *audit.Trail
@@ -64,7 +71,7 @@ type Controller struct {
 // New loads what the store holds. Nothing is processed until Run is called.
 func New(config Config) (c *Controller, err error) {
 	c = &Controller{}
-	c.Tracker, err = tracker.New(tracker.Config{Rules: config.Rules, Store: config.Store, Metrics: config.Metrics, Log: config.Log, Clock: config.Clock})
+	c.Tracker, err = tracker.New(tracker.Config{Rules: config.Rules, Store: config.Store, Metrics: config.Metrics, Log: config.Log, Clock: config.ClusterClock})
 	if err != nil {
 		return nil, err
 	}
@@ -73,13 +80,16 @@ func New(config Config) (c *Controller, err error) {
 		config.Events = events.None
 	}
 	recorder := events.NewRecorder(events.Config{Level: config.Events, Tracker: c.Tracker, Cluster: config.Cluster, Log: config.Log, Clock: config.Clock})
-	c.Pools = []worker.Pool{c.Tracker.Pool(), recorder.Pool()}
+	c.Completer = completer.New(completer.Config{Tracker: c.Tracker, Cluster: config.Cluster, Log: config.Log, Clock: config.Clock})
+	c.Pools = []worker.Pool{c.Tracker.Pool(), recorder.Pool(), c.Completer.Pool()}
 
 	deleting := deleter.Config{
 		Limits: config.Limits, Features: config.Rules.Features(), Tracker: c.Tracker, EmitNotice: recorder.EmitNotice,
-		Cluster: config.Cluster, Store: config.Store, Flush: c.Flusher.Flush, Metrics: config.Metrics, Log: config.Log, Clock: config.Clock,
+		Cluster: config.Cluster, Store: config.Store, Flush: c.Flusher.Flush, Metrics: config.Metrics, Log: config.Log,
+		Clock: config.Clock, ClusterClock: config.ClusterClock, CheckCaches: config.CheckCaches,
+		LogFollowers: plan.Walker{Rules: config.Rules, Read: c.Tracker.Read, Log: config.Log}.LogFollowers,
 	}
-	reading := namespaces.Config{Rules: config.Rules, Tracker: c.Tracker, Cluster: config.Cluster, Metrics: config.Metrics, Log: config.Log, Clock: config.Clock}
+	reading := namespaces.Config{Rules: config.Rules, Tracker: c.Tracker, Cluster: config.Cluster, Metrics: config.Metrics, Log: config.Log, Clock: config.Clock, ClusterClock: config.ClusterClock}
 	if config.PollNamespaces {
 		poller := namespaces.NewPoller(reading)
 		deleting.CheckNamespace = poller.Refresh

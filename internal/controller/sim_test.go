@@ -35,7 +35,7 @@ var (
 const (
 	simTTL     = time.Minute
 	simGrace   = 30 * time.Second
-	simSteps   = 1400
+	simSteps   = 1900
 	simWorkers = 3
 )
 
@@ -48,7 +48,8 @@ var (
 		return all[len(all)-1]
 	}()
 	enabled = kinds.Set{kinds.Job, kinds.Service, kinds.EndpointSlice, kinds.PVC, runKind}
-	watched = enabled.With(kinds.Namespace)
+	// watched are the kinds of which the simulation has objects. The informers of the other kinds sync at once.
+	watched = enabled.With(kinds.Namespace, kinds.Pod)
 )
 
 // sim runs the real controller, queues and store against a simulated API server and clock.
@@ -128,10 +129,15 @@ func (s *sim) start() {
 	s.process = process{store: db, cache: map[object.Key]*item{}, stalled: map[*kinds.Kind]bool{}, down: map[*kinds.Kind]bool{}}
 	s.c, err = controller.New(controller.Config{
 		Limits: s.limits, Rules: s.rules, Events: events.None,
-		Cluster: s, Clock: s, Store: db, Metrics: s.metrics, Log: slog.New(slog.DiscardHandler),
+		CheckCaches: func(context.Context) error { return nil },
+		Cluster:     s, Clock: s, ClusterClock: s, Store: db, Metrics: s.metrics, Log: slog.New(slog.DiscardHandler),
 	})
 	s.must(err)
 	s.observeStart()
+	for _, kind := range s.rules.Features().Watched().Without(watched...) {
+		s.c.Tracker.Listed(kind, "")
+		s.c.Tracker.Watching(kind, true)
+	}
 	// The list of Services is the longest, so Jobs often come and go before it ends.
 	s.stalled[kinds.Service] = s.chance(2)
 }
@@ -241,7 +247,11 @@ func (s *sim) run() {
 	for round := 0; round < 3 || s.leftover() != nil || s.hasIntents(); round++ {
 		s.rest(6 * time.Minute)
 		if round > 80 {
-			s.fail("%v was never deleted, or an intent was never resolved", s.leftover())
+			if left := s.leftover(); left != nil {
+				a, _ := s.c.Tracker.Assess(left.Key)
+				s.fail("%v was never deleted; its verdict is %s: %s", left, a.Verdict.Action, a.Verdict.Message)
+			}
+			s.fail("an intent was never resolved")
 		}
 	}
 	s.rest(0)

@@ -24,6 +24,7 @@ type item struct {
 
 	finished   time.Time // when a Job or Run finished
 	absurd     bool      // whether that time cannot be true
+	asksForTTL bool      // whether a Job has gleaner/ttl, without which one that keeps coming back would stay
 	keptSince  time.Time // when keep was set on a Namespace
 	unarchived bool      // whether a Run's hold is true
 	subdomain  string    // a Job's subdomain
@@ -86,6 +87,10 @@ func (i *item) raw() (o fixture.Object) {
 	o.SetUID(i.uid)
 	o.SetResourceVersion(fmt.Sprint(i.version))
 	o.SetGeneration(int64(i.generation))
+	o.SetCreationTimestamp(metav1.NewTime(i.created))
+	if i.asksForTTL {
+		fixture.Annotated(o, "gleaner/ttl", simTTL.String())
+	}
 	if i.keep {
 		fixture.Annotated(o, "gleaner/keep", "true")
 	}

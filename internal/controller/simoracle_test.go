@@ -25,6 +25,7 @@ const (
 )
 
 type oracle struct {
+	needs     kinds.Needs
 	deletions []deletion
 	// jobEvents holds when gleaner last got an event for a Job, by the Job's name and by its UID.
 	// jobEventsOnDisk is the part of that which a crash must not make it forget.
@@ -79,12 +80,13 @@ func (s *sim) observeReply(o *object.Object, err error) {
 
 // checkPermitted is the server's RBAC. It grants what the kinds' needs call for, as the chart does.
 func (s *sim) checkPermitted(verb string, kind *kinds.Kind) {
-	for _, k := range enabled {
-		for _, need := range k.Needs(s.rules.Features()) {
-			if need.Kind == kind && slices.Contains(need.Verbs(false), verb) {
-				return
-			}
+	if s.needs == nil {
+		for _, k := range enabled {
+			s.needs = append(s.needs, k.Needs(s.rules.Features())...)
 		}
+	}
+	if slices.ContainsFunc(s.needs, func(need kinds.Need) bool { return need.Kind == kind && slices.Contains(need.Verbs(false), verb) }) {
+		return
 	}
 	s.fail("no kind's needs allow gleaner to %s %s", verb, kind.Resource)
 }
@@ -159,6 +161,9 @@ func (s *sim) checkOrphanOfJob(i *item, sent sending) {
 	if since := sent.at.Sub(sent.jobEvents[link]); since < simGrace {
 		s.fail("%v was deleted %v after an event for its Job", i, since)
 	}
+	if slice := markedSliceOf(i, sent.cache); slice != nil {
+		s.fail("%v was deleted, although the cache held its marked %v", i, slice)
+	}
 	if users := usersOf(i, sent.cache); len(users) > 0 {
 		s.fail("%v was deleted, although the cache held %v", i, users)
 	}
@@ -201,11 +206,21 @@ func usersOf(i *item, items map[object.Key]*item) (users []*item) {
 	return users
 }
 
+// markedSliceOf returns an EndpointSlice that is marked, and that Kubernetes would delete with a Service.
+func markedSliceOf(service *item, items map[object.Key]*item) *item {
+	for _, i := range items {
+		if i.Kind == kinds.EndpointSlice && i.serviceUID == service.uid && i.keep && !i.terminating {
+			return i
+		}
+	}
+	return nil
+}
+
 // leftover returns an object that gleaner must still delete, or nil.
 func (s *sim) leftover() *item {
 	for _, i := range s.objects {
 		switch {
-		case i.keep || i.terminating || i.unarchived || i.absurd:
+		case i.keep || i.terminating || i.unarchived || i.absurd || markedSliceOf(i, s.objects) != nil:
 		case (i.Kind == kinds.Job || i.Kind == runKind) && !i.finished.IsZero(),
 			(i.Kind == kinds.Service || i.Kind == kinds.PVC) && s.jobOf(i) == nil && len(usersOf(i, s.objects)) == 0,
 			i.Kind == kinds.EndpointSlice && s.serviceOf(i) == nil:

@@ -10,6 +10,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"gleaner/internal/cluster"
 	"gleaner/internal/kinds"
@@ -127,9 +128,9 @@ func (s *sim) List(_ context.Context, q cluster.Query, visit func(*object.Object
 	return "", s.list(q, func(i *item) { visit(i.trimmed) })
 }
 
-func (s *sim) Any(context.Context, cluster.Query) (string, bool, error) {
-	s.fail("Pods were listed by a selector, although none has many labels")
-	return "", false, nil
+func (s *sim) KindOf(context.Context, schema.GroupKind) (*kinds.Kind, error) {
+	s.fail("an owner was looked up without --allow-owner")
+	return nil, nil
 }
 
 func (s *sim) ServedVersions(context.Context, *kinds.Kind) ([]string, error) {

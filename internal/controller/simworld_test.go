@@ -69,6 +69,7 @@ func (s *sim) create(key object.Key) {
 	}
 	switch key.Kind {
 	case kinds.Job:
+		next.asksForTTL = true
 		if s.chance(4) {
 			next.subdomain = s.anyName()
 		}

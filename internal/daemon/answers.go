@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"math"
 	"os"
+	"time"
 
 	"gleaner/internal/object"
 	"gleaner/internal/plan"
@@ -24,7 +25,10 @@ func (d *daemon) Explain(ctx context.Context, key object.Key) (report.Explanatio
 	if !synced {
 		return report.Explanation{}, errors.New("the daemon's caches have not synced yet; try again, or see its log")
 	}
-	explanation, err := plan.Walker{Rules: d.Rules, Read: c.Tracker.Read, Client: d.Client, Log: d.Log}.Explain(ctx, key, assessment)
+	explanation, err := plan.Walker{Rules: d.Rules, Read: c.Tracker.Read, Complete: c.Tracker.Complete, Client: d.Client, Log: d.Log}.Explain(ctx, key, func() policy.Assessment {
+		assessment, _ = c.Tracker.Assess(key)
+		return assessment
+	})
 	if assessment.Verdict.Pending() {
 		if obstacle := c.Deleter.Obstacle(assessment.Object.Key); obstacle != "" {
 			explanation.Facts = append(explanation.Facts, policy.Fact{Name: "Held up", Value: obstacle})
@@ -35,25 +39,31 @@ func (d *daemon) Explain(ctx context.Context, key object.Key) (report.Explanatio
 
 // Plan must be called only once Status has reported the daemon as ready.
 func (d *daemon) Plan(ctx context.Context, namespaces []string, live bool, log *slog.Logger, visit func(report.Entry)) error {
-	walker := plan.Walker{Rules: d.Rules, Read: d.controller.Load().Tracker.Read, Log: log, Namespaces: namespaces}
+	tracker := d.controller.Load().Tracker
+	walker := plan.Walker{Rules: d.Rules, Read: tracker.Read, Complete: tracker.Complete, Log: log, Namespaces: namespaces}
 	if live {
 		walker.Client = d.Client
 	}
 	return walker.Walk(ctx, visit)
 }
 
-func (d *daemon) Status() report.Status {
+func (d *daemon) Status(ctx context.Context) report.Status {
 	orZero := func(limit float64) float64 { return map[bool]float64{false: limit}[math.IsInf(limit, 1)] }
 	status := report.Status{
 		Version: d.Version, DryRun: d.DryRun, Paused: d.election != nil && d.election.Paused(),
 		Rate: orZero(d.Rate), Budget: orZero(d.Budget), Kinds: d.Rules.Kinds.Names(),
+		Overlaps: d.overlaps(ctx), Now: d.Client.Clock.Now().UTC(),
+	}
+	if d.Client.Clock.IsSkewed() {
+		status.ClockSkew = d.Client.Clock.Skew().Round(time.Second).String()
 	}
 	status.Leader, _ = os.Hostname()
 	for _, rule := range d.Rules.Named {
 		status.Rules = append(status.Rules, rule.Rule)
 	}
 	if c := d.controller.Load(); c != nil {
-		status.Ready, status.WatchesDown, status.Unwatched = c.Tracker.Ready(), c.Tracker.WatchesDown(), d.unwatched
+		status.Ready, status.WatchesDown = c.Tracker.Ready(), c.Tracker.WatchesDown()
+		status.Unwatched, status.MissingPermissions = c.Tracker.MissingPermissions()
 	}
 	return status
 }

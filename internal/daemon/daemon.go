@@ -70,8 +70,6 @@ type daemon struct {
 	election   *election.Election
 	controller atomic.Pointer[controller.Controller]
 	drained    *report.Drain
-	// unwatched is set before controller is.
-	unwatched []string
 }
 
 // Run returns no error once ctx or the drain has ended, and gleaner has stopped cleanly. The status is nil unless a drain was begun.
@@ -87,8 +85,9 @@ func (d *daemon) run(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	options := metrics.Options{Version: d.Version, DryRun: d.DryRun, Rate: d.Rate, Budget: d.Budget, Now: time.Now}
+	options := metrics.Options{Version: d.Version, DryRun: d.DryRun, Rate: d.Rate, Budget: d.Budget, Now: time.Now, Skew: d.Client.Clock.Skew}
 	if d.Election != nil {
+		d.Election.Release = election.NewRelease(d.Rules.Scope, d.DryRun)
 		if d.election, err = election.New(d.REST, *d.Election, election.Disk{Failing: func() bool { return d.metrics.StoreFailing() }, Works: d.diskWorks}, d.Log); err != nil {
 			return err
 		}
@@ -164,37 +163,41 @@ func (d *daemon) lead(ctx context.Context) (err error) {
 
 // runController returns when ctx ends or, with --once, when the drain is over.
 func (d *daemon) runController(ctx context.Context, db *store.Store) error {
-	if err := d.dropForbiddenDependents(ctx); err != nil {
-		return err
-	}
 	pollNamespaces := d.rolesSuffice() && !d.mayWatchNamespaces(ctx)
 	limits := deleter.Limits{DryRun: d.DryRun, Workers: d.Workers, Rate: d.Rate, Budget: d.Budget, MayDelete: d.mayDelete}
 	var archiving *archiver.Config
 	if d.archive != nil && !d.DryRun {
 		archiving = &archiver.Config{Archive: d.archive, MaxLog: d.ArchiveMaxLog, Cluster: d.Client}
 	}
+	continuity := &continuity{client: d.Client, log: d.Log}
 	c, err := controller.New(controller.Config{
 		Limits: limits, Rules: d.Rules, Events: d.Events, PollNamespaces: pollNamespaces, Archiving: archiving,
-		Cluster: d.Client, Store: db, Metrics: d.metrics, Log: d.Log, Clock: clock.Real{},
+		Cluster: d.Client, Store: db, Metrics: d.metrics, Log: d.Log, Clock: clock.Real{}, ClusterClock: d.Client.Clock, CheckCaches: continuity.beforeDelete,
 	})
 	if err != nil {
 		return err
 	}
 	run := c.Run
 	if d.Once != nil {
-		drain := once.New(c, limits, clock.Real{})
+		drain := once.New(c, limits, d.Client.Clock)
 		run = func(ctx context.Context) { d.drained = new(drain.Run(ctx, d.Once)) }
 	}
 	d.controller.Store(c)
 
-	watched := d.Rules.Features().Watched().Where(func(k *kinds.Kind) bool { return k != kinds.Namespace || !pollNamespaces })
+	features := d.Rules.Features()
+	watched := features.Watched().Where(func(k *kinds.Kind) bool { return k != kinds.Namespace || !pollNamespaces })
+	options := informer.Options{Client: d.Client, Kinds: watched, Guards: features.WatchedOnlyAsGuards(), Namespaces: d.Rules.Namespaces, Metrics: d.metrics, Log: d.Log}
+	continuity.informers, continuity.tracker = informer.New(options, c.Tracker), c.Tracker
+	continuity.check()
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	err = informer.Start(ctx, informer.Options{Client: d.Client, Kinds: watched, Namespaces: d.Rules.Namespaces, Metrics: d.metrics, Log: d.Log}, c.Tracker)
-	if err == nil {
-		run(ctx)
+	if err := continuity.informers.Start(ctx); err != nil {
+		return err
 	}
-	return err
+	go continuity.run(ctx)
+	go d.warnOfOverlaps(ctx)
+	run(ctx)
+	return nil
 }
 
 func (d *daemon) mayDelete() bool {

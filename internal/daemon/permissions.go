@@ -38,14 +38,15 @@ func (c Config) Permissions(optionalToo bool) []cluster.Permission {
 	}
 	for _, kind := range c.Rules.Kinds {
 		for _, need := range kind.Needs(c.Rules.Features()) {
-			if (optionalToo || !need.Optional) && (need.As != kinds.AsNamespace || !c.rolesSuffice()) {
+			isBeyondRoles := need.Kind == kinds.PV && !c.Rules.Kinds.Has(kinds.PV) && c.rolesSuffice()
+			if (optionalToo || !need.Optional) && !isBeyondRoles && (need.As != kinds.AsNamespace || !c.rolesSuffice()) {
 				add(need.Kind.GVR().GroupResource(), need.Kind.ClusterScoped, need.Verbs(c.DryRun)...)
 			}
 		}
 	}
 	if optionalToo && len(c.Rules.Namespaces) == 0 {
-		// With this, plan --release can tell which claims' data will be erased.
-		add(kinds.PV.GVR().GroupResource(), true, "list")
+		// With this, gleaner can see another release that works in the same namespaces.
+		add(leases, true, "list")
 	}
 	if c.rolesSuffice() {
 		for _, name := range c.Rules.Namespaces {

@@ -113,7 +113,7 @@ func (d *daemon) diskWorks() bool {
 // openStore waits out a disk that is full or read-only. Exiting would only cause a crash loop, with no metrics to say why.
 func (d *daemon) openStore(ctx context.Context, file string) (*store.Store, error) {
 	for {
-		db, err := store.Open(file, store.Options{Log: d.Log, Retention: d.HistoryRetention, Spacing: storeSpacing, Outbox: d.archive != nil})
+		db, err := store.Open(file, store.Options{Log: d.Log, Now: d.Client.Clock.Now, Retention: d.HistoryRetention, Spacing: storeSpacing, Outbox: d.archive != nil})
 		d.metrics.SetStore(db)
 		switch {
 		case err == nil:

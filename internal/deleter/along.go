@@ -10,18 +10,20 @@ import (
 	"gleaner/store"
 )
 
-// maxAlong keeps an intent small, however many Services a workload owns.
+// maxAlong keeps an intent small, however much an object owns.
 const maxAlong = 1000
 
-// along returns the history's entries for the Services and claims that Kubernetes will delete with a workload.
+// along returns the history's entries for what Kubernetes will delete with an object. Pods and EndpointSlices would only drown the rest.
 func (d *Deleter) along(ctx context.Context, a *attempt) (entries []store.Deletion) {
-	for _, o := range a.verdict.Along[:min(len(a.verdict.Along), maxAlong)] {
+	for _, o := range a.verdict.Cascade.Members {
+		if a.verdict.Cascade.Shared[o] || o.Terminating || o.Kind == kinds.Pod || o.Kind == kinds.EndpointSlice || len(entries) == maxAlong {
+			continue
+		}
 		v := policy.Verdict{Reason: policy.WithOwner, Rule: a.verdict.Rule, DeleteAt: a.verdict.DeleteAt, Message: "It went with " + a.object.Ref() + ", which owned it."}
 		if o.Volume() != "" {
 			v.Message += fmt.Sprintf(" It was bound to PersistentVolume %q.", o.Volume())
 		}
 		entry := store.Deletion{Record: record.New(o, v)}
-		entry.Kind = o.Kind.Real().Name
 		// Kubernetes would delete the Service anyway, so a manifest that cannot be read holds nothing up.
 		entry.Manifest, _ = o.Manifest()
 		if mayBeAdopted := d.config.Features.Adopt && o.Kind == kinds.Service && o.Name == a.object.Name; entry.Manifest == nil && mayBeAdopted {

@@ -18,7 +18,7 @@ func (d *Deleter) announce(ctx context.Context, a *attempt) error {
 	switch v.Notice.Write {
 	case policy.GiveNotice:
 		// The annotation holds whole seconds. The extra one is for the writes, so that its deadline is usually right the first time.
-		since = d.config.Clock.Now().Truncate(time.Second).Add(2 * time.Second)
+		since = d.config.ClusterClock.Now().Truncate(time.Second).Add(2 * time.Second)
 		deadline = policy.FormatDeadline(since.Add(v.Notice.Period))
 	case policy.WithdrawNotice:
 		deadline, message = "", "withdrew the announcement"
@@ -37,7 +37,7 @@ func (d *Deleter) announce(ctx context.Context, a *attempt) error {
 		if err := d.config.EmitNotice(ctx, a.object, v, deadline); err != nil { // guard: notice-event
 			return fmt.Errorf("cannot write the Event that announces the deletion: %w", err)
 		}
-		if now := d.config.Clock.Now(); now.After(since) {
+		if now := d.config.ClusterClock.Now(); now.After(since) {
 			since = now
 		}
 	}

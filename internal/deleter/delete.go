@@ -92,7 +92,7 @@ func (d *Deleter) evaluate(key object.Key) (*attempt, error) {
 	if o == nil {
 		return nil, nil
 	}
-	if v.MustArchiveNow() && !d.config.DryRun && !d.config.Archiver.IsWhole(o) { // guard: archive-before-delete
+	if v.MustArchiveNow() && !d.config.DryRun && !d.config.Archiver.IsWhole(v.Cascade) { // guard: archive-before-delete
 		d.config.Archiver.Request(key)
 		return nil, nil
 	}
@@ -112,21 +112,21 @@ func (d *Deleter) newIntent(ctx context.Context, a *attempt) (intent store.Delet
 			return intent, release, fmt.Errorf("%w: the object has changed since it was cached", turns.ErrDeferred)
 		}
 	}
-	intent.Along = d.along(ctx, a)
+	intent.Along, intent.Comebacks = d.along(ctx, a), a.verdict.Comebacks
 	if finish := a.object.Finish; finish != nil {
 		intent.FailureReason = finish.FailureReason
 	}
 	if a.verdict.Archive {
 		intent.Archive = d.config.Archiver.URLOf(a.object)
 	}
-	intent.Record, intent.ResourceVersion, intent.At = record.New(a.object, a.verdict), a.object.ResourceVersion, d.config.Clock.Now()
+	intent.Record, intent.ResourceVersion, intent.At = record.New(a.object, a.verdict), a.object.ResourceVersion, d.config.ClusterClock.Now()
 	return intent, release, nil
 }
 
 // verify runs the live checks, and then makes sure that nothing has changed while they ran.
 func (d *Deleter) verify(ctx context.Context, a *attempt) (verified bool, err error) {
 	key := a.object.Key
-	contradiction, err := d.liveChecks(ctx, a)
+	result, err := d.liveChecks(ctx, a)
 	if errors.Is(err, verify.ErrStaleCache) {
 		return false, fmt.Errorf("%w: %w", turns.ErrDeferred, err)
 	}
@@ -134,7 +134,7 @@ func (d *Deleter) verify(ctx context.Context, a *attempt) (verified bool, err er
 		d.config.Metrics.ConfirmFailed(key.Kind.Name, cluster.Code(err))
 		return false, fmt.Errorf("cannot verify the verdict with the API server: %w", err)
 	}
-	if contradiction != nil {
+	if contradiction := result.Contradiction; contradiction != nil {
 		message := "not an orphan after all; its grace period restarts"
 		if !a.verdict.Timer.Running() {
 			message = "still needed; gleaner will look again later"
@@ -147,27 +147,30 @@ func (d *Deleter) verify(ctx context.Context, a *attempt) (verified bool, err er
 	if due, err := d.stillDue(a); !due { // guard: evaluate-after-verify
 		return false, err
 	}
+	// This comes after the last evaluation, so that it also covers a process that was frozen just before or during it.
+	if result.Expired(d.config.Clock.Now()) { // guard: stale-list
+		d.config.Metrics.ConfirmFailed(key.Kind.Name, cluster.Code(context.DeadlineExceeded))
+		return false, fmt.Errorf("cannot verify the verdict with the API server: the checks took over %v, so the first of them is stale: %w", verify.MaxAge, context.DeadlineExceeded)
+	}
 	if !d.config.MayDelete() { // guard: pause-at-last-moment
 		return false, fmt.Errorf("%w: deleting has been paused, or the Lease has run out", turns.ErrDeferred)
 	}
 	return ctx.Err() == nil, ctx.Err()
 }
 
-// liveChecks returns the verdict that the API server's facts call for, or nil if they agree with the attempt's verdict.
-func (d *Deleter) liveChecks(ctx context.Context, a *attempt) (contradiction *policy.Verdict, err error) {
-	result, err := d.verifier.Verify(ctx, a.object, a.verdict)
+// liveChecks asks the API server for the facts behind the attempt's verdict.
+func (d *Deleter) liveChecks(ctx context.Context, a *attempt) (verify.Result, error) {
+	result, err := d.verifier.Verify(ctx, a.object, a.verdict, d.config.ClusterClock.Now())
 	if err != nil || result.Contradiction != nil {
-		return result.Contradiction, err
+		return result, err
 	}
 	validUntil, err := d.config.CheckNamespace(ctx, a.object.Namespace)
 	if err != nil { // guard: namespace-read-again
-		return nil, err
+		return result, err
 	}
 	result.LimitTo(validUntil)
-	if result.Expired(d.config.Clock.Now()) { // guard: stale-list
-		return nil, fmt.Errorf("the checks took over %v, so the first of them is stale: %w", verify.MaxAge, context.DeadlineExceeded)
-	}
-	return nil, nil
+	err = d.config.CheckCaches(ctx) // guard: caches-checked
+	return result, err
 }
 
 // stillDue reports whether the object and its verdict are the same as when the attempt began.
@@ -176,7 +179,7 @@ func (d *Deleter) stillDue(a *attempt) (bool, error) {
 	if again == nil {
 		return false, err
 	}
-	if again.object != a.object || again.verdict.Action != a.verdict.Action || again.verdict.Reason != a.verdict.Reason || again.verdict.Timer != a.verdict.Timer || again.verdict.Archive != a.verdict.Archive {
+	if again.object != a.object || !again.verdict.SameDeletion(a.verdict) { // guard: same-deletion
 		return false, fmt.Errorf("%w: the object or its verdict changed during the checks", turns.ErrDeferred)
 	}
 	return true, nil
@@ -187,7 +190,7 @@ func (d *Deleter) dryRunDelete(ctx context.Context, a *attempt) error {
 	if verified {
 		r := record.New(a.object, a.verdict)
 		d.config.Log.Info("would delete", record.LogAttrs(r)...)
-		d.logFollowers(a.object)
+		d.config.LogFollowers(a.object)
 		d.observers.deleted(ctx, a.object.Key, r)
 		d.config.Tracker.MarkHandled(a.object.Key, a.object.UID)
 	}
@@ -207,7 +210,7 @@ func (d *Deleter) sendDelete(ctx context.Context, a *attempt, intent store.Delet
 	switch {
 	case err == nil:
 		d.config.Tracker.MarkDeleted(key, a.object.UID)
-		deletion := d.intents.recordDeleted(key, d.config.Clock.Now())
+		deletion := d.intents.recordDeleted(key, d.config.ClusterClock.Now())
 		d.reportDeleted(request, key, deletion)
 		return nil
 	case cluster.IsGone(err, key):
@@ -227,17 +230,10 @@ func (d *Deleter) sendDelete(ctx context.Context, a *attempt, intent store.Delet
 func (d *Deleter) reportDeleted(ctx context.Context, key object.Key, deletion store.Deletion) {
 	// A dry run can resolve the intent of an earlier live run, and its metrics must still show no deletion.
 	if !d.config.DryRun {
-		d.config.Metrics.Deleted(deletion.Kind, deletion.Namespace, deletion.Reason, d.config.Clock.Now().Sub(deletion.DeleteAt))
+		d.config.Metrics.Deleted(deletion.Kind, deletion.Namespace, deletion.Reason, d.config.ClusterClock.Now().Sub(deletion.DeleteAt))
 		d.config.Metrics.DeletedByRule(deletion.Rule)
 	}
+	d.config.Tracker.RecordDeletion(key, deletion)
 	d.config.Log.Info("deleted", record.LogAttrs(deletion.Record)...)
 	d.observers.deleted(ctx, key, deletion.Record)
-}
-
-// logFollowers is for a dry run, in which no follower ever falls due.
-func (d *Deleter) logFollowers(o *object.Object) {
-	for follower, fate := range d.config.Tracker.Followers(o) {
-		d.config.Log.Info("would follow", "kind", follower.Kind.Real().Name, "namespace", follower.Namespace, "name", follower.Name, "uid", follower.UID,
-			"follows", fate.Follows.Ref(), "expectedAt", policy.FormatDeadline(fate.At))
-	}
 }

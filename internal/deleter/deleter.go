@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"gleaner/internal/clock"
+	"gleaner/internal/index"
 	"gleaner/internal/kinds"
 	"gleaner/internal/object"
 	"gleaner/internal/policy"
@@ -27,7 +28,7 @@ import (
 // Tracker is the source of verdicts. Package tracker documents its methods.
 type Tracker interface {
 	Due(key object.Key) (*object.Object, policy.Verdict, error)
-	Followers(o *object.Object) map[*object.Object]policy.Fate
+	RecordDeletion(key object.Key, d store.Deletion)
 	MarkInUse(key object.Key, uid types.UID, kept policy.Verdict)
 	MarkAnnounced(o *object.Object, noticeSince time.Time, dryRun bool)
 	MarkHandled(key object.Key, uid types.UID)
@@ -45,7 +46,7 @@ type Cluster interface {
 
 // Archiver is the stage before the deleter. Package archiver documents its methods.
 type Archiver interface {
-	IsWhole(o *object.Object) bool
+	IsWhole(cascade index.Cascade) bool
 	Request(key object.Key)
 	Obstacle(key object.Key) string
 	URLOf(o *object.Object) string
@@ -61,6 +62,10 @@ type Config struct {
 	// CheckNamespace fails unless the Tracker's copy of a Namespace is up to date. It returns until when that copy may be relied on.
 	CheckNamespace func(ctx context.Context, name string) (validUntil time.Time, err error)
 
+	// CheckCaches is called after the live checks. Once it has returned nil, the Tracker knows of any reason to doubt its caches.
+	CheckCaches func(ctx context.Context) error
+	// LogFollowers logs what would follow an object, for a dry run, in which no follower ever falls due.
+	LogFollowers func(o *object.Object)
 	// EmitNotice writes the Event that announces a deletion.
 	EmitNotice func(ctx context.Context, o *object.Object, v policy.Verdict, deadline string) error
 
@@ -70,7 +75,8 @@ type Config struct {
 	Flush   func() error
 	Metrics *metrics.Metrics
 	Log     *slog.Logger
-	Clock   clock.Clock
+	// Clock measures how long things take. ClusterClock tells the API server's time, which verdicts and records are in.
+	Clock, ClusterClock clock.Clock
 }
 
 // Deleter is safe for concurrent use.
@@ -87,7 +93,7 @@ type Deleter struct {
 
 // New loads the intents that an earlier process left in the store.
 func New(config Config) (*Deleter, error) {
-	d := &Deleter{config: config, limiter: newLimiter(config), verifier: verify.New(config.Cluster, config.Features, config.Clock, config.Log)}
+	d := &Deleter{config: config, limiter: newLimiter(config), verifier: verify.New(config.Cluster, config.Features, config.Clock)}
 	d.turns = turns.New(turns.Config{Name: "delete", Workers: config.workers(), Rate: config.Rate, Parked: d.parked, Metrics: config.Metrics.Workqueue(), Clock: config.Clock})
 	d.due = d.turns.Queue
 	d.intents = newIntents(config.Store, d.limiter.hasBudget)

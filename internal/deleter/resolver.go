@@ -78,7 +78,7 @@ func (r *resolver) resolveDelete(ctx context.Context, key object.Key) error {
 	if current.state != unconfirmed {
 		return nil
 	}
-	d, askedAt := current.deletion, r.config.Clock.Now()
+	d, askedAt := current.deletion, r.config.ClusterClock.Now()
 	live, err := r.config.Cluster.Find(ctx, key)
 	if err != nil {
 		return fmt.Errorf("cannot learn what became of an earlier DELETE: %w", err)

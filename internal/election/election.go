@@ -26,6 +26,8 @@ const releaseTimeout = 3 * time.Second
 type Config struct {
 	Namespace, Name                           string
 	LeaseDuration, RenewDeadline, RetryPeriod time.Duration
+	// Release is written on the Lease, for other releases to see.
+	Release Release
 }
 
 // Election is one process's participation in the leader election.
@@ -81,7 +83,7 @@ func New(restConfig *rest.Config, config Config, disk Disk, log *slog.Logger) (*
 	}
 	e.lock = &lock{LeaseLock: &resourcelock.LeaseLock{
 		LeaseMeta:  metav1.ObjectMeta{Namespace: config.Namespace, Name: config.Name},
-		Client:     leases{client.Leases(config.Namespace), e.pause, e.handover},
+		Client:     leases{client.Leases(config.Namespace), e.pause, e.handover, config.Release},
 		LockConfig: resourcelock.ResourceLockConfig{Identity: identity},
 	}}
 	return e, nil

@@ -14,6 +14,7 @@ type leases struct {
 	typed.LeaseInterface
 	pause    *pause
 	handover *handover
+	release  Release
 }
 
 func (l leases) Leases(string) typed.LeaseInterface { return l }
@@ -42,6 +43,7 @@ func (l leases) annotate(lease *coordinationv1.Lease) *coordinationv1.Lease {
 	lease = lease.DeepCopy()
 	l.pause.carryOver(lease)
 	l.handover.ask(lease)
+	l.release.publish(&lease.ObjectMeta)
 	return lease
 }
 

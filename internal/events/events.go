@@ -42,8 +42,9 @@ type warning struct {
 }
 
 var warnings = map[policy.Reason]warning{
-	policy.BadTTL:  {log: "keeping an object whose TTL cannot be read", event: "BadTTL"},
-	policy.BadMark: {log: "keeping an object because of a label or annotation that gleaner cannot follow", event: "BadMark"},
+	policy.BadTTL:    {log: "keeping an object whose TTL cannot be read", event: "BadTTL"},
+	policy.BadMark:   {log: "keeping an object because of a label or annotation that gleaner cannot follow", event: "BadMark"},
+	policy.Recreated: {log: "keeping a Job that keeps coming back after gleaner has deleted it", event: "Recreated"},
 	// The kind file is the operator's to correct, so the tenant gets no Event.
 	policy.BadExpression: {log: "keeping an object on which a CEL expression of its kind fails"},
 	// The delay gives a launcher time to create the Service of a Job that it has just created.

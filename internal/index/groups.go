@@ -32,12 +32,21 @@ func (x *Index) groupOf(o *object.Object) (group, bool) {
 	return group{id, o.Kind, f.Failed}, found
 }
 
+// placeOf is groupOf for the workloads that count in their group. One that can go with its owner is compared with those, but takes no place from them.
+func (x *Index) placeOf(o *object.Object) (group, bool) {
+	g, found := x.groupOf(o)
+	if found && x.MayGoWithOwner(o) { // guard: place-goes-to-one-that-stays
+		return g, false
+	}
+	return g, found
+}
+
 // regroup follows a change to the rules that match a Namespace.
 func (x *Index) regroup(name string) {
 	s := x.in(name)
 	clear(s.groups)
 	for o := range x.In(name) {
-		if g, ok := x.groupOf(o); ok {
+		if g, ok := x.placeOf(o); ok {
 			s.groups[g] = append(s.groups[g], o)
 		}
 	}
@@ -52,14 +61,14 @@ func byFinish(a, b *object.Object) int {
 }
 
 func (x *Index) join(s *namespaceIndex, o *object.Object) {
-	if g, ok := x.groupOf(o); ok {
+	if g, ok := x.placeOf(o); ok {
 		i, _ := slices.BinarySearchFunc(s.groups[g], o, byFinish)
 		s.groups[g] = slices.Insert(s.groups[g], i, o)
 	}
 }
 
 func (x *Index) leave(s *namespaceIndex, o *object.Object) {
-	if g, ok := x.groupOf(o); ok {
+	if g, ok := x.placeOf(o); ok {
 		i, _ := slices.BinarySearchFunc(s.groups[g], o, byFinish)
 		s.groups[g] = slices.Delete(s.groups[g], i, i+1)
 		if len(s.groups[g]) == 0 {
@@ -76,14 +85,17 @@ func (x *Index) peers(o *object.Object) []*object.Object {
 	return nil
 }
 
-// AmongLast reports whether o is one of the n of its group and outcome that finished last.
+// AmongLast reports whether fewer than n of o's group and outcome finished after o.
 func (x *Index) AmongLast(o *object.Object, n int) bool {
-	peers := x.peers(o)
-	if len(peers) == 0 {
+	if _, found := x.groupOf(o); !found {
 		return false
 	}
-	i, _ := slices.BinarySearchFunc(peers, o, byFinish)
-	return len(peers)-i <= n
+	peers := x.peers(o)
+	i, isPeer := slices.BinarySearchFunc(peers, o, byFinish)
+	if isPeer {
+		i++
+	}
+	return len(peers)-i < n
 }
 
 // LastOfGroup returns the n of o's group and outcome that finished last.

@@ -1,5 +1,5 @@
-// Package index finds objects by name, by UID and by what they link to, so that
-// neither a rule nor a watch event has to scan a namespace.
+// Package index is the graph of the cached objects. It holds each object once, and finds it by its name, by its
+// UID, by its owners and by what it uses, so that neither a rule nor a watch event has to scan a namespace.
 package index
 
 import (
@@ -20,11 +20,16 @@ import (
 // an informer updates its indexers before it calls its handlers, so a worker could see that
 // a Job is gone before the event had restarted the grace period of the Job's Service.
 type Index struct {
-	// Grouper must be set before the first Put. Without it, no workload is in a group.
-	Grouper    Grouper
-	namespaces map[string]*namespaceIndex
-	// synced and unserved are by namespace. The empty name stands for all.
-	synced, unserved map[string]kinds.Set
+	// Grouper and MayGoWithOwner must be set before the first Put. Without them, no workload is in a group.
+	Grouper        Grouper
+	MayGoWithOwner func(*object.Object) bool
+	namespaces     map[string]*namespaceIndex
+	// volumes holds the PersistentVolumes by name. Each is also in the namespace of its claim.
+	volumes objectsByName
+	// crossing holds the links that name their target's namespace.
+	crossing links
+	// synced, unserved and forbidden are by namespace. The empty name stands for all.
+	synced, unserved, forbidden map[string]kinds.Set
 }
 
 // namespaceIndex holds the objects of one namespace.
@@ -33,8 +38,10 @@ type namespaceIndex struct {
 	uids    objectsByUID
 	linked  links
 	groups  map[group][]*object.Object
-	// owned holds the objects by the UIDs of their owners. Under the kind Pod, it holds the marked objects that any Pod owns.
-	owned sets
+	// owned holds the objects by the UIDs of their owners.
+	owned multimap
+	// labelled holds the Pods and Pod templates by each of their labels. selecting holds the objects that select Pods, each by one of its terms.
+	labelled, selecting multimap
 }
 
 // emptyNamespace is read in place of a namespace that holds nothing.
@@ -46,32 +53,7 @@ func (x *Index) in(namespace string) *namespaceIndex {
 
 // New returns an empty index.
 func New() *Index {
-	return &Index{namespaces: map[string]*namespaceIndex{}, synced: map[string]kinds.Set{}, unserved: map[string]kinds.Set{}}
-}
-
-// MarkSynced notes that every object of the kind in the namespace has been put. An empty namespace stands for all.
-func (x *Index) MarkSynced(kind *kinds.Kind, namespace string) {
-	x.synced[namespace] = x.synced[namespace].With(kind)
-}
-
-// Synced reports whether an object of the kind that is not here can be taken as absent from the namespace.
-func (x *Index) Synced(kind *kinds.Kind, namespace string) bool {
-	return x.synced[""].Has(kind) || x.synced[namespace].Has(kind)
-}
-
-// SetServed notes whether a custom resource is being read at this version. It reports whether that is a change.
-func (x *Index) SetServed(kind *kinds.Kind, namespace string, served bool) (changed bool) {
-	changed = x.unserved[namespace].Has(kind) == served
-	x.unserved[namespace] = x.unserved[namespace].Where(func(k *kinds.Kind) bool { return k != kind })
-	if !served {
-		x.unserved[namespace] = x.unserved[namespace].With(kind)
-	}
-	return changed
-}
-
-// Served is false for a version that is not being read. That the index holds no object of it then says nothing.
-func (x *Index) Served(kind *kinds.Kind, namespace string) bool {
-	return !x.unserved[""].Has(kind) && !x.unserved[namespace].Has(kind)
+	return &Index{namespaces: map[string]*namespaceIndex{}, synced: map[string]kinds.Set{}, unserved: map[string]kinds.Set{}, forbidden: map[string]kinds.Set{}}
 }
 
 // Put adds o, in place of any object with the same key.
@@ -93,12 +75,19 @@ func (x *Index) Put(o *object.Object) {
 	if o.Kind.IndexedByUID {
 		s.uids.Put(o)
 	}
-	s.linked.add(o)
-	for _, owner := range o.Owners() {
-		s.owned.add(nil, string(owner.UID), o)
-		if owner.IsPod() && o.Marks().Protects() {
-			s.owned.add(kinds.Pod, "", o)
-		}
+	if o.Kind == kinds.PV {
+		x.volumes.Put(o)
+	}
+	s.linked.add(o, false)
+	x.crossing.add(o, true)
+	for hash := range o.OwnerHashes() {
+		s.owned.add(hash, o)
+	}
+	for _, hash := range o.LabelHashes() {
+		s.labelled.add(hash, o)
+	}
+	if terms := o.Selector(); len(terms) > 0 || o.PodSelector() != nil {
+		s.selecting.add(s.selecting.rarest(terms), o)
 	}
 }
 
@@ -126,10 +115,20 @@ func (x *Index) remove(s *namespaceIndex, key object.Key) *object.Object {
 	}
 	s.uids.Remove(o.UID)
 	x.leave(s, o)
+	if x.volumes.Get(o.Name) == o {
+		x.volumes.Remove(o.Name)
+	}
 	s.linked.remove(o)
-	for _, owner := range o.Owners() {
-		s.owned.remove(nil, string(owner.UID), o)
-		s.owned.remove(kinds.Pod, "", o)
+	x.crossing.remove(o)
+	for hash := range o.OwnerHashes() {
+		s.owned.remove(hash, o)
+	}
+	for _, hash := range o.LabelHashes() {
+		s.labelled.remove(hash, o)
+	}
+	s.selecting.remove(object.AnyLabels, o)
+	for _, term := range o.Selector() {
+		s.selecting.remove(term.Hash(), o)
 	}
 	return o
 }
@@ -139,14 +138,13 @@ func (x *Index) Get(key object.Key) *object.Object {
 	return x.in(key.Namespace).objects[key.Kind].Get(key.Name)
 }
 
-// Find is Get for a key that a person typed, who need not know the namespace of a PersistentVolume's PVC.
+// Find is Get for a key that may lack the namespace of a PersistentVolume's PVC.
 func (x *Index) Find(key object.Key) *object.Object {
-	if key.Kind.ClusterScoped {
-		for _, s := range x.namespaces {
-			if o := s.objects[key.Kind].Get(key.Name); o != nil {
-				return o
-			}
-		}
+	switch key.Kind {
+	case kinds.PV:
+		return x.volumes.Get(key.Name)
+	case kinds.Namespace:
+		return x.Get(object.NamespaceKey(key.Name))
 	}
 	return x.Get(key)
 }
@@ -180,7 +178,40 @@ func (x *Index) ByUID(kind *kinds.Kind, namespace string, uid types.UID) *object
 
 // Linked yields the objects that link to target by the given relation, in no order.
 func (x *Index) Linked(target object.Key, relation object.Relation) iter.Seq[*object.Object] {
-	return x.in(target.Namespace).linked.to(target, relation)
+	if relation.CrossesNamespaces() {
+		return x.crossing.to(linkType{relation, target.Kind}, target.Path())
+	}
+	return x.in(target.Namespace).linked.to(linkType{relation, target.Kind}, target.Name)
+}
+
+// Selected yields the Pods, and the objects with Pod templates, that a Service or a companion selects.
+func (x *Index) Selected(by *object.Object) iter.Seq[*object.Object] {
+	labelled, terms := &x.in(by.Namespace).labelled, by.Selector()
+	return func(yield func(*object.Object) bool) {
+		if len(terms) == 0 && by.PodSelector() == nil {
+			return
+		}
+		for _, hash := range []uint64{labelled.rarest(terms), object.UnknownLabels} {
+			for o := range labelled.all(hash) {
+				if selects(by, terms, o) && !yield(o) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// selects counts for a Service only Pods, and the templates of Kubernetes' own kinds. A custom workload's labels are only a guess.
+func selects(by *object.Object, terms []object.Label, o *object.Object) bool {
+	if selector := by.PodSelector(); selector != nil {
+		return o.MayHavePodsMatching(selector)
+	}
+	return !o.Kind.CRD && o.HasLabels(terms)
+}
+
+// OfKind yields a namespace's objects of one kind.
+func (x *Index) OfKind(kind *kinds.Kind, namespace string) iter.Seq[*object.Object] {
+	return x.in(namespace).objects[kind].All()
 }
 
 // Namespaces yields every namespace that holds an object.

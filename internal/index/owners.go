@@ -2,42 +2,120 @@ package index
 
 import (
 	"iter"
+	"slices"
 
 	"gleaner/internal/kinds"
 	"gleaner/internal/object"
 )
 
-// Owned yields the objects that have o as an owner, in no order.
-func (x *Index) Owned(o *object.Object) iter.Seq[*object.Object] {
-	return x.in(o.Namespace).owned.all(nil, string(o.UID))
-}
+// This file holds the edges along which Kubernetes deletes. Besides owner references there are three: a Service takes its
+// EndpointSlices, a ServiceAccount takes its token Secrets, and a claim takes its volume unless that volume is retained.
 
-// MarkedAndOwnedByPods yields the namespace's objects that have a keep mark, and a Pod as an owner.
-func (x *Index) MarkedAndOwnedByPods(namespace string) iter.Seq[*object.Object] {
-	return x.in(namespace).owned.all(kinds.Pod, "")
-}
-
-// Owner returns the object that an owner reference names, or nil. It prefers the object of a real kind to that of a view.
-func (x *Index) Owner(namespace string, owner object.Owner) (found *object.Object) {
-	for kind, objects := range x.in(namespace).objects {
-		if o := objects.Get(owner.Name); o != nil && o.UID == owner.UID && (found == nil || kind.StandsFor == nil) {
-			found = o
+// Dependents yields the objects that Kubernetes deletes after o, unless they have other owners. It yields them in no order.
+func (x *Index) Dependents(o *object.Object) iter.Seq[*object.Object] {
+	return func(yield func(*object.Object) bool) {
+		for dependent := range x.in(o.Namespace).owned.all(object.HashUID(o.UID)) {
+			if !yield(dependent) {
+				return
+			}
+		}
+		switch o.Kind {
+		case kinds.Service:
+			for slice := range x.Linked(o.Key, object.BelongsTo) {
+				if x.builtInOwner(slice) == o && !yield(slice) {
+					return
+				}
+			}
+		case kinds.ServiceAccount:
+			x.Linked(o.Key, object.TokenOf)(yield)
+		case kinds.PVC:
+			if volume := x.VolumeOf(o); volume != nil && volume.NotRetained() {
+				yield(volume)
+			}
 		}
 	}
-	return found
 }
 
-// visitOwners visits o's owners, and theirs, because a keep mark on o can keep them.
-func (x *Index) visitOwners(o *object.Object, depth int, visit func(object.Key)) {
+// VolumeOf returns the volume that a claim is bound to, or that is reserved for it. It returns nil if there is none.
+func (x *Index) VolumeOf(claim *object.Object) *object.Object {
+	if claim.Volume() != "" {
+		return x.volumes.Get(claim.Volume())
+	}
+	for volume := range x.Linked(claim.Key, object.Backs) {
+		return volume
+	}
+	return nil
+}
+
+// builtInOwner returns the object that o goes with by one of the three other edges, or nil.
+func (x *Index) builtInOwner(o *object.Object) *object.Object {
+	if o.NotRetained() {
+		for claim := range x.Linked(object.Key{Kind: kinds.PV, Name: o.Name}, object.BoundTo) {
+			return claim
+		}
+	}
+	for _, l := range o.Links {
+		switch {
+		case l.Relation == object.TokenOf:
+			return x.Get(o.Target(l))
+		case o.Kind == kinds.EndpointSlice && l.UID != "":
+			return x.ByUID(kinds.Service, o.Namespace, l.UID)
+		}
+	}
+	return nil
+}
+
+// Owner returns the object that an owner reference names, or nil.
+func (x *Index) Owner(namespace string, owner object.Owner) *object.Object {
+	for _, objects := range x.in(namespace).objects {
+		if o := objects.Get(owner.Name); o != nil && o.UID == owner.UID {
+			return o
+		}
+	}
+	return nil
+}
+
+// Owners returns the cached objects of which o is a dependent.
+func (x *Index) Owners(o *object.Object) (owners []*object.Object) {
 	for _, reference := range o.Owners() {
-		if owner := x.Owner(o.Namespace, reference); owner != nil && depth < object.MaxOwnerDepth {
-			visit(owner.Key)
-			x.visitOwners(owner, depth+1, visit)
+		if owner := x.Owner(o.Namespace, reference); owner != nil {
+			owners = append(owners, owner)
 		}
+	}
+	if owner := x.builtInOwner(o); owner != nil {
+		owners = append(owners, owner)
+	}
+	return owners
+}
+
+// Ancestors returns o's cached owners, and theirs, the nearest first. The API server allows owners to form a circle.
+func (x *Index) Ancestors(o *object.Object) (ancestors []*object.Object) {
+	seen := map[*object.Object]bool{o: true}
+	for i, next := 0, o; ; i++ {
+		for _, owner := range x.Owners(next) {
+			if !seen[owner] {
+				seen[owner], ancestors = true, append(ancestors, owner)
+			}
+		}
+		if i == len(ancestors) {
+			return ancestors
+		}
+		next = ancestors[i]
 	}
 }
 
-// IsRepeat reports whether o belongs to a view, and is in the index under its real kind too.
-func (x *Index) IsRepeat(o *object.Object) bool {
-	return o.Kind.StandsFor != nil && x.Get(object.Key{Kind: o.Kind.StandsFor, Namespace: o.Namespace, Name: o.Name}) != nil
+// GoesWith returns the owners after which Kubernetes deletes o, given which objects go. It returns none if o would stay.
+// The garbage collector deletes an object only once all of its owners are gone.
+func (x *Index) GoesWith(o *object.Object, goes func(*object.Object) bool) []*object.Object {
+	if owner := x.builtInOwner(o); owner != nil && goes(owner) {
+		return []*object.Object{owner}
+	}
+	owners := make([]*object.Object, len(o.Owners()))
+	for i, reference := range o.Owners() {
+		owners[i] = x.Owner(o.Namespace, reference)
+	}
+	if slices.ContainsFunc(owners, func(owner *object.Object) bool { return owner == nil || !goes(owner) }) {
+		return nil
+	}
+	return owners
 }

@@ -26,7 +26,7 @@ var (
 	})
 	Pod = kubernetesKind(Kind{
 		Kind: "Pod", Aliases: []string{"po"}, Rule: WorkloadRule, Format: Typed, NotRestorable: workloadNotRestorable,
-		Pods: &Pods{}, Watched: FinishedPods, UnfinishedSelector: "status.phase!=Succeeded,status.phase!=Failed",
+		Pods: &Pods{}, UnfinishedSelector: "status.phase!=Succeeded,status.phase!=Failed",
 	})
 	// Services and EndpointSlices are small, and leak by the ten thousand. They come in larger pages
 	// because, for each page, the API server's cache walks all that is left of the list.
@@ -48,28 +48,28 @@ var (
 
 // The companions. A new one that no Go code needs to name can be written straight into the list at the end.
 var (
-	podSpecs  = Set{Job, Pod}
 	templates = Set{CronJob, Deployment, StatefulSet, DaemonSet}
-	inPodSpec = Companion{UsedBy: podSpecs, AlsoUsedBy: templates}
+	podSpecs  = templates.With(Job, Pod)
+	inPodSpec = Companion{UsedBy: podSpecs}
 
 	ConfigMap = companion(Kind{Kind: "ConfigMap", Aliases: []string{"cm"}}, inPodSpec)
 	Secret    = companion(
 		Kind{Kind: "Secret", NotRestorable: "a Secret is never read or stored"},
-		Companion{UsedBy: podSpecs, AlsoUsedBy: templates.With(ServiceAccount, Ingress)})
+		Companion{UsedBy: Set{ServiceAccount, Ingress}.With(podSpecs...)})
 	ServiceAccount = companion(Kind{Kind: "ServiceAccount", Aliases: []string{"sa"}, Format: Typed}, inPodSpec)
 	Role           = companion(Kind{Kind: "Role", Group: rbacGroup}, Companion{UsedBy: Set{RoleBinding}})
 	RoleBinding    = companion(
 		Kind{Kind: "RoleBinding", Group: rbacGroup, Format: Typed},
-		Companion{UsedBy: podSpecs, AlsoUsedBy: templates, UsedThrough: ServiceAccount})
+		Companion{UsedBy: podSpecs, UsedThrough: ServiceAccount})
 	PVC = companion(
 		Kind{Kind: "PersistentVolumeClaim", Aliases: []string{"pvc"}, Format: Typed, NotRestorable: "a manifest would not bring its data back, so none is stored"},
-		Companion{UsedBy: podSpecs, AlsoUsedBy: templates, HoldsData: true})
+		Companion{UsedBy: podSpecs, HoldsData: true})
 	PV = companion(
 		Kind{Kind: "PersistentVolume", Aliases: []string{"pv"}, ClusterScoped: true, Format: Typed},
-		Companion{UsedBy: podSpecs, AlsoUsedBy: templates, UsedThrough: PVC, BelongsTo: PVC, HoldsData: true})
+		Companion{UsedBy: podSpecs, UsedThrough: PVC, BelongsTo: PVC, HoldsData: true})
 	Ingress = companion(Kind{Kind: "Ingress", Group: networkingGroup, Resource: "ingresses", Aliases: []string{"ing"}, Format: Typed}, Companion{RoutesToServices: true})
 
-	selectsPods = Companion{UsedBy: podSpecs, AlsoUsedBy: templates, SelectsPods: true}
+	selectsPods = Companion{UsedBy: podSpecs, SelectsPods: true}
 	companions  = Set{
 		ConfigMap, Secret, ServiceAccount, Role, RoleBinding, PVC, PV, Ingress,
 		companion(Kind{Kind: "NetworkPolicy", Group: networkingGroup, Resource: "networkpolicies", Aliases: []string{"netpol"}, Format: Typed}, selectsPods),
@@ -85,7 +85,7 @@ func kubernetesKind(k Kind) *Kind {
 }
 
 func companion(k Kind, c Companion) *Kind {
-	k.Rule, k.Watched, k.Companion = CompanionRule, LabelledObjects, &c
+	k.Rule, k.Companion = CompanionRule, &c
 	return kubernetesKind(k)
 }
 

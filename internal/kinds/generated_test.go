@@ -37,7 +37,7 @@ func permissionsOf(kind *Kind) (all []permission) {
 		features = append(features, feature{c.Name, on})
 	}
 	for _, feature := range features {
-		feature.on.Kinds, feature.on.Dependents = Set{kind}, Set{kind}.Dependents()
+		feature.on.Kinds = Set{kind}
 		for _, need := range kind.Needs(feature.on) {
 			for _, verb := range need.Verbs(false) {
 				p := permission{need.Kind.Group, need.Kind.Resource, verb, need.Kind.ClusterScoped, !slices.Contains(need.Verbs(true), verb), ""}
@@ -46,6 +46,18 @@ func permissionsOf(kind *Kind) (all []permission) {
 				if need.As != AsNamespace && !alwaysNeeded && !slices.Contains(all, p) {
 					all = append(all, p)
 				}
+			}
+		}
+	}
+	return all
+}
+
+// asGuards returns the permissions for watching some kinds and their users. The first is list on the first kind.
+func asGuards(guards ...*Kind) (all []permission) {
+	for _, need := range (Features{Guards: guards}).guardNeeds(Job) {
+		for _, verb := range need.Verbs(false) {
+			if p := (permission{Group: need.Kind.Group, Resource: need.Kind.Resource, Verb: verb, Cluster: need.Kind.ClusterScoped}); !slices.Contains(all, p) {
+				all = append(all, p)
 			}
 		}
 	}
@@ -64,20 +76,26 @@ func TestGeneratedPermissionsOfTheChart(t *testing.T) {
 		// AsParent is what a link needs of its parent's kind. TakesLinks is whether links apply to the kind.
 		AsParent   []permission `json:"asParent,omitempty"`
 		TakesLinks bool         `json:"takesLinks,omitempty"`
+		// AsGuard is what guarding the kind needs. HasCascade is whether deleting the kind needs the guards.
+		AsGuard    []permission `json:"asGuard,omitempty"`
+		HasCascade bool         `json:"hasCascade,omitempty"`
 	}
 	var lines []string
-	add := func(name string, spellings []string, kind *Kind) {
-		e := entry{Spellings: spellings, Permissions: permissionsOf(kind), TakesLinks: LinkRule{}.AppliesTo(kind)}
-		if kind.Rule == WorkloadRule {
-			for _, verb := range parent(kind, Cached).Verbs(false) {
-				e.AsParent = append(e.AsParent, permission{Group: kind.Group, Resource: kind.Resource, Verb: verb})
-			}
-		}
+	write := func(name string, e entry) {
 		data, err := json.Marshal(e)
 		if err != nil {
 			t.Fatal(err)
 		}
 		lines = append(lines, `  "`+name+`": `+string(data))
+	}
+	add := func(name string, spellings []string, kind *Kind) {
+		e := entry{Spellings: spellings, Permissions: permissionsOf(kind), TakesLinks: LinkRule{}.AppliesTo(kind), AsGuard: asGuards(kind), HasCascade: kind.HasCascade()}
+		if kind.Rule == WorkloadRule {
+			for _, verb := range parent(kind).Verbs(false) {
+				e.AsParent = append(e.AsParent, permission{Group: kind.Group, Resource: kind.Resource, Verb: verb})
+			}
+		}
+		write(name, e)
 	}
 	for _, kind := range firstVersions() {
 		add(kind.Name, kind.Spellings(), kind)
@@ -87,6 +105,7 @@ func TestGeneratedPermissionsOfTheChart(t *testing.T) {
 	custom.Group, custom.Resource = "", ""
 	add("CUSTOM", nil, &custom)
 	add("CUSTOM_COMPANION", nil, &Kind{Rule: CompanionRule, Companion: &Companion{}})
+	write("ALWAYS_GUARDED", entry{Permissions: asGuards(Builtin().AlwaysGuarded()...)})
 	golden.File(t, "charts/gleaner/files/kinds.json", []byte("{\n"+strings.Join(lines, ",\n")+"\n}\n"))
 }
 
@@ -96,6 +115,21 @@ func TestGeneratedPermissionsPage(t *testing.T) {
 		rows = append(rows, []string{golden.Code(kind.Name), summarize(permissionsOf(kind), false), summarize(permissionsOf(kind), true)})
 	}
 	golden.Section(t, "docs/permissions.md", "permissions", golden.Table(rows))
+
+	always := asGuards(Builtin().AlwaysGuarded()...)
+	resources := func(permissions []permission, known []permission) (names []string) {
+		for _, p := range permissions {
+			if p.Verb == "list" && !slices.Contains(known, p) {
+				names = append(names, strings.TrimSuffix(p.Resource+"."+p.Group, "."))
+			}
+		}
+		return names
+	}
+	rows = [][]string{{"Guarded kind", "list and watch on"}, {"Always", golden.Code(resources(always, nil)...)}}
+	for _, kind := range DefaultGuards() {
+		rows = append(rows, []string{golden.Code(kind.Name), golden.Code(resources(asGuards(kind), always)...)})
+	}
+	golden.Section(t, "docs/permissions.md", "guards", golden.Table(rows))
 }
 
 // summarize gives "VERB, VERB `RESOURCE`; ..." for the permissions that need no feature.
@@ -144,7 +178,7 @@ func TestGeneratedCompanions(t *testing.T) {
 	rows := [][]string{{"Kind", "Stays while it is used by", "Restorable"}}
 	for _, k := range companions {
 		var users []string
-		for _, user := range slices.Concat(k.Companion.UsedBy, k.Companion.AlsoUsedBy) {
+		for _, user := range (Features{Guards: DefaultGuards()}).UsersOf(k) {
 			users = append(users, user.Kind)
 		}
 		usedBy, restorable := strings.Join(users, ", "), "Yes"

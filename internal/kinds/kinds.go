@@ -25,14 +25,9 @@ type Kind struct {
 	// FromFile is whether the kind comes from the user's --kind-file.
 	FromFile bool
 
-	// StandsFor is set on the kinds of Dependents. It is the kind whose objects they hold.
-	StandsFor *Kind
-
 	Format Format
 	// PageSize is the number of objects in one page of a list. Zero stands for the default.
 	PageSize int64
-	// Watched is the usual selection. Features.Selection gives the one in use.
-	Watched Selection
 	// IndexedByUID is worth its memory for a kind that many objects name by UID. Other kinds are scanned.
 	IndexedByUID bool
 	// UnfinishedSelector is a field selector for the objects that may still run, if the kind has such a field.
@@ -77,26 +72,11 @@ const (
 	Unstructured
 )
 
-// Selection says which of a kind's objects are watched.
-type Selection uint8
-
-// The selections. With any but AllObjects, an object that is not in the cache may exist all the same.
-const (
-	AllObjects Selection = iota
-	FinishedPods
-	// LabelledObjects are those with a label that ties them to a parent.
-	LabelledObjects
-	// KeptObjects are those with the label gleaner/keep.
-	KeptObjects
-)
-
 // Companion says what keeps a companion after its parent is gone.
 type Companion struct {
-	// UsedBy are the kinds whose objects keep the companion while they refer to it.
+	// UsedBy are the kinds whose objects keep the companion while they refer to it. If Pod
+	// is one of them, the unfinished objects of all enabled workload kinds count too.
 	UsedBy Set
-	// AlsoUsedBy are further such kinds. gleaner/job and Funnel's labels are exact enough to do without the permission to list
-	// them, but other links are not. If this is not empty, the unfinished objects of all enabled workload kinds count too.
-	AlsoUsedBy Set
 	// UsedThrough is set if UsedBy never refer to the companion itself, but to an object of this kind
 	// that the companion names. A Pod, for example, uses a RoleBinding through its ServiceAccount.
 	UsedThrough *Kind

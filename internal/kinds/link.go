@@ -55,7 +55,7 @@ func (on Features) LinksOf(kind *Kind) []LinkRule {
 func (on Features) linkNeeds(kind *Kind) (needs Needs) {
 	for _, rule := range on.LinksOf(kind) {
 		for _, version := range rule.Parent {
-			need := parent(version, Cached)
+			need := parent(version)
 			if rule.ParentLabel != "" {
 				need.Verb = "list"
 			}

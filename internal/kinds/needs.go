@@ -13,22 +13,15 @@ type Features struct {
 	// Links holds the rules of --link, and those of the Conventions.
 	Links       []LinkRule
 	Conventions []*Convention
-	// Dependents are those of Kinds.Dependents that gleaner has permission to read.
-	Dependents Set
+	// Guards holds the kinds of --guard-kinds, and those that are always guarded.
+	Guards Set
+	// AllowsOwners is whether --allow-owner names any kind.
+	AllowsOwners bool
 }
 
-// Selection says which of a kind's objects are watched. A Pod that runs is cached only for a feature that needs it.
-func (on Features) Selection(kind *Kind) Selection {
-	podIsParent := func(r LinkRule) bool { return r.Parent.Has(Pod) && slices.ContainsFunc(on.Kinds, r.AppliesTo) }
-	if kind == Pod && (on.Stuck || slices.ContainsFunc(on.Links, podIsParent)) { // guard: running-parents-are-cached
-		return AllObjects
-	}
-	return kind.Watched
-}
-
-// OnlyAsParent reports whether a watched kind's metadata is all that the rules read.
-func (on Features) OnlyAsParent(kind *Kind) bool {
-	return !on.Kinds.Has(kind) && (kind.CRD || (kind == Pod && !on.Stuck))
+// IsParent reports whether a link or a convention ties an enabled kind to objects of kind k.
+func (on Features) IsParent(k *Kind) bool {
+	return slices.ContainsFunc(on.Links, func(r LinkRule) bool { return r.Parent.Has(k) && slices.ContainsFunc(on.Kinds, r.AppliesTo) })
 }
 
 // Need is one thing that gleaner must read or write in order to delete the objects of a kind.
@@ -40,10 +33,8 @@ type Need struct {
 	Verb string
 	// SkippedInDryRun is whether a dry run never sends that request.
 	SkippedInDryRun bool
-	// Optional is whether gleaner works without the permission for Verb. The chart grants it all the same.
+	// Optional is whether gleaner starts without the permission. It then deletes nothing that needs it. The chart grants it all the same.
 	Optional bool
-	// Template is whether the needed objects only describe future Pods, as a Deployment does. A list of them may be older than a list of Pods.
-	Template bool
 }
 
 // Purpose says what the objects of a needed kind are to the object that may be deleted.
@@ -59,20 +50,18 @@ const (
 	AsParent
 	// AsUser is an object that keeps it by referring to it, or by matching its selector.
 	AsUser
-	// AsEndpoints is an EndpointSlice of a Service.
-	AsEndpoints
 	// AsOwner is the owner of a Service, which may have asked for its Services to be deleted.
 	AsOwner
 	// AsSubdomain is the Service that gives a Job's Pods their DNS names.
 	AsSubdomain
-	// AsBackend is a Service to which an Ingress routes.
-	AsBackend
 	// AsOwnPod is a Pod of a Job.
 	AsOwnPod
 	// AsApplication is the SparkApplication of a driver Pod.
 	AsApplication
-	// AsDependent is an object that a workload may own, and that Kubernetes would delete with it.
+	// AsDependent is an object that it may own, and that Kubernetes would delete with it.
 	AsDependent
+	// AsUserOfDependent is an object that may use such a dependent.
+	AsUserOfDependent
 	// AsArchived is a Pod, or its log, that is archived with a workload.
 	AsArchived
 )
@@ -105,11 +94,17 @@ func (k *Kind) Needs(on Features) Needs {
 	case k.Rule == ServiceRule:
 		needs = append(needs, serviceNeeds(on)...)
 	case k.Rule == EndpointSliceRule:
-		needs = append(needs, parent(Service, Cached))
+		needs = append(needs, parent(Service))
 	case k.Rule == CompanionRule:
-		needs = append(needs, k.Companion.needs(on, len(on.LinksOf(k)) > 0)...)
+		needs = append(needs, parent(Job))
+		if k.Companion.BelongsTo != nil {
+			needs = append(needs, parent(k.Companion.BelongsTo))
+		}
 	}
-	needs = slices.Concat(needs, on.linkNeeds(k), on.dependentNeeds(k), on.archiveNeeds(k))
+	for _, user := range on.UsersOf(k) {
+		needs = append(needs, Need{Kind: user, As: AsUser, Cache: Cached, Optional: true})
+	}
+	needs = slices.Concat(needs, on.linkNeeds(k), on.guardNeeds(k), on.archiveNeeds(k))
 	if on.Notice && k.Rule == WorkloadRule {
 		needs = append(needs, Need{Kind: k, Verb: "patch", SkippedInDryRun: true})
 	}
@@ -121,8 +116,8 @@ func (k *Kind) Needs(on Features) Needs {
 	return needs
 }
 
-func parent(kind *Kind, cache Caching) Need {
-	return Need{Kind: kind, As: AsParent, Cache: cache, Verb: "get"}
+func parent(kind *Kind) Need {
+	return Need{Kind: kind, As: AsParent, Cache: Cached, Verb: "get"}
 }
 
 func jobNeeds(on Features) Needs {
@@ -136,17 +131,16 @@ func jobNeeds(on Features) Needs {
 	}
 	if on.Funnel {
 		// An executor Job belongs to a worker Job.
-		needs = append(needs, parent(Job, Cached))
+		needs = append(needs, parent(Job))
 	}
 	return needs
 }
 
 func serviceNeeds(on Features) Needs {
 	needs := Needs{
-		parent(Job, Cached),
-		{Kind: EndpointSlice, As: AsEndpoints, Cache: Cached, Verb: "list"},
+		parent(Job),
+		{Kind: EndpointSlice, As: AsUser, Cache: Cached},
 		{Kind: Pod, As: AsUser, Verb: "list"},
-		{Kind: Job, As: AsUser, Cache: Cached, Verb: "list"},
 	}
 	for _, owner := range on.Kinds.Where((*Kind).HasCleanPodPolicy) {
 		needs = append(needs, Need{Kind: owner, As: AsOwner, Cache: Cached, Verb: "list"}) // guard: owner-cache
@@ -157,40 +151,25 @@ func serviceNeeds(on Features) Needs {
 	return needs
 }
 
-func (c *Companion) needs(on Features, hasLinkRule bool) Needs {
-	// Another companion is cached only if it may be deleted too. If it is not, the live check still finds it.
-	caching := func(kind *Kind) Caching {
-		if kind.Watched == AllObjects || (kind.Watched == LabelledObjects && on.Kinds.Has(kind)) {
-			return Cached
-		}
-		return NotCached
-	}
-	needs := Needs{parent(Job, Cached)}
-	// The live checks list the users in this order. Pods come last, because their list must be the freshest.
-	for _, user := range c.AlsoUsedBy {
-		needs = append(needs, Need{Kind: user, As: AsUser, Verb: "list", Optional: !hasLinkRule, Template: true})
-	}
-	for _, user := range on.Kinds {
-		if user.Workload != nil && len(c.AlsoUsedBy) > 0 {
-			// A custom workload can be very large, so it is listed again only where data or a Pod's protection is at stake.
-			needs = append(needs, Need{Kind: user, As: AsUser, Cache: Cached, Verb: map[bool]string{true: "list"}[c.HoldsData || c.SelectsPods], Template: true})
-		}
-	}
-	if c.RoutesToServices {
-		needs = append(needs, Need{Kind: Service, As: AsBackend, Verb: "list"}, Need{Kind: EndpointSlice, As: AsEndpoints, Verb: "list"})
-	}
-	for _, user := range c.UsedBy {
-		needs = append(needs, Need{Kind: user, As: AsUser, Cache: caching(user), Verb: "list"})
-	}
-	if c.BelongsTo != nil {
-		needs = append(needs, parent(c.BelongsTo, caching(c.BelongsTo)))
-	}
-	return needs
-}
-
 // As returns the needs that have the given purpose.
 func (n Needs) As(purpose Purpose) Needs {
 	return slices.DeleteFunc(slices.Clone(n), func(need Need) bool { return need.As != purpose })
+}
+
+// Required leaves out the needs without whose permissions gleaner starts.
+func (n Needs) Required() Needs {
+	return slices.DeleteFunc(slices.Clone(n), func(need Need) bool { return need.Optional })
+}
+
+// Keepers returns the watched kinds of an orphan's parents, and of the workloads and RoleBindings that could use it. Only a watch shows that one of those has come and gone.
+func (n Needs) Keepers() (keepers Set) {
+	for _, need := range n {
+		isWork := need.As == AsUser && (need.Kind == RoleBinding || (need.Kind.Rule == WorkloadRule && need.Kind != Pod))
+		if need.Cache == Cached && (isWork || need.As == AsParent || need.As == AsOwner || need.As == AsSubdomain) {
+			keepers = keepers.With(need.Kind)
+		}
+	}
+	return keepers
 }
 
 // Kinds returns the kinds that are needed with the given caching.
@@ -223,18 +202,32 @@ func (on Features) Watched() Set {
 	return watched
 }
 
+// RequiredFor returns the watched kinds without which the given kinds get no verdicts at all. The other watched kinds are only guards.
+func (on Features) RequiredFor(evaluated Set) (required Set) {
+	for _, k := range evaluated {
+		required = required.With(k.Needs(on).Required().Kinds(Cached)...)
+	}
+	return required
+}
+
+// WatchedOnlyAsGuards returns the watched kinds without whose permissions every enabled kind still gets its verdicts.
+func (on Features) WatchedOnlyAsGuards() Set {
+	return on.Watched().Without(on.RequiredFor(on.Kinds)...)
+}
+
 // InListOrder sorts the set so that each kind comes before the kinds whose objects can keep its objects, as a Job
 // keeps its Service. If a Job and its Service are created between two lists, the Service then never looks like an orphan.
 func (s Set) InListOrder(on Features) Set {
-	rank := map[*Kind]int{}
+	rank, keepers := map[*Kind]int{}, map[*Kind]Set{}
+	for _, k := range on.Kinds {
+		needs := k.Needs(on)
+		keepers[k] = needs.Keepers().Where(func(keeper *Kind) bool { return keeper != k && !needs.As(AsSubdomain).Kinds(Cached).Has(keeper) })
+	}
 	// A rank must exceed the ranks of all kinds that depend on it, even indirectly. Each round carries the ranks one step further.
-	for range s {
-		for _, k := range s {
-			needs := k.Needs(on)
-			for _, need := range slices.Concat(needs.As(AsParent), needs.As(AsUser)) {
-				if need.Kind != k {
-					rank[need.Kind] = max(rank[need.Kind], rank[k]+1)
-				}
+	for range on.Kinds {
+		for k, ofKind := range keepers {
+			for _, keeper := range ofKind {
+				rank[keeper] = max(rank[keeper], rank[k]+1)
 			}
 		}
 	}

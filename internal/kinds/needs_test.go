@@ -13,10 +13,12 @@ func TestNewCompanionNeedsOnlyItsEntry(t *testing.T) {
 	on := Features{Kinds: Set{template}}
 	var permissions []string
 	for _, need := range template.Needs(on) {
-		permissions = append(permissions, fmt.Sprint(need.Kind.Resource, need.Verbs(false)))
+		if permission := fmt.Sprint(need.Kind.Resource, need.Verbs(false)); !slices.Contains(permissions, permission) {
+			permissions = append(permissions, permission)
+		}
 	}
-	want := []string{"podtemplates[list watch]", "namespaces[list watch]", "jobs[list watch get]", "pods[list]", "podtemplates[delete]", "podtemplates[get]"}
-	if diff := cmp.Diff(want, permissions) + cmp.Diff([]string{"podtemplate", "namespace", "job"}, on.Watched().Names()); diff != "" {
+	want := []string{"podtemplates[list watch]", "namespaces[list watch]", "jobs[list watch get]", "pods[list watch]", "podtemplates[delete]", "podtemplates[get]"}
+	if diff := cmp.Diff(want, permissions) + cmp.Diff([]string{"podtemplate", "namespace", "job", "pod"}, on.Watched().Names()); diff != "" {
 		t.Error(diff)
 	}
 }

@@ -107,7 +107,7 @@ func (p *parser) kind(node *yaml.Node) *Kind {
 			k.Aliases = append(k.Aliases, strings.ToLower(m.scalar(name, "shortNames", shortNameForm)))
 		}
 	}
-	if m.has("companion") && strings.EqualFold(m.required("companion", boolForm), "true") {
+	if m.isTrue("companion") {
 		m.companion(k)
 	} else {
 		m.workload(k)
@@ -115,12 +115,16 @@ func (p *parser) kind(node *yaml.Node) *Kind {
 	return k
 }
 
+func (m mapping) isTrue(key string) bool {
+	return m.has(key) && strings.EqualFold(m.required(key, boolForm), "true")
+}
+
 // statefulGroups are the API groups whose objects run Pods or hold data, neither of which a stored manifest brings back.
 var statefulGroups = []string{"apps", "batch", "snapshot.storage.k8s.io", "groupsnapshot.storage.k8s.io"}
 
 // companion completes a kind that gleaner knows nothing about but its labels.
 func (m mapping) companion(k *Kind) {
-	k.Rule, k.Watched, k.Companion = CompanionRule, LabelledObjects, &Companion{HoldsData: slices.Contains(statefulGroups, k.Group)}
+	k.Rule, k.Companion = CompanionRule, &Companion{HoldsData: slices.Contains(statefulGroups, k.Group)}
 	for _, key := range workloadKeys {
 		if m.has(key) {
 			m.fail(m.values[key], key, "only a workload has this key, and this entry is a companion")
@@ -248,8 +252,8 @@ func (m mapping) holds(key string) (holds []Hold) {
 		return nil
 	}
 	for i, node := range m.list(key) {
-		inner := m.mapping(node, fmt.Sprintf("%s[%d]", key, i), "cel", "message")
-		holds = append(holds, Hold{CEL: inner.expression(expression.Bool), Message: inner.required("message", messageForm)})
+		inner := m.mapping(node, fmt.Sprintf("%s[%d]", key, i), "cel", "message", "alone")
+		holds = append(holds, Hold{CEL: inner.expression(expression.Bool), Message: inner.required("message", messageForm), Alone: inner.isTrue("alone")})
 	}
 	return holds
 }

@@ -22,6 +22,11 @@ func (s Set) With(more ...*Kind) Set {
 	return s
 }
 
+// Without returns the set without the given kinds.
+func (s Set) Without(others ...*Kind) Set {
+	return s.Where(func(k *Kind) bool { return !slices.Contains(others, k) })
+}
+
 // Where returns the kinds that pass the test.
 func (s Set) Where(test func(*Kind) bool) Set {
 	return slices.DeleteFunc(slices.Clone(s), func(k *Kind) bool { return !test(k) })
@@ -31,7 +36,7 @@ func (s Set) Where(test func(*Kind) bool) Set {
 func (s Set) ByResource() (resources []Set) {
 	for _, k := range s {
 		switch i := slices.IndexFunc(resources, func(versions Set) bool {
-			return versions[0].Group == k.Group && versions[0].Resource == k.Resource && versions[0].StandsFor == k.StandsFor
+			return versions[0].Group == k.Group && versions[0].Resource == k.Resource
 		}); {
 		case i < 0:
 			resources = append(resources, Set{k})

@@ -51,6 +51,8 @@ type Test struct {
 type Hold struct {
 	CEL     *expression.Expression
 	Message string
+	// Alone is set if the hold only keeps the workload from going without its owner.
+	Alone bool
 }
 
 // Tests returns every test of whether the workload has succeeded or failed.

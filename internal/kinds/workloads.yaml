@@ -181,6 +181,11 @@ kinds:
     ownTTL: &tektonTTL
       cel: "object.metadata.?annotations[?'pruner.tekton.dev/ttlSecondsAfterFinished'].optMap(ttl, int(ttl.trim()) < 0 ? 10000000000 : int(ttl.trim()))"
     holds:
+      # This applies even if --allow-owner names PipelineRun.
+      - &partOfPipelineRun
+        cel: "object.metadata.?ownerReferences.orValue([]).exists(owner, owner.kind == 'PipelineRun')"
+        message: It is part of a PipelineRun, and must not go alone.
+        alone: true
       - &tektonResults
         cel: >-
           object.metadata.?finalizers.orValue([]).exists(f, f.startsWith('results.tekton.dev')) &&
@@ -203,9 +208,7 @@ kinds:
     finishTime: status.completionTime
     ownTTL: *tektonTTL
     holds:
-      # This applies even if --allow-owner names PipelineRun.
-      - cel: "object.metadata.?ownerReferences.orValue([]).exists(owner, owner.kind == 'PipelineRun')"
-        message: It is part of a PipelineRun, and must not go alone.
+      - *partOfPipelineRun
       - *tektonResults
       - *tektonChains
 

@@ -28,7 +28,8 @@ type Config struct {
 	Cluster verify.Cluster
 	Metrics *metrics.Metrics
 	Log     *slog.Logger
-	Clock   clock.Clock
+	// Clock measures how long things take, and ClusterClock tells the API server's time.
+	Clock, ClusterClock clock.Clock
 }
 
 // Poller stands in for an informer on the Namespaces of Rules.Namespaces.
@@ -58,7 +59,7 @@ type namespace struct {
 
 // NewPoller queues the first read of each Namespace.
 func NewPoller(config Config) *Poller {
-	p := &Poller{config: config, queue: queue.New(queue.Options[object.Key]{Now: config.Clock.Now}), byName: map[string]*namespace{}}
+	p := &Poller{config: config, queue: queue.New(queue.Options[object.Key]{Now: config.ClusterClock.Now}), byName: map[string]*namespace{}}
 	p.reads = verify.NewSharedReads(config.Clock, p.read)
 	for _, name := range config.Rules.Namespaces {
 		p.byName[name] = &namespace{keptByMarks: map[object.Key]time.Time{}}
@@ -133,7 +134,7 @@ func (p *Poller) poll(ctx context.Context, key object.Key) {
 
 // pollAfter plans a read for one interval after the given time, unless an earlier read is planned. The caller holds mu.
 func (p *Poller) pollAfter(name string, from time.Time) {
-	if now := p.config.Clock.Now(); from.Before(now) {
+	if now := p.config.ClusterClock.Now(); from.Before(now) {
 		from = now
 	}
 	if n, at := p.byName[name], from.Add(pollInterval); n.nextPoll.IsZero() || at.Before(n.nextPoll) {
@@ -158,7 +159,7 @@ func (p *Poller) objectChanged(_, current *object.Object) {
 func (p *Poller) objectEvaluated(e tracker.Evaluation) {
 	var withoutMarks policy.Verdict
 	if e.Verdict.ByNamespace && e.Verdict.Action != policy.Delete {
-		withoutMarks = p.config.Rules.EvaluateWithoutNamespaceMarks(e.Object, e.Facts, policy.Memory{SeenParents: e.Memory.SeenParents}, p.config.Clock.Now())
+		withoutMarks = p.config.Rules.EvaluateWithoutNamespaceMarks(e.Object, e.Facts, policy.Memory{SeenParents: e.Memory.SeenParents}, p.config.ClusterClock.Now())
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()

@@ -71,13 +71,18 @@ func (r *Reader) isInstruction(key string) bool {
 }
 
 // badMark describes the first bad mark, and what to write instead. It is empty if there is none.
-func (r *Reader) badMark(kind *kinds.Kind, meta metav1.Object) string {
+func (r *Reader) badMark(kind *kinds.Kind, meta metav1.Object) (description string, onlyTTL bool) {
 	for _, key := range AddressedToGleaner(meta) {
-		if lower := strings.ToLower(key); lower != KeepMark && !slices.Contains(ttlMarksOf(kind), lower) && r.isInstruction(key) {
-			return fmt.Sprintf("%.80q, which means nothing on a %s; the likely key is %s", key, kind.Kind, likelyKey(kind, lower))
+		lower := strings.ToLower(key)
+		if lower == KeepMark || slices.Contains(ttlMarksOf(kind), lower) || !r.isInstruction(key) {
+			continue
+		}
+		description = fmt.Sprintf("%.80q, which means nothing on a %s; the likely key is %s", key, kind.Kind, likelyKey(kind, lower))
+		if lower != TTLMark {
+			return description, false
 		}
 	}
-	return ""
+	return description, description != ""
 }
 
 func likelyKey(kind *kinds.Kind, key string) string {

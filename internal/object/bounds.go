@@ -4,9 +4,6 @@ import (
 	"slices"
 	"strings"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"gleaner/internal/kinds"
@@ -33,25 +30,6 @@ func bounded(name string) string {
 		return name
 	}
 	return strings.Clone(name[:maxNameLength+1])
-}
-
-// MaxOwnerDepth is how many owner references in a row gleaner follows. The API server allows them to form a circle.
-const MaxOwnerDepth = 4
-
-func readOwners(meta metav1.Object) (owners []Owner) {
-	for _, ref := range meta.GetOwnerReferences() {
-		if len(owners) == maxOwners {
-			// No flag can allow an owner of this kind, so the object stays.
-			owners = append(owners, Owner{Type: schema.GroupKind{Kind: "further owners"}}) // guard: many-owners
-			break
-		}
-		group := schema.FromAPIVersionAndKind(ref.APIVersion, ref.Kind).Group
-		owners = append(owners, Owner{
-			Type: schema.GroupKind{Group: intern(bounded(group)), Kind: intern(bounded(ref.Kind))}, Name: bounded(ref.Name), UID: types.UID(bounded(string(ref.UID))),
-			IsController: orZero(ref.Controller),
-		})
-	}
-	return owners
 }
 
 // use links nothing if name is empty, as it is for an optional field that is absent.

@@ -5,7 +5,7 @@ import "bytes"
 // compact saves memory by moving o's strings into one allocation, where a string that is part of another takes no
 // bytes. That is common: a Service mostly has its Job's name, and an EndpointSlice's name starts with its Service's.
 func (o *Object) compact() {
-	if o.optional.owners == nil && o.optional.marks == nil && o.optional.expressionError == "" && o.optional.volume == "" && o.optional.storage == 0 && o.optional.more == nil {
+	if o.optional.owners == nil && o.optional.marks == nil && o.optional.more == nil {
 		o.optional = nil
 	}
 	o.path = o.Path()
@@ -17,11 +17,15 @@ func (o *Object) compact() {
 	if len(o.Links) > maxLinks {
 		return
 	}
-	own := append(make([]*string, 0, 4+2*maxLinks), &o.path, &o.Name, (*string)(&o.UID), &o.ResourceVersion)
+	own := append(make([]*string, 0, 6+2*maxLinks), &o.path, &o.Name, (*string)(&o.UID), &o.ResourceVersion)
 	for i := range o.Links {
 		own = append(own, &o.Links[i].Name, (*string)(&o.Links[i].UID))
 	}
-	joined, starts := make([]byte, 0, 512), make([]int, 0, 4+2*maxLinks)
+	// A Pod's name mostly starts with its owner's.
+	if owners := o.Owners(); len(owners) == 1 {
+		own = append(own, &owners[0].Name, (*string)(&owners[0].UID))
+	}
+	joined, starts := make([]byte, 0, 512), make([]int, 0, 6+2*maxLinks)
 	for _, s := range own {
 		start := bytes.Index(joined, []byte(*s))
 		if start < 0 {

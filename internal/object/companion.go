@@ -12,7 +12,7 @@ import (
 )
 
 func (r *Reader) readCompanion(o *Object, labels map[string]string) {
-	o.WatchNumber = r.watchNumber(o.Kind, labels)
+	o.OnlyEvidence = !r.hasParentLabel(o.Kind, labels)
 	o.linkJobLabel(labels)
 	if r.Funnel {
 		o.linkFunnelTask(labels)
@@ -38,7 +38,7 @@ func (o *Object) readBinding(binding *rbacv1.RoleBinding) {
 
 // readPersistentVolume treats a PV as part of its PVC's namespace, where its Job is too.
 func (o *Object) readPersistentVolume(volume *corev1.PersistentVolume) {
-	o.NotRetained = volume.Spec.PersistentVolumeReclaimPolicy != corev1.PersistentVolumeReclaimRetain
+	o.setMore().notRetained = volume.Spec.PersistentVolumeReclaimPolicy != corev1.PersistentVolumeReclaimRetain
 	claim := orZero(volume.Spec.ClaimRef)
 	// The API server does not validate a claimRef.
 	if len(validation.IsDNS1123Label(claim.Namespace)) > 0 || len(validation.IsDNS1123Subdomain(claim.Name)) > 0 {
@@ -48,6 +48,50 @@ func (o *Object) readPersistentVolume(volume *corev1.PersistentVolume) {
 	o.Namespace = intern(claim.Namespace)
 	o.link(Link{Relation: BelongsTo, Kind: kinds.PVC, Name: claim.Name})
 	o.link(Link{Relation: Backs, Kind: kinds.PVC, Name: claim.Name})
+}
+
+// readVolumeSecrets links the Secrets without which a PersistentVolume cannot be attached, mounted, resized or erased.
+func (o *Object) readVolumeSecrets(spec *corev1.PersistentVolumeSpec) {
+	csi, azure := orZero(spec.CSI), orZero(spec.AzureFile)
+	for _, secret := range []*corev1.SecretReference{
+		csi.ControllerPublishSecretRef, csi.ControllerExpandSecretRef, csi.NodeStageSecretRef, csi.NodePublishSecretRef, csi.NodeExpandSecretRef,
+		orZero(spec.CephFS).SecretRef, orZero(spec.Cinder).SecretRef, orZero(spec.FlexVolume).SecretRef, orZero(spec.ISCSI).SecretRef,
+		orZero(spec.RBD).SecretRef, orZero(spec.ScaleIO).SecretRef, {Name: azure.SecretName, Namespace: orZero(azure.SecretNamespace)},
+		{Name: csi.VolumeAttributes["secretName"], Namespace: csi.VolumeAttributes["secretNamespace"]},
+	} {
+		o.useElsewhere(kinds.Secret, orZero(secret).Namespace, orZero(secret).Name) // guard: volume-secrets
+	}
+}
+
+func (o *Object) useElsewhere(kind *kinds.Kind, namespace, name string) {
+	if name != "" {
+		o.link(Link{Relation: UsesElsewhere, Kind: kind, Name: bounded(cmp.Or(namespace, o.Namespace)) + "/" + bounded(name)})
+	}
+}
+
+func (o *Object) readClaim(claim *corev1.PersistentVolumeClaim) {
+	o.setMore().storage = max(claim.Status.Capacity.Storage().Value(), claim.Spec.Resources.Requests.Storage().Value())
+	if name := bounded(claim.Spec.VolumeName); name != "" {
+		o.setMore().volume = name
+		o.link(Link{Relation: BoundTo, Kind: kinds.PV, Name: "/" + name})
+	}
+	if claim.Status.Phase != corev1.ClaimBound { // guard: clone-source
+		o.readDataSource(&claim.Spec)
+	}
+}
+
+// readDataSource links the claim that a new claim is to be a clone of.
+func (o *Object) readDataSource(spec *corev1.PersistentVolumeClaimSpec) {
+	if source := orZero(spec.DataSource); source.Kind == kinds.PVC.Kind {
+		o.use(kinds.PVC, source.Name)
+	}
+	switch source := orZero(spec.DataSourceRef); {
+	case source.Kind != kinds.PVC.Kind:
+	case source.Namespace == nil:
+		o.use(kinds.PVC, source.Name)
+	default:
+		o.useElsewhere(kinds.PVC, *source.Namespace, source.Name)
+	}
 }
 
 func (o *Object) readServiceAccount(account *corev1.ServiceAccount) {

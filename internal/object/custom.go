@@ -28,7 +28,7 @@ func (o *Object) readCustom(c content) {
 		err = o.readRetention(c)
 	}
 	if err != nil { // guard: expression-error
-		o.Finish, o.optional.expressionError = nil, intern(fmt.Sprintf("%.300s", err))
+		o.Finish, o.setMore().expressionError = nil, intern(fmt.Sprintf("%.300s", err))
 	}
 	o.HasOwnTTL = c.field(o.Kind.Workload.OwnTTL.Field) != nil || orZero(o.Finish).OwnTTL.Set
 }
@@ -89,7 +89,9 @@ func (o *Object) readRetention(c content) (err error) {
 			return err
 		}
 		if holds {
-			retention.Hold = hold.Message
+			retention.Hold, retention.Alone = hold.Message, hold.Alone
+		}
+		if holds && !hold.Alone {
 			break
 		}
 	}

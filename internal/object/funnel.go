@@ -10,8 +10,6 @@ import (
 // Funnel is a server for GA4GH task execution. It runs each task as a worker Job that is named
 // after the task's ID, and the worker starts executor Jobs. Older versions set no owner references.
 
-const funnelSelector = "app=funnel,taskId"
-
 var executorName = regexp.MustCompile(`^(.+)-\d+$`)
 
 // linkFunnelTask ties a companion to the worker Job of its task.

@@ -23,6 +23,8 @@ func (r *Reader) readJob(o *Object, job *batchv1.Job) {
 		running = running && c.Type != batchv1.JobSuccessCriteriaMet && c.Type != batchv1.JobFailureTarget
 	}
 	r.readTemplateMarks(o, job)
+	// TESK runs a task as a Job, whose steps are Jobs without an owner.
+	o.link(Link{Relation: StepOf, Kind: kinds.Job, Name: job.Labels["taskmaster-name"]})
 	if r.Funnel {
 		o.linkFunnelWorker(job.Labels)
 	}
@@ -35,9 +37,9 @@ func (r *Reader) readJob(o *Object, job *batchv1.Job) {
 	}
 	pod := &job.Spec.Template.Spec
 	o.link(Link{Relation: Subdomain, Kind: kinds.Service, Name: bounded(pod.Subdomain)}) // guard: subdomain
-	o.NeedsService = running && pod.Subdomain != "" && orZero(job.Spec.CompletionMode) == batchv1.IndexedCompletion
+	o.setMore().needsService = running && pod.Subdomain != "" && orZero(job.Spec.CompletionMode) == batchv1.IndexedCompletion
 	uncounted := orZero(job.Status.UncountedTerminatedPods)
-	o.NoPodHasEnded = running && job.Status.Succeeded == 0 && job.Status.Failed == 0 && len(uncounted.Succeeded)+len(uncounted.Failed) == 0
+	o.setMore().noPodHasEnded = running && job.Status.Succeeded == 0 && job.Status.Failed == 0 && len(uncounted.Succeeded)+len(uncounted.Failed) == 0
 	r.readTemplate(o, &job.Spec.Template)
 }
 

@@ -14,10 +14,30 @@ import (
 func (o *Object) readLauncher(have labels.Set) {
 	isTrue := func(key string) bool { return strings.EqualFold(have[key], "true") }
 	fromAirflow := isTrue("kubernetes_executor") || isTrue("kubernetes_pod_operator") || (have.Has("dag_id") && have.Has("task_id"))
-	o.UnreadByAirflow = fromAirflow && !isTrue("airflow_executor_done") && !isTrue("already_checked")
+	if fromAirflow && !isTrue("airflow_executor_done") && !isTrue("already_checked") {
+		o.setMore().unreadByAirflow = true
+	}
 	if len(o.Owners()) == 0 && have["spark-role"] != "executor" {
 		o.link(Link{Relation: RunsFor, Kind: kinds.SparkApplication(), Name: have["sparkoperator.k8s.io/app-name"]})
 	}
+}
+
+// readRayCluster links a RayJob to the cluster that it has created, or to the one that it has chosen.
+func (o *Object) readRayCluster(c content) {
+	if o.Kind.Group != kinds.RayCluster.Group {
+		return
+	}
+	switch selector, _ := c.field(kinds.Path{"spec", "clusterSelector"}).(map[string]any); {
+	case len(selector) == 0:
+		o.link(Link{Relation: Backs, Kind: kinds.RayCluster, Name: bounded(Text(c, kinds.Path{"status", "rayClusterName"}))})
+	case o.MayStillRun():
+		o.use(kinds.RayCluster, Text(selector, kinds.Path{"ray.io/cluster"}))
+	}
+}
+
+// BorrowsItsCluster reports whether the object is a RayJob that has created no cluster. The Pods of the cluster that it names are not its own.
+func (o *Object) BorrowsItsCluster() bool {
+	return o.Kind.Group == kinds.RayCluster.Group && o.Targets(Backs) == nil
 }
 
 // cannotStart are the kubelet's reasons for a container that waits because of its image or its configuration.
@@ -39,9 +59,11 @@ func isStuck(status *corev1.PodStatus) (stuck bool) {
 
 // readStuck links a Pod to its Job, which is stuck if all of its Pods are.
 func (o *Object) readStuck(pod *corev1.Pod) {
-	o.Stuck = isStuck(&pod.Status)
+	if isStuck(&pod.Status) {
+		o.setMore().stuck = true
+	}
 	for _, owner := range o.Owners() {
-		if owner.Type.Group == kinds.Job.Group && owner.Type.Kind == kinds.Job.Kind {
+		if owner.Is(kinds.Job) {
 			o.link(Link{Relation: RunsFor, Kind: kinds.Job, Name: owner.Name, UID: owner.UID})
 		}
 	}

@@ -3,7 +3,6 @@ package object
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/validation"
@@ -15,33 +14,10 @@ import (
 // holds 63 characters, and a launcher that cuts a name there must also drop a hyphen at the end.
 const perhapsCutShort = validation.LabelValueMaxLength - 1
 
-// linkLabels returns the label keys that can tie a companion of the kind to a parent.
-func (r *Reader) linkLabels(kind *kinds.Kind) []string {
-	keys := []string{JobLabel}
-	for _, rule := range r.Links {
-		if rule.AppliesTo(kind) && !slices.Contains(keys, rule.Label) {
-			keys = append(keys, rule.Label)
-		}
-	}
-	return keys
-}
-
-// CompanionSelectors returns label selectors that together match every object of the kind that could have a parent.
-// No object matches two of them.
-func (r *Reader) CompanionSelectors(kind *kinds.Kind) (selectors []string) {
-	keys := r.linkLabels(kind)
-	if r.Funnel {
-		keys = append(keys, funnelSelector)
-	}
-	for i, key := range keys {
-		selectors = append(selectors, strings.Join(append([]string{key}, keys[:i]...), ",!"))
-	}
-	return selectors
-}
-
-func (r *Reader) watchNumber(kind *kinds.Kind, have labels.Set) uint8 {
-	// An object that has none of the keys gets the number 255, and can only have come from Funnel's watch.
-	return uint8(slices.IndexFunc(r.linkLabels(kind), have.Has))
+// hasParentLabel reports whether a companion has a label that can tie it to a parent.
+func (r *Reader) hasParentLabel(kind *kinds.Kind, have labels.Set) bool {
+	return have.Has(JobLabel) || (r.Funnel && have["app"] == "funnel" && have.Has("taskId")) ||
+		slices.ContainsFunc(r.Links, func(rule kinds.LinkRule) bool { return rule.AppliesTo(kind) && have.Has(rule.Label) })
 }
 
 // readLinkRules links an object to its parents, and gives a parent the labels by which its dependents find it.

@@ -1,6 +1,7 @@
 package object
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"slices"
@@ -21,6 +22,9 @@ type Marker struct {
 	Key, Value string
 	// Manager is the start of a field manager's name. It is set in place of Key.
 	Manager string
+	// OfOperator marks the signs that count only on a Job without an owner. Manager is then the whole name of
+	// the field manager that created the Job or, after an asterisk, the end of that name.
+	OfOperator bool
 }
 
 // Tool is a deployment tool, with the markers that it leaves.
@@ -46,6 +50,10 @@ func Tools() []Tool {
 		{"Tanka", []Marker{{Key: "tanka.dev/environment"}}},
 		{"Terraform", []Marker{{Manager: "HashiCorp"}, {Manager: "Terraform"}}},
 		{"vcluster", []Marker{{Key: "vcluster.loft.sh/managed-by"}}},
+		{"Any operator, on a Job without an owner", []Marker{
+			{Key: "app.kubernetes.io/managed-by", OfOperator: true},
+			{Manager: "manager", OfOperator: true}, {Manager: "*operator", OfOperator: true}, {Manager: "*controller", OfOperator: true},
+		}},
 	}
 }
 
@@ -81,6 +89,56 @@ func (m Marker) String() string {
 		return m.Key + "=" + m.Value
 	}
 	return m.Key
+}
+
+// Equal reports whether two markers are written alike.
+func (m Marker) Equal(other Marker) bool { return strings.EqualFold(m.String(), other.String()) }
+
+// Covers reports whether other is one of the many values or names that an operator's marker stands for.
+func (m Marker) Covers(other Marker) bool {
+	if suffix, isPattern := strings.CutPrefix(m.Manager, "*"); isPattern {
+		return m.OfOperator && strings.HasSuffix(strings.ToLower(other.Manager), suffix)
+	}
+	return m.OfOperator && strings.EqualFold(m.Key, other.Key) && strings.EqualFold(m.Manager, other.Manager)
+}
+
+// managedMarker returns the first marker that the object carries, as --managed-marker would exempt it. It is empty if there is none.
+func (r *Reader) managedMarker(kind *kinds.Kind, meta metav1.Object) string {
+	for _, m := range r.Markers {
+		if !m.OfOperator && m.isOn(meta) && !r.isLaunchersOwn(m, meta) {
+			return m.String()
+		}
+	}
+	if kind != kinds.Job || len(meta.GetOwnerReferences()) > 0 {
+		return ""
+	}
+	for _, m := range r.Markers {
+		for _, found := range m.signsOfAnOperator(meta) {
+			if !slices.ContainsFunc(r.ExemptMarkers, found.Equal) {
+				return intern(bounded(found.String()))
+			}
+		}
+	}
+	return ""
+}
+
+// signsOfAnOperator returns what an operator's marker matches on a Job.
+func (m Marker) signsOfAnOperator(meta metav1.Object) (signs []Marker) {
+	switch {
+	case !m.OfOperator:
+	case m.Key != "":
+		for _, value := range markValues(meta, m.Key) {
+			signs = append(signs, Marker{Key: m.Key, Value: strings.TrimSpace(value)})
+		}
+	default:
+		for _, entry := range meta.GetManagedFields() {
+			// A queue such as Kueue only changes suspend and where the Pods run. Whoever created the Job wrote its containers.
+			if sign := (Marker{Manager: entry.Manager}); m.Covers(sign) && entry.FieldsV1 != nil && bytes.Contains(entry.FieldsV1.GetRawBytes(), []byte(`"f:containers"`)) {
+				signs = append(signs, sign)
+			}
+		}
+	}
+	return signs
 }
 
 func (m Marker) isOn(meta metav1.Object) bool {

@@ -32,7 +32,10 @@ type Marks struct {
 	Managed string
 	// Bad describes a label or annotation that is addressed to gleaner, but has no meaning on this object.
 	Bad string
-	TTL TTL
+	// OnlyTTLIsBad is set if that is gleaner/ttl on something other than a workload, and no other mark is bad.
+	OnlyTTLIsBad bool
+	TTL          TTL
+	Janitor      Janitor
 	// SucceededTTL and FailedTTL are set only on a Namespace.
 	SucceededTTL, FailedTTL TTL
 }
@@ -46,14 +49,19 @@ func IsOn(meta metav1.Object, key string) bool {
 }
 
 func (r *Reader) marks(kind *kinds.Kind, meta metav1.Object) *Marks {
-	marks := Marks{Keep: IsOn(meta, KeepMark), Bad: r.badMark(kind, meta)}
+	if len(meta.GetLabels())+len(meta.GetAnnotations())+len(meta.GetManagedFields()) == 0 {
+		return nil
+	}
+	marks := Marks{Keep: IsOn(meta, KeepMark)}
+	marks.Bad, marks.OnlyTTLIsBad = r.badMark(kind, meta)
 	if kind == kinds.Namespace {
 		marks.SucceededTTL, marks.FailedTTL = ttlMark(meta, SucceededTTLMark), ttlMark(meta, FailedTTLMark)
 	} else {
-		marks.TTL = ttlMark(meta, TTLMark)
-		if i := slices.IndexFunc(r.Markers, func(m Marker) bool { return m.isOn(meta) && !r.isLaunchersOwn(m, meta) }); i >= 0 {
-			marks.Managed = r.Markers[i].String() // guard: managed-markers
-		}
+		marks.TTL, marks.Janitor = ttlMark(meta, TTLMark), readJanitor(meta)
+	}
+	// Adoption reads a Job's markers even if Jobs are not deleted.
+	if r.Kinds.Has(kind) || kind == kinds.Job {
+		marks.Managed = r.managedMarker(kind, meta) // guard: managed-markers
 	}
 	if marks == (Marks{}) {
 		return nil

@@ -4,11 +4,12 @@
 package object
 
 import (
+	"slices"
+	"strings"
 	"time"
 	"unique"
 
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
 	"gleaner/internal/kinds"
@@ -25,7 +26,7 @@ type Key struct {
 func NamespaceKey(name string) Key { return Key{Kind: kinds.Namespace, Namespace: name, Name: name} }
 
 // Ref is KIND/NAME, as gleaner explain takes it.
-func (k Key) Ref() string { return k.Kind.Real().Name + "/" + k.Name }
+func (k Key) Ref() string { return k.Kind.Name + "/" + k.Name }
 
 // Path is NAMESPACE/NAME.
 func (k Key) Path() string { return k.Namespace + "/" + k.Name }
@@ -37,9 +38,9 @@ type Object struct {
 	path            string
 	UID             types.UID
 	ResourceVersion string
-	// Links are the objects in the same namespace that this object refers to.
+	// Links are the objects that this object refers to.
 	Links []Link
-	// shape holds the selector and a small Service's manifest. It is zero for most kinds.
+	// shape holds a selector, a Job's labels or a small Service's manifest. It is zero for most kinds.
 	shape unique.Handle[shape]
 	// Finish is nil for anything but a finished workload.
 	Finish *Finish
@@ -49,52 +50,50 @@ type Object struct {
 	Matches RuleSet
 
 	// Generation is cut to 32 bits, which saves 16 bytes of each Object. It is only compared with itself, to notice a change.
-	Generation      uint32
+	Generation uint32
+	// created is in seconds since the Unix epoch.
+	created         uint32
 	Terminating     bool
 	OrphanFinalizer bool
 	// Selected is whether the object matches --selector or, for a Namespace, --namespace-selector.
 	Selected bool
 	// HasOwnTTL is whether a workload, finished or not, has a TTL field of its own.
 	HasOwnTTL bool
-	// NeedsService is whether a Job is Indexed, is running in this cluster, and relies on its subdomain for DNS.
-	NeedsService bool
-	// WatchNumber is which of Reader.CompanionSelectors a companion matches.
-	WatchNumber uint8
-	// Stuck is whether no container of a Pod has ever started, because of its image or its configuration.
-	Stuck bool
-	// NoPodHasEnded is whether a Job is running in this cluster, and has no Pod that succeeded or failed.
-	NoPodHasEnded bool
-	// UnreadByAirflow is whether Airflow created a Pod, and is not known to have read its result.
-	UnreadByAirflow bool
+	// OnlyEvidence is whether an object of an enabled kind gets no verdict: a companion without a parent's label, or a Pod that runs.
+	OnlyEvidence bool
+	// Unread is whether only the metadata of a custom workload is known, so that Finish says nothing.
+	Unread bool
 	// AlwaysInUse is whether a companion selects every Pod, or has a backend that gleaner cannot check.
 	// On a Service it marks the type ExternalName, which serves an Ingress without having endpoints.
 	AlwaysInUse bool
-	// NotRetained is whether the object is a PersistentVolume with a reclaim policy other than Retain.
-	NotRetained bool
-	// HasEndpoints is whether an EndpointSlice lists any endpoint.
-	HasEndpoints bool
 	// Foreign is whether an EndpointSlice is managed by something other than Kubernetes' own controller.
 	Foreign bool
 }
 
 type optional struct {
-	owners          []Owner
-	marks           *Marks
-	expressionError string
-	volume          string
-	storage         int64
-	// more is nil for the objects of a default installation.
+	owners []Owner
+	marks  *Marks
+	// more is nil for a finished Job, its Pods, and what it leaks.
 	more *more
 }
 
-// more holds the facts that few objects have, such as those for links, Pod selectors and announcements.
+// more holds the facts that few leftovers have.
 type more struct {
-	linking      Linking
-	podSelector  labels.Selector
-	podLabels    *PodLabels
-	selectedBy   RuleSet
-	announcement *string
-	bindsOthers  bool
+	linking         Linking
+	podSelector     labels.Selector
+	podLabels       *PodLabels
+	labelHashes     []uint64
+	furtherOwners   []uint64
+	awaits          *[]labels.Selector
+	selectedBy      RuleSet
+	announcement    *string
+	expressionError string
+	volume          string
+	storage         int64
+	// endpoints holds, for each endpoint of an EndpointSlice, the name of its Pod or nothing, and then a line feed.
+	endpoints string
+
+	bindsOthers, notRetained, needsService, stuck, noPodHasEnded, unreadByAirflow bool
 }
 
 // Linking is what the rules of --link and --convention say about an object.
@@ -133,11 +132,25 @@ const (
 	RoutesTo
 	// RunsFor means that the target is a Pod's Job, or a driver Pod's SparkApplication.
 	RunsFor
-	// RelationCount is the number of relations.
-	RelationCount
+	// StepOf means that the target Job runs this Job as one of its steps, and reads it after it has finished.
+	StepOf
+	// TokenOf means that a Secret holds a token of the target ServiceAccount. Kubernetes deletes it with that ServiceAccount.
+	TokenOf
+
+	// The relations below can cross namespaces. In their links, Name is NAMESPACE/NAME.
+
+	// UsesElsewhere is Uses for a PersistentVolume's Secrets, and for a claim that is cloned from another namespace.
+	UsesElsewhere
+	// Awaits means that an init container waits for the target Job. With the name AnyName, Object.Awaits says which Jobs.
+	Awaits
+	// BoundTo means that the target is a claim's PersistentVolume, whose namespace is empty.
+	BoundTo
 )
 
-// Link points at an object in the same namespace. That object need not exist.
+// CrossesNamespaces reports whether the relation's links name the target's namespace too.
+func (r Relation) CrossesNamespaces() bool { return r >= UsesElsewhere }
+
+// Link points at an object, which need not exist.
 type Link struct {
 	Relation Relation
 	// MustBeSeen is whether the parent counts as gone only if gleaner once saw it.
@@ -151,17 +164,6 @@ type Link struct {
 
 // Label is one term of a selector.
 type Label struct{ Key, Value string }
-
-// Owner is an owner reference.
-type Owner struct {
-	Type         schema.GroupKind
-	Name         string
-	UID          types.UID
-	IsController bool
-}
-
-// IsPod reports whether the owner is a Pod.
-func (o Owner) IsPod() bool { return o.Type == schema.GroupKind{Kind: kinds.Pod.Kind} }
 
 // Finish says how a workload ended.
 type Finish struct {
@@ -181,7 +183,9 @@ type Finish struct {
 // Retention is what a finished workload's kind says about keeping it.
 type Retention struct {
 	// Hold is the message of the first hold that is true, or empty.
-	Hold   string
+	Hold string
+	// Alone is set if that hold, and any other, only keeps the workload from going without its owner.
+	Alone  bool
 	MinTTL TTL
 }
 
@@ -198,21 +202,53 @@ type Group struct {
 }
 
 // Marks returns what the object's labels and annotations ask of gleaner.
-func (o *Object) Marks() Marks { return orZero(orZero(o.optional).marks) }
+func (o *Object) Marks() Marks {
+	if o.optional == nil {
+		return Marks{}
+	}
+	return orZero(o.optional.marks)
+}
 
-// Owners returns the owner references. It is empty for an EndpointSlice whose owners are all Services, since those are its Links.
-func (o *Object) Owners() []Owner { return orZero(o.optional).owners }
+// Created returns the object's creationTimestamp.
+func (o *Object) Created() time.Time { return time.Unix(int64(o.created), 0) }
+
+// MayStillRun reports whether a workload is unfinished, or is held for another reason than that it must not go alone.
+func (o *Object) MayStillRun() bool {
+	return o.Finish == nil || (o.Finish.Retention().Hold != "" && !o.Finish.Retention().Alone)
+}
 
 // ExpressionError says why a CEL expression of the object's kind failed on it. If it is not empty, Finish is nil.
-func (o *Object) ExpressionError() string { return orZero(o.optional).expressionError }
+func (o *Object) ExpressionError() string { return o.more().expressionError }
 
 // Volume is the name of the PersistentVolume that a PVC is bound to, or empty.
-func (o *Object) Volume() string { return orZero(o.optional).volume }
+func (o *Object) Volume() string { return o.more().volume }
 
 // Storage is the size of a PVC in bytes.
-func (o *Object) Storage() int64 { return orZero(o.optional).storage }
+func (o *Object) Storage() int64 { return o.more().storage }
 
-func (o *Object) more() more { return orZero(orZero(o.optional).more) }
+// NotRetained reports whether the object is a PersistentVolume with a reclaim policy other than Retain.
+func (o *Object) NotRetained() bool { return o.more().notRetained }
+
+// NeedsService reports whether a Job is Indexed, is running in this cluster, and relies on its subdomain for DNS.
+func (o *Object) NeedsService() bool { return o.more().needsService }
+
+// Stuck reports whether no container of a Pod has ever started, because of its image or its configuration.
+func (o *Object) Stuck() bool { return o.more().stuck }
+
+// NoPodHasEnded reports whether a Job is running in this cluster, and has no Pod that succeeded or failed.
+func (o *Object) NoPodHasEnded() bool { return o.more().noPodHasEnded }
+
+// UnreadByAirflow reports whether Airflow created a Pod, and is not known to have read its result.
+func (o *Object) UnreadByAirflow() bool { return o.more().unreadByAirflow }
+
+var nothingMore more
+
+func (o *Object) more() *more {
+	if o.optional == nil || o.optional.more == nil {
+		return &nothingMore
+	}
+	return o.optional.more
+}
 
 // setMore may be called only while the object is being read.
 func (o *Object) setMore() *more {
@@ -241,8 +277,33 @@ func (o *Object) SameNamespaceFacts(other *Object) bool {
 	return o.Marks() == other.Marks() && o.Selected == other.Selected && o.Matches == other.Matches
 }
 
+// SameFacts reports whether a change is sure to alter no verdict, as when only the status of a Deployment changes.
+func (o *Object) SameFacts(other *Object) bool {
+	if o.Kind == kinds.Namespace {
+		return o.SameNamespaceFacts(other)
+	}
+	return o.Kind.CreatesPodsForEver() && o.UID == other.UID && o.Generation == other.Generation && o.Generation != 0 && o.Terminating == other.Terminating &&
+		o.Marks() == other.Marks() && o.Matches == other.Matches && slices.Equal(slices.Collect(o.OwnerHashes()), slices.Collect(other.OwnerHashes()))
+}
+
 // Target is the key of the object that l names. It has no meaning for BelongsToUID.
-func (o *Object) Target(l Link) Key { return Key{Kind: l.Kind, Namespace: o.Namespace, Name: l.Name} }
+func (o *Object) Target(l Link) Key {
+	if l.Relation.CrossesNamespaces() {
+		namespace, name, _ := strings.Cut(l.Name, "/")
+		return Key{Kind: l.Kind, Namespace: namespace, Name: name}
+	}
+	return Key{Kind: l.Kind, Namespace: o.Namespace, Name: l.Name}
+}
+
+// Targets returns the keys of the objects that o links to by the relation.
+func (o *Object) Targets(relation Relation) (keys []Key) {
+	for _, l := range o.Links {
+		if l.Relation == relation {
+			keys = append(keys, o.Target(l))
+		}
+	}
+	return keys
+}
 
 // orZero reads an absent optional field as its zero value.
 func orZero[T any](field *T) (value T) {

@@ -10,22 +10,35 @@ import (
 	"gleaner/internal/kinds"
 )
 
+// endedPod is shared by the finished Pods whose end no rule reads, which are most of a cluster's objects.
+var endedPod = &Finish{}
+
 func (r *Reader) readPod(o *Object, pod *corev1.Pod) {
-	o.readLauncher(pod.Labels)
+	isEnabled := r.Kinds.Has(kinds.Pod)
+	if isEnabled {
+		o.readLauncher(pod.Labels)
+	}
 	if r.Stuck {
 		o.readStuck(pod)
 	}
-	if pod.Status.Phase != corev1.PodSucceeded && pod.Status.Phase != corev1.PodFailed {
-		if r.deletesCompanions() {
-			o.readUses(&pod.Spec)
-		}
-		return
+	running := pod.Status.Phase != corev1.PodSucceeded && pod.Status.Phase != corev1.PodFailed
+	// The Service of a Kubeflow job stays for as long as it selects any Pod.
+	if running || slices.ContainsFunc(r.Kinds, (*kinds.Kind).HasCleanPodPolicy) {
+		r.readPodLabels(o, pod.Labels)
 	}
-	// A container that is evicted or preempted may exit with 0, although its work was cut short.
-	disrupted := slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
-		return c.Type == corev1.DisruptionTarget && c.Status == corev1.ConditionTrue
-	})
-	o.finish(podFinishTime(&pod.Status), pod.Status.Phase == corev1.PodFailed || disrupted)
+	switch {
+	case running:
+		o.OnlyEvidence = !r.Stuck && !r.IsParent(kinds.Pod)
+		o.readUses(&pod.Spec)
+	case !isEnabled && !o.Marks().TTL.Set:
+		o.Finish = endedPod
+	default:
+		// A container that is evicted or preempted may exit with 0, although its work was cut short.
+		disrupted := slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
+			return c.Type == corev1.DisruptionTarget && c.Status == corev1.ConditionTrue
+		})
+		o.finish(podFinishTime(&pod.Status), pod.Status.Phase == corev1.PodFailed || disrupted)
+	}
 }
 
 // podFinishTime is when the Pod's last container ended or, if that is not known, when its conditions last changed.
@@ -94,12 +107,5 @@ func (o *Object) readVolume(v *corev1.VolumeSource) {
 	} {
 		o.use(kinds.Secret, orZero(secret).Name)
 	}
-	// An ephemeral volume can be a clone of a PVC.
-	claim := orZero(orZero(v.Ephemeral).VolumeClaimTemplate).Spec
-	if source := orZero(claim.DataSource); source.Kind == kinds.PVC.Kind {
-		o.use(kinds.PVC, source.Name)
-	}
-	if source := orZero(claim.DataSourceRef); source.Kind == kinds.PVC.Kind {
-		o.use(kinds.PVC, source.Name)
-	}
+	o.readDataSource(new(orZero(orZero(v.Ephemeral).VolumeClaimTemplate).Spec))
 }

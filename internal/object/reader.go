@@ -25,7 +25,8 @@ import (
 type Reader struct {
 	// Features says what is turned on. Facts that only other features would read are left out.
 	kinds.Features
-	Markers []Marker
+	// Markers are the managed markers. ExemptMarkers are the values and names that do not count, although an operator's marker covers them.
+	Markers, ExemptMarkers []Marker
 	// Grouped is whether finished workloads get a Group, and GroupBy holds every label that may name a group.
 	Grouped bool
 	GroupBy []string
@@ -61,13 +62,18 @@ func (r *Reader) Read(kind *kinds.Kind, raw runtime.Object) (*Object, error) {
 		Terminating:     meta.GetDeletionTimestamp() != nil,
 		OrphanFinalizer: slices.Contains(meta.GetFinalizers(), metav1.FinalizerOrphanDependents),
 		Selected:        matches(r.Selector, meta),
-		optional:        &optional{marks: r.marks(kind, meta), owners: readOwners(meta)},
+		created:         uint32(max(meta.GetCreationTimestamp().Unix(), 0)),
+		optional:        &optional{marks: r.marks(kind, meta)},
 	}
+	o.readOwners(meta)
 	if kind == kinds.Namespace {
 		o.Key, o.Selected = NamespaceKey(o.Name), matches(r.NamespaceSelector, meta)
 	}
 	if kind.Rule == kinds.CompanionRule {
 		r.readCompanion(o, meta.GetLabels())
+	}
+	if kind == kinds.Secret {
+		o.link(Link{Relation: TokenOf, Kind: kinds.ServiceAccount, Name: bounded(meta.GetAnnotations()[corev1.ServiceAccountNameKey])}) // guard: token-secret
 	}
 	if deadline, found := meta.GetAnnotations()[DeleteAtKey]; found && r.Notice {
 		o.setMore().announcement = new(bounded(deadline))
@@ -78,11 +84,43 @@ func (r *Reader) Read(kind *kinds.Kind, raw runtime.Object) (*Object, error) {
 	if o.Finish != nil && o.Finish.Failed {
 		o.Finish.FailureReason = intern(fmt.Sprintf("%.*s", maxFailureReason, failureReason(raw)))
 	}
-	if o.Finish != nil && r.Grouped {
+	if o.Finish != nil && r.Grouped && r.Kinds.Has(kind) {
 		o.Finish.Group = r.group(o, meta)
+	}
+	if isUntracked := func(l Link) bool { return l.Relation == Uses && !r.tracksUseOf(l.Kind) }; slices.ContainsFunc(o.Links, isUntracked) {
+		o.Links = append([]Link(nil), slices.DeleteFunc(o.Links, isUntracked)...)
+	}
+	if kind == kinds.Job {
+		o.setLabels(meta.GetLabels())
 	}
 	o.compact()
 	return o, nil
+}
+
+// tracksUseOf reports whether any verdict can depend on what uses an object of the kind.
+func (r *Reader) tracksUseOf(kind *kinds.Kind) bool {
+	return r.IsGuarded(kind) || kind == kinds.RayCluster || (kind == kinds.ServiceAccount && r.IsGuarded(kinds.RoleBinding)) || (kind == kinds.PVC && r.IsGuarded(kinds.PV))
+}
+
+// IsNeeded is false for an object that no verdict can depend on, such as an ordinary ConfigMap or Secret. No cache holds it.
+func (r *Reader) IsNeeded(o *Object) bool {
+	switch {
+	case r.KeepsAllOf(o.Kind), len(o.Owners()) > 0, len(o.Links) > 0, o.Marks().Protects():
+		return true
+	default:
+		return o.Kind.Rule == kinds.CompanionRule && r.Kinds.Has(o.Kind) && !o.OnlyEvidence
+	}
+}
+
+// KeepsAllOf reports whether IsNeeded is true of every object of the kind.
+func (r *Reader) KeepsAllOf(kind *kinds.Kind) bool {
+	switch {
+	case kind.Rule == kinds.CompanionRule:
+		return kind == kinds.PVC || kind == kinds.PV
+	case kind.Workload != nil:
+		return r.Kinds.Has(kind) || r.AllowsOwners || r.IsParent(kind)
+	}
+	return true
 }
 
 // readBody reads what lies outside the metadata.
@@ -93,11 +131,15 @@ func (r *Reader) readBody(o *Object, raw runtime.Object) {
 	case *corev1.Pod:
 		r.readPod(o, raw)
 	case *unstructured.Unstructured:
+		if o.Kind.Workload == nil {
+			return
+		}
 		o.readCustom(raw.Object)
-		if (o.Finish == nil || o.Finish.Retention().Hold != "") && r.deletesCompanions() {
+		o.readRayCluster(raw.Object)
+		if o.MayStillRun() {
 			o.readReferences(raw.Object, nil)
 		}
-		if o.Kind.Workload != nil && o.Finish == nil && r.deletesPodSelectors() { // guard: custom-pod-templates
+		if o.Finish == nil && r.guardsPodSelectors() { // guard: custom-pod-templates
 			// Pods often inherit the workload's own labels, so those count too.
 			o.readCustomTemplates(raw.Object, false)
 		}
@@ -107,10 +149,12 @@ func (r *Reader) readBody(o *Object, raw runtime.Object) {
 	case *rbacv1.RoleBinding:
 		o.readBinding(raw)
 	case *corev1.PersistentVolumeClaim:
-		o.optional.volume = bounded(raw.Spec.VolumeName)
-		o.optional.storage = max(raw.Status.Capacity.Storage().Value(), raw.Spec.Resources.Requests.Storage().Value())
+		o.readClaim(raw)
 	case *corev1.PersistentVolume:
 		o.readPersistentVolume(raw)
+		o.readVolumeSecrets(&raw.Spec)
+	case *metav1.PartialObjectMetadata:
+		o.Unread = o.Kind.Workload != nil
 	case *corev1.Service:
 		r.readService(o, raw)
 	case *discoveryv1.EndpointSlice:
@@ -144,7 +188,7 @@ func (r *Reader) group(o *Object, meta metav1.Object) *Group {
 	}
 	switch {
 	case len(o.Owners()) > 0:
-		group.Name = "owner " + o.Owners()[0].Type.String() + "/" + o.Owners()[0].Name
+		group.Name = "owner " + o.Owners()[0].Type().String() + "/" + o.Owners()[0].Name
 	case meta.GetGenerateName() != "":
 		group.Name = "generateName " + meta.GetGenerateName()
 	case group.Labels == nil:

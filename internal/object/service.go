@@ -1,13 +1,14 @@
 package object
 
 import (
+	"cmp"
+	"iter"
 	"slices"
 	"strings"
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"gleaner/internal/kinds"
 )
@@ -40,19 +41,15 @@ func (r *Reader) readService(o *Object, service *corev1.Service) {
 	}
 	for _, owner := range o.Owners() {
 		for _, kind := range r.Kinds {
-			if kind.HasCleanPodPolicy() && owner.Type.Group == kind.Group && strings.EqualFold(owner.Type.Kind, kind.Kind) {
+			if kind.HasCleanPodPolicy() && owner.Type().Group == kind.Group && strings.EqualFold(owner.Type().Kind, kind.Kind) {
 				o.link(Link{Relation: OwnedBy, Kind: kind, Name: owner.Name, UID: owner.UID})
 			}
 		}
 	}
-	if len(o.Links) == 0 {
+	if len(o.Links) == 0 && len(o.Owners()) == 0 {
 		return
 	}
-	var manifest string
-	if r.Kinds.Has(kinds.Service) {
-		manifest = pack(service)
-	}
-	o.setShape(service.Spec.Selector, manifest)
+	o.setShape(service.Spec.Selector, pack(service))
 }
 
 // SelectsOneJob reports whether a Service's selector can match only the Pods of a Job that it names.
@@ -73,14 +70,23 @@ func (o *Object) linkJobLabel(labels map[string]string) {
 
 func (o *Object) readSlice(slice *discoveryv1.EndpointSlice) {
 	o.Foreign = slice.Labels[discoveryv1.LabelManagedBy] != SliceController
-	o.HasEndpoints = len(slice.Endpoints) > 0
+	var pods strings.Builder
+	for _, endpoint := range slice.Endpoints {
+		if target := orZero(endpoint.TargetRef); target.Kind == kinds.Pod.Kind && cmp.Or(target.Namespace, o.Namespace) == o.Namespace {
+			pods.WriteString(bounded(target.Name))
+		}
+		pods.WriteByte('\n')
+	}
+	if pods.Len() > 0 {
+		o.setMore().endpoints = strings.Clone(pods.String())
+	}
 	service := slice.Labels[discoveryv1.LabelServiceName]
 	if len(o.Owners()) == 0 {
 		o.link(Link{Relation: BelongsTo, Kind: kinds.Service, Name: service})
 	}
 	onlyServices := true
 	for _, owner := range o.Owners() {
-		if owner.Type != (schema.GroupKind{Kind: kinds.Service.Kind}) {
+		if !owner.Is(kinds.Service) {
 			onlyServices = false
 			continue
 		}
@@ -92,5 +98,19 @@ func (o *Object) readSlice(slice *discoveryv1.EndpointSlice) {
 	}
 	if onlyServices {
 		o.optional.owners = nil
+	}
+}
+
+// HasEndpoints reports whether an EndpointSlice lists any endpoint.
+func (o *Object) HasEndpoints() bool { return o.more().endpoints != "" }
+
+// Endpoints yields, for each endpoint of an EndpointSlice, the key of its Pod. The name is empty if the endpoint is no Pod of the namespace.
+func (o *Object) Endpoints() iter.Seq[Key] {
+	return func(yield func(Key) bool) {
+		for line := range strings.Lines(o.more().endpoints) {
+			if !yield(Key{Kind: kinds.Pod, Namespace: o.Namespace, Name: strings.TrimSuffix(line, "\n")}) {
+				return
+			}
+		}
 	}
 }

@@ -9,6 +9,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 )
 
 // shape is what the Services that one program creates have in common. They differ only in their own names and in those of their
@@ -18,6 +19,8 @@ type shape struct {
 	selector string
 	// manifest is a small Service's manifest as protobuf, or empty.
 	manifest string
+	// labels holds a Job's labels, in the form of selector.
+	labels string
 }
 
 // The placeholders are not valid UTF-8, so no label holds them.
@@ -60,12 +63,7 @@ func (o *Object) shapeOrZero() (s shape) {
 
 // setShape keeps at most maxSelectorTerms. With fewer terms a selector matches more Pods, each of which keeps the object.
 func (o *Object) setShape(selector map[string]string, manifest string) {
-	var terms strings.Builder
-	keys := slices.Sorted(maps.Keys(selector))
-	for _, key := range keys[:min(len(keys), maxSelectorTerms)] {
-		terms.WriteString(key + "\n" + selector[key] + "\n")
-	}
-	s := shape{selector: o.withPlaceholders(terms.String()), manifest: o.withPlaceholders(manifest)}
+	s := shape{selector: o.joinTerms(selector), manifest: o.withPlaceholders(manifest)}
 	// Protobuf's own bytes could look like a placeholder. The manifest is then fetched when it is needed.
 	if o.withNames(s.manifest) != manifest {
 		s.manifest = ""
@@ -73,16 +71,49 @@ func (o *Object) setShape(selector map[string]string, manifest string) {
 	o.shape = unique.Make(s)
 }
 
-// Selector returns the selector of a Service that a rule may delete, or the matchLabels of a
-// PodSelector. It is sorted by key, and may lack terms of a very long selector.
-func (o *Object) Selector() (terms []Label) {
-	for rest := o.withNames(o.shapeOrZero().selector); rest != ""; {
+// setLabels keeps a Job's labels, because an init container can wait for a Job by a selector. It
+// leaves out those that hold the Job's UID, which no template can know, and which no two Jobs share. The Links must be complete.
+func (o *Object) setLabels(set map[string]string) {
+	set = maps.Clone(set)
+	maps.DeleteFunc(set, func(_, value string) bool { return value == string(o.UID) })
+	if len(set) > 0 {
+		o.shape = unique.Make(shape{labels: o.joinTerms(set)})
+	}
+}
+
+func (o *Object) joinTerms(set map[string]string) string {
+	var terms strings.Builder
+	keys := slices.Sorted(maps.Keys(set))
+	for _, key := range keys[:min(len(keys), maxSelectorTerms)] {
+		terms.WriteString(key + "\n" + set[key] + "\n")
+	}
+	return o.withPlaceholders(terms.String())
+}
+
+func (o *Object) splitTerms(joined string) (terms []Label) {
+	if joined == "" {
+		return nil
+	}
+	for rest := o.withNames(joined); rest != ""; {
 		var term Label
 		term.Key, rest, _ = strings.Cut(rest, "\n")
 		term.Value, rest, _ = strings.Cut(rest, "\n")
 		terms = append(terms, term)
 	}
 	return terms
+}
+
+// Selector returns the selector of a Service that could be deleted, or the matchLabels of a
+// PodSelector. It is sorted by key, and may lack terms of a very long selector.
+func (o *Object) Selector() []Label { return o.splitTerms(o.shapeOrZero().selector) }
+
+// mayMatch reports whether a selector matches a Job's labels, or might match those that were not kept.
+func (o *Object) mayMatch(selector labels.Selector) bool {
+	set := labels.Set{}
+	for _, label := range o.splitTerms(o.shapeOrZero().labels) {
+		set[label.Key] = label.Value
+	}
+	return len(set) == maxSelectorTerms || selector.Matches(set)
 }
 
 // pack returns a small Service's manifest for the cache, or "". No rule reads the manifest, but it must be

@@ -2,6 +2,7 @@ package object
 
 import (
 	"cmp"
+	"hash/maphash"
 	"slices"
 	"strings"
 
@@ -10,7 +11,6 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/util/validation"
 
 	"gleaner/internal/kinds"
 )
@@ -31,40 +31,84 @@ func (o *Object) addPodLabels(set labels.Set) {
 	templates := cmp.Or(o.more().podLabels, &PodLabels{})
 	templates.sets = append(templates.sets, set)
 	if templates.unknown || len(set) > MaxPodLabels || len(templates.sets) > maxPodTemplates || len(metav1validation.ValidateLabels(set, nil)) > 0 {
-		templates = &PodLabels{unknown: true}
+		o.setMore().podLabels, o.setMore().labelHashes = &PodLabels{unknown: true}, []uint64{AnyLabels, UnknownLabels}
+		return
 	}
-	o.setMore().podLabels = templates
+	o.setMore().podLabels, o.setMore().labelHashes = templates, append(o.LabelHashes(), AnyLabels)
+	o.addLabelHashes(set)
 }
 
-// MayCreatePodsMatching reports whether the object has a Pod template that the selector matches.
-func (o *Object) MayCreatePodsMatching(selector labels.Selector) bool {
+// MayHavePodsMatching reports whether the selector matches the object, if it is a Pod, or one of its Pod templates.
+func (o *Object) MayHavePodsMatching(selector labels.Selector) bool {
 	templates := orZero(o.more().podLabels)
 	return templates.unknown || slices.ContainsFunc(templates.sets, func(set labels.Set) bool { return selector.Matches(set) })
 }
 
-// MayKeepOthers is false for an object that refers to nothing and will create no Pod, and for an EndpointSlice without endpoints.
-func (o *Object) MayKeepOthers() bool {
-	if o.Kind == kinds.EndpointSlice {
-		return o.HasEndpoints
-	}
-	return len(o.Links) > 0 || o.more().podLabels != nil
+// These two stand among LabelHashes if a kind with a PodSelector is guarded. AnyLabels is
+// there for every Pod and Pod template, and UnknownLabels for one that matches every selector.
+const (
+	AnyLabels uint64 = iota
+	UnknownLabels
+)
+
+// Hash stands for the label where memory matters. A collision could only make a selector match, which keeps an object.
+func (l Label) Hash() uint64 { return maphash.Comparable(hashSeed, l) }
+
+// LabelHashes returns the Hash of each label of a Pod, or of the object's Pod templates.
+func (o *Object) LabelHashes() []uint64 { return o.more().labelHashes }
+
+// HasLabels reports whether LabelHashes holds all of the terms.
+func (o *Object) HasLabels(terms []Label) bool {
+	return !slices.ContainsFunc(terms, func(term Label) bool { return !slices.Contains(o.LabelHashes(), term.Hash()) })
 }
 
-func (r *Reader) deletesCompanions() bool {
-	return slices.ContainsFunc(r.Kinds, func(k *kinds.Kind) bool { return k.Rule == kinds.CompanionRule })
+// readPodLabels leaves a Pod with very many labels to the live check, which asks the API server to match the selector.
+func (r *Reader) readPodLabels(o *Object, set labels.Set) {
+	switch {
+	case len(set) > MaxPodLabels && o.Kind == kinds.Pod:
+	case r.guardsPodSelectors():
+		o.addPodLabels(set)
+	case len(set) <= MaxPodLabels:
+		o.addLabelHashes(set)
+	}
+}
+
+func (o *Object) addLabelHashes(set labels.Set) {
+	if len(set) == 0 {
+		return
+	}
+	hashes := slices.Grow(o.LabelHashes(), len(set))
+	for key, value := range set {
+		hashes = append(hashes, Label{key, value}.Hash())
+	}
+	slices.Sort(hashes)
+	o.setMore().labelHashes = slices.Compact(hashes)
+}
+
+// MayKeepOthers is false for an object that refers to nothing and will create no Pod, for an EndpointSlice
+// without endpoints, and for a Service that serves only through its endpoints.
+func (o *Object) MayKeepOthers() bool {
+	if o.Kind == kinds.EndpointSlice {
+		return o.HasEndpoints()
+	}
+	if o.Kind == kinds.Service {
+		return o.AlwaysInUse
+	}
+	return len(o.Links) > 0 || o.LabelHashes() != nil
 }
 
 func (r *Reader) readTemplate(o *Object, template *corev1.PodTemplateSpec) {
-	if r.deletesCompanions() {
-		o.readUses(&template.Spec)
-	}
-	if r.deletesPodSelectors() {
-		o.addPodLabels(template.Labels)
+	o.readUses(&template.Spec)
+	r.readPodLabels(o, template.Labels)
+	if o.Kind.CreatesPodsForEver() {
+		o.link(Link{Relation: Subdomain, Kind: kinds.Service, Name: bounded(template.Spec.Subdomain)})
+		o.readAwaited(template.Spec.InitContainers) // guard: init-containers
 	}
 }
 
-func (r *Reader) deletesPodSelectors() bool {
-	return slices.ContainsFunc(r.Kinds, func(k *kinds.Kind) bool { return orZero(k.Companion).SelectsPods })
+func (r *Reader) guardsPodSelectors() bool {
+	selectsPods := func(k *kinds.Kind) bool { return k.Companion != nil && k.Companion.SelectsPods }
+	return slices.ContainsFunc(r.Kinds, selectsPods) || slices.ContainsFunc(r.Guards, selectsPods)
 }
 
 // readCustomTemplates finds the labels that a custom workload may give its Pods: those of every field whose name ends in "labels".
@@ -99,43 +143,8 @@ func AnyOrdinal(claim string) string {
 // readStatefulSet counts the claims of every ordinal, because scaling up mounts them again.
 func (r *Reader) readStatefulSet(o *Object, set *appsv1.StatefulSet) {
 	r.readTemplate(o, &set.Spec.Template)
+	o.link(Link{Relation: Subdomain, Kind: kinds.Service, Name: bounded(set.Spec.ServiceName)}) // guard: service-name
 	for _, claim := range set.Spec.VolumeClaimTemplates {
 		o.use(kinds.PVC, claim.Name+"-"+set.Name+"-"+AnyName)
-	}
-}
-
-// referenceWords are the parts of a field's name that show what kind of object it refers to.
-var referenceWords = map[string]*kinds.Kind{"configmap": kinds.ConfigMap, "secret": kinds.Secret, "claim": kinds.PVC, "serviceaccount": kinds.ServiceAccount}
-
-// readReferences finds what a custom workload uses. Each operator has a schema of its own, but all name their
-// fields as Kubernetes does. So any name inside a field such as configMapRef or pullSecrets counts.
-// A parameter of Argo or Tekton could stand for any name. below holds the kinds that the fields above value have named.
-func (o *Object) readReferences(value any, below kinds.Set) {
-	switch value := value.(type) {
-	case string:
-		for _, kind := range below {
-			if len(validation.IsDNS1123Subdomain(value)) == 0 {
-				o.use(kind, value)
-			}
-			if strings.Contains(value, "{{") || strings.Contains(value, "$(") { // guard: name-is-a-parameter
-				o.use(kind, AnyName)
-			}
-		}
-	case []any:
-		for _, item := range value {
-			o.readReferences(item, below)
-		}
-	case map[string]any:
-		for key, field := range value {
-			named, lower := below, strings.ToLower(key)
-			for word, kind := range referenceWords {
-				if strings.Contains(lower, word) {
-					named = named.With(kind)
-				}
-			}
-			if key != "managedFields" {
-				o.readReferences(field, named)
-			}
-		}
 	}
 }

@@ -77,6 +77,7 @@ func New(c *controller.Controller, limits deleter.Limits, now clock.Clock) *Drai
 	}
 	c.Tracker.Observe(tracker.Observer{Evaluated: d.evaluated, Affected: d.affected, Deleted: d.gone})
 	c.Deleter.Observe(deleter.Observer{Attempting: d.attempting, Deleted: d.deleted, FoundInUse: d.foundInUse, Failed: d.failed})
+	c.Completer.OnFailure(d.failed)
 	if c.Archiver != nil {
 		c.Archiver.OnFailure(d.failed)
 	}
@@ -122,6 +123,9 @@ func (d *Drain) statusAt(progress tracker.Progress) report.Drain {
 			d.status.Failed[cache] = "they cannot be listed, so nothing that depends on them was evaluated"
 		}
 	}
+	for _, permission := range progress.Denied {
+		d.status.Failed[permission] = "that permission is missing, so nothing that needs it was deleted"
+	}
 	idle := progress.Idle && !waitingForSync
 	d.status.Counted = d.status.Counted || idle
 	unconfirmed := slices.ContainsFunc(d.controller.Deleter.Unconfirmed(), func(key object.Key) bool { return !d.givenUp[key] })
@@ -149,7 +153,7 @@ func (d *Drain) evaluated(e tracker.Evaluation) {
 	_, isAwaited := d.awaited[e.Key]
 	inGrace := e.Verdict.Action == policy.Wait && e.Verdict.Timer.Running() && !slices.Contains(notOrphans, e.Verdict.Reason) && e.Object.Linking().MinGrace == 0 && e.Verdict.Notice.Period == 0
 	wanted := isAwaited || !d.status.Counted || d.dependents[e.Key]
-	if (e.Due || inGrace) && wanted && !d.givenUp[e.Key] {
+	if (e.Due || inGrace || e.Verdict.Unread != nil) && wanted && !d.givenUp[e.Key] {
 		d.awaited[e.Key] = awaited{uid: e.Object.UID, deadline: e.Verdict.DeleteAt}
 	} else {
 		delete(d.awaited, e.Key)

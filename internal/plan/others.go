@@ -3,8 +3,10 @@ package plan
 import (
 	"context"
 	"log/slog"
+	"slices"
 
 	"gleaner/informer"
+	"gleaner/internal/index"
 	"gleaner/internal/kinds"
 	"gleaner/internal/object"
 	"gleaner/internal/report"
@@ -16,22 +18,50 @@ func (s *Snapshot) OtherKinds(ctx context.Context, known kinds.Set) (others []re
 	features := s.client.Reader.Features
 	defer func() { s.client.Reader.Features = features }()
 	for _, versions := range known.Where(func(k *kinds.Kind) bool { return k.Rule == kinds.WorkloadRule }).ByResource() {
-		if len(versions.Where(s.rules.Kinds.Has)) > 0 {
+		if len(versions.Where(s.rules.Kinds.Has)) > 0 || !isServed(s.objects, versions) {
+			continue
+		}
+		if versions[0] == kinds.Pod && s.objects.Synced(kinds.Pod, "") {
+			others = append(others, s.finishedPods()...)
 			continue
 		}
 		// The objects are read as they would be if the kind were turned on alone.
 		s.client.Reader.Features = kinds.Features{Kinds: versions}
-		other, unserved := report.OtherKind{Name: versions[0].Name}, 0
-		options := informer.Options{Client: s.client, Kinds: versions, Namespaces: s.rules.Namespaces, Log: slog.New(slog.DiscardHandler), Unserved: func(*kinds.Kind) { unserved++ }}
-		err := informer.List(ctx, options, func(o *object.Object) {
-			// A Pod with an owner goes with that owner, so turning Pods on would not delete it.
-			if o.Finish != nil && s.rules.CoversNamespace(o.Namespace) && (o.Kind != kinds.Pod || len(o.Owners()) == 0) {
+		other, known := report.OtherKind{Name: versions[0].Name}, index.New()
+		options := informer.Options{Client: s.client, Kinds: versions, Namespaces: s.rules.Namespaces, Log: slog.New(slog.DiscardHandler)}
+		err := informer.List(ctx, options, known, func(o *object.Object) {
+			if s.wouldBeConsidered(o) {
 				other.Finished++
 			}
 		})
-		if err == nil && unserved < len(versions) && (versions[0].CRD || other.Finished > 0) {
+		if err == nil && isServed(known, versions) && (versions[0].CRD || other.Finished > 0) {
 			others = append(others, other)
 		}
 	}
 	return others
+}
+
+func isServed(known *index.Index, versions kinds.Set) bool {
+	return slices.ContainsFunc(versions, func(k *kinds.Kind) bool { return known.Served(k, "") })
+}
+
+// finishedPods counts from the snapshot, because Pods are the longest list of all.
+func (s *Snapshot) finishedPods() []report.OtherKind {
+	pods := report.OtherKind{Name: kinds.Pod.Name}
+	for namespace := range s.objects.Namespaces() {
+		for pod := range s.objects.OfKind(kinds.Pod, namespace) {
+			if s.wouldBeConsidered(pod) {
+				pods.Finished++
+			}
+		}
+	}
+	if pods.Finished == 0 {
+		return nil
+	}
+	return []report.OtherKind{pods}
+}
+
+// wouldBeConsidered is false for a Pod with an owner, because turning Pods on would not delete it.
+func (s *Snapshot) wouldBeConsidered(o *object.Object) bool {
+	return o.Finish != nil && s.rules.CoversNamespace(o.Namespace) && (o.Kind != kinds.Pod || len(o.Owners()) == 0)
 }

@@ -2,7 +2,6 @@
 package plan
 
 import (
-	"cmp"
 	"context"
 	"log/slog"
 	"time"
@@ -13,7 +12,6 @@ import (
 	"gleaner/internal/kinds"
 	"gleaner/internal/object"
 	"gleaner/internal/policy"
-	"gleaner/internal/verify"
 )
 
 // Snapshot is what a daemon that was started now would have in its caches.
@@ -22,19 +20,23 @@ type Snapshot struct {
 	client  *cluster.Client
 	objects *index.Index
 	log     *slog.Logger
+	// now is by the API server's clock.
+	now time.Time
 }
 
-// Take lists the given kinds in the given namespaces, or in all namespaces if none is given.
-func Take(ctx context.Context, rules *policy.Rules, client *cluster.Client, listed kinds.Set, namespaces []string, log *slog.Logger) (*Snapshot, error) {
+// Take lists what the rules read, in the given namespaces or, if none is given, in all. It fails if it may not list one of the required kinds.
+func Take(ctx context.Context, rules *policy.Rules, client *cluster.Client, required kinds.Set, namespaces []string, log *slog.Logger) (*Snapshot, error) {
 	s := &Snapshot{rules: rules, client: client, objects: rules.NewIndex(), log: log}
 	coverage := &object.FieldCoverage{}
 	client.Reader.Coverage = coverage
-	options := informer.Options{Client: client, Kinds: listed, Namespaces: namespaces, Log: log, Unserved: func(kind *kinds.Kind) { s.objects.SetServed(kind, "", false) }}
-	if err := informer.List(ctx, options, s.objects.Put); err != nil {
+	listed := rules.Features().Watched()
+	options := informer.Options{Client: client, Kinds: listed, Guards: listed.Without(required...), Namespaces: namespaces, Log: log}
+	if err := informer.List(ctx, options, s.objects, s.objects.Put); err != nil {
 		return nil, err
 	}
-	for _, kind := range listed {
-		s.objects.MarkSynced(kind, "")
+	s.now = client.Clock.Now()
+	client.WarnOfSkew(log)
+	for _, kind := range rules.Kinds {
 		if unseen := coverage.Unseen(kind); kind.FromFile && len(unseen) > 0 {
 			log.Warn("no object of this kind has a field that its succeeded or failed test reads; check the kind file for a typo", "kind", kind.Name, "fields", unseen)
 		}
@@ -42,27 +44,24 @@ func Take(ctx context.Context, rules *policy.Rules, client *cluster.Client, list
 	return s, nil
 }
 
-// Walker returns what a daemon started at now would do.
-func (s *Snapshot) Walker(now time.Time) Walker {
+// Walker returns what a daemon started now would do.
+func (s *Snapshot) Walker() Walker {
 	s.warnOfUnmatched()
-	return Walker{Rules: s.rules, Client: s.client, Log: s.log, Read: s.reader(now, func(*object.Object) policy.Memory { return policy.Memory{} })}
+	return s.walker(func(*object.Object) policy.Memory { return policy.Memory{} })
 }
 
-func (s *Snapshot) reader(now time.Time, memoryOf func(*object.Object) policy.Memory) Reader {
-	forecast := policy.Forecast{Rules: s.rules, Facts: s.objects, Now: now, Current: func(o *object.Object) (policy.Verdict, policy.Memory) {
-		return s.rules.Evaluate(o, s.objects, memoryOf(o), now), memoryOf(o)
+func (s *Snapshot) walker(memoryOf func(*object.Object) policy.Memory) Walker {
+	state := policy.State{Facts: s.objects, Now: s.now, Current: func(o *object.Object) (policy.Verdict, policy.Memory) {
+		return s.rules.Evaluate(o, s.objects, memoryOf(o), s.now), memoryOf(o)
 	}}
-	return func(read func(policy.Forecast, *index.Index)) { read(forecast, s.objects) }
+	return Walker{Rules: s.rules, Client: s.client, Log: s.log, Read: func(read func(policy.State)) { read(state) }, Complete: func(whole *object.Object) bool {
+		s.objects.Put(whole)
+		return true
+	}}
 }
 
 func (s *Snapshot) warnOfUnmatched() {
 	for _, warning := range s.rules.Unmatched(s.objects) {
 		s.log.Warn(warning + "; check it for a typo")
 	}
-}
-
-func (s *Snapshot) verdict(ctx context.Context, verifier *verify.Verifier, o *object.Object, now time.Time) (policy.Verdict, error) {
-	v := s.rules.Evaluate(o, s.objects, policy.Memory{}, now)
-	contradiction, err := check(ctx, verifier, policy.Step{Object: o, Verdict: v})
-	return *cmp.Or(contradiction, &v), err
 }

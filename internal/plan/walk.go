@@ -2,17 +2,14 @@ package plan
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
 	"slices"
 	"time"
 
-	"k8s.io/apimachinery/pkg/runtime/schema"
-
 	"gleaner/internal/clock"
 	"gleaner/internal/cluster"
-	"gleaner/internal/index"
+	"gleaner/internal/completer"
 	"gleaner/internal/kinds"
 	"gleaner/internal/object"
 	"gleaner/internal/policy"
@@ -21,17 +18,75 @@ import (
 )
 
 // Reader gives access to a Snapshot's objects, or to the daemon's. The daemon holds its lock during each call.
-type Reader func(read func(policy.Forecast, *index.Index))
+type Reader func(read func(policy.State))
 
 // Walker goes through all objects, and says what will become of each.
 type Walker struct {
 	Rules *policy.Rules
 	Read  Reader
-	// Client is nil to send no request. There are then no live checks, and what is not cached is left out.
+	// Client is nil to send no request. There are then no live checks.
 	Client *cluster.Client
-	Log    *slog.Logger
+	// Complete takes a workload of which only the metadata was known, and reports whether it could. It is needed only with a Client.
+	Complete func(whole *object.Object) bool
+	Log      *slog.Logger
 	// Namespaces is empty for all.
 	Namespaces []string
+}
+
+// judge returns the verdict that evaluate gives on an object, with whatever only the API server can add to it.
+type judge func(o *object.Object, evaluate func(policy.State) policy.Verdict) (policy.Verdict, error)
+
+func current(o *object.Object) func(policy.State) policy.Verdict {
+	return func(s policy.State) policy.Verdict {
+		v, _ := s.Current(o)
+		return v
+	}
+}
+
+// newJudge returns a judge that makes each of its reads only once.
+func (w Walker) newJudge(ctx context.Context) judge {
+	var verifier *verify.Verifier
+	return func(o *object.Object, evaluate func(policy.State) policy.Verdict) (v policy.Verdict, err error) {
+		w.Read(func(s policy.State) { v = evaluate(s) })
+		if w.Client == nil {
+			return v, ctx.Err()
+		}
+		// The owners of a workload are read first, and then what it owns.
+		for round := 0; round < 2 && v.Unread != nil; round++ {
+			if err := w.complete(ctx, v.Unread); err != nil {
+				return v, err
+			}
+			w.Read(func(s policy.State) { v = evaluate(s) })
+		}
+		if len(v.Checks) == 0 {
+			return v, ctx.Err()
+		}
+		if verifier == nil {
+			// On a stopped clock no list expires.
+			verifier = verify.New(w.Client, w.Rules.Features(), clock.Stopped{At: time.Now()})
+		}
+		result, err := verifier.VerifyUncached(ctx, o, v)
+		if err != nil {
+			return v, fmt.Errorf("cannot check what keeps %s %q: %w", o.Kind.Name, o.Path(), err)
+		}
+		if result.Contradiction != nil {
+			v = *result.Contradiction
+		}
+		return v, ctx.Err()
+	}
+}
+
+func (w Walker) complete(ctx context.Context, unread []*object.Object) error {
+	for _, o := range unread {
+		whole, err := completer.Read(ctx, w.Client, o.Key)
+		if err != nil {
+			return fmt.Errorf("cannot read %s %q: %w", o.Kind.Name, o.Path(), err)
+		}
+		if whole != nil {
+			w.Complete(whole)
+		}
+	}
+	return nil
 }
 
 // warnings are logged once for each distinct message of a verdict with one of these reasons.
@@ -40,125 +95,78 @@ var warnings = map[policy.Reason]string{
 	policy.BadMark:       "keeping the objects that have a label or annotation which gleaner cannot follow",
 }
 
-// walk is one run of a Walker.
-type walk struct {
-	Walker
-	visit    func(report.Entry)
-	verifier *verify.Verifier
-	// uncached holds the Pods of the namespace that is being walked, and the objects between them and their workloads.
-	uncached *index.Index
-	volumes  map[string]*object.Object
-	// ownerKinds is nil for a kind that cannot be listed.
-	ownerKinds map[schema.GroupKind]*kinds.Kind
-	warned     map[string]bool
-}
-
 // Walk visits each object that has a verdict or is a follower.
 func (w Walker) Walk(ctx context.Context, visit func(report.Entry)) error {
-	run := &walk{Walker: w, visit: visit, warned: map[string]bool{}, ownerKinds: map[schema.GroupKind]*kinds.Kind{}}
 	var namespaces []string
-	var now time.Time
-	w.Read(func(f policy.Forecast, objects *index.Index) {
-		namespaces, now = slices.Sorted(objects.Namespaces()), f.Now
-	})
+	w.Read(func(s policy.State) { namespaces = slices.Sorted(s.Facts.Namespaces()) })
+	warned := map[string]bool{}
 	for _, namespace := range namespaces {
 		if len(w.Namespaces) > 0 && !slices.Contains(w.Namespaces, namespace) {
 			continue
 		}
-		// On a stopped clock no list expires, so each is made once for the namespace.
-		run.verifier, run.uncached = verify.New(w.Client, w.Rules.Features(), clock.Stopped{At: now}, w.Log), index.New()
-		if err := run.namespace(ctx, namespace); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (w *walk) namespace(ctx context.Context, name string) error {
-	var all []*object.Object
-	w.Read(func(_ policy.Forecast, objects *index.Index) { all = slices.Collect(objects.In(name)) })
-	if w.Client != nil {
-		if err := w.listUncached(ctx, name, all); err != nil {
-			return err
-		}
-		for o := range w.uncached.In(name) {
-			if o.Kind == anyPod {
-				all = append(all, o)
+		err := w.namespace(ctx, namespace, func(o *object.Object, v policy.Verdict, expected report.Expectation) {
+			if warning := warnings[v.Reason]; warning != "" && !warned[v.Message] {
+				warned[v.Message] = true
+				w.Log.Warn(warning, "kind", o.Kind.Name, "example", o.Path(), "reason", v.Reason, "message", v.Message)
 			}
-		}
-	}
-	for _, o := range all {
-		if err := errors.Join(ctx.Err(), w.object(ctx, o)); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (w *walk) object(ctx context.Context, o *object.Object) error {
-	var v policy.Verdict
-	var fate policy.Fate
-	w.Read(func(f policy.Forecast, objects *index.Index) {
-		f.Facts = withUncached{objects, w.uncached}
-		if o.Kind != kinds.KeptPod && !objects.IsRepeat(o) {
-			v, _ = f.Current(o)
-			fate = f.Follow(o)
-		}
-	})
-	if w.Client != nil {
-		contradiction, err := check(ctx, w.verifier, policy.Step{Object: o, Verdict: v})
-		if contradiction != nil {
-			v = *contradiction
-		}
-		if err == nil {
-			fate, err = confirm(ctx, w.verifier, fate)
-		}
+			visit(w.entry(o, v, expected))
+		})
 		if err != nil {
 			return err
 		}
 	}
-	if v.Action == policy.None && fate.Follows == nil {
-		return nil
-	}
-	if warning := warnings[v.Reason]; warning != "" {
-		w.warnOnce(v.Message, warning, "kind", o.Kind.Name, "example", o.Path(), "reason", v.Reason, "message", v.Message)
-	}
-	entry := report.NewEntry(o, v, fate)
-	if o.Kind.Real() == kinds.PVC && entry.Goes() && w.Client != nil {
-		if err := w.addVolume(ctx, o, &entry); err != nil {
-			return err
-		}
-	}
-	w.visit(entry)
 	return nil
 }
 
-func (w *walk) warnOnce(key, message string, args ...any) {
-	if !w.warned[key] {
-		w.warned[key] = true
-		w.Log.Warn(message, args...)
+func (w Walker) namespace(ctx context.Context, name string, visit func(*object.Object, policy.Verdict, report.Expectation)) error {
+	// Whether a kept object is a follower is known only at the end. Until then little is kept of its verdict.
+	type kept struct {
+		object                *object.Object
+		reason                policy.Reason
+		rule, message, marker string
 	}
-}
-
-// check returns the verdict that the API server's facts call for, or nil if they agree with the step's.
-func check(ctx context.Context, verifier *verify.Verifier, step policy.Step) (*policy.Verdict, error) {
-	result, err := verifier.VerifyUncached(ctx, step.Object, step.Verdict)
-	if err != nil {
-		return nil, fmt.Errorf("cannot check what uses %s %q: %w", step.Object.Kind.Name, step.Object.Path(), err)
-	}
-	return result.Contradiction, nil
-}
-
-// confirm returns no fate if a live check would call off one of the deletions that the fate rests on.
-func confirm(ctx context.Context, verifier *verify.Verifier, fate policy.Fate) (policy.Fate, error) {
-	for _, step := range fate.RestsOn {
-		if contradiction, err := check(ctx, verifier, step); contradiction != nil || err != nil {
-			return policy.Fate{}, err
-		}
-		// The Pods of unfinished work still run, and the later checks would take them for users that stay.
-		if step.Object.Kind.Rule == kinds.WorkloadRule && step.Object.Finish == nil {
-			break
+	var allKept []kept
+	f := w.newForecast(w.newJudge(ctx))
+	f.onVerdict = func(o *object.Object, v policy.Verdict) {
+		switch {
+		case o.Namespace != name:
+		case v.Pending():
+			visit(o, v, report.Expectation{})
+		default:
+			allKept = append(allKept, kept{o, v.Reason, v.Rule, v.Message, v.Marker})
 		}
 	}
-	return fate, nil
+	for _, kind := range w.Rules.Kinds {
+		var objects []*object.Object
+		w.Read(func(s policy.State) { objects = slices.Collect(s.Facts.OfKind(kind, name)) })
+		for _, o := range objects {
+			if err := f.add(o); err != nil {
+				return err
+			}
+		}
+	}
+	if err := f.run(); err != nil {
+		return err
+	}
+	for _, k := range allKept {
+		if expected := f.expectation(k.object); k.reason != "" {
+			visit(k.object, policy.Verdict{Action: policy.Keep, Reason: k.reason, Rule: k.rule, Message: k.message, Marker: k.marker}, expected)
+		} else if expected.Follows != nil {
+			visit(k.object, policy.Verdict{}, expected)
+		}
+	}
+	return nil
+}
+
+// entry also says whether a claim's data will be erased.
+func (w Walker) entry(o *object.Object, v policy.Verdict, expected report.Expectation) report.Entry {
+	entry := report.NewEntry(o, v, expected)
+	if o.Kind == kinds.PVC && o.Volume() != "" && entry.Goes() {
+		w.Read(func(s policy.State) {
+			// Most volumes are erased with their claims, so one that cannot be read counts as such.
+			volume := s.Facts.VolumeOf(o)
+			entry.Erased = volume == nil || volume.NotRetained()
+		})
+	}
+	return entry
 }

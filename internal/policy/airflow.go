@@ -10,7 +10,7 @@ import (
 const airflowMinTTL = duration.Day
 
 func (e evaluation) atLeastForAirflow(ttl time.Duration, source string) (time.Duration, string) {
-	if e.o.UnreadByAirflow && ttl < airflowMinTTL { // guard: airflow
+	if e.o.UnreadByAirflow() && ttl < airflowMinTTL { // guard: airflow
 		return airflowMinTTL, "the minTTL of a Pod that Airflow may not have read"
 	}
 	return ttl, source

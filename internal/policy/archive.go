@@ -1,5 +1,12 @@
 package policy
 
+import (
+	"slices"
+
+	"gleaner/internal/kinds"
+	"gleaner/internal/object"
+)
+
 // Outcomes says which workloads are archived.
 type Outcomes string
 
@@ -10,16 +17,27 @@ const (
 	NoOutcome      Outcomes = "none"
 )
 
-// withArchive marks a pending workload that must be archived. A workload that
-// goes before it has finished, as a stuck Job does, counts as failed.
+// withArchive marks a pending object whose deletion would take a workload that must be archived.
 func (e evaluation) withArchive(v Verdict) Verdict {
-	succeeded := e.o.Finish != nil && !e.o.Finish.Failed
-	if e.ArchiveURL == "" || e.ArchiveOutcomes == NoOutcome || (succeeded && e.ArchiveOutcomes != AllOutcomes) {
+	if e.ArchiveURL == "" {
 		return v
 	}
-	if e.o.Kind.Pods == nil { // guard: pods-unknown
+	i := slices.IndexFunc(v.Cascade.Members, func(o *object.Object) bool { return o.Kind != kinds.Pod && e.mustBeArchived(o) })
+	switch {
+	case i < 0 && !e.mustBeArchived(e.o):
+		return v
+	case e.o.Kind.Rule != kinds.WorkloadRule:
+		return keep(DependentKept, "Kubernetes would delete %s with it, which must be archived first, and only a workload has an archive. Remove that object's owner reference.", v.Cascade.Members[i].Ref())
+	case e.o.Kind.Pods == nil: // guard: pods-unknown
 		return keep(Held, "It must be archived before it goes, but its kind does not say how to find its Pods; add the key pods to the kind's entry.")
 	}
 	v.Archive = true
 	return v
+}
+
+// mustBeArchived counts a workload that goes before it has finished, as a stuck Job does, as failed.
+func (e evaluation) mustBeArchived(o *object.Object) bool {
+	settings, _ := e.SettingsOf(o, e.facts.Get(object.NamespaceKey(o.Namespace)))
+	succeeded := o.Finish != nil && !o.Finish.Failed
+	return o.Kind.Rule == kinds.WorkloadRule && settings.ArchiveOutcomes != NoOutcome && (!succeeded || settings.ArchiveOutcomes == AllOutcomes)
 }

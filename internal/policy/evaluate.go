@@ -3,6 +3,7 @@ package policy
 import (
 	"time"
 
+	"gleaner/internal/index"
 	"gleaner/internal/kinds"
 	"gleaner/internal/object"
 )
@@ -15,25 +16,36 @@ type evaluation struct {
 	// ruleIsKnown is false if the Namespace's labels, which decide the Settings, are not known.
 	ruleIsKnown bool
 	o           *object.Object
-	facts       Facts
+	facts       *index.Index
 	memory      Memory
 	now         time.Time
+	// gone is true of the objects that a forecast takes as deleted.
+	gone func(object.Key) bool
 
 	ignoreNamespaceMarks bool
 }
 
-func (r *Rules) newEvaluation(o *object.Object, facts Facts, memory Memory, now time.Time) evaluation {
+func (r *Rules) newEvaluation(o *object.Object, facts *index.Index, memory Memory, now time.Time) evaluation {
 	settings, known := r.SettingsOf(o, facts.Get(object.NamespaceKey(o.Namespace)))
-	return evaluation{Rules: r, Settings: settings, ruleIsKnown: known, o: o, facts: facts, memory: memory, now: now}
+	return evaluation{Rules: r, Settings: settings, ruleIsKnown: known, o: o, facts: facts, memory: memory, now: now, gone: nothing}
 }
 
+func nothing(object.Key) bool { return false }
+
 // Evaluate returns the verdict on o.
-func (r *Rules) Evaluate(o *object.Object, facts Facts, memory Memory, now time.Time) Verdict {
+func (r *Rules) Evaluate(o *object.Object, facts *index.Index, memory Memory, now time.Time) Verdict {
 	return r.newEvaluation(o, facts, memory, now).verdict()
 }
 
+// EvaluateAfter returns the verdict that o will have once some other objects are gone.
+func (r *Rules) EvaluateAfter(gone func(object.Key) bool, o *object.Object, facts *index.Index, memory Memory, now time.Time) Verdict {
+	e := r.newEvaluation(o, facts, memory, now)
+	e.gone = gone
+	return e.verdict()
+}
+
 // EvaluateWithoutNamespaceMarks returns the verdict that o would have if its Namespace had no marks.
-func (r *Rules) EvaluateWithoutNamespaceMarks(o *object.Object, facts Facts, memory Memory, now time.Time) Verdict {
+func (r *Rules) EvaluateWithoutNamespaceMarks(o *object.Object, facts *index.Index, memory Memory, now time.Time) Verdict {
 	e := r.newEvaluation(o, facts, memory, now)
 	e.ignoreNamespaceMarks = true
 	return e.verdict()
@@ -51,11 +63,11 @@ func (e evaluation) verdict() Verdict {
 		return Verdict{}
 	}
 	v := e.withNotice(e.beforeNotice())
-	v.Rule = e.Rule
+	v.Rule, v.Comebacks = e.Rule, e.memory.Comebacks
 	return v
 }
 
-// beforeNotice applies what keeps an object of any kind, and then the kind's own rule.
+// beforeNotice applies what keeps an object of any kind, then the kind's own rule, and then what keeps the object's cascade.
 func (e evaluation) beforeNotice() Verdict {
 	o := e.o
 	switch {
@@ -80,9 +92,23 @@ func (e evaluation) beforeNotice() Verdict {
 	case e.Keep: // guard: keep-rule
 		return e.noteOwnTTL(keep(KeepRule, "The rule %q keeps it.", e.Rule))
 	}
-	switch o.Kind.Rule {
+	v := e.byRuleOfKind()
+	if v.Pending() {
+		v = e.notBeforeJanitor(v) // guard: janitor
+	}
+	if v.Pending() && o.Kind.HasCascade() {
+		v = e.unlessCascadeKeeps(v)
+	}
+	if v.Pending() {
+		v = e.withArchive(v)
+	}
+	return e.noteOwnTTL(v)
+}
+
+func (e evaluation) byRuleOfKind() Verdict {
+	switch e.o.Kind.Rule {
 	case kinds.WorkloadRule:
-		return e.noteOwnTTL(e.workload())
+		return e.workload()
 	case kinds.ServiceRule:
 		return e.service()
 	case kinds.EndpointSliceRule:
@@ -95,9 +121,22 @@ func (e evaluation) beforeNotice() Verdict {
 }
 
 func owned(owner object.Owner) Verdict {
-	return keep(Owned, "It is owned by %.80q, and goes with its owner.", owner.Type.Kind+"/"+owner.Name)
+	return keep(Owned, "It is owned by %s, and goes with its owner.", quoted(owner))
 }
 
 func managed(marker string) Verdict {
-	return keep(Managed, "It carries %s, so a deployment tool would create it again.", marker)
+	v := keep(Managed, "It carries %s, so a deployment tool or an operator may create it again. To exempt that marker, give --managed-marker=%[1]s-.", marker)
+	v.Marker = marker
+	return v
+}
+
+// use finds the users of an object in the caches.
+func (e evaluation) use() Use { return Use{Facts: e.facts, Ignored: e.gone} }
+
+// State is the objects and their verdicts at one moment.
+type State struct {
+	Facts *index.Index
+	// Current returns the present verdict on an object, and the memory that went into it.
+	Current func(*object.Object) (Verdict, Memory)
+	Now     time.Time
 }

@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
@@ -20,6 +21,8 @@ import (
 const (
 	day   = duration.Day
 	grace = 30 * time.Minute
+	// noVerdict is for an object that is out of scope.
+	noVerdict = ""
 )
 
 var now = time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
@@ -30,10 +33,13 @@ func ago(d time.Duration) time.Time { return now.Add(-d) }
 type flags struct {
 	policy.Rules
 	object.Reader
-	namespaceUnseen bool
-	noticeSince     time.Time
-	seenParents     string
-	unserved        kinds.Set
+	namespaceUnseen     bool
+	noticeSince         time.Time
+	seenParents         string
+	unserved, forbidden kinds.Set
+	comebacks           int
+	// onlyMetadata is the name of a workload of which only the metadata has been seen.
+	onlyMetadata string
 }
 
 func defaults() *flags {
@@ -54,6 +60,9 @@ func (c *flags) evaluate(t *testing.T, clock policy.GraceTimer, at time.Time, ob
 	for _, kind := range c.unserved {
 		facts.SetServed(kind, "", false)
 	}
+	for _, kind := range c.forbidden {
+		facts.SetForbidden(kind, "", true)
+	}
 	if !c.namespaceUnseen {
 		name := cmp.Or(objects[0].GetNamespace(), "batch")
 		namespace, _ := c.Read(kinds.Namespace, f.Namespace(name))
@@ -63,7 +72,11 @@ func (c *flags) evaluate(t *testing.T, clock policy.GraceTimer, at time.Time, ob
 		if raw.GetNamespace() == "" {
 			raw.SetNamespace("batch")
 		}
-		o, err := c.Read(c.kindOf(t, raw), raw)
+		kind := c.kindOf(t, raw)
+		if raw.GetName() == c.onlyMetadata {
+			raw = meta.AsPartialObjectMetadata(raw)
+		}
+		o, err := c.Read(kind, raw)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -71,11 +84,11 @@ func (c *flags) evaluate(t *testing.T, clock policy.GraceTimer, at time.Time, ob
 			first = o
 		}
 	}
-	return c.Evaluate(first, facts, policy.Memory{Timer: clock, SeenParents: c.seenParents, NoticeSince: c.noticeSince}, at)
+	return c.Evaluate(first, facts, policy.Memory{Timer: clock, SeenParents: c.seenParents, NoticeSince: c.noticeSince, Comebacks: c.comebacks}, at)
 }
 
 func (c *flags) kindOf(t *testing.T, o f.Object) *kinds.Kind {
-	for _, kind := range slices.Concat(c.Rules.Kinds, kinds.Builtin()).With(kinds.Namespace, kinds.StatefulSet) {
+	for _, kind := range slices.Concat(c.Rules.Kinds, kinds.Builtin()).With(kinds.Namespace, kinds.StatefulSet, kinds.Deployment, kinds.CronJob) {
 		if gvk := f.TypeOf(o); kind.Kind == gvk.Kind && kind.APIVersion() == gvk.GroupVersion().String() {
 			return kind
 		}

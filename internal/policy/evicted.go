@@ -13,7 +13,7 @@ import (
 func (e evaluation) evicted() (v Verdict, applies bool) {
 	owners, mark := e.o.Owners(), e.o.Marks().TTL
 	if e.EvictedPodTTL == duration.Never || e.o.Kind != kinds.Pod || e.o.Finish == nil ||
-		len(owners) != 1 || !owners[0].IsController || owners[0].Type != (schema.GroupKind{Group: "apps", Kind: "ReplicaSet"}) {
+		len(owners) != 1 || !owners[0].IsController || owners[0].Type() != (schema.GroupKind{Group: "apps", Kind: "ReplicaSet"}) {
 		return v, false
 	}
 	const state = "It is a finished Pod of a ReplicaSet"

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"gleaner/internal/duration"
+	"gleaner/internal/index"
 	"gleaner/internal/kinds"
 	"gleaner/internal/object"
 )
@@ -24,12 +25,22 @@ type Assessment struct {
 }
 
 // Assess is Evaluate for gleaner explain. o is nil if no object with the key is cached.
-func (r *Rules) Assess(key object.Key, o *object.Object, facts Facts, memory Memory, now time.Time) Assessment {
+func (r *Rules) Assess(key object.Key, o *object.Object, facts *index.Index, memory Memory, now time.Time) Assessment {
 	if why := r.Excludes(key, o, facts); why != "" {
 		return Assessment{OutOfScope: why}
 	}
 	e := r.newEvaluation(o, facts, memory, now)
-	return Assessment{Object: o, Verdict: e.verdict(), Facts: e.describe()}
+	a := Assessment{Object: o, Verdict: e.verdict(), Facts: e.describe()}
+	var goes []string
+	for _, member := range a.Verdict.Cascade.Members {
+		if a.Verdict.Cascade.Takes(member.Key) {
+			goes = append(goes, member.Ref())
+		}
+	}
+	if goes != nil {
+		a.Facts = append(a.Facts, newFact("Goes with it", goes...))
+	}
+	return a
 }
 
 func newFact(name string, values ...string) Fact {
@@ -51,7 +62,7 @@ func (e evaluation) describe() (list []Fact) {
 	}
 	var owners, parents, users, endpointSlices []string
 	for _, owner := range o.Owners() {
-		owners = append(owners, owner.Type.String()+" "+owner.Name)
+		owners = append(owners, owner.Type().String()+" "+owner.Name)
 	}
 	if rule != kinds.EndpointSliceRule || len(owners) > 0 {
 		list = append(list, newFact("Owners", owners...))
@@ -68,8 +79,8 @@ func (e evaluation) describe() (list []Fact) {
 		list = append(list, newFact("Belongs to", parents...))
 	}
 	if rule == kinds.ServiceRule {
-		for _, slice := range liveSlices(o, e.facts) {
-			endpointSlices = append(endpointSlices, slice.Name+map[bool]string{true: ", with endpoints", false: ", empty"}[slice.HasEndpoints])
+		for _, slice := range liveSlices(o.Key, e.facts) {
+			endpointSlices = append(endpointSlices, slice.Name+map[bool]string{true: ", with endpoints", false: ", empty"}[slice.HasEndpoints()])
 		}
 		list = append(list, newFact("EndpointSlices", endpointSlices...))
 	}
@@ -132,6 +143,9 @@ func describeMarks(m object.Marks) []string {
 	}
 	if m.Bad != "" {
 		marks = append(marks, m.Bad)
+	}
+	if m.Janitor.Mark != "" {
+		marks = append(marks, m.Janitor.Mark)
 	}
 	if m.Managed != "" {
 		marks = append(marks, m.Managed+" (a managed marker)")

@@ -26,15 +26,12 @@ func (e evaluation) cleaningOwner() *object.Object {
 
 // podsGone evaluates a Service that Kubeflow's operator left behind, because the Service's Pod was gone before the clean-up.
 func (e evaluation) podsGone(owner *object.Object, jobs []object.Link) Verdict {
-	v := e.unlessServing(func(sliceState string) Verdict {
+	// Under the policy Running, a finished Pod stays, and its Service with it.
+	v := e.unlessServing(true, func(sliceState string) Verdict {
 		state := fmt.Sprintf("%s %q has finished and its cleanPodPolicy removes Services", owner.Kind.Kind, owner.Name)
 		return e.afterGrace(PodsGone, e.OrphanGrace, state, e.source("orphan-grace"), fmt.Sprint(sliceState, owner.Finish.At.Unix()))
 	})
-	if v.Pending() {
-		// Under the policy Running, a finished Pod stays, and its Service with it.
-		v.Checks.Absent, v.Checks.AnyPhase, v.Checks.Unchanged = jobs, true, owner
-	}
-	return v
+	return v.checkingAbsenceOf(jobs...).checking(OwnerUnchanged{owner})
 }
 
 // OwnerChanged is the verdict on a Service whose owner has changed on the API server since it was cached.

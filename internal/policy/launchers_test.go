@@ -178,7 +178,7 @@ func TestEvictedPods(t *testing.T) {
 		{name: "marked", objects: given(f.Labelled(pod(), "gleaner/keep", "true")), want: "keep keep-mark", flags: on},
 		{name: "longer TTL mark", objects: given(ttl(pod(), "never")), want: "keep evicted", flags: on},
 		{name: "longer TTL of its Namespace", objects: given(pod(), namespace("succeeded-ttl", "never")), want: "keep evicted", flags: on},
-		{name: "running", objects: given(f.OfReplicaSet(f.Pod("x", ""))), want: unfinished, flags: on},
+		{name: "running", objects: given(f.OfReplicaSet(f.Pod("x", ""))), want: noVerdict, flags: on},
 		{name: "a Job's", objects: given(f.Owned(f.FinishedPod("x", "", ago(day)), f.Job("j"))), want: "keep owned", flags: on},
 		{name: "never admitted", objects: given(f.Changed(pod(), func(p *corev1.Pod) { p.Status = corev1.PodStatus{Phase: corev1.PodFailed} })), want: "wait evicted 1h0m0s", flags: on},
 	})
@@ -228,5 +228,5 @@ func TestStuckPodsAndJobs(t *testing.T) {
 	for i := range rows {
 		rows[i].flags = func(c *flags) { c.StuckTTL = time.Hour }
 	}
-	run(t, append(rows, row{name: "off", objects: given(pod("x")), want: unfinished}))
+	run(t, append(rows, row{name: "off", objects: given(pod("x")), want: noVerdict}))
 }

@@ -62,13 +62,13 @@ func TestLinks(t *testing.T) {
 	external := &corev1.Service{ObjectMeta: f.Meta("service", "x"), Spec: corev1.ServiceSpec{Type: corev1.ServiceTypeExternalName}}
 	claim := given(f.Labelled(f.Claim("x"), "run", "a"))
 	run(t, []row{
-		{name: "off", objects: given(of("a")), want: "keep no-job-link"},
+		{name: "off", objects: given(of("a")), want: noVerdict},
 		{name: "gone", objects: given(of("a"), f.Job("a")), want: parentGone, flags: workflow},
 		{name: "exists", objects: given(of("a"), f.Argo("a", "Succeeded", ago(day))), want: parentExists, flags: workflow},
 		{name: "Job is gone", objects: given(of("a")), want: orphan, flags: links(t, "run=job")},
 		{name: "Job exists", objects: given(of("a"), f.Job("a")), want: "keep job-exists", flags: links(t, "run=job")},
 		{name: "Service", objects: given(f.Labelled(f.WithClusterIP(f.Selecting("x", "app", "y")), "run", "a")), want: parentGone, flags: workflow},
-		{name: "a Pod is no dependent", objects: given(f.Labelled(f.Pod("x", ""), "run", "a")), want: unfinished, flags: both(workflow, seen("workflows.argoproj.io/a"))},
+		{name: "a Pod is no dependent", objects: given(f.Labelled(f.Pod("x", ""), "run", "a")), want: noVerdict, flags: both(workflow, seen("workflows.argoproj.io/a"))},
 		{name: "one of two parents exists", objects: given(f.Of("b", of("a")), f.Job("b")), want: "keep job-exists", flags: workflow},
 		{name: "running Pod", objects: given(of("a"), f.Pod("a", "")), want: parentExists, flags: links(t, "run=pod")},
 		{name: "by label", objects: given(of("A_1"), f.Labelled(f.Pod("p", ""), "app", "A_1")), want: parentExists, flags: byLabel},
@@ -101,7 +101,7 @@ func TestCustomWorkloadShowsTheLabelsOfItsFuturePods(t *testing.T) {
 	for template, want := range map[string]bool{"{labels: {app: train}}": true, "{labels: {app: other}}": false, "{labels: {app: '{{name}}'}}": true, "{name: train}": false} {
 		raw := f.Set(f.Workflow.New("x"), "spec.templates", "[{metadata: "+template+"}]")
 		o, err := c.Read(c.kindOf(t, raw), raw)
-		if err != nil || o.MayCreatePodsMatching(labels.SelectorFromSet(labels.Set{"app": "train"})) != want {
+		if err != nil || o.MayHavePodsMatching(labels.SelectorFromSet(labels.Set{"app": "train"})) != want {
 			t.Errorf("app=train should match a template with %s: %v; error: %v", template, want, err)
 		}
 	}
@@ -137,7 +137,7 @@ func TestConventions(t *testing.T) {
 		{name: "arc, runner never seen", objects: given(ofRunner(f.Pod("x", ""))), want: parentUnknown, flags: arc},
 		{name: "arc, runner gone", objects: given(ofRunner(f.Pod("x", ""))), want: parentGone, flags: both(arc, seen("pods/runner"))},
 		{name: "arc, owned Pod", objects: given(ofRunner(f.OfReplicaSet(f.Pod("x", "")))), want: unfinished, flags: both(arc, seen("pods/runner"))},
-		{name: "arc, ConfigMap", objects: given(ofRunner(f.ConfigMap("x"))), want: "keep no-job-link", flags: arc},
+		{name: "arc, ConfigMap", objects: given(ofRunner(f.ConfigMap("x"))), want: noVerdict, flags: arc},
 
 		{name: "dagster", objects: given(dagsterJob()), want: succeeded, flags: dagster},
 		{name: "dagster is off", objects: given(dagsterJob()), want: "keep managed"},

@@ -26,7 +26,7 @@ func writtenBy(o f.Object, manager, subresource, fields string) f.Object {
 func TestWhatAToolWouldCreateAgainStays(t *testing.T) {
 	const spec, status = `{"f:spec":{}}`, `{"f:status":{}}`
 	rows := []row{
-		{name: "another value", objects: given(f.Labelled(dueJob(), "app.kubernetes.io/managed-by", "someone")), want: succeeded},
+		{name: "another value", objects: given(f.Labelled(f.Service("x"), "app.kubernetes.io/managed-by", "someone")), want: "wait job-gone 30m0s"},
 		{name: "another manager", objects: given(writtenBy(dueJob(), "kubectl-create", "", spec)), want: succeeded},
 		{name: "status subresource", objects: given(writtenBy(dueJob(), "HashiCorp", "status", status)), want: succeeded},
 		{name: "status without a subresource", objects: given(writtenBy(dueJob(), "HashiCorp", "", status)), want: succeeded},

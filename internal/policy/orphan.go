@@ -16,11 +16,7 @@ func (e evaluation) orphan(reason Reason, parents []object.Link, otherState stri
 	if least := e.o.Linking().MinGrace; least > grace { // guard: min-grace
 		grace, source = least, "the shortest grace period of its convention"
 	}
-	v := e.afterGrace(reason, grace, absent(parents), source, otherState)
-	if v.Pending() {
-		v.Checks.Absent = parents
-	}
-	return v
+	return e.afterGrace(reason, grace, absent(parents), source, otherState).checkingAbsenceOf(parents...)
 }
 
 // afterGrace counts grace from when the object was first seen in its present state. The object's age
@@ -41,11 +37,14 @@ func (e evaluation) afterGrace(reason Reason, grace time.Duration, state, source
 }
 
 // fingerprint is stored. A release that changed the bytes that go into it would restart every grace period.
+// It leaves out the links that have no bearing on whether the object is an orphan.
 func fingerprint(o *object.Object, reason Reason, otherState string) uint64 {
 	hash := fnv.New64a()
 	_, _ = fmt.Fprintf(hash, "%s %q %s", reason, o.Selector(), otherState)
 	for _, l := range o.Links {
-		_, _ = fmt.Fprintf(hash, " %s/%q/%s", l.Kind.Name, l.Name, l.UID)
+		if l.Relation < object.StepOf {
+			_, _ = fmt.Fprintf(hash, " %s/%q/%s", l.Kind.Name, l.Name, l.UID)
+		}
 	}
 	return hash.Sum64()
 }

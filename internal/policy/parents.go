@@ -6,6 +6,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
+	"gleaner/internal/index"
 	"gleaner/internal/kinds"
 	"gleaner/internal/object"
 )
@@ -34,15 +35,13 @@ func (e evaluation) existing(links []object.Link) *object.Object {
 		case l.Relation == object.BelongsToUID:
 			found = e.facts.ByUID(l.Kind, e.o.Namespace, types.UID(l.Name))
 		case l.Relation == object.BelongsToLabel:
-			for found = range e.facts.Linked(e.o.Target(l), object.HasLabel) {
-				break
-			}
+			found = e.use().first(e.facts.Linked(e.o.Target(l), object.HasLabel), nil)
 		case l.UID != "":
 			found = e.facts.ByUID(l.Kind, e.o.Namespace, l.UID)
 		default:
 			found = e.facts.Get(e.o.Target(l))
 		}
-		if found != nil {
+		if found != nil && !e.gone(found.Key) {
 			return found
 		}
 	}
@@ -96,10 +95,10 @@ func parentID(l object.Link) string { return l.Kind.Qualified() + "/" + l.Name }
 
 // SeenParents returns which of o's parents exist now or were seen before. It covers only
 // the parents for which that matters. before is the last result for the same UID.
-func SeenParents(o *object.Object, facts Facts, before string) string {
+func SeenParents(o *object.Object, facts *index.Index, before string) string {
 	var seen []string
 	for _, l := range o.Links {
-		if l.MustBeSeen && (slices.Contains(strings.Fields(before), parentID(l)) || (evaluation{o: o, facts: facts}).existing([]object.Link{l}) != nil) {
+		if l.MustBeSeen && (slices.Contains(strings.Fields(before), parentID(l)) || (evaluation{o: o, facts: facts, gone: nothing}).existing([]object.Link{l}) != nil) {
 			seen = append(seen, parentID(l))
 		}
 	}

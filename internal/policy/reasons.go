@@ -45,6 +45,12 @@ const (
 	KeepRule        Reason = "keep-rule"
 	OverLimit       Reason = "over-limit"
 	MaxTTL          Reason = "max-ttl"
+
+	DependentInUse    Reason = "dependent-in-use"
+	OwnsClaim         Reason = "owns-claim"
+	Awaited           Reason = "awaited"
+	Recreated         Reason = "recreated"
+	MissingPermission Reason = "missing-permission"
 )
 
 // Description explains a reason.
@@ -61,19 +67,24 @@ func Reasons() []Description {
 	return []Description{
 		{Terminating, "The object is already being deleted.", "It goes when its finalizers are removed. gleaner never removes a finalizer."},
 		{OrphanFinalizer, "The object has the `orphan` finalizer, which gleaner's DELETE would strip.", "Remove the finalizer."},
-		{KeepMark, "The object, or its Namespace, is annotated or labelled `gleaner/keep`.", "Remove the annotation or label, or set it to `false`."},
+		{KeepMark, "The object, its Namespace or its allowed owner is annotated or labelled `gleaner/keep`.", "Remove the annotation or label, or set it to `false`."},
 		{BadMark, "The object, or its Namespace, has a label or annotation that looks like gleaner's but has no meaning there.", "Correct or remove that key. The message names the likely one."},
 		{KeepRule, "A rule of the config file with `keep: true` matches the object, or gleaner cannot tell which rule does.", "Change the rule, or the labels that it matches."},
-		{DependentKept, "The workload owns a Service, a claim or a Pod that is marked `gleaner/keep`, and that Kubernetes would delete with it.", "Remove the mark from that object, or remove its owner reference."},
-		{WithOwner, "Only in the history: Kubernetes deleted this Service or claim, because gleaner deleted the workload that owned it.", "Mark such an object `gleaner/keep` to keep its workload too."},
+		{DependentKept, "Kubernetes would delete another object with this one, and that object is marked, is kept by a rule, asks to stay longer, or is unfinished or held.", "Remove what keeps that object, or remove its owner reference. The message names it."},
+		{DependentInUse, "Kubernetes would delete another object with this one, and something that would stay uses that object.", "It goes once nothing uses that object, or if you remove that object's owner reference."},
+		{OwnsClaim, "A Job owns a claim, whose data Kubernetes may erase with the Job.", "Set `gleaner/ttl` on the Job, add `persistentvolumeclaim` to `--kinds`, or remove the claim's owner reference."},
+		{Awaited, "An init container of a Deployment, StatefulSet, DaemonSet or CronJob waits for the Job.", "It goes once no Pod template waits for it."},
+		{Recreated, "A Job of this name has come back twice within ten minutes of gleaner deleting it.", "Set `gleaner/ttl` to have it deleted all the same."},
+		{MissingPermission, "gleaner may not read a kind that could keep the object.", "Grant the permission that the message names."},
+		{WithOwner, "Only in the history: Kubernetes deleted this object, because gleaner deleted what owned it.", "Mark such an object `gleaner/keep` to keep its owner too."},
 		{Unfinished, "The workload has not ended.", "Its TTL starts when it succeeds or fails."},
 		{Owned, "The object has an owner, and Kubernetes deletes it with that owner.", "Delete the owner or, for a workload, name the owner's kind in `--allow-owner`."},
-		{Managed, "A label, an annotation or a field manager shows that a deployment tool would create the object again.", "Set `gleaner/ttl` on a workload, or have gleaner ignore the marker with `--managed-marker MARKER-`."},
-		{Held, "One of the `holds` of the workload's kind is true, a Spark driver's application may still need it, or it must be archived and its kind has no `pods`. The message says which.", "Its TTL applies as soon as nothing holds it."},
+		{Managed, "A label, an annotation or a field manager shows that a deployment tool or an operator may create the object again.", "Set `gleaner/ttl` on a workload, or have gleaner ignore the marker with `--managed-marker MARKER-`."},
+		{Held, "One of the `holds` of the workload's kind is true, it is part of unfinished work, a Spark driver's application may still need it, or it must be archived and its kind has no `pods`. The message says which.", "Its TTL applies as soon as nothing holds it."},
 		{BadExpression, "A CEL expression of the workload's kind failed on this object, or ran over its cost limit.", "Correct the expression in the kind file, or the field that it reads."},
 		{NoFinishTime, "The workload has ended but does not say when, or gives a time before 1970 or from the year 9000 on.", "Delete it by hand."},
-		{BadTTL, "A TTL that applies to the workload cannot be read.", "Correct the value to one like `12h`, `7d` or `never`."},
-		{TTLMark, "`gleaner/ttl` sets the workload's TTL.", keepIt + ", or change `gleaner/ttl`."},
+		{BadTTL, "A TTL or an expiry that applies to the object cannot be read.", "Correct the value to one like `12h`, `7d` or `never`."},
+		{TTLMark, "`gleaner/ttl` sets the workload's TTL, or `janitor/ttl` is `forever`.", keepIt + ", or change `gleaner/ttl`."},
 		{OwnTTL, "The workload has a TTL field of its own. gleaner deletes it five minutes after that TTL, if its own controller has not.", "Change or remove that field. No annotation of gleaner's stops the workload's own controller."},
 		{Succeeded, "The workload succeeded. `--succeeded-ttl` or its Namespace's TTL applies, or its `minTTL` if that is longer.", keepIt + ", or set `gleaner/ttl`."},
 		{Failed, "The workload failed. `--failed-ttl` or its Namespace's TTL applies, or its `minTTL` if that is longer.", keepIt + ", or set `gleaner/ttl`."},

@@ -3,6 +3,7 @@ package policy
 import (
 	"slices"
 
+	"gleaner/internal/index"
 	"gleaner/internal/kinds"
 	"gleaner/internal/object"
 )
@@ -37,7 +38,7 @@ func (s *Scope) CoversNamespace(name string) bool {
 }
 
 // Excludes says why an object gets no verdict, or is empty if it gets one. o is nil if it is not cached.
-func (s *Scope) Excludes(key object.Key, o *object.Object, facts Facts) string {
+func (s *Scope) Excludes(key object.Key, o *object.Object, facts *index.Index) string {
 	if o != nil {
 		key = o.Key
 	}
@@ -47,9 +48,9 @@ func (s *Scope) Excludes(key object.Key, o *object.Object, facts Facts) string {
 		return "its kind is not in --kinds"
 	case !s.CoversNamespace(key.Namespace):
 		return "its namespace is one of Kubernetes' own, or left out by --namespace or --exclude-namespace"
-	case o == nil && key.Kind.Watched == kinds.LabelledObjects:
+	case (o == nil || o.OnlyEvidence) && key.Kind.Rule == kinds.CompanionRule:
 		return "it has no label that ties it to a Job or another parent"
-	case o == nil && key.Kind.Watched == kinds.FinishedPods:
+	case o != nil && o.OnlyEvidence:
 		return "it has not finished"
 	case o == nil:
 		return "the cache has not seen it yet"

@@ -11,7 +11,7 @@ import (
 // withoutService evaluates an unfinished Indexed Job whose Pods get no DNS names.
 // With --missing-service-ttl it deletes the Job even while it runs.
 func (e evaluation) withoutService() (v Verdict, applies bool) {
-	if !e.o.NeedsService || len(e.o.Owners()) > 0 || !e.facts.Synced(kinds.Service, e.o.Namespace) {
+	if !e.o.NeedsService() || len(e.o.Owners()) > 0 || !e.facts.Synced(kinds.Service, e.o.Namespace) {
 		return Verdict{}, false
 	}
 	for _, l := range e.o.Links {
@@ -22,11 +22,7 @@ func (e evaluation) withoutService() (v Verdict, applies bool) {
 		if marks := e.o.Marks(); marks.Managed != "" || marks.TTL.Problem != "" || marks.TTL.Value == duration.Never {
 			return keep(ServiceMissing, "%s. Its marks keep gleaner from stopping it.", state), true
 		}
-		v := e.afterGrace(ServiceMissing, e.MissingServiceTTL, state, e.source("missing-service-ttl"), "")
-		if v.Pending() {
-			v.Checks.Absent = []object.Link{l}
-		}
-		return v, true
+		return e.afterGrace(ServiceMissing, e.MissingServiceTTL, state, e.source("missing-service-ttl"), "").checkingAbsenceOf(l), true
 	}
 	return Verdict{}, false
 }

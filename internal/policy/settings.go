@@ -92,6 +92,7 @@ func (r *Rules) SettingsOf(o, namespace *object.Object) (s *Settings, known bool
 // NewIndex returns an empty index that groups workloads as the rules do.
 func (r *Rules) NewIndex() *index.Index {
 	x := index.New()
+	x.MayGoWithOwner = r.mayGoWithOwner
 	x.Grouper = func(o, namespace *object.Object) (index.GroupID, bool) {
 		s, _ := r.SettingsOf(o, namespace)
 		name, _ := s.groupOf(o)

@@ -5,13 +5,14 @@ import (
 	"strings"
 
 	"gleaner/internal/duration"
+	"gleaner/internal/index"
 	"gleaner/internal/kinds"
 	"gleaner/internal/object"
 )
 
 // stuck evaluates a Pod that cannot start because of its image or its configuration, or a Job that has only such Pods.
 func (e evaluation) stuck() (v Verdict, applies bool) {
-	if e.StuckTTL == duration.Never || e.exemptWhileUnfinished() || (!e.o.Stuck && !e.o.NoPodHasEnded) {
+	if e.StuckTTL == duration.Never || e.exemptWhileUnfinished() || (!e.o.Stuck() && !e.o.NoPodHasEnded()) {
 		return v, false
 	}
 	pods, isStuck := StuckPods(e.o, e.facts)
@@ -23,20 +24,18 @@ func (e evaluation) stuck() (v Verdict, applies bool) {
 		state = "None of its Pods can start, because of an image or their configuration"
 	}
 	ttl, source := e.atLeastForAirflow(e.StuckTTL, e.source("stuck-ttl"))
-	v = e.afterGrace(Stuck, ttl, state, source, pods)
-	v.Checks.StillStuck = v.Pending()
-	return v, true
+	return e.afterGrace(Stuck, ttl, state, source, pods).checking(StillStuck{}), true
 }
 
 // StuckPods reports whether facts show a Pod to be stuck, or a Job to have only stuck Pods. It also returns those Pods' UIDs.
-func StuckPods(o *object.Object, facts Facts) (uids string, stuck bool) {
+func StuckPods(o *object.Object, facts *index.Index) (uids string, stuck bool) {
 	pods := []*object.Object{facts.Get(o.Key)}
 	if o.Kind == kinds.Job {
 		pods = slices.Collect(facts.Linked(o.Key, object.RunsFor))
 	}
 	var all []string
 	for _, pod := range pods {
-		if pod == nil || !pod.Stuck || pod.Terminating || pod.Marks().Protects() || pod.Marks().TTL.Set { // guard: all-pods-stuck
+		if pod == nil || !pod.Stuck() || pod.Terminating || pod.Marks().Protects() || pod.Marks().TTL.Set { // guard: all-pods-stuck
 			return "", false
 		}
 		// A Pod of an earlier Job with the same name says nothing about this Job.

@@ -66,7 +66,7 @@ func TestPod(t *testing.T) {
 	recent := f.FinishedPod("y", "j", ago(day)).Status.ContainerStatuses
 	conditions := []corev1.PodCondition{{LastTransitionTime: metav1.NewTime(ago(day))}, {LastTransitionTime: metav1.NewTime(ago(9 * day))}}
 	run(t, []row{
-		{name: "pending", objects: given(f.Pod("x", "j")), want: "keep unfinished"},
+		{name: "pending", objects: given(f.Pod("x", "j")), want: noVerdict},
 		{name: "last container", objects: pod(func(s *corev1.PodStatus) { s.InitContainerStatuses = recent }), want: succeeded},
 		{name: "never started", want: failed, objects: pod(func(s *corev1.PodStatus) {
 			s.Phase, s.ContainerStatuses, s.Conditions = corev1.PodFailed, nil, conditions
@@ -132,7 +132,7 @@ func TestCompanions(t *testing.T) {
 		}))},
 
 		{name: "Funnel", objects: given(f.OfTask("t1", f.Role("funnel-worker-sa-batch-t1-role"))), want: orphan, flags: funnel},
-		{name: "Funnel, convention off", objects: given(f.OfTask("t1", f.ConfigMap("funnel-worker-config-t1"))), want: "keep no-job-link"},
+		{name: "Funnel, convention off", objects: given(f.OfTask("t1", f.ConfigMap("funnel-worker-config-t1"))), want: noVerdict},
 		{name: "Funnel, shared", objects: given(f.OfTask("t1", f.ServiceAccount("funnel-worker-sa-batch"))), want: "keep no-job-link", flags: funnel},
 		{name: "Funnel, a longer ID", objects: given(f.OfTask("t1", f.ConfigMap("funnel-worker-config-t12"))), want: "keep no-job-link", flags: funnel},
 	}

@@ -99,7 +99,7 @@ func (e evaluation) afterDefaultTTL(outcome outcome) Verdict {
 	}
 	v := e.expire(usual.reason, e.o.Finish.At, usual.ttl, outcome.state, usual.source)
 	if v.Action == Delete && newer > 0 {
-		v.Checks.Newer = e.facts.LastOfGroup(e.o, newer)
+		v = v.checking(PeersUnchanged{e.facts.LastOfGroup(e.o, newer)})
 	}
 	return v
 }
@@ -135,7 +135,19 @@ func (e evaluation) ceiling() lifetime {
 	if e.o.Marks().Managed != "" || finish.Pods == object.KeepsPods || finish.Retention().MinTTL.Problem != "" { // guard: max-ttl-exemptions
 		return lifetime{ttl: duration.Never}
 	}
-	return e.atLeastMinTTL(lifetime{e.MaxTTL, MaxTTL, e.source("max-ttl")})
+	ceiling := lifetime{e.longestGranted(), MaxTTL, e.source("max-ttl")}
+	if ceiling.ttl > e.MaxTTL {
+		ceiling.source += " grants no more than " + e.source(e.outcome().flag) + ", which"
+	}
+	return e.atLeastMinTTL(ceiling)
+}
+
+// longestGranted is maxTTL, but never less than what a workload gets that asks for nothing.
+func (e evaluation) longestGranted() time.Duration {
+	if e.o.Finish != nil && e.outcome().flagTTL > e.MaxTTL { // guard: longer-never-gives-less
+		return e.outcome().flagTTL
+	}
+	return e.MaxTTL
 }
 
 func (e evaluation) capped(l lifetime) lifetime {

@@ -58,7 +58,7 @@ func (s *survey) add(o, namespace *object.Object) {
 		}
 	}
 	for i, allowed := range s.AllowOwners {
-		s.owners[i] = s.owners[i] || slices.ContainsFunc(o.Owners(), func(owner object.Owner) bool { return isOwnerKind(allowed, owner.Type) })
+		s.owners[i] = s.owners[i] || slices.ContainsFunc(o.Owners(), func(owner object.Owner) bool { return isOwnerKind(allowed, owner.Type()) })
 	}
 }
 

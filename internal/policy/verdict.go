@@ -4,9 +4,8 @@ import (
 	"fmt"
 	"time"
 
-	"k8s.io/apimachinery/pkg/labels"
-
 	"gleaner/internal/duration"
+	"gleaner/internal/index"
 	"gleaner/internal/object"
 )
 
@@ -38,8 +37,10 @@ type Verdict struct {
 	// Grace is how long that timer runs.
 	Grace time.Duration
 	// Checks are what must be verified with the API server before the DELETE.
-	Checks Checks
-	Notice Notice
+	Checks []Check
+	// Cascade is what Kubernetes will delete with the object. It is set only if the verdict is pending.
+	Cascade index.Cascade
+	Notice  Notice
 	// Archive is whether the workload must be archived before it is deleted.
 	Archive bool
 	// ByNamespace is whether a mark on the Namespace decided the verdict.
@@ -48,8 +49,16 @@ type Verdict struct {
 	AdoptBy *object.Object
 	// KeptBy is the parent or the user whose existence keeps the object, or nil.
 	KeptBy *object.Object
-	// Along are the Services and claims that Kubernetes will delete with a workload. It is set only for the deleter.
-	Along []*object.Object
+	// Until is when a verdict of Keep ends by itself, or zero.
+	Until time.Time
+	// Unread are the workloads that must be read in full before the object can have a lasting verdict.
+	Unread []*object.Object
+	// Marker is the managed marker that keeps the object, or empty.
+	Marker string
+	// Lacks is a permission that a live check has found to be missing, or empty.
+	Lacks string
+	// Comebacks repeats that of the Memory, so that the history can carry it to the next Job of this name.
+	Comebacks int
 }
 
 // Pending reports whether the object will be deleted unless something changes.
@@ -82,6 +91,8 @@ type Memory struct {
 	Timer GraceTimer
 	// SeenParents is the last result of the function SeenParents.
 	SeenParents string
+	// Comebacks counts how often in a row a Job of this name has come back soon after gleaner had deleted it.
+	Comebacks int
 	// NoticeSince is when the workload's deletion was announced, or zero.
 	NoticeSince time.Time
 	// JustAnnounced is set while the cache does not yet show gleaner's last write to gleaner/delete-at.
@@ -97,35 +108,8 @@ type GraceTimer struct {
 // Running reports whether the timer has been started.
 func (t GraceTimer) Running() bool { return !t.Since.IsZero() }
 
-// Checks are the facts behind a verdict that a cache cannot prove, because it may be stale or incomplete.
-type Checks struct {
-	// Absent are the objects that must all be missing from the API server.
-	Absent []object.Link
-	// Selector, if it is not empty, must match no unfinished Pod or, with AnyPhase, no Pod at all.
-	Selector []object.Label
-	AnyPhase bool
-	// Unused are the objects that no user may refer to. The kind's Needs say which kinds are users.
-	Unused []object.Key
-	// Unchanged, if it is not nil, must still have the resourceVersion that was evaluated.
-	Unchanged *object.Object
-	// NoEndpoints requires that no EndpointSlice of the Service has an endpoint, unless the slice is terminating.
-	NoEndpoints bool
-	// PodSelector, if it is not nil, must match no unfinished Pod and no Pod template. Selector then holds some of its terms.
-	PodSelector labels.Selector
-	// IdleBackends are the Services that must have no endpoint.
-	IdleBackends []object.Key
-	// Application, if it is not nil, must have finished or be gone.
-	Application *object.Key
-	// StillStuck requires that a Pod, or all Pods of a Job, are stuck.
-	StillStuck bool
-	// KeptOfPods are marked objects that belong to Pods. None of those Pods may belong to one of Owners, which
-	// are the workload and all that it is known to own. No cache holds the Pods, so only a list can tell.
-	KeptOfPods, Owners []*object.Object
-	// NoSubdomain requires that no unfinished Job has the Service as its subdomain.
-	NoSubdomain bool
-	// Newer are the workloads that keepLast or keepAtMost keeps in place of this one. They must all still exist unchanged.
-	Newer []*object.Object
-}
+// quoted keeps a name from the cluster from passing for a part of a message.
+func quoted[T string | object.Owner](name T) string { return fmt.Sprintf("%.80q", name) }
 
 func keep(reason Reason, format string, args ...any) Verdict {
 	return Verdict{Action: Keep, Reason: reason, Message: fmt.Sprintf(format, args...)}

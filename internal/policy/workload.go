@@ -1,11 +1,6 @@
 package policy
 
 import (
-	"slices"
-	"strings"
-
-	"k8s.io/apimachinery/pkg/runtime/schema"
-
 	"gleaner/internal/kinds"
 	"gleaner/internal/object"
 )
@@ -13,17 +8,23 @@ import (
 // workload evaluates a Job, a Pod or a custom resource that runs to an end.
 func (e evaluation) workload() Verdict {
 	v := e.finishedOrNot()
-	if v.Pending() {
-		v = e.unlessDependentKept(v)
+	if !v.Pending() {
+		return v
 	}
-	if v.Pending() {
-		v = e.withArchive(v)
+	if used, found := e.use().Of(e.o); found {
+		return used
 	}
-	if applications := targets(e.o, object.RunsFor); v.Pending() && len(e.o.Owners()) == 0 && len(applications) > 0 {
-		v.Checks.Application = &applications[0] // guard: spark-driver
+	if e.memory.Comebacks >= maxComebacks && !e.o.Marks().TTL.Set { // guard: recreated
+		return keep(Recreated, "A Job of this name has come back twice within minutes of gleaner deleting it, so something would run it again. To have it deleted all the same, set %s on it.", object.TTLMark)
+	}
+	if applications := e.o.Targets(object.RunsFor); len(e.o.Owners()) == 0 && len(applications) > 0 {
+		v = v.checking(ApplicationOver{applications[0]}) // guard: spark-driver
 	}
 	return v
 }
+
+// maxComebacks allows for a person who runs a Job again just after it has gone.
+const maxComebacks = 2
 
 func (e evaluation) finishedOrNot() Verdict {
 	usual := e.finished()
@@ -61,7 +62,7 @@ func (e evaluation) finished() Verdict {
 	}
 	for _, owner := range o.Owners() {
 		// A Pod is its owner's record of what ran, so --allow-owner does not apply to Pods.
-		if o.Kind == kinds.Pod || !e.allows(owner.Type) { // guard: workload-owner
+		if o.Kind == kinds.Pod || !e.allows(owner.Type()) { // guard: workload-owner
 			return owned(owner)
 		}
 	}
@@ -70,22 +71,19 @@ func (e evaluation) finished() Verdict {
 		return managed(marks.Managed)
 	case hold != "": // guard: holds
 		return keep(Held, "%s", hold)
+	case e.runningTask(o) != nil: // guard: step-of-a-running-task
+		return keep(Held, "It is a step of %s, which has not finished, and may yet read it.", e.runningTask(o).Ref()).keptBy(e.runningTask(o))
 	}
-	return e.afterTTL()
-}
-
-func (r *Rules) allows(owner schema.GroupKind) bool {
-	return slices.ContainsFunc(r.AllowOwners, func(allowed schema.GroupKind) bool { return isOwnerKind(allowed, owner) })
-}
-
-// isOwnerKind ignores letter case, and takes a plural too.
-func isOwnerKind(typed, owner schema.GroupKind) bool {
-	return strings.EqualFold(typed.Group, owner.Group) && (strings.EqualFold(typed.Kind, owner.Kind) || strings.EqualFold(typed.Kind, owner.Kind+"s"))
+	if v, kept := e.keptByOwner(); kept {
+		return v
+	}
+	return e.checkingOwners(e.afterTTL())
 }
 
 // noteOwnTTL warns whoever relies on a mark that the workload's own controller may delete it all the same.
 func (e evaluation) noteOwnTTL(v Verdict) Verdict {
-	if e.o.HasOwnTTL && (v.Reason == KeepMark || v.Reason == KeepRule || v.Reason == DependentKept || v.Reason == BadMark || v.Reason == TTLMark || v.Reason == BadTTL || v.Reason == Managed) {
+	if e.o.HasOwnTTL && (v.Reason == KeepMark || v.Reason == KeepRule || v.Reason == BadMark || v.Reason == TTLMark || v.Reason == BadTTL || v.Reason == Managed ||
+		v.Reason == DependentKept || v.Reason == DependentInUse || v.Reason == Awaited) {
 		v.Message += " No mark stops Kubernetes from acting on its " + ownTTLField(e.o.Kind) + "."
 	}
 	return v

@@ -49,7 +49,7 @@ func Memory(o *object.Object, pending *store.Record, note *store.Note) (memory p
 		memory.Timer = Timer(*pending)
 	}
 	if note != nil && note.UID == string(o.UID) {
-		memory.SeenParents, memory.NoticeSince = note.SeenParents, note.NoticeSince
+		memory.SeenParents, memory.NoticeSince, memory.Comebacks = note.SeenParents, note.NoticeSince, note.Comebacks
 	}
 	return memory
 }

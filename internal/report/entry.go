@@ -33,15 +33,23 @@ type Entry struct {
 	Erased bool  `json:",omitempty"`
 }
 
-// NewEntry describes an object that has a verdict, or a fate, or both.
-func NewEntry(o *object.Object, v policy.Verdict, fate policy.Fate) Entry {
-	e := Entry{Kind: o.Kind.Real().Name, HasVerdict: v.Action != policy.None, Bytes: o.Storage()}
-	if !e.HasVerdict {
+// Expectation says when a follower is expected to go. It is zero for any other object.
+type Expectation struct {
+	Follows *object.Object
+	At      time.Time
+}
+
+// NewEntry describes an object that has a verdict, or is a follower, or both.
+func NewEntry(o *object.Object, v policy.Verdict, expected Expectation) Entry {
+	e := Entry{Kind: o.Kind.Name, HasVerdict: v.Action != policy.None, Bytes: o.Storage()}
+	if !e.HasVerdict && o.Kind == kinds.PV {
+		v = policy.Verdict{Action: policy.Keep, Reason: policy.ClaimExists, Message: "Kubernetes deletes it, and erases its data, once its claim is gone."}
+	} else if !e.HasVerdict {
 		v = policy.Verdict{Action: policy.Keep, Reason: policy.Owned, Message: "Kubernetes deletes it with its owner."}
 	}
 	e.Item = NewItem(o, v)
-	if fate.Follows != nil {
-		e.Item.Follows, e.Item.ExpectedAt = fate.Follows.Ref(), seconds(fate.At)
+	if expected.Follows != nil {
+		e.Item.Follows, e.Item.ExpectedAt = expected.Follows.Ref(), seconds(expected.At)
 	}
 	if o.Finish != nil {
 		e.Finished = o.Finish.At

@@ -22,6 +22,8 @@ type Item struct {
 	Message    string `json:"message"`
 	// Rule is left out if no rule of the config file applies.
 	Rule string `json:"rule,omitempty"`
+	// Marker is set only for the reason managed.
+	Marker string `json:"marker,omitempty"`
 	// DeleteAt is left out for a kept object.
 	DeleteAt time.Time `json:"deleteAt,omitzero"`
 	// DeletedAt is set only in the history.
@@ -42,9 +44,9 @@ type Item struct {
 // NewItem describes a verdict.
 func NewItem(o *object.Object, v policy.Verdict) Item {
 	return Item{
-		APIVersion: o.Kind.APIVersion(), Kind: o.Kind.Kind, FlagKind: o.Kind.Real().Name,
+		APIVersion: o.Kind.APIVersion(), Kind: o.Kind.Kind, FlagKind: o.Kind.Name,
 		Namespace: o.Namespace, Name: o.Name, UID: string(o.UID),
-		Action: string(v.Action), Reason: string(v.Reason), Message: v.Message, Rule: v.Rule, DeleteAt: seconds(v.DeleteAt),
+		Action: string(v.Action), Reason: string(v.Reason), Message: v.Message, Rule: v.Rule, Marker: v.Marker, DeleteAt: seconds(v.DeleteAt),
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"strings"
+	"time"
 )
 
 // Status answers gleaner status. Programs rely on its JSON field names.
@@ -23,10 +24,16 @@ type Status struct {
 	Ready        bool     `json:"ready"`
 	WatchesDown  []string `json:"watchesDown,omitempty"`
 	StoreFailing bool     `json:"storeFailing"`
-	// Unwatched are the resources whose keep marks do not keep their owners, because gleaner may not watch them.
-	Unwatched []string `json:"unwatched,omitempty"`
-	Due       int      `json:"due"`
-	Waiting   int      `json:"waiting"`
+	// Unwatched are the resources that gleaner may not watch, and MissingPermissions names each permission that it lacks.
+	Unwatched          []string `json:"unwatched,omitempty"`
+	MissingPermissions []string `json:"missingPermissions,omitempty"`
+	// Overlaps describes the other releases that work in some of the same namespaces.
+	Overlaps []string `json:"overlaps,omitempty"`
+	// Now is the time by the API server's clock. ClockSkew is how far the daemon's machine is ahead of that, and is left out if it is small.
+	Now       time.Time `json:"now,omitzero"`
+	ClockSkew string    `json:"clockSkew,omitempty"`
+	Due       int       `json:"due"`
+	Waiting   int       `json:"waiting"`
 }
 
 // Write writes the status. format is text, json or yaml.
@@ -47,8 +54,14 @@ func (s Status) Write(out io.Writer, format string) error {
 	t.row("Kinds:", strings.Join(s.Kinds, ", "))
 	t.row("Rules:", cmp.Or(strings.Join(s.Rules, ", "), "none"))
 	t.row("Watches:", choose(len(s.WatchesDown) > 0, "down: "+strings.Join(s.WatchesDown, ", "), choose(s.Ready, "all up", "starting")))
-	if len(s.Unwatched) > 0 {
-		t.row("", "no permission to watch "+strings.Join(s.Unwatched, ", ")+", so their keep marks do not keep their owners")
+	for _, permission := range s.MissingPermissions {
+		t.row("Missing permission:", permission+"; nothing that needs it is deleted")
+	}
+	for _, overlap := range s.Overlaps {
+		t.row("Overlap:", overlap)
+	}
+	if s.ClockSkew != "" {
+		t.row("Clock:", "ahead of the API server's by "+s.ClockSkew+"; gleaner goes by the API server's")
 	}
 	t.row("Store:", choose(s.StoreFailing, "cannot be written, so nothing is deleted", "healthy"))
 	t.row("Pending:", fmt.Sprintf("%d due, %d waiting", s.Due, s.Waiting))

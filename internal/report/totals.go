@@ -27,6 +27,8 @@ type Totals struct {
 	// OldestFinish is when the oldest workload finished.
 	OldestFinish time.Time      `json:"oldestFinish,omitzero"`
 	Namespaces   map[string]int `json:"namespaces"`
+	// Markers counts the objects that stay, by the managed marker that keeps them.
+	Markers map[string]int `json:"markers,omitempty"`
 }
 
 // Claims is a number of claims and their size.
@@ -41,11 +43,14 @@ func (c Claims) String() string { return fmt.Sprintf("%d, with %.1f GiB", c.Coun
 
 // NewTotals returns totals of nothing.
 func NewTotals() *Totals {
-	return &Totals{Kinds: map[string]map[string]int{}, Namespaces: map[string]int{}}
+	return &Totals{Kinds: map[string]map[string]int{}, Namespaces: map[string]int{}, Markers: map[string]int{}}
 }
 
-// Add counts the entry if its object will go.
+// Add counts the entry if its object will go, or is kept by a managed marker.
 func (t *Totals) Add(e Entry) {
+	if e.Item.Marker != "" {
+		t.Markers[e.Item.Marker]++
+	}
 	if !e.Goes() {
 		return
 	}
@@ -71,8 +76,20 @@ func (t *Totals) Add(e Entry) {
 	}
 }
 
-// Write writes nothing if nothing will go.
+// Write writes what will go, and then what the managed markers keep. It leaves out a table that would be empty.
 func (t *Totals) Write(out io.Writer, now time.Time) error {
+	if err := t.writeGoing(out, now); err != nil || len(t.Markers) == 0 {
+		return err
+	}
+	byMarker := newTable(out, "")
+	byMarker.row("MANAGED MARKER", "KEPT")
+	for _, marker := range slices.Sorted(maps.Keys(t.Markers)) {
+		byMarker.row(marker, strconv.Itoa(t.Markers[marker]))
+	}
+	return byMarker.flush()
+}
+
+func (t *Totals) writeGoing(out io.Writer, now time.Time) error {
 	if len(t.Kinds) == 0 {
 		return nil
 	}

@@ -14,19 +14,22 @@ func (t *Tracker) Changed(old, current *object.Object) {
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if old != nil && current != nil && old.Kind == kinds.Namespace && old.SameNamespaceFacts(current) {
-		// No verdict can change, so the namespace's objects need not be evaluated again.
+	if old != nil {
+		// The index may hold more of the object than the informer does, or nothing if no verdict needs it.
+		old = t.index.Find(old.Key)
+	}
+	switch {
+	case old == nil && current == nil:
+		return
+	case old != nil && current != nil && old.SameFacts(current):
+		// No verdict can change, so nothing needs to be evaluated again.
 		t.index.Put(current)
 		return
-	}
-	if old != nil {
-		// A companion kind has a watch for each label selector. If an object's labels change, one watch may add it before another removes it.
-		if indexed := t.index.Get(old.Key); indexed != nil && indexed.WatchNumber == old.WatchNumber {
-			if current == nil {
-				t.evaluateWhileParentExists(old)
-			}
-			t.index.Remove(old.Key)
+	case old != nil:
+		if current == nil {
+			t.evaluateWhileParentExists(old)
 		}
+		t.index.Remove(old.Key)
 		t.enqueueAffected(old, true)
 		t.rememberUntilSynced(old) // guard: events-before-sync
 	}
@@ -39,14 +42,14 @@ func (t *Tracker) Changed(old, current *object.Object) {
 	t.observers.changed(old, current)
 }
 
-// enqueueAffected queues o and its dependents. If isEvent is set, it also restarts the dependents' grace timers.
+// enqueueAffected queues o and the objects that it affects. If isEvent is set, it also restarts their grace timers.
 func (t *Tracker) enqueueAffected(o *object.Object, isEvent bool) {
 	if o.Kind == kinds.Namespace {
 		t.queue.rescan(t.index.In(o.Name), t.health.cachesSynced)
 		return
 	}
 	t.enqueue(o.Key)
-	t.index.Dependents(o, func(key object.Key, restartGrace bool) {
+	t.index.AffectedBy(o, func(key object.Key, restartGrace bool) {
 		// This cannot wait for the next evaluation, which would miss a Job that has come and gone by then.
 		if restartGrace && isEvent { // guard: event-restarts-grace
 			t.states.restartGrace(key)
@@ -67,4 +70,17 @@ func (t *Tracker) enqueue(key object.Key) {
 	if t.health.cachesSynced(key) {
 		t.queue.Add(key)
 	}
+}
+
+// Complete replaces the metadata of a workload by all that has been read of it. It reports false if the cache holds another version.
+func (t *Tracker) Complete(whole *object.Object) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	cached := t.index.Get(whole.Key)
+	if cached == nil || cached.UID != whole.UID || cached.ResourceVersion != whole.ResourceVersion { // guard: read-of-this-version
+		return cached == nil
+	}
+	t.index.Put(whole)
+	t.enqueueAffected(whole, false)
+	return true
 }

@@ -1,11 +1,12 @@
 package tracker
 
 import (
+	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
 
-	"gleaner/internal/kinds"
+	"gleaner/internal/index"
 	"gleaner/internal/object"
 	"gleaner/internal/policy"
 )
@@ -18,7 +19,7 @@ func (t *Tracker) Due(key object.Key) (*object.Object, policy.Verdict, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	e := t.evaluate(key)
-	if e.Verdict.Action == policy.Wait {
+	if e.Verdict.Action == policy.Wait || !e.Verdict.Until.IsZero() {
 		// The deadline has moved, and only process schedules deadlines.
 		t.queue.Add(key)
 	}
@@ -27,9 +28,6 @@ func (t *Tracker) Due(key object.Key) (*object.Object, policy.Verdict, error) {
 	}
 	if stale, _ := t.health.staleCache(key, t.config.Clock.Now()); stale != nil {
 		return nil, policy.Verdict{}, t.holdUp(key, stale)
-	}
-	if key.Kind.Rule == kinds.WorkloadRule && e.Verdict.Action == policy.Delete {
-		e.Verdict.Along = policy.GoesWith(e.Object, t.index)
 	}
 	return e.Object, e.Verdict, nil
 }
@@ -53,6 +51,9 @@ func (t *Tracker) MarkInUse(key object.Key, uid types.UID, kept policy.Verdict) 
 		t.states.restartGrace(key)
 	default:
 		t.overruled[key] = overruling{kept, t.config.Clock.Now().Add(min(t.config.Rules.OrphanGrace, maxOverruled))}
+	}
+	if kept.Lacks != "" {
+		t.config.Log.Warn("a permission is missing, so nothing that needs it is deleted", "permission", kept.Lacks+" in namespace "+key.Namespace)
 	}
 	t.queue.Add(key)
 }
@@ -80,9 +81,21 @@ func (t *Tracker) MarkDeleted(key object.Key, uid types.UID) {
 	}
 }
 
-// Descendants returns the cached objects that o owns, directly or through other cached objects.
-func (t *Tracker) Descendants(o *object.Object) []*object.Object {
+// BelongsToAnother reports whether a Pod's owners are known to lead to something that is not in the cascade.
+// They are not if they end at a kind that gleaner does not watch.
+func (t *Tracker) BelongsToAnother(cascade index.Cascade, owners []object.Owner) bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return policy.Descendants(o, t.index)
+	namespace, isUnwatched := cascade.Root.Namespace, func(owner object.Owner) bool { return !slices.ContainsFunc(t.health.watched, owner.Is) }
+	for _, reference := range owners {
+		if isUnwatched(reference) {
+			return false
+		}
+		if owner := t.index.Owner(namespace, reference); owner != nil && slices.ContainsFunc(append(t.index.Ancestors(owner), owner), func(above *object.Object) bool {
+			return above.UID == cascade.Root.UID || slices.ContainsFunc(above.Owners(), isUnwatched)
+		}) {
+			return false
+		}
+	}
+	return len(owners) > 0
 }

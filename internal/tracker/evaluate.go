@@ -6,6 +6,7 @@ import (
 
 	"gleaner/internal/object"
 	"gleaner/internal/policy"
+	"gleaner/store"
 )
 
 // process evaluates a key from the queue, and queues it again for its deadline.
@@ -14,7 +15,7 @@ func (t *Tracker) process(_ context.Context, key object.Key) {
 	defer t.mu.Unlock()
 	t.queue.enqueueRescanBatch()
 	if key == checkpointKey {
-		t.onCheckpoint(Progress{Idle: t.queue.Len() == 0, Ready: t.ready, Unsynced: t.health.unsynced()})
+		t.onCheckpoint(Progress{Idle: t.queue.Len() == 0, Ready: t.ready, Unsynced: t.health.unsynced(), Denied: t.missingPermissions(false)})
 		return
 	}
 	e := t.evaluate(key)
@@ -23,6 +24,8 @@ func (t *Tracker) process(_ context.Context, key object.Key) {
 		t.queue.AddAt(key, e.Verdict.Notice.From)
 	case e.Verdict.Action == policy.Wait:
 		t.queue.AddAt(key, e.Verdict.DeleteAt)
+	case !e.Verdict.Until.IsZero():
+		t.queue.AddAt(key, e.Verdict.Until)
 	case isOverruled:
 		t.queue.AddAt(key, overruled.until)
 	default:
@@ -54,9 +57,11 @@ func (t *Tracker) evaluate(key object.Key) Evaluation {
 	if s.deleted && !o.Terminating {
 		return none
 	}
+	t.noteComeback(o, s) // guard: comeback-noted
 	now := t.config.Clock.Now()
 	v := t.adjust(o, t.config.Rules.Evaluate(o, t.index, t.memoryOf(o, s), now), now)
 	if v.Action == policy.None {
+		t.states.setNote(key, s, store.Note{})
 		t.forget(key)
 		return none
 	}
@@ -99,6 +104,8 @@ type Progress struct {
 	Ready bool
 	// Unsynced names the caches that have not synced.
 	Unsynced []string
+	// Denied names the permissions that gleaner lacks, and should have.
+	Denied []string
 }
 
 // Checkpoint has report called once the keys that are queued now have been evaluated. No verdict changes

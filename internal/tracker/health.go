@@ -27,6 +27,8 @@ type watchState struct {
 	up bool
 	// failed is whether a list or a watch has ever failed.
 	failed bool
+	// denied is the verb that the API server has refused since the last list, or empty.
+	denied string
 	// listedAt is when the index had seen the last list. What happened before that list, gleaner may have missed.
 	listedAt time.Time
 	// downSince is zero if the watch is up, has never been up, or has just been listed.
@@ -37,9 +39,11 @@ type watchState struct {
 
 // cacheHealth knows which caches have synced, and which are being kept fresh. The Tracker's lock guards it.
 type cacheHealth struct {
-	index    *index.Index
-	keepLast bool
-	watched  kinds.Set
+	index *index.Index
+	// guards are those of watched without whose permissions gleaner goes on. keepers are the keepers of all enabled kinds.
+	watched, guards, keepers kinds.Set
+	// complete holds those of namespaces in which no cache is unsynced.
+	complete map[string]bool
 	// namespaces are those of --namespace, or the one empty name that stands for all.
 	namespaces []string
 	caches     map[*kinds.Kind]cachesOfKind
@@ -57,7 +61,7 @@ type cachesOfKind struct {
 func newCacheHealth(rules *policy.Rules, objects *index.Index) *cacheHealth {
 	features := rules.Features()
 	h := &cacheHealth{
-		index: objects, keepLast: rules.CountsWorkloads(), watched: features.Watched(), namespaces: rules.Namespaces,
+		index: objects, watched: features.Watched(), guards: features.WatchedOnlyAsGuards(), complete: map[string]bool{}, namespaces: rules.Namespaces,
 		caches: map[*kinds.Kind]cachesOfKind{}, watches: map[watch]watchState{},
 	}
 	if len(h.namespaces) == 0 {
@@ -65,8 +69,8 @@ func newCacheHealth(rules *policy.Rules, objects *index.Index) *cacheHealth {
 	}
 	for _, kind := range rules.Kinds {
 		needs := kind.Needs(features)
-		keepers := slices.Concat(needs.As(kinds.AsParent), needs.As(kinds.AsUser), needs.As(kinds.AsOwner), needs.As(kinds.AsSubdomain))
-		h.caches[kind] = cachesOfKind{needs.Kinds(kinds.Cached), needs.Kinds(kinds.CachedIfWatched), keepers.Kinds(kinds.Cached)}
+		h.caches[kind] = cachesOfKind{needs.Kinds(kinds.Cached), needs.Kinds(kinds.CachedIfWatched), needs.Keepers()}
+		h.keepers = h.keepers.With(needs.Keepers()...)
 	}
 	return h
 }
@@ -76,23 +80,38 @@ func (h *cacheHealth) reads(kind, other *kinds.Kind) bool {
 	return h.caches[kind].required.Has(other) || h.caches[kind].optional.Has(other)
 }
 
+// isSettled reports whether a cache has synced, or the rules know that gleaner may not read it.
+func (h *cacheHealth) isSettled(kind *kinds.Kind, namespace string) bool {
+	return h.index.Synced(kind, namespace) || h.index.Forbidden(kind, namespace)
+}
+
+// isBeyondRoles is true of a denied watch that no Role could allow, where gleaner may well have only Roles.
+func (h *cacheHealth) isBeyondRoles(w watch) bool {
+	return w.kind.ClusterScoped && h.namespaces[0] != "" && h.index.Forbidden(w.kind, "")
+}
+
 // cachesSynced reports whether the key's kind is enabled, and every cache that its rule requires has synced in its namespace.
 func (h *cacheHealth) cachesSynced(key object.Key) bool {
 	required := h.caches[key.Kind].required
+	if required == nil || h.complete[""] || h.complete[key.Namespace] {
+		return required != nil
+	}
 	for _, needed := range required {
-		if !h.index.Synced(needed, key.Namespace) { // guard: caches-synced
+		if !h.isSettled(needed, key.Namespace) { // guard: caches-synced
 			return false
 		}
 	}
-	return required != nil
+	return true
 }
 
 // unsyncedIn returns the watched kinds whose caches have not synced in the namespace.
 func (h *cacheHealth) unsyncedIn(namespace string) (unsynced kinds.Set) {
-	for _, kind := range h.watched {
-		if !h.index.Synced(kind, namespace) {
-			unsynced = append(unsynced, kind)
-		}
+	if h.complete[""] || h.complete[namespace] {
+		return nil
+	}
+	unsynced = h.watched.Where(func(kind *kinds.Kind) bool { return !h.isSettled(kind, namespace) })
+	if len(unsynced) == 0 && (namespace == "" || slices.Contains(h.namespaces, namespace)) {
+		h.complete[namespace] = true
 	}
 	return unsynced
 }
@@ -149,18 +168,30 @@ func (s *watchState) setUp(up bool, now time.Time) {
 // staleCache returns a kind that the object's rule requires and whose cache may be stale in the object's namespace, or nil.
 // If that kind's watch is up and only has to catch up, staleCache also returns when it will have.
 func (h *cacheHealth) staleCache(key object.Key, now time.Time) (stale *kinds.Kind, until time.Time) {
-	// The preconditions of the DELETE cover the object's own cache, unless --keep-last also reads other objects from it.
-	readsPeers := h.keepLast && key.Kind.Rule == kinds.WorkloadRule
 	for _, needed := range h.caches[key.Kind].required {
-		state := h.of(needed, key.Namespace)
-		if (needed != key.Kind || readsPeers) && (!state.up || now.Before(state.freshFrom)) { // guard: watches-up
+		// The preconditions of the DELETE cover the object itself, and the rules deal with a kind that may not be read.
+		if (needed == key.Kind && !needed.HasCascade()) || h.index.Forbidden(needed, key.Namespace) {
+			continue
+		}
+		if state := h.of(needed, key.Namespace); !state.up || now.Before(state.freshFrom) { // guard: watches-up
 			if state.up {
 				until = state.freshFrom
 			}
 			return needed, until
 		}
+		if needed.UsesAcrossNamespaces() && h.isBeingListedSomewhere(needed) { // guard: users-elsewhere-listed
+			return needed, until
+		}
 	}
 	return nil, until
+}
+
+// isBeingListedSomewhere passes over a namespace in which the kind has failed, so that one broken namespace does not stop all others.
+func (h *cacheHealth) isBeingListedSomewhere(kind *kinds.Kind) bool {
+	return slices.ContainsFunc(h.namespaces, func(namespace string) bool {
+		state := h.of(kind, namespace)
+		return !state.up && !state.failed && state.denied == ""
+	})
 }
 
 // afterLastList postpones an orphan's deadline, so that gleaner watches the orphan for a quarter of its grace period after

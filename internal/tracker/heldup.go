@@ -83,7 +83,7 @@ func (t *Tracker) releaseIfFresh(key object.Key, due bool) {
 // enqueueHeldUp queues the held-up keys again when a watch has recovered. An empty namespace stands for all.
 func (t *Tracker) enqueueHeldUp(kind *kinds.Kind, namespace string) {
 	for id, group := range t.heldUp {
-		if (namespace == "" || namespace == id.Namespace) && t.health.reads(id.Kind, kind) {
+		if (namespace == "" || namespace == id.Namespace || kind.UsesAcrossNamespaces()) && t.health.reads(id.Kind, kind) {
 			for key := range group.keys {
 				t.queue.Add(key)
 			}

@@ -35,7 +35,7 @@ func (all *states) loadNotes(enabled kinds.Set) error {
 // memory may be called on nil.
 func (s *state) memory() (memory policy.Memory) {
 	if s != nil {
-		memory = policy.Memory{Timer: s.timer, SeenParents: s.noteOrZero().SeenParents, NoticeSince: s.noteOrZero().NoticeSince}
+		memory = policy.Memory{Timer: s.timer, SeenParents: s.noteOrZero().SeenParents, NoticeSince: s.noteOrZero().NoticeSince, Comebacks: s.noteOrZero().Comebacks}
 	}
 	return memory
 }
@@ -68,7 +68,7 @@ func (all *states) setNote(key object.Key, s *state, note store.Note) {
 func (t *Tracker) updateNote(o *object.Object, s *state, v policy.Verdict) {
 	note := s.noteOrZero()
 	note.SeenParents = policy.SeenParents(o, t.index, note.SeenParents)
-	if v.Notice.Since.IsZero() { // guard: notice-ends-with-verdict
+	if v.Notice.Since.IsZero() && v.Unread == nil { // guard: notice-ends-with-verdict
 		note.NoticeSince = time.Time{}
 	}
 	t.states.setNote(o.Key, s, note)
@@ -121,7 +121,7 @@ func (t *Tracker) evaluateWhileParentExists(parent *object.Object) {
 	if len(t.config.Rules.Links) == 0 {
 		return
 	}
-	t.index.Dependents(parent, func(key object.Key, _ bool) {
+	t.index.AffectedBy(parent, func(key object.Key, _ bool) {
 		if o := t.index.Get(key); o != nil && o.Linking().ByRule && t.states.byKey.Get(key).memory().SeenParents == "" {
 			t.evaluate(key)
 		}

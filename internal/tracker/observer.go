@@ -1,6 +1,7 @@
 package tracker
 
 import (
+	"gleaner/internal/index"
 	"gleaner/internal/object"
 	"gleaner/internal/policy"
 )
@@ -33,7 +34,7 @@ type Evaluation struct {
 	// ReasonChanged is whether the action or the reason differs from that of the object's last verdict.
 	ReasonChanged bool
 	// Facts may be read only during the call of Observer.Evaluated.
-	Facts  policy.Facts
+	Facts  *index.Index
 	Memory policy.Memory
 }
 

@@ -11,7 +11,7 @@ import (
 )
 
 // This file holds what the informers report about their lists and watches. An empty namespace stands
-// for all. No rule reads across namespaces, so a cache that is missing or stale in one holds up no other.
+// for all. A cache that has failed in one namespace holds up no other.
 
 // maxEventsBeforeSync bounds the memory that a kind which never syncs can cost.
 const maxEventsBeforeSync = 10_000
@@ -27,22 +27,55 @@ func (t *Tracker) Filled(kind *kinds.Kind) {
 func (t *Tracker) Listed(kind *kinds.Kind, namespace string) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.health.update(watch{kind, namespace}, func(s *watchState) { s.listedAt, s.downSince = t.config.Clock.Now(), time.Time{} })
+	t.health.update(watch{kind, namespace}, func(s *watchState) { s.listedAt, s.downSince, s.denied = t.config.Clock.Now(), time.Time{}, "" })
+	t.config.Metrics.SetPermissionMissing(kind.Qualified(), namespace, false)
 	t.markSynced(kind, namespace)
+}
+
+// Forbidden notes that gleaner may not list or watch a kind. If the kind is only a guard and has never been listed, the rules
+// say what that keeps. A later refusal only makes the watch count as down, because an API server that is starting refuses everything.
+func (t *Tracker) Forbidden(kind *kinds.Kind, namespace, verb string) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	w := watch{kind, namespace}
+	if t.health.watches[w].denied == verb {
+		return
+	}
+	t.health.update(w, func(s *watchState) { s.denied = verb })
+	if t.health.guards.Has(kind) && !t.health.isSettled(kind, namespace) {
+		t.settle(kind, namespace, func() { t.index.SetForbidden(kind, namespace, true) })
+	}
+	if t.health.isBeyondRoles(w) {
+		t.config.Log.Warn("gleaner may not read volumes, as with Roles alone, so a bound claim stays and keeps its owner; grant that, or take persistentvolume out of --guard-kinds (guardKinds)", "permission", w.permission(verb))
+		return
+	}
+	t.config.Metrics.SetPermissionMissing(kind.Qualified(), namespace, true)
+	t.config.Log.Warn("a permission is missing, so nothing that needs it is deleted", "permission", w.permission(verb))
 }
 
 // Served notes whether a custom resource is being read at this version. While none of its versions is, no object of it counts as gone.
 func (t *Tracker) Served(kind *kinds.Kind, namespace string, served bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if !t.index.SetServed(kind, namespace, served) {
+	if !t.index.SetServed(kind, namespace, served) || !t.health.keepers.Has(kind) {
 		return
 	}
 	for name := range t.index.Namespaces() {
 		if namespace == "" || namespace == name {
-			t.queue.rescan(t.index.In(name), func(key object.Key) bool { return t.health.cachesSynced(key) && t.health.reads(key.Kind, kind) })
+			t.rescanReaders(kind, name)
 		}
 	}
+}
+
+// rescanReaders queues the objects of a namespace whose rules read the kind, and that can be evaluated. It reports whether any kind's can.
+func (t *Tracker) rescanReaders(kind *kinds.Kind, namespace string) bool {
+	readers := t.config.Rules.Kinds.Where(func(k *kinds.Kind) bool {
+		return t.health.reads(k, kind) && t.health.cachesSynced(object.Key{Kind: k, Namespace: namespace})
+	})
+	if len(readers) > 0 {
+		t.queue.rescan(t.index.In(namespace), func(key object.Key) bool { return readers.Has(key.Kind) })
+	}
+	return len(readers) > 0
 }
 
 // ListFailed keeps the other namespaces from waiting for this one to be ready.
@@ -50,6 +83,7 @@ func (t *Tracker) ListFailed(kind *kinds.Kind, namespace string) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.health.update(watch{kind, namespace}, func(s *watchState) { s.failed = true })
+	t.enqueueHeldUp(kind, namespace)
 	t.checkReady()
 }
 
@@ -66,17 +100,27 @@ func (t *Tracker) WatchingIn(kind *kinds.Kind, namespace string, up bool) {
 	}
 }
 
-// markSynced starts to evaluate the objects that have waited for this cache.
 func (t *Tracker) markSynced(kind *kinds.Kind, namespace string) {
-	if t.index.Synced(kind, namespace) {
-		return
+	if !t.index.Synced(kind, namespace) {
+		t.settle(kind, namespace, func() {
+			t.index.MarkSynced(kind, namespace)
+			t.index.SetForbidden(kind, namespace, false)
+		})
 	}
-	newlySynced := []string{namespace}
+}
+
+// settle changes what the index knows of a kind, and starts to evaluate the objects that have waited for that.
+func (t *Tracker) settle(kind *kinds.Kind, namespace string, change func()) {
+	affected := []string{namespace}
 	if namespace == "" {
-		newlySynced = slices.DeleteFunc(slices.Sorted(t.index.Namespaces()), func(name string) bool { return t.index.Synced(kind, name) })
+		affected = slices.DeleteFunc(slices.Sorted(t.index.Namespaces()), func(name string) bool { return t.index.Synced(kind, name) })
 	}
-	t.index.MarkSynced(kind, namespace)
-	for _, name := range newlySynced {
+	change()
+	if len(t.health.unsyncedIn("")) == 0 {
+		defer func() { t.eventsBeforeSync = nil }()
+	}
+	var anyQueued bool
+	for _, name := range affected {
 		// A Job that was deleted before its Service had been listed could not restart the Service's grace timer then.
 		for _, o := range t.eventsBeforeSync[name] {
 			t.enqueueAffected(o, true)
@@ -84,12 +128,9 @@ func (t *Tracker) markSynced(kind *kinds.Kind, namespace string) {
 		if len(t.health.unsyncedIn(name)) == 0 {
 			delete(t.eventsBeforeSync, name)
 		}
-		t.queue.rescan(t.index.In(name), func(key object.Key) bool { return t.health.cachesSynced(key) && t.health.reads(key.Kind, kind) })
+		anyQueued = t.rescanReaders(kind, name) || anyQueued
 	}
-	if len(t.health.unsyncedIn("")) == 0 {
-		t.eventsBeforeSync = nil
-	}
-	if namespace == "" || t.ready {
+	if anyQueued && (namespace == "" || t.ready) {
 		t.enqueueRecordsWithoutObject()
 	}
 	t.checkReady()
@@ -124,7 +165,7 @@ func (t *Tracker) enqueueRecordsWithoutObject() {
 
 // rememberUntilSynced keeps an object that has changed or gone, for as long as an object that links to it may still be unlisted.
 func (t *Tracker) rememberUntilSynced(old *object.Object) {
-	if t.eventsBeforeSync == nil || len(t.health.unsyncedIn(old.Namespace)) == 0 {
+	if t.eventsBeforeSync == nil || !t.health.keepers.Has(old.Kind) || len(t.health.unsyncedIn(old.Namespace)) == 0 {
 		return
 	}
 	if t.eventsBeforeSync[old.Namespace] == nil {

@@ -6,8 +6,10 @@
 package tracker
 
 import (
+	"errors"
 	"log/slog"
 	"sync"
+	"time"
 
 	"k8s.io/apimachinery/pkg/types"
 
@@ -26,7 +28,8 @@ type Config struct {
 	Store   *store.Store
 	Metrics *metrics.Metrics
 	Log     *slog.Logger
-	Clock   clock.Clock
+	// Clock tells the API server's time.
+	Clock clock.Clock
 }
 
 // Tracker implements informer.Handler. It is safe for concurrent use.
@@ -51,6 +54,7 @@ type Tracker struct {
 	overruled map[object.Key]overruling
 	// announced holds the writes to gleaner/delete-at that the cache does not show yet.
 	announced map[object.Key]announcement
+	recent    recentDeletions
 	// onCheckpoint is the function of the last call of Checkpoint.
 	onCheckpoint func(Progress)
 }
@@ -61,7 +65,7 @@ func New(config Config) (*Tracker, error) {
 	t.health = newCacheHealth(config.Rules, t.index)
 	t.queue = newEvaluationQueue(config)
 	t.states = newStates(config.Store, config.Metrics)
-	return t, t.states.load(config.Rules.Kinds)
+	return t, errors.Join(t.states.load(config.Rules.Kinds), t.recent.load(config.Store))
 }
 
 // Observe adds an observer. It must be called before the Tracker is used.
@@ -102,6 +106,22 @@ func (t *Tracker) RecoverFromStoreReset() {
 		for namespace := range t.index.Namespaces() {
 			t.queue.rescan(t.index.In(namespace), t.health.cachesSynced)
 		}
+	}
+}
+
+// RestartGraceTimers is for a clock that has jumped forward, which would otherwise end every grace period and notice at once.
+func (t *Tracker) RestartGraceTimers() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for s := range t.states.byKey.All() {
+		t.states.restartGrace(s.of.Key)
+		if note := s.noteOrZero(); !note.NoticeSince.IsZero() {
+			note.NoticeSince = time.Time{}
+			t.states.setNote(s.of.Key, s, note)
+		}
+	}
+	for namespace := range t.index.Namespaces() {
+		t.queue.rescan(t.index.In(namespace), t.health.cachesSynced)
 	}
 }
 

@@ -3,6 +3,7 @@ package verify
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -15,18 +16,20 @@ import (
 	"gleaner/internal/policy"
 )
 
-// checks is the verification of one verdict. It has a method for each field of policy.Checks.
+// checks is the verification of one verdict.
 type checks struct {
 	*Verifier
 	object  *object.Object
 	verdict policy.Verdict
-	result  Result
+	// orphanedAt and began are by the Verifier's clock. began is later than the intent to delete.
+	orphanedAt, began time.Time
+	result            Result
 }
 
 // run stops at the first check that fails or contradicts the verdict.
-func (c *checks) run(ctx context.Context, all ...func(context.Context) error) (Result, error) {
-	for _, check := range all {
-		if err := check(ctx); err != nil { // guard: failed-read-is-not-absence
+func (c *checks) run(ctx context.Context, all []policy.Check) (Result, error) {
+	for _, check := range slices.SortedStableFunc(slices.Values(all), func(a, b policy.Check) int { return urgency(a) - urgency(b) }) {
+		if err := c.one(ctx, check); err != nil { // guard: failed-read-is-not-absence
 			return Result{}, err
 		}
 		if c.result.Contradiction != nil {
@@ -37,128 +40,144 @@ func (c *checks) run(ctx context.Context, all ...func(context.Context) error) (R
 	return c.result, nil
 }
 
+// urgency puts first the lists whose age does not matter, so that a slow one does not make the others too old.
+// The reads of single objects come last, because only they can still be fresh when the DELETE is sent.
+func urgency(check policy.Check) int {
+	switch check := check.(type) {
+	case policy.PeersUnchanged:
+		return 0
+	case policy.Unused:
+		return 1
+	case policy.ParentAbsent:
+		switch check.Link.Relation {
+		case object.BelongsToUID:
+			return 0
+		case object.BelongsToLabel:
+			return 2
+		default:
+			return 4
+		}
+	default:
+		return 3
+	}
+}
+
+func (c *checks) one(ctx context.Context, check policy.Check) (err error) {
+	switch check := check.(type) {
+	case policy.ParentAbsent:
+		err = c.parentAbsent(ctx, check.Link)
+	case policy.Unused:
+		err = c.unused(ctx, check)
+	case policy.PeersUnchanged:
+		err = c.peersUnchanged(ctx, check.Peers) // guard: verify-peers
+	case policy.MembersUnchanged:
+		err = c.membersUnchanged(ctx, check.Members) // guard: verify-members
+	case policy.VolumeAbsent:
+		err = c.volumeAbsent(ctx, check.Name) // guard: verify-volume-absent
+	case policy.OwnerUnchanged:
+		err = c.ownerUnchanged(ctx, check.Owner) // guard: verify-owner
+	case policy.OwnerUnmarked:
+		err = c.ownerUnmarked(ctx, check.Owner) // guard: verify-owner-unmarked
+	case policy.ApplicationOver:
+		err = c.applicationOver(ctx, check.Application) // guard: verify-application
+	case policy.StillStuck:
+		err = c.stillStuck(ctx) // guard: verify-stuck
+	default:
+		err = fmt.Errorf("no code verifies a %T", check)
+	}
+	return err
+}
+
 // list returns a list of the object's namespace that began after the object became
 // an orphan. An older list could have been taken before the object's Job was created.
 func (c *checks) list(ctx context.Context, query cluster.Query) (listed *index.Index, validUntil time.Time, err error) {
 	query.Namespace = c.object.Namespace
-	return c.objects.Get(ctx, query, c.verdict.Since)
+	return c.objects.Get(ctx, query, c.orphanedAt)
 }
 
-// listKeepers is list without the objects that cannot stop a deletion.
-func (c *checks) listKeepers(ctx context.Context, query cluster.Query) (listed *index.Index, validUntil time.Time, err error) {
-	query.Namespace = c.object.Namespace
-	return c.keepers.Get(ctx, query, c.verdict.Since)
-}
-
-// subdomainUsers may rely on a list of any age, because the cache of Jobs is read again just before the DELETE.
-func (c *checks) subdomainUsers(ctx context.Context) error {
-	if !c.verdict.Checks.NoSubdomain {
-		return nil
+func (c *checks) parentAbsent(ctx context.Context, l object.Link) (err error) {
+	var parent *object.Object
+	switch l.Relation {
+	case object.BelongsToUID:
+		parent, err = c.parentByUID(ctx, l) // guard: verify-parent-by-uid
+	case object.BelongsToLabel:
+		parent, err = c.parentByLabel(ctx, l) // guard: verify-parent-by-label
+	default:
+		parent, err = c.cluster.Get(ctx, c.object.Target(l)) // guard: verify-parent-by-name
 	}
-	listed, _, err := c.listKeepers(ctx, cluster.Query{Kind: kinds.Job})
+	if parent != nil && (l.UID == "" || l.UID == parent.UID) {
+		c.result.Contradiction = new(policy.Exists(parent))
+	}
+	return err
+}
+
+// parentByUID has to list, because no selector finds an object by its UID.
+// The age of the list does not matter: a UID that is absent never comes back.
+func (c *checks) parentByUID(ctx context.Context, l object.Link) (*object.Object, error) {
+	listed, _, err := c.list(ctx, cluster.Query{Kind: l.Kind, Metadata: true})
 	if err != nil {
-		return err
+		return nil, err
 	}
-	if v, named := policy.NamedAsSubdomain(c.object, listed); named {
-		c.result.Contradiction = &v
-	}
-	return nil
+	return listed.ByUID(l.Kind, c.object.Namespace, types.UID(l.Name)), nil
 }
 
-// newerPeers fails if a workload that --keep-last counts has been deleted, or has changed, without the cache knowing.
-func (c *checks) newerPeers(ctx context.Context) error {
-	// Past this many peers, one list of the namespace is cheaper than a request for each.
+func (c *checks) parentByLabel(ctx context.Context, l object.Link) (*object.Object, error) {
+	key, value, _ := strings.Cut(l.Name, "=")
+	search := labelSearch{query: cluster.Query{Kind: l.Kind, Namespace: c.object.Namespace}, terms: []object.Label{{Key: key, Value: value}}, notBefore: c.orphanedAt}
+	name, validUntil, err := c.findByLabels(ctx, search)
+	c.result.LimitTo(validUntil)
+	if name == "" {
+		return nil, err
+	}
+	return &object.Object{Key: object.Key{Kind: l.Kind, Name: name}}, err
+}
+
+// reread returns the API server's metadata of one of several objects, or nil. Past a few of them, one list is cheaper than a request for each.
+func (c *checks) reread(ctx context.Context, key object.Key, several int, notBefore time.Time) (*object.Object, error) {
 	const maxByName = 10
-	for _, peer := range c.verdict.Checks.Newer {
-		query := cluster.Named(peer.Key)
-		if len(c.verdict.Checks.Newer) > maxByName {
-			query.Fields = ""
-		}
-		listed, _, err := c.objects.Get(ctx, query, time.Time{})
+	query := cluster.Named(key)
+	if several > maxByName && key.Kind != kinds.PV {
+		query.Fields = ""
+	}
+	listed, _, err := c.objects.Get(ctx, query, notBefore)
+	if err != nil {
+		return nil, err
+	}
+	return listed.Find(key), nil
+}
+
+// peersUnchanged fails if a workload that --keep-last counts has been deleted, or has changed, without the cache knowing.
+func (c *checks) peersUnchanged(ctx context.Context, peers []*object.Object) error {
+	for _, peer := range peers {
+		live, err := c.reread(ctx, peer.Key, len(peers), time.Time{})
 		if err != nil {
 			return err
 		}
-		if live := listed.Get(peer.Key); live == nil || live.ResourceVersion != peer.ResourceVersion {
+		if live == nil || live.ResourceVersion != peer.ResourceVersion {
 			return fmt.Errorf("%w: %s, a newer workload of its group, has changed", ErrStaleCache, peer.Name)
 		}
 	}
 	return nil
 }
 
-func (c *checks) endpoints(ctx context.Context) error {
-	if !c.verdict.Checks.NoEndpoints {
-		return nil
-	}
-	listed, validUntil, err := c.listKeepers(ctx, cluster.Query{Kind: kinds.EndpointSlice})
-	if err != nil {
-		return err
-	}
-	c.result.LimitTo(validUntil)
-	if v, serving := policy.Serving(c.object, listed); serving {
-		c.result.Contradiction = &v
-	}
-	return nil
-}
-
-// parentsByUID has to list, because no selector finds an object by its UID.
-// The age of the list does not matter: a UID that is absent never comes back.
-func (c *checks) parentsByUID(ctx context.Context) error {
-	for _, l := range c.verdict.Checks.Absent {
-		if l.Relation != object.BelongsToUID {
-			continue
-		}
-		listed, _, err := c.list(ctx, cluster.Query{Kind: l.Kind, Metadata: true})
+// membersUnchanged is for the members whose loss cannot be undone. Their marks must not depend on a watch being fresh.
+func (c *checks) membersUnchanged(ctx context.Context, members []*object.Object) error {
+	for _, member := range members {
+		live, err := c.reread(ctx, member.Key, len(members), c.began)
 		if err != nil {
 			return err
 		}
-		if parent := listed.ByUID(l.Kind, c.object.Namespace, types.UID(l.Name)); parent != nil {
-			c.result.Contradiction = new(policy.Exists(parent))
+		if live != nil && live.ResourceVersion != member.ResourceVersion {
+			return fmt.Errorf("%w: %s has changed", ErrStaleCache, member.Ref())
 		}
 	}
 	return nil
 }
 
-func (c *checks) parentsByLabel(ctx context.Context) error {
-	for _, l := range c.verdict.Checks.Absent {
-		if l.Relation != object.BelongsToLabel {
-			continue
-		}
-		key, value, _ := strings.Cut(l.Name, "=")
-		name, found, err := c.anyWithLabels(ctx, cluster.Query{Kind: l.Kind, Namespace: c.object.Namespace}, []object.Label{{Key: key, Value: value}})
-		if err != nil {
-			return err
-		}
-		if found {
-			c.result.Contradiction = new(policy.Exists(&object.Object{Key: object.Key{Kind: l.Kind, Name: name}}))
-		}
-	}
-	return nil
-}
-
-func (c *checks) owner(ctx context.Context) error {
-	cached := c.verdict.Checks.Unchanged
-	if cached == nil {
-		return nil
-	}
-	live, err := c.cluster.Find(ctx, cached.Key)
-	if err == nil && (live == nil || live.ResourceVersion != cached.ResourceVersion) {
-		c.result.Contradiction = new(policy.OwnerChanged(cached))
+func (c *checks) volumeAbsent(ctx context.Context, name string) error {
+	live, err := c.reread(ctx, object.Key{Kind: kinds.PV, Name: name}, 1, c.began)
+	if live != nil {
+		return fmt.Errorf("%w: %s is new", ErrStaleCache, live.Ref())
 	}
 	return err
-}
-
-func (c *checks) parentsByName(ctx context.Context) error {
-	for _, l := range c.verdict.Checks.Absent {
-		if l.Relation == object.BelongsToUID || l.Relation == object.BelongsToLabel {
-			continue
-		}
-		parent, err := c.cluster.Get(ctx, c.object.Target(l))
-		if err != nil {
-			return err
-		}
-		if parent != nil && (l.UID == "" || l.UID == parent.UID) {
-			c.result.Contradiction = new(policy.Exists(parent))
-		}
-	}
-	return nil
 }

@@ -1,13 +1,54 @@
 package verify
 
 import (
-	"hash/maphash"
+	"context"
 	"slices"
+	"time"
 
 	"k8s.io/apimachinery/pkg/labels"
 
+	"gleaner/internal/cluster"
 	"gleaner/internal/object"
 )
+
+// labelSearch looks for an object that has all of terms, and that selector matches. Either may be empty, and so may ignored.
+type labelSearch struct {
+	query     cluster.Query
+	terms     []object.Label
+	selector  labels.Selector
+	notBefore time.Time
+	ignored   func(object.Key) bool
+}
+
+// findByLabels returns the name of such an object, or "". It asks the API server to match the labels only if a list that other checks share cannot tell.
+func (c *checks) findByLabels(ctx context.Context, s labelSearch) (name string, validUntil time.Time, err error) {
+	counts := func(name string) bool {
+		return s.ignored == nil || !s.ignored(object.Key{Kind: s.query.Kind, Namespace: s.query.Namespace, Name: name})
+	}
+	if len(s.terms) > 0 {
+		listed, validUntil, err := c.labelled.Get(ctx, s.query, s.notBefore)
+		if err != nil {
+			return "", validUntil, err
+		}
+		name = listed.match(s.terms, counts)
+		switch {
+		case name != "" && s.selector != nil:
+		case name == "" && listed.incomplete: // guard: many-labels
+		default:
+			return name, validUntil, nil
+		}
+	}
+	if s.query.Labels = selectorText(s.terms); s.selector != nil {
+		s.query.Labels = s.selector.String()
+	}
+	name, validUntil = "", c.clock.Now().Add(MaxAge)
+	err = c.cluster.ListLabels(ctx, s.query, func(found string, _ labels.Set) {
+		if counts(found) {
+			name = found
+		}
+	})
+	return name, validUntil, err
+}
 
 // byLabel indexes each object by each of its labels, so that a selector has to be matched against only a few objects.
 // It holds hashes in place of the labels. A collision could only make a selector match, which keeps the object.
@@ -22,10 +63,6 @@ type labelledObject struct {
 	labels []uint64
 }
 
-var labelSeed = maphash.MakeSeed()
-
-func hashLabel(l object.Label) uint64 { return maphash.Comparable(labelSeed, l) }
-
 func (p *byLabel) add(name string, set labels.Set) {
 	if len(set) > object.MaxPodLabels {
 		p.incomplete = true
@@ -33,23 +70,23 @@ func (p *byLabel) add(name string, set labels.Set) {
 	}
 	o := &labelledObject{name, make([]uint64, 0, len(set))}
 	for key, value := range set {
-		label := hashLabel(object.Label{Key: key, Value: value})
+		label := object.Label{Key: key, Value: value}.Hash()
 		o.labels, p.objects[label] = append(o.labels, label), append(p.objects[label], o)
 	}
 }
 
-func (p *byLabel) match(selector []object.Label) (name string, found bool) {
+func (p *byLabel) match(selector []object.Label, counts func(name string) bool) (name string) {
 	terms := make([]uint64, len(selector))
 	for i, term := range selector {
-		terms[i] = hashLabel(term)
+		terms[i] = term.Hash()
 	}
 	rarest := slices.MinFunc(terms, func(a, b uint64) int { return len(p.objects[a]) - len(p.objects[b]) })
 	for _, o := range p.objects[rarest] {
-		if !slices.ContainsFunc(terms, func(term uint64) bool { return !slices.Contains(o.labels, term) }) {
-			return o.name, true
+		if !slices.ContainsFunc(terms, func(term uint64) bool { return !slices.Contains(o.labels, term) }) && counts(o.name) {
+			return o.name
 		}
 	}
-	return "", false
+	return ""
 }
 
 // selectorText is safe to send, because the API server has validated the keys and values of every label and selector.

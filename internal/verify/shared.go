@@ -53,6 +53,13 @@ func (r *sharedRead[T]) expired(now time.Time) bool {
 // Get returns the result of a read that began no earlier than notBefore, and the time until which a DELETE may rely on it.
 func (s *SharedReads[T]) Get(ctx context.Context, query cluster.Query, notBefore time.Time) (value T, validUntil time.Time, err error) {
 	r, isNew := s.join(query, notBefore)
+	if !isNew && r.began.Before(notBefore) { // guard: list-newer-than-orphan
+		// All who come too late for the read that is under way share the next one.
+		if err := s.clock.Wait(ctx, r.done); err != nil {
+			return value, validUntil, err
+		}
+		return s.Get(ctx, query, notBefore)
+	}
 	if isNew {
 		value, err := s.read(ctx, query)
 		s.mu.Lock()
@@ -74,7 +81,7 @@ func (s *SharedReads[T]) join(query cluster.Query, notBefore time.Time) (r *shar
 	r = s.reads[query]
 	switch {
 	case r == nil, r.expired(now):
-	case r.began.Before(notBefore): // guard: list-newer-than-orphan
+	case r.began.Before(notBefore) && !r.ended.IsZero():
 	default:
 		return r, false
 	}

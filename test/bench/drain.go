@@ -55,20 +55,30 @@ func (b *bench) ttlController(ctx context.Context) error {
 func (b *bench) drains(ctx context.Context) error {
 	const namespace = "drain"
 	client, background := b.client(), metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationBackground)}
-	if err := b.plane.Create(ctx, fixture.Namespace(namespace)); err != nil {
+	if err := errors.Join(b.plane.Create(ctx, fixture.Namespace(namespace)), b.createBystanders(ctx, namespace, backlog)); err != nil {
 		return err
 	}
+	// No garbage collector runs, so the Pods of the last backlog are still there.
+	deletePods := func() error {
+		return client.CoreV1().Pods(namespace).DeleteCollection(ctx, metav1.DeleteOptions{}, metav1.ListOptions{})
+	}
 	if err := b.drain(ctx, "Job", 0.7, 1.05,
-		func() error { return b.createJobs(ctx, namespace, backlog, longAgo, nil) },
+		func(forGleaner bool) error {
+			err := b.createJobs(ctx, namespace, backlog, longAgo, nil)
+			if forGleaner {
+				err = errors.Join(err, deletePods(), b.createPodsOfJobs(ctx, namespace))
+			}
+			return err
+		},
 		func(i int) error { return client.BatchV1().Jobs(namespace).Delete(ctx, name(i), background) },
 	); err != nil {
 		return err
 	}
-	if err := b.createPods(ctx, namespace, unrelatedPods); err != nil {
+	if err := errors.Join(deletePods(), b.createPods(ctx, namespace, unrelatedPods)); err != nil {
 		return err
 	}
 	if err := b.drain(ctx, "Service", 0.3, 3.2,
-		func() error { return b.createServices(ctx, namespace, backlog, false) },
+		func(bool) error { return b.createServices(ctx, namespace, backlog, false) },
 		func(i int) error { return client.CoreV1().Services(namespace).Delete(ctx, orphanName(i), background) },
 	); err != nil {
 		return err
@@ -78,14 +88,14 @@ func (b *bench) drains(ctx context.Context) error {
 
 // drain compares gleaner's delete rate with that of a plain loop of DELETE requests. They
 // take turns, each on a fresh backlog, and are timed from their first deletion to their last.
-func (b *bench) drain(ctx context.Context, kind string, minRatio, maxRequests float64, populate func() error, bareDelete func(int) error) error {
+func (b *bench) drain(ctx context.Context, kind string, minRatio, maxRequests float64, populate func(forGleaner bool) error, bareDelete func(int) error) error {
 	var bare, own, requests []float64
 	for round := range rounds {
-		err := populate()
+		err := populate(false)
 		began := time.Now()
 		err = errors.Join(err, forEachParallel(ctx, backlog, bareDelete))
 		bare = append(bare, backlog/time.Since(began).Seconds())
-		if err := errors.Join(err, populate()); err != nil {
+		if err := errors.Join(err, populate(true)); err != nil {
 			return err
 		}
 		rate, sent, err := b.drainWithGleaner(ctx, fmt.Sprint(kind, round, ".db"))

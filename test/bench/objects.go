@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"sync/atomic"
 	"time"
@@ -73,6 +74,39 @@ func (b *bench) createJobs(ctx context.Context, namespace string, n int, finishe
 			_, err = jobs.UpdateStatus(ctx, created, metav1.UpdateOptions{})
 		}
 		return err
+	})
+}
+
+const podSuffix = "-0-q9w4z"
+
+// createPodsOfJobs gives each of the namespace's Jobs a finished Pod, with the labels that the Job controller would set.
+func (b *bench) createPodsOfJobs(ctx context.Context, namespace string) error {
+	client := b.client()
+	jobs, err := client.BatchV1().Jobs(namespace).List(ctx, metav1.ListOptions{})
+	if err != nil {
+		return err
+	}
+	pods := client.CoreV1().Pods(namespace)
+	return forEachParallel(ctx, len(jobs.Items), func(i int) error {
+		job := &jobs.Items[i]
+		pod := fixture.Owned(fixture.FinishedPod(job.Name+podSuffix, job.Name, job.Status.CompletionTime.Time), job)
+		pod.Labels, pod.Spec = job.Spec.Template.Labels, podSpec
+		created, err := pods.Create(ctx, pod, metav1.CreateOptions{})
+		if err == nil {
+			created.Status = pod.Status
+			_, err = pods.UpdateStatus(ctx, created, metav1.UpdateOptions{})
+		}
+		return err
+	})
+}
+
+// createBystanders creates n ConfigMaps and n Secrets that have no owner and no mark, so that gleaner has no use for them.
+func (b *bench) createBystanders(ctx context.Context, namespace string, n int) error {
+	core := b.client().CoreV1()
+	return forEachParallel(ctx, n, func(i int) error {
+		_, configMapErr := core.ConfigMaps(namespace).Create(ctx, fixture.ConfigMap(name(i)), metav1.CreateOptions{})
+		_, secretErr := core.Secrets(namespace).Create(ctx, fixture.Secret(name(i)), metav1.CreateOptions{})
+		return errors.Join(configMapErr, secretErr)
 	})
 }
 

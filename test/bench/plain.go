@@ -44,6 +44,9 @@ func runBaseline(ctx context.Context, name, kubeconfig string) error {
 		factory.Batch().V1().Jobs().Informer()
 		factory.Core().V1().Services().Informer()
 		factory.Discovery().V1().EndpointSlices().Informer()
+		factory.Core().V1().Pods().Informer()
+		factory.Core().V1().ConfigMaps().Informer()
+		factory.Core().V1().Secrets().Informer()
 		factory.Start(ctx.Done())
 		factory.WaitForCacheSync(ctx.Done())
 	case dynamicInformer:
@@ -52,7 +55,10 @@ func runBaseline(ctx context.Context, name, kubeconfig string) error {
 		factory.Start(ctx.Done())
 		factory.WaitForCacheSync(ctx.Done())
 	case bareList:
-		err = errors.Join(listInPages(ctx, client.BatchV1().Jobs("").List), listInPages(ctx, client.CoreV1().Services("").List), listInPages(ctx, client.DiscoveryV1().EndpointSlices("").List))
+		core := client.CoreV1()
+		err = errors.Join(
+			listInPages(ctx, client.BatchV1().Jobs("").List), listInPages(ctx, core.Services("").List), listInPages(ctx, client.DiscoveryV1().EndpointSlices("").List),
+			listInPages(ctx, core.Pods("").List), listInPages(ctx, core.ConfigMaps("").List), listInPages(ctx, core.Secrets("").List))
 	}
 	if err == nil {
 		fmt.Println(baselineDone)

@@ -24,12 +24,14 @@ const (
 )
 
 // populate creates n objects: 20% finished Jobs, 40% orphaned Services, and 40% EndpointSlices of those Services.
-// The Jobs and the Services, 60% of the objects, become pending deletions.
+// The Jobs and the Services, 60% of the objects, become pending deletions. On top of the n, each Job has a Pod, a ConfigMap and a Secret beside it.
 func (b *bench) populate(ctx context.Context, n int) error {
 	const namespace = "batch"
 	return errors.Join(
 		b.plane.Create(ctx, fixture.Namespace(namespace)),
 		b.createJobs(ctx, namespace, n/5, time.Now(), nil),
+		b.createPodsOfJobs(ctx, namespace),
+		b.createBystanders(ctx, namespace, n/5),
 		b.createServices(ctx, namespace, n*2/5, true))
 }
 

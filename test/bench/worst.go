@@ -81,7 +81,8 @@ func (b *bench) worstPeakOnRealServer(ctx context.Context, objects int, mode lis
 				proxy.Fail(w, http.StatusGone, metav1.StatusReasonExpired)
 				return
 			}
-			if r.Namespace == "" {
+			// Before it resumes a watch, gleaner lists one object to see the current resourceVersion. That is no relist.
+			if r.Namespace == "" && r.HTTP.URL.Query().Get("limit") != "1" {
 				listedAgain.Store(r.Resource, true)
 			}
 			forward(w)

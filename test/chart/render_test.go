@@ -173,3 +173,37 @@ func TestAlertsMatchTheJobThatIsScraped(t *testing.T) {
 		t.Errorf("got %s", text)
 	}
 }
+
+func TestClaimThatHoldsAnArchiveOutlivesTheRelease(t *testing.T) {
+	for values, want := range map[string]string{
+		"archive: file:///var/lib/gleaner/archive": "keep",
+		"archive: s3://var/lib/gleaner":            "",
+		"{archive: 'file:///a', extraVolumes: [{name: a, persistentVolumeClaim: {claimName: a}}], extraVolumeMounts: [{name: a, mountPath: /a}]}": "",
+	} {
+		if got := All[corev1.PersistentVolumeClaim](t, Render(t, values), "PersistentVolumeClaim")[0].Annotations["helm.sh/resource-policy"]; got != want {
+			t.Errorf("%s: the resource policy is %q", values, got)
+		}
+	}
+}
+
+func TestGuardsAndAllowedOwnersMayBeListed(t *testing.T) {
+	for _, c := range []struct {
+		values, group, resource string
+		want                    bool
+	}{
+		{"", "", "secrets", true},
+		{"guardKinds: [Pods, pvc]", "", "secrets", false},
+		{"guardKinds: [none]", "argoproj.io", "workflows", true},
+		{"kinds: [endpointslice]", "", "secrets", false},
+		{"", "argoproj.io", "cronworkflows", false},
+		{"allowOwners: [CronWorkflow.argoproj.io]", "argoproj.io", "cronworkflows", true},
+		{"allowOwners: [BackupPolicy.example.com]", "example.com", "backuppolicies", true},
+	} {
+		got := slices.ContainsFunc(All[rbacv1.ClusterRole](t, Render(t, c.values), "ClusterRole")[0].Rules, func(rule rbacv1.PolicyRule) bool {
+			return slices.Contains(rule.APIGroups, c.group) && slices.Contains(rule.Resources, c.resource) && slices.Contains(rule.Verbs, "list")
+		})
+		if got != c.want {
+			t.Errorf("%q: %s may be listed: %v", c.values, c.resource, got)
+		}
+	}
+}

@@ -57,11 +57,11 @@ func TestMissingRecordFailsTheCheck(t *testing.T) {
 		t.Error("the check passed without a release")
 	}
 	record(t, records, "v1", found)
-	if err := os.Remove(filepath.Join(records, "v1", "api.txt")); err != nil {
+	if err := os.Remove(filepath.Join(records, "v1", "metrics.txt")); err != nil {
 		t.Fatal(err)
 	}
 	if check(io.Discard, records, inEveryArea(found)) == nil {
-		t.Error("the check passed without api.txt")
+		t.Error("the check passed without metrics.txt")
 	}
 }
 

@@ -1,5 +1,5 @@
 // Command compat checks that gleaner still offers what each release offered: commands and flags,
-// chart values, metrics, and the exported API of the top-level packages.
+// chart values and metrics.
 //
 // The command describes that surface as facts, and compares the facts with the records in testdata.
 // The records are committed because a CI checkout may have no git history to build a release from.

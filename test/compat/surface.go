@@ -9,8 +9,7 @@ import (
 // A subject that only has to exist, such as a command, has an empty value.
 //
 // A release's facts must all stay true, and new facts are free to appear. So a list that may grow,
-// such as a flag's choices, is one fact for each member. A list that must not grow, such as an
-// interface's methods, is the value of a single fact.
+// such as a flag's choices, is one fact for each member.
 type facts map[string]string
 
 // surface holds the facts of each area by the area's name, which also names the area's file in a record.
@@ -23,7 +22,6 @@ var areas = []struct {
 	{"commands", readCommands},
 	{"chart", readChart},
 	{"metrics", readMetrics},
-	{"api", readAPI},
 }
 
 // describe reads the surface of the checkout in the folder source.

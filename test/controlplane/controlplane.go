@@ -40,9 +40,9 @@ type ControlPlane struct {
 	Client  kubernetes.Interface
 	Dynamic dynamic.Interface
 
-	apiServerArgs []string
-	apiServer     *process.Process
-	processes     []*process.Process
+	apiServerArgs, etcdArgs []string
+	apiServer, etcd         *process.Process
+	processes               []*process.Process
 }
 
 // Start starts a control plane, and waits until the API server is ready.
@@ -66,9 +66,12 @@ func Start(ctx context.Context, controllers ...string) (_ *ControlPlane, err err
 		}
 	}
 	etcd, peer, api := "http://"+addresses[0], "http://"+addresses[1], addresses[2]
-	if _, err := c.run(ctx, "etcd", "--data-dir", c.path("etcd"), "--unsafe-no-fsync", "--log-level=error",
+	c.etcdArgs = []string{
+		"--data-dir", c.path("etcd"), "--unsafe-no-fsync", "--log-level=error",
 		"--listen-client-urls", etcd, "--advertise-client-urls", etcd,
-		"--listen-peer-urls", peer, "--initial-advertise-peer-urls", peer, "--initial-cluster", "default="+peer); err != nil {
+		"--listen-peer-urls", peer, "--initial-advertise-peer-urls", peer, "--initial-cluster", "default=" + peer,
+	}
+	if c.etcd, err = c.run(ctx, "etcd", c.etcdArgs...); err != nil {
 		return nil, err
 	}
 	if err := c.writeCredentials(api); err != nil {

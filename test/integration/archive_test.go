@@ -243,9 +243,9 @@ func TestArchiveFindsThePodsOfEachKindOrHolds(t *testing.T) {
 	env := newTestEnv(t, withCRDs)
 	env.startNode(describeRun)
 	jobSet := env.create(f.JobSet.Ended("set", "Completed", longAgo))
-	inner := env.create(f.Owned(f.Job("set-workers"), jobSet))
+	inner := env.create(f.Owned(f.Succeeded("set-workers", longAgo), jobSet))
 	env.create(f.FailedPodOf(inner, "through-a-job", env.namespace))
-	env.create(f.Labelled(f.FailedPodOf(env.create(f.ConfigMap("not-cached")), "by-label", env.namespace), "jobset.sigs.k8s.io/jobset-name", "set"))
+	env.create(f.Labelled(f.FailedPodOf(env.create(f.Role("not-cached")), "by-label", env.namespace), "jobset.sigs.k8s.io/jobset-name", "set"))
 	driver := f.FinishedPod("driver", "none", longAgo)
 	driver.Spec.NodeName = env.namespace
 	env.create(f.FailedPodOf(env.create(driver), "executor", env.namespace))
@@ -268,7 +268,7 @@ func TestArchiveFollowsRulesAndPermissionsAndADryRunWritesNothing(t *testing.T) 
 	config := filepath.Join(env.dir, "values.yaml")
 	env.must(os.WriteFile(config, []byte("dryRun: false\nrules: [{name: scratch, match: {selector: tier=scratch}, archiveOutcomes: None}]"), 0o600))
 	flags := []string{env.archiveFlag(), "--config", config, "--kinds=job", "--once"}
-	rights := []string{"get namespaces", "list,watch,delete jobs"}
+	rights := []string{guardRights, "get namespaces", "delete jobs"}
 	env.actAs(rights...)
 	dry := env.launch(append(flags, "--dry-run")...)
 	dry.awaitExit(0)

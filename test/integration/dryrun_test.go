@@ -2,6 +2,7 @@ package integration
 
 import (
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
@@ -29,16 +30,18 @@ func (env *testEnv) createMixed() []fixture.Object {
 func TestDryRunNamesExactlyWhatARealRunDeletes(t *testing.T) {
 	env := newTestEnv(t, bare)
 	objects := env.createMixed()
-	env.actAs("get,list,watch jobs,services,endpointslices", "list pods", "get namespaces")
+	env.actAs(guardRights, "get jobs,services,endpointslices,namespaces")
 	dry := env.start("--dry-run", "--delete-budget=1")
 	env.await("four dry-run deletions", func() bool { return len(dry.logged("would delete")) >= 4 })
 	env.must(env.annotate(objects[0], "touched", "yes"))
-	env.await("a second grace to pass", func() bool { return len(dry.logs("not an orphan after all")) >= 2 })
+	// This Service falls due after the touched Job has been evaluated again, which must not name that Job twice.
+	late := env.create(fixture.Service("late"))
+	env.await("a second grace to pass", func() bool { return len(dry.logged("would delete")) >= 5 })
 	env.assertStay(objects...)
 	if n := dry.metric("gleaner_deletions_total") + dry.metric("gleaner_budget_spent"); n != 0 || dry.metric("gleaner_dry_run") != 1 {
 		t.Errorf("the dry run counted %v deletions", n)
 	}
-	dry.awaitMetric(4, "gleaner_objects", "action=delete")
+	dry.awaitMetric(5, "gleaner_objects", "action=delete")
 	dry.stop()
 	if writes := env.proxy.Requests(func(r proxy.Request) bool {
 		return !r.Is(r.Resource, "get", "list", "watch") && r.Resource != "selfsubjectaccessreviews"
@@ -46,11 +49,12 @@ func TestDryRunNamesExactlyWhatARealRunDeletes(t *testing.T) {
 		t.Errorf("the dry run sent %v", writes)
 	}
 
-	env.actAs("get,list,watch,delete jobs,services,endpointslices", "list pods", "get namespaces")
+	env.actAs(guardRights, "get,delete jobs,services,endpointslices", "get namespaces")
 	env.store = filepath.Join(env.dir, "live.db")
 	live := env.start()
-	env.awaitGone(objects[:4]...)
-	env.await("a second grace to pass", func() bool { return len(live.logs("not an orphan after all")) >= 2 })
+	env.awaitGone(append(objects[:4:4], late)...)
+	live.awaitMetric(5, "gleaner_deletions_total")
+	live.awaitMetric(0, "gleaner_objects", "action=delete")
 	env.assertStay(objects[4:]...)
 	if diff := cmp.Diff(dry.logged("would delete"), live.logged("deleted")); diff != "" {
 		t.Error(diff)
@@ -60,7 +64,7 @@ func TestDryRunNamesExactlyWhatARealRunDeletes(t *testing.T) {
 func TestPlanNeedsOnlyGetAndListAndChecksPods(t *testing.T) {
 	env := newTestEnv(t, bare)
 	objects := env.createMixed()
-	env.actAs("get,list jobs,services,endpointslices,pods,namespaces")
+	env.actAs(strings.Replace(guardRights, "list,watch", "get,list", 1), "get namespaces")
 	env.await("the Role to take effect", func() bool {
 		_, _, code := env.command("plan", "-n", env.namespace)
 		return code == 0

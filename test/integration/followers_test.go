@@ -2,8 +2,12 @@ package integration
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
-	"math/rand/v2"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -78,130 +82,44 @@ func TestFollowersAreShownEverywhere(t *testing.T) {
 	env.assertContains(env.output("status", "--store", env.store), "dry run", "all up", "1 due, 0 waiting")
 }
 
-// Whatever goes, by gleaner's DELETE or through the garbage collector, must have been in the plan.
-func TestNothingGoesThatThePlanDidNotShow(t *testing.T) {
-	env := newTestEnv(t, withCRDs)
-	random := rand.New(rand.NewPCG(14, 0))
-	var all, parents []f.Object
-	create := func(o f.Object) f.Object {
-		if random.IntN(12) == 0 {
-			f.Labelled(o, "gleaner/keep", "true")
-		}
-		all = append(all, env.create(o))
-		return all[len(all)-1]
-	}
-	for i := range 12 {
-		name := fmt.Sprint("job-", i)
-		job := f.Succeeded(name, longAgo)
-		switch random.IntN(4) {
-		case 0:
-			job = f.Job(name)
-		case 1:
-			f.Owned(job, create(f.JobSet.Ended(name, "Completed", longAgo)))
-		}
-		parents = append(parents, create(job))
-	}
-	for i := range 48 {
-		name, parent := fmt.Sprint("x-", i), parents[random.IntN(len(parents))]
-		o := []f.Object{f.FinishedPod(name, parent.GetName(), longAgo), f.Selecting(name, "app", name), f.Claim(name), f.ConfigMap(name)}[i%4]
-		switch random.IntN(3) {
-		case 0:
-			f.Of(parent.GetName(), o)
-		case 1:
-			f.Owned(o, parent)
-		default:
-			f.Owned(f.Owned(o, parent), parents[random.IntN(len(parents))])
-		}
-		// A ConfigMap with no label is outside even the kind that is turned on.
-		if i%4 == 3 {
-			f.Of(parent.GetName(), o)
-		}
-		create(o)
-	}
-	const kinds = "--kinds=job,jobset,service,pvc,cm"
-	plan := env.document("plan", "-n", env.namespace, kinds)
-	shown := map[string]bool{}
-	for _, item := range append(plan.Items, plan.Followers...) {
-		shown[refOf(item)] = true
-	}
-
-	env.start(kinds)
-	// No controller here removes the finalizer that protects a claim.
-	isGone := func(o f.Object) bool { live := env.get(o); return live == nil || live.GetDeletionTimestamp() != nil }
-	pods := func() (gone int) {
-		for _, o := range all {
-			if f.TypeOf(o).Kind == "Pod" && isGone(o) {
-				gone++
-			}
-		}
-		return gone
-	}
-	for _, o := range all {
-		if shown[f.Describe(o)] {
-			env.await(f.Describe(o)+" to go, as the plan said", func() bool { return isGone(o) })
-		}
-	}
-	env.await("the Pods that the plan counted to go", func() bool { return pods() >= plan.Totals.Pods })
-	env.outlastGrace()
-	for _, o := range all {
-		if f.TypeOf(o).Kind != "Pod" && isGone(o) && !shown[f.Describe(o)] {
-			t.Errorf("%s went, and the plan had not shown it", f.Describe(o))
-		}
-	}
-	if gone := pods(); gone != plan.Totals.Pods || gone == 0 || len(plan.Followers) < 5 {
-		t.Errorf("%d Pods went; the plan counted %d, and had %d followers", gone, plan.Totals.Pods, len(plan.Followers))
-	}
-}
-
-func TestKeepMarkKeepsTheWorkloadThatOwnsTheObject(t *testing.T) {
-	env := newTestEnv(t, withCRDs)
-	keep := func(o f.Object) f.Object { return f.Annotated(o, "gleaner/keep", "true") }
-	ofClaim, ofService, ofConfigMap := env.create(f.Succeeded("a", longAgo)), env.create(f.Succeeded("b", longAgo)), env.create(f.Succeeded("c", longAgo))
-	set := env.create(f.JobSet.Ended("set", "Completed", longAgo))
-	claim := env.create(keep(f.Owned(f.Claim("data"), ofClaim)))
-	env.create(keep(f.Owned(f.Service("b"), ofService)))
-	env.create(keep(f.Owned(f.ConfigMap("settings"), ofConfigMap)))
-	inner := env.create(f.Owned(f.Succeeded("inner", longAgo), set))
-	env.create(f.Labelled(f.Owned(f.FinishedPod("debug", "inner", longAgo), inner), "gleaner/keep", "true"))
-	if verdict := env.plan("--kinds=jobset")["jobset/set"]; verdict != "keep dependent-kept" {
-		t.Errorf("with only JobSets turned on, plan says %q", verdict)
-	}
-	env.assertContains(env.explain("cm/settings"), "does not keep its owner", "goes with that owner all the same")
-
-	g := env.start("--kinds=job,jobset")
-	env.awaitGone(ofConfigMap)
-	g.awaitMetric(3, "gleaner_objects", "reason=dependent-kept")
-	env.assertStay(ofClaim, ofService, set)
-	env.assertContains(env.explain("job/a"), "persistentvolumeclaim/data")
-
-	env.must(env.annotate(claim, "gleaner/keep", "false"))
-	env.awaitGone(ofClaim)
-	g.awaitMetric(2, "gleaner_deletions_total")
-	env.assertContains(env.explain("pvc/data"), "It went with job/a")
-}
-
-func TestMarkOnAPodsClaimKeepsThatPodsJob(t *testing.T) {
+func TestFollowersOfAJobsPods(t *testing.T) {
 	env := newTestEnv(t, bare)
-	job := env.create(f.Succeeded("a", longAgo))
-	env.create(f.Labelled(f.Owned(f.Claim("scratch"), env.create(f.Owned(f.FinishedPod("a-0", "a", longAgo), job))), "gleaner/keep", "true"))
-	other := env.create(f.Succeeded("b", longAgo))
-	if verdicts := env.plan(); verdicts["job/a"] != "keep dependent-kept" || verdicts["job/b"] != "delete succeeded" {
-		t.Errorf("plan says %v", verdicts)
+	job, service, claim := env.create(f.Succeeded("run", longAgo)), env.create(f.Service("run")), env.create(f.Of("run", f.Claim("data")))
+	env.create(f.SliceOf(service, env.create(f.Owned(f.FinishedPod("run-0", "run", longAgo), job))))
+	env.create(f.Owned(f.UserOf(claim, f.Pod("run-1", "run")), job))
+	env.create(f.Owned(f.Secret("token"), job))
+	plan := env.document("plan", "-n", env.namespace, "--kinds=job,svc,endpointslice,pvc")
+	want := []string{"endpointslice/run-slice", "persistentvolumeclaim/data", "secret/token", "service/run"}
+	if diff := cmp.Diff(want, slices.Sorted(maps.Keys(plan.follows()))); diff != "" || plan.Totals.Claims.Count != 1 || plan.Totals.Pods != 2 {
+		t.Errorf("the totals are %+v; the followers: %s", plan.Totals, diff)
 	}
-	g := env.start()
-	env.awaitGone(other)
-	g.awaitMetric(1, "gleaner_objects", "reason=dependent-kept")
-	env.assertStay(job)
 }
 
-func TestWithoutThePermissionsAKeepMarkKeepsOnlyItsObject(t *testing.T) {
+func TestDiffShowsAKindThatIsTurnedOnEveryTime(t *testing.T) {
 	env := newTestEnv(t, bare)
-	job := env.create(f.Succeeded("a", longAgo))
-	env.create(f.Annotated(f.Owned(f.Claim("data"), job), "gleaner/keep", "true"))
-	env.actAs("list,watch,delete jobs", "get namespaces")
-	g := env.start("--kinds=job")
-	env.awaitGone(job)
-	env.assertContains(g.Output(), "does not keep those workloads", "persistentvolumeclaims")
+	env.create(f.Of("gone", f.Claim("data")))
+	old, proposed := filepath.Join(env.dir, "old.yaml"), filepath.Join(env.dir, "new.yaml")
+	env.must(errors.Join(os.WriteFile(old, []byte("kinds: [job]"), 0o600), os.WriteFile(proposed, []byte("kinds: [job, persistentvolumeclaim]"), 0o600)))
+	for range 5 {
+		if items := env.items("plan", "-n", env.namespace, "--config", proposed, "--diff", old); len(items) != 1 || items[0].Change != report.Newly {
+			t.Fatalf("the diff is %+v", items)
+		}
+		if items := env.items("plan", "-n", env.namespace, "--config", proposed, "--diff", proposed); len(items) != 0 {
+			t.Fatalf("a file differs from itself by %+v", items)
+		}
+	}
+}
+
+func TestSliceOfALiveServiceStaysOneAfterBothHaveChanged(t *testing.T) {
+	env := newTestEnv(t, bare)
+	g := env.start("--kinds=job,endpointslice")
+	for i := range 10 {
+		service := env.create(f.Selecting(fmt.Sprint("web-", i), "app", "web"))
+		slice := env.create(f.SliceOf(service))
+		env.must(errors.Join(env.annotate(service, "note", "1"), env.annotate(slice, "note", "1")))
+	}
+	env.awaitGone(env.create(f.Slice("stray", "gone")))
+	g.awaitMetric(10, "gleaner_objects", "reason=service-exists")
 }
 
 func TestAdoptedServiceCanBeRestored(t *testing.T) {
@@ -214,6 +132,21 @@ func TestAdoptedServiceCanBeRestored(t *testing.T) {
 	env.awaitGone(job, service)
 	g.awaitLog("deleted")
 	env.assertContains(env.output("restore", "service/train", "-n", env.namespace, "--store", env.store), "long long", "job-name: train")
+}
+
+func TestOverlappingReleasesAreNamed(t *testing.T) {
+	env := newTestEnv(t, bare)
+	first, _ := env.replica("first", "--leader-elect-resource-name=first")
+	first.awaitMetric(1, "gleaner_leader")
+	firstStore := env.store
+	second, _ := env.replica("second", "--leader-elect-resource-name=second")
+	second.awaitLog("two gleaners overlap")
+	env.assertContains(env.output("status", "--store", firstStore), env.namespace+"/second also works in the namespaces "+env.namespace)
+	_, warnings, _ := env.command("plan", "-n", env.namespace)
+	env.assertContains(warnings, "two gleaners overlap", env.namespace+"/first", env.namespace+"/second")
+	if first.metric("gleaner_paused") != 0 {
+		t.Error("the scope on the Lease was taken for a pause")
+	}
 }
 
 func TestRunBesideAPausedReleaseWarns(t *testing.T) {

@@ -191,7 +191,7 @@ func TestNoGoroutineIsLeftOfFinishedWork(t *testing.T) {
 	exp := &expectations{testEnv: newTestEnv(t, bare)}
 	g := exp.start()
 	exp.outlastGrace()
-	before := g.metric("go_goroutines")
+	before, watches := g.metric("go_goroutines"), int(g.metric("gleaner_watch_up"))
 	exp.fill("x", 30)
 	for range 3 {
 		exp.stored("pending")
@@ -199,6 +199,6 @@ func TestNoGoroutineIsLeftOfFinishedWork(t *testing.T) {
 		time.Sleep(time.Second)
 	}
 	exp.awaitGone(exp.gone...)
-	g.awaitMetric(6, "gleaner_watch_up")
+	g.awaitMetric(watches, "gleaner_watch_up")
 	exp.await("the goroutines to end", func() bool { return g.metric("go_goroutines") <= before+2 })
 }

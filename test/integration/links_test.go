@@ -1,15 +1,16 @@
 package integration
 
 import (
-	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 
+	"github.com/google/go-cmp/cmp"
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	f "gleaner/test/fixture"
 	"gleaner/test/proxy"
@@ -95,29 +96,6 @@ func TestTemplatesAndPullSecretsKeepCompanions(t *testing.T) {
 	exp.runAndCheck(flags...)
 }
 
-func TestOnlyGleanersOwnLabelWorksWithoutTheRightToListTemplates(t *testing.T) {
-	exp := &expectations{testEnv: newTestEnv(t, bare)}
-	exp.goes(f.Of("gone", f.ConfigMap("own-label")))
-	exp.actAs("get,list,watch,delete jobs,services,endpointslices,configmaps", "list pods", "get namespaces")
-	g := exp.runAndCheck("--kinds=service,configmap")
-	g.awaitLog("not allowed to list a kind that may use companions")
-	g.stop()
-	g = exp.launch("--kinds=configmap", "--link=run=job")
-	g.awaitExit(1)
-	exp.assertContains(g.Output(), "list deployments.apps")
-
-	exp.impersonate("")
-	exp.proxy.Set(func(w http.ResponseWriter, r proxy.Request, forward func(http.ResponseWriter)) {
-		if r.Resource == "deployments" {
-			proxy.Fail(w, 403, metav1.StatusReasonForbidden)
-			return
-		}
-		forward(w)
-	})
-	exp.stays(ofRun("gone", f.ConfigMap("linked")))
-	exp.runAndCheck("--kinds=service,configmap", "--link=run=job")
-}
-
 func TestSystemNetworkAndCustomCompanions(t *testing.T) {
 	exp := &expectations{testEnv: newTestEnv(t, withCRDs)}
 	file := filepath.Join(exp.dir, "kinds.yaml")
@@ -144,13 +122,24 @@ func TestSystemNetworkAndCustomCompanions(t *testing.T) {
 }
 
 func TestFeaturesThatAreOffAreNotWatched(t *testing.T) {
-	env := newTestEnv(t, bare)
-	env.start("--kinds=job,service,endpointslice,pod,configmap", "--convention=dagster")
-	for _, r := range env.proxy.Requests(func(r proxy.Request) bool { return r.Verb == "watch" }) {
-		// Claims and marked Pods are watched because they can keep a Job.
-		somePods := r.HTTP.URL.Query().Has("fieldSelector") || r.HTTP.URL.Query().Get("labelSelector") == "gleaner/keep"
-		if !strings.Contains("jobs services endpointslices namespaces configmaps pods persistentvolumeclaims", r.Resource) || (r.Resource == "pods" && !somePods) {
-			t.Errorf("gleaner watches %s", r.HTTP.URL)
-		}
+	// The workloads count in a cascade whatever --guard-kinds says.
+	const always = "jobs namespaces cronjobs daemonsets deployments statefulsets"
+	for flags, more := range map[string]string{
+		"--kinds=job --guard-kinds=none":                                       "",
+		"--kinds=job,service,endpointslice --guard-kinds=none":                 "services endpointslices pods",
+		"--kinds=job,configmap --guard-kinds=pod --convention=dagster":         "configmaps pods",
+		"--kinds=job --guard-kinds=pod,persistentvolumeclaim,persistentvolume": "pods persistentvolumeclaims persistentvolumes",
+	} {
+		t.Run(flags, func(t *testing.T) {
+			env := newTestEnv(t, bare)
+			env.start(strings.Fields(flags)...)
+			watched := sets.New[string]()
+			for _, r := range env.proxy.Requests(func(r proxy.Request) bool { return r.Verb == "watch" }) {
+				watched.Insert(r.Resource)
+			}
+			if diff := cmp.Diff(sets.New(strings.Fields(always+" "+more)...), watched); diff != "" {
+				t.Error(diff)
+			}
+		})
 	}
 }

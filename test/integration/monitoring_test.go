@@ -119,7 +119,7 @@ func TestDashboardsAndAlertsQueryWhatGleanerExports(t *testing.T) {
 		failed := false
 		if r.Verb == "delete" {
 			failDelete.Do(func() { failed = true })
-		} else if r.Resource == "pods" && r.HTTP.URL.Query().Get("labelSelector") != "gleaner/keep" {
+		} else if r.Is("pods", "list") && r.HTTP.URL.Query().Has("fieldSelector") {
 			failPods.Do(func() { failed = true })
 		}
 		if failed {
@@ -188,10 +188,16 @@ func TestDashboardsAndAlertsQueryWhatGleanerExports(t *testing.T) {
 			t.Errorf("%q shows %v, want %s", title, shown[title], want)
 		}
 	}
+
+	// A missing permission has a series only while it is missing.
+	env.forbid(func(r proxy.Request) bool { return r.Resource == "secrets" })
+	env.proxy.Disconnect()
+	env.await("a scrape of the missing permission", func() bool { return len(p.query("gleaner_permission_missing")) > 0 })
+	mustHold := map[string]bool{"GleanerBudgetSpent": true, "GleanerPermissionMissing": true, "GleanerNoLeader": false}
 	for _, alert := range chart.Alerts(t) {
 		p.checkNames(alert.Expr)
-		if holds := len(p.query(alert.Expr)) > 0; alert.Alert == "GleanerBudgetSpent" && !holds || alert.Alert == "GleanerNoLeader" && holds {
-			t.Errorf("%s holds: %v", alert.Alert, holds)
+		if want, known := mustHold[alert.Alert]; known && want != (len(p.query(alert.Expr)) > 0) {
+			t.Errorf("%s holds: %v", alert.Alert, !want)
 		}
 	}
 }

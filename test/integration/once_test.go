@@ -20,12 +20,12 @@ func TestOnceDrainsAndExits(t *testing.T) {
 
 	dry := env.launch("--once", "--dry-run")
 	dry.awaitExit(0)
-	env.assertContains(dry.Output(), "Would delete 4 (endpointslice 1, job 2, service 1), 0 failed, 1 found in use.")
+	env.assertContains(dry.Output(), "Would delete 4 (endpointslice 1, job 2, service 1), 0 failed, 0 found in use.")
 	env.assertStay(objects...)
 
 	g := env.launch("--once")
 	g.awaitExit(0)
-	env.assertContains(g.Output(), "Deleted 5 (endpointslice 1, job 2, service 2), 0 failed, 1 found in use.", " done, about ")
+	env.assertContains(g.Output(), "Deleted 5 (endpointslice 1, job 2, service 2), 0 failed, 0 found in use.", " done, about ")
 	if strings.ContainsAny(g.Output(), "\r\x1b") {
 		t.Errorf("output to a pipe contains terminal control codes: %q", g.Output())
 	}

@@ -76,7 +76,7 @@ func TestSystemKubeflow(t *testing.T) {
 	debugged := exp.stays(withPolicy(f.PyTorchJob.Ended("debugged", "Failed", time.Now()), "None"))
 	exp.stays(f.Owned(f.Selecting("debugged-worker-0", label, "debugged"), debugged))
 
-	exp.goes(f.Owned(f.JobSet.New("tuned"), exp.goes(f.TrainJob.Ended("tuned", "Complete", longAgo))))
+	exp.goes(f.Owned(f.JobSet.Ended("tuned", "Completed", longAgo), exp.goes(f.TrainJob.Ended("tuned", "Complete", longAgo))))
 	exp.stays(f.Owned(f.JobSet.Ended("tuning", "Completed", longAgo), exp.stays(f.TrainJob.New("tuning"))))
 	exp.runAndCheck("--kinds", strings.Join(names, ","))
 }

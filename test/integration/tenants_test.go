@@ -18,7 +18,7 @@ func (env *testEnv) markNamespace(key, value string) {
 }
 
 func (env *testEnv) actWithRolesAlone() {
-	env.actAs("get,list,watch,delete jobs,services,endpointslices", "list pods", "get namespaces")
+	env.actAs(guardRights, "get,delete jobs,services,endpointslices", "get namespaces")
 }
 
 func TestNamespaceMarksTakeEffect(t *testing.T) {

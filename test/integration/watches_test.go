@@ -59,7 +59,9 @@ func TestFaultResourceVersionExpires(t *testing.T) {
 		forward(w)
 	})
 	exp.proxy.Disconnect()
-	g.awaitMetric(0, "gleaner_watch_up")
+	for _, kind := range []string{"job", "service", "endpointslice"} {
+		g.awaitMetric(0, "gleaner_watch_up", "kind="+kind)
+	}
 	exp.delete(replaced)
 	exp.stays(f.Job("replaced"))
 	exp.kept = append(exp.kept, service)

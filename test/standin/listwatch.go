@@ -27,9 +27,13 @@ func (s *Server) version() int {
 	return firstVersion + len(s.deletions)
 }
 
-// selected returns the range of numbers that a request covers. The only selector that it knows is that of a name.
+// selected returns the range of numbers that a request covers. It knows the selector of a name, and takes all Pods to have finished.
 func (s *Server) selected(r proxy.Request) (from, to int) {
-	name, byName := strings.CutPrefix(r.HTTP.URL.Query().Get("fieldSelector"), "metadata.name=")
+	selector := r.HTTP.URL.Query().Get("fieldSelector")
+	if strings.Contains(selector, "status.phase!=Succeeded") {
+		return 0, 0
+	}
+	name, byName := strings.CutPrefix(selector, "metadata.name=")
 	if !byName {
 		return 0, s.resources[r.Resource].Count
 	}

@@ -95,6 +95,9 @@ func (s *Server) serve(w http.ResponseWriter, raw *http.Request) {
 	switch {
 	case r.Resource == "selfsubjectaccessreviews":
 		writeJSON(w, http.StatusCreated, &authorizationv1.SelfSubjectAccessReview{Status: authorizationv1.SubjectAccessReviewStatus{Allowed: true}})
+	case raw.URL.Path == "/apis":
+		// No CRD is installed.
+		writeJSON(w, http.StatusOK, &metav1.APIGroupList{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "APIGroupList"}, Groups: []metav1.APIGroup{{Name: "batch"}}})
 	case !known:
 		http.NotFound(w, raw)
 	case r.Verb == "list":

@@ -68,6 +68,15 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: gleaner's watch of kind {{ $labels.kind }} is failing, so the deletions that depend on that kind are postponed.
+      - alert: GleanerPermissionMissing
+        expr: >-
+          max by (job) (gleaner_permission_missing{job="gleaner"}) == 1
+          or
+          sum by (job) (gleaner_objects{job="gleaner", reason="missing-permission"}) > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: gleaner lacks a permission, and deletes nothing that needs it. gleaner status names the permission.
       - alert: GleanerOrphansGrowing
         expr: >-
           sum by (job, namespace) (gleaner_objects{job="gleaner", action=~"wait|delete", reason=~".*-gone"})

@@ -4,6 +4,7 @@
 {{- $flags := dict
   "dry-run" $v.dryRun
   "kinds" $v.kinds
+  "guard-kinds" $v.guardKinds
   "namespace" $v.namespaces
   "exclude-namespace" $v.excludeNamespaces
   "namespace-selector" $v.namespaceSelector

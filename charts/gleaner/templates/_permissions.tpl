@@ -17,27 +17,58 @@ What each kind needs comes from files/kinds.json, which is generated from the da
 {{- range $template.permissions }}{{ $own = append $own (ternary . (merge (dict "group" $group "resource" $resource) .) (ne .resource "")) }}{{ end -}}
 {{- $asParent := list -}}
 {{- range $template.asParent }}{{ $asParent = append $asParent (merge (dict "group" $group "resource" $resource) .) }}{{ end -}}
+{{- $asGuard := list -}}
+{{- range $template.asGuard }}{{ $asGuard = append $asGuard (ternary . (merge (dict "group" $group "resource" $resource) .) (ne .resource "")) }}{{ end -}}
 {{- $spellings := list $name (print $name "s") (print $resource "." $group) (print (trim .kind | lower) "." $group) -}}
 {{- if eq $name (trim .kind | lower) }}{{ $spellings = append $spellings $resource }}{{ end -}}
 {{- $spellings = concat $spellings (include "gleaner.items" (ternary .shortNames (list (.shortNames | default "")) (kindIs "slice" .shortNames)) | fromJsonArray) -}}
-{{- $_ := set $custom $name (dict "spellings" $spellings "permissions" $own "asParent" $asParent "takesLinks" $isCompanion) -}}
+{{- $_ := set $custom $name (dict "spellings" $spellings "permissions" $own "asParent" $asParent "takesLinks" $isCompanion "asGuard" $asGuard "hasCascade" true) -}}
 {{- end -}}
-{{- $_ := unset (unset $builtin "CUSTOM") "CUSTOM_COMPANION" -}}
+{{- $alwaysGuarded := $builtin.ALWAYS_GUARDED.permissions -}}
+{{- $builtin = omit $builtin "CUSTOM" "CUSTOM_COMPANION" "ALWAYS_GUARDED" -}}
 
 {{- $all := list -}}
 {{- $on := dict -}}
 {{- $takesLinks := false -}}
+{{- $hasCascade := false -}}
+{{- $guards := $alwaysGuarded -}}
 {{- range $typed := include "gleaner.items" $v.kinds | fromJsonArray -}}
 {{- $found := false -}}
 {{- /* As in the daemon, a name that fits one of customKinds means that entry, and not a built-in kind. */ -}}
 {{- range $table := list $custom $builtin -}}
 {{- range $name, $kind := $table -}}
-{{- if and (not $found) (has $typed $kind.spellings) }}{{ $all = concat $all $kind.permissions }}{{ $found = true }}{{ $_ := set $on $name true }}{{ $takesLinks = or $takesLinks $kind.takesLinks }}{{ end -}}
+{{- if and (not $found) (has $typed $kind.spellings) }}{{ $all = concat $all $kind.permissions }}{{ $found = true }}{{ $_ := set $on $name true }}{{ $takesLinks = or $takesLinks $kind.takesLinks }}{{ $hasCascade = or $hasCascade $kind.hasCascade }}{{ $guards = concat $guards $kind.asGuard }}{{ end -}}
 {{- end -}}
 {{- end -}}
 {{- if not $found -}}
 {{- fail (printf "kinds: %q is not a kind. The kinds are %s." $typed (keys $builtin $custom | uniq | sortAlpha | join ", ")) -}}
 {{- end -}}
+{{- end -}}
+
+{{- /* The guarded kinds, and the kinds that can use them, are watched too. */ -}}
+{{- $guardKinds := include "gleaner.items" ($v.guardKinds | default (list "pod,service,pvc,pv,configmap,secret")) | fromJsonArray -}}
+{{- range $typed := ternary list $guardKinds (deepEqual $guardKinds (list "none")) -}}
+{{- $found := false -}}
+{{- range $table := list $custom $builtin -}}
+{{- range $kind := $table -}}
+{{- if and (not $found) (has $typed $kind.spellings) }}{{ $guards = concat $guards $kind.asGuard }}{{ $found = true }}{{ end -}}
+{{- end -}}
+{{- end -}}
+{{- if not $found }}{{ fail (printf "guardKinds: %q is not a kind. The kinds are %s." $typed (keys $builtin $custom | uniq | sortAlpha | join ", ")) }}{{ end -}}
+{{- end -}}
+{{- range $guards -}}
+{{- /* With Roles alone, a guard gets no ClusterRole. */ -}}
+{{- if and $hasCascade (not (and .cluster (include "gleaner.rolesSuffice" $))) }}{{ $all = append $all . }}{{ end -}}
+{{- end -}}
+
+{{- /* An allowed owner is read for its marks. A kind that gleaner does not know is taken to have the usual plural. */ -}}
+{{- range $typed := include "gleaner.items" $v.allowOwners | fromJsonArray -}}
+{{- $name := splitList "." $typed | first -}}
+{{- $group := splitList "." $typed | rest | join "." | default (get (dict "cronjob" "batch" "deployment" "apps" "statefulset" "apps" "daemonset" "apps" "replicaset" "apps") (trimSuffix "s" $name)) -}}
+{{- $plural := regexReplaceAll "([^aeiou])ys$" (regexReplaceAll "(ss|x|ch|sh)s$" (ternary $name (print $name "s") (regexMatch "[^s]s$" $name)) "${1}es") "${1}ies" -}}
+{{- $owner := dict "group" $group "resource" $plural "verb" "list" -}}
+{{- range $kind := $builtin }}{{ if has $typed $kind.spellings }}{{ $owner = first $kind.asGuard }}{{ end }}{{ end -}}
+{{- $all = append $all $owner -}}
 {{- end -}}
 
 {{- $features := dict
@@ -74,7 +105,7 @@ What each kind needs comes from files/kinds.json, which is generated from the da
 
 {{- /* These permissions do not depend on the kinds. */ -}}
 {{- if ne ($v.events | default "none") "none" }}{{ $all = append $all (dict "group" "" "resource" "events" "verb" "create" "live" true) }}{{ end -}}
-{{- if not $v.namespaces }}{{ $all = append $all (dict "group" "" "resource" "persistentvolumes" "verb" "list" "cluster" true) }}{{ end -}}
+{{- if not $v.namespaces }}{{ $all = append $all (dict "group" "coordination.k8s.io" "resource" "leases" "verb" "list" "cluster" true) }}{{ end -}}
 {{- if not (include "gleaner.rolesSuffice" .) -}}
 {{- range list "list" "watch" -}}
 {{- $all = append $all (dict "group" "" "resource" "namespaces" "verb" . "cluster" true) -}}

@@ -34,7 +34,7 @@
 {{- if regexMatch "^--once(=|$)" (toString $arg) -}}
 {{- fail "extraArgs cannot hold --once: the Deployment would start gleaner again each time that it ended." -}}
 {{- end -}}
-{{- range $flag, $value := dict "--dry-run" "dryRun" "--kinds" "kinds" "--namespace" "namespaces" "-n" "namespaces" "--store" "persistence" "--listen" "port" "--archive" "archive" "--archive-outcomes" "archiveOutcomes" -}}
+{{- range $flag, $value := dict "--dry-run" "dryRun" "--kinds" "kinds" "--guard-kinds" "guardKinds" "--namespace" "namespaces" "-n" "namespaces" "--store" "persistence" "--listen" "port" "--archive" "archive" "--archive-outcomes" "archiveOutcomes" -}}
 {{- if regexMatch (printf "^%s(=|$)" $flag) (toString $arg) -}}
 {{- fail (printf "extraArgs cannot hold %s, because the rest of the release would not follow it. Use the value %s." $flag $value) -}}
 {{- end -}}

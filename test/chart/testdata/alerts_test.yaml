@@ -314,3 +314,20 @@ tests:
       - alertname: GleanerArchiveFailing
         eval_time: 20m
         exp_alerts: []
+
+  - name: a kind may not be watched, and then may be
+    interval: 1m
+    input_series:
+      - {series: 'gleaner_permission_missing{job="ops/gleaner", resource="secrets", namespace=""}', values: 1x20 stale}
+      - {series: 'gleaner_objects{job="ops/gleaner", reason="missing-permission"}', values: 3x20 0x20}
+    alert_rule_test:
+      - alertname: GleanerPermissionMissing
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: {job: ops/gleaner, severity: warning}
+            exp_annotations:
+              summary: gleaner lacks a permission, and deletes nothing that needs it. gleaner status names the permission.
+              runbook_url: docs/runbook.md#gleanerpermissionmissing
+      - alertname: GleanerPermissionMissing
+        eval_time: 30m
+        exp_alerts: []

@@ -2,6 +2,7 @@ image: {repository: example.invalid/gleaner, tag: 20300101, pullPolicy: Always}
 imagePullSecrets: [{name: pull}]
 dryRun: false
 kinds: [Jobs, " svc "]
+guardKinds: [pod, PVC, cm]
 customKinds:
   - {name: run, apiVersion: example.com/v1, kind: Run, resource: runs, succeeded: {condition: Done}, failed: {condition: Failed}}
 keepLast: 3

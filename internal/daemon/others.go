@@ -1,0 +1,48 @@
+package daemon
+
+import (
+	"context"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
+
+	"gleaner/internal/election"
+)
+
+// This file holds what a daemon learns of the other gleaners in its cluster.
+
+// overlapCheck is how often the log is told of an overlap. The release that starts second says so at once.
+const overlapCheck = 30 * time.Minute
+
+func (d *daemon) overlaps(ctx context.Context) []string {
+	own, namespaces := election.NewRelease(d.Rules.Scope, d.DryRun), d.Rules.Namespaces
+	if e := d.Election; e != nil {
+		own.Lease, namespaces = e.Namespace+"/"+e.Name, append([]string{e.Namespace}, namespaces...)
+	}
+	return own.Overlaps(election.Releases(ctx, d.Client.Clientset, d.Client.Clock.Now(), namespaces...))
+}
+
+// warnOfOverlaps runs until ctx ends.
+func (d *daemon) warnOfOverlaps(ctx context.Context) {
+	wait.UntilWithContext(ctx, func(ctx context.Context) {
+		for _, overlap := range d.overlaps(ctx) {
+			d.Log.Warn(election.OverlapWarning, "overlap", overlap)
+		}
+	}, overlapCheck)
+}
+
+// warnOfPausedReleases is for a run without a Lease, which no pause stops. It is only a courtesy, so it passes over any error.
+func (d *daemon) warnOfPausedReleases(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
+	defer cancel()
+	leases, err := d.Client.Clientset.CoordinationV1().Leases("").List(ctx, metav1.ListOptions{FieldSelector: "metadata.namespace!=kube-node-lease", Limit: 5000})
+	if err != nil {
+		return
+	}
+	for _, lease := range leases.Items {
+		if election.PauseKeys(&lease) != nil {
+			d.Log.Warn("another gleaner in this cluster is paused, but that pause does not stop this run", "lease", lease.Namespace+"/"+lease.Name)
+		}
+	}
+}

@@ -1,0 +1,121 @@
+package policy
+
+import (
+	"slices"
+
+	"gleaner/internal/index"
+	"gleaner/internal/kinds"
+	"gleaner/internal/object"
+)
+
+// Deleting an object also deletes all that it owns, which is its cascade. This file holds what keeps an object because of its cascade.
+
+// unlessCascadeKeeps is given a pending verdict.
+func (e evaluation) unlessCascadeKeeps(v Verdict) Verdict {
+	cascade := e.facts.Cascade(e.o, index.Outlook{Gone: func(o *object.Object) bool { return e.gone(o.Key) }, Stays: e.outlivesRoot})
+	// What is already being deleted goes whatever gleaner does.
+	members := slices.DeleteFunc(slices.Clone(cascade.Members), func(o *object.Object) bool { return o.Terminating && !o.OrphanFinalizer })
+	if kept, found := e.missingPermission(members); found { // guard: missing-permission
+		return kept
+	}
+	if kept, found := e.keptMember(members, v); found { // guard: dependent-kept
+		return kept
+	}
+	outsiders := Use{Facts: e.facts, Ignored: func(key object.Key) bool { return cascade.Takes(key) || e.gone(key) }}
+	for _, o := range members {
+		if !e.isGuarded(o.Kind) {
+			continue
+		}
+		if used, found := outsiders.Of(o); found { // guard: dependent-in-use
+			return MemberInUse(o, used)
+		}
+	}
+	for _, o := range members {
+		if job := e.jobWhoseDataItHolds(o, cascade); job != nil { // guard: owns-claim
+			return keep(OwnsClaim, "Kubernetes would delete %s with it, and may erase its data. To allow that, set %s on %s, or add persistentvolumeclaim to --kinds.",
+				o.Ref(), object.TTLMark, job.Ref())
+		}
+	}
+	if unread := slices.DeleteFunc(slices.Clone(members), func(o *object.Object) bool { return !o.Unread }); len(unread) > 0 { // guard: unread-member
+		return awaitingRead(unread)
+	}
+	v.Cascade = cascade
+	return v.checking(e.checksOf(members)...)
+}
+
+func (e evaluation) isGuarded(kind *kinds.Kind) bool { return e.Guards.Has(kind) || e.Kinds.Has(kind) }
+
+// outlivesRoot reports whether a member's other owner is sure to outlast the evaluated object.
+func (e evaluation) outlivesRoot(owner *object.Object) bool {
+	isRunning := owner.Kind.Rule == kinds.WorkloadRule && owner.Finish == nil && e.o.Finish != nil
+	if len(owner.Owners()) > 0 || owner.Terminating || (e.Kinds.Has(owner.Kind) && !owner.Marks().Protects() && !isRunning) { // guard: other-owner-may-go
+		return false
+	}
+	return true
+}
+
+// MemberInUse is the verdict on an object whose cascade holds member. used is what Use has said of that member.
+func MemberInUse(member *object.Object, used Verdict) Verdict {
+	return keep(DependentInUse, "Kubernetes would delete %s with it, which is in use. %s To let the owner go alone, remove the owner reference from %s.",
+		member.Ref(), used.Message, member.Ref()).keptBy(used.KeptBy)
+}
+
+// jobWhoseDataItHolds returns the Job that owns a claim, unless someone has said that the claim may go with that Job.
+func (e evaluation) jobWhoseDataItHolds(claim *object.Object, cascade index.Cascade) *object.Object {
+	if claim.Kind != kinds.PVC || e.Kinds.Has(kinds.PVC) {
+		return nil
+	}
+	for _, job := range slices.Concat([]*object.Object{e.o}, e.facts.Owners(claim)) {
+		isOwner := slices.Contains(slices.Collect(claim.OwnerHashes()), object.HashUID(job.UID))
+		if job.Kind == kinds.Job && isOwner && (job == e.o || slices.Contains(cascade.Members, job)) && !job.Marks().TTL.Set && !job.HasOwnTTL {
+			return job
+		}
+	}
+	return nil
+}
+
+// awaitingRead is the verdict until the workloads of which only the metadata is watched have been read.
+func awaitingRead(unread []*object.Object) Verdict {
+	v := keep(DependentKept, "It stays until gleaner has read whether %s has finished.", unread[0].Ref())
+	v.Unread = unread
+	return v
+}
+
+// checksOf returns the live checks of a cascade. Pods, Jobs and EndpointSlices need none, so that the usual Job costs one request.
+func (e evaluation) checksOf(members []*object.Object) (checks []Check) {
+	var reread []*object.Object
+	for _, o := range slices.Concat([]*object.Object{e.o}, members) {
+		if o.Kind == kinds.PVC && e.isGuarded(kinds.PV) {
+			if volume := e.facts.VolumeOf(o); volume != nil {
+				reread = append(reread, volume)
+			} else if o.Volume() != "" {
+				checks = append(checks, VolumeAbsent{o.Volume()})
+			}
+		}
+		if o == e.o {
+			continue
+		}
+		if o.Kind == kinds.PVC || (kinds.Features{Kinds: e.Kinds}).OnlyMetadata(o.Kind) {
+			reread = append(reread, o)
+		}
+		if (o.Kind.Rule == kinds.ServiceRule || o.Kind.Rule == kinds.CompanionRule) && o.Kind != kinds.PV && e.isGuarded(o.Kind) {
+			checks = append(checks, Unused{Object: o})
+		}
+	}
+	if len(reread) > 0 {
+		checks = append(checks, MembersUnchanged{reread})
+	}
+	return checks
+}
+
+// MarkAndOwner says whether an object's keep mark also protects its owner. It is empty for an object without a mark or an owner.
+func (r *Rules) MarkAndOwner(o *object.Object, facts *index.Index) string {
+	if !o.Marks().Keep || len(o.Owners()) == 0 {
+		return ""
+	}
+	owner := quoted(o.Owners()[0])
+	if cached := facts.Find(o.Key); cached != nil && r.seesMarksOn(o.Kind) && len(facts.Owners(cached)) > 0 {
+		return "Its mark also keeps gleaner from deleting what owns it. If anything else deletes " + owner + ", it goes with that owner all the same."
+	}
+	return "Its mark does not keep its owner " + owner + ". It goes with that owner all the same."
+}

@@ -1,0 +1,184 @@
+package policy
+
+import (
+	"slices"
+	"time"
+
+	"gleaner/internal/duration"
+	"gleaner/internal/kinds"
+	"gleaner/internal/object"
+)
+
+// This file holds the reasons for which one member of a cascade must stay, whatever uses it.
+
+// keptMember returns the verdict dependent-kept if a member must stay past the deadline of v.
+func (e evaluation) keptMember(members []*object.Object, v Verdict) (kept Verdict, found bool) {
+	if e.o.Kind == kinds.PVC {
+		if r, stays := e.ofVolume(e.o); stays {
+			return keep(DependentKept, "It is a claim %s. %s", r.why, r.wayOut), true
+		}
+	}
+	for _, o := range members {
+		for _, r := range e.requestsOf(o) {
+			isOver := !r.until.IsZero() && (!r.until.After(v.DeleteAt) || !r.until.After(e.now))
+			if isOver || (found && r.until.IsZero() == kept.Until.IsZero() && !r.until.After(kept.Until)) {
+				continue
+			}
+			kept, found = keep(DependentKept, "Kubernetes would delete %s with it, %s. %s", o.Ref(), r.why, r.wayOut).keptBy(o), true
+			if kept.Until = r.until; r.until.IsZero() {
+				return kept, true
+			}
+		}
+	}
+	return kept, found
+}
+
+// request is one reason for a member to stay.
+type request struct {
+	// why continues a sentence about the member, and wayOut is a sentence of its own.
+	why, wayOut string
+	// until is zero if time does not end the request.
+	until time.Time
+}
+
+const (
+	removeMark   = "Remove that mark, or that object's owner reference."
+	waitOrDisown = "The owner goes once that has changed, or if you remove that object's owner reference."
+)
+
+// seesMarksOn is false for a kind that --guard-kinds leaves out, even if it is watched for another reason.
+func (r *Rules) seesMarksOn(kind *kinds.Kind) bool {
+	return r.Guards.Has(kind) || r.Kinds.Has(kind) || !kinds.DefaultGuards().Has(kind)
+}
+
+func (e evaluation) requestsOf(o *object.Object) (requests []request) {
+	// What such a member owns would outlive the cascade, and could still need the other members.
+	if o.OrphanFinalizer { // guard: member-orphan-finalizer
+		return []request{{why: "whose orphan finalizer would leave its dependents behind", wayOut: "Remove that finalizer, or that object's owner reference."}}
+	}
+	if !e.seesMarksOn(o.Kind) {
+		return nil
+	}
+	requests = e.ofMarks(o)
+	if o.Kind == kinds.PVC {
+		if r, stays := e.ofVolume(o); stays {
+			requests = append(requests, r)
+		}
+	}
+	if o.Kind.CreatesPodsForEver() { // guard: member-never-finishes
+		return append(requests, request{why: "which never finishes", wayOut: "Delete that object, or remove its owner reference."})
+	}
+	if o.Kind.Rule == kinds.WorkloadRule && o.Kind != kinds.Pod && !o.Unread {
+		requests = append(requests, e.ofWorkload(o)...)
+	}
+	return requests
+}
+
+func (e evaluation) ofMarks(o *object.Object) (requests []request) {
+	marks := o.Marks()
+	if marks.Keep {
+		return []request{{why: "which is marked " + object.KeepMark, wayOut: removeMark}}
+	}
+	if rule := e.keepRuleOf(o); rule != "" { // guard: member-keep-rule
+		return []request{{why: "which the rule " + quoted(rule) + " keeps", wayOut: "Change that rule, or remove that object's owner reference."}}
+	}
+	hasOwnTTL := marks.TTL.Set && !e.repeatsTTL(o)
+	switch {
+	case marks.Bad != "" && (hasOwnTTL || !marks.OnlyTTLIsBad): // guard: member-bad-mark
+		return []request{{why: "which has " + marks.Bad, wayOut: "Correct or remove that key."}}
+	case hasOwnTTL && marks.TTL.Problem != "":
+		return []request{{why: "on which " + marks.TTL.Problem, wayOut: removeMark}}
+	case hasOwnTTL: // guard: member-ttl
+		requests = append(requests, e.afterFinish(o, min(marks.TTL.Value, e.longestGranted()), object.TTLMark, removeMark))
+	}
+	if j := marks.Janitor; j.Mark != "" { // guard: member-janitor
+		requests = append(requests, request{why: "which has " + j.Mark + untilText(j.Until), wayOut: removeMark, until: j.Until})
+	}
+	return requests
+}
+
+// repeatsTTL reports whether a member has the gleaner/ttl of its owner or of the root. Tekton copies a run's marks to all that the run owns.
+func (e evaluation) repeatsTTL(o *object.Object) bool {
+	same := func(above *object.Object) bool { return above.Marks().TTL == o.Marks().TTL }
+	return same(e.o) || (len(o.Owners()) == 1 && slices.ContainsFunc(e.facts.Owners(o), same))
+}
+
+// keepRuleOf returns the name of the rule that keeps a member, or "". A rule for a whole
+// namespace or kind counts only for storage, or else no Job could go because of its Pods.
+func (e evaluation) keepRuleOf(o *object.Object) string {
+	namespace := e.facts.Get(object.NamespaceKey(e.o.Namespace))
+	for i, rule := range e.Named {
+		switch {
+		case !o.Matches.Has(i) || namespace == nil || !namespace.Matches.Has(i):
+		case !rule.Keep:
+			return ""
+		case rule.Selector != nil || o.Kind == kinds.PVC || (o.Kind == kinds.PV && rule.Kinds != nil):
+			return rule.Rule
+		}
+	}
+	return ""
+}
+
+// ofVolume returns what a claim's volume asks for. A mark on a retained volume counts too, because the claim is the way to its data.
+func (e evaluation) ofVolume(claim *object.Object) (request, bool) {
+	if !e.isGuarded(kinds.PV) {
+		return request{}, false
+	}
+	if claim.Volume() != "" && e.facts.Forbidden(kinds.PV, claim.Namespace) { // guard: volume-unreadable
+		return request{
+			why:    "whose volume might be marked, but gleaner may not read volumes",
+			wayOut: "Allow gleaner to list and watch persistentvolumes, or take persistentvolume out of --guard-kinds (guardKinds).",
+		}, true
+	}
+	if volume := e.facts.VolumeOf(claim); volume != nil && volume.Marks().Protects() { // guard: volume-marked
+		return request{why: "whose volume " + volume.Ref() + " is marked to stay", wayOut: "Remove the mark from that volume."}, true
+	}
+	return request{}, false
+}
+
+// ofWorkload returns what would keep a workload if it had no owner, whatever the flags' TTLs.
+func (e evaluation) ofWorkload(o *object.Object) []request {
+	switch finish := o.Finish; {
+	case o.ExpressionError() != "":
+		return []request{{why: "on which a CEL expression of its kind fails", wayOut: waitOrDisown}}
+	case finish == nil: // guard: member-unfinished
+		return []request{{why: "which has not finished", wayOut: waitOrDisown}}
+	case o.MayStillRun(): // guard: member-held
+		return []request{{why: "which is held", wayOut: finish.Retention().Hold + " " + waitOrDisown}}
+	case e.runningTask(o) != nil:
+		return []request{{why: "which is a step of the unfinished " + e.runningTask(o).Ref(), wayOut: waitOrDisown}}
+	case o.Marks().TTL.Set || (finish.Pods != object.KeepsPods && finish.Retention().MinTTL == object.TTL{}):
+		return nil
+	// A TTL of its own asks for nothing by itself, but it says when the requests below end.
+	case finish.OwnTTL.Problem != "":
+		return []request{{why: "and " + finish.OwnTTL.Problem, wayOut: waitOrDisown}}
+	case finish.OwnTTL.Set: // guard: member-own-ttl
+		return []request{e.afterFinish(o, finish.OwnTTL.Value, "own "+ownTTLField(o.Kind), "Set "+object.TTLMark+" on that object.")}
+	case finish.Pods == object.KeepsPods:
+		return []request{{why: "whose cleanPodPolicy asks that its Pods stay", wayOut: "Set " + object.TTLMark + " on that object."}}
+	case finish.Retention().MinTTL.Problem != "":
+		return []request{{why: "and " + finish.Retention().MinTTL.Problem, wayOut: waitOrDisown}}
+	case finish.Retention().MinTTL.Value > 0: // guard: member-min-ttl
+		return []request{e.afterFinish(o, finish.Retention().MinTTL.Value, "minTTL", "Set "+object.TTLMark+" on that object.")}
+	}
+	return nil
+}
+
+// afterFinish is the request of a TTL. For a member without a finish time, such as a running Pod, the TTL counts from the root's.
+func (e evaluation) afterFinish(o *object.Object, ttl time.Duration, name, wayOut string) request {
+	r := request{wayOut: wayOut}
+	for _, finish := range []*object.Finish{o.Finish, e.o.Finish} {
+		if finish != nil && !finish.At.IsZero() && ttl != duration.Never && r.until.IsZero() {
+			r.until = finish.At.Add(ttl)
+		}
+	}
+	r.why = "whose " + name + " is " + duration.Format(ttl) + untilText(r.until)
+	return r
+}
+
+func untilText(until time.Time) string {
+	if until.IsZero() {
+		return ""
+	}
+	return ", and which therefore stays until " + FormatDeadline(until)
+}

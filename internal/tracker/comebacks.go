@@ -1,0 +1,88 @@
+package tracker
+
+import (
+	"hash/maphash"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"gleaner/internal/kinds"
+	"gleaner/internal/object"
+	"gleaner/internal/policy"
+	"gleaner/store"
+)
+
+// No list of the tools that create a deleted Job again is complete. So gleaner also notices a Job that comes back.
+
+// comebackWindow is how soon after a deletion a Job of the same name must be created to count as having come back.
+const comebackWindow = 10 * time.Minute
+
+// recentDeletions holds the Jobs that gleaner has deleted within a comebackWindow of the last, and some older ones. A drain
+// can delete a hundred thousand in that time, so it holds hashes in place of names.
+type recentDeletions struct {
+	newer, older map[uint64]recentDeletion
+	newerSince   time.Time
+}
+
+type recentDeletion struct {
+	uid       uint64
+	at        uint32
+	comebacks uint8
+}
+
+func hashName(namespace, name string) uint64 {
+	return maphash.Comparable(hashSeed, [2]string{namespace, name})
+}
+
+func (r *recentDeletions) add(d store.Deletion) {
+	if r.newer == nil || d.At.Sub(r.newerSince) > comebackWindow {
+		r.newer, r.older, r.newerSince = map[uint64]recentDeletion{}, r.newer, d.At
+	}
+	r.newer[hashName(d.Namespace, d.Name)] = recentDeletion{object.HashUID(types.UID(d.UID)), uint32(d.At.Unix()), uint8(min(d.Comebacks, 100))}
+}
+
+// comebacksOf returns 0 unless the Job has taken the place of one that was deleted just before.
+func (r *recentDeletions) comebacksOf(job *object.Object) int {
+	name := hashName(job.Namespace, job.Name)
+	last, found := r.newer[name]
+	if !found {
+		last, found = r.older[name]
+	}
+	if !found || last.uid == object.HashUID(job.UID) || job.Created().Sub(time.Unix(int64(last.at), 0)) > comebackWindow {
+		return 0
+	}
+	return int(last.comebacks) + 1
+}
+
+// load finds the last deletions of an earlier process, whose Jobs may have come back since it ended.
+func (r *recentDeletions) load(db *store.Store) error {
+	for d, err := range db.HistoryWithoutManifests(kinds.Job.Name, time.Time{}) {
+		if err != nil {
+			return err
+		}
+		if d.Reason != string(policy.WithOwner) {
+			r.add(d)
+		}
+	}
+	return nil
+}
+
+// RecordDeletion is told of every deletion by gleaner.
+func (t *Tracker) RecordDeletion(key object.Key, d store.Deletion) {
+	if key.Kind != kinds.Job {
+		return
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.recent.add(d)
+	// The watch may have delivered the next Job before the reply to the DELETE came.
+	t.enqueue(key)
+}
+
+// noteComeback stores the count with the new Job, which may run for longer than the deletion is remembered.
+func (t *Tracker) noteComeback(o *object.Object, s *state) {
+	if note := s.noteOrZero(); o.Kind == kinds.Job && note.Comebacks == 0 {
+		note.Comebacks = t.recent.comebacksOf(o)
+		t.states.setNote(o.Key, s, note)
+	}
+}
