@@ -194,7 +194,7 @@ func (r *informerRun) trim(raw any) (any, error) {
 // reuse returns the cached copy of an unchanged object, so that listing again does not double the memory.
 func (r *informerRun) reuse(o *object.Object) *object.Object {
 	item, _, _ := r.cached.Get(o)
-	if cached := unwrap(item); cached != nil && cached.UID == o.UID && cached.ResourceVersion == o.ResourceVersion {
+	if cached := unwrap(item); cached != nil && cached.UID() == o.UID() && cached.ResourceVersion() == o.ResourceVersion() {
 		return cached
 	}
 	return o

@@ -31,7 +31,7 @@ type Workload struct {
 
 // WorkloadOf names o.
 func WorkloadOf(o *object.Object) Workload {
-	return Workload{Namespace: o.Namespace, Kind: o.Kind.Name, Name: o.Name, UID: string(o.UID)}
+	return Workload{Namespace: o.Namespace, Kind: o.Kind.Name, Name: o.Name, UID: string(o.UID())}
 }
 
 // Index is the content of IndexFile.

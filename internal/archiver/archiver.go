@@ -118,7 +118,7 @@ func (a *Archiver) IsWhole(cascade index.Cascade) bool {
 	switch p := a.requested[o.Key]; {
 	case p == nil || p.whole == nil:
 		return false
-	case p.whole.UID != o.UID || p.whole.ResourceVersion != o.ResourceVersion: // guard: archive-of-this-version
+	case p.whole.UID() != o.UID() || p.whole.ResourceVersion() != o.ResourceVersion(): // guard: archive-of-this-version
 		return false
 	case !p.cascade.Covers(cascade): // guard: archive-of-this-cascade
 		return false
@@ -245,6 +245,6 @@ func (a *Archiver) archive(ctx context.Context, cascade index.Cascade) error {
 		}
 	})
 	a.config.Metrics.Archived(o.Kind.Name)
-	a.config.Log.Info("archived", "kind", o.Kind.Name, "namespace", o.Namespace, "name", o.Name, "uid", o.UID, "url", a.URLOf(o), "logs", len(w.index.Logs))
+	a.config.Log.Info("archived", "kind", o.Kind.Name, "namespace", o.Namespace, "name", o.Name, "uid", o.UID(), "url", a.URLOf(o), "logs", len(w.index.Logs))
 	return nil
 }

@@ -75,10 +75,10 @@ func (a *Archiver) podsOf(ctx context.Context, cascade index.Cascade, manifest *
 		}
 	}
 	if o.Kind == kinds.Pod {
-		add(&listedPod{name: o.Name, uid: o.UID})
+		add(&listedPod{name: o.Name, uid: o.UID()})
 	}
 	for _, owner := range slices.Concat(cascade.Members, []*object.Object{o}) {
-		add(list.byOwner[owner.UID]...)
+		add(list.byOwner[owner.UID()]...)
 	}
 	for _, label := range o.Kind.Pods.Labels {
 		// A label finds the Pods behind a kind that is not watched. Another workload of the same name gives its Pods that label too.

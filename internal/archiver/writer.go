@@ -46,7 +46,7 @@ type writer struct {
 }
 
 func (w *writer) write(ctx context.Context) (err error) {
-	w.index = archive.Index{Format: archive.Format, Workload: archive.WorkloadOf(w.workload), ResourceVersion: w.workload.ResourceVersion, Logs: []archive.Log{}}
+	w.index = archive.Index{Format: archive.Format, Workload: archive.WorkloadOf(w.workload), ResourceVersion: w.workload.ResourceVersion(), Logs: []archive.Log{}}
 	// The sink is asked first, so that one which is down costs the API server nothing.
 	if w.earlier, err = w.config.Archive.Files(ctx, w.index.Folder()); err != nil {
 		return fmt.Errorf("%w: %w", errSink, err)
@@ -76,7 +76,7 @@ func (w *writer) writeManifest(ctx context.Context) ([]*listedPod, error) {
 	switch {
 	case err != nil:
 		return nil, fmt.Errorf("cannot read the workload: %w", err)
-	case manifest == nil || manifest.GetUID() != o.UID || manifest.GetResourceVersion() != o.ResourceVersion:
+	case manifest == nil || manifest.GetUID() != o.UID() || manifest.GetResourceVersion() != o.ResourceVersion():
 		return nil, fmt.Errorf("%w: the workload has changed since it was cached", turns.ErrDeferred)
 	}
 	w.index.CreatedAt = manifest.GetCreationTimestamp().UTC()

@@ -63,7 +63,7 @@ func trimManifest(body []byte, o *object.Object) ([]byte, error) {
 	if list, isList := decoded.(*unstructured.UnstructuredList); isList && len(list.Items) == 1 {
 		whole = &list.Items[0]
 	}
-	if err != nil || whole == nil || whole.GetUID() != o.UID || whole.GetResourceVersion() != o.ResourceVersion {
+	if err != nil || whole == nil || whole.GetUID() != o.UID() || whole.GetResourceVersion() != o.ResourceVersion() {
 		return nil, err
 	}
 	whole.SetManagedFields(nil)

@@ -17,8 +17,8 @@ func (c *Client) Delete(ctx context.Context, o *object.Object) error {
 	body, err := json.Marshal(metav1.DeleteOptions{
 		TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "DeleteOptions"},
 		Preconditions: &metav1.Preconditions{
-			UID:             &o.UID,             // guard: uid-precondition
-			ResourceVersion: &o.ResourceVersion, // guard: version-precondition
+			UID:             new(o.UID()),             // guard: uid-precondition
+			ResourceVersion: new(o.ResourceVersion()), // guard: version-precondition
 		},
 		// By default a Job's Pods would be orphaned. Foreground deletion would let one finalizer hold the Job for ever.
 		PropagationPolicy: new(metav1.DeletePropagationBackground), // guard: background-propagation
@@ -32,9 +32,9 @@ func (c *Client) Delete(ctx context.Context, o *object.Object) error {
 // SetOwner makes owner the only owner of o, if o has not changed since it was evaluated.
 func (c *Client) SetOwner(ctx context.Context, o, owner *object.Object) error {
 	body, err := json.Marshal(map[string]metav1.ObjectMeta{"metadata": {
-		UID:             o.UID,
-		ResourceVersion: o.ResourceVersion, // guard: adoption-precondition
-		OwnerReferences: []metav1.OwnerReference{{APIVersion: owner.Kind.APIVersion(), Kind: owner.Kind.Kind, Name: owner.Name, UID: owner.UID}},
+		UID:             o.UID(),
+		ResourceVersion: o.ResourceVersion(), // guard: adoption-precondition
+		OwnerReferences: []metav1.OwnerReference{{APIVersion: owner.Kind.APIVersion(), Kind: owner.Kind.Kind, Name: owner.Name, UID: owner.UID()}},
 	}})
 	if err != nil {
 		return err
@@ -49,7 +49,7 @@ func (c *Client) Annotate(ctx context.Context, o *object.Object, key, value stri
 	if value != "" {
 		annotations[key] = &value
 	}
-	body, err := json.Marshal(map[string]map[string]any{"metadata": {"uid": o.UID, "resourceVersion": o.ResourceVersion, "annotations": annotations}})
+	body, err := json.Marshal(map[string]map[string]any{"metadata": {"uid": o.UID(), "resourceVersion": o.ResourceVersion(), "annotations": annotations}})
 	if err != nil {
 		return err
 	}

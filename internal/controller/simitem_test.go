@@ -43,7 +43,7 @@ func (i *item) String() string { return fmt.Sprintf("%s/%s (%s)", i.Kind.Name, i
 
 // matches is the check of a DELETE's preconditions.
 func (i *item) matches(o *object.Object) bool {
-	return o.UID == i.uid && o.ResourceVersion == fmt.Sprint(i.version)
+	return o.UID() == i.uid && o.ResourceVersion() == fmt.Sprint(i.version)
 }
 
 func (i *item) raw() (o fixture.Object) {

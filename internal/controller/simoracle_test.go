@@ -72,9 +72,9 @@ func (s *sim) observeStart() {
 }
 
 func (s *sim) observeReply(o *object.Object, err error) {
-	s.acknowledged[string(o.UID)] = err == nil
+	s.acknowledged[string(o.UID())] = err == nil
 	if refused := apierrors.IsNotFound(err) || apierrors.IsConflict(err) || apierrors.IsTooManyRequests(err); !refused {
-		s.mayBeInHistory[string(o.UID)] = true
+		s.mayBeInHistory[string(o.UID())] = true
 	}
 }
 
@@ -96,7 +96,7 @@ func (s *sim) checkSending(o *object.Object) sending {
 	onDisk := false
 	for d, err := range s.store.Intents() {
 		s.must(err)
-		onDisk = onDisk || (d.UID == string(o.UID) && (o.Kind != kinds.Service || d.Manifest != nil))
+		onDisk = onDisk || (d.UID == string(o.UID()) && (o.Kind != kinds.Service || d.Manifest != nil))
 	}
 	unwatched := func(kind *kinds.Kind) bool { return s.down[kind] || !s.synced.Has(kind) }
 	followsJob, namespace := o.Kind == kinds.Service || o.Kind == kinds.PVC, s.objects[object.NamespaceKey(o.Namespace)]
@@ -113,7 +113,7 @@ func (s *sim) checkSending(o *object.Object) sending {
 		s.fail("the DELETE of %s/%s was sent %v after the Jobs had been listed", o.Kind.Name, o.Name, s.now.Sub(s.jobsListed))
 	case namespace.keep && s.now.Sub(namespace.keptSince) > promisedListAge:
 		s.fail("the DELETE of %s/%s was sent %v after its Namespace had been marked", o.Kind.Name, o.Name, s.now.Sub(namespace.keptSince))
-	case s.acknowledged[string(o.UID)]:
+	case s.acknowledged[string(o.UID())]:
 		s.fail("a second DELETE was sent")
 	}
 	return sending{at: s.now, cache: maps.Clone(s.cache), jobEvents: maps.Clone(s.jobEvents), answered: s.running.answered}

@@ -25,7 +25,7 @@ func (d *Deleter) adopt(ctx context.Context, a *attempt) error {
 	case live == nil || live.Terminating || live.Marks() != job.Marks() || !d.config.MayDelete():
 		return fmt.Errorf("%w: the Service's Job has changed, or deleting has stopped", turns.ErrDeferred)
 	// With a reference to a UID that is gone, the garbage collector would delete the Service at once.
-	case live.UID != job.UID: // guard: adoption-job-uid
+	case live.UID() != job.UID(): // guard: adoption-job-uid
 		return fmt.Errorf("%w: the Service's Job has been replaced", turns.ErrDeferred)
 	}
 	message := "would adopt"
@@ -37,6 +37,6 @@ func (d *Deleter) adopt(ctx context.Context, a *attempt) error {
 		d.config.Metrics.Adopted()
 	}
 	d.config.Log.Info(message, record.LogAttrs(record.New(a.object, a.verdict))...)
-	d.config.Tracker.MarkHandled(a.object.Key, a.object.UID)
+	d.config.Tracker.MarkHandled(a.object.Key, a.object.UID())
 	return nil
 }

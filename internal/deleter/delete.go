@@ -119,7 +119,7 @@ func (d *Deleter) newIntent(ctx context.Context, a *attempt) (intent store.Delet
 	if a.verdict.Archive {
 		intent.Archive = d.config.Archiver.URLOf(a.object)
 	}
-	intent.Record, intent.ResourceVersion, intent.At = record.New(a.object, a.verdict), a.object.ResourceVersion, d.config.ClusterClock.Now()
+	intent.Record, intent.ResourceVersion, intent.At = record.New(a.object, a.verdict), a.object.ResourceVersion(), d.config.ClusterClock.Now()
 	return intent, release, nil
 }
 
@@ -141,7 +141,7 @@ func (d *Deleter) verify(ctx context.Context, a *attempt) (verified bool, err er
 		}
 		d.config.Log.Info(message, record.LogAttrs(record.New(a.object, *contradiction))...)
 		d.observers.foundInUse(key)
-		d.config.Tracker.MarkInUse(key, a.object.UID, *contradiction)
+		d.config.Tracker.MarkInUse(key, a.object.UID(), *contradiction)
 		return false, nil
 	}
 	if due, err := d.stillDue(a); !due { // guard: evaluate-after-verify
@@ -192,7 +192,7 @@ func (d *Deleter) dryRunDelete(ctx context.Context, a *attempt) error {
 		d.config.Log.Info("would delete", record.LogAttrs(r)...)
 		d.config.LogFollowers(a.object)
 		d.observers.deleted(ctx, a.object.Key, r)
-		d.config.Tracker.MarkHandled(a.object.Key, a.object.UID)
+		d.config.Tracker.MarkHandled(a.object.Key, a.object.UID())
 	}
 	return err
 }
@@ -209,12 +209,12 @@ func (d *Deleter) sendDelete(ctx context.Context, a *attempt, intent store.Delet
 	err := d.config.Cluster.Delete(request, a.object)
 	switch {
 	case err == nil:
-		d.config.Tracker.MarkDeleted(key, a.object.UID)
+		d.config.Tracker.MarkDeleted(key, a.object.UID())
 		deletion := d.intents.recordDeleted(key, d.config.ClusterClock.Now())
 		d.reportDeleted(request, key, deletion)
 		return nil
 	case cluster.IsGone(err, key):
-		d.config.Tracker.MarkDeleted(key, a.object.UID)
+		d.config.Tracker.MarkDeleted(key, a.object.UID())
 		d.intents.abortIntent(key)
 		return nil
 	case !cluster.Refused(err): // guard: lost-reply

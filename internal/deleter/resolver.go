@@ -84,12 +84,12 @@ func (r *resolver) resolveDelete(ctx context.Context, key object.Key) error {
 		return fmt.Errorf("cannot learn what became of an earlier DELETE: %w", err)
 	}
 	switch {
-	case live == nil || string(live.UID) != d.UID || live.Terminating:
+	case live == nil || string(live.UID()) != d.UID || live.Terminating:
 		r.config.Tracker.MarkDeleted(key, types.UID(d.UID))
 		if r.intents.resolve(key, d, true) {
 			r.reportDeleted(ctx, key, d)
 		}
-	case live.ResourceVersion != d.ResourceVersion || askedAt.Sub(d.At) >= mayTakeEffectFor:
+	case live.ResourceVersion() != d.ResourceVersion || askedAt.Sub(d.At) >= mayTakeEffectFor:
 		// The precondition of the DELETE can no longer hold, or the API server has given up on the request.
 		r.intents.resolve(key, d, false)
 	}

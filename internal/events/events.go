@@ -112,7 +112,7 @@ func (r *Recorder) objectEvaluated(e tracker.Evaluation) {
 func (r *Recorder) emitWarning(ctx context.Context, key object.Key) {
 	current, _ := r.config.Tracker.Assess(key)
 	if w := warnings[current.Verdict.Reason]; w.event != "" {
-		r.emit(ctx, cluster.Event{Key: key, UID: string(current.Object.UID), Warning: true, Reason: w.event, Message: current.Verdict.Message})
+		r.emit(ctx, cluster.Event{Key: key, UID: string(current.Object.UID()), Warning: true, Reason: w.event, Message: current.Verdict.Message})
 		_ = r.config.Clock.Sleep(ctx, eventGap)
 	}
 }
@@ -130,7 +130,7 @@ func (r *Recorder) EmitNotice(ctx context.Context, o *object.Object, v policy.Ve
 		return nil
 	}
 	message := fmt.Sprintf("gleaner will delete it at %s. %s To keep it, run: kubectl -n %s annotate %s %s %s=true", deadline, v.Message, o.Namespace, o.Kind.Qualified(), o.Name, object.KeepMark)
-	return r.config.Cluster.Emit(ctx, cluster.Event{Key: o.Key, UID: string(o.UID), Warning: true, Reason: "DeletionScheduled", Message: message})
+	return r.config.Cluster.Emit(ctx, cluster.Event{Key: o.Key, UID: string(o.UID()), Warning: true, Reason: "DeletionScheduled", Message: message})
 }
 
 // emit does not retry. The log and the history are the lasting record, and an Event is only a convenience.

@@ -18,7 +18,7 @@ func (x *Index) AffectedBy(o *object.Object, visit func(key object.Key, restartG
 	a.linked(o.Key, object.Subdomain)
 	a.linked(o.Key, object.StepOf)
 	a.linked(o.Key, object.RoutesTo)
-	a.linked(object.Key{Kind: o.Kind, Namespace: o.Namespace, Name: string(o.UID)}, object.BelongsToUID)
+	a.linked(object.Key{Kind: o.Kind, Namespace: o.Namespace, Name: string(o.UID())}, object.BelongsToUID)
 	if o.Kind == kinds.PV {
 		for claim := range x.Linked(object.Key{Kind: kinds.PV, Name: o.Name}, object.BoundTo) {
 			a.key(claim.Key, false)

@@ -86,7 +86,7 @@ func (c Cascade) Takes(key object.Key) bool {
 func (c Cascade) Covers(other Cascade) bool {
 	return !slices.ContainsFunc(other.Members, func(o *object.Object) bool {
 		i, found := slices.BinarySearchFunc(c.Members, o, byKindAndName)
-		return !found || c.Members[i].UID != o.UID || c.Shared[c.Members[i]] != other.Shared[o]
+		return !found || c.Members[i].UID() != o.UID() || c.Shared[c.Members[i]] != other.Shared[o]
 	})
 }
 

@@ -113,7 +113,7 @@ func (x *Index) remove(s *namespaceIndex, key object.Key) *object.Object {
 	if s.objects[key.Kind].Len() == 0 {
 		delete(s.objects, key.Kind)
 	}
-	s.uids.Remove(o.UID)
+	s.uids.Remove(o.UID())
 	x.leave(s, o)
 	if x.volumes.Get(o.Name) == o {
 		x.volumes.Remove(o.Name)
@@ -168,7 +168,7 @@ func (x *Index) ByUID(kind *kinds.Kind, namespace string, uid types.UID) *object
 	// Without the scan, every parent of a kind that has no index by UID would look as if it were gone.
 	if !kind.IndexedByUID {
 		for o := range s.objects[kind].All() {
-			if o.UID == uid {
+			if o.UID() == uid {
 				return o
 			}
 		}

@@ -37,7 +37,7 @@ func TestIndexAnswersAsAScanWould(t *testing.T) {
 			x.Remove(key)
 			delete(model, key)
 		} else {
-			o := &object.Object{Key: key, UID: types.UID(fmt.Sprint(step))}
+			o := object.New(key, types.UID(fmt.Sprint(step)), "")
 			for range random.IntN(4) {
 				target := pick()
 				if l := (object.Link{Relation: object.Uses, Kind: target.Kind, Name: target.Name}); !slices.Contains(o.Links, l) {
@@ -46,11 +46,11 @@ func TestIndexAnswersAsAScanWould(t *testing.T) {
 			}
 			x.Put(o)
 			model[key] = o
-			if x.ByUID(key.Kind, key.Namespace, o.UID) != o {
+			if x.ByUID(key.Kind, key.Namespace, o.UID()) != o {
 				t.Fatalf("step %d: an object is not found by its UID", step)
 			}
 		}
-		if x.Get(key) != model[key] || (old != nil && x.ByUID(key.Kind, key.Namespace, old.UID) != nil) {
+		if x.Get(key) != model[key] || (old != nil && x.ByUID(key.Kind, key.Namespace, old.UID()) != nil) {
 			t.Fatalf("step %d: an object outlived its replacement or removal", step)
 		}
 		expect(fmt.Sprint("step ", step, ", In"), slices.Collect(x.In(key.Namespace)), func(o *object.Object) bool { return o.Namespace == key.Namespace })

@@ -16,4 +16,4 @@ type (
 )
 
 func (nameOf) Key(o *object.Object) string   { return o.Name }
-func (uidOf) Key(o *object.Object) types.UID { return o.UID }
+func (uidOf) Key(o *object.Object) types.UID { return o.UID() }

@@ -14,7 +14,7 @@ import (
 // Dependents yields the objects that Kubernetes deletes after o, unless they have other owners. It yields them in no order.
 func (x *Index) Dependents(o *object.Object) iter.Seq[*object.Object] {
 	return func(yield func(*object.Object) bool) {
-		for dependent := range x.in(o.Namespace).owned.all(object.HashUID(o.UID)) {
+		for dependent := range x.in(o.Namespace).owned.all(object.HashUID(o.UID())) {
 			if !yield(dependent) {
 				return
 			}
@@ -68,7 +68,7 @@ func (x *Index) builtInOwner(o *object.Object) *object.Object {
 // Owner returns the object that an owner reference names, or nil.
 func (x *Index) Owner(namespace string, owner object.Owner) *object.Object {
 	for _, objects := range x.in(namespace).objects {
-		if o := objects.Get(owner.Name); o != nil && o.UID == owner.UID {
+		if o := objects.Get(owner.Name); o != nil && o.UID() == owner.UID {
 			return o
 		}
 	}

@@ -16,17 +16,17 @@ func (o *Object) GetObjectKind() schema.ObjectKind { return schema.EmptyObjectKi
 func (o *Object) DeepCopyObject() runtime.Object { return o }
 
 // GetObjectMeta is called several times for each object that an informer stores, so it copies nothing.
-func (o *Object) GetObjectMeta() metav1.Object { return identity{&noMetadata, o} }
+func (o *Object) GetObjectMeta() metav1.Object { return metadataView{&noMetadata, o} }
 
 var noMetadata metav1.ObjectMeta
 
-// identity is a read-only view of an Object's key, UID and resourceVersion. All other metadata reads as empty.
+// metadataView is a read-only view of an Object's key, UID and resourceVersion. All other metadata reads as empty.
 // It gives NAMESPACE/NAME as the name and no namespace, so that an informer's key is the same string, and not a copy.
-type identity struct {
+type metadataView struct {
 	*metav1.ObjectMeta
 	of *Object
 }
 
-func (i identity) GetName() string            { return i.of.path }
-func (i identity) GetUID() types.UID          { return i.of.UID }
-func (i identity) GetResourceVersion() string { return i.of.ResourceVersion }
+func (v metadataView) GetName() string            { return v.of.cacheKey() }
+func (v metadataView) GetUID() types.UID          { return v.of.UID() }
+func (v metadataView) GetResourceVersion() string { return v.of.ResourceVersion() }

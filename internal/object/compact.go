@@ -8,16 +8,12 @@ func (o *Object) compact() {
 	if o.optional.owners == nil && o.optional.marks == nil && o.optional.more == nil {
 		o.optional = nil
 	}
-	o.path = o.Path()
-	if o.Kind.ClusterScoped {
-		o.path = o.Name
-	}
 	// An object with more links is a Job or Pod that uses many others. Searching its strings would cost more than it saves.
 	const maxLinks = 4
 	if len(o.Links) > maxLinks {
 		return
 	}
-	own := append(make([]*string, 0, 6+2*maxLinks), &o.path, &o.Name, (*string)(&o.UID), &o.ResourceVersion)
+	own := append(make([]*string, 0, 4+2*maxLinks), (*string)(&o.identity), &o.Name)
 	for i := range o.Links {
 		own = append(own, &o.Links[i].Name, (*string)(&o.Links[i].UID))
 	}
@@ -25,7 +21,7 @@ func (o *Object) compact() {
 	if owners := o.Owners(); len(owners) == 1 {
 		own = append(own, &owners[0].Name, (*string)(&owners[0].UID))
 	}
-	joined, starts := make([]byte, 0, 512), make([]int, 0, 6+2*maxLinks)
+	joined, starts := make([]byte, 0, 512), make([]int, 0, 4+2*maxLinks)
 	for _, s := range own {
 		start := bytes.Index(joined, []byte(*s))
 		if start < 0 {

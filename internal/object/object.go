@@ -34,10 +34,7 @@ func (k Key) Path() string { return k.Namespace + "/" + k.Name }
 // Object is never changed after Reader.Read has returned it, so it can be shared without a lock.
 type Object struct {
 	Key
-	// path is NAMESPACE/NAME, of which Name is a part. The informers' caches use it as their key.
-	path            string
-	UID             types.UID
-	ResourceVersion string
+	identity
 	// Links are the objects that this object refers to.
 	Links []Link
 	// shape holds a selector, a Job's labels or a small Service's manifest. It is zero for most kinds.
@@ -282,7 +279,7 @@ func (o *Object) SameFacts(other *Object) bool {
 	if o.Kind == kinds.Namespace {
 		return o.SameNamespaceFacts(other)
 	}
-	return o.Kind.CreatesPodsForEver() && o.UID == other.UID && o.Generation == other.Generation && o.Generation != 0 && o.Terminating == other.Terminating &&
+	return o.Kind.CreatesPodsForEver() && o.UID() == other.UID() && o.Generation == other.Generation && o.Generation != 0 && o.Terminating == other.Terminating &&
 		o.Marks() == other.Marks() && o.Matches == other.Matches && slices.Equal(slices.Collect(o.OwnerHashes()), slices.Collect(other.OwnerHashes()))
 }
 

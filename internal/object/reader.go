@@ -54,17 +54,13 @@ func (r *Reader) Read(kind *kinds.Kind, raw runtime.Object) (*Object, error) {
 	if r.Tap != nil {
 		r.Tap(kind, raw)
 	}
-	o := &Object{
-		Key:             Key{Kind: kind, Namespace: intern(meta.GetNamespace()), Name: meta.GetName()},
-		UID:             meta.GetUID(),
-		ResourceVersion: meta.GetResourceVersion(),
-		Generation:      uint32(meta.GetGeneration()),
-		Terminating:     meta.GetDeletionTimestamp() != nil,
-		OrphanFinalizer: slices.Contains(meta.GetFinalizers(), metav1.FinalizerOrphanDependents),
-		Selected:        matches(r.Selector, meta),
-		created:         uint32(max(meta.GetCreationTimestamp().Unix(), 0)),
-		optional:        &optional{marks: r.marks(kind, meta)},
-	}
+	o := New(Key{Kind: kind, Namespace: intern(meta.GetNamespace()), Name: meta.GetName()}, meta.GetUID(), meta.GetResourceVersion())
+	o.Generation = uint32(meta.GetGeneration())
+	o.Terminating = meta.GetDeletionTimestamp() != nil
+	o.OrphanFinalizer = slices.Contains(meta.GetFinalizers(), metav1.FinalizerOrphanDependents)
+	o.Selected = matches(r.Selector, meta)
+	o.created = uint32(max(meta.GetCreationTimestamp().Unix(), 0))
+	o.optional = &optional{marks: r.marks(kind, meta)}
 	o.readOwners(meta)
 	if kind == kinds.Namespace {
 		o.Key, o.Selected = NamespaceKey(o.Name), matches(r.NamespaceSelector, meta)

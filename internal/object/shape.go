@@ -75,7 +75,7 @@ func (o *Object) setShape(selector map[string]string, manifest string) {
 // leaves out those that hold the Job's UID, which no template can know, and which no two Jobs share. The Links must be complete.
 func (o *Object) setLabels(set map[string]string) {
 	set = maps.Clone(set)
-	maps.DeleteFunc(set, func(_, value string) bool { return value == string(o.UID) })
+	maps.DeleteFunc(set, func(_, value string) bool { return value == string(o.UID()) })
 	if len(set) > 0 {
 		o.shape = unique.Make(shape{labels: o.joinTerms(set)})
 	}

@@ -154,7 +154,7 @@ func (d *Drain) evaluated(e tracker.Evaluation) {
 	inGrace := e.Verdict.Action == policy.Wait && e.Verdict.Timer.Running() && !slices.Contains(notOrphans, e.Verdict.Reason) && e.Object.Linking().MinGrace == 0 && e.Verdict.Notice.Period == 0
 	wanted := isAwaited || !d.status.Counted || d.dependents[e.Key]
 	if (e.Due || inGrace || e.Verdict.Unread != nil) && wanted && !d.givenUp[e.Key] {
-		d.awaited[e.Key] = awaited{uid: e.Object.UID, deadline: e.Verdict.DeleteAt}
+		d.awaited[e.Key] = awaited{uid: e.Object.UID(), deadline: e.Verdict.DeleteAt}
 	} else {
 		delete(d.awaited, e.Key)
 	}

@@ -42,11 +42,11 @@ func Diff(ctx context.Context, client *cluster.Client, old, proposed Configurati
 			client.Reader = []*object.Reader{old.Reader, proposed.Reader}[side]
 			judge := s.walker(func(*object.Object) policy.Memory { return policy.Memory{} }).newJudge(ctx)
 			for _, o := range slices.Collect(s.objects.In(namespace)) {
-				pair := verdicts[o.UID]
+				pair := verdicts[o.UID()]
 				if pair[side], err = judge(o, current(o)); err != nil {
 					return nil, err
 				}
-				objects[o.UID], verdicts[o.UID] = o, pair
+				objects[o.UID()], verdicts[o.UID()] = o, pair
 			}
 		}
 		for uid, pair := range verdicts {

@@ -43,7 +43,7 @@ func (w Walker) Explain(ctx context.Context, key object.Key, assess func() polic
 	}
 	w.Read(func(s policy.State) {
 		e.MarkAndOwner = w.Rules.MarkAndOwner(o, s.Facts)
-		if cached := s.Facts.Find(o.Key); cached != nil && cached.UID == o.UID {
+		if cached := s.Facts.Find(o.Key); cached != nil && cached.UID() == o.UID() {
 			o = cached
 		}
 	})

@@ -191,7 +191,7 @@ func (w Walker) LogFollowers(o *object.Object) {
 		if first == nil || first.Key != o.Key || (key.Kind == kinds.Pod && !w.Rules.Kinds.Has(kinds.Pod)) {
 			continue
 		}
-		w.Log.Info("would follow", "kind", key.Kind.Name, "namespace", key.Namespace, "name", key.Name, "uid", d.object.UID,
+		w.Log.Info("would follow", "kind", key.Kind.Name, "namespace", key.Namespace, "name", key.Name, "uid", d.object.UID(),
 			"follows", d.follows.Ref(), "expectedAt", policy.FormatDeadline(d.at))
 	}
 }

@@ -66,7 +66,7 @@ func (e evaluation) jobWhoseDataItHolds(claim *object.Object, cascade index.Casc
 		return nil
 	}
 	for _, job := range slices.Concat([]*object.Object{e.o}, e.facts.Owners(claim)) {
-		isOwner := slices.Contains(slices.Collect(claim.OwnerHashes()), object.HashUID(job.UID))
+		isOwner := slices.Contains(slices.Collect(claim.OwnerHashes()), object.HashUID(job.UID()))
 		if job.Kind == kinds.Job && isOwner && (job == e.o || slices.Contains(cascade.Members, job)) && !job.Marks().TTL.Set && !job.HasOwnTTL {
 			return job
 		}

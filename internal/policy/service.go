@@ -42,7 +42,7 @@ func (e evaluation) unlessServing(anyPhase bool, orphan func(sliceState string) 
 	// An endpoint that came and went while gleaner was down leaves a higher generation.
 	var seen []string
 	for _, slice := range liveSlices(e.o.Key, e.facts) {
-		seen = append(seen, fmt.Sprint(slice.UID, "@", slice.Generation))
+		seen = append(seen, fmt.Sprint(slice.UID(), "@", slice.Generation))
 	}
 	slices.Sort(seen)
 	return orphan(strings.Join(seen, " ")).checking(Unused{Object: e.o, AnyPhase: anyPhase})

@@ -39,8 +39,8 @@ func StuckPods(o *object.Object, facts *index.Index) (uids string, stuck bool) {
 			return "", false
 		}
 		// A Pod of an earlier Job with the same name says nothing about this Job.
-		if o.Kind == kinds.Pod || slices.ContainsFunc(pod.Owners(), func(owner object.Owner) bool { return owner.UID == o.UID }) {
-			all = append(all, string(pod.UID))
+		if o.Kind == kinds.Pod || slices.ContainsFunc(pod.Owners(), func(owner object.Owner) bool { return owner.UID == o.UID() }) {
+			all = append(all, string(pod.UID()))
 		}
 	}
 	slices.Sort(all)

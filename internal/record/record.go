@@ -19,7 +19,7 @@ func Ref(key object.Key) store.Ref {
 // New describes the verdict on o.
 func New(o *object.Object, v policy.Verdict) store.Record {
 	return store.Record{
-		Ref: Ref(o.Key), UID: string(o.UID), APIVersion: o.Kind.APIVersion(), APIKind: o.Kind.Kind,
+		Ref: Ref(o.Key), UID: string(o.UID()), APIVersion: o.Kind.APIVersion(), APIKind: o.Kind.Kind,
 		Reason: string(v.Reason), Message: v.Message, Rule: v.Rule,
 		Since: v.Since, Fingerprint: v.Timer.Fingerprint, DeleteAt: v.DeleteAt,
 	}
@@ -45,10 +45,10 @@ func Timer(r store.Record) policy.GraceTimer {
 
 // Memory returns what the store remembers about o. Either argument may be nil, or about another object of the same name.
 func Memory(o *object.Object, pending *store.Record, note *store.Note) (memory policy.Memory) {
-	if pending != nil && pending.UID == string(o.UID) {
+	if pending != nil && pending.UID == string(o.UID()) {
 		memory.Timer = Timer(*pending)
 	}
-	if note != nil && note.UID == string(o.UID) {
+	if note != nil && note.UID == string(o.UID()) {
 		memory.SeenParents, memory.NoticeSince, memory.Comebacks = note.SeenParents, note.NoticeSince, note.Comebacks
 	}
 	return memory

@@ -45,7 +45,7 @@ type Item struct {
 func NewItem(o *object.Object, v policy.Verdict) Item {
 	return Item{
 		APIVersion: o.Kind.APIVersion(), Kind: o.Kind.Kind, FlagKind: o.Kind.Name,
-		Namespace: o.Namespace, Name: o.Name, UID: string(o.UID),
+		Namespace: o.Namespace, Name: o.Name, UID: string(o.UID()),
 		Action: string(v.Action), Reason: string(v.Reason), Message: v.Message, Rule: v.Rule, Marker: v.Marker, DeleteAt: seconds(v.DeleteAt),
 	}
 }

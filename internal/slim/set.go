@@ -14,7 +14,7 @@ type Keyer[K comparable, V any] interface{ Key(V) K }
 
 // Set holds at most one value for each key. Its zero value is empty, and so is a nil Set for reading. It is not safe for concurrent use.
 type Set[K comparable, V any, By Keyer[K, V]] struct {
-	// A value is in the first slot from its home on that was free. The number of slots is a power of two.
+	// A value is in the first slot from its home on that was free.
 	values []V
 	// tags holds 0 for a free slot, and otherwise some bits of the key's hash, which spare most looks at other values.
 	tags   []uint8
@@ -32,10 +32,15 @@ func (s *Set[K, V, By]) keyOf(value V) K {
 
 func (s *Set[K, V, By]) home(key K) (slot int, tag uint8) {
 	hash := maphash.Comparable(s.seed, key)
-	return int(hash>>8) & (len(s.tags) - 1), uint8(hash) | 1
+	return int((hash >> 32) * uint64(len(s.tags)) >> 32), uint8(hash) | 1
 }
 
-func (s *Set[K, V, By]) next(slot int) int { return (slot + 1) & (len(s.tags) - 1) }
+func (s *Set[K, V, By]) next(slot int) int {
+	if slot+1 == len(s.tags) {
+		return 0
+	}
+	return slot + 1
+}
 
 // find returns the key's slot or, if the key is not there, the free slot that it would take.
 func (s *Set[K, V, By]) find(key K) (slot int, tag uint8) {
@@ -66,7 +71,8 @@ func (s *Set[K, V, By]) Get(key K) (value V) {
 // Put adds a value, in place of any with the same key.
 func (s *Set[K, V, By]) Put(value V) {
 	if s.length >= len(s.tags)*3/4 {
-		s.resize(max(2*len(s.tags), minSlots))
+		// If it doubled, a Set that has just grown would take 24 bytes for each pointer.
+		s.resize(max(len(s.tags)*3/2, minSlots))
 	}
 	slot, tag := s.find(s.keyOf(value))
 	if s.tags[slot] == 0 {
@@ -85,17 +91,17 @@ func (s *Set[K, V, By]) Remove(key K) {
 		return
 	}
 	// A search stops at a free slot, so each later value whose search would cross the gap moves into it.
-	mask := len(s.tags) - 1
+	distance := func(from, to int) int { return (to - from + len(s.tags)) % len(s.tags) }
 	for slot := s.next(gap); s.tags[slot] != 0; slot = s.next(slot) {
-		if home, _ := s.home(s.keyOf(s.values[slot])); (slot-home)&mask >= (slot-gap)&mask {
+		if home, _ := s.home(s.keyOf(s.values[slot])); distance(home, slot) >= distance(gap, slot) {
 			s.values[gap], s.tags[gap], gap = s.values[slot], s.tags[slot], slot
 		}
 	}
 	var none V
 	s.values[gap], s.tags[gap] = none, 0
 	s.length--
-	if s.length < len(s.tags)/8 {
-		s.resize(len(s.tags) / 2)
+	if len(s.tags) > max(8*s.length, minSlots) {
+		s.resize(max(len(s.tags)/2, minSlots))
 	}
 }
 

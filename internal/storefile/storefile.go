@@ -51,7 +51,7 @@ func Identify(ctx context.Context, client *cluster.Client, namespaces []string) 
 			return c, err
 		}
 		if namespace != nil {
-			c.Namespaces[name] = namespace.UID
+			c.Namespaces[name] = namespace.UID()
 		}
 	}
 	return c, nil

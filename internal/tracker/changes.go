@@ -77,7 +77,7 @@ func (t *Tracker) Complete(whole *object.Object) bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	cached := t.index.Get(whole.Key)
-	if cached == nil || cached.UID != whole.UID || cached.ResourceVersion != whole.ResourceVersion { // guard: read-of-this-version
+	if cached == nil || cached.UID() != whole.UID() || cached.ResourceVersion() != whole.ResourceVersion() { // guard: read-of-this-version
 		return cached == nil
 	}
 	t.index.Put(whole)

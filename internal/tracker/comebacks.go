@@ -48,7 +48,7 @@ func (r *recentDeletions) comebacksOf(job *object.Object) int {
 	if !found {
 		last, found = r.older[name]
 	}
-	if !found || last.uid == object.HashUID(job.UID) || job.Created().Sub(time.Unix(int64(last.at), 0)) > comebackWindow {
+	if !found || last.uid == object.HashUID(job.UID()) || job.Created().Sub(time.Unix(int64(last.at), 0)) > comebackWindow {
 		return 0
 	}
 	return int(last.comebacks) + 1

@@ -47,7 +47,7 @@ func (t *Tracker) MarkInUse(key object.Key, uid types.UID, kept policy.Verdict) 
 	defer t.mu.Unlock()
 	switch s := t.states.of(key, uid); {
 	case s == nil:
-	case s.timer.Running():
+	case s.timer.running():
 		t.states.restartGrace(key)
 	default:
 		t.overruled[key] = overruling{kept, t.config.Clock.Now().Add(min(t.config.Rules.OrphanGrace, maxOverruled))}
@@ -92,7 +92,7 @@ func (t *Tracker) BelongsToAnother(cascade index.Cascade, owners []object.Owner)
 			return false
 		}
 		if owner := t.index.Owner(namespace, reference); owner != nil && slices.ContainsFunc(append(t.index.Ancestors(owner), owner), func(above *object.Object) bool {
-			return above.UID == cascade.Root.UID || slices.ContainsFunc(above.Owners(), isUnwatched)
+			return above.UID() == cascade.Root.UID() || slices.ContainsFunc(above.Owners(), isUnwatched)
 		}) {
 			return false
 		}

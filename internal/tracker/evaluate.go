@@ -47,7 +47,7 @@ func (t *Tracker) evaluate(key object.Key) Evaluation {
 		return none
 	}
 	// A deletion and a creation can arrive as one update. The new object inherits nothing from the old one.
-	if s != nil && s.of.UID != o.UID { // guard: new-uid-new-timer
+	if s != nil && s.of.UID() != o.UID() { // guard: new-uid-new-timer
 		t.forget(key)
 		s = nil
 	}

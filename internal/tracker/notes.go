@@ -21,7 +21,7 @@ func (all *states) loadNotes(enabled kinds.Set) error {
 		}
 		key, ok := record.Key(note.Ref, note.APIVersion, enabled)
 		if ok && all.byKey.Get(key) == nil {
-			all.byKey.Put(&state{of: &object.Object{Key: key, UID: types.UID(note.UID)}})
+			all.byKey.Put(&state{of: object.New(key, types.UID(note.UID), "")})
 		}
 		if s := all.of(key, types.UID(note.UID)); s != nil {
 			s.note = &note
@@ -35,7 +35,7 @@ func (all *states) loadNotes(enabled kinds.Set) error {
 // memory may be called on nil.
 func (s *state) memory() (memory policy.Memory) {
 	if s != nil {
-		memory = policy.Memory{Timer: s.timer, SeenParents: s.noteOrZero().SeenParents, NoticeSince: s.noteOrZero().NoticeSince, Comebacks: s.noteOrZero().Comebacks}
+		memory = policy.Memory{Timer: s.timer.unpack(), SeenParents: s.noteOrZero().SeenParents, NoticeSince: s.noteOrZero().NoticeSince, Comebacks: s.noteOrZero().Comebacks}
 	}
 	return memory
 }
@@ -57,7 +57,7 @@ func (all *states) setNote(key object.Key, s *state, note store.Note) {
 		}
 		return
 	}
-	note.Ref, note.UID, note.APIVersion = record.Ref(key), string(s.of.UID), key.Kind.APIVersion()
+	note.Ref, note.UID, note.APIVersion = record.Ref(key), string(s.of.UID()), key.Kind.APIVersion()
 	if s.note == nil || *s.note != note {
 		s.note = new(note)
 		all.store.PutNote(note)
@@ -89,7 +89,7 @@ func (t *Tracker) memoryOf(o *object.Object, s *state) policy.Memory {
 	case !found:
 	case a.overVersion == "":
 		memory.JustAnnounced, memory.NoticeSince = true, a.since
-	case a.overVersion == o.ResourceVersion:
+	case a.overVersion == o.ResourceVersion():
 		memory.JustAnnounced = true
 	default:
 		delete(t.announced, o.Key)
@@ -101,13 +101,13 @@ func (t *Tracker) memoryOf(o *object.Object, s *state) policy.Memory {
 func (t *Tracker) MarkAnnounced(o *object.Object, noticeSince time.Time, dryRun bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	s := t.states.of(o.Key, o.UID)
+	s := t.states.of(o.Key, o.UID())
 	if s == nil {
 		return
 	}
 	t.announced[o.Key] = announcement{since: noticeSince}
 	if !dryRun {
-		t.announced[o.Key] = announcement{overVersion: o.ResourceVersion}
+		t.announced[o.Key] = announcement{overVersion: o.ResourceVersion()}
 		note := s.noteOrZero()
 		note.NoticeSince = noticeSince
 		t.states.setNote(o.Key, s, note)

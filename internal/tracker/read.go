@@ -19,7 +19,7 @@ func (t *Tracker) Read(read func(policy.State)) {
 		if !t.health.cachesSynced(o.Key) {
 			return policy.Verdict{}, policy.Memory{}
 		}
-		memory := t.memoryOf(o, t.states.of(o.Key, o.UID))
+		memory := t.memoryOf(o, t.states.of(o.Key, o.UID()))
 		return t.adjust(o, t.config.Rules.Evaluate(o, t.index, memory, now), now), memory
 	}})
 }

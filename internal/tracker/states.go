@@ -2,6 +2,7 @@ package tracker
 
 import (
 	"hash/maphash"
+	"time"
 	"unique"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -19,7 +20,7 @@ import (
 type state struct {
 	// of is the object. For a record from the store it has only a key and a UID, until the object is cached.
 	of    *object.Object
-	timer policy.GraceTimer
+	timer packedTimer
 	// note is nil for most objects.
 	note *store.Note
 	// countedAs is the series of gleaner_objects that counts the object, or zero.
@@ -30,6 +31,28 @@ type state struct {
 	deleted bool
 	// handled is set once an adoption, or a dry run's deletion, has been carried out and logged.
 	handled bool
+}
+
+// packedTimer is a policy.GraceTimer in half the bytes. Its zero value is a timer that does not run.
+type packedTimer struct {
+	sinceUnixNano int64
+	fingerprint   uint64
+}
+
+func pack(timer policy.GraceTimer) packedTimer {
+	if !timer.Running() {
+		return packedTimer{}
+	}
+	return packedTimer{timer.Since.UnixNano(), timer.Fingerprint}
+}
+
+func (p packedTimer) running() bool { return p != packedTimer{} }
+
+func (p packedTimer) unpack() policy.GraceTimer {
+	if !p.running() {
+		return policy.GraceTimer{}
+	}
+	return policy.GraceTimer{Since: time.Unix(0, p.sinceUnixNano), Fingerprint: p.fingerprint}
 }
 
 type keyOf struct{}
@@ -66,14 +89,14 @@ func (all *states) load(enabled kinds.Set) error {
 			all.store.Drop(r.Ref)
 			continue
 		}
-		all.byKey.Put(&state{of: &object.Object{Key: key, UID: types.UID(r.UID)}, timer: record.Timer(r), recordHash: hash(r)})
+		all.byKey.Put(&state{of: object.New(key, types.UID(r.UID), ""), timer: pack(record.Timer(r)), recordHash: hash(r)})
 	}
 	return all.loadNotes(enabled)
 }
 
 // of returns the state of the object with this key and UID, or nil.
 func (all *states) of(key object.Key, uid types.UID) *state {
-	if s := all.byKey.Get(key); s != nil && s.of.UID == uid {
+	if s := all.byKey.Get(key); s != nil && s.of.UID() == uid {
 		return s
 	}
 	return nil
@@ -81,14 +104,14 @@ func (all *states) of(key object.Key, uid types.UID) *state {
 
 // follow points a state at the newest version of its object, so that the older one can be freed.
 func (all *states) follow(o *object.Object) {
-	if s := all.of(o.Key, o.UID); s != nil {
+	if s := all.of(o.Key, o.UID()); s != nil {
 		s.of = o
 	}
 }
 
 // update notes a new verdict on o, and reports whether its action or reason is a change.
 func (all *states) update(o *object.Object, s *state, v policy.Verdict) (changed bool) {
-	s.of, s.timer, s.handled = o, v.Timer, s.handled && v.CallsForWrite()
+	s.of, s.timer, s.handled = o, pack(v.Timer), s.handled && v.CallsForWrite()
 	all.byKey.Put(s)
 	if v.Pending() {
 		all.putRecord(s, record.New(o, v))
@@ -113,8 +136,8 @@ func (all *states) markDeleted(key object.Key, s *state) {
 
 // restartGrace drops the record at once, so that a crash cannot bring the old timer back.
 func (all *states) restartGrace(key object.Key) {
-	if s := all.byKey.Get(key); s != nil && s.timer.Running() {
-		s.timer = policy.GraceTimer{}
+	if s := all.byKey.Get(key); s != nil && s.timer.running() {
+		s.timer = packedTimer{}
 		all.dropRecord(key, s)
 	}
 }
@@ -127,7 +150,7 @@ func (all *states) resetIfStoreWasReplaced() bool {
 	}
 	all.storeResets = resets
 	for s := range all.byKey.All() {
-		s.timer = policy.GraceTimer{}
+		s.timer = packedTimer{}
 		all.dropRecord(s.of.Key, s)
 		if s.note != nil {
 			all.store.PutNote(*s.note)
@@ -172,7 +195,7 @@ func (all *states) count(key object.Key, s *state, v policy.Verdict) bool {
 	return true
 }
 
-// recordHash is short enough for a state to take 64 bytes.
+// recordHash is short enough for a state to take 48 bytes.
 type recordHash [3]uint16
 
 var hashSeed = maphash.MakeSeed()

@@ -171,7 +171,7 @@ func (t *Tracker) rememberUntilSynced(old *object.Object) {
 	if t.eventsBeforeSync[old.Namespace] == nil {
 		t.eventsBeforeSync[old.Namespace] = map[types.UID]*object.Object{}
 	}
-	t.eventsBeforeSync[old.Namespace][old.UID] = old
+	t.eventsBeforeSync[old.Namespace][old.UID()] = old
 	t.remembered++
 	if t.remembered < maxEventsBeforeSync {
 		return

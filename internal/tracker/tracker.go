@@ -132,7 +132,7 @@ func (t *Tracker) Assess(key object.Key) (a policy.Assessment, synced bool) {
 	rules, now, o := t.config.Rules, t.config.Clock.Now(), t.index.Find(key)
 	var memory policy.Memory
 	if o != nil {
-		key, memory = o.Key, t.memoryOf(o, t.states.of(o.Key, o.UID))
+		key, memory = o.Key, t.memoryOf(o, t.states.of(o.Key, o.UID()))
 	}
 	if rules.Kinds.Has(key.Kind) && rules.CoversNamespace(key.Namespace) && !t.health.cachesSynced(key) {
 		return a, false

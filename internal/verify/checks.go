@@ -105,7 +105,7 @@ func (c *checks) parentAbsent(ctx context.Context, l object.Link) (err error) {
 	default:
 		parent, err = c.cluster.Get(ctx, c.object.Target(l)) // guard: verify-parent-by-name
 	}
-	if parent != nil && (l.UID == "" || l.UID == parent.UID) {
+	if parent != nil && (l.UID == "" || l.UID == parent.UID()) {
 		c.result.Contradiction = new(policy.Exists(parent))
 	}
 	return err
@@ -153,7 +153,7 @@ func (c *checks) peersUnchanged(ctx context.Context, peers []*object.Object) err
 		if err != nil {
 			return err
 		}
-		if live == nil || live.ResourceVersion != peer.ResourceVersion {
+		if live == nil || live.ResourceVersion() != peer.ResourceVersion() {
 			return fmt.Errorf("%w: %s, a newer workload of its group, has changed", ErrStaleCache, peer.Name)
 		}
 	}
@@ -167,7 +167,7 @@ func (c *checks) membersUnchanged(ctx context.Context, members []*object.Object)
 		if err != nil {
 			return err
 		}
-		if live != nil && live.ResourceVersion != member.ResourceVersion {
+		if live != nil && live.ResourceVersion() != member.ResourceVersion() {
 			return fmt.Errorf("%w: %s has changed", ErrStaleCache, member.Ref())
 		}
 	}

@@ -17,7 +17,7 @@ import (
 
 func (c *checks) ownerUnchanged(ctx context.Context, cached *object.Object) error {
 	live, err := c.cluster.Find(ctx, cached.Key)
-	if err == nil && (live == nil || live.ResourceVersion != cached.ResourceVersion) {
+	if err == nil && (live == nil || live.ResourceVersion() != cached.ResourceVersion()) {
 		c.result.Contradiction = new(policy.OwnerChanged(cached))
 	}
 	return err
@@ -44,7 +44,7 @@ func (c *checks) ownerUnmarked(ctx context.Context, owner object.Owner) error {
 		key.Namespace = ""
 	}
 	live := listed.Get(key)
-	if live == nil || live.UID != owner.UID {
+	if live == nil || live.UID() != owner.UID {
 		return nil
 	}
 	isWorkload := func(k *kinds.Kind) bool { return owner.Is(k) && k.Rule == kinds.WorkloadRule && k != kinds.Pod }
