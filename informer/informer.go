@@ -14,6 +14,7 @@ import (
 	"k8s.io/client-go/informers"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/tools/cache"
+	"k8s.io/klog/v2"
 
 	"gleaner/internal/cluster"
 	"gleaner/internal/kinds"
@@ -155,7 +156,9 @@ func (r *informerRun) start(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	factory.StartWithContext(ctx)
+	// The reflector sees no event until a streaming list has ended, and would warn of that. Its notes are for debugging only.
+	const debugVerbosity = 4
+	factory.StartWithContext(klog.NewContext(ctx, klog.FromContext(ctx).V(debugVerbosity)))
 	go r.detectStalls(ctx)
 	return nil
 }

@@ -9,6 +9,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/watch"
+
+	"gleaner/internal/object"
 )
 
 // endMarkerName is the name of an object that the relay makes up after each list. An informer tells its handler when the
@@ -31,6 +33,9 @@ type relay struct {
 	listing bool
 	// listed takes the resourceVersion at which a streaming list ends.
 	listed func(version string)
+	// held holds the objects of a streaming list until it ends. The reflector would keep them in a map
+	// that takes six times the memory, and would do so for all kinds at once.
+	held []*object.Object
 }
 
 func (r *informerRun) startRelay(ctx context.Context, cancel func(), upstream watch.Interface, listing bool, listed func(version string)) watch.Interface {
@@ -123,11 +128,11 @@ func (r *relay) pass(ctx context.Context, event watch.Event, open bool) bool {
 	r.markAlive(meta.GetResourceVersion())
 	endsList := r.listing && event.Type == watch.Bookmark && meta.GetAnnotations()[metav1.InitialEventsAnnotationKey] == "true"
 	if event.Type != watch.Bookmark && (r.listing || !r.Client.Reader.KeepsAllOf(r.kind)) {
-		// The reflector's temporary store computes its keys before the transform. A trimmed object holds its key already, so that saves a copy.
 		switch o, err := r.Client.Reader.Read(r.kind, event.Object); {
 		case err != nil:
 		case r.Client.Reader.IsNeeded(o) && r.listing:
-			event.Object = r.reuse(o)
+			r.held = append(r.held, r.reuse(o))
+			return true
 		case r.Client.Reader.IsNeeded(o):
 		case r.listing:
 			return true
@@ -136,13 +141,27 @@ func (r *relay) pass(ctx context.Context, event watch.Event, open bool) bool {
 			event.Type = watch.Deleted
 		}
 	}
-	sent := r.send(event)
-	if sent && endsList {
-		r.listing = false
-		r.listed(meta.GetResourceVersion()) // guard: streamed-version
-		r.sendEndMarker()
+	if endsList {
+		return r.endList(event, meta.GetResourceVersion())
 	}
-	return sent
+	return r.send(event)
+}
+
+// endList passes on the objects of a streaming list, and the bookmark that ends it. It reports whether the watch goes on.
+func (r *relay) endList(bookmark watch.Event, version string) bool {
+	for _, o := range r.held {
+		if !r.send(watch.Event{Type: watch.Added, Object: o}) {
+			return false
+		}
+	}
+	r.held = nil
+	if !r.send(bookmark) {
+		return false
+	}
+	r.listing = false
+	r.listed(version) // guard: streamed-version
+	r.sendEndMarker()
+	return true
 }
 
 func (r *relay) send(event watch.Event) bool {
