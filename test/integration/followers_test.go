@@ -152,6 +152,7 @@ func TestOverlappingReleasesAreNamed(t *testing.T) {
 func TestRunBesideAPausedReleaseWarns(t *testing.T) {
 	env := newTestEnv(t, private(t))
 	paused, _ := env.replica("release")
+	paused.awaitMetric(1, "gleaner_leader")
 	env.must(env.pause("true"))
 	paused.awaitMetric(1, "gleaner_paused")
 	_, warnings, _ := env.command("pending", "--store", env.store)
