@@ -228,3 +228,15 @@ func TestChangesDuringAPlainListReachTheHandlerBeforeTheCacheCountsAsFresh(t *te
 		env.assertHealthy(env.names...)
 	})
 }
+
+func TestWatchIsNotResumedOnARestoredServer(t *testing.T) {
+	onFakeClock(t, kinds.Job, func(env *testEnv) {
+		env.names = append(env.names, "second", "third")
+		env.start()
+		env.assertHealthy("first", "second", "third")
+		env.with(func() { env.names = env.names[:1] })
+		env.cut()
+		env.wait(15 * time.Second)
+		env.assertHealthy("first")
+	})
+}

@@ -105,11 +105,20 @@ func TestWorkloadOfAKindThatIsOffIsReadOnlyInACascade(t *testing.T) {
 	}
 }
 
+func TestOwnerGoesOnceItsDependentIsNoLongerMarked(t *testing.T) {
+	env := newTestEnv(t, bare)
+	job := env.create(f.Succeeded("train", longAgo))
+	results := env.create(f.Kept(f.Owned(f.ConfigMap("results"), job)))
+	env.start().awaitMetric(1, "gleaner_objects", "reason=dependent-kept")
+	env.must(env.annotate(results, "gleaner/keep", "false"))
+	env.awaitGone(job)
+}
+
 func TestLateReadOfAWorkloadDoesNotHideThatItRunsAgain(t *testing.T) {
 	env := newTestEnv(t, withCRDs)
 	job := env.create(f.Kept(f.Succeeded("launcher", longAgo)))
 	child := env.create(f.Owned(f.JobSet.Ended("child", "Completed", longAgo), job))
-	env.start()
+	g := env.start()
 	var isLate atomic.Bool
 	env.proxy.Set(func(w http.ResponseWriter, r proxy.Request, forward func(http.ResponseWriter)) {
 		if !r.Is("jobsets", "list") || isLate.Swap(true) {
@@ -128,6 +137,9 @@ func TestLateReadOfAWorkloadDoesNotHideThatItRunsAgain(t *testing.T) {
 		return strings.Contains(env.explain("job/launcher"), "jobset/child with it, which has not finished")
 	})
 	env.assertStay(job)
+	if len(g.logs("still needed; gleaner will look again later")) > 0 {
+		t.Error("the late read replaced the newer version in the cache, and only the live check kept the Job")
+	}
 }
 
 func TestCRDThatIsInstalledLaterIsWatchedBeforeTheNextDeletion(t *testing.T) {
@@ -278,10 +290,14 @@ func TestWorkloadThatJoinsACascadeIsArchivedToo(t *testing.T) {
 	env := newTestEnv(t, bare)
 	env.startNode(describeRun)
 	outer := env.create(f.Kept(f.Failed("outer", longAgo)))
+	// The inner Job has finished before it joins. An unfinished one would keep the outer Job, and so have it archived again anyway.
+	inner := env.create(f.Failed("inner", time.Now()))
+	env.create(f.FailedPodOf(inner, "inner-0", env.namespace))
 	env.start(env.archiveFlag())
 	// The Namespace is read after the archive has been written, and before the DELETE.
 	env.onFirst("list", "namespaces", func() {
-		env.create(f.FailedPodOf(env.create(f.Owned(f.Failed("inner", longAgo), outer)), "inner-0", env.namespace))
+		owner := `{"apiVersion":"batch/v1","kind":"Job","name":"outer","uid":"` + string(outer.GetUID()) + `"}`
+		env.must(env.plane.Patch(t.Context(), inner, `{"metadata":{"ownerReferences":[`+owner+`]}}`))
 		time.Sleep(time.Second)
 	})
 	env.must(env.annotate(outer, "gleaner/keep", ""))
