@@ -119,10 +119,15 @@ func TestLateReadOfAWorkloadDoesNotHideThatItRunsAgain(t *testing.T) {
 	job := env.create(f.Kept(f.Succeeded("launcher", longAgo)))
 	child := env.create(f.Owned(f.JobSet.Ended("child", "Completed", longAgo), job))
 	g := env.start()
-	var isLate atomic.Bool
+	g.awaitMetric(1, "gleaner_objects", "reason=keep-mark")
+	var isLate, lateReadEnded atomic.Bool
+	var readsAfterIt atomic.Int64
 	env.proxy.Set(func(w http.ResponseWriter, r proxy.Request, forward func(http.ResponseWriter)) {
 		if !r.Is("jobsets", "list") || isLate.Swap(true) {
 			forward(w)
+			if r.Is("jobsets", "list") && lateReadEnded.Load() {
+				readsAfterIt.Add(1)
+			}
 			return
 		}
 		finished := httptest.NewRecorder()
@@ -130,16 +135,19 @@ func TestLateReadOfAWorkloadDoesNotHideThatItRunsAgain(t *testing.T) {
 		env.must(env.plane.Patch(t.Context(), child, `{"status":{"conditions":[]}}`, "status"))
 		time.Sleep(time.Second)
 		maps.Copy(w.Header(), finished.Header())
+		lateReadEnded.Store(true)
 		_, _ = finished.Body.WriteTo(w)
 	})
 	env.must(env.annotate(job, "gleaner/keep", ""))
+	env.await("the child to be read again", func() bool { return readsAfterIt.Load() > 0 })
+	// If the late read had replaced the newer version in the cache, the Job would be due, and only the live check would keep it.
+	if g.metric("gleaner_objects", "action=delete") > 0 {
+		t.Error("the Job is due")
+	}
 	env.await("the child to count as running", func() bool {
 		return strings.Contains(env.explain("job/launcher"), "jobset/child with it, which has not finished")
 	})
 	env.assertStay(job)
-	if len(g.logs("still needed; gleaner will look again later")) > 0 {
-		t.Error("the late read replaced the newer version in the cache, and only the live check kept the Job")
-	}
 }
 
 func TestCRDThatIsInstalledLaterIsWatchedBeforeTheNextDeletion(t *testing.T) {
