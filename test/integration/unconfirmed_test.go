@@ -39,15 +39,16 @@ func TestLostReplyIsSettledDuringAPause(t *testing.T) {
 	g, _ := env.replica("only", "--workers=1")
 	paused := make(chan struct{})
 	env.loseFirstReply(paused)
-	jobs := env.createDue("due", 2)
-	env.awaitGone(jobs[0])
+	// The second Job is created later, because two that are due together may go in either order.
+	env.awaitGone(env.createDue("first", 1)[0])
+	second := env.createDue("second", 1)[0]
 	env.must(env.pause("true"))
 	g.awaitMetric(1, "gleaner_paused")
 	close(paused)
 
 	g.awaitMetric(1, "gleaner_deletions_total")
-	env.assertStored([]string{"job/due-000"}, "history")
-	env.assertStay(jobs[1])
+	env.assertStored([]string{"job/first-000"}, "history")
+	env.assertStay(second)
 }
 
 func TestLostReplyIsSettledWithTheBudgetSpent(t *testing.T) {
