@@ -4,11 +4,10 @@ CHART_VERSION := $(or $(shell echo '$(VERSION)' | sed -nE 's/^v?([0-9]+\.[0-9]+\
 export VERSION CHART_VERSION
 BUILD = CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X main.version=$(VERSION)'
 FUZZ_TIME ?= 30s
-SOURCE = .
 IMAGE_TOOL = GOOS= GOARCH= go -C tools/release run ./image
 CONTROL_PLANE = tools/get etcd kube-apiserver kube-controller-manager
 
-.PHONY: build test compat compat-record demo bench guards fuzz image e2e lint generate dist release publish release-test clean
+.PHONY: build test demo bench guards fuzz image e2e lint generate dist release publish release-test clean
 
 build: ## Build bin/gleaner
 	$(BUILD) -o bin/gleaner ./cmd/gleaner
@@ -17,16 +16,6 @@ test: ## Run every test, with the race detector, on a real control plane
 	@$(CONTROL_PLANE) kubectl helm prometheus promtool minio >/dev/null
 	go test -race -count=1 -parallel 6 -timeout 40m ./...
 	go -C tools/dashboards test -race -count=1 ./...
-
-# test/compat takes the metrics from docs/metrics.md, so both targets first test that the page is up to date.
-compat: ## Check that the commands, flags, chart values and metrics of every release still exist unchanged
-	go test -count=1 -run '^TestGenerated' ./metrics
-	go run ./test/compat
-
-compat-record: ## Record RELEASE=NAME for make compat, from this checkout or the one in SOURCE=FOLDER
-	@test -n "$(RELEASE)" || { echo "usage: make compat-record RELEASE=NAME [SOURCE=FOLDER]" >&2; exit 2; }
-	go -C "$(SOURCE)" test -count=1 -run '^TestGenerated' ./metrics
-	go run ./test/compat -source "$(SOURCE)" -record "$(RELEASE)"
 
 demo: build ## Show gleaner at work on a control plane of its own
 	@$(CONTROL_PLANE) >/dev/null
@@ -45,7 +34,7 @@ guards: ## Take each safety guard out, and check that a test fails; about 45 min
 
 # By default, shrinking one large input may take longer than all of FUZZ_TIME.
 fuzz: ## Fuzz each parser for FUZZ_TIME
-	for package in ./internal/duration ./internal/kinds ./cmd/gleaner ./store; do \
+	for package in ./internal/config/duration ./internal/kinds ./cmd/gleaner ./store; do \
 		go test -run '^$$' -fuzz . -fuzztime $(FUZZ_TIME) -fuzzminimizetime 20x $$package || exit; \
 	done
 

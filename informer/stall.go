@@ -12,8 +12,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/resourceversion"
 	"k8s.io/apimachinery/pkg/watch"
 
-	"gleaner/internal/clock"
 	"gleaner/internal/cluster"
+	"gleaner/internal/cluster/clock"
 )
 
 // Kubernetes promises no bookmarks, so a watch that is silent may be healthy. After a long

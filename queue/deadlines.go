@@ -3,7 +3,7 @@ package queue
 import (
 	"container/heap"
 
-	"gleaner/internal/slim"
+	"gleaner/internal/index/slim"
 )
 
 // deadlines holds at most one deadline for each key, in a heap with the earliest first.

@@ -13,7 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"gleaner/internal/cluster"
-	"gleaner/internal/events"
+	"gleaner/internal/controller/events"
 	"gleaner/internal/kinds"
 	"gleaner/test/chart"
 )

@@ -11,7 +11,7 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"gleaner/internal/duration"
+	"gleaner/internal/config/duration"
 	"gleaner/internal/policy"
 	"gleaner/test/chart"
 )

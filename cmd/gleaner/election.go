@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/client-go/tools/leaderelection"
 
-	"gleaner/internal/election"
+	"gleaner/internal/daemon/election"
 )
 
 type electionFlags struct {

@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"gleaner/internal/nearest"
+	"gleaner/internal/config/nearest"
 )
 
 // suggestFlag adds the nearest flag to the error about an unknown one.

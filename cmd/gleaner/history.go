@@ -10,8 +10,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"gleaner/internal/admin"
-	"gleaner/internal/audit"
-	"gleaner/internal/duration"
+	"gleaner/internal/archive/audit"
+	"gleaner/internal/config/duration"
 	"gleaner/internal/kinds"
 	"gleaner/internal/report"
 )

@@ -17,7 +17,7 @@ import (
 
 	"gleaner/internal/admin"
 	"gleaner/internal/cluster"
-	"gleaner/internal/election"
+	"gleaner/internal/daemon/election"
 	"gleaner/internal/plan"
 	"gleaner/internal/report"
 )

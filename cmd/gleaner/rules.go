@@ -14,11 +14,11 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/client-go/kubernetes/scheme"
 
+	"gleaner/internal/archive/sink"
 	"gleaner/internal/config"
 	"gleaner/internal/kinds"
 	"gleaner/internal/object"
 	"gleaner/internal/policy"
-	"gleaner/internal/sink"
 )
 
 // ruleFlags are the flags that verdicts and the drain depend on. run and plan share them.

@@ -12,8 +12,8 @@ import (
 	"github.com/spf13/pflag"
 	"k8s.io/klog/v2"
 
+	"gleaner/internal/controller/events"
 	"gleaner/internal/daemon"
-	"gleaner/internal/events"
 	"gleaner/internal/report"
 )
 

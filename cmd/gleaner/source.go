@@ -11,12 +11,12 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"gleaner/internal/admin"
-	"gleaner/internal/election"
+	"gleaner/internal/admin/release"
+	"gleaner/internal/archive/sink"
+	"gleaner/internal/daemon/election"
 	"gleaner/internal/kinds"
 	"gleaner/internal/object"
-	"gleaner/internal/release"
 	"gleaner/internal/report"
-	"gleaner/internal/sink"
 )
 
 // releaseFlag is --release.

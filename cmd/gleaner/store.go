@@ -10,8 +10,8 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"gleaner/internal/daemon/storefile"
 	"gleaner/internal/object"
-	"gleaner/internal/storefile"
 )
 
 type storeFlag struct{ path string }

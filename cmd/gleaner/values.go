@@ -14,9 +14,9 @@ import (
 	"github.com/spf13/pflag"
 	"k8s.io/apimachinery/pkg/labels"
 
-	"gleaner/internal/duration"
+	"gleaner/internal/archive/sink"
+	"gleaner/internal/config/duration"
 	"gleaner/internal/policy"
-	"gleaner/internal/sink"
 )
 
 // value is a flag that is checked as it is parsed, so that pflag names it in the error.

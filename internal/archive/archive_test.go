@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"gleaner/internal/sink"
+	"gleaner/internal/archive/sink"
 )
 
 func open(t *testing.T, dir string) *Archive {

@@ -13,7 +13,7 @@ import (
 	"strings"
 	"time"
 
-	"gleaner/internal/sink"
+	"gleaner/internal/archive/sink"
 )
 
 // ErrNotArchived is wrapped by the error of Find if the sink works, but has no whole archive of the workload.

@@ -15,7 +15,7 @@ import (
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
 
-	"gleaner/internal/clock"
+	"gleaner/internal/cluster/clock"
 	"gleaner/internal/kinds"
 	"gleaner/internal/object"
 )

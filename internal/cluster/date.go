@@ -5,7 +5,7 @@ import (
 	"net/http"
 	"time"
 
-	"gleaner/internal/clock"
+	"gleaner/internal/cluster/clock"
 )
 
 // dateReader sets a clock by the Date header that every response has.

@@ -8,7 +8,7 @@ import (
 	"math"
 	"sync"
 
-	"gleaner/internal/clock"
+	"gleaner/internal/cluster/clock"
 
 	"k8s.io/client-go/rest"
 )

@@ -12,9 +12,9 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"gleaner/internal/config/nearest"
+	"gleaner/internal/config/yamlfile"
 	"gleaner/internal/kinds"
-	"gleaner/internal/nearest"
-	"gleaner/internal/yamlfile"
 )
 
 // keysText is generated from the chart's values.yaml. Each line holds the path of a value and, if the value sets a flag, that flag.

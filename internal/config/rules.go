@@ -10,7 +10,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"gleaner/internal/yamlfile"
+	"gleaner/internal/config/yamlfile"
 )
 
 const (

@@ -5,8 +5,8 @@ import (
 	"log/slog"
 	"time"
 
-	"gleaner/internal/clock"
-	"gleaner/internal/tracker"
+	"gleaner/internal/cluster/clock"
+	"gleaner/internal/controller/tracker"
 	"gleaner/store"
 )
 

@@ -10,9 +10,9 @@ import (
 	"testing"
 	"time"
 
+	"gleaner/internal/controller/once"
 	"gleaner/internal/kinds"
 	"gleaner/internal/object"
-	"gleaner/internal/once"
 	"gleaner/metrics"
 	"gleaner/store"
 )

@@ -15,10 +15,10 @@ import (
 	"testing"
 	"time"
 
+	"gleaner/internal/config/duration"
 	"gleaner/internal/controller"
-	"gleaner/internal/deleter"
-	"gleaner/internal/duration"
-	"gleaner/internal/events"
+	"gleaner/internal/controller/deleter"
+	"gleaner/internal/controller/events"
 	"gleaner/internal/kinds"
 	"gleaner/internal/object"
 	"gleaner/internal/policy"

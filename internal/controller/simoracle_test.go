@@ -8,7 +8,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
-	"gleaner/internal/deleter"
+	"gleaner/internal/controller/deleter"
 	"gleaner/internal/kinds"
 	"gleaner/internal/object"
 	"gleaner/store"

@@ -9,9 +9,9 @@ import (
 	"testing"
 	"time"
 
+	"gleaner/internal/controller/once"
 	"gleaner/internal/kinds"
 	"gleaner/internal/object"
-	"gleaner/internal/once"
 )
 
 // work lets the given time pass, during which every worker takes a key as soon as it can.

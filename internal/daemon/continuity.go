@@ -12,7 +12,7 @@ import (
 
 	"gleaner/informer"
 	"gleaner/internal/cluster"
-	"gleaner/internal/tracker"
+	"gleaner/internal/controller/tracker"
 	"gleaner/internal/verify"
 )
 

@@ -7,7 +7,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 
-	"gleaner/internal/election"
+	"gleaner/internal/daemon/election"
 )
 
 // This file holds what a daemon learns of the other gleaners in its cluster.

@@ -12,9 +12,9 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"gleaner/internal/clock"
 	"gleaner/internal/cluster"
-	"gleaner/internal/events"
+	"gleaner/internal/cluster/clock"
+	"gleaner/internal/controller/events"
 	"gleaner/internal/kinds"
 )
 

@@ -10,8 +10,8 @@ import (
 	"syscall"
 	"time"
 
-	"gleaner/internal/clock"
-	"gleaner/internal/storefile"
+	"gleaner/internal/cluster/clock"
+	"gleaner/internal/daemon/storefile"
 	"gleaner/store"
 )
 

@@ -3,8 +3,8 @@ package index
 import (
 	"k8s.io/apimachinery/pkg/types"
 
+	"gleaner/internal/index/slim"
 	"gleaner/internal/object"
-	"gleaner/internal/slim"
 )
 
 type (

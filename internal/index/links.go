@@ -4,9 +4,9 @@ import (
 	"hash/maphash"
 	"iter"
 
+	"gleaner/internal/index/slim"
 	"gleaner/internal/kinds"
 	"gleaner/internal/object"
-	"gleaner/internal/slim"
 )
 
 // links finds objects by what they link to. Most leftovers have one link, to a target that no other object

@@ -3,8 +3,8 @@ package index
 import (
 	"iter"
 
+	"gleaner/internal/index/slim"
 	"gleaner/internal/object"
-	"gleaner/internal/slim"
 )
 
 // multimap holds a set of objects for each hash. Nearly every set has one member, which then needs no table of its own.

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"sync"
 
-	"gleaner/internal/yamlfile"
+	"gleaner/internal/config/yamlfile"
 )
 
 const (

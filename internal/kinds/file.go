@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	"gleaner/internal/yamlfile"
+	"gleaner/internal/config/yamlfile"
 
 	"go.yaml.in/yaml/v3"
 )

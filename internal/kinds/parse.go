@@ -12,9 +12,9 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/kubernetes/scheme"
 
-	"gleaner/internal/duration"
-	"gleaner/internal/expression"
-	"gleaner/internal/yamlfile"
+	"gleaner/internal/config/duration"
+	"gleaner/internal/config/yamlfile"
+	"gleaner/internal/kinds/expression"
 )
 
 // The forms of an entry's values, each with an example for the error message.

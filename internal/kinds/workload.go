@@ -5,7 +5,7 @@ import (
 	"strings"
 	"time"
 
-	"gleaner/internal/expression"
+	"gleaner/internal/kinds/expression"
 )
 
 // Workload says how to read the status of a custom resource that runs to an end.

@@ -8,7 +8,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"gleaner/internal/yamlfile"
+	"gleaner/internal/config/yamlfile"
 )
 
 // parser walks YAML nodes, which know their line numbers. It remembers

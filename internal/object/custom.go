@@ -6,8 +6,8 @@ import (
 	"strings"
 	"time"
 
-	"gleaner/internal/expression"
 	"gleaner/internal/kinds"
+	"gleaner/internal/kinds/expression"
 )
 
 // PodPolicy is Kubeflow's cleanPodPolicy.

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"time"
 
-	"gleaner/internal/duration"
+	"gleaner/internal/config/duration"
 )
 
 // TTL is a time to live that an object may or may not state.

@@ -9,9 +9,9 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"gleaner/internal/archive"
+	"gleaner/internal/controller/record"
 	"gleaner/internal/object"
 	"gleaner/internal/policy"
-	"gleaner/internal/record"
 	"gleaner/internal/report"
 	"gleaner/store"
 )

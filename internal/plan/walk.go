@@ -7,9 +7,9 @@ import (
 	"slices"
 	"time"
 
-	"gleaner/internal/clock"
 	"gleaner/internal/cluster"
-	"gleaner/internal/completer"
+	"gleaner/internal/cluster/clock"
+	"gleaner/internal/controller/completer"
 	"gleaner/internal/kinds"
 	"gleaner/internal/object"
 	"gleaner/internal/policy"

@@ -3,7 +3,7 @@ package policy
 import (
 	"time"
 
-	"gleaner/internal/duration"
+	"gleaner/internal/config/duration"
 )
 
 // airflowMinTTL gives Airflow time to read a Pod. If the Pod goes first, Airflow fails the task or runs it again.

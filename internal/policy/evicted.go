@@ -3,7 +3,7 @@ package policy
 import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"gleaner/internal/duration"
+	"gleaner/internal/config/duration"
 	"gleaner/internal/kinds"
 	"gleaner/internal/object"
 )

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"gleaner/internal/duration"
+	"gleaner/internal/config/duration"
 	"gleaner/internal/kinds"
 	"gleaner/internal/object"
 )

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"time"
 
-	"gleaner/internal/duration"
+	"gleaner/internal/config/duration"
 	"gleaner/internal/kinds"
 )
 

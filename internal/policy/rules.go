@@ -7,7 +7,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"gleaner/internal/duration"
+	"gleaner/internal/config/duration"
 	"gleaner/internal/kinds"
 	"gleaner/internal/object"
 )

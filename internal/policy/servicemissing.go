@@ -3,7 +3,7 @@ package policy
 import (
 	"fmt"
 
-	"gleaner/internal/duration"
+	"gleaner/internal/config/duration"
 	"gleaner/internal/kinds"
 	"gleaner/internal/object"
 )

@@ -8,7 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"gleaner/internal/duration"
+	"gleaner/internal/config/duration"
 	f "gleaner/test/fixture"
 )
 

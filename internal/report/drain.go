@@ -11,7 +11,7 @@ import (
 
 	"github.com/schollz/progressbar/v3"
 
-	"gleaner/internal/duration"
+	"gleaner/internal/config/duration"
 )
 
 // Drain is how far gleaner run --once has come.

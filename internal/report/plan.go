@@ -10,7 +10,7 @@ import (
 	"strconv"
 	"time"
 
-	"gleaner/internal/duration"
+	"gleaner/internal/config/duration"
 	"gleaner/internal/policy"
 )
 

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"gleaner/internal/duration"
+	"gleaner/internal/config/duration"
 	"gleaner/internal/kinds"
 	"gleaner/internal/policy"
 )

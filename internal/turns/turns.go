@@ -9,11 +9,11 @@ import (
 
 	"k8s.io/client-go/util/workqueue"
 
-	"gleaner/internal/clock"
+	"gleaner/internal/cluster/clock"
+	"gleaner/internal/index/slim"
 	"gleaner/internal/kinds"
 	"gleaner/internal/lanes"
 	"gleaner/internal/object"
-	"gleaner/internal/slim"
 	"gleaner/queue"
 )
 

@@ -4,7 +4,7 @@ import (
 	"testing"
 	"time"
 
-	"gleaner/internal/clock"
+	"gleaner/internal/cluster/clock"
 	"gleaner/internal/kinds"
 	"gleaner/internal/object"
 	"gleaner/metrics"

@@ -6,8 +6,8 @@ import (
 	"sync"
 	"time"
 
-	"gleaner/internal/clock"
 	"gleaner/internal/cluster"
+	"gleaner/internal/cluster/clock"
 )
 
 const (

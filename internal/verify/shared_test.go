@@ -5,8 +5,8 @@ import (
 	"testing"
 	"time"
 
-	"gleaner/internal/clock"
 	"gleaner/internal/cluster"
+	"gleaner/internal/cluster/clock"
 )
 
 func TestSharedListServesOnlyOrphansThatItIsNewerThanAndOnlyWhileFresh(t *testing.T) {

@@ -145,7 +145,7 @@ var guards = map[string][]test{
 	"only-its-own-pods":            {cluster("AndNoOthers")},
 
 	// Clocks, and breaks in what the caches have seen.
-	"cluster-clock":        {{"./internal/clock", "Cluster"}},
+	"cluster-clock":        {{"./internal/cluster/clock", "Cluster"}},
 	"clock-jumped":         {cluster("ClockThatJumps")},
 	"process-frozen":       {cluster("FrozenProcess")},
 	"etcd-restored":        {cluster("RestoredEtcd/close")},

@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"gleaner/internal/duration"
+	"gleaner/internal/config/duration"
 	"gleaner/internal/index"
 	"gleaner/internal/kinds"
 	"gleaner/internal/object"

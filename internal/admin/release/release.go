@@ -1,0 +1,129 @@
+// Package release finds the Pods and the Lease of a Helm release, and reaches its leader through the API server.
+package release
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+
+	"gleaner/internal/daemon/election"
+	"gleaner/internal/object"
+)
+
+// container is the name of the daemon's container in the chart.
+const container = "gleaner"
+
+// Name names a Helm release.
+type Name struct{ Namespace, Name string }
+
+// ParseName reads NAMESPACE/NAME.
+func ParseName(text string) (Name, error) {
+	namespace, name, _ := strings.Cut(strings.ToLower(text), "/")
+	n := Name{strings.TrimSpace(namespace), strings.TrimSpace(name)}
+	if len(validation.IsDNS1123Label(n.Namespace)) > 0 || len(validation.IsDNS1123Subdomain(n.Name)) > 0 {
+		return Name{}, errors.New("give the Helm release as NAMESPACE/NAME, such as gleaner/gleaner")
+	}
+	return n, nil
+}
+
+func (n Name) String() string { return n.Namespace + "/" + n.Name }
+
+// Release is an installed gleaner.
+type Release struct {
+	name   Name
+	config *rest.Config
+	client kubernetes.Interface
+	// pods is not empty, and holds the newest Pod first.
+	pods []corev1.Pod
+}
+
+// Find lists the release's Pods.
+func Find(ctx context.Context, config *rest.Config, client kubernetes.Interface, name Name) (*Release, error) {
+	list, err := client.CoreV1().Pods(name.Namespace).List(ctx, metav1.ListOptions{LabelSelector: labels.Set{"app.kubernetes.io/instance": name.Name}.String()})
+	if err != nil {
+		return nil, fmt.Errorf("cannot find the release %s: %w", name, err)
+	}
+	pods := slices.DeleteFunc(list.Items, func(pod corev1.Pod) bool { return flagOf(&pod, "store") == "" })
+	if len(pods) == 0 {
+		return nil, fmt.Errorf("the release %s has no Pod of gleaner; helm list --all-namespaces shows the releases", name)
+	}
+	slices.SortFunc(pods, func(a, b corev1.Pod) int { return b.CreationTimestamp.Compare(a.CreationTimestamp.Time) })
+	return &Release{name: name, config: config, client: client, pods: pods}, nil
+}
+
+// flagOf returns the value that the chart has passed for a flag, or "".
+func flagOf(pod *corev1.Pod, flag string) (value string) {
+	for _, c := range pod.Spec.Containers {
+		for _, arg := range c.Args {
+			if text, found := strings.CutPrefix(arg, "--"+flag+"="); found && c.Name == container {
+				value = text
+			}
+		}
+	}
+	return value
+}
+
+// lease returns an empty name if the release runs without leader election.
+func (r *Release) lease() Name {
+	pod := &r.pods[0]
+	return Name{cmp.Or(flagOf(pod, "leader-elect-resource-namespace"), pod.Namespace), flagOf(pod, "leader-elect-resource-name")}
+}
+
+func (r *Release) leader(ctx context.Context) (*corev1.Pod, error) {
+	var host string
+	if name := r.lease(); name.Name != "" {
+		lease, err := r.client.CoordinationV1().Leases(name.Namespace).Get(ctx, name.Name, metav1.GetOptions{})
+		if err != nil {
+			return nil, fmt.Errorf("cannot learn which Pod of %s leads: %w", r.name, err)
+		}
+		host, _, _ = strings.Cut(*cmp.Or(lease.Spec.HolderIdentity, new("")), "_")
+		if host == "" {
+			return nil, fmt.Errorf("no Pod of %s holds the Lease; try again", r.name)
+		}
+	}
+	for i, pod := range r.pods {
+		// The kubelet cuts a long Pod name short to make the host name.
+		if pod.Status.Phase == corev1.PodRunning && strings.HasPrefix(pod.Name, host) {
+			return &r.pods[i], nil
+		}
+	}
+	return nil, fmt.Errorf("no running Pod of %s leads; try again, or see kubectl -n %s get pods", r.name, r.name.Namespace)
+}
+
+// SetPaused sets the mark on the Lease, or removes every key that asks for a pause.
+func (r *Release) SetPaused(ctx context.Context, paused bool) error {
+	name := r.lease()
+	if name.Name == "" {
+		return fmt.Errorf("the release %s runs without leader election, and so has no Lease to mark", r.name)
+	}
+	leases := r.client.CoordinationV1().Leases(name.Namespace)
+	metadata := map[string]map[string]*string{"annotations": {object.PauseMark: new("true")}}
+	if !paused {
+		lease, err := leases.Get(ctx, name.Name, metav1.GetOptions{})
+		if err != nil {
+			return err
+		}
+		removed := map[string]*string{}
+		for _, key := range election.PauseKeys(lease) {
+			removed[key] = nil
+		}
+		metadata = map[string]map[string]*string{"annotations": removed, "labels": removed}
+	}
+	patch, err := json.Marshal(map[string]map[string]map[string]*string{"metadata": metadata})
+	if err == nil {
+		_, err = leases.Patch(ctx, name.Name, types.MergePatchType, patch, metav1.PatchOptions{})
+	}
+	return err
+}

@@ -1,0 +1,47 @@
+package deleter
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"gleaner/internal/controller/record"
+	"gleaner/internal/object"
+	"gleaner/internal/policy"
+)
+
+// announce brings a workload's annotation gleaner/delete-at in line with its verdict. It goes
+// through the rate limit, because a first start can find a hundred thousand workloads to announce.
+func (d *Deleter) announce(ctx context.Context, a *attempt) error {
+	v, message := a.verdict, "announced"
+	since, deadline := v.Notice.Since, policy.FormatDeadline(v.DeleteAt)
+	switch v.Notice.Write {
+	case policy.GiveNotice:
+		// The annotation holds whole seconds. The extra one is for the writes, so that its deadline is usually right the first time.
+		since = d.config.ClusterClock.Now().Truncate(time.Second).Add(2 * time.Second)
+		deadline = policy.FormatDeadline(since.Add(v.Notice.Period))
+	case policy.WithdrawNotice:
+		deadline, message = "", "withdrew the announcement"
+	default:
+		message = "corrected the announcement"
+	}
+	if d.config.DryRun { // guard: dry-run-announces-nothing
+		d.config.Log.Info("would announce", append(record.LogAttrs(record.New(a.object, v)), "deleteAt", deadline)...)
+		d.config.Tracker.MarkAnnounced(a.object, since, true)
+		return nil
+	}
+	if err := d.config.Cluster.Annotate(ctx, a.object, object.DeleteAtKey, deadline); err != nil {
+		return fmt.Errorf("cannot write the annotation %s: %w", object.DeleteAtKey, err)
+	}
+	if v.Notice.Write == policy.GiveNotice {
+		if err := d.config.EmitNotice(ctx, a.object, v, deadline); err != nil { // guard: notice-event
+			return fmt.Errorf("cannot write the Event that announces the deletion: %w", err)
+		}
+		if now := d.config.ClusterClock.Now(); now.After(since) {
+			since = now
+		}
+	}
+	d.config.Log.Info(message, append(record.LogAttrs(record.New(a.object, v)), "deleteAt", deadline)...)
+	d.config.Tracker.MarkAnnounced(a.object, since, false)
+	return nil
+}
