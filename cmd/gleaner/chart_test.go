@@ -65,7 +65,7 @@ func argsOutsideThePod(t *testing.T, release chart.Release) []string {
 func permissions(t *testing.T, args ...string) []cluster.Permission {
 	f := parse(t, args...)
 	config := f.config
-	config.Rules, config.Events, config.EventsChosen = &f.rules, events.Level(f.events), true
+	config.Policy, config.Events, config.EventsChosen = &f.rules, events.Level(f.events), true
 	if f.election.on {
 		config.Election = &f.election.config
 	}

@@ -84,7 +84,7 @@ func (f *archivedFlags) read(command *cobra.Command, take func(data []byte) bool
 		}
 		return r.Data == nil || take(r.Data)
 	}
-	if found, err := kinds.Builtin().Find(f.kind); err == nil && found[0].Rule != kinds.WorkloadRule {
+	if found, err := kinds.Builtin().Find(f.kind); err == nil && found[0].Category != kinds.WorkloadCategory {
 		return usage{fmt.Errorf("only workloads are archived, and a %s is not a workload; try gleaner restore", found[0].Kind)}
 	}
 	f.request.Kinds, f.request.Namespaces, f.request.Name = []string{f.kind}, []string{f.namespace}, f.name

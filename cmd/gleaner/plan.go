@@ -90,7 +90,7 @@ func (f *planFlags) check(command *cobra.Command, _ []string) (err error) {
 const maxDiffRows = 200
 
 func (f *planFlags) diff(command *cobra.Command, client *cluster.Client, log *slog.Logger) error {
-	old, current := plan.Configuration{Rules: &f.old.rules, Reader: &f.old.reader}, plan.Configuration{Rules: &f.rules, Reader: &f.reader}
+	old, current := plan.Configuration{Policy: &f.old.rules, Reader: &f.old.reader}, plan.Configuration{Policy: &f.rules, Reader: &f.reader}
 	items, err := plan.Diff(command.Context(), client, old, current, log)
 	if err != nil {
 		return advise(err)

@@ -81,7 +81,7 @@ func (s scenario) wrongVerdicts(t *testing.T) (wrong []string) {
 		return f.rules.Evaluate(o, facts, policy.Memory{}, s.RecordedAt), policy.Memory{}
 	}}
 	items := map[string]report.Item{}
-	walker := plan.Walker{Rules: &f.rules, Read: func(read func(policy.State)) { read(state) }, Log: slog.New(slog.DiscardHandler)}
+	walker := plan.Walker{Policy: &f.rules, Read: func(read func(policy.State)) { read(state) }, Log: slog.New(slog.DiscardHandler)}
 	if err := walker.Walk(t.Context(), func(e report.Entry) { items[e.Item.Kind+"/"+e.Item.Name] = e.Item }); err != nil {
 		t.Fatal(err)
 	}

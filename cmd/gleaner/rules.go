@@ -24,7 +24,7 @@ import (
 // ruleFlags are the flags that verdicts and the drain depend on. run and plan share them.
 type ruleFlags struct {
 	flags  *pflag.FlagSet
-	rules  policy.Rules
+	rules  policy.Policy
 	reader object.Reader
 	// These hold text that cannot be read until all flags and files are known.
 	kinds, guardKinds, links, markers []string
@@ -242,7 +242,7 @@ func (f *ruleFlags) logWarnings(log *slog.Logger) {
 				"kinds", strings.Join(f.known.Where(rule.AppliesTo).Names(), ","))
 		}
 	}
-	if blind := f.rules.Kinds.Where(func(k *kinds.Kind) bool { return k.Rule == kinds.WorkloadRule && k.Pods == nil }); len(blind) > 0 && f.rules.Features().Archive {
+	if blind := f.rules.Kinds.Where(func(k *kinds.Kind) bool { return k.Category == kinds.WorkloadCategory && k.Pods == nil }); len(blind) > 0 && f.rules.Features().Archive {
 		log.Warn("some kinds do not say how to find their Pods, so their workloads stay if they must be archived; add the key pods to their entries", "kinds", strings.Join(blind.Names(), ","))
 	}
 	if !f.archiveURL.IsSet() && f.rules.Anywhere(func(s *policy.Settings) bool {

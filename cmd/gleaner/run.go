@@ -105,7 +105,7 @@ func (f *runFlags) check(*cobra.Command, []string) error {
 
 func (f *runFlags) run(command *cobra.Command, connection *connectionFlags) (err error) {
 	config := f.config
-	config.Version, config.Rules, config.Rate, config.Budget, config.StorePath = currentVersion(), &f.rules, f.rate, f.budget, f.store.path
+	config.Version, config.Policy, config.Rate, config.Budget, config.StorePath = currentVersion(), &f.rules, f.rate, f.budget, f.store.path
 	config.Archive = f.archiveURL
 	config.Known, config.Events, config.EventsChosen = f.known, events.Level(f.events), command.Flag("events").Changed
 	stdout, stderr := command.OutOrStdout(), command.ErrOrStderr()

@@ -72,7 +72,7 @@ func LocateArchive(ctx context.Context, from *archive.Archive, kind *kinds.Kind,
 	case e.State != report.Gone && e.State != report.Unknown:
 	case deleted != nil:
 		e.Archive = deleted.Archive
-	case from != nil && kind.Rule == kinds.WorkloadRule:
+	case from != nil && kind.Category == kinds.WorkloadCategory:
 		ctx, cancel := context.WithTimeout(ctx, locateTimeout)
 		defer cancel()
 		if index, err := from.Find(ctx, archive.Workload{Namespace: ref.Namespace, Kind: ref.Kind, Name: ref.Name}); err == nil {

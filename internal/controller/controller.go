@@ -36,7 +36,7 @@ type Cluster interface {
 // Config is what a Controller needs.
 type Config struct {
 	deleter.Limits
-	Rules  *policy.Rules
+	Policy *policy.Policy
 	Events events.Level
 	// PollNamespaces has the controller read the Namespaces of Rules.Namespaces itself, because no informer may watch them.
 	PollNamespaces bool
@@ -71,7 +71,7 @@ type Controller struct {
 // New loads what the store holds. Nothing is processed until Run is called.
 func New(config Config) (c *Controller, err error) {
 	c = &Controller{}
-	c.Tracker, err = tracker.New(tracker.Config{Rules: config.Rules, Store: config.Store, Metrics: config.Metrics, Log: config.Log, Clock: config.ClusterClock})
+	c.Tracker, err = tracker.New(tracker.Config{Policy: config.Policy, Store: config.Store, Metrics: config.Metrics, Log: config.Log, Clock: config.ClusterClock})
 	if err != nil {
 		return nil, err
 	}
@@ -84,12 +84,12 @@ func New(config Config) (c *Controller, err error) {
 	c.Pools = []worker.Pool{c.Tracker.Pool(), recorder.Pool(), c.Completer.Pool()}
 
 	deleting := deleter.Config{
-		Limits: config.Limits, Features: config.Rules.Features(), Tracker: c.Tracker, EmitNotice: recorder.EmitNotice,
+		Limits: config.Limits, Features: config.Policy.Features(), Tracker: c.Tracker, EmitNotice: recorder.EmitNotice,
 		Cluster: config.Cluster, Store: config.Store, Flush: c.Flusher.Flush, Metrics: config.Metrics, Log: config.Log,
 		Clock: config.Clock, ClusterClock: config.ClusterClock, CheckCaches: config.CheckCaches,
-		LogFollowers: plan.Walker{Rules: config.Rules, Read: c.Tracker.Read, Log: config.Log}.LogFollowers,
+		LogFollowers: plan.Walker{Policy: config.Policy, Read: c.Tracker.Read, Log: config.Log}.LogFollowers,
 	}
-	reading := namespaces.Config{Rules: config.Rules, Tracker: c.Tracker, Cluster: config.Cluster, Metrics: config.Metrics, Log: config.Log, Clock: config.Clock, ClusterClock: config.ClusterClock}
+	reading := namespaces.Config{Policy: config.Policy, Tracker: c.Tracker, Cluster: config.Cluster, Metrics: config.Metrics, Log: config.Log, Clock: config.Clock, ClusterClock: config.ClusterClock}
 	if config.PollNamespaces {
 		poller := namespaces.NewPoller(reading)
 		deleting.CheckNamespace = poller.Refresh
@@ -113,7 +113,7 @@ func New(config Config) (c *Controller, err error) {
 
 func (c *Controller) addArchive(config Config) {
 	archiving := *config.Archiving
-	archiving.Kinds, archiving.Tracker, archiving.Metrics, archiving.Log, archiving.Clock = config.Rules.Kinds, c.Tracker, config.Metrics, config.Log, config.Clock
+	archiving.Kinds, archiving.Tracker, archiving.Metrics, archiving.Log, archiving.Clock = config.Policy.Kinds, c.Tracker, config.Metrics, config.Log, config.Clock
 	archiving.Done = func(key object.Key) { c.Deleter.SetDue(key, true) }
 	c.Archiver = archiver.New(archiving)
 	c.Tracker.Observe(tracker.Observer{Processed: c.Archiver.ForgetUnlessDue})

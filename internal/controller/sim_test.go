@@ -65,7 +65,7 @@ type sim struct {
 	calm      bool
 	now       time.Time
 	namespace string
-	rules     *policy.Rules
+	rules     *policy.Policy
 	limits    deleter.Limits
 	retention time.Duration
 	paused    bool
@@ -92,7 +92,7 @@ func newSim(t testing.TB, seed uint64, file string) *sim {
 	s := &sim{
 		t: t, seed: seed, random: rand.New(rand.NewPCG(seed, seed)), file: file,
 		now: time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC), namespace: "batch",
-		rules: &policy.Rules{Scope: policy.Scope{Kinds: enabled}, Settings: policy.Settings{
+		rules: &policy.Policy{Scope: policy.Scope{Kinds: enabled}, Settings: policy.Settings{
 			SucceededTTL: simTTL, OrphanGrace: simGrace, MissingServiceTTL: duration.Never, StuckTTL: duration.Never, EvictedPodTTL: duration.Never, MaxTTL: duration.Never,
 		}},
 		server: server{objects: map[object.Key]*item{}, events: map[*kinds.Kind][]event{}, broken: map[string]time.Duration{}},
@@ -128,7 +128,7 @@ func (s *sim) start() {
 	s.must(err)
 	s.process = process{store: db, cache: map[object.Key]*item{}, stalled: map[*kinds.Kind]bool{}, down: map[*kinds.Kind]bool{}}
 	s.c, err = controller.New(controller.Config{
-		Limits: s.limits, Rules: s.rules, Events: events.None,
+		Limits: s.limits, Policy: s.rules, Events: events.None,
 		CheckCaches: func(context.Context) error { return nil },
 		Cluster:     s, Clock: s, ClusterClock: s, Store: db, Metrics: s.metrics, Log: slog.New(slog.DiscardHandler),
 	})

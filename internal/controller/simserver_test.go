@@ -104,7 +104,7 @@ func (s *sim) Find(_ context.Context, key object.Key) (*object.Object, error) {
 
 func (s *sim) list(q cluster.Query, visit func(*item)) error {
 	// The simulation has no CronJobs or Deployments. If each of those empty lists could fail as often as any request, few PVCs would ever go.
-	if q.Kind.Rule == kinds.NeverDeleted && !s.chance(8) {
+	if q.Kind.Category == kinds.NeverDeleted && !s.chance(8) {
 		s.checkPermitted("list", q.Kind)
 		return nil
 	}

@@ -44,7 +44,7 @@ func (s *sim) change(old *item) {
 		return
 	case roll == 0:
 		next.keep = !next.keep
-	case kind.Rule == kinds.WorkloadRule && kind != kinds.Pod && roll < 4 && old.finished.IsZero():
+	case kind.Category == kinds.WorkloadCategory && kind != kinds.Pod && roll < 4 && old.finished.IsZero():
 		next.finished = s.now
 	case kind == runKind && roll < 7:
 		next.unarchived = !next.unarchived

@@ -25,7 +25,7 @@ func (d *daemon) Explain(ctx context.Context, key object.Key) (report.Explanatio
 	if !synced {
 		return report.Explanation{}, errors.New("the daemon's caches have not synced yet; try again, or see its log")
 	}
-	explanation, err := plan.Walker{Rules: d.Rules, Read: c.Tracker.Read, Complete: c.Tracker.Complete, Client: d.Client, Log: d.Log}.Explain(ctx, key, func() policy.Assessment {
+	explanation, err := plan.Walker{Policy: d.Policy, Read: c.Tracker.Read, Complete: c.Tracker.Complete, Client: d.Client, Log: d.Log}.Explain(ctx, key, func() policy.Assessment {
 		assessment, _ = c.Tracker.Assess(key)
 		return assessment
 	})
@@ -40,7 +40,7 @@ func (d *daemon) Explain(ctx context.Context, key object.Key) (report.Explanatio
 // Plan must be called only once Status has reported the daemon as ready.
 func (d *daemon) Plan(ctx context.Context, namespaces []string, live bool, log *slog.Logger, visit func(report.Entry)) error {
 	tracker := d.controller.Load().Tracker
-	walker := plan.Walker{Rules: d.Rules, Read: tracker.Read, Complete: tracker.Complete, Log: log, Namespaces: namespaces}
+	walker := plan.Walker{Policy: d.Policy, Read: tracker.Read, Complete: tracker.Complete, Log: log, Namespaces: namespaces}
 	if live {
 		walker.Client = d.Client
 	}
@@ -51,14 +51,14 @@ func (d *daemon) Status(ctx context.Context) report.Status {
 	orZero := func(limit float64) float64 { return map[bool]float64{false: limit}[math.IsInf(limit, 1)] }
 	status := report.Status{
 		Version: d.Version, DryRun: d.DryRun, Paused: d.election != nil && d.election.Paused(),
-		Rate: orZero(d.Rate), Budget: orZero(d.Budget), Kinds: d.Rules.Kinds.Names(),
+		Rate: orZero(d.Rate), Budget: orZero(d.Budget), Kinds: d.Policy.Kinds.Names(),
 		Overlaps: d.overlaps(ctx), Now: d.Client.Clock.Now().UTC(),
 	}
 	if d.Client.Clock.IsSkewed() {
 		status.ClockSkew = d.Client.Clock.Skew().Round(time.Second).String()
 	}
 	status.Leader, _ = os.Hostname()
-	for _, rule := range d.Rules.Named {
+	for _, rule := range d.Policy.Named {
 		status.Rules = append(status.Rules, rule.Rule)
 	}
 	if c := d.controller.Load(); c != nil {

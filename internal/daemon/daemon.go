@@ -36,7 +36,7 @@ type Config struct {
 	Version string
 	REST    *rest.Config
 	Client  *cluster.Client
-	Rules   *policy.Rules
+	Policy  *policy.Policy
 	Log     *slog.Logger
 
 	DryRun           bool
@@ -87,7 +87,7 @@ func (d *daemon) run(ctx context.Context) (err error) {
 	}
 	options := metrics.Options{Version: d.Version, DryRun: d.DryRun, Rate: d.Rate, Budget: d.Budget, Now: time.Now, Skew: d.Client.Clock.Skew}
 	if d.Election != nil {
-		d.Election.Release = election.NewRelease(d.Rules.Scope, d.DryRun)
+		d.Election.Release = election.NewRelease(d.Policy.Scope, d.DryRun)
 		if d.election, err = election.New(d.REST, *d.Election, election.Disk{Failing: func() bool { return d.metrics.StoreFailing() }, Works: d.diskWorks}, d.Log); err != nil {
 			return err
 		}
@@ -101,7 +101,7 @@ func (d *daemon) run(ctx context.Context) (err error) {
 		return err
 	}
 	defer stopServing()
-	d.Log.Info("starting", "version", d.Version, "server", d.Client.Host, "dryRun", d.DryRun, "kinds", d.Rules.Kinds.Names(), "store", d.StorePath)
+	d.Log.Info("starting", "version", d.Version, "server", d.Client.Host, "dryRun", d.DryRun, "kinds", d.Policy.Kinds.Names(), "store", d.StorePath)
 
 	if d.Election == nil {
 		d.warnOfPausedReleases(ctx)
@@ -171,7 +171,7 @@ func (d *daemon) runController(ctx context.Context, db *store.Store) error {
 	}
 	continuity := &continuity{client: d.Client, log: d.Log}
 	c, err := controller.New(controller.Config{
-		Limits: limits, Rules: d.Rules, Events: d.Events, PollNamespaces: pollNamespaces, Archiving: archiving,
+		Limits: limits, Policy: d.Policy, Events: d.Events, PollNamespaces: pollNamespaces, Archiving: archiving,
 		Cluster: d.Client, Store: db, Metrics: d.metrics, Log: d.Log, Clock: clock.Real{}, ClusterClock: d.Client.Clock, CheckCaches: continuity.beforeDelete,
 	})
 	if err != nil {
@@ -184,9 +184,9 @@ func (d *daemon) runController(ctx context.Context, db *store.Store) error {
 	}
 	d.controller.Store(c)
 
-	features := d.Rules.Features()
+	features := d.Policy.Features()
 	watched := features.Watched().Where(func(k *kinds.Kind) bool { return k != kinds.Namespace || !pollNamespaces })
-	options := informer.Options{Client: d.Client, Kinds: watched, Guards: features.WatchedOnlyAsGuards(), Namespaces: d.Rules.Namespaces, Metrics: d.metrics, Log: d.Log}
+	options := informer.Options{Client: d.Client, Kinds: watched, Guards: features.WatchedOnlyAsGuards(), Namespaces: d.Policy.Namespaces, Metrics: d.metrics, Log: d.Log}
 	continuity.informers, continuity.tracker = informer.New(options, c.Tracker), c.Tracker
 	continuity.check()
 	ctx, stop := context.WithCancel(ctx)

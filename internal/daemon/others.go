@@ -16,7 +16,7 @@ import (
 const overlapCheck = 30 * time.Minute
 
 func (d *daemon) overlaps(ctx context.Context) []string {
-	own, namespaces := election.NewRelease(d.Rules.Scope, d.DryRun), d.Rules.Namespaces
+	own, namespaces := election.NewRelease(d.Policy.Scope, d.DryRun), d.Policy.Namespaces
 	if e := d.Election; e != nil {
 		own.Lease, namespaces = e.Namespace+"/"+e.Name, append([]string{e.Namespace}, namespaces...)
 	}

@@ -24,7 +24,7 @@ var leases = schema.GroupResource{Group: "coordination.k8s.io", Resource: "lease
 func (c Config) Permissions(optionalToo bool) []cluster.Permission {
 	var all []cluster.Permission
 	add := func(resource schema.GroupResource, clusterWide bool, verbs ...string) {
-		namespaces := c.Rules.Namespaces
+		namespaces := c.Policy.Namespaces
 		if len(namespaces) == 0 || clusterWide {
 			namespaces = []string{""}
 		}
@@ -36,24 +36,24 @@ func (c Config) Permissions(optionalToo bool) []cluster.Permission {
 			}
 		}
 	}
-	for _, kind := range c.Rules.Kinds {
-		for _, need := range kind.Needs(c.Rules.Features()) {
-			isBeyondRoles := need.Kind == kinds.PV && !c.Rules.Kinds.Has(kinds.PV) && c.rolesSuffice()
+	for _, kind := range c.Policy.Kinds {
+		for _, need := range kind.Needs(c.Policy.Features()) {
+			isBeyondRoles := need.Kind == kinds.PV && !c.Policy.Kinds.Has(kinds.PV) && c.rolesSuffice()
 			if (optionalToo || !need.Optional) && !isBeyondRoles && (need.As != kinds.AsNamespace || !c.rolesSuffice()) {
 				add(need.Kind.GVR().GroupResource(), need.Kind.ClusterScoped, need.Verbs(c.DryRun)...)
 			}
 		}
 	}
-	if optionalToo && len(c.Rules.Namespaces) == 0 {
+	if optionalToo && len(c.Policy.Namespaces) == 0 {
 		// With this, gleaner can see another release that works in the same namespaces.
 		add(leases, true, "list")
 	}
 	if c.rolesSuffice() {
-		for _, name := range c.Rules.Namespaces {
+		for _, name := range c.Policy.Namespaces {
 			all = append(all, cluster.Permission{Verb: "get", Resource: kinds.Namespace.GVR().GroupResource(), Namespace: name, Name: name})
 		}
 	}
-	if (c.EventsChosen || c.Rules.Features().Notice) && c.Events != events.None && !c.DryRun {
+	if (c.EventsChosen || c.Policy.Features().Notice) && c.Events != events.None && !c.DryRun {
 		add(schema.GroupResource{Resource: "events"}, false, "create")
 	}
 	if e := c.Election; e != nil {
@@ -66,7 +66,9 @@ func (c Config) Permissions(optionalToo bool) []cluster.Permission {
 }
 
 // rolesSuffice reports whether gleaner can do without a watch of Namespaces, which only a ClusterRole can grant.
-func (c Config) rolesSuffice() bool { return len(c.Rules.Namespaces) > 0 && !c.Rules.ByNamespaceLabels }
+func (c Config) rolesSuffice() bool {
+	return len(c.Policy.Namespaces) > 0 && !c.Policy.ByNamespaceLabels
+}
 
 // mayWatchNamespaces is asked even if Roles would suffice, because a watch sees a new annotation at once.
 func (d *daemon) mayWatchNamespaces(ctx context.Context) bool {
@@ -118,12 +120,12 @@ func (d *daemon) checkPermissions(ctx context.Context) error {
 func (d *daemon) canServeSomeNamespace(missing []cluster.Permission) bool {
 	lacking := map[string]bool{}
 	for _, permission := range missing {
-		if !slices.Contains(d.Rules.Namespaces, permission.Namespace) || permission.Resource == leases {
+		if !slices.Contains(d.Policy.Namespaces, permission.Namespace) || permission.Resource == leases {
 			return false
 		}
 		lacking[permission.Namespace] = true
 	}
-	return len(lacking) > 0 && len(lacking) < len(d.Rules.Namespaces)
+	return len(lacking) > 0 && len(lacking) < len(d.Policy.Namespaces)
 }
 
 // refusal returns what to tell the user, or nil if waiting may help.

@@ -25,7 +25,7 @@ const (
 
 // likelyStoreFile chooses the store's file without waiting long for the API server. It returns "" if that is not possible.
 func (d *daemon) likelyStoreFile(ctx context.Context) string {
-	return storefile.Guess(ctx, d.StorePath, d.Client, d.Rules.Namespaces)
+	return storefile.Guess(ctx, d.StorePath, d.Client, d.Policy.Namespaces)
 }
 
 // openStoreOfCluster opens a store before it waits for the API server, so that meanwhile a locked store is reported
@@ -75,7 +75,7 @@ func (d *daemon) identifyCluster(ctx context.Context) (storefile.Cluster, error)
 		}
 	}
 	for tries := 1; ; tries++ {
-		identity, err := storefile.Identify(ctx, d.Client, d.Rules.Namespaces)
+		identity, err := storefile.Identify(ctx, d.Client, d.Policy.Namespaces)
 		if err == nil || (d.Once != nil && tries == maxIdentifyTries) {
 			return identity, err
 		}

@@ -63,11 +63,11 @@ func (a affected) dependentsOf(o *object.Object) {
 		if len(dependent.Owners()) > 1 {
 			a.ancestorsOf(dependent)
 		}
-		if dependent.Kind.Rule != kinds.WorkloadRule || dependent.Kind == kinds.Pod {
+		if dependent.Kind.Category != kinds.WorkloadCategory || dependent.Kind == kinds.Pod {
 			continue
 		}
 		for _, below := range append(a.Cascade(dependent, Outlook{Gone: never, Stays: never}).Members, dependent) {
-			if below.Kind.Rule == kinds.WorkloadRule && below.Kind != kinds.Pod {
+			if below.Kind.Category == kinds.WorkloadCategory && below.Kind != kinds.Pod {
 				a.visit(below.Key, false)
 			}
 		}

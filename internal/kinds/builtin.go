@@ -21,18 +21,18 @@ const (
 // The kinds of Kubernetes itself that have rules of their own.
 var (
 	Job = kubernetesKind(Kind{
-		Kind: "Job", Group: "batch", Rule: WorkloadRule, Format: Typed, IndexedByUID: true, NotRestorable: workloadNotRestorable,
+		Kind: "Job", Group: "batch", Category: WorkloadCategory, Format: Typed, IndexedByUID: true, NotRestorable: workloadNotRestorable,
 		Pods: &Pods{Labels: []PodLabel{{Key: "batch.kubernetes.io/controller-uid", Value: Path{"metadata", "uid"}}}},
 	})
 	Pod = kubernetesKind(Kind{
-		Kind: "Pod", Aliases: []string{"po"}, Rule: WorkloadRule, Format: Typed, NotRestorable: workloadNotRestorable,
+		Kind: "Pod", Aliases: []string{"po"}, Category: WorkloadCategory, Format: Typed, NotRestorable: workloadNotRestorable,
 		Pods: &Pods{}, UnfinishedSelector: "status.phase!=Succeeded,status.phase!=Failed",
 	})
 	// Services and EndpointSlices are small, and leak by the ten thousand. They come in larger pages
 	// because, for each page, the API server's cache walks all that is left of the list.
-	Service       = kubernetesKind(Kind{Kind: "Service", Aliases: []string{"svc"}, Rule: ServiceRule, Format: Typed, IndexedByUID: true, PageSize: 2500})
+	Service       = kubernetesKind(Kind{Kind: "Service", Aliases: []string{"svc"}, Category: ServiceCategory, Format: Typed, IndexedByUID: true, PageSize: 2500})
 	EndpointSlice = kubernetesKind(Kind{
-		Kind: "EndpointSlice", Group: "discovery.k8s.io", Rule: EndpointSliceRule, Format: Typed, PageSize: 1000,
+		Kind: "EndpointSlice", Group: "discovery.k8s.io", Category: EndpointSliceCategory, Format: Typed, PageSize: 1000,
 		NotRestorable: "Kubernetes creates a Service's EndpointSlices itself; restore the Service",
 	})
 	Namespace = kubernetesKind(Kind{Kind: "Namespace", ClusterScoped: true})
@@ -85,7 +85,7 @@ func kubernetesKind(k Kind) *Kind {
 }
 
 func companion(k Kind, c Companion) *Kind {
-	k.Rule, k.Companion = CompanionRule, &c
+	k.Category, k.Companion = CompanionCategory, &c
 	return kubernetesKind(k)
 }
 

@@ -55,7 +55,7 @@ func addToBuiltin(added entries, warnings []string, builtin Set) (Set, []string,
 		for _, other := range builtin {
 			sameResource := other.Qualified() == e.kind.Qualified()
 			switch {
-			case sameResource && (other.Rule != WorkloadRule || e.kind.Rule != WorkloadRule):
+			case sameResource && (other.Category != WorkloadCategory || e.kind.Category != WorkloadCategory):
 				return nil, nil, fmt.Errorf("%s, resource: gleaner has rules of its own for %s; remove the entry, and name %s in --kinds", e.location, other.Qualified(), other.Name)
 			case sameResource && (other.Version == e.kind.Version || (other.Name == e.kind.Name && !slices.Contains(sharedNames, other.Name))):
 				e.kind.takePlaceOf(other)

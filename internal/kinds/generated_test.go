@@ -90,7 +90,7 @@ func TestGeneratedPermissionsOfTheChart(t *testing.T) {
 	}
 	add := func(name string, spellings []string, kind *Kind) {
 		e := entry{Spellings: spellings, Permissions: permissionsOf(kind), TakesLinks: LinkRule{}.AppliesTo(kind), AsGuard: asGuards(kind), HasCascade: kind.HasCascade()}
-		if kind.Rule == WorkloadRule {
+		if kind.Category == WorkloadCategory {
 			for _, verb := range parent(kind).Verbs(false) {
 				e.AsParent = append(e.AsParent, permission{Group: kind.Group, Resource: kind.Resource, Verb: verb})
 			}
@@ -104,7 +104,7 @@ func TestGeneratedPermissionsOfTheChart(t *testing.T) {
 	custom := *customWorkloads()[0]
 	custom.Group, custom.Resource = "", ""
 	add("CUSTOM", nil, &custom)
-	add("CUSTOM_COMPANION", nil, &Kind{Rule: CompanionRule, Companion: &Companion{}})
+	add("CUSTOM_COMPANION", nil, &Kind{Category: CompanionCategory, Companion: &Companion{}})
 	write("ALWAYS_GUARDED", entry{Permissions: asGuards(Builtin().AlwaysGuarded()...)})
 	golden.File(t, "charts/gleaner/files/kinds.json", []byte("{\n"+strings.Join(lines, ",\n")+"\n}\n"))
 }

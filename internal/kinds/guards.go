@@ -33,7 +33,7 @@ func (s Set) AlwaysGuarded() Set {
 func (on Features) IsGuarded(k *Kind) bool { return on.Guards.Has(k) || on.Kinds.Has(k) }
 
 // HasCascade is false only for an EndpointSlice, which Kubernetes' own controller deletes and creates all the time.
-func (k *Kind) HasCascade() bool { return k.Rule != EndpointSliceRule }
+func (k *Kind) HasCascade() bool { return k.Category != EndpointSliceCategory }
 
 // CreatesPodsForEver is true of Deployments and the like, which never finish.
 func (k *Kind) CreatesPodsForEver() bool { return templates.Has(k) }

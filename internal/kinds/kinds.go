@@ -33,30 +33,30 @@ type Kind struct {
 	// UnfinishedSelector is a field selector for the objects that may still run, if the kind has such a field.
 	UnfinishedSelector string
 
-	Rule Rule
+	Category Category
 	// Workload is set for a workload whose status is read as a kind file describes. Jobs and Pods are read by Go code.
 	Workload *Workload
 	// Pods says how to find the Pods of a workload. It is nil if a kind file does not say.
 	Pods *Pods
-	// Companion is set for the kinds of CompanionRule.
+	// Companion is set for the kinds of CompanionCategory.
 	Companion *Companion
 	// NotRestorable says why no manifest is stored before a DELETE. It is empty if one is stored.
 	NotRestorable string
 }
 
-// Rule names the policy that decides whether an object of a kind is deleted.
-type Rule uint8
+// Category names the policy that decides whether an object of a kind is deleted.
+type Category uint8
 
-// The rules.
+// The categories.
 const (
 	// NeverDeleted is for a kind that is only read, to decide about other kinds.
-	NeverDeleted Rule = iota
-	// WorkloadRule is for something that runs to an end, and is deleted after a TTL.
-	WorkloadRule
-	ServiceRule
-	EndpointSliceRule
-	// CompanionRule is for something that a launcher creates beside a workload, such as a ConfigMap.
-	CompanionRule
+	NeverDeleted Category = iota
+	// WorkloadCategory is for something that runs to an end, and is deleted after a TTL.
+	WorkloadCategory
+	ServiceCategory
+	EndpointSliceCategory
+	// CompanionCategory is for something that a launcher creates beside a workload, such as a ConfigMap.
+	CompanionCategory
 )
 
 // Format is the form in which the API server is asked for a kind's objects.

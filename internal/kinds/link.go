@@ -34,7 +34,7 @@ func ParseLink(text string, known Set) (rule LinkRule, err error) {
 	if len(validation.IsQualifiedName(rule.Label)) > 0 || kind == "" || (byLabel && len(validation.IsQualifiedName(rule.ParentLabel)) > 0) {
 		return rule, errors.New("give LABEL=KIND or LABEL=KIND:LABEL2, such as job-name=job")
 	}
-	found, err := known.Where(func(k *Kind) bool { return k.Rule == WorkloadRule }).Find(kind)
+	found, err := known.Where(func(k *Kind) bool { return k.Category == WorkloadCategory }).Find(kind)
 	if err != nil {
 		return rule, err
 	}
@@ -44,7 +44,7 @@ func ParseLink(text string, known Set) (rule LinkRule, err error) {
 
 // AppliesTo reports whether objects of the kind can be dependents by this rule.
 func (r LinkRule) AppliesTo(kind *Kind) bool {
-	return r.Dependents.Has(kind) || (r.Dependents == nil && (kind.Rule == ServiceRule || kind.Rule == CompanionRule))
+	return r.Dependents.Has(kind) || (r.Dependents == nil && (kind.Category == ServiceCategory || kind.Category == CompanionCategory))
 }
 
 // LinksOf returns the rules that apply to the kind. It returns none if the kind may not be deleted.

@@ -91,11 +91,11 @@ func (k *Kind) Needs(on Features) Needs {
 	case k == Pod:
 		// Without this permission, the drivers of the Spark operator stay.
 		needs = append(needs, Need{Kind: SparkApplication(), As: AsApplication, Verb: "list", Optional: true})
-	case k.Rule == ServiceRule:
+	case k.Category == ServiceCategory:
 		needs = append(needs, serviceNeeds(on)...)
-	case k.Rule == EndpointSliceRule:
+	case k.Category == EndpointSliceCategory:
 		needs = append(needs, parent(Service))
-	case k.Rule == CompanionRule:
+	case k.Category == CompanionCategory:
 		needs = append(needs, parent(Job))
 		if k.Companion.BelongsTo != nil {
 			needs = append(needs, parent(k.Companion.BelongsTo))
@@ -105,7 +105,7 @@ func (k *Kind) Needs(on Features) Needs {
 		needs = append(needs, Need{Kind: user, As: AsUser, Cache: Cached, Optional: true})
 	}
 	needs = slices.Concat(needs, on.linkNeeds(k), on.guardNeeds(k), on.archiveNeeds(k))
-	if on.Notice && k.Rule == WorkloadRule {
+	if on.Notice && k.Category == WorkloadCategory {
 		needs = append(needs, Need{Kind: k, Verb: "patch", SkippedInDryRun: true})
 	}
 	needs = append(needs, Need{Kind: k, Verb: "delete", SkippedInDryRun: true})
@@ -164,7 +164,7 @@ func (n Needs) Required() Needs {
 // Keepers returns the watched kinds of an orphan's parents, and of the workloads and RoleBindings that could use it. Only a watch shows that one of those has come and gone.
 func (n Needs) Keepers() (keepers Set) {
 	for _, need := range n {
-		isWork := need.As == AsUser && (need.Kind == RoleBinding || (need.Kind.Rule == WorkloadRule && need.Kind != Pod))
+		isWork := need.As == AsUser && (need.Kind == RoleBinding || (need.Kind.Category == WorkloadCategory && need.Kind != Pod))
 		if need.Cache == Cached && (isWork || need.As == AsParent || need.As == AsOwner || need.As == AsSubdomain) {
 			keepers = keepers.With(need.Kind)
 		}
@@ -235,7 +235,7 @@ func (s Set) InListOrder(on Features) Set {
 }
 
 func (on Features) archiveNeeds(k *Kind) Needs {
-	if !on.Archive || k.Rule != WorkloadRule {
+	if !on.Archive || k.Category != WorkloadCategory {
 		return nil
 	}
 	return Needs{

@@ -124,7 +124,7 @@ var statefulGroups = []string{"apps", "batch", "snapshot.storage.k8s.io", "group
 
 // companion completes a kind that gleaner knows nothing about but its labels.
 func (m mapping) companion(k *Kind) {
-	k.Rule, k.Companion = CompanionRule, &Companion{HoldsData: slices.Contains(statefulGroups, k.Group)}
+	k.Category, k.Companion = CompanionCategory, &Companion{HoldsData: slices.Contains(statefulGroups, k.Group)}
 	for _, key := range workloadKeys {
 		if m.has(key) {
 			m.fail(m.values[key], key, "only a workload has this key, and this entry is a companion")
@@ -134,7 +134,7 @@ func (m mapping) companion(k *Kind) {
 
 func (m mapping) workload(k *Kind) {
 	p, node := m.parser, m.node
-	k.Rule, k.Format, k.NotRestorable = WorkloadRule, Unstructured, workloadNotRestorable
+	k.Category, k.Format, k.NotRestorable = WorkloadCategory, Unstructured, workloadNotRestorable
 	w := &Workload{
 		Succeeded: m.test("succeeded", "onlyIf"), Failed: m.test("failed"),
 		FinishTime: m.source("finishTime", expression.Time), OwnTTL: m.source("ownTTL", expression.TTL),

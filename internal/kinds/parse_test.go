@@ -37,7 +37,7 @@ func TestFileAsPeopleSaveItReadsAsACleanOne(t *testing.T) {
 	want := Set{{
 		Name: "sparkapplication", Kind: "SparkApplication", Group: "sparkoperator.k8s.io", Version: "v1beta2", Resource: "sparkapplications",
 		// The entry takes the place of the built-in kind, and so gets its short name and its Pods.
-		Aliases: []string{"sparkapp"}, Rule: WorkloadRule, CRD: true, FromFile: true, Format: Unstructured, NotRestorable: workloadNotRestorable,
+		Aliases: []string{"sparkapp"}, Category: WorkloadCategory, CRD: true, FromFile: true, Format: Unstructured, NotRestorable: workloadNotRestorable,
 		Pods: SparkApplication().Pods,
 		Workload: &Workload{
 			Succeeded: Test{Field: state, Values: []string{"COMPLETED"}}, Failed: Test{Field: state, Values: []string{"FAILED"}},

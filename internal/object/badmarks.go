@@ -21,7 +21,7 @@ func ttlMarksOf(kind *kinds.Kind) []string {
 	switch {
 	case kind == kinds.Namespace:
 		return []string{SucceededTTLMark, FailedTTLMark}
-	case kind.Rule == kinds.WorkloadRule:
+	case kind.Category == kinds.WorkloadCategory:
 		return []string{TTLMark}
 	}
 	return nil

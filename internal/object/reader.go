@@ -65,7 +65,7 @@ func (r *Reader) Read(kind *kinds.Kind, raw runtime.Object) (*Object, error) {
 	if kind == kinds.Namespace {
 		o.Key, o.Selected = NamespaceKey(o.Name), matches(r.NamespaceSelector, meta)
 	}
-	if kind.Rule == kinds.CompanionRule {
+	if kind.Category == kinds.CompanionCategory {
 		r.readCompanion(o, meta.GetLabels())
 	}
 	if kind == kinds.Secret {
@@ -104,14 +104,14 @@ func (r *Reader) IsNeeded(o *Object) bool {
 	case r.KeepsAllOf(o.Kind), len(o.Owners()) > 0, len(o.Links) > 0, o.Marks().Protects():
 		return true
 	default:
-		return o.Kind.Rule == kinds.CompanionRule && r.Kinds.Has(o.Kind) && !o.OnlyEvidence
+		return o.Kind.Category == kinds.CompanionCategory && r.Kinds.Has(o.Kind) && !o.OnlyEvidence
 	}
 }
 
 // KeepsAllOf reports whether IsNeeded is true of every object of the kind.
 func (r *Reader) KeepsAllOf(kind *kinds.Kind) bool {
 	switch {
-	case kind.Rule == kinds.CompanionRule:
+	case kind.Category == kinds.CompanionCategory:
 		return kind == kinds.PVC || kind == kinds.PV
 	case kind.Workload != nil:
 		return r.Kinds.Has(kind) || r.AllowsOwners || r.IsParent(kind)

@@ -20,7 +20,7 @@ import (
 
 // Configuration is one side of a comparison.
 type Configuration struct {
-	Rules  *policy.Rules
+	Policy *policy.Policy
 	Reader *object.Reader
 }
 
@@ -67,7 +67,7 @@ func takeBoth(ctx context.Context, client *cluster.Client, first, second Configu
 	}
 	snapshots, watched := make([]*Snapshot, 2), []kinds.Set{a.Watched(), b.Watched()}
 	for i, c := range []Configuration{first, second} {
-		snapshots[i] = &Snapshot{rules: c.Rules, client: client, objects: c.Rules.NewIndex(), log: log}
+		snapshots[i] = &Snapshot{rules: c.Policy, client: client, objects: c.Policy.NewIndex(), log: log}
 	}
 	var readErr error
 	client.Reader = &object.Reader{Features: either, Tap: func(listed *kinds.Kind, raw runtime.Object) {
@@ -88,8 +88,8 @@ func takeBoth(ctx context.Context, client *cluster.Client, first, second Configu
 		}
 	}
 	options, known := informer.Options{Client: client, Kinds: listed, Guards: listed.Without(either.RequiredFor(either.Kinds)...), Log: log}, index.New()
-	if len(first.Rules.Namespaces) > 0 && len(second.Rules.Namespaces) > 0 {
-		options.Namespaces = slices.Compact(slices.Sorted(slices.Values(slices.Concat(first.Rules.Namespaces, second.Rules.Namespaces))))
+	if len(first.Policy.Namespaces) > 0 && len(second.Policy.Namespaces) > 0 {
+		options.Namespaces = slices.Compact(slices.Sorted(slices.Values(slices.Concat(first.Policy.Namespaces, second.Policy.Namespaces))))
 	}
 	err = informer.List(ctx, options, known, func(*object.Object) {})
 	now := client.Clock.Now()

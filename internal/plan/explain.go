@@ -42,7 +42,7 @@ func (w Walker) Explain(ctx context.Context, key object.Key, assess func() polic
 		return e, err
 	}
 	w.Read(func(s policy.State) {
-		e.MarkAndOwner = w.Rules.MarkAndOwner(o, s.Facts)
+		e.MarkAndOwner = w.Policy.MarkAndOwner(o, s.Facts)
 		if cached := s.Facts.Find(o.Key); cached != nil && cached.UID() == o.UID() {
 			o = cached
 		}
@@ -88,7 +88,7 @@ func (w Walker) explainVerdict(f *forecast, o *object.Object, assess func() poli
 		e.Facts = append(e.Facts, policy.Fact{Name: "Orphaned since", Value: v.Since.UTC().Format(time.RFC3339)})
 	}
 	if v.Archive {
-		e.Archive = strings.TrimSuffix(w.Rules.ArchiveURL, "/") + "/" + archive.WorkloadOf(o).Folder()
+		e.Archive = strings.TrimSuffix(w.Policy.ArchiveURL, "/") + "/" + archive.WorkloadOf(o).Folder()
 	}
 	return e, nil
 }

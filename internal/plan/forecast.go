@@ -166,7 +166,7 @@ func (f *forecast) evaluate(o *object.Object) error {
 	v, err := f.judge(o, func(s policy.State) policy.Verdict {
 		_, memory := s.Current(o)
 		memory = policy.Memory{SeenParents: policy.SeenParents(o, s.Facts, memory.SeenParents), Comebacks: memory.Comebacks}
-		return f.Rules.EvaluateAfter(f.goes, o, s.Facts, memory, at)
+		return f.Policy.EvaluateAfter(f.goes, o, s.Facts, memory, at)
 	})
 	if err == nil && v.Pending() {
 		f.depart(o, departure{follows: stays.after, at: v.NotBefore(at, at).DeleteAt})
@@ -188,7 +188,7 @@ func (w Walker) LogFollowers(o *object.Object) {
 		for first != nil && f.going[first.Key].follows != nil {
 			first = f.going[first.Key].follows
 		}
-		if first == nil || first.Key != o.Key || (key.Kind == kinds.Pod && !w.Rules.Kinds.Has(kinds.Pod)) {
+		if first == nil || first.Key != o.Key || (key.Kind == kinds.Pod && !w.Policy.Kinds.Has(kinds.Pod)) {
 			continue
 		}
 		w.Log.Info("would follow", "kind", key.Kind.Name, "namespace", key.Namespace, "name", key.Name, "uid", d.object.UID(),

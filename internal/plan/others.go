@@ -17,7 +17,7 @@ import (
 func (s *Snapshot) OtherKinds(ctx context.Context, known kinds.Set) (others []report.OtherKind) {
 	features := s.client.Reader.Features
 	defer func() { s.client.Reader.Features = features }()
-	for _, versions := range known.Where(func(k *kinds.Kind) bool { return k.Rule == kinds.WorkloadRule }).ByResource() {
+	for _, versions := range known.Where(func(k *kinds.Kind) bool { return k.Category == kinds.WorkloadCategory }).ByResource() {
 		if len(versions.Where(s.rules.Kinds.Has)) > 0 || !isServed(s.objects, versions) {
 			continue
 		}

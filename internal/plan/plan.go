@@ -16,7 +16,7 @@ import (
 
 // Snapshot is what a daemon that was started now would have in its caches.
 type Snapshot struct {
-	rules   *policy.Rules
+	rules   *policy.Policy
 	client  *cluster.Client
 	objects *index.Index
 	log     *slog.Logger
@@ -25,7 +25,7 @@ type Snapshot struct {
 }
 
 // Take lists what the rules read, in the given namespaces or, if none is given, in all. It fails if it may not list one of the required kinds.
-func Take(ctx context.Context, rules *policy.Rules, client *cluster.Client, required kinds.Set, namespaces []string, log *slog.Logger) (*Snapshot, error) {
+func Take(ctx context.Context, rules *policy.Policy, client *cluster.Client, required kinds.Set, namespaces []string, log *slog.Logger) (*Snapshot, error) {
 	s := &Snapshot{rules: rules, client: client, objects: rules.NewIndex(), log: log}
 	coverage := &object.FieldCoverage{}
 	client.Reader.Coverage = coverage
@@ -54,7 +54,7 @@ func (s *Snapshot) walker(memoryOf func(*object.Object) policy.Memory) Walker {
 	state := policy.State{Facts: s.objects, Now: s.now, Current: func(o *object.Object) (policy.Verdict, policy.Memory) {
 		return s.rules.Evaluate(o, s.objects, memoryOf(o), s.now), memoryOf(o)
 	}}
-	return Walker{Rules: s.rules, Client: s.client, Log: s.log, Read: func(read func(policy.State)) { read(state) }, Complete: func(whole *object.Object) bool {
+	return Walker{Policy: s.rules, Client: s.client, Log: s.log, Read: func(read func(policy.State)) { read(state) }, Complete: func(whole *object.Object) bool {
 		s.objects.Put(whole)
 		return true
 	}}

@@ -22,8 +22,8 @@ type Reader func(read func(policy.State))
 
 // Walker goes through all objects, and says what will become of each.
 type Walker struct {
-	Rules *policy.Rules
-	Read  Reader
+	Policy *policy.Policy
+	Read   Reader
 	// Client is nil to send no request. There are then no live checks.
 	Client *cluster.Client
 	// Complete takes a workload of which only the metadata was known, and reports whether it could. It is needed only with a Client.
@@ -63,7 +63,7 @@ func (w Walker) newJudge(ctx context.Context) judge {
 		}
 		if verifier == nil {
 			// On a stopped clock no list expires.
-			verifier = verify.New(w.Client, w.Rules.Features(), clock.Stopped{At: time.Now()})
+			verifier = verify.New(w.Client, w.Policy.Features(), clock.Stopped{At: time.Now()})
 		}
 		result, err := verifier.VerifyUncached(ctx, o, v)
 		if err != nil {
@@ -136,7 +136,7 @@ func (w Walker) namespace(ctx context.Context, name string, visit func(*object.O
 			allKept = append(allKept, kept{o, v.Reason, v.Rule, v.Message, v.Marker})
 		}
 	}
-	for _, kind := range w.Rules.Kinds {
+	for _, kind := range w.Policy.Kinds {
 		var objects []*object.Object
 		w.Read(func(s policy.State) { objects = slices.Collect(s.Facts.OfKind(kind, name)) })
 		for _, o := range objects {

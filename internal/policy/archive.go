@@ -26,7 +26,7 @@ func (e evaluation) withArchive(v Verdict) Verdict {
 	switch {
 	case i < 0 && !e.mustBeArchived(e.o):
 		return v
-	case e.o.Kind.Rule != kinds.WorkloadRule:
+	case e.o.Kind.Category != kinds.WorkloadCategory:
 		return keep(DependentKept, "Kubernetes would delete %s with it, which must be archived first, and only a workload has an archive. Remove that object's owner reference.", v.Cascade.Members[i].Ref())
 	case e.o.Kind.Pods == nil: // guard: pods-unknown
 		return keep(Held, "It must be archived before it goes, but its kind does not say how to find its Pods; add the key pods to the kind's entry.")
@@ -39,5 +39,5 @@ func (e evaluation) withArchive(v Verdict) Verdict {
 func (e evaluation) mustBeArchived(o *object.Object) bool {
 	settings, _ := e.SettingsOf(o, e.facts.Get(object.NamespaceKey(o.Namespace)))
 	succeeded := o.Finish != nil && !o.Finish.Failed
-	return o.Kind.Rule == kinds.WorkloadRule && settings.ArchiveOutcomes != NoOutcome && (!succeeded || settings.ArchiveOutcomes == AllOutcomes)
+	return o.Kind.Category == kinds.WorkloadCategory && settings.ArchiveOutcomes != NoOutcome && (!succeeded || settings.ArchiveOutcomes == AllOutcomes)
 }

@@ -47,7 +47,7 @@ func (e evaluation) isGuarded(kind *kinds.Kind) bool { return e.Guards.Has(kind)
 
 // outlivesRoot reports whether a member's other owner is sure to outlast the evaluated object.
 func (e evaluation) outlivesRoot(owner *object.Object) bool {
-	isRunning := owner.Kind.Rule == kinds.WorkloadRule && owner.Finish == nil && e.o.Finish != nil
+	isRunning := owner.Kind.Category == kinds.WorkloadCategory && owner.Finish == nil && e.o.Finish != nil
 	if len(owner.Owners()) > 0 || owner.Terminating || (e.Kinds.Has(owner.Kind) && !owner.Marks().Protects() && !isRunning) { // guard: other-owner-may-go
 		return false
 	}
@@ -98,7 +98,7 @@ func (e evaluation) checksOf(members []*object.Object) (checks []Check) {
 		if o.Kind == kinds.PVC || (kinds.Features{Kinds: e.Kinds}).OnlyMetadata(o.Kind) {
 			reread = append(reread, o)
 		}
-		if (o.Kind.Rule == kinds.ServiceRule || o.Kind.Rule == kinds.CompanionRule) && o.Kind != kinds.PV && e.isGuarded(o.Kind) {
+		if (o.Kind.Category == kinds.ServiceCategory || o.Kind.Category == kinds.CompanionCategory) && o.Kind != kinds.PV && e.isGuarded(o.Kind) {
 			checks = append(checks, Unused{Object: o})
 		}
 	}
@@ -109,7 +109,7 @@ func (e evaluation) checksOf(members []*object.Object) (checks []Check) {
 }
 
 // MarkAndOwner says whether an object's keep mark also protects its owner. It is empty for an object without a mark or an owner.
-func (r *Rules) MarkAndOwner(o *object.Object, facts *index.Index) string {
+func (r *Policy) MarkAndOwner(o *object.Object, facts *index.Index) string {
 	if !o.Marks().Keep || len(o.Owners()) == 0 {
 		return ""
 	}

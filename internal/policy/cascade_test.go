@@ -26,7 +26,7 @@ const (
 func asInstalled(rows []row) []row {
 	for i, r := range rows {
 		rows[i].flags = func(c *flags) {
-			c.Rules.Kinds, c.Guards = kinds.Default(), kinds.Builtin().AlwaysGuarded().With(kinds.DefaultGuards()...)
+			c.Policy.Kinds, c.Guards = kinds.Default(), kinds.Builtin().AlwaysGuarded().With(kinds.DefaultGuards()...)
 			if r.flags != nil {
 				r.flags(c)
 			}
@@ -39,7 +39,7 @@ func turnOn(names ...string) func(*flags) {
 	return func(c *flags) {
 		for _, name := range names {
 			found, _ := kinds.Builtin().Find(name)
-			c.Rules.Kinds = c.Rules.Kinds.With(found...)
+			c.Policy.Kinds = c.Policy.Kinds.With(found...)
 		}
 	}
 }

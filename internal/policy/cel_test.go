@@ -42,7 +42,7 @@ func withKindFile(t *testing.T, text string) func(*flags) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return func(c *flags) { c.Rules.Kinds = all }
+	return func(c *flags) { c.Policy.Kinds = all }
 }
 
 func build(succeeded string) *unstructured.Unstructured { return f.Build("x", succeeded, ago(day)) }

@@ -10,7 +10,7 @@ import (
 
 // evaluation is the input of a rule.
 type evaluation struct {
-	*Rules
+	*Policy
 	// Settings are those that apply to the object. They hide the top-level ones of Rules.
 	*Settings
 	// ruleIsKnown is false if the Namespace's labels, which decide the Settings, are not known.
@@ -25,27 +25,27 @@ type evaluation struct {
 	ignoreNamespaceMarks bool
 }
 
-func (r *Rules) newEvaluation(o *object.Object, facts *index.Index, memory Memory, now time.Time) evaluation {
+func (r *Policy) newEvaluation(o *object.Object, facts *index.Index, memory Memory, now time.Time) evaluation {
 	settings, known := r.SettingsOf(o, facts.Get(object.NamespaceKey(o.Namespace)))
-	return evaluation{Rules: r, Settings: settings, ruleIsKnown: known, o: o, facts: facts, memory: memory, now: now, gone: nothing}
+	return evaluation{Policy: r, Settings: settings, ruleIsKnown: known, o: o, facts: facts, memory: memory, now: now, gone: nothing}
 }
 
 func nothing(object.Key) bool { return false }
 
 // Evaluate returns the verdict on o.
-func (r *Rules) Evaluate(o *object.Object, facts *index.Index, memory Memory, now time.Time) Verdict {
+func (r *Policy) Evaluate(o *object.Object, facts *index.Index, memory Memory, now time.Time) Verdict {
 	return r.newEvaluation(o, facts, memory, now).verdict()
 }
 
 // EvaluateAfter returns the verdict that o will have once some other objects are gone.
-func (r *Rules) EvaluateAfter(gone func(object.Key) bool, o *object.Object, facts *index.Index, memory Memory, now time.Time) Verdict {
+func (r *Policy) EvaluateAfter(gone func(object.Key) bool, o *object.Object, facts *index.Index, memory Memory, now time.Time) Verdict {
 	e := r.newEvaluation(o, facts, memory, now)
 	e.gone = gone
 	return e.verdict()
 }
 
 // EvaluateWithoutNamespaceMarks returns the verdict that o would have if its Namespace had no marks.
-func (r *Rules) EvaluateWithoutNamespaceMarks(o *object.Object, facts *index.Index, memory Memory, now time.Time) Verdict {
+func (r *Policy) EvaluateWithoutNamespaceMarks(o *object.Object, facts *index.Index, memory Memory, now time.Time) Verdict {
 	e := r.newEvaluation(o, facts, memory, now)
 	e.ignoreNamespaceMarks = true
 	return e.verdict()
@@ -106,14 +106,14 @@ func (e evaluation) beforeNotice() Verdict {
 }
 
 func (e evaluation) byRuleOfKind() Verdict {
-	switch e.o.Kind.Rule {
-	case kinds.WorkloadRule:
+	switch e.o.Kind.Category {
+	case kinds.WorkloadCategory:
 		return e.workload()
-	case kinds.ServiceRule:
+	case kinds.ServiceCategory:
 		return e.service()
-	case kinds.EndpointSliceRule:
+	case kinds.EndpointSliceCategory:
 		return e.endpointSlice()
-	case kinds.CompanionRule:
+	case kinds.CompanionCategory:
 		return e.companion()
 	default:
 		return Verdict{}

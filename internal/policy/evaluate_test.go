@@ -31,7 +31,7 @@ func ago(d time.Duration) time.Time { return now.Add(-d) }
 
 // flags is the configuration of one case.
 type flags struct {
-	policy.Rules
+	policy.Policy
 	object.Reader
 	namespaceUnseen     bool
 	noticeSince         time.Time
@@ -44,7 +44,7 @@ type flags struct {
 
 func defaults() *flags {
 	return &flags{
-		Rules: policy.Rules{Scope: policy.Scope{Kinds: kinds.Builtin()}, Settings: policy.Settings{
+		Policy: policy.Policy{Scope: policy.Scope{Kinds: kinds.Builtin()}, Settings: policy.Settings{
 			SucceededTTL: day, FailedTTL: 7 * day, OrphanGrace: grace, MissingServiceTTL: duration.Never, StuckTTL: duration.Never, EvictedPodTTL: duration.Never, MaxTTL: duration.Never,
 		}},
 		Reader: object.Reader{Markers: object.DefaultMarkers()},
@@ -88,7 +88,7 @@ func (c *flags) evaluate(t *testing.T, clock policy.GraceTimer, at time.Time, ob
 }
 
 func (c *flags) kindOf(t *testing.T, o f.Object) *kinds.Kind {
-	for _, kind := range slices.Concat(c.Rules.Kinds, kinds.Builtin()).With(kinds.Namespace, kinds.StatefulSet, kinds.Deployment, kinds.CronJob) {
+	for _, kind := range slices.Concat(c.Policy.Kinds, kinds.Builtin()).With(kinds.Namespace, kinds.StatefulSet, kinds.Deployment, kinds.CronJob) {
 		if gvk := f.TypeOf(o); kind.Kind == gvk.Kind && kind.APIVersion() == gvk.GroupVersion().String() {
 			return kind
 		}
@@ -164,7 +164,7 @@ func TestScope(t *testing.T) {
 	team := labels.SelectorFromSet(labels.Set{"team": "ml"})
 	byLabels := func(c *flags) { c.ByNamespaceLabels, c.NamespaceSelector = true, team }
 	run(t, []row{
-		{name: "other kind", objects: given(due()), flags: func(c *flags) { c.Rules.Kinds = kinds.Set{kinds.Service} }},
+		{name: "other kind", objects: given(due()), flags: func(c *flags) { c.Policy.Kinds = kinds.Set{kinds.Service} }},
 		{name: "system namespace", objects: given(f.In("kube-system", due()))},
 		{name: "system namespace, named", objects: given(f.In("kube-system", due())), want: "delete succeeded 0s", flags: func(c *flags) { c.Namespaces = []string{"kube-system"} }},
 		{name: "other namespace", objects: given(due()), flags: func(c *flags) { c.Namespaces = []string{"other"} }},

@@ -25,7 +25,7 @@ type Assessment struct {
 }
 
 // Assess is Evaluate for gleaner explain. o is nil if no object with the key is cached.
-func (r *Rules) Assess(key object.Key, o *object.Object, facts *index.Index, memory Memory, now time.Time) Assessment {
+func (r *Policy) Assess(key object.Key, o *object.Object, facts *index.Index, memory Memory, now time.Time) Assessment {
 	if why := r.Excludes(key, o, facts); why != "" {
 		return Assessment{OutOfScope: why}
 	}
@@ -56,15 +56,15 @@ func newFact(name string, values ...string) Fact {
 
 // describe lists what the rules read of the object and of the objects around it.
 func (e evaluation) describe() (list []Fact) {
-	o, rule := e.o, e.o.Kind.Rule
-	if rule == kinds.WorkloadRule {
+	o, rule := e.o, e.o.Kind.Category
+	if rule == kinds.WorkloadCategory {
 		list = e.describeWorkload()
 	}
 	var owners, parents, users, endpointSlices []string
 	for _, owner := range o.Owners() {
 		owners = append(owners, owner.Type().String()+" "+owner.Name)
 	}
-	if rule != kinds.EndpointSliceRule || len(owners) > 0 {
+	if rule != kinds.EndpointSliceCategory || len(owners) > 0 {
 		list = append(list, newFact("Owners", owners...))
 	}
 	list = append(list, newFact("Marks", describeMarks(o.Marks())...), newFact("Namespace's marks", describeMarks(e.namespaceMarks())...))
@@ -75,16 +75,16 @@ func (e evaluation) describe() (list []Fact) {
 		}
 		parents = append(parents, describe(l)+state)
 	}
-	if rule != kinds.WorkloadRule || len(parents) > 0 {
+	if rule != kinds.WorkloadCategory || len(parents) > 0 {
 		list = append(list, newFact("Belongs to", parents...))
 	}
-	if rule == kinds.ServiceRule {
+	if rule == kinds.ServiceCategory {
 		for _, slice := range liveSlices(o.Key, e.facts) {
 			endpointSlices = append(endpointSlices, slice.Name+map[bool]string{true: ", with endpoints", false: ", empty"}[slice.HasEndpoints()])
 		}
 		list = append(list, newFact("EndpointSlices", endpointSlices...))
 	}
-	if rule == kinds.ServiceRule || rule == kinds.CompanionRule {
+	if rule == kinds.ServiceCategory || rule == kinds.CompanionCategory {
 		for _, relation := range []object.Relation{object.Uses, object.Subdomain} {
 			for user := range e.facts.Linked(o.Key, relation) {
 				users = append(users, user.Kind.Kind+" "+user.Name)

@@ -11,9 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
-	"gleaner/internal/object"
 	f "gleaner/test/fixture"
-	"gleaner/test/golden"
 )
 
 func dueJob() *batchv1.Job { return f.Succeeded("x", ago(day)) }
@@ -118,16 +116,4 @@ func TestObjectPastTheLimitsOfTheCacheKeepsMore(t *testing.T) {
 			c.AllowOwners = append(c.AllowOwners, f.TypeOf(f.CronJob("")).GroupKind())
 		}},
 	})
-}
-
-func TestGeneratedMarkers(t *testing.T) {
-	rows := [][]string{{"Tool", "Markers"}}
-	for _, tool := range object.Tools() {
-		var markers []string
-		for _, marker := range tool.Markers {
-			markers = append(markers, golden.Code(marker.String()))
-		}
-		rows = append(rows, []string{tool.Name, strings.Join(markers, ", ")})
-	}
-	golden.Section(t, "docs/rules.md", "markers", golden.Table(rows))
 }

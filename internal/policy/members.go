@@ -47,7 +47,7 @@ const (
 )
 
 // seesMarksOn is false for a kind that --guard-kinds leaves out, even if it is watched for another reason.
-func (r *Rules) seesMarksOn(kind *kinds.Kind) bool {
+func (r *Policy) seesMarksOn(kind *kinds.Kind) bool {
 	return r.Guards.Has(kind) || r.Kinds.Has(kind) || !kinds.DefaultGuards().Has(kind)
 }
 
@@ -68,7 +68,7 @@ func (e evaluation) requestsOf(o *object.Object) (requests []request) {
 	if o.Kind.CreatesPodsForEver() { // guard: member-never-finishes
 		return append(requests, request{why: "which never finishes", wayOut: "Delete that object, or remove its owner reference."})
 	}
-	if o.Kind.Rule == kinds.WorkloadRule && o.Kind != kinds.Pod && !o.Unread {
+	if o.Kind.Category == kinds.WorkloadCategory && o.Kind != kinds.Pod && !o.Unread {
 		requests = append(requests, e.ofWorkload(o)...)
 	}
 	return requests

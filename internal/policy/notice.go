@@ -45,7 +45,7 @@ func promisesMore(shown string, deadline time.Time) bool {
 // withNotice holds a workload's deletion until it has been announced for long enough. It is announced
 // that long before its deadline, so a notice delays only what was due already, or has a shorter TTL.
 func (e evaluation) withNotice(v Verdict) Verdict {
-	if e.o.Kind.Rule != kinds.WorkloadRule || e.o.Terminating || v.Unread != nil {
+	if e.o.Kind.Category != kinds.WorkloadCategory || e.o.Terminating || v.Unread != nil {
 		return v
 	}
 	shown, isShown := e.o.Announcement()

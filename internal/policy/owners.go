@@ -12,7 +12,7 @@ import (
 
 // This file holds what the objects above a workload ask of it: the owners that --allow-owner names, and theirs.
 
-func (r *Rules) allows(owner schema.GroupKind) bool {
+func (r *Policy) allows(owner schema.GroupKind) bool {
 	return slices.ContainsFunc(r.AllowOwners, func(allowed schema.GroupKind) bool { return isOwnerKind(allowed, owner) })
 }
 
@@ -22,7 +22,7 @@ func isOwnerKind(typed, owner schema.GroupKind) bool {
 }
 
 // mayGoWithOwner reports whether a workload can go with an owner, whatever keepLast says.
-func (r *Rules) mayGoWithOwner(o *object.Object) bool {
+func (r *Policy) mayGoWithOwner(o *object.Object) bool {
 	return slices.ContainsFunc(o.Owners(), func(owner object.Owner) bool {
 		return !r.allows(owner.Type()) || owner.Is(kinds.Pod) || slices.ContainsFunc(r.Kinds, owner.Is)
 	})
@@ -39,7 +39,7 @@ func (e evaluation) keptByOwner() (Verdict, bool) {
 			return v, true
 		}
 		switch {
-		case owner.Kind.Rule != kinds.WorkloadRule || owner.Kind == kinds.Pod:
+		case owner.Kind.Category != kinds.WorkloadCategory || owner.Kind == kinds.Pod:
 		case owner.Unread:
 			unread = append(unread, owner)
 		case owner.MayStillRun(): // guard: owner-unfinished

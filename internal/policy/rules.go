@@ -12,8 +12,8 @@ import (
 	"gleaner/internal/object"
 )
 
-// Rules holds all that verdicts depend on, from the flags and the config file.
-type Rules struct {
+// Policy holds all that verdicts depend on, from the flags and the config file.
+type Policy struct {
 	Scope
 	// Settings apply to whatever matches none of Named.
 	Settings
@@ -31,7 +31,7 @@ type Rules struct {
 }
 
 // Features returns what decides which kinds must be watched, and which permissions are needed.
-func (r *Rules) Features() kinds.Features {
+func (r *Policy) Features() kinds.Features {
 	return kinds.Features{
 		Kinds: r.Kinds, Links: r.Links, Conventions: r.Conventions, Funnel: slices.Contains(r.Conventions, kinds.Funnel), Adopt: r.Adopt,
 		Guards: r.Guards, AllowsOwners: len(r.AllowOwners) > 0,
@@ -43,7 +43,7 @@ func (r *Rules) Features() kinds.Features {
 }
 
 // Configure tells a Reader which facts these rules read.
-func (r *Rules) Configure(reader *object.Reader) {
+func (r *Policy) Configure(reader *object.Reader) {
 	reader.Features, reader.Grouped, reader.Matches, reader.GroupBy = r.Features(), r.CountsWorkloads(), nil, nil
 	for _, rule := range r.Named {
 		reader.Matches = append(reader.Matches, rule.Match)

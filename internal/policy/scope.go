@@ -48,7 +48,7 @@ func (s *Scope) Excludes(key object.Key, o *object.Object, facts *index.Index) s
 		return "its kind is not in --kinds"
 	case !s.CoversNamespace(key.Namespace):
 		return "its namespace is one of Kubernetes' own, or left out by --namespace or --exclude-namespace"
-	case (o == nil || o.OnlyEvidence) && key.Kind.Rule == kinds.CompanionRule:
+	case (o == nil || o.OnlyEvidence) && key.Kind.Category == kinds.CompanionCategory:
 		return "it has no label that ties it to a Job or another parent"
 	case o != nil && o.OnlyEvidence:
 		return "it has not finished"

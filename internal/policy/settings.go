@@ -56,7 +56,7 @@ func (s *Settings) source(flag string) string {
 }
 
 // AllSettings returns the top-level settings, and then those of each rule.
-func (r *Rules) AllSettings() []*Settings {
+func (r *Policy) AllSettings() []*Settings {
 	all := []*Settings{&r.Settings}
 	for _, rule := range r.Named {
 		all = append(all, &rule.Settings)
@@ -65,18 +65,18 @@ func (r *Rules) AllSettings() []*Settings {
 }
 
 // Anywhere reports whether any of AllSettings pass the test.
-func (r *Rules) Anywhere(test func(*Settings) bool) bool {
+func (r *Policy) Anywhere(test func(*Settings) bool) bool {
 	return slices.ContainsFunc(r.AllSettings(), test)
 }
 
 // CountsWorkloads reports whether a workload's verdict can depend on the other workloads of its group.
-func (r *Rules) CountsWorkloads() bool {
+func (r *Policy) CountsWorkloads() bool {
 	return r.Anywhere(func(s *Settings) bool { return s.KeepLast != PerOutcome{} || s.KeepAtMost != PerOutcome{} })
 }
 
 // SettingsOf returns the settings of the first rule that matches o, or the top-level ones. namespace is nil if o has outlived
 // its Namespace. known is then false if the answer depends on the Namespace's labels, and the settings are those of the rule that may match.
-func (r *Rules) SettingsOf(o, namespace *object.Object) (s *Settings, known bool) {
+func (r *Policy) SettingsOf(o, namespace *object.Object) (s *Settings, known bool) {
 	for i, rule := range r.Named {
 		switch {
 		case !o.Matches.Has(i):
@@ -90,7 +90,7 @@ func (r *Rules) SettingsOf(o, namespace *object.Object) (s *Settings, known bool
 }
 
 // NewIndex returns an empty index that groups workloads as the rules do.
-func (r *Rules) NewIndex() *index.Index {
+func (r *Policy) NewIndex() *index.Index {
 	x := index.New()
 	x.MayGoWithOwner = r.mayGoWithOwner
 	x.Grouper = func(o, namespace *object.Object) (index.GroupID, bool) {

@@ -59,7 +59,7 @@ func TestVolumeStaysIfItsRuleDependsOnLabelsThatAreGone(t *testing.T) {
 }
 
 func TestKeepAtMost(t *testing.T) {
-	limit := func(c *flags) { c.KeepAtMost, c.Rules.GroupBy = policy.PerOutcome{Succeeded: 1}, "pipeline" }
+	limit := func(c *flags) { c.KeepAtMost, c.Policy.GroupBy = policy.PerOutcome{Succeeded: 1}, "pipeline" }
 	member := func(job *batchv1.Job) *batchv1.Job { return f.Labelled(job, "pipeline", "p") }
 	older := func() *batchv1.Job { return member(f.Succeeded("x", ago(time.Hour))) }
 	newer := func() *batchv1.Job { return member(f.Succeeded("y", now)) }
@@ -88,7 +88,7 @@ func TestKeepAtMost(t *testing.T) {
 func TestMaxTTL(t *testing.T) {
 	const capped = "wait max-ttl 24h0m0s"
 	twoDaysAtMost := func(c *flags) { c.MaxTTL = 2 * day }
-	lastOne := both(twoDaysAtMost, func(c *flags) { c.KeepLast, c.Rules.GroupBy = policy.PerOutcome{Succeeded: 1}, "pipeline" })
+	lastOne := both(twoDaysAtMost, func(c *flags) { c.KeepLast, c.Policy.GroupBy = policy.PerOutcome{Succeeded: 1}, "pipeline" })
 	run(t, []row{
 		{name: "TTL mark", objects: given(ttl(due(), "never")), want: capped, flags: twoDaysAtMost},
 		{name: "shorter TTL mark", objects: given(ttl(due(), "1d")), want: "delete ttl-mark 0s", flags: twoDaysAtMost},

@@ -160,7 +160,7 @@ func TestCompanions(t *testing.T) {
 
 func TestWhatStopsUnfinishedWork(t *testing.T) {
 	executor := func(job *batchv1.Job) *batchv1.Job { return f.Labelled(job, "app", "funnel-executor") }
-	stop := func(c *flags) { c.Rules.MissingServiceTTL = time.Hour }
+	stop := func(c *flags) { c.Policy.MissingServiceTTL = time.Hour }
 	indexed := func(change func(*batchv1.Job)) []f.Object { return given(f.Changed(f.IndexedJob("x", "x"), change)) }
 	run(t, []row{
 		{name: "executor", objects: given(executor(f.Job("t1-0"))), want: "wait worker-gone 30m0s", flags: funnel},

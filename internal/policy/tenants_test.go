@@ -35,7 +35,7 @@ func TestNamespaceMarks(t *testing.T) {
 
 func TestKeepLast(t *testing.T) {
 	lastTwo := func(c *flags) {
-		c.KeepLast, c.Rules.GroupBy = policy.PerOutcome{Succeeded: 2, Failed: 2}, "pipeline"
+		c.KeepLast, c.Policy.GroupBy = policy.PerOutcome{Succeeded: 2, Failed: 2}, "pipeline"
 		allowCron(c)
 	}
 	generated := func(job *batchv1.Job) *batchv1.Job { job.GenerateName = "run-"; return job }

@@ -11,7 +11,7 @@ import (
 
 // survey is what a pass over a cluster's objects has seen of the settings.
 type survey struct {
-	*Rules
+	*Policy
 	namespaces []*object.Object
 	// applied holds the rules that some object follows. hiddenBy holds, for a rule that matches an object, an earlier rule that does too.
 	applied     map[string]bool
@@ -24,8 +24,8 @@ type survey struct {
 }
 
 // Unmatched returns a warning for each setting that matches nothing in the cluster, which is what a typo looks like.
-func (r *Rules) Unmatched(objects *index.Index) (warnings []string) {
-	s := &survey{Rules: r, applied: map[string]bool{}, hiddenBy: map[string]string{}, groupLabels: map[string]bool{}, owners: map[int]bool{}, seen: map[[2]object.RuleSet]bool{}}
+func (r *Policy) Unmatched(objects *index.Index) (warnings []string) {
+	s := &survey{Policy: r, applied: map[string]bool{}, hiddenBy: map[string]string{}, groupLabels: map[string]bool{}, owners: map[int]bool{}, seen: map[[2]object.RuleSet]bool{}}
 	for name := range objects.Namespaces() {
 		namespace := objects.Get(object.NamespaceKey(name))
 		if namespace == nil {

@@ -21,12 +21,12 @@ type Use struct {
 // Of reports whether o is in use. If it is, Of returns the verdict that keeps o.
 func (u Use) Of(o *object.Object) (Verdict, bool) {
 	var v Verdict
-	switch o.Kind.Rule {
-	case kinds.ServiceRule:
+	switch o.Kind.Category {
+	case kinds.ServiceCategory:
 		v = u.ofService(o)
-	case kinds.CompanionRule:
+	case kinds.CompanionCategory:
 		v = u.ofCompanion(o)
-	case kinds.WorkloadRule:
+	case kinds.WorkloadCategory:
 		v = u.ofWorkload(o)
 	default:
 		v = u.byReference(o.Key)

@@ -47,7 +47,7 @@ func (c *checks) ownerUnmarked(ctx context.Context, owner object.Owner) error {
 	if live == nil || live.UID() != owner.UID {
 		return nil
 	}
-	isWorkload := func(k *kinds.Kind) bool { return owner.Is(k) && k.Rule == kinds.WorkloadRule && k != kinds.Pod }
+	isWorkload := func(k *kinds.Kind) bool { return owner.Is(k) && k.Category == kinds.WorkloadCategory && k != kinds.Pod }
 	if v, marked := policy.MarkedOwner(c.object, live); marked {
 		c.result.Contradiction = &v
 	} else if slices.ContainsFunc(c.features.Guards.With(c.features.Kinds...), isWorkload) {

@@ -23,7 +23,7 @@ const pollInterval = 10 * time.Second
 
 // Config is what a Checker or a Poller needs.
 type Config struct {
-	Rules   *policy.Rules
+	Policy  *policy.Policy
 	Tracker *tracker.Tracker
 	Cluster verify.Cluster
 	Metrics *metrics.Metrics
@@ -61,7 +61,7 @@ type namespace struct {
 func NewPoller(config Config) *Poller {
 	p := &Poller{config: config, queue: queue.New(queue.Options[object.Key]{Now: config.ClusterClock.Now}), byName: map[string]*namespace{}}
 	p.reads = verify.NewSharedReads(config.Clock, p.read)
-	for _, name := range config.Rules.Namespaces {
+	for _, name := range config.Policy.Namespaces {
 		p.byName[name] = &namespace{keptByMarks: map[object.Key]time.Time{}}
 		p.queue.Add(object.NamespaceKey(name))
 	}
@@ -124,7 +124,7 @@ func (p *Poller) poll(ctx context.Context, key object.Key) {
 	p.queue.Forget(key)
 	n.nextPoll = time.Time{}
 	// If objects exist without their Namespace, it must have been created since the read. And any change to its labels may select another rule.
-	if (n.object == nil && hasObjects) || slices.ContainsFunc(p.config.Rules.Named, func(rule *policy.Rule) bool { return rule.NamespaceSelector != nil }) {
+	if (n.object == nil && hasObjects) || slices.ContainsFunc(p.config.Policy.Named, func(rule *policy.Rule) bool { return rule.NamespaceSelector != nil }) {
 		p.pollAfter(key.Name, time.Time{})
 	}
 	for _, dueAt := range n.keptByMarks {
@@ -159,7 +159,7 @@ func (p *Poller) objectChanged(_, current *object.Object) {
 func (p *Poller) objectEvaluated(e tracker.Evaluation) {
 	var withoutMarks policy.Verdict
 	if e.Verdict.ByNamespace && e.Verdict.Action != policy.Delete {
-		withoutMarks = p.config.Rules.EvaluateWithoutNamespaceMarks(e.Object, e.Facts, policy.Memory{SeenParents: e.Memory.SeenParents}, p.config.ClusterClock.Now())
+		withoutMarks = p.config.Policy.EvaluateWithoutNamespaceMarks(e.Object, e.Facts, policy.Memory{SeenParents: e.Memory.SeenParents}, p.config.ClusterClock.Now())
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()

@@ -58,7 +58,7 @@ func (t *Tracker) enqueueAffected(o *object.Object, isEvent bool) {
 		t.enqueue(key)
 	})
 	if o.Finish != nil && o.Finish.Group != nil {
-		settings, _ := t.config.Rules.SettingsOf(o, t.index.Get(object.NamespaceKey(o.Namespace)))
+		settings, _ := t.config.Policy.SettingsOf(o, t.index.Get(object.NamespaceKey(o.Namespace)))
 		for _, peer := range slices.Concat(t.index.Boundary(o, settings.KeepLast.Of(o.Finish)), t.index.Boundary(o, settings.KeepAtMost.Of(o.Finish))) {
 			t.enqueue(peer.Key)
 		}

@@ -50,7 +50,7 @@ func (t *Tracker) MarkInUse(key object.Key, uid types.UID, kept policy.Verdict) 
 	case s.timer.running():
 		t.states.restartGrace(key)
 	default:
-		t.overruled[key] = overruling{kept, t.config.Clock.Now().Add(min(t.config.Rules.OrphanGrace, maxOverruled))}
+		t.overruled[key] = overruling{kept, t.config.Clock.Now().Add(min(t.config.Policy.OrphanGrace, maxOverruled))}
 	}
 	if kept.Lacks != "" {
 		t.config.Log.Warn("a permission is missing, so nothing that needs it is deleted", "permission", kept.Lacks+" in namespace "+key.Namespace)

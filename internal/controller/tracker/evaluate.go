@@ -59,7 +59,7 @@ func (t *Tracker) evaluate(key object.Key) Evaluation {
 	}
 	t.noteComeback(o, s) // guard: comeback-noted
 	now := t.config.Clock.Now()
-	v := t.adjust(o, t.config.Rules.Evaluate(o, t.index, t.memoryOf(o, s), now), now)
+	v := t.adjust(o, t.config.Policy.Evaluate(o, t.index, t.memoryOf(o, s), now), now)
 	if v.Action == policy.None {
 		t.states.setNote(key, s, store.Note{})
 		t.forget(key)

@@ -58,7 +58,7 @@ type cachesOfKind struct {
 	keepers kinds.Set
 }
 
-func newCacheHealth(rules *policy.Rules, objects *index.Index) *cacheHealth {
+func newCacheHealth(rules *policy.Policy, objects *index.Index) *cacheHealth {
 	features := rules.Features()
 	h := &cacheHealth{
 		index: objects, watched: features.Watched(), guards: features.WatchedOnlyAsGuards(), complete: map[string]bool{}, namespaces: rules.Namespaces,

@@ -118,7 +118,7 @@ func (t *Tracker) MarkAnnounced(o *object.Object, noticeSince time.Time, dryRun 
 // evaluateWhileParentExists is called before a parent leaves the index. Without it, a
 // parent that goes before its dependents have come out of the queue would count as never seen.
 func (t *Tracker) evaluateWhileParentExists(parent *object.Object) {
-	if len(t.config.Rules.Links) == 0 {
+	if len(t.config.Policy.Links) == 0 {
 		return
 	}
 	t.index.AffectedBy(parent, func(key object.Key, _ bool) {

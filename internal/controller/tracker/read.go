@@ -20,7 +20,7 @@ func (t *Tracker) Read(read func(policy.State)) {
 			return policy.Verdict{}, policy.Memory{}
 		}
 		memory := t.memoryOf(o, t.states.of(o.Key, o.UID()))
-		return t.adjust(o, t.config.Rules.Evaluate(o, t.index, memory, now), now), memory
+		return t.adjust(o, t.config.Policy.Evaluate(o, t.index, memory, now), now), memory
 	}})
 }
 

@@ -69,7 +69,7 @@ func (t *Tracker) Served(kind *kinds.Kind, namespace string, served bool) {
 
 // rescanReaders queues the objects of a namespace whose rules read the kind, and that can be evaluated. It reports whether any kind's can.
 func (t *Tracker) rescanReaders(kind *kinds.Kind, namespace string) bool {
-	readers := t.config.Rules.Kinds.Where(func(k *kinds.Kind) bool {
+	readers := t.config.Policy.Kinds.Where(func(k *kinds.Kind) bool {
 		return t.health.reads(k, kind) && t.health.cachesSynced(object.Key{Kind: k, Namespace: namespace})
 	})
 	if len(readers) > 0 {
@@ -148,7 +148,7 @@ func (t *Tracker) checkReady() {
 	} else {
 		t.config.Log.Info("the caches are filled")
 	}
-	for _, warning := range t.config.Rules.Unmatched(t.index) {
+	for _, warning := range t.config.Policy.Unmatched(t.index) {
 		t.config.Log.Warn(warning + "; check it for a typo")
 	}
 }

@@ -24,7 +24,7 @@ import (
 
 // Config is what a Tracker needs.
 type Config struct {
-	Rules   *policy.Rules
+	Policy  *policy.Policy
 	Store   *store.Store
 	Metrics *metrics.Metrics
 	Log     *slog.Logger
@@ -61,11 +61,11 @@ type Tracker struct {
 
 // New loads the store's records. A record is neither used nor dropped until the caches that its kind needs have synced.
 func New(config Config) (*Tracker, error) {
-	t := &Tracker{config: config, index: config.Rules.NewIndex(), eventsBeforeSync: map[string]map[types.UID]*object.Object{}, heldUp: map[object.Key]*heldUpGroup{}, overruled: map[object.Key]overruling{}, announced: map[object.Key]announcement{}}
-	t.health = newCacheHealth(config.Rules, t.index)
+	t := &Tracker{config: config, index: config.Policy.NewIndex(), eventsBeforeSync: map[string]map[types.UID]*object.Object{}, heldUp: map[object.Key]*heldUpGroup{}, overruled: map[object.Key]overruling{}, announced: map[object.Key]announcement{}}
+	t.health = newCacheHealth(config.Policy, t.index)
 	t.queue = newEvaluationQueue(config)
 	t.states = newStates(config.Store, config.Metrics)
-	return t, errors.Join(t.states.load(config.Rules.Kinds), t.recent.load(config.Store))
+	return t, errors.Join(t.states.load(config.Policy.Kinds), t.recent.load(config.Store))
 }
 
 // Observe adds an observer. It must be called before the Tracker is used.
@@ -129,7 +129,7 @@ func (t *Tracker) RestartGraceTimers() {
 func (t *Tracker) Assess(key object.Key) (a policy.Assessment, synced bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	rules, now, o := t.config.Rules, t.config.Clock.Now(), t.index.Find(key)
+	rules, now, o := t.config.Policy, t.config.Clock.Now(), t.index.Find(key)
 	var memory policy.Memory
 	if o != nil {
 		key, memory = o.Key, t.memoryOf(o, t.states.of(o.Key, o.UID()))
