@@ -24,11 +24,14 @@ func TestEveryGuardHasATestAndIsStillInTheCode(t *testing.T) {
 
 func TestEachFormOfGuardIsTakenOut(t *testing.T) {
 	for code, want := range map[string]string{
-		"if v := f(); v || w { #\n}":     "if v := f(); false && (v || w) {",
-		"switch {\ncase v: #\n}":         "case false && (v):",
-		"err = flush() #":                "if false { err = flush() }",
-		"f(\nfirst, #\nsecond,\n)":       "f(\n // guard: x\nsecond,",
-		"_ = T{\nUID: &uid, #\nB: 1,\n}": "T{\n // guard: x\nB: 1,",
+		"if v := f(); v || w { #\n}":            "if v := f(); false && (v || w) {",
+		"switch {\ncase v: #\n}":                "case false && (v):",
+		"// Why.\n#\nif v ||\nw {\n}":           "if false && (v ||\nw) {",
+		"switch {\ncase u:\nf()\n#\ncase v:\n}": "case false && (v):",
+		"return v && w #":                       "return true || (v && w)",
+		"err = flush() #":                       "if false { err = flush() }",
+		"f(\nfirst, #\nsecond,\n)":              "f(\n // guard: x\nsecond,",
+		"_ = T{\nUID: &uid, #\nB: 1,\n}":        "T{\n // guard: x\nB: 1,",
 	} {
 		mutants := map[string]mutant{}
 		err := addMutants(mutants, "x.go", "package x\nfunc _() {\n"+strings.Replace(code, "#", marker+"x", 1)+"\n}")

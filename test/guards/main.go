@@ -1,8 +1,9 @@
 // Command guards takes each safety guard out in turn, and checks that a test then fails.
 //
-// A guard is a line of code that ends in a comment of the form "guard: NAME". If the line starts an if or a case,
-// the condition is made false. Any other statement is skipped, and an item of a list is left out. The guards
-// are found by those comments alone, so the code can be renamed and moved freely.
+// A guard is a line of code with a comment of the form "guard: NAME", at its end or alone on the line above. If the
+// line starts an if or a case, the condition is made false. A return of one boolean returns true. Any other statement
+// is skipped, and an item of a list is left out. The guards are found by those comments alone, so the code can be
+// renamed and moved freely.
 //
 // No file is changed, because the compiler is given an overlay. An argument is a regular expression that picks guards by name.
 package main

@@ -45,16 +45,21 @@ func addMutants(mutants map[string]mutant, path, source string) error {
 	}
 	positions := files.File(file.Pos())
 	for _, group := range file.Comments {
-		name, isGuard := strings.CutPrefix(group.List[0].Text, marker)
-		if !isGuard {
+		i := slices.IndexFunc(group.List, func(c *ast.Comment) bool { return strings.HasPrefix(c.Text, marker) })
+		if i < 0 {
 			continue
+		}
+		name, line := strings.TrimPrefix(group.List[i].Text, marker), positions.Line(group.List[i].Pos())
+		before := source[positions.Offset(positions.LineStart(line)):positions.Offset(group.List[i].Pos())]
+		if strings.TrimSpace(before) == "" {
+			line = positions.Line(group.End()) + 1
 		}
 		if other, taken := mutants[name]; taken {
 			return fmt.Errorf("the guard %s is in both %s and %s", name, other.path, path)
 		}
-		node, replacement := disable(firstNodeOnLine(file, positions, positions.Line(group.Pos())))
+		node, replacement := disable(firstNodeOnLine(file, positions, line))
 		if node == nil {
-			return fmt.Errorf("%s: the guard %s marks no if, case, call, assignment or list item", path, name)
+			return fmt.Errorf("%s: the guard %s marks no if, case, return, call, assignment or list item", path, name)
 		}
 		start, end := positions.Offset(node.Pos()), positions.Offset(node.End())
 		if replacement == "" {
@@ -85,6 +90,10 @@ func disable(node ast.Node) (target ast.Node, format string) {
 	case *ast.CaseClause:
 		if len(node.List) == 1 {
 			return node.List[0], never
+		}
+	case *ast.ReturnStmt:
+		if len(node.Results) == 1 {
+			return node.Results[0], "true || (%s)"
 		}
 	case *ast.ExprStmt, *ast.AssignStmt, *ast.IncDecStmt:
 		return node, "if false { %s }"
