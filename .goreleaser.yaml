@@ -26,7 +26,8 @@ archives:
     builds_info: {owner: root, group: root, mode: 0755, mtime: "2000-01-01T00:00:00Z"}
     files:
       - {src: README.md, info: &text {owner: root, group: root, mode: 0644, mtime: "2000-01-01T00:00:00Z"}}
-      - {src: docs/*.md, info: *text}
+      - {src: CHANGELOG.md, info: *text}
+      - {src: docs, info: *text}
 sboms:
   - artifacts: binary
     documents: ["gleaner-{{ .Version }}-{{ .Os }}-{{ .Arch }}.cdx.json"]

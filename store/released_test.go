@@ -7,14 +7,14 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
-
-	"gleaner/test/golden"
 )
 
-// Each testdata/vN.db was written by the code for format N, and must never change.
+// Each testdata/vN.db was written by tools/generate with the code for format N, and must never change.
 // Every such file holds this intent, this history entry and releasedRecords.
 var (
-	releasedIntent  = Deletion{Record: record("service", 1), ResourceVersion: "42", At: epoch, Manifest: []byte(`{"kind":"Service"}`)}
+	releasedIntent = Deletion{
+		Record: record("service", 1), ResourceVersion: "42", At: epoch, Manifest: []byte(`{"kind":"Service"}`),
+	}
 	releasedHistory = Deletion{Record: record("configmap", 2), At: epoch, Manifest: []byte(`{"kind":"ConfigMap"}`)}
 )
 
@@ -23,24 +23,6 @@ func releasedRecords() (records []Record) {
 		records = append(records, record("service", n))
 	}
 	return records
-}
-
-func TestGeneratedFileOfANewFormat(t *testing.T) {
-	name := fmt.Sprintf("testdata/v%d.db", formatVersion)
-	if _, err := os.Stat(name); err == nil {
-		return
-	} else if !golden.Updating() {
-		t.Fatalf("%v; run make generate", err)
-	}
-	f := newFixture(t)
-	for _, r := range releasedRecords() {
-		f.Put(r)
-	}
-	f.Begin(releasedIntent)
-	f.Begin(releasedHistory)
-	f.Complete(releasedHistory)
-	f.restart()
-	f.must(os.WriteFile(name, f.bytes()[:f.Stats().Bytes], 0o644))
 }
 
 func TestFileOfEveryReleasedFormatOpensWhole(t *testing.T) {
@@ -66,7 +48,8 @@ func TestFileOfEveryReleasedFormatOpensWhole(t *testing.T) {
 		findsDeletion(f.Store)
 		start, err := f.HistoryStart("configmap")
 		f.must(err)
-		diff := cmp.Diff([]Deletion{releasedIntent}, all(f, f.Intents())) + cmp.Diff([]Deletion{releasedHistory}, all(f, f.History("configmap", time.Time{})))
+		diff := cmp.Diff([]Deletion{releasedIntent}, all(f, f.Intents())) +
+			cmp.Diff([]Deletion{releasedHistory}, all(f, f.History("configmap", time.Time{})))
 		if diff != "" || f.Spent() != 2 || !start.Equal(epoch) {
 			t.Errorf("format %d: %d spent, history since %v, %s", version, f.Spent(), start, diff)
 		}

@@ -1,0 +1,17 @@
+package main
+
+import "os"
+
+func init() { register(kindFileExamples) }
+
+// kindFileExamples copies into the manual the kind files on which the tests of the policy and the daemon run.
+func kindFileExamples() (outputs []output, err error) {
+	for _, name := range []string{"spark", "cel"} {
+		data, err := os.ReadFile("internal/kinds/testdata/" + name + ".yaml")
+		if err != nil {
+			return nil, err
+		}
+		outputs = append(outputs, output{"docs/guides/custom-kinds.md", name, "```yaml\n" + string(data) + "```\n"})
+	}
+	return outputs, nil
+}
