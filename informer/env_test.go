@@ -102,7 +102,10 @@ func (env *testEnv) Filled(*kinds.Kind) {
 	env.synced = true
 }
 
-func (env *testEnv) Watching(kind *kinds.Kind, up bool) { env.WatchingIn(kind, "", up) }
+func (*testEnv) Listed(*kinds.Kind, string)            {}
+func (*testEnv) Served(*kinds.Kind, string, bool)      {}
+func (*testEnv) ListFailed(*kinds.Kind, string)        {}
+func (*testEnv) Forbidden(*kinds.Kind, string, string) {}
 
 func (env *testEnv) WatchingIn(_ *kinds.Kind, namespace string, up bool) {
 	env.mu.Lock()

@@ -8,23 +8,6 @@ import (
 	"gleaner/internal/kinds"
 )
 
-// The methods that a Handler may have in addition. In both, namespace is one of Options.Namespaces, or empty for all.
-type (
-	namespaceHandler interface {
-		WatchingIn(kind *kinds.Kind, namespace string, up bool)
-	}
-	listHandler interface {
-		// Listed reports that Changed has been called for all that a consistent list has shown. It is called for every list.
-		Listed(kind *kinds.Kind, namespace string)
-		// Served reports whether the objects of a custom resource come at this version.
-		Served(kind *kinds.Kind, namespace string, served bool)
-		// ListFailed reports that a list or a watch has failed, and will be retried.
-		ListFailed(kind *kinds.Kind, namespace string)
-		// Forbidden reports that the API server has denied the verb list or watch. That holds until the next call of Listed.
-		Forbidden(kind *kinds.Kind, namespace, verb string)
-	}
-)
-
 // group holds the sources of one resource. There is one source for each namespace.
 type group struct {
 	Options
@@ -72,11 +55,18 @@ func count(counts map[string]int, namespace string, delta int) {
 	}
 }
 
+func oneIf(condition bool) int {
+	if condition {
+		return 1
+	}
+	return 0
+}
+
 // setServed tells the handler which version is being read. served is nil if none is.
 func (s *source) setServed(served *kinds.Kind) {
 	for _, kind := range s.versions {
-		if handler, ok := s.handler.(listHandler); ok && kind.CRD {
-			handler.Served(kind, s.query.Namespace, kind == served)
+		if kind.CRD {
+			s.handler.Served(kind, s.query.Namespace, kind == served)
 		}
 	}
 }
@@ -91,8 +81,8 @@ func (s *source) markListed() {
 		count(s.unlisted, namespace, -1)
 	}
 	for _, kind := range s.versions {
-		if handler, ok := s.handler.(listHandler); ok && s.unlisted[namespace] == 0 {
-			handler.Listed(kind, namespace)
+		if s.unlisted[namespace] == 0 {
+			s.handler.Listed(kind, namespace)
 		}
 		if first && len(s.unlisted) == 0 {
 			s.handler.Filled(kind)
@@ -103,9 +93,7 @@ func (s *source) markListed() {
 func (s *source) markFailed() {
 	s.update(func(state *sourceState) { state.open = false })
 	for _, kind := range s.versions {
-		if handler, ok := s.handler.(listHandler); ok {
-			handler.ListFailed(kind, s.query.Namespace)
-		}
+		s.handler.ListFailed(kind, s.query.Namespace)
 	}
 	for _, name := range s.versions.Names() {
 		s.Metrics.WatchFailed(name)
@@ -125,9 +113,8 @@ func (s *source) update(change func(*sourceState)) {
 	defer s.mu.Unlock()
 	namespace, before := s.query.Namespace, s.sourceState
 	change(&s.sourceState)
-	number := map[bool]int{true: 1}
-	s.unservedSources += number[s.unserved] - number[before.unserved]
-	count(s.down, namespace, number[before.isUp()]-number[s.isUp()]) // guard: watch-down
+	s.unservedSources += oneIf(s.unserved) - oneIf(before.unserved)
+	count(s.down, namespace, oneIf(before.isUp())-oneIf(s.isUp())) // guard: watch-down
 	for _, kind := range s.versions {
 		if s.listed || !s.needsAClusterRole() {
 			s.Metrics.SetWatchUp(kind.Name, len(s.down) == 0 && (s.unservedSources == 0 || s.isGuard))
@@ -138,10 +125,6 @@ func (s *source) update(change func(*sourceState)) {
 		if s.down[namespace] == 0 {
 			s.Metrics.SetNamespaceUnwatched(kind.Name, namespace, false)
 		}
-		if handler, ok := s.handler.(namespaceHandler); ok {
-			handler.WatchingIn(kind, namespace, s.down[namespace] == 0)
-		} else {
-			s.handler.Watching(kind, len(s.down) == 0)
-		}
+		s.handler.WatchingIn(kind, namespace, s.down[namespace] == 0)
 	}
 }

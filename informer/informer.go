@@ -23,14 +23,22 @@ import (
 )
 
 // Handler receives what the informers learn. It is called from several goroutines.
+// A namespace is one of Options.Namespaces, or empty for all.
 type Handler interface {
 	// Changed reports an object that was added (old is nil), changed, or removed (current is nil).
 	Changed(old, current *object.Object)
-	// Filled reports that Changed has been called for every object of the kind that existed at the start.
+	// Listed reports that Changed has been called for all that a consistent list has shown. It follows every list.
+	Listed(kind *kinds.Kind, namespace string)
+	// Filled reports, once, that the kind has been listed in every namespace.
 	Filled(kind *kinds.Kind)
-	// Watching reports whether every watch of the kind is open. A handler that
-	// has the method WatchingIn(kind, namespace, up) gets that call in its place.
-	Watching(kind *kinds.Kind, up bool)
+	// WatchingIn reports whether the cache is being kept fresh.
+	WatchingIn(kind *kinds.Kind, namespace string, up bool)
+	// Served reports whether the objects of a custom resource come at this version.
+	Served(kind *kinds.Kind, namespace string, served bool)
+	// ListFailed reports that a list or a watch has failed, and will be retried.
+	ListFailed(kind *kinds.Kind, namespace string)
+	// Forbidden reports that the API server has denied the verb list or watch. That holds until the next Listed.
+	Forbidden(kind *kinds.Kind, namespace, verb string)
 }
 
 // Options says what to watch.

@@ -126,9 +126,7 @@ func (r *informerRun) failed(ctx context.Context, verb string, err error, stream
 
 func (s *source) forbidden(verb string, err error) {
 	for _, kind := range s.versions {
-		if handler, ok := s.handler.(listHandler); ok {
-			handler.Forbidden(kind, s.query.Namespace, verb)
-		}
+		s.handler.Forbidden(kind, s.query.Namespace, verb)
 	}
 	if !s.needsAClusterRole() {
 		s.warn(err)
