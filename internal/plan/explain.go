@@ -77,7 +77,7 @@ func (w Walker) explainVerdict(f *forecast, o *object.Object, assess func() poli
 		return report.Explanation{State: report.Gone}, err
 	}
 	// The facts are read after the judge has completed the cascade.
-	e := report.Explanation{State: report.Evaluated, Item: report.NewItem(o, v), Facts: assess().Facts, Change: policy.Change(v.Reason)}
+	e := report.Explanation{State: report.Evaluated, Item: report.NewItem(o, v), Facts: assess().Facts, Change: v.Reason.Change()}
 	if slices.ContainsFunc(v.Checks, func(check policy.Check) bool {
 		unused, found := check.(policy.Unused)
 		return found && unused.Object == o

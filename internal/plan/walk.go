@@ -89,12 +89,6 @@ func (w Walker) complete(ctx context.Context, unread []*object.Object) error {
 	return nil
 }
 
-// warnings are logged once for each distinct message of a verdict with one of these reasons.
-var warnings = map[policy.Reason]string{
-	policy.BadExpression: "keeping the objects on which a CEL expression fails",
-	policy.BadMark:       "keeping the objects that have a label or annotation which gleaner cannot follow",
-}
-
 // Walk visits each object that has a verdict or is a follower.
 func (w Walker) Walk(ctx context.Context, visit func(report.Entry)) error {
 	var namespaces []string
@@ -105,7 +99,7 @@ func (w Walker) Walk(ctx context.Context, visit func(report.Entry)) error {
 			continue
 		}
 		err := w.namespace(ctx, namespace, func(o *object.Object, v policy.Verdict, expected report.Expectation) {
-			if warning := warnings[v.Reason]; warning != "" && !warned[v.Message] {
+			if warning := v.Reason.Traits().PlanWarning; warning != "" && !warned[v.Message] {
 				warned[v.Message] = true
 				w.Log.Warn(warning, "kind", o.Kind.Name, "example", o.Path(), "reason", v.Reason, "message", v.Message)
 			}

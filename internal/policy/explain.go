@@ -152,9 +152,3 @@ func describeMarks(m object.Marks) []string {
 	}
 	return marks
 }
-
-// Change says what would lead to another verdict than one with the given reason.
-func Change(reason Reason) string {
-	reasons := Reasons()
-	return strings.ReplaceAll(reasons[slices.IndexFunc(reasons, func(d Description) bool { return d.Reason == reason })].Change, "`", "")
-}

@@ -82,8 +82,7 @@ func (e evaluation) finished() Verdict {
 
 // noteOwnTTL warns whoever relies on a mark that the workload's own controller may delete it all the same.
 func (e evaluation) noteOwnTTL(v Verdict) Verdict {
-	if e.o.HasOwnTTL && (v.Reason == KeepMark || v.Reason == KeepRule || v.Reason == BadMark || v.Reason == TTLMark || v.Reason == BadTTL || v.Reason == Managed ||
-		v.Reason == DependentKept || v.Reason == DependentInUse || v.Reason == Awaited) {
+	if e.o.HasOwnTTL && v.Reason.Traits().ignoredByOwnTTL {
 		v.Message += " No mark stops Kubernetes from acting on its " + ownTTLField(e.o.Kind) + "."
 	}
 	return v
