@@ -87,6 +87,7 @@ func TestArchiveKeepsAllOfAWorkload(t *testing.T) {
 			succeeded, secret := env.create(f.Succeeded("fine", longAgo)), env.create(f.Of("gone", f.Secret("token")))
 			g := env.start(flag, "--archive-max-log=1 KiB", "--kinds=job,secret")
 			env.awaitGone(job, succeeded, secret)
+			g.awaitMetric(3, "gleaner_deletions_total")
 
 			read := func(args ...string) string { return env.output(append(args, "-n", env.namespace, flag)...) }
 			all := read("logs", "Jobs/Train")
@@ -107,6 +108,7 @@ func TestArchiveKeepsAllOfAWorkload(t *testing.T) {
 
 			again := env.create(f.Labelled(f.Failed("train", longAgo), "attempt", "second"))
 			env.awaitGone(again)
+			g.awaitMetric(4, "gleaner_deletions_total")
 			env.assertContains(read("show", "job/train"), "attempt: second")
 			env.assertContains(read("logs", "job/train", "--uid", string(job.UID)), "restarted setup")
 
@@ -134,15 +136,19 @@ func TestArchiveThatCannotBeWrittenHoldsOnlyWhatNeedsIt(t *testing.T) {
 	env.must(os.MkdirAll(log+"/in the way", 0o700))
 	g := env.start(env.archiveFlag())
 	g.awaitMetric(0, "gleaner_audit_failing")
+	env.await("the trail to be begun", func() bool {
+		files, _ := filepath.Glob(trail + "/*")
+		return len(files) > 0
+	})
 	env.must(os.Rename(trail, trail+".away"))
 	env.must(os.WriteFile(trail, nil, 0o600))
 	env.awaitGone(env.create(f.Succeeded("fine", longAgo)))
 	env.outlastGrace()
-	env.assertStay(job)
-	g.awaitMetric(1, "gleaner_archive_held")
-	g.awaitMetric(1, "gleaner_audit_failing")
+	env.assertStayUntil("the Job to be held", g.exports(1, "gleaner_archive_held"), job)
+	env.assertEventually("the trail to count as failing", g.exports(1, "gleaner_audit_failing"))
 	env.assertContains(env.output("explain", "job/train", "-n", env.namespace, "--store", env.store), "its archive is not whole", "sink failed")
-	if _, stderr, code := env.command("logs", "job/train", "-n", env.namespace, env.archiveFlag()); code == 0 || !strings.Contains(stderr, "not whole") || g.metric("gleaner_archive_errors_total", "source=sink") == 0 {
+	_, stderr, code := env.command("logs", "job/train", "-n", env.namespace, env.archiveFlag())
+	if code == 0 || !strings.Contains(stderr, "not whole") || g.metric("gleaner_archive_errors_total", "source=sink") == 0 {
 		t.Errorf("an archive that is not whole gives %d: %s", code, stderr)
 	}
 
@@ -198,17 +204,15 @@ func TestArchiveExcusesOnlyALogThatDoesNotExist(t *testing.T) {
 	g := env.start(env.archiveFlag())
 	env.awaitGone(scaledDown)
 	env.assertContains(env.archived(scaledDown, archive.IndexFile), "no-such-node")
+	var held []f.Object
 	for name, a := range answers {
 		if a.excused {
 			env.awaitGone(jobs[name])
+		} else {
+			held = append(held, jobs[name])
 		}
 	}
-	g.awaitMetric(6, "gleaner_archive_held")
-	for name, a := range answers {
-		if !a.excused {
-			env.assertStay(jobs[name])
-		}
-	}
+	env.assertStayUntil("the other Jobs to be held", g.exports(len(held), "gleaner_archive_held"), held...)
 	env.assertContains(env.logsOf("job/runtime-starts"), "the real log")
 	stdout, stderr, _ := env.command("logs", "job/removed", "-n", env.namespace, env.archiveFlag())
 	if stdout != "" || !strings.Contains(stderr, "had no log: unable to retrieve") {
@@ -254,8 +258,7 @@ func TestArchiveFindsThePodsOfEachKindOrHolds(t *testing.T) {
   succeeded: {condition: Succeeded}, failed: {cel: "true"}, finishTime: status.completionTime}]`), 0o600))
 	g := env.start(env.archiveFlag(), "--archive-outcomes=all", "--kinds=jobset,pod,build", "--kind-file", env.dir+"/kinds.yaml")
 	env.awaitGone(jobSet, driver)
-	g.awaitMetric(1, "gleaner_objects", "kind=build", "reason=held")
-	env.assertStay(build)
+	env.assertStayUntil("the Build to be held", g.exports(1, "gleaner_objects", "kind=build", "reason=held"), build)
 	env.assertContains(env.logsOf("jobset/set"), "through-a-job main", "by-label main")
 	env.assertContains(env.logsOf("pod/driver"), "driver main", "executor main")
 }

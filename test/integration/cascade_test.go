@@ -7,7 +7,6 @@ import (
 	"net/http/httptest"
 	"slices"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -39,6 +38,7 @@ func TestOwnerStaysUntilItsCascadeMayGo(t *testing.T) {
 
 	g := env.start()
 	env.awaitGone(plain)
+	g.awaitMetric(1, "gleaner_deletions_total")
 	for _, reason := range []string{"dependent-in-use", "owns-claim", "dependent-kept", "awaited"} {
 		g.awaitMetric(1, "gleaner_objects", "reason="+reason)
 	}
@@ -111,7 +111,7 @@ func TestOwnerGoesOnceItsDependentIsNoLongerMarked(t *testing.T) {
 	results := env.create(f.Kept(f.Owned(f.ConfigMap("results"), job)))
 	env.start().awaitMetric(1, "gleaner_objects", "reason=dependent-kept")
 	env.must(env.annotate(results, "gleaner/keep", "false"))
-	env.awaitGone(job)
+	env.assertGo(job)
 }
 
 func TestLateReadOfAWorkloadDoesNotHideThatItRunsAgain(t *testing.T) {
@@ -141,7 +141,7 @@ func TestLateReadOfAWorkloadDoesNotHideThatItRunsAgain(t *testing.T) {
 	env.must(env.annotate(job, "gleaner/keep", ""))
 	env.await("the child to be read again", func() bool { return readsAfterIt.Load() > 0 })
 	// If the late read had replaced the newer version in the cache, the Job would be due, and only the live check would keep it.
-	if g.metric("gleaner_objects", "action=delete") > 0 {
+	if g.metricOrZero("gleaner_objects", "action=delete") > 0 {
 		t.Error("the Job is due")
 	}
 	env.await("the child to count as running", func() bool {
@@ -159,8 +159,7 @@ func TestCRDThatIsInstalledLaterIsWatchedBeforeTheNextDeletion(t *testing.T) {
 	env.create(f.Owned(f.JobSet.New("child"), job))
 	time.Sleep(cluster.DiscoveryAge)
 	env.must(env.annotate(job, "gleaner/keep", ""))
-	env.await("a verdict", func() bool { return g.metric("gleaner_objects", "reason=dependent-kept") == 1 || env.get(job) == nil })
-	env.assertStay(job)
+	env.assertStayUntil("a verdict", g.exports(1, "gleaner_objects", "reason=dependent-kept"), job)
 }
 
 // Each case makes a change that a silent watch hides.
@@ -194,29 +193,27 @@ func TestCascadeIsReadLive(t *testing.T) {
 	}
 }
 
-// onFirst runs change while gleaner's first such request waits.
-func (env *testEnv) onFirst(verb, resource string, change func()) {
-	once := sync.OnceFunc(change)
-	env.proxy.Set(func(w http.ResponseWriter, r proxy.Request, forward func(http.ResponseWriter)) {
-		if r.Is(resource, verb) && r.HTTP.URL.Query().Has("fieldSelector") {
-			once()
-		}
-		forward(w)
-	})
+// isLiveReadOfNamespace matches the last live check, which comes after the archive has been written.
+func isLiveReadOfNamespace(r proxy.Request) bool {
+	return r.Is("namespaces", "list") && r.HTTP.URL.Query().Has("fieldSelector")
 }
 
 func TestClaimThatJoinsACascadeDuringTheChecksIsCheckedToo(t *testing.T) {
 	env := newTestEnv(t, bare)
 	job := env.create(f.Kept(f.Succeeded("a", longAgo)))
 	claim := f.Owned(f.Claim("data"), env.create(f.Owned(f.FinishedPod("a-0", "a", longAgo), job)))
-	env.start()
-	env.onFirst("list", "namespaces", func() {
-		env.create(claim)
-		time.Sleep(time.Second)
-	})
+	g := env.start("--kinds=job,pvc", "--orphan-grace=1h")
+	read := env.holdFirst(isLiveReadOfNamespace)
 	env.must(env.annotate(job, "gleaner/keep", ""))
+	read.awaitHeld()
+	env.create(claim)
+	// A watch delivers in order, so the verdict on a later claim shows that the cache has this one.
+	env.create(f.Of("gone", f.Claim("later")))
+	g.awaitMetric(1, "gleaner_objects", "reason=job-gone")
+	read.release()
 	env.awaitGone(job)
-	if !slices.ContainsFunc(env.requests("list", "persistentvolumeclaims"), func(r proxy.Request) bool { return r.HTTP.URL.Query().Get("fieldSelector") == "metadata.name=data" }) {
+	readsTheClaim := func(r proxy.Request) bool { return r.HTTP.URL.Query().Get("fieldSelector") == "metadata.name=data" }
+	if !slices.ContainsFunc(env.requests("list", "persistentvolumeclaims"), readsTheClaim) {
 		t.Error("the claim went with the Job, and was not read")
 	}
 }
@@ -225,11 +222,14 @@ func TestClaimGoesOnlyOnAListOfPodsThatIsNewerThanItsIntent(t *testing.T) {
 	env := newTestEnv(t, bare)
 	stalled := env.stallWatches("pods")
 	claims := []f.Object{env.create(f.Of("gone", f.Claim("a"))), env.create(f.Of("gone", f.Claim("b")))}
-	env.start("--kinds=pvc", "--delete-rate=0.4")
+	firstDelete := env.holdFirst(isDelete)
+	env.start("--kinds=pvc", "--workers=1")
+	// The only worker has listed the Pods for one claim, and has not come to the other yet.
+	going := firstDelete.awaitHeld().Name
+	left := claims[slices.IndexFunc(claims, func(claim f.Object) bool { return claim.GetName() != going })]
 	stalled.Store(true)
-	env.await("one claim to go", func() bool { return env.get(claims[0]) == nil || env.get(claims[1]) == nil })
-	left := claims[slices.IndexFunc(claims, func(claim f.Object) bool { return env.get(claim) != nil })]
 	env.create(f.UserOf(left, f.Pod("reader", "")))
+	firstDelete.release()
 	env.awaitGone(env.create(f.Of("gone", f.Claim("canary"))))
 	env.assertStay(left)
 }
@@ -265,14 +265,14 @@ func TestJobWaitsUntilTheOtherNamespacesHaveBeenListed(t *testing.T) {
 func TestJobThatKeepsComingBackIsLeft(t *testing.T) {
 	env := newTestEnv(t, bare)
 	g := env.start()
-	env.awaitGone(env.create(f.Succeeded("sync", longAgo)))
-	env.awaitGone(env.create(f.Succeeded("sync", longAgo)))
-	g.awaitMetric(2, "gleaner_deletions_total")
+	for i := range 2 {
+		env.awaitGone(env.create(f.Succeeded("sync", longAgo)))
+		g.awaitMetric(i+1, "gleaner_deletions_total")
+	}
 	g.stop()
 	job := env.create(f.Succeeded("sync", longAgo))
 	g = env.start()
-	env.await("a verdict", func() bool { return len(g.logs("keeping a Job that keeps coming back")) > 0 || env.get(job) == nil })
-	env.assertStay(job)
+	env.assertStayUntil("a verdict", g.hasLogged(1, "keeping a Job that keeps coming back"), job)
 	env.must(env.annotate(job, "gleaner/ttl", "0"))
 	env.awaitGone(job)
 }
@@ -301,14 +301,14 @@ func TestWorkloadThatJoinsACascadeIsArchivedToo(t *testing.T) {
 	// The inner Job has finished before it joins. An unfinished one would keep the outer Job, and so have it archived again anyway.
 	inner := env.create(f.Failed("inner", time.Now()))
 	env.create(f.FailedPodOf(inner, "inner-0", env.namespace))
-	env.start(env.archiveFlag())
-	// The Namespace is read after the archive has been written, and before the DELETE.
-	env.onFirst("list", "namespaces", func() {
-		owner := `{"apiVersion":"batch/v1","kind":"Job","name":"outer","uid":"` + string(outer.GetUID()) + `"}`
-		env.must(env.plane.Patch(t.Context(), inner, `{"metadata":{"ownerReferences":[`+owner+`]}}`))
-		time.Sleep(time.Second)
-	})
+	g := env.start(env.archiveFlag())
+	read := env.holdFirst(isLiveReadOfNamespace)
 	env.must(env.annotate(outer, "gleaner/keep", ""))
+	read.awaitHeld()
+	owner := `{"apiVersion":"batch/v1","kind":"Job","name":"outer","uid":"` + string(outer.GetUID()) + `"}`
+	env.must(env.plane.Patch(t.Context(), inner, `{"metadata":{"ownerReferences":[`+owner+`]}}`))
+	g.awaitMetric(1, "gleaner_objects", "reason=owned")
+	read.release()
 	env.awaitGone(outer)
 	if env.archived(outer, "pods/inner-0/*/main.0.log") == "" {
 		t.Errorf("the archive is:\n%s", env.archived(outer, "archive.json"))
@@ -320,12 +320,12 @@ func TestOwnerThatIsKeptGetsNoNoticeAndNoArchive(t *testing.T) {
 	env.startNode(describeRun)
 	job, pod := env.failedWithPod("a")
 	claim := env.create(f.Kept(f.Owned(f.Claim("data"), pod)))
-	env.start("--notice=2s", env.archiveFlag())
+	g := env.start("--notice=2s", env.archiveFlag())
 	env.outlastGrace()
-	if notice := env.get(job).GetAnnotations()["gleaner/delete-at"]; notice != "" || env.archived(job, "*.json") != "" {
+	if notice := env.deadlineOn(job); notice != "" || env.archived(job, "*.json") != "" {
 		t.Errorf("the Job was archived, or announced for %q", notice)
 	}
 	env.must(env.annotate(claim, "gleaner/keep", ""))
-	env.await("the notice", func() bool { return env.get(job).GetAnnotations()["gleaner/delete-at"] != "" })
+	env.await("the notice", func() bool { return slices.Contains(g.logged("announced"), "job/a") })
 	env.awaitGone(job)
 }

@@ -101,12 +101,14 @@ func TestExplain(t *testing.T) {
 	g := env.start("--succeeded-ttl=3d", "--orphan-grace=1h")
 	env.awaitGone(env.createDue("old", 1)...)
 	g.awaitMetric(1, "gleaner_deletions_total")
+	g.awaitMetric(1, "gleaner_objects", "kind=service", "action=wait")
 	env.assertContains(env.explain("Jobs/recent", "--succeeded-ttl=1s"), "--succeeded-ttl is 3d", "the running daemon", "not your --succeeded-ttl", "To change it:")
 	env.assertContains(env.explain("svc/selects-pod"), "keep (in-use)", `Pod "pod" matches`)
 	env.assertContains(env.explain("cm/config"), "out of scope", "--kinds")
 	env.assertFails(2, "KIND/NAME", "explain", "recent")
 	env.assertFails(2, "unknown kind", "explain", "jbo/recent")
 	since := env.items("pending", "--kinds=service", "--store", env.store)[0].DeleteAt.Add(-time.Hour).Format(time.RFC3339)
+	// A grace period that explain started afresh would now show another second.
 	time.Sleep(time.Second)
 	for range 2 {
 		env.assertContains(env.explain("service/orphan"), "wait (job-gone)", `Job "orphan", which is gone`, since)
@@ -177,7 +179,7 @@ func TestDeleteWhoseOutcomeACrashHidIsSettled(t *testing.T) {
 	})
 	g := env.start()
 	env.awaitGone(landed)
-	env.await("both DELETEs", func() bool { return len(env.requests("delete", "services")) == 2 })
+	env.await("the other DELETE", func() bool { return len(env.requests("delete", "services/lost")) > 0 })
 	g.Kill()
 	env.assertStored(nil, "history")
 
@@ -212,6 +214,7 @@ func TestEvents(t *testing.T) {
 			// Run gleaner twice, to check that a restart does not emit the Events again.
 			for range 2 {
 				g := env.start(flag)
+				// ServiceMissing is emitted after five seconds, so an Event too many could take as long.
 				time.Sleep(6 * time.Second)
 				env.await("the Events", func() bool { return len(events()) >= len(want) })
 				g.stop()

@@ -89,8 +89,7 @@ func TestJobThatTheCacheHasNotSeenSavesTheClaimThatItMounts(t *testing.T) {
 	stalled.Store(true)
 	env.create(f.Using(f.Job("next"), "{volumes: [{name: v, persistentVolumeClaim: {claimName: data}}]}"))
 	pvc := env.create(f.Of("gone", f.Claim("data")))
-	g.awaitLog("not an orphan after all")
-	env.assertStay(pvc)
+	g.assertSavedByLiveCheck(pvc)
 }
 
 // responseRecorder keeps a copy of the API server's responses.

@@ -7,7 +7,6 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"sync/atomic"
 	"testing"
 	"time"
 
@@ -29,7 +28,13 @@ func (env *testEnv) configFile(text string) string {
 }
 
 func (env *testEnv) deadlineOn(o f.Object) string {
-	return env.get(o).GetAnnotations()[object.DeleteAtKey]
+	env.Helper()
+	live := env.get(o)
+	if live == nil {
+		env.Fatalf("%s was deleted", f.Describe(o))
+		return ""
+	}
+	return live.GetAnnotations()[object.DeleteAtKey]
 }
 
 func TestRulesDecideAndAreNamed(t *testing.T) {
@@ -122,20 +127,18 @@ rules:
 	want := []string{"prd-*", "tier=typo", "matches no object", "is hidden", "pipelin", "in --allow-owner matches no"}
 	_, warnings, _ := env.command("plan", "-n", env.namespace, "--config", config)
 	env.assertContains(warnings, want...)
-	g := env.start("--config", config)
-	env.await("the daemon's warnings", func() bool { return strings.Contains(g.Output(), "pipelin") })
-	env.assertContains(g.Output(), want...)
+	env.start("--config", config).assertPrints(want...)
 }
 
 func TestNoticeComesFirstAndSurvivesARestart(t *testing.T) {
 	env := newTestEnv(t, bare)
 	job := env.create(f.Succeeded("x", longAgo))
-	g := env.start("--notice=6s")
+	g := env.start("--notice=12s")
 	g.awaitLog("announced")
 	g.stop()
 	deadline, err := time.Parse(time.RFC3339, env.deadlineOn(job))
 	env.must(err)
-	env.start("--notice=6s")
+	env.start("--notice=12s")
 	env.awaitGone(job)
 	if time.Now().Before(deadline) {
 		t.Errorf("the Job went before %s", deadline)
@@ -179,25 +182,18 @@ func TestNoticeStartsAgainEvenIfItCouldNotBeWithdrawn(t *testing.T) {
 	env.must(env.annotate(job, "gleaner/keep", "false"))
 	g.awaitMetric(1, "gleaner_objects", "reason=succeeded")
 	env.proxy.Set(nil)
-	env.await("a second notice", func() bool { return len(g.logs("announced")) == 2 })
+	env.assertEventually("a second notice", func() bool { return len(g.logs("announced")) == 2 })
 }
 
 func TestNoticeWaitsForItsEvent(t *testing.T) {
 	env := newTestEnv(t, bare)
-	var refused atomic.Int32
-	env.proxy.Set(func(w http.ResponseWriter, r proxy.Request, forward func(http.ResponseWriter)) {
-		if r.Resource != "events" {
-			forward(w)
-			return
-		}
-		refused.Add(1)
-		proxy.Fail(w, 403, metav1.StatusReasonForbidden)
-	})
+	env.forbid(func(r proxy.Request) bool { return r.Resource == "events" })
 	job := env.create(f.Succeeded("x", longAgo))
 	env.start("--notice=1s")
-	env.await("an Event to be refused", func() bool { return refused.Load() > 0 })
-	time.Sleep(4 * time.Second)
-	env.assertStay(job)
+	env.assertStayUntil("the Event to be tried again long after the notice period", func() bool {
+		refused := env.requests("create", "events")
+		return len(refused) > 0 && refused[len(refused)-1].At.Sub(refused[0].At) > 4*time.Second
+	}, job)
 	env.proxy.Set(nil)
 	env.awaitGone(job)
 }
@@ -205,8 +201,10 @@ func TestNoticeWaitsForItsEvent(t *testing.T) {
 func TestDryRunAnnouncesNothing(t *testing.T) {
 	env := newTestEnv(t, bare)
 	job := env.create(f.Succeeded("x", longAgo))
-	env.start("--config", env.configFile("notice: 1s")).awaitLog("would announce")
-	if env.deadlineOn(job) != "" || len(env.requests("patch", "jobs")) > 0 {
+	g := env.start("--config", env.configFile("notice: 1s"))
+	patched := func() bool { return len(env.requests("patch", "jobs")) > 0 }
+	env.await("an attempt to announce", func() bool { return len(g.logs("would announce")) > 0 || patched() })
+	if env.deadlineOn(job) != "" || patched() {
 		t.Error("a dry run wrote to the Job")
 	}
 }

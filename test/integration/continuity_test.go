@@ -47,6 +47,7 @@ func TestTTLGoesByTheAPIServersClock(t *testing.T) {
 	env.outlastGrace()
 	env.assertStay(recent)
 	g.awaitLog("this machine's clock differs")
+	g.awaitMetric(0, "gleaner_objects", "action=delete")
 	env.assertContains(env.output("status", "--store", env.store), "0 due, 1 waiting", "ahead of the API server's by 3h")
 }
 
@@ -115,10 +116,9 @@ func restoreEtcd(env *testEnv, endWatches func(*proxy.Proxy)) {
 	err := env.plane.Restore(env.Context())
 	restoring.Unlock()
 	env.must(err)
-	g.awaitLog("the caches may be stale")
+	env.assertEventually("gleaner to notice", g.hasLogged(1, "the caches may be stale"))
 	env.assertContains(g.Output(), "resourceVersion has gone back")
 	env.must(env.annotate(job, "gleaner/ttl", "0"))
 	env.awaitGone(env.createDue("new", 1)...)
-	g.awaitMetric(1, "gleaner_objects", "reason=dependent-kept")
-	env.assertStay(job)
+	env.assertStayUntil("a verdict", g.exports(1, "gleaner_objects", "reason=dependent-kept"), job)
 }

@@ -5,7 +5,6 @@ import (
 	"path/filepath"
 	"strconv"
 	"testing"
-	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -25,8 +24,10 @@ func TestFaultDiskIsFull(t *testing.T) {
 	exp.fill("x", 3)
 	g.awaitMetric(1, "gleaner_store_failing")
 	g.awaitLog("cannot write the store")
-	time.Sleep(2 * grace)
-	if sent := exp.proxy.Requests(isDelete); len(sent) > 0 || g.metric("gleaner_store_write_errors_total") == 0 {
+	exp.assertStayUntil("everything to be due", g.exports(len(exp.gone), "gleaner_objects", "action=delete"), exp.gone...)
+	failures := g.metric("gleaner_store_write_errors_total")
+	exp.await("more tries", func() bool { return g.metric("gleaner_store_write_errors_total") >= failures+2 })
+	if sent := exp.proxy.Requests(isDelete); len(sent) > 0 {
 		t.Errorf("%d DELETEs that could not be recorded", len(sent))
 	}
 	exp.limitFileSize(g, unix.RLIM_INFINITY)

@@ -38,7 +38,7 @@ func TestDryRunNamesExactlyWhatARealRunDeletes(t *testing.T) {
 	late := env.create(fixture.Service("late"))
 	env.await("a second grace to pass", func() bool { return len(dry.logged("would delete")) >= 5 })
 	env.assertStay(objects...)
-	if n := dry.metric("gleaner_deletions_total") + dry.metric("gleaner_budget_spent"); n != 0 || dry.metric("gleaner_dry_run") != 1 {
+	if n := dry.metricOrZero("gleaner_deletions_total") + dry.metric("gleaner_budget_spent"); n != 0 || dry.metric("gleaner_dry_run") != 1 {
 		t.Errorf("the dry run counted %v deletions", n)
 	}
 	dry.awaitMetric(5, "gleaner_objects", "action=delete")
@@ -56,6 +56,7 @@ func TestDryRunNamesExactlyWhatARealRunDeletes(t *testing.T) {
 	live.awaitMetric(5, "gleaner_deletions_total")
 	live.awaitMetric(0, "gleaner_objects", "action=delete")
 	env.assertStay(objects[4:]...)
+	env.await("a log line for each deletion", live.hasLogged(5, "deleted"))
 	if diff := cmp.Diff(dry.logged("would delete"), live.logged("deleted")); diff != "" {
 		t.Error(diff)
 	}
@@ -65,10 +66,6 @@ func TestPlanNeedsOnlyGetAndListAndChecksPods(t *testing.T) {
 	env := newTestEnv(t, bare)
 	objects := env.createMixed()
 	env.actAs(strings.Replace(guardRights, "list,watch", "get,list", 1), "get namespaces")
-	env.await("the Role to take effect", func() bool {
-		_, _, code := env.command("plan", "-n", env.namespace)
-		return code == 0
-	})
 	got := env.plan()
 	if diff := cmp.Diff(map[string]string{
 		"job/old": "delete succeeded", "job/broken": "delete failed", "job/recent": "wait succeeded", "job/running": "keep unfinished",

@@ -5,11 +5,13 @@ import (
 	"flag"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
 
+	authorizationv1 "k8s.io/api/authorization/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -113,14 +115,34 @@ func (env *testEnv) get(o fixture.Object) *unstructured.Unstructured {
 	return live
 }
 
+// poll reports whether check came true in time. It ends a test that has failed, which would probably wait in vain.
+func (env *testEnv) poll(check func() bool) bool {
+	return process.Await(env.Context(), *waitTimeout, func() error {
+		if check() {
+			return nil
+		}
+		if env.Failed() {
+			env.FailNow()
+		}
+		return errors.New("not yet")
+	}) == nil
+}
+
+// await waits for a step on the test's way. Like the other helpers whose names start with
+// await, it fails through must, so test/guards does not take its failure for a catch.
 func (env *testEnv) await(what string, check func() bool) {
 	env.Helper()
-	env.must(process.Await(env.Context(), *waitTimeout, func() error {
-		if !check() {
-			return errors.New("gave up waiting for " + what)
-		}
-		return nil
-	}))
+	if !env.poll(check) {
+		env.must(errors.New("gave up waiting for " + what))
+	}
+}
+
+// assertEventually waits for the very outcome that the test promises.
+func (env *testEnv) assertEventually(what string, check func() bool) {
+	env.Helper()
+	if !env.poll(check) {
+		env.Fatalf("waited in vain for %s", what)
+	}
 }
 
 func (env *testEnv) awaitGone(objects ...fixture.Object) {
@@ -130,13 +152,35 @@ func (env *testEnv) awaitGone(objects ...fixture.Object) {
 	}
 }
 
+// assertGo is awaitGone for the deletions that the test promises.
+func (env *testEnv) assertGo(objects ...fixture.Object) {
+	env.Helper()
+	for _, o := range objects {
+		env.assertEventually(fixture.Describe(o)+" to go", func() bool { return env.get(o) == nil })
+	}
+}
+
+func (env *testEnv) isDeleted(o fixture.Object) bool {
+	env.Helper()
+	live := env.get(o)
+	return live == nil || live.GetDeletionTimestamp() != nil
+}
+
 func (env *testEnv) assertStay(objects ...fixture.Object) {
 	env.Helper()
 	for _, o := range objects {
-		if live := env.get(o); live == nil || live.GetDeletionTimestamp() != nil {
+		if env.isDeleted(o) {
 			env.Errorf("%s was deleted", fixture.Describe(o))
 		}
 	}
+}
+
+// assertStayUntil waits for a sign that gleaner has decided, and checks that the objects
+// are still there. If one of them is deleted, the sign may never come, so that ends the wait.
+func (env *testEnv) assertStayUntil(what string, sign func() bool, objects ...fixture.Object) {
+	env.Helper()
+	env.await(what, func() bool { return sign() || slices.ContainsFunc(objects, env.isDeleted) })
+	env.assertStay(objects...)
 }
 
 // outlastGrace creates an orphaned Service and waits until gleaner deletes it.
@@ -144,6 +188,7 @@ func (env *testEnv) assertStay(objects ...fixture.Object) {
 func (env *testEnv) outlastGrace() {
 	env.Helper()
 	env.awaitGone(env.create(fixture.Service(fmt.Sprint("canary-", serial.Add(1)))))
+	// Another worker may still be sending a DELETE. No condition can show that none is.
 	time.Sleep(300 * time.Millisecond)
 }
 
@@ -167,6 +212,19 @@ func (env *testEnv) actAs(permissions ...string) {
 		ObjectMeta: metav1.ObjectMeta{Name: user},
 		RoleRef:    rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "Role", Name: user},
 		Subjects:   []rbacv1.Subject{{APIGroup: rbacv1.GroupName, Kind: "User", Name: user}},
+	})
+	// The authorizer reads Roles from a cache, and gleaner exits at its start if it lacks a permission.
+	review := &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{
+		User: user,
+		ResourceAttributes: &authorizationv1.ResourceAttributes{
+			Namespace: env.namespace, Verb: rules[0].Verbs[0], Resource: rules[0].Resources[0],
+		},
+	}}
+	reviews := env.plane.Client.AuthorizationV1().SubjectAccessReviews()
+	env.await("the Role to take effect", func() bool {
+		answer, err := reviews.Create(env.Context(), review, metav1.CreateOptions{})
+		env.must(err)
+		return answer.Status.Allowed
 	})
 	env.impersonate(user)
 }

@@ -80,6 +80,7 @@ func (exp *expectations) assertAllTrue(g *gleaner) {
 	g.awaitMetric(len(exp.gone), "gleaner_deletions_total")
 	g.awaitMetric(len(exp.gone), "gleaner_deletion_lateness_seconds_count")
 	g.awaitMetric(len(exp.gone), "gleaner_budget_spent")
+	exp.await("a log line for each deletion", g.hasLogged(len(exp.gone), "deleted"))
 	if logged := len(g.logs("deleted")); logged != len(exp.gone) {
 		exp.Errorf("%d log lines for %d deletions", logged, len(exp.gone))
 	}

@@ -1,6 +1,7 @@
 package integration
 
 import (
+	"fmt"
 	"math/rand/v2"
 	"net/http"
 	"net/http/httptest"
@@ -74,8 +75,8 @@ func TestFaultPodListIsTooSlowToRelyOn(t *testing.T) {
 		forward(w)
 	})
 	g := exp.start()
-	exp.await("a timeout", func() bool { return g.metric("gleaner_confirmation_errors_total", "code=timeout") > 0 })
-	exp.assertStay(service)
+	timedOut := func() bool { return g.metricOrZero("gleaner_confirmation_errors_total", "code=timeout") > 0 }
+	exp.assertStayUntil("a timeout", timedOut, service)
 	exp.proxy.Set(nil)
 	exp.assertAllTrue(g)
 }
@@ -103,7 +104,8 @@ func TestFaultRightsAreRevokedMidway(t *testing.T) {
 	exp.must(err)
 	exp.must(bindings.Delete(t.Context(), list.Items[0].Name, metav1.DeleteOptions{}))
 	exp.await("refusals", func() bool {
-		return g.metric("gleaner_deletion_errors_total", "code=403")+g.metric("gleaner_confirmation_errors_total", "code=403") > 5
+		deletes := g.metricOrZero("gleaner_deletion_errors_total", "code=403")
+		return deletes+g.metricOrZero("gleaner_confirmation_errors_total", "code=403") > 5
 	})
 	exp.proxy.Disconnect()
 	g.awaitMetric(0, "gleaner_watch_up", "kind=job")
@@ -131,7 +133,7 @@ func TestFaultAdmissionPolicyRefusesSomeDeletes(t *testing.T) {
 
 	g := exp.start("--workers=2")
 	g.awaitMetric(12, "gleaner_deletions_total")
-	exp.await("refusals", func() bool { return g.metric("gleaner_deletion_errors_total", "code=422") >= 24 })
+	exp.await("refusals", func() bool { return g.metricOrZero("gleaner_deletion_errors_total", "code=422") >= 24 })
 	exp.assertStay(protected...)
 	exp.delete(binding)
 	exp.assertAllTrue(g)
@@ -140,10 +142,11 @@ func TestFaultAdmissionPolicyRefusesSomeDeletes(t *testing.T) {
 func TestFaultLeaderIsFrozenPastItsLease(t *testing.T) {
 	exp := &expectations{testEnv: newTestEnv(t, bare)}
 	exp.fill("x", 8)
-	first, firstProxy := exp.replica("first", "--delete-rate=1")
+	first, firstProxy := exp.replica("first", "--delete-rate=1", "--workers=1")
 	first.awaitLog("deleted")
-	// Freeze the leader between two rate-limit slots, when no DELETE is in flight.
-	time.Sleep(400 * time.Millisecond)
+	// Freeze the leader while its only worker waits for a live check, so that no DELETE is in flight.
+	check := exp.holdFirst(func(r proxy.Request) bool { return r.Is("jobs", "get") || r.Is("services", "get") })
+	check.awaitHeld()
 	first.Signal(syscall.SIGSTOP)
 	second, _ := exp.replica("second", "--delete-rate=2")
 	second.awaitLog("deleted")
@@ -156,6 +159,7 @@ func TestFaultLeaderIsFrozenPastItsLease(t *testing.T) {
 		}
 		forward(w)
 	})
+	check.release()
 	woken := time.Now()
 	first.Signal(syscall.SIGCONT)
 	first.awaitExit(1)
@@ -174,7 +178,11 @@ func TestFaultKillsAtRandomMomentsOfADrain(t *testing.T) {
 	exp := &expectations{testEnv: newTestEnv(t, bare)}
 	exp.fill("x", 25)
 	random := rand.New(rand.NewPCG(1, 1))
-	for range 8 {
+	for round := range 8 {
+		// A kill can come several DELETEs late. The next process must still find enough to delete.
+		for left := len(slices.DeleteFunc(slices.Clone(exp.gone), exp.isDeleted)); left < 16; left++ {
+			exp.goes(f.Succeeded(fmt.Sprint("more-", round, "-", left), longAgo))
+		}
 		// Each process is killed before, during or after one of its first few DELETE requests.
 		var deletes atomic.Int32
 		fatal, moment, launched := int32(1+random.IntN(8)), random.IntN(3), make(chan *gleaner, 1)

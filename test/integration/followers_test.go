@@ -127,7 +127,7 @@ func TestAdoptedServiceCanBeRestored(t *testing.T) {
 	job, service := env.create(f.Succeeded("train", time.Now())), env.create(f.Annotated(f.Service("train"), "note", strings.Repeat("long ", 100)))
 	g := env.start("--adopt")
 	env.await("the adoption", func() bool { return len(env.get(service).GetOwnerReferences()) > 0 })
-	env.await("the cache to show it", func() bool { return g.metric("gleaner_objects", "kind=service", "reason=owned") == 1 })
+	g.awaitMetric(1, "gleaner_objects", "kind=service", "reason=owned")
 	env.must(env.annotate(job, "gleaner/ttl", "0"))
 	env.awaitGone(job, service)
 	g.awaitLog("deleted")

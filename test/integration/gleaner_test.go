@@ -3,6 +3,7 @@ package integration
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
 	"io"
 	"net/http"
 	"os/exec"
@@ -14,6 +15,7 @@ import (
 
 	"gleaner/internal/report"
 	"gleaner/store"
+	"gleaner/test/fixture"
 	"gleaner/test/process"
 )
 
@@ -47,7 +49,7 @@ func (env *testEnv) launch(flags ...string) *gleaner {
 	env.Cleanup(func() {
 		p.Kill()
 		if output := p.Output(); strings.Contains(output, "DATA RACE") || strings.Contains(output, "panic: ") {
-			env.Errorf("gleaner crashed or raced:\n%s", output)
+			env.Error(fmt.Errorf("gleaner crashed or raced:\n%s", output))
 		} else if env.Failed() {
 			env.Logf("gleaner %s:\n%s", strings.Join(flags, " "), output[max(0, len(output)-6000):])
 		}
@@ -89,12 +91,32 @@ func (g *gleaner) logged(msg string) []string {
 	return names
 }
 
+// hasLogged returns the condition that there are at least n log lines with the given message.
+// A line may reach the test later than a metric or a deletion that tells of the same thing.
+func (g *gleaner) hasLogged(n int, msg string) func() bool {
+	return func() bool { return len(g.logs(msg)) >= n }
+}
+
+// assertSavedByLiveCheck checks that gleaner asks the API server about o, and then keeps it.
+func (g *gleaner) assertSavedByLiveCheck(o fixture.Object) {
+	g.env.Helper()
+	g.env.assertStayUntil("the live check", g.hasLogged(1, "not an orphan after all"), o)
+}
+
+// assertPrints waits until the output of gleaner, which is still running, contains each of the texts.
+func (g *gleaner) assertPrints(texts ...string) {
+	g.env.Helper()
+	for _, text := range texts {
+		g.env.assertEventually("the output "+text, func() bool { return strings.Contains(g.Output(), text) })
+	}
+}
+
 func (g *gleaner) awaitLog(msg string) logLine {
 	g.env.Helper()
 	g.env.await("the log line "+msg, func() bool { return len(g.logs(msg)) > 0 || !g.Running() })
 	lines := g.logs(msg)
 	if len(lines) == 0 {
-		g.env.Fatalf("gleaner exited without logging %q", msg)
+		g.env.must(fmt.Errorf("gleaner exited without logging %q", msg))
 	}
 	return lines[0]
 }
@@ -148,21 +170,34 @@ func sum(values []float64) (total float64) {
 	return total
 }
 
-// metric returns the sum of the matching series, which is 0 if no series matches.
+// metric returns the sum of the matching series. At least one must match,
+// because otherwise a typo in the name or in a label would pass for a 0.
 func (g *gleaner) metric(name string, labels ...string) float64 {
+	g.env.Helper()
+	values := g.series(name, labels...)
+	if len(values) == 0 {
+		g.env.must(fmt.Errorf("gleaner exports no series %s%v", name, labels))
+	}
+	return sum(values)
+}
+
+// metricOrZero is for series that appear only once they have something to count.
+func (g *gleaner) metricOrZero(name string, labels ...string) float64 {
 	g.env.Helper()
 	return sum(g.series(name, labels...))
 }
 
-// awaitMetric waits until the matching series add up to want. At least one series must match,
-// because otherwise a typo in the name or in a label would satisfy a wait for 0.
-func (g *gleaner) awaitMetric(want int, name string, labels ...string) {
-	g.env.Helper()
-	what := name + "{" + strings.Join(labels, ",") + "} to exist and be " + strconv.Itoa(want)
-	g.env.await(what, func() bool {
+// exports returns the condition that the matching series exist, and add up to want.
+func (g *gleaner) exports(want int, name string, labels ...string) func() bool {
+	return func() bool {
 		values := g.series(name, labels...)
 		return len(values) > 0 && sum(values) == float64(want)
-	})
+	}
+}
+
+func (g *gleaner) awaitMetric(want int, name string, labels ...string) {
+	g.env.Helper()
+	g.env.await(fmt.Sprintf("%s%v to exist and be %d", name, labels, want), g.exports(want, name, labels...))
 }
 
 func (g *gleaner) awaitExit(want int) {
@@ -170,7 +205,7 @@ func (g *gleaner) awaitExit(want int) {
 	code, err := g.Wait(*waitTimeout)
 	g.env.must(err)
 	if code != want {
-		g.env.Fatalf("gleaner exited with %d, want %d", code, want)
+		g.env.must(fmt.Errorf("gleaner exited with %d, want %d", code, want))
 	}
 }
 
@@ -194,7 +229,7 @@ func (env *testEnv) output(args ...string) string {
 	env.Helper()
 	stdout, stderr, code := env.command(args...)
 	if code != 0 {
-		env.Fatalf("gleaner %s exited with %d: %s", strings.Join(args, " "), code, stderr)
+		env.must(fmt.Errorf("gleaner %s exited with %d: %s", strings.Join(args, " "), code, stderr))
 	}
 	return stdout
 }

@@ -96,12 +96,13 @@ func TestStuckAndEvictedPodsGo(t *testing.T) {
 
 func TestJobWhosePodHasStartedUnseenIsNotStuck(t *testing.T) {
 	env := newTestEnv(t, bare)
-	job := env.create(f.Job("train"))
+	// The mark keeps the Job until the test is ready, however long gleaner takes to start.
+	job := env.create(f.Kept(f.Job("train")))
 	pod := env.create(f.Owned(f.Waiting(f.Pod("train-0", "train"), "ImagePullBackOff"), job))
 	stalled := env.stallWatches("pods")
 	g := env.start("--stuck-ttl=4s")
 	stalled.Store(true)
 	env.must(env.plane.Patch(t.Context(), pod, `{"status":{"phase":"Running","containerStatuses":[{"name":"main","state":{"running":{}}}]}}`, "status"))
-	env.await("the live check", func() bool { return len(g.logs("not an orphan after all")) > 0 || env.get(job) == nil })
-	env.assertStay(job)
+	env.must(env.annotate(job, "gleaner/keep", ""))
+	g.assertSavedByLiveCheck(job)
 }

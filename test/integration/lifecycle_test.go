@@ -45,7 +45,8 @@ func TestJobGoesWithItsPodsAndItsServiceFollowsAfterTheGrace(t *testing.T) {
 	}
 
 	g := env.start()
-	env.awaitGone(job, pod, service, slice)
+	env.awaitGone(job)
+	env.assertGo(pod, service, slice)
 	env.outlastGrace()
 	env.assertStay(stay...)
 
@@ -195,8 +196,10 @@ func TestNoGoroutineIsLeftOfFinishedWork(t *testing.T) {
 	exp.fill("x", 30)
 	for range 3 {
 		exp.stored("pending")
+		opened := len(exp.requests("watch", "jobs"))
 		exp.proxy.Disconnect()
-		time.Sleep(time.Second)
+		exp.await("a new watch", func() bool { return len(exp.requests("watch", "jobs")) > opened })
+		g.awaitMetric(watches, "gleaner_watch_up")
 	}
 	exp.awaitGone(exp.gone...)
 	g.awaitMetric(watches, "gleaner_watch_up")

@@ -59,8 +59,7 @@ func TestParentThatTheCacheHasNotSeenKeeps(t *testing.T) {
 			stalled.Store(true)
 			env.create(f.Labelled(f.Pod("a", ""), "app", "a"))
 			configMap := env.create(ofRun("a", f.ConfigMap("config")))
-			env.await("the live check", func() bool { return len(g.logs("not an orphan after all")) > 0 || env.get(configMap) == nil })
-			env.assertStay(configMap)
+			g.assertSavedByLiveCheck(configMap)
 		})
 	}
 }
@@ -133,11 +132,15 @@ func TestFeaturesThatAreOffAreNotWatched(t *testing.T) {
 		t.Run(flags, func(t *testing.T) {
 			env := newTestEnv(t, bare)
 			env.start(strings.Fields(flags)...)
-			watched := sets.New[string]()
-			for _, r := range env.proxy.Requests(func(r proxy.Request) bool { return r.Verb == "watch" }) {
-				watched.Insert(r.Resource)
-			}
-			if diff := cmp.Diff(sets.New(strings.Fields(always+" "+more)...), watched); diff != "" {
+			want, watched := sets.New(strings.Fields(always+" "+more)...), sets.New[string]()
+			// After a plain list, gleaner may be ready before it has opened the watch.
+			env.poll(func() bool {
+				for _, r := range env.proxy.Requests(func(r proxy.Request) bool { return r.Verb == "watch" }) {
+					watched.Insert(r.Resource)
+				}
+				return watched.IsSuperset(want)
+			})
+			if diff := cmp.Diff(want, watched); diff != "" {
 				t.Error(diff)
 			}
 		})

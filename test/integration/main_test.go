@@ -3,6 +3,7 @@ package integration
 
 import (
 	"context"
+	"flag"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -14,7 +15,8 @@ import (
 )
 
 var (
-	binary string
+	prebuilt = flag.String("gleaner", "", "a gleaner binary to test; by default one is built, with the race detector")
+	binary   string
 
 	// Most tests share one of two control planes, and each test has its own namespace.
 	// withControllers runs the garbage collector and the EndpointSlice controller. bare runs
@@ -50,6 +52,7 @@ func private(t *testing.T) planeProvider {
 }
 
 func TestMain(m *testing.M) {
+	flag.Parse()
 	code, err := run(m)
 	if err != nil {
 		fmt.Fprintln(os.Stderr, err)
@@ -64,11 +67,14 @@ func run(m *testing.M) (int, error) {
 		return 0, err
 	}
 	defer func() { _ = os.RemoveAll(dir) }()
-	binary = filepath.Join(dir, "gleaner")
-	if _, err := process.Run(context.Background(), "go", "build", "-race", "-o", binary, "./cmd/gleaner"); err != nil {
-		return 0, err
+	ctx := context.Background()
+	if binary = *prebuilt; binary == "" {
+		binary = filepath.Join(dir, "gleaner")
+		if _, err := process.Run(ctx, "go", "build", "-race", "-o", binary, "./cmd/gleaner"); err != nil {
+			return 0, err
+		}
 	}
-	if _, err := process.Run(context.Background(), "tools/get", "etcd", "kube-apiserver", "kube-controller-manager"); err != nil {
+	if _, err := process.Run(ctx, "tools/get", "etcd", "kube-apiserver", "kube-controller-manager"); err != nil {
 		return 0, err
 	}
 	defer started.Range(func(c, _ any) bool {

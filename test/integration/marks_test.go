@@ -49,6 +49,7 @@ func TestBadMarkKeepsAndSaysWhatToWrite(t *testing.T) {
 	exp.markNamespace("ttl", "never")
 	due := exp.createDue("due", 3)
 	g.awaitMetric(4, "gleaner_objects", "reason=bad-mark")
+	exp.await("a second warning", g.hasLogged(2, "keeping an object because of"))
 	if lines := len(g.logs("keeping an object because of")); lines != 2 {
 		t.Errorf("%d warnings for one mark on a Job and one on the Namespace", lines)
 	}

@@ -70,6 +70,7 @@ func TestInterruptedDrainLosesNothing(t *testing.T) {
 	env.assertContains(g.Output(), "Stopped with 1 left")
 
 	first := env.records()["service/orphan"].Since
+	// A grace period that started afresh would now show another second.
 	time.Sleep(time.Second)
 	g = env.launch("--once")
 	g.awaitExit(0)

@@ -1,7 +1,6 @@
 package integration
 
 import (
-	"net/http"
 	"syscall"
 	"testing"
 	"time"
@@ -42,6 +41,7 @@ func TestPauseStopsDeletesAndSurvivesFailover(t *testing.T) {
 	second, secondProxy := env.replica("second")
 	first.stop()
 	second.awaitMetric(3, "gleaner_objects", "action=delete")
+	// Nothing shows that a worker has decided not to delete, so it is given the time to.
 	time.Sleep(time.Second)
 	if sent := append(firstProxy.Requests(isDelete), secondProxy.Requests(isDelete)...); len(sent) > 0 || second.metric("gleaner_paused") != 1 {
 		t.Errorf("while paused: %v", sent)
@@ -54,21 +54,14 @@ func TestPauseStopsDeletesAndSurvivesFailover(t *testing.T) {
 func TestPauseStopsADeletionThatIsBeingConfirmed(t *testing.T) {
 	env := newTestEnv(t, bare)
 	g, _ := env.replica("only")
-	verifying, paused := make(chan bool, 10), make(chan bool)
-	env.proxy.Set(func(w http.ResponseWriter, r proxy.Request, forward func(http.ResponseWriter)) {
-		if r.Is("jobs", "get") {
-			verifying <- true
-			<-paused
-		}
-		forward(w)
-	})
+	check := env.holdFirst(func(r proxy.Request) bool { return r.Is("jobs", "get") })
 	service := env.create(f.Service("train"))
-	<-verifying
+	check.awaitHeld()
+	g.awaitMetric(1, "gleaner_budget_spent")
 	env.must(env.pause("true"))
 	g.awaitMetric(1, "gleaner_paused")
-	close(paused)
-	g.awaitMetric(0, "gleaner_budget_spent")
-	env.assertStay(service)
+	check.release()
+	env.assertStayUntil("the intent to be given up", g.exports(0, "gleaner_budget_spent"), service)
 }
 
 func TestPauseThatIsMisspeltOrWhoseLeaseIsDeletedHolds(t *testing.T) {
@@ -97,8 +90,9 @@ func TestPauseSurvivesALeaseThatSomeoneReplaces(t *testing.T) {
 	env.delete(env.lease())
 	env.create(env.lease())
 	g.Signal(syscall.SIGCONT)
-	env.await("the new Lease to be paused", func() bool { return env.leaseAnnotation("gleaner/paused") == "true" })
-	if len(g.logs("resumed")) > 0 {
+	resumed := g.hasLogged(1, "resumed")
+	env.await("the new Lease to be paused", func() bool { return env.leaseAnnotation("gleaner/paused") == "true" || resumed() })
+	if resumed() {
 		t.Error("gleaner resumed")
 	}
 }

@@ -47,7 +47,7 @@ func TestMissingPermissionIsNamedAndStopsOnlyItsNamespace(t *testing.T) {
 			env.awaitGone(seen, slice)
 			env.assertStay(blind, marked)
 			g.awaitMetric(1, "gleaner_permission_missing", "namespace="+env.namespace)
-			env.assertContains(g.Output(), permission+" in namespace "+env.namespace)
+			g.assertPrints(permission + " in namespace " + env.namespace)
 			env.assertContains(env.output("status", "--store", env.store), permission+" in namespace "+env.namespace)
 
 			forbidden.Store(false)

@@ -178,8 +178,9 @@ func TestNothingProtectedGoesAndWhatGoesIsWhatThePlanShowed(t *testing.T) {
 			}
 			g.await("the Pods that the plan counted to go", func() bool { _, pods := goneAndPods(); return pods >= plan.Totals.Pods })
 			g.outlastGrace()
+			objects := func(label string) float64 { return daemon.metricOrZero("gleaner_objects", label) }
 			g.await("nothing to be pending", func() bool {
-				return daemon.metric("gleaner_objects", "action=wait")+daemon.metric("gleaner_objects", "action=delete") == 0
+				return objects("action=wait")+objects("action=delete") == 0
 			})
 
 			isGone, pods := goneAndPods()
@@ -191,7 +192,7 @@ func TestNothingProtectedGoesAndWhatGoesIsWhatThePlanShowed(t *testing.T) {
 					t.Errorf("%s went, and the plan had not shown it", f.Describe(n.Object))
 				}
 			}
-			kept := daemon.metric("gleaner_objects", "reason=dependent-kept") + daemon.metric("gleaner_objects", "reason=dependent-in-use")
+			kept := objects("reason=dependent-kept") + objects("reason=dependent-in-use")
 			if pods != plan.Totals.Pods || len(plan.Items) < 15 || len(plan.Followers) < 10 || kept < 5 {
 				t.Errorf("%d Pods went, and the plan counted %d; it had %d items and %d followers, and %v owners stayed", pods, plan.Totals.Pods, len(plan.Items), len(plan.Followers), kept)
 			}

@@ -2,12 +2,11 @@ package integration
 
 import (
 	"bytes"
-	"errors"
+	"context"
 	"fmt"
 	"io"
 	"net/http"
 	"regexp"
-	"sync"
 	"sync/atomic"
 	"testing"
 
@@ -18,19 +17,30 @@ import (
 	"gleaner/test/proxy"
 )
 
-// beforeFirst calls change while the proxy holds back the first matching request.
-func (env *testEnv) beforeFirst(verb, resource string, change func() error) {
-	var once sync.Once
-	env.proxy.Set(func(w http.ResponseWriter, r proxy.Request, forward func(http.ResponseWriter)) {
-		if r.Is(resource, verb) {
-			once.Do(func() {
-				if err := change(); err != nil {
-					env.Error(err)
-				}
-			})
+// heldRequest is a request that the proxy keeps back, so that a test can make a change at just that moment.
+type heldRequest struct {
+	env     *testEnv
+	request atomic.Pointer[proxy.Request]
+	release func()
+}
+
+// holdFirst keeps the first matching request back until it is released. It adds to the proxy's other faults.
+func (env *testEnv) holdFirst(matches func(proxy.Request) bool) *heldRequest {
+	released, release := context.WithCancel(env.Context())
+	held := &heldRequest{env: env, release: release}
+	env.proxy.Add(func(w http.ResponseWriter, r proxy.Request, forward func(http.ResponseWriter)) {
+		if matches(r) && held.request.CompareAndSwap(nil, &r) {
+			<-released.Done()
 		}
 		forward(w)
 	})
+	return held
+}
+
+func (held *heldRequest) awaitHeld() *proxy.Request {
+	held.env.Helper()
+	held.env.await("the request that is to be held", func() bool { return held.request.Load() != nil })
+	return held.request.Load()
 }
 
 // stallWatches returns a flag. While the flag is true, the proxy drops the events of the resource's
@@ -53,9 +63,12 @@ func TestObjectMarkedBetweenVerdictAndDeleteSurvives(t *testing.T) {
 		t.Run(resource, func(t *testing.T) {
 			env := newTestEnv(t, bare)
 			env.create(o)
-			env.beforeFirst("delete", resource, func() error { return env.annotate(o, "gleaner/keep", "true") })
+			deletion := env.holdFirst(isDelete)
 			g := env.start()
-			g.awaitMetric(1, "gleaner_deletion_errors_total", "code=409")
+			deletion.awaitHeld()
+			env.must(env.annotate(o, "gleaner/keep", "true"))
+			deletion.release()
+			env.assertStayUntil("a conflict", g.exports(1, "gleaner_deletion_errors_total", "code=409"), o)
 			g.awaitMetric(0, "gleaner_budget_spent")
 			env.outlastGrace()
 			env.assertStay(o)
@@ -65,49 +78,33 @@ func TestObjectMarkedBetweenVerdictAndDeleteSurvives(t *testing.T) {
 
 func TestObjectReplacedBetweenVerdictAndDeleteSurvives(t *testing.T) {
 	env := newTestEnv(t, bare)
-	old := env.create(fixture.Succeeded("train", longAgo))
-	replaced := make(chan fixture.Object, 1)
-	env.beforeFirst("delete", "jobs", func() error {
-		replacement := fixture.In(env.namespace, fixture.Job("train"))
-		defer func() { replaced <- replacement }()
-		if err := env.plane.Delete(t.Context(), old); err != nil {
-			return err
-		}
-		return env.plane.Create(t.Context(), replacement)
-	})
+	old, deletion := env.create(fixture.Succeeded("train", longAgo)), env.holdFirst(isDelete)
 	g := env.start()
-	g.awaitMetric(1, "gleaner_deletion_errors_total", "code=409")
+	deletion.awaitHeld()
+	env.delete(old)
+	replacement := env.create(fixture.Job("train"))
+	deletion.release()
+	env.assertStayUntil("a conflict", g.exports(1, "gleaner_deletion_errors_total", "code=409"), replacement)
 	env.outlastGrace()
-	env.assertStay(<-replaced)
+	env.assertStay(replacement)
 }
 
 // After etcd is restored from a backup, a different object with the same name can have the resourceVersion
 // that gleaner evaluated. Only the UID precondition protects that object.
 func TestUIDAloneSavesANamesake(t *testing.T) {
 	env := newTestEnv(t, bare)
-	old, replaced := env.create(fixture.Succeeded("train", longAgo)), make(chan fixture.Object, 1)
-	var once sync.Once
-	env.proxy.Set(func(w http.ResponseWriter, r proxy.Request, forward func(http.ResponseWriter)) {
-		if r.Is("jobs", "delete") {
-			once.Do(func() {
-				replacement := fixture.In(env.namespace, fixture.Job("train"))
-				defer func() { replaced <- replacement }()
-				body, err := io.ReadAll(r.HTTP.Body)
-				err = errors.Join(err, env.plane.Delete(t.Context(), old), env.plane.Create(t.Context(), replacement))
-				live, getErr := env.plane.Get(t.Context(), replacement)
-				if live == nil || err != nil {
-					t.Error("cannot replace the Job: ", errors.Join(err, getErr))
-					return
-				}
-				body = regexp.MustCompile(`"resourceVersion":"\d+"`).ReplaceAll(body, fmt.Appendf(nil, `"resourceVersion":%q`, live.GetResourceVersion()))
-				r.HTTP.Body, r.HTTP.ContentLength = io.NopCloser(bytes.NewReader(body)), int64(len(body))
-			})
-		}
-		forward(w)
-	})
+	old, deletion := env.create(fixture.Succeeded("train", longAgo)), env.holdFirst(isDelete)
 	g := env.start()
-	g.awaitMetric(1, "gleaner_deletion_errors_total", "code=409")
-	env.assertStay(<-replaced)
+	request := deletion.awaitHeld().HTTP
+	env.delete(old)
+	replacement := env.create(fixture.Job("train"))
+	body, err := io.ReadAll(request.Body)
+	env.must(err)
+	itsVersion := fmt.Appendf(nil, `"resourceVersion":%q`, env.get(replacement).GetResourceVersion())
+	body = regexp.MustCompile(`"resourceVersion":"\d+"`).ReplaceAll(body, itsVersion)
+	request.Body, request.ContentLength = io.NopCloser(bytes.NewReader(body)), int64(len(body))
+	deletion.release()
+	env.assertStayUntil("a conflict", g.exports(1, "gleaner_deletion_errors_total", "code=409"), replacement)
 }
 
 func TestParentThatTheCacheHasNotSeenSavesItsChild(t *testing.T) {
@@ -118,7 +115,7 @@ func TestParentThatTheCacheHasNotSeenSavesItsChild(t *testing.T) {
 		stalled.Store(true)
 		env.create(fixture.Job("train"))
 		service := env.create(fixture.Service("train"))
-		g.awaitLog("not an orphan after all")
+		g.assertSavedByLiveCheck(service)
 		env.outlastGrace()
 		env.assertStay(service)
 	})
@@ -129,7 +126,7 @@ func TestParentThatTheCacheHasNotSeenSavesItsChild(t *testing.T) {
 		stalled.Store(true)
 		job := env.create(fixture.Labelled(fixture.Job("train"), "team", "ml"))
 		service := env.create(fixture.Selecting("peers", "batch.kubernetes.io/controller-uid", string(job.GetUID())))
-		g.awaitLog("not an orphan after all")
+		g.assertSavedByLiveCheck(service)
 		env.outlastGrace()
 		env.assertStay(service)
 	})
@@ -139,8 +136,7 @@ func TestParentThatTheCacheHasNotSeenSavesItsChild(t *testing.T) {
 		g := env.start()
 		stalled.Store(true)
 		slice := env.create(fixture.Owned(fixture.Slice("web-abc", "web"), env.create(fixture.Selecting("web", "app", "web"))))
-		g.awaitLog("not an orphan after all")
-		env.assertStay(slice)
+		g.assertSavedByLiveCheck(slice)
 	})
 }
 
@@ -151,8 +147,7 @@ func TestEndpointThatTheCacheHasNotSeenSavesAServiceWithNoSelector(t *testing.T)
 	stalled.Store(true)
 	env.create(fixture.Slice("manual", "db", "10.1.0.1"))
 	service := env.create(fixture.Changed(fixture.Labelled(fixture.Service("db"), "gleaner/job", "gone"), func(svc *corev1.Service) { svc.Spec.Selector = nil }))
-	g.awaitLog("not an orphan after all")
-	env.assertStay(service)
+	g.assertSavedByLiveCheck(service)
 }
 
 func TestUnfinishedPodSavesItsService(t *testing.T) {
@@ -190,8 +185,8 @@ func TestFailedConfirmationDeletesNothing(t *testing.T) {
 				forward(w)
 			})
 			g := env.start()
-			env.await("three failures", func() bool { return g.metric("gleaner_confirmation_errors_total") >= 3 })
-			env.assertStay(service)
+			failedThrice := func() bool { return g.metricOrZero("gleaner_confirmation_errors_total") >= 3 }
+			env.assertStayUntil("three failures", failedThrice, service)
 			env.proxy.Set(nil)
 			env.awaitGone(service)
 		})

@@ -4,6 +4,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"testing"
 	"time"
 
@@ -28,11 +29,13 @@ func TestOrphanGoesAtItsFirstDeadlineAfterKill(t *testing.T) {
 	service := env.create(fixture.Service("train"))
 	env.recordOrphans(1)
 	first := env.records()["service/train"].Since
+	// A grace period that started afresh would now show another second.
 	time.Sleep(2 * time.Second)
 
 	g := env.start("--orphan-grace=8s")
 	env.awaitGone(service)
 	g.awaitMetric(1, "gleaner_deletions_total", "kind=service")
+	env.await("its log line", func() bool { return slices.Contains(g.logged("deleted"), "service/train") })
 	for _, line := range g.logs("deleted") {
 		if line.Kind == "service" && line.Since != first.UTC().Format(time.RFC3339) {
 			t.Errorf("the grace counted from %s, and the orphan was first seen at %v", line.Since, first)

@@ -22,8 +22,8 @@ func TestNamespaceThatIsMarkedWhileItsWatchStallsKeeps(t *testing.T) {
 	stalled.Store(true)
 	env.markNamespace("keep", "true")
 	due := env.createDue("due", 1)
-	env.await("several reads of the Namespace", func() bool { return len(env.requests("list", "namespaces")) >= 3 || env.get(due[0]) == nil })
-	env.assertStay(due...)
+	readThrice := func() bool { return len(env.proxy.Requests(isLiveReadOfNamespace)) >= 3 }
+	env.assertStayUntil("several reads of the Namespace", readThrice, due...)
 }
 
 func TestJobThatTheCacheHasNotSeenSavesItsSubdomain(t *testing.T) {
@@ -33,8 +33,7 @@ func TestJobThatTheCacheHasNotSeenSavesItsSubdomain(t *testing.T) {
 	stalled.Store(true)
 	env.create(f.IndexedJob("next", "dns"))
 	service := env.create(f.Of("gone", f.Selecting("dns", "app", "train")))
-	env.await("the live check", func() bool { return len(g.logs("not an orphan after all")) > 0 || env.get(service) == nil })
-	env.assertStay(service)
+	g.assertSavedByLiveCheck(service)
 }
 
 func TestOrphanIsWatchedAfterAStartBeforeItGoes(t *testing.T) {
@@ -88,6 +87,7 @@ func TestOneStoreKeepsTwoClustersApart(t *testing.T) {
 			}
 			g := env.start("--orphan-grace=1h", "--delete-budget=1")
 			g.awaitMetric(1, "gleaner_budget_spent")
+			g.awaitMetric(1, "gleaner_objects", "kind=service", "action=wait")
 			env.await("the history", func() bool { return len(env.stored("history")) > 0 })
 			g.stop()
 			env.assertStored([]string{"job/" + name}, "history")

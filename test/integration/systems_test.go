@@ -89,8 +89,7 @@ func TestSystemKubeflowOwnerThatRestartedUnseenKeepsItsService(t *testing.T) {
 	stalled.Store(true)
 	env.must(env.plane.Patch(t.Context(), job, `{"status":{"conditions":[]}}`, "status"))
 	service := env.create(f.Owned(f.Selecting("train-worker-0", "training.kubeflow.org/job-name", "train"), job))
-	g.awaitLog("not an orphan after all")
-	env.assertStay(service)
+	g.assertSavedByLiveCheck(service)
 }
 
 func TestSystemKubeflowServiceKeepsItsClockAcrossARestart(t *testing.T) {

@@ -7,6 +7,7 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 
 	f "gleaner/test/fixture"
+	"gleaner/test/proxy"
 )
 
 func TestSystemTangle(t *testing.T) {
@@ -43,9 +44,12 @@ func TestAdoptionCannotOverwriteAConcurrentChange(t *testing.T) {
 	env := newTestEnv(t, bare)
 	env.create(f.Job("train"))
 	service := env.create(f.Service("train"))
-	env.beforeFirst("patch", "services", func() error { return env.annotate(service, "gleaner/keep", "true") })
+	adoption := env.holdFirst(func(r proxy.Request) bool { return r.Is("services", "patch") })
 	g := env.start("--adopt")
-	g.awaitLog("will try again")
+	adoption.awaitHeld()
+	env.must(env.annotate(service, "gleaner/keep", "true"))
+	adoption.release()
+	env.await("the attempt to end", func() bool { return len(g.logs("will try again"))+len(g.logs("adopted")) > 0 })
 	env.outlastGrace()
 	if owners := env.get(service).GetOwnerReferences(); len(owners) > 0 {
 		t.Errorf("the Service has the owners %v", owners)
@@ -78,11 +82,13 @@ func TestParentThatTheCacheHasNotSeenSavesARunningJob(t *testing.T) {
 			env := newTestEnv(t, bare)
 			env.create(test.job)
 			stalled := env.stallWatches(resource)
-			g := env.start("--convention=funnel", "--missing-service-ttl=5s", "--orphan-grace=5s")
+			check := env.holdFirst(func(r proxy.Request) bool { return r.Is(resource, "get") })
+			g := env.start("--convention=funnel", "--missing-service-ttl=2s")
+			check.awaitHeld()
 			stalled.Store(true)
 			env.create(test.parent)
-			g.awaitLog("not an orphan after all")
-			env.assertStay(test.job)
+			check.release()
+			g.assertSavedByLiveCheck(test.job)
 		})
 	}
 }

@@ -79,10 +79,11 @@ func TestUnreadableNamespaceKeepsEverything(t *testing.T) {
 		}
 		forward(w)
 	})
+	// gleaner reuses each read of the Namespace for 5 seconds.
 	time.Sleep(5 * time.Second)
 	due := env.createDue("due", 1)
-	env.await("two failures", func() bool { return g.metric("gleaner_confirmation_errors_total") >= 2 || env.get(due[0]) == nil })
-	env.assertStay(due...)
+	failedTwice := func() bool { return g.metricOrZero("gleaner_confirmation_errors_total") >= 2 }
+	env.assertStayUntil("two failures", failedTwice, due...)
 	env.proxy.Set(nil)
 	env.awaitGone(due...)
 }

@@ -46,7 +46,7 @@ func TestLostReplyIsSettledDuringAPause(t *testing.T) {
 	g.awaitMetric(1, "gleaner_paused")
 	close(paused)
 
-	g.awaitMetric(1, "gleaner_deletions_total")
+	env.assertEventually("the first DELETE to be settled", g.exports(1, "gleaner_deletions_total"))
 	env.assertStored([]string{"job/first-000"}, "history")
 	env.assertStay(second)
 }

@@ -117,5 +117,5 @@ func TestWholeBacklogGoesOnceAWatchIsBack(t *testing.T) {
 	g.awaitMetric(0, "workqueue_depth", "name=delete")
 	env.assertStay(jobs...)
 	env.proxy.Set(nil)
-	env.awaitGone(jobs...)
+	env.assertGo(jobs...)
 }

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"net"
 	"os"
 	"os/exec"
@@ -14,6 +15,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -103,13 +105,25 @@ func Await(ctx context.Context, timeout time.Duration, check func() error) error
 	}
 }
 
+// The kernel hands out ports from 32768 up. It could give one of those to another test before the program binds it.
+const firstPort, ports = 20_000, 12_000
+
+// Each process counts from a port of its own, so that it is never given the same address twice.
+var (
+	portOffset = rand.Uint32N(ports)
+	portsTried atomic.Uint32
+)
+
 // FreeAddress returns a loopback address that nothing listens on.
-func FreeAddress() (string, error) {
-	listener, err := new(net.ListenConfig).Listen(context.Background(), "tcp", "127.0.0.1:0")
-	if err != nil {
-		return "", err
+func FreeAddress() (address string, err error) {
+	for range 100 {
+		address = fmt.Sprint("127.0.0.1:", firstPort+(portOffset+portsTried.Add(1))%ports)
+		var listener net.Listener
+		if listener, err = new(net.ListenConfig).Listen(context.Background(), "tcp", address); err == nil {
+			return address, listener.Close()
+		}
 	}
-	return listener.Addr().String(), listener.Close()
+	return "", err
 }
 
 // Root returns the root directory of the repository.

@@ -60,19 +60,14 @@ func Start(upstream *rest.Config) (*Proxy, error) {
 		return nil, err
 	}
 	reverse := &httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) { r.SetURL(target) }, Transport: transport, FlushInterval: -1, ErrorLog: quiet}
-	p := &Proxy{}
+	p := &Proxy{fault: noFault}
 	p.server = httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, raw *http.Request) {
 		r := Parse(raw)
 		p.mu.Lock()
 		p.requests = append(p.requests, r)
 		fault := p.fault
 		p.mu.Unlock()
-		forward := func(w http.ResponseWriter) { reverse.ServeHTTP(w, raw) }
-		if fault == nil {
-			forward(w)
-		} else {
-			fault(w, r, forward)
-		}
+		fault(w, r, func(w http.ResponseWriter) { reverse.ServeHTTP(w, raw) })
 	}))
 	p.Config = StartTLS(p.server, upstream)
 	return p, nil
@@ -114,8 +109,22 @@ func Parse(raw *http.Request) Request {
 func (p *Proxy) Set(fault Fault) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.fault = fault
+	if p.fault = fault; fault == nil {
+		p.fault = noFault
+	}
 }
+
+// Add applies a fault to all later requests, in front of the one that is set already.
+func (p *Proxy) Add(fault Fault) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	inner := p.fault
+	p.fault = func(w http.ResponseWriter, r Request, forward func(http.ResponseWriter)) {
+		fault(w, r, func(w http.ResponseWriter) { inner(w, r, forward) })
+	}
+}
+
+func noFault(w http.ResponseWriter, _ Request, forward func(http.ResponseWriter)) { forward(w) }
 
 // Requests returns the recorded requests for which match returns true.
 func (p *Proxy) Requests(match func(Request) bool) []Request {
