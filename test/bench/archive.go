@@ -56,11 +56,13 @@ func (b *bench) archive(ctx context.Context) error {
 		return err
 	}
 	ratio := median(own) / median(bare)
-	b.report(fmt.Sprintf("Archiving %d workloads", archivedJobs), ratio >= 0.7, "%.2fx (%.0f/s; a bare loop %.0f/s)", ratio, median(own), median(bare))
+	b.report(fmt.Sprintf("Archiving %d workloads", archivedJobs), ratio >= 0.7, "%.2fx (%.0f/s; a bare loop %.0f/s)",
+		ratio, median(own), median(bare))
 
 	_, small, smallErr := b.archiveWithGleaner(ctx, server, "small", 1, name)
 	_, huge, err := b.archiveWithGleaner(ctx, server, "huge", 1, func(int) string { return "huge" })
-	b.report("Peak RSS with a log of 1 GiB, against one of 64 KiB", huge/small <= 1.5, "%.2fx (%.0f MiB; %.0f MiB)", huge/small, huge, small)
+	b.report("Peak RSS with a log of 1 GiB, against one of 64 KiB", huge/small <= 1.5, "%.2fx (%.0f MiB; %.0f MiB)",
+		huge/small, huge, small)
 	return errors.Join(smallErr, err)
 }
 
@@ -80,11 +82,14 @@ func (b *bench) createFailed(ctx context.Context, namespace string, n int, name 
 }
 
 // archiveWithGleaner is timed from when gleaner's caches are filled to its last deletion.
-func (b *bench) archiveWithGleaner(ctx context.Context, server *s3server.Server, namespace string, n int, name func(int) string) (rate, peak float64, err error) {
+func (b *bench) archiveWithGleaner(
+	ctx context.Context, server *s3server.Server, namespace string, n int, name func(int) string,
+) (rate, peak float64, err error) {
 	if err := b.createFailed(ctx, namespace, n, name); err != nil {
 		return 0, 0, err
 	}
-	d, err := b.start(ctx, namespace+".db", server.Env, "-n", namespace, "--delete-rate=unlimited", "--archive=s3://"+s3server.Bucket)
+	d, err := b.start(ctx, namespace+".db", server.Env, "-n", namespace, "--delete-rate=unlimited",
+		"--archive=s3://"+s3server.Bucket)
 	if err != nil {
 		return 0, 0, err
 	}
@@ -96,28 +101,39 @@ func (b *bench) archiveWithGleaner(ctx context.Context, server *s3server.Server,
 	return float64(n) / d.logged("deleted")[n-1].Time.Sub(d.logged("the caches are filled")[0].Time).Seconds(), peak, err
 }
 
-func (b *bench) archiveWithLoop(ctx context.Context, server *s3server.Server, namespace string) (rate float64, err error) {
+func (b *bench) archiveWithLoop(
+	ctx context.Context, server *s3server.Server, namespace string,
+) (rate float64, err error) {
 	if err := b.createFailed(ctx, namespace, archivedJobs, name); err != nil {
 		return 0, err
 	}
 	client, began := b.plane.Client, time.Now()
-	_, err = metadata.NewForConfigOrDie(b.plane.Config).Resource(corev1.SchemeGroupVersion.WithResource("pods")).Namespace(namespace).List(ctx, metav1.ListOptions{})
+	_, err = metadata.NewForConfigOrDie(b.plane.Config).Resource(corev1.SchemeGroupVersion.WithResource("pods")).
+		Namespace(namespace).List(ctx, metav1.ListOptions{})
 	err = errors.Join(err, forEachParallel(ctx, archivedJobs, func(i int) error {
 		folder := namespace + "/job/" + name(i) + "/uid/"
 		put := func(file string, data []byte, err error) error {
 			if err == nil {
-				_, err = server.Client.PutObject(ctx, &s3.PutObjectInput{Bucket: new(s3server.Bucket), Key: new(folder + file), Body: bytes.NewReader(data)})
+				_, err = server.Client.PutObject(ctx, &s3.PutObjectInput{
+					Bucket: new(s3server.Bucket), Key: new(folder + file), Body: bytes.NewReader(data),
+				})
 			}
 			return err
 		}
 		_, err := server.Client.ListObjectsV2(ctx, &s3.ListObjectsV2Input{Bucket: new(s3server.Bucket), Prefix: &folder})
-		job, jobErr := client.BatchV1().RESTClient().Get().Namespace(namespace).Resource("jobs").Name(name(i)).SetHeader("Accept", "application/json").DoRaw(ctx)
-		pod, podErr := client.CoreV1().RESTClient().Get().Namespace(namespace).Resource("pods").Name(name(i)).SetHeader("Accept", "application/json").DoRaw(ctx)
+		job, jobErr := client.BatchV1().RESTClient().Get().Namespace(namespace).Resource("jobs").Name(name(i)).
+			SetHeader("Accept", "application/json").DoRaw(ctx)
+		pod, podErr := client.CoreV1().RESTClient().Get().Namespace(namespace).Resource("pods").Name(name(i)).
+			SetHeader("Accept", "application/json").DoRaw(ctx)
 		log, logErr := client.CoreV1().Pods(namespace).GetLogs(name(i), &corev1.PodLogOptions{}).DoRaw(ctx)
-		_, endErr := client.CoreV1().Pods(namespace).GetLogs(name(i), &corev1.PodLogOptions{TailLines: new(int64(10))}).DoRaw(ctx)
+		_, endErr := client.CoreV1().Pods(namespace).
+			GetLogs(name(i), &corev1.PodLogOptions{TailLines: new(int64(10))}).DoRaw(ctx)
 		return errors.Join(err, endErr,
-			put("manifest.json", job, jobErr), put("pods/pod/uid/manifest.json", pod, podErr), put("pods/pod/uid/main.0.log", log, logErr), put("archive.json", []byte("{}"), nil),
-			client.BatchV1().Jobs(namespace).Delete(ctx, name(i), metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationBackground)}))
+			put("manifest.json", job, jobErr), put("pods/pod/uid/manifest.json", pod, podErr),
+			put("pods/pod/uid/main.0.log", log, logErr), put("archive.json", []byte("{}"), nil),
+			client.BatchV1().Jobs(namespace).Delete(ctx, name(i), metav1.DeleteOptions{
+				PropagationPolicy: new(metav1.DeletePropagationBackground),
+			}))
 	}))
 	return archivedJobs / time.Since(began).Seconds(), err
 }

@@ -39,6 +39,7 @@ func (b *bench) cascade(ctx context.Context) error {
 		seconds[pods] = median(c[pending])
 	}
 	ratio := seconds[more] / seconds[fewer]
-	b.report("Growth: pending, from 1,000 to 4,000 Pods of one Job", ratio <= 1.2*more/fewer, "%.1fx (%.3f to %.3f s)", ratio, seconds[fewer], seconds[more])
+	b.report("Growth: pending, from 1,000 to 4,000 Pods of one Job", ratio <= 1.2*more/fewer, "%.1fx (%.3f to %.3f s)",
+		ratio, seconds[fewer], seconds[more])
 	return nil
 }

@@ -60,7 +60,9 @@ func (b *bench) command(ctx context.Context, args ...string) error {
 	return err
 }
 
-func (b *bench) measureDaemon(ctx context.Context, c costs, mode listMode, store string, objects int, flags ...string) error {
+func (b *bench) measureDaemon(
+	ctx context.Context, c costs, mode listMode, store string, objects int, flags ...string,
+) error {
 	d, err := b.start(ctx, store, []string{mode.env}, append(flags, "--orphan-grace=24h")...)
 	if err != nil {
 		return err

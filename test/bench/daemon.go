@@ -32,7 +32,9 @@ func (b *bench) start(ctx context.Context, store string, env []string, flags ...
 }
 
 // startUnder puts wrapper in front of the command line.
-func (b *bench) startUnder(ctx context.Context, wrapper []string, store string, env []string, flags ...string) (d *daemon, err error) {
+func (b *bench) startUnder(
+	ctx context.Context, wrapper []string, store string, env []string, flags ...string,
+) (d *daemon, err error) {
 	d = &daemon{store: filepath.Join(b.plane.Dir, store)}
 	d.address, err = process.FreeAddress()
 	if err != nil {
@@ -87,7 +89,8 @@ func (d *daemon) await(ctx context.Context, prefix string, want int) error {
 		return nil
 	})
 	if output := d.Output(); err != nil || !d.Running() {
-		return errors.Join(err, fmt.Errorf("gleaner has not got there (running: %v); its log ends with:\n%s", d.Running(), output[max(len(output)-2000, 0):]))
+		return errors.Join(err, fmt.Errorf("gleaner has not got there (running: %v); its log ends with:\n%s", d.Running(),
+			output[max(len(output)-2000, 0):]))
 	}
 	return nil
 }

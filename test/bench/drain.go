@@ -22,7 +22,8 @@ const (
 
 var longAgo = time.Now().AddDate(0, -1, 0)
 
-// ttlController counts the requests that Kubernetes' TTL controller and garbage collector send to delete a finished Job.
+// ttlController counts the requests that Kubernetes' TTL controller and garbage collector send
+// to delete a finished Job.
 func (b *bench) ttlController(ctx context.Context) error {
 	const n = 200
 	counter, err := proxy.Start(b.plane.Config)
@@ -31,7 +32,9 @@ func (b *bench) ttlController(ctx context.Context) error {
 	}
 	defer counter.Stop()
 	if err := errors.Join(
-		b.createJobs(ctx, "default", n, longAgo, func(_ int, job *batchv1.Job) { job.Spec.TTLSecondsAfterFinished = new(int32(0)) }),
+		b.createJobs(ctx, "default", n, longAgo, func(_ int, job *batchv1.Job) {
+			job.Spec.TTLSecondsAfterFinished = new(int32(0))
+		}),
 		controlplane.WriteKubeconfig(b.plane.Kubeconfig, counter.Config),
 		b.plane.StartControllers(ctx, controlplane.GarbageCollector, "ttl-after-finished-controller"),
 	); err != nil {
@@ -55,7 +58,8 @@ func (b *bench) ttlController(ctx context.Context) error {
 func (b *bench) drains(ctx context.Context) error {
 	const namespace = "drain"
 	client, background := b.client(), metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationBackground)}
-	if err := errors.Join(b.plane.Create(ctx, fixture.Namespace(namespace)), b.createBystanders(ctx, namespace, backlog)); err != nil {
+	err := errors.Join(b.plane.Create(ctx, fixture.Namespace(namespace)), b.createBystanders(ctx, namespace, backlog))
+	if err != nil {
 		return err
 	}
 	// No garbage collector runs, so the Pods of the last backlog are still there.
@@ -88,7 +92,10 @@ func (b *bench) drains(ctx context.Context) error {
 
 // drain compares gleaner's delete rate with that of a plain loop of DELETE requests. They
 // take turns, each on a fresh backlog, and are timed from their first deletion to their last.
-func (b *bench) drain(ctx context.Context, kind string, minRatio, maxRequests float64, populate func(forGleaner bool) error, bareDelete func(int) error) error {
+func (b *bench) drain(
+	ctx context.Context, kind string, minRatio, maxRequests float64,
+	populate func(forGleaner bool) error, bareDelete func(int) error,
+) error {
 	var bare, own, requests []float64
 	for round := range rounds {
 		err := populate(false)
@@ -105,7 +112,8 @@ func (b *bench) drain(ctx context.Context, kind string, minRatio, maxRequests fl
 		own, requests = append(own, rate), append(requests, sent/backlog)
 	}
 	ratio := median(own) / median(bare)
-	b.report(fmt.Sprintf("Unpaced drain of %d %ss", backlog, kind), ratio >= minRatio, "%.2fx (%.0f a second; a bare loop %.0f)", ratio, own, bare)
+	b.report(fmt.Sprintf("Unpaced drain of %d %ss", backlog, kind), ratio >= minRatio,
+		"%.2fx (%.0f a second; a bare loop %.0f)", ratio, own, bare)
 	b.report("Requests for each "+kind, median(requests) <= maxRequests, "%.3f", median(requests))
 	return nil
 }
@@ -120,5 +128,6 @@ func (b *bench) drainWithGleaner(ctx context.Context, store string) (rate, reque
 		return 0, 0, err
 	}
 	deletions := d.logged("deleted")
-	return backlog / deletions[len(deletions)-1].Time.Sub(deletions[0].Time).Seconds(), d.metric(ctx, "rest_client_requests_total"), nil
+	return backlog / deletions[len(deletions)-1].Time.Sub(deletions[0].Time).Seconds(),
+		d.metric(ctx, "rest_client_requests_total"), nil
 }

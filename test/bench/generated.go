@@ -23,7 +23,8 @@ func (b *bench) startStandIn(ctx context.Context, n int) (*standin.Server, error
 	client := b.client()
 	job, jobErr := client.BatchV1().Jobs("batch").Get(ctx, name(0), metav1.GetOptions{})
 	service, serviceErr := client.CoreV1().Services("batch").Get(ctx, orphanName(0), metav1.GetOptions{})
-	slice, sliceErr := client.DiscoveryV1().EndpointSlices("batch").Get(ctx, orphanName(0)+sliceSuffix, metav1.GetOptions{})
+	slice, sliceErr := client.DiscoveryV1().EndpointSlices("batch").
+		Get(ctx, orphanName(0)+sliceSuffix, metav1.GetOptions{})
 	pod, podErr := client.CoreV1().Pods("batch").Get(ctx, name(0)+podSuffix, metav1.GetOptions{})
 	configMap, configMapErr := client.CoreV1().ConfigMaps("batch").Get(ctx, name(0), metav1.GetOptions{})
 	secret, secretErr := client.CoreV1().Secrets("batch").Get(ctx, name(0), metav1.GetOptions{})
@@ -60,18 +61,30 @@ func (b *bench) startStandIn(ctx context.Context, n int) (*standin.Server, error
 	return standin.Start(map[string]standin.Resource{
 		"jobs": copies(n/5, name, func(int) fixture.Object { return new(*job) }, jobs),
 		"services": copies(n*2/5, orphanName, func(i int) fixture.Object {
-			return fixture.Changed(new(*service), func(s *corev1.Service) { s.Spec.Selector = map[string]string{"job-name": orphanName(i)} })
+			return fixture.Changed(new(*service), func(s *corev1.Service) {
+				s.Spec.Selector = map[string]string{"job-name": orphanName(i)}
+			})
 		}, services),
-		"endpointslices": copies(n*2/5, func(i int) string { return orphanName(i) + sliceSuffix }, func(i int) fixture.Object {
-			o := fixture.Labelled(new(*slice), "kubernetes.io/service-name", orphanName(i))
-			o.OwnerReferences = []metav1.OwnerReference{{APIVersion: "v1", Kind: "Service", Name: orphanName(i), UID: uid(services, i)}}
-			return o
-		}, slices),
-		"namespaces": copies(len(namespaces), func(i int) string { return namespaces[i] }, func(int) fixture.Object { return &corev1.Namespace{} }, others),
+		"endpointslices": copies(n*2/5, func(i int) string { return orphanName(i) + sliceSuffix },
+			func(i int) fixture.Object {
+				o := fixture.Labelled(new(*slice), "kubernetes.io/service-name", orphanName(i))
+				o.OwnerReferences = []metav1.OwnerReference{
+					{APIVersion: "v1", Kind: "Service", Name: orphanName(i), UID: uid(services, i)},
+				}
+				return o
+			}, slices),
+		"namespaces": copies(len(namespaces), func(i int) string { return namespaces[i] }, func(int) fixture.Object {
+			return &corev1.Namespace{}
+		}, others),
 		"pods": copies(n/5, func(i int) string { return name(i) + podSuffix }, func(i int) fixture.Object {
 			o, jobUID := new(*pod), uid(jobs, i)
-			o.Labels = map[string]string{"job-name": name(i), batchv1.JobNameLabel: name(i), "controller-uid": string(jobUID), batchv1.ControllerUidLabel: string(jobUID)}
-			o.OwnerReferences = []metav1.OwnerReference{{APIVersion: "batch/v1", Kind: "Job", Name: name(i), UID: jobUID, Controller: new(true)}}
+			o.Labels = map[string]string{
+				"job-name": name(i), batchv1.JobNameLabel: name(i), "controller-uid": string(jobUID),
+				batchv1.ControllerUidLabel: string(jobUID),
+			}
+			o.OwnerReferences = []metav1.OwnerReference{
+				{APIVersion: "batch/v1", Kind: "Job", Name: name(i), UID: jobUID, Controller: new(true)},
+			}
 			return o
 		}, pods),
 		"configmaps":             copies(n/5, name, func(int) fixture.Object { return new(*configMap) }, configMaps),

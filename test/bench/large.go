@@ -11,7 +11,8 @@ import (
 	f "gleaner/test/fixture"
 )
 
-// maxLargeGrowth is how much more memory the same number of objects may take if each is as large as the API server allows.
+// maxLargeGrowth is how much more memory the same number of objects may take if each is as large
+// as the API server allows.
 const maxLargeGrowth = 3
 
 // large has gleaner delete the same objects twice, first small and then large, and compares its peak memory.
@@ -24,7 +25,8 @@ func (b *bench) large(ctx context.Context) error {
 		}
 		peaks = append(peaks, peak)
 	}
-	b.report("Peak RSS with large objects, against small ones", peaks[1]/peaks[0] <= maxLargeGrowth, "%.2fx (%.0f MiB; small ones %.0f MiB)", peaks[1]/peaks[0], peaks[1], peaks[0])
+	b.report("Peak RSS with large objects, against small ones", peaks[1]/peaks[0] <= maxLargeGrowth,
+		"%.2fx (%.0f MiB; small ones %.0f MiB)", peaks[1]/peaks[0], peaks[1], peaks[0])
 	return nil
 }
 
@@ -47,14 +49,16 @@ func (b *bench) peakWithObjectsOf(ctx context.Context, size int) (float64, error
 		return err
 	}
 	if err := errors.Join(
-		b.plane.Create(ctx, f.Namespace(first)), b.plane.Create(ctx, f.Namespace(second)), b.plane.Create(ctx, f.Namespace(first+"-services")),
+		b.plane.Create(ctx, f.Namespace(first)), b.plane.Create(ctx, f.Namespace(second)),
+		b.plane.Create(ctx, f.Namespace(first+"-services")),
 		create(first, pods, pod), create(second, pods, pod), create(first, 1, service), create(second, 1, service),
 		create(first+"-services", services, service), forEachParallel(ctx, configMaps, createConfigMap),
 	); err != nil {
 		return 0, err
 	}
 	d, err := b.start(ctx, first+".db", []string{"KUBE_FEATURE_WatchListClient=false"},
-		"--kinds=service,configmap", "--delete-rate=unlimited", "--orphan-grace=2s", "-n", first, "-n", second, "-n", first+"-services")
+		"--kinds=service,configmap", "--delete-rate=unlimited", "--orphan-grace=2s",
+		"-n", first, "-n", second, "-n", first+"-services")
 	if err != nil {
 		return 0, err
 	}

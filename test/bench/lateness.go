@@ -33,13 +33,17 @@ func (b *bench) jobLateness(ctx context.Context, cached int) error {
 	for i := range n {
 		due[name(i)] = finished.Add(ttl(i))
 	}
-	if err := b.createJobs(ctx, "default", n, finished, func(i int, job *batchv1.Job) { fixture.Annotated(job, "gleaner/ttl", ttl(i).String()) }); err != nil {
+	err = b.createJobs(ctx, "default", n, finished, func(i int, job *batchv1.Job) {
+		fixture.Annotated(job, "gleaner/ttl", ttl(i).String())
+	})
+	if err != nil {
 		return err
 	}
 	return b.lateness(ctx, fmt.Sprintf("Lateness p99, Jobs with %d cached", cached), d, due)
 }
 
-// serviceLateness measures the worst case: every few seconds, the live check of a Service has to list all Pods in the namespace.
+// serviceLateness measures the worst case: every few seconds, the live check of a Service has to list
+// all Pods in the namespace.
 func (b *bench) serviceLateness(ctx context.Context, namespace string) error {
 	const n, grace = 300, 2 * time.Second
 	d, err := b.start(ctx, "late.db", nil, "--orphan-grace", grace.String())
@@ -72,6 +76,7 @@ func (b *bench) lateness(ctx context.Context, what string, d *daemon, due map[st
 	}
 	slices.Sort(late)
 	p99 := late[len(late)*99/100]
-	b.report(what, p99 <= time.Second && late[0] >= 0, "%.3f s (median %.3f s)", p99.Seconds(), late[len(late)/2].Seconds())
+	b.report(what, p99 <= time.Second && late[0] >= 0, "%.3f s (median %.3f s)", p99.Seconds(),
+		late[len(late)/2].Seconds())
 	return nil
 }

@@ -17,9 +17,11 @@ import (
 )
 
 var (
-	binary   = flag.String("gleaner", "bin/gleaner", "the binary to measure")
-	only     = flag.String("only", "ttl,drain,archive,large,cascade,rules,scale,million,workflows,records", "the benchmarks to run, separated by commas")
-	hold     = flag.Bool("hold", false, "have the part scale only fill its control planes, and keep them running for profiling")
+	binary = flag.String("gleaner", "bin/gleaner", "the binary to measure")
+	only   = flag.String("only", "ttl,drain,archive,large,cascade,rules,scale,million,workflows,records",
+		"the benchmarks to run, separated by commas")
+	hold = flag.Bool("hold", false,
+		"have the part scale only fill its control planes, and keep them running for profiling")
 	baseline = flag.String("baseline", "", "internal: run this baseline, with the kubeconfig that follows")
 )
 
@@ -80,7 +82,8 @@ func (b *bench) report(what string, met bool, format string, args ...any) {
 // printInfo prints a measurement that has no target.
 func printInfo(what, figure string) { fmt.Printf("     %-60s %s\n", what, figure) }
 
-// rounds is how often gleaner and a baseline are measured in turn, because the speed of a shared machine drifts from minute to minute.
+// rounds is how often gleaner and a baseline are measured in turn, because the speed of a shared machine
+// drifts from minute to minute.
 const rounds = 3
 
 func median(samples []float64) float64 { return slices.Sorted(slices.Values(samples))[len(samples)/2] }

@@ -24,16 +24,23 @@ const (
 
 // podSpec is a Pod spec of the size that a pipeline launcher typically creates.
 var podSpec = fixture.Using(fixture.Pod("", ""), `{
-  serviceAccountName: pipeline-runner, nodeSelector: {pool: batch}, tolerations: [{key: batch, operator: Exists, effect: NoSchedule}],
-  volumes: [{name: config, configMap: {name: pipeline-config}}, {name: scratch, emptyDir: {}}, {name: credentials, secret: {secretName: object-store}}],
+  serviceAccountName: pipeline-runner, nodeSelector: {pool: batch},
+  tolerations: [{key: batch, operator: Exists, effect: NoSchedule}],
+  volumes: [{name: config, configMap: {name: pipeline-config}}, {name: scratch, emptyDir: {}},
+    {name: credentials, secret: {secretName: object-store}}],
   containers: [{name: main, image: "example.invalid/pipelines/trainer:2030.01.01-a1b2c3d4",
-    command: [python, -m, trainer.main], args: [--input=/scratch/inputs/dataset, --output=/scratch/outputs/model, --epochs=10, --batch-size=256],
-    env: [{name: PIPELINE, value: nightly-training}, {name: BUCKET, value: "s3://artifacts/pipelines/nightly-training"}, {name: LOG_LEVEL, value: info},
-      {name: OMP_NUM_THREADS, value: "4"}, {name: POD, valueFrom: {fieldRef: {fieldPath: metadata.name}}}, {name: NODE, valueFrom: {fieldRef: {fieldPath: spec.nodeName}}}],
+    command: [python, -m, trainer.main],
+    args: [--input=/scratch/inputs/dataset, --output=/scratch/outputs/model, --epochs=10, --batch-size=256],
+    env: [{name: PIPELINE, value: nightly-training},
+      {name: BUCKET, value: "s3://artifacts/pipelines/nightly-training"}, {name: LOG_LEVEL, value: info},
+      {name: OMP_NUM_THREADS, value: "4"}, {name: POD, valueFrom: {fieldRef: {fieldPath: metadata.name}}},
+      {name: NODE, valueFrom: {fieldRef: {fieldPath: spec.nodeName}}}],
     resources: {requests: {cpu: "2", memory: 4Gi}, limits: {memory: 8Gi}},
-    volumeMounts: [{name: config, mountPath: /etc/pipeline}, {name: scratch, mountPath: /scratch}, {name: credentials, mountPath: /var/run/credentials}]}]}`).Spec
+    volumeMounts: [{name: config, mountPath: /etc/pipeline}, {name: scratch, mountPath: /scratch},
+      {name: credentials, mountPath: /var/run/credentials}]}]}`).Spec
 
-// name returns the i-th object name. The names are as long and as randomly ordered as those that Tangle, a pipeline system, generates.
+// name returns the i-th object name. The names are as long and as randomly ordered as those that
+// Tangle, a pipeline system, generates.
 func name(i int) string { return fmt.Sprintf("tangle-ce-%020x", uint64(i+1)*0x9e3779b97f4a7c15) }
 
 // forEachParallel calls f for each i from 0 to n-1, on concurrency goroutines.
@@ -60,7 +67,9 @@ func (b *bench) client() kubernetes.Interface {
 	return kubernetes.NewForConfigOrDie(&config)
 }
 
-func (b *bench) createJobs(ctx context.Context, namespace string, n int, finished time.Time, change func(int, *batchv1.Job)) error {
+func (b *bench) createJobs(
+	ctx context.Context, namespace string, n int, finished time.Time, change func(int, *batchv1.Job),
+) error {
 	jobs := b.client().BatchV1().Jobs(namespace)
 	return forEachParallel(ctx, n, func(i int) error {
 		job := fixture.Labelled(fixture.Succeeded(name(i), finished), "pipeline", "nightly-training")
@@ -79,7 +88,8 @@ func (b *bench) createJobs(ctx context.Context, namespace string, n int, finishe
 
 const podSuffix = "-0-q9w4z"
 
-// createPodsOfJobs gives each of the namespace's Jobs a finished Pod, with the labels that the Job controller would set.
+// createPodsOfJobs gives each of the namespace's Jobs a finished Pod, with the labels that
+// the Job controller would set.
 func (b *bench) createPodsOfJobs(ctx context.Context, namespace string) error {
 	client := b.client()
 	jobs, err := client.BatchV1().Jobs(namespace).List(ctx, metav1.ListOptions{})
@@ -100,7 +110,8 @@ func (b *bench) createPodsOfJobs(ctx context.Context, namespace string) error {
 	})
 }
 
-// createBystanders creates n ConfigMaps and n Secrets that have no owner and no mark, so that gleaner has no use for them.
+// createBystanders creates n ConfigMaps and n Secrets that have no owner and no mark, so that gleaner
+// has no use for them.
 func (b *bench) createBystanders(ctx context.Context, namespace string, n int) error {
 	core := b.client().CoreV1()
 	return forEachParallel(ctx, n, func(i int) error {
@@ -116,9 +127,11 @@ func orphanName(i int) string { return name(1_000_000 + i) }
 func (b *bench) createServices(ctx context.Context, namespace string, n int, withSlices bool) error {
 	client := b.client()
 	return forEachParallel(ctx, n, func(i int) error {
-		service, err := client.CoreV1().Services(namespace).Create(ctx, fixture.Service(orphanName(i)), metav1.CreateOptions{})
+		service, err := client.CoreV1().Services(namespace).
+			Create(ctx, fixture.Service(orphanName(i)), metav1.CreateOptions{})
 		if err == nil && withSlices {
-			_, err = client.DiscoveryV1().EndpointSlices(namespace).Create(ctx, fixture.Owned(fixture.Slice(service.Name+sliceSuffix, service.Name), service), metav1.CreateOptions{})
+			_, err = client.DiscoveryV1().EndpointSlices(namespace).
+				Create(ctx, fixture.Owned(fixture.Slice(service.Name+sliceSuffix, service.Name), service), metav1.CreateOptions{})
 		}
 		return err
 	})
@@ -127,7 +140,8 @@ func (b *bench) createServices(ctx context.Context, namespace string, n int, wit
 func (b *bench) createPods(ctx context.Context, namespace string, n int) error {
 	pods := b.client().CoreV1().Pods(namespace)
 	return forEachParallel(ctx, n, func(i int) error {
-		pod := fixture.Changed(fixture.Pod(fmt.Sprint("unrelated-", i), fmt.Sprint("unrelated-", i)), func(p *corev1.Pod) { p.Spec = podSpec })
+		pod := fixture.Changed(fixture.Pod(fmt.Sprint("unrelated-", i), fmt.Sprint("unrelated-", i)),
+			func(p *corev1.Pod) { p.Spec = podSpec })
 		_, err := pods.Create(ctx, pod, metav1.CreateOptions{})
 		return err
 	})

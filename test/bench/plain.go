@@ -57,8 +57,9 @@ func runBaseline(ctx context.Context, name, kubeconfig string) error {
 	case bareList:
 		core := client.CoreV1()
 		err = errors.Join(
-			listInPages(ctx, client.BatchV1().Jobs("").List), listInPages(ctx, core.Services("").List), listInPages(ctx, client.DiscoveryV1().EndpointSlices("").List),
-			listInPages(ctx, core.Pods("").List), listInPages(ctx, core.ConfigMaps("").List), listInPages(ctx, core.Secrets("").List))
+			listInPages(ctx, client.BatchV1().Jobs("").List), listInPages(ctx, core.Services("").List),
+			listInPages(ctx, client.DiscoveryV1().EndpointSlices("").List), listInPages(ctx, core.Pods("").List),
+			listInPages(ctx, core.ConfigMaps("").List), listInPages(ctx, core.Secrets("").List))
 	}
 	if err == nil {
 		fmt.Println(baselineDone)
@@ -68,7 +69,9 @@ func runBaseline(ctx context.Context, name, kubeconfig string) error {
 }
 
 // listInPages keeps nothing. client-go's pager asks for 500 objects at a time, and its typed clients ask for protobuf.
-func listInPages[L runtime.Object](ctx context.Context, list func(context.Context, metav1.ListOptions) (L, error)) error {
+func listInPages[L runtime.Object](
+	ctx context.Context, list func(context.Context, metav1.ListOptions) (L, error),
+) error {
 	pages := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
 		return list(ctx, options)
 	})

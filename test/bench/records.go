@@ -29,7 +29,8 @@ func (b *bench) records(ctx context.Context) error {
 			}
 		}
 		small, large := median(bySize[few][cost(command)]), median(bySize[many][cost(command)])
-		b.report(command+" with 1,000,000 records, against 10,000", large/small <= 2, "%.2fx (%.3f s; %.3f s)", large/small, large, small)
+		b.report(command+" with 1,000,000 records, against 10,000", large/small <= 2, "%.2fx (%.3f s; %.3f s)",
+			large/small, large, small)
 	}
 	return nil
 }
@@ -37,7 +38,8 @@ func (b *bench) records(ctx context.Context) error {
 // recordName sorts as i does, which makes filling a store quick.
 func recordName(i int) string { return fmt.Sprintf("tangle-ce-%020d", i) }
 
-// fillStore makes a twentieth of the records deletions, which is about what the history of one kind can hold, and the rest pending.
+// fillStore makes a twentieth of the records deletions, which is about what the history of one kind can
+// hold, and the rest pending.
 func fillStore(file string, records int) error {
 	db, err := store.Open(file, store.Options{NoSync: true})
 	if err != nil {
@@ -45,11 +47,16 @@ func fillStore(file string, records int) error {
 	}
 	for i := 0; i < records && err == nil; i++ {
 		r := store.Record{
-			Ref: store.Ref{Kind: "service", Namespace: "default", Name: recordName(i)}, UID: fmt.Sprintf("%036d", i), APIVersion: "v1", APIKind: "Service",
-			Reason: "job-gone", Message: "There is no Job " + recordName(i) + ", and --orphan-grace is 30m.", Since: time.Now(), DeleteAt: time.Now(), Fingerprint: 1,
+			Ref: store.Ref{Kind: "service", Namespace: "default", Name: recordName(i)}, UID: fmt.Sprintf("%036d", i),
+			APIVersion: "v1", APIKind: "Service",
+			Reason: "job-gone", Message: "There is no Job " + recordName(i) + ", and --orphan-grace is 30m.", Since: time.Now(),
+			DeleteAt: time.Now(), Fingerprint: 1,
 		}
 		if i%20 == 0 {
-			db.Complete(store.Deletion{Record: r, At: time.Now(), Manifest: []byte(`{"apiVersion": "v1", "kind": "Service", "metadata": {"name": "` + r.Name + `"}}`)})
+			db.Complete(store.Deletion{
+				Record: r, At: time.Now(),
+				Manifest: []byte(`{"apiVersion": "v1", "kind": "Service", "metadata": {"name": "` + r.Name + `"}}`),
+			})
 		} else {
 			db.Put(r)
 		}

@@ -24,7 +24,8 @@ const (
 )
 
 // populate creates n objects: 20% finished Jobs, 40% orphaned Services, and 40% EndpointSlices of those Services.
-// The Jobs and the Services, 60% of the objects, become pending deletions. On top of the n, each Job has a Pod, a ConfigMap and a Secret beside it.
+// The Jobs and the Services, 60% of the objects, become pending deletions. On top of the n, each Job has a Pod, a
+// ConfigMap and a Secret beside it.
 func (b *bench) populate(ctx context.Context, n int) error {
 	const namespace = "batch"
 	return errors.Join(
@@ -70,15 +71,18 @@ func (b *bench) reportTimes(bySize map[int]costs) {
 		bare := median(bySize[size][listing])
 		for _, what := range []cost{startUp + listModes[0].name, startUp + listModes[1].name, plan} {
 			own := median(bySize[size][what])
-			b.report(fmt.Sprintf("%d objects: %s", size, what), own/bare <= maxListTimes, "%.2fx (%.2f; a bare list %.2f)", own/bare, own, bare)
+			b.report(fmt.Sprintf("%d objects: %s", size, what), own/bare <= maxListTimes, "%.2fx (%.2f; a bare list %.2f)",
+				own/bare, own, bare)
 		}
 	}
 	slowest := slices.Max(bySize[large][healthz])
 	b.report("/healthz after the start", slowest <= 1, "%.3f s", slowest)
 	for _, what := range []cost{memory + listModes[0].name, memory + listModes[1].name, pending, scrape, storeSize} {
 		before, after := median(bySize[small][what]), median(bySize[large][what])
-		// Linear work grows exactly with the object count, so without 20% of allowance for noise this check would fail half the time.
-		b.report("Growth: "+string(what), after/before <= 1.2*large/small, "%.1fx (%.3f to %.3f)", after/before, before, after)
+		// Linear work grows exactly with the object count, so without 20% of allowance for noise this check
+		// would fail half the time.
+		b.report("Growth: "+string(what), after/before <= 1.2*large/small, "%.1fx (%.3f to %.3f)",
+			after/before, before, after)
 	}
 }
 
@@ -98,9 +102,12 @@ func (b *bench) reportWorstMemory(ctx context.Context, smaller *bench) (err erro
 			return err
 		}
 		each, likeness := bytesEach(peak, tenth, large-small), onStandIn[mode]/peak
-		b.report("Worst RSS"+string(mode.name), peak/plain <= maxWorstMemory, "%.2fx (%.0f MiB; plain informers %.0f MiB)", peak/plain, peak, plain)
-		b.report("RSS for each object past 10,000"+string(mode.name), each <= maxBytesEach, "%.0f bytes (%.0f MiB with 10,000)", each, tenth)
-		b.report("Worst RSS on the stand-in"+string(mode.name), math.Abs(likeness-1) <= maxStandInError, "%.2fx (%.0f MiB)", likeness, onStandIn[mode])
+		b.report("Worst RSS"+string(mode.name), peak/plain <= maxWorstMemory, "%.2fx (%.0f MiB; plain informers %.0f MiB)",
+			peak/plain, peak, plain)
+		b.report("RSS for each object past 10,000"+string(mode.name), each <= maxBytesEach,
+			"%.0f bytes (%.0f MiB with 10,000)", each, tenth)
+		b.report("Worst RSS on the stand-in"+string(mode.name), math.Abs(likeness-1) <= maxStandInError, "%.2fx (%.0f MiB)",
+			likeness, onStandIn[mode])
 	}
 	return nil
 }

@@ -31,14 +31,19 @@ func memoryCap(bytes int) (wrapper []string, remove func(), err error) {
 	cgroups, err := os.ReadFile("/proc/self/cgroup")
 	own := ownMemoryCgroup.FindSubmatch(cgroups)
 	if own == nil {
-		return []string{"systemd-run", "--user", "--scope", "--quiet", fmt.Sprint("--property=MemoryMax=", bytes), "--property=MemorySwapMax=0"}, func() {}, err
+		return []string{
+			"systemd-run", "--user", "--scope", "--quiet", fmt.Sprint("--property=MemoryMax=", bytes),
+			"--property=MemorySwapMax=0",
+		}, func() {}, err
 	}
 	dir, err := os.MkdirTemp("/sys/fs/cgroup/memory"+string(own[1]), "gleaner-bench-")
 	if err != nil {
 		return nil, nil, fmt.Errorf("cannot create a cgroup: %w", err)
 	}
 	remove = func() { _ = os.Remove(dir) }
-	if err := errors.Join(os.WriteFile(dir+"/memory.limit_in_bytes", []byte(strconv.Itoa(bytes)), 0o600), os.WriteFile(dir+"/memory.swappiness", []byte("0"), 0o600)); err != nil {
+	err = errors.Join(os.WriteFile(dir+"/memory.limit_in_bytes", []byte(strconv.Itoa(bytes)), 0o600),
+		os.WriteFile(dir+"/memory.swappiness", []byte("0"), 0o600))
+	if err != nil {
 		remove()
 		return nil, nil, fmt.Errorf("cannot cap a cgroup's memory: %w", err)
 	}

@@ -12,17 +12,22 @@ import (
 	"gleaner/test/fixture"
 )
 
-// workflows compares peak memory with a plain dynamic informer's. As in a real Workflow, the bytes are in the nodes of the status.
+// workflows compares peak memory with a plain dynamic informer's. As in a real Workflow, the bytes are in
+// the nodes of the status.
 func (b *bench) workflows(ctx context.Context) error {
 	const count, nodesEach, nodeBytes = 10_000, 100, 1000
 	nodes := map[string]any{}
 	for i := range nodesEach {
-		nodes[name(i)] = map[string]any{"id": name(i), "type": "Pod", "phase": "Succeeded", "message": strings.Repeat("x", nodeBytes-125)}
+		nodes[name(i)] = map[string]any{
+			"id": name(i), "type": "Pod", "phase": "Succeeded", "message": strings.Repeat("x", nodeBytes-125),
+		}
 	}
 	crd := fixture.Workflow.CRD()
 	// Argo's CRD has no status subresource, and treats the nodes as one field.
-	fixture.Set(crd, "spec.versions", `[{name: v1alpha1, served: true, storage: true, schema: {openAPIV3Schema: {type: object, properties: {
-		spec: {type: object, x-kubernetes-preserve-unknown-fields: true}, status: {type: object, x-kubernetes-map-type: atomic, x-kubernetes-preserve-unknown-fields: true}}}}}]`)
+	fixture.Set(crd, "spec.versions",
+		`[{name: v1alpha1, served: true, storage: true, schema: {openAPIV3Schema: {type: object, properties: {
+		spec: {type: object, x-kubernetes-preserve-unknown-fields: true},
+		status: {type: object, x-kubernetes-map-type: atomic, x-kubernetes-preserve-unknown-fields: true}}}}}]`)
 	if err := errors.Join(b.plane.InstallCRD(ctx, crd, fixture.Workflow), forEachParallel(ctx, count, func(i int) error {
 		workflow := fixture.In("default", fixture.Argo(name(i), "Succeeded", time.Now()))
 		workflow.SetUID("")
@@ -35,11 +40,13 @@ func (b *bench) workflows(ctx context.Context) error {
 	for i, mode := range listModes {
 		c := costs{}
 		_, plain, err := b.measureBaseline(ctx, dynamicInformer, mode)
-		if err := errors.Join(err, b.measureDaemon(ctx, c, mode, fmt.Sprint(i, ".db"), count, "--kinds=workflow")); err != nil {
+		err = errors.Join(err, b.measureDaemon(ctx, c, mode, fmt.Sprint(i, ".db"), count, "--kinds=workflow"))
+		if err != nil {
 			return err
 		}
 		peak := c[memory+mode.name][0]
-		b.report("Peak RSS with 10,000 Workflows"+string(mode.name), peak/plain <= 0.1, "%.3fx (%.0f MiB; a dynamic informer %.0f MiB)", peak/plain, peak, plain)
+		b.report("Peak RSS with 10,000 Workflows"+string(mode.name), peak/plain <= 0.1,
+			"%.3fx (%.0f MiB; a dynamic informer %.0f MiB)", peak/plain, peak, plain)
 	}
 	return nil
 }

@@ -27,19 +27,23 @@ type server struct {
 
 // worstPeak returns gleaner's peak RSS over a first start at which every Job and Service
 // falls due together, and a relist of all kinds while they are being deleted.
-func (b *bench) worstPeak(ctx context.Context, s server, objects int, mode listMode, wrapper ...string) (float64, error) {
+func (b *bench) worstPeak(
+	ctx context.Context, s server, objects int, mode listMode, wrapper ...string,
+) (float64, error) {
 	kubeconfig := filepath.Join(b.plane.Dir, rand.Text())
 	if err := controlplane.WriteKubeconfig(kubeconfig, s.config); err != nil {
 		return 0, err
 	}
-	d, err := b.startUnder(ctx, wrapper, rand.Text()+".db", []string{mode.env}, "--kubeconfig", kubeconfig, "--succeeded-ttl=0", "--orphan-grace=10s")
+	d, err := b.startUnder(ctx, wrapper, rand.Text()+".db", []string{mode.env}, "--kubeconfig", kubeconfig,
+		"--succeeded-ttl=0", "--orphan-grace=10s")
 	if err != nil {
 		return 0, err
 	}
 	defer d.Kill()
 	// Earlier runs on the same server have deleted some of the 60% that fall due.
 	draining := func() error {
-		return errors.Join(d.await(ctx, `gleaner_objects{action="delete"`, objects/2), d.await(ctx, "gleaner_deletions_total", int(d.metric(ctx, "gleaner_deletions_total"))+20))
+		return errors.Join(d.await(ctx, `gleaner_objects{action="delete"`, objects/2),
+			d.await(ctx, "gleaner_deletions_total", int(d.metric(ctx, "gleaner_deletions_total"))+20))
 	}
 	watchesUp := func(want bool) error {
 		return poll(ctx, func() error {
@@ -91,7 +95,9 @@ func (b *bench) worstPeakOnRealServer(ctx context.Context, objects int, mode lis
 	}}, objects, mode)
 }
 
-func (b *bench) worstPeakOnStandIn(ctx context.Context, objects int, mode listMode, wrapper ...string) (float64, error) {
+func (b *bench) worstPeakOnStandIn(
+	ctx context.Context, objects int, mode listMode, wrapper ...string,
+) (float64, error) {
 	standIn, err := b.startStandIn(ctx, objects)
 	if err != nil {
 		return 0, err
@@ -122,7 +128,8 @@ func (b *bench) million(ctx context.Context) error {
 			return err
 		}
 		each := bytesEach(peak, tenth, objects-large)
-		b.report("Worst RSS with 1,000,000 objects"+string(mode.name), peak <= capMiB, "%.0f MiB (%.0f MiB with 100,000)", peak, tenth)
+		b.report("Worst RSS with 1,000,000 objects"+string(mode.name), peak <= capMiB,
+			"%.0f MiB (%.0f MiB with 100,000)", peak, tenth)
 		b.report("RSS for each object past 100,000"+string(mode.name), each <= maxBytesEach, "%.0f bytes", each)
 	}
 	return nil

@@ -81,8 +81,10 @@ func Start(ctx context.Context, controllers ...string) (_ *ControlPlane, err err
 	c.apiServerArgs = []string{
 		"--etcd-servers", etcd, "--bind-address=127.0.0.1", "--advertise-address=127.0.0.1", "--secure-port", port,
 		"--endpoint-reconciler-type=none", "--service-cluster-ip-range=10.0.0.0/16", "--authorization-mode=RBAC",
-		"--tls-cert-file", c.path("tls.crt"), "--tls-private-key-file", c.path("tls.key"), "--token-auth-file", c.path("tokens.csv"),
-		"--service-account-key-file", c.path("sa.key"), "--service-account-signing-key-file", c.path("sa.key"), "--service-account-issuer=https://" + api,
+		"--tls-cert-file", c.path("tls.crt"), "--tls-private-key-file", c.path("tls.key"),
+		"--token-auth-file", c.path("tokens.csv"),
+		"--service-account-key-file", c.path("sa.key"), "--service-account-signing-key-file", c.path("sa.key"),
+		"--service-account-issuer=https://" + api,
 		// These plugins depend on controllers that do not run here: one that creates each namespace's default
 		// ServiceAccount, and those that remove the protection finalizers from PVCs and PVs.
 		"--disable-admission-plugins=ServiceAccount,StorageObjectInUseProtection",
@@ -99,8 +101,9 @@ func Start(ctx context.Context, controllers ...string) (_ *ControlPlane, err err
 // StartControllers starts kube-controller-manager with the given controllers. Install CRDs first,
 // because the garbage collector is slow to discover a CRD that is installed after it starts.
 func (c *ControlPlane) StartControllers(ctx context.Context, controllers ...string) error {
-	_, err := c.run(ctx, "kube-controller-manager", "--kubeconfig", c.Kubeconfig, "--secure-port=0", "--leader-elect=false",
-		"--controllers", strings.Join(controllers, ","), "--kube-api-qps=200", "--kube-api-burst=200")
+	_, err := c.run(ctx, "kube-controller-manager", "--kubeconfig", c.Kubeconfig, "--secure-port=0",
+		"--leader-elect=false", "--controllers", strings.Join(controllers, ","),
+		"--kube-api-qps=200", "--kube-api-burst=200")
 	return err
 }
 
@@ -147,8 +150,12 @@ func (c *ControlPlane) writeCredentials(address string) error {
 // WriteKubeconfig writes a kubeconfig with config's address, CA, token and impersonated user.
 func WriteKubeconfig(path string, config *rest.Config) error {
 	return clientcmd.WriteToFile(clientcmdapi.Config{
-		Clusters:       map[string]*clientcmdapi.Cluster{"test": {Server: config.Host, CertificateAuthorityData: config.CAData}},
-		AuthInfos:      map[string]*clientcmdapi.AuthInfo{"test": {Token: config.BearerToken, Impersonate: config.Impersonate.UserName}},
+		Clusters: map[string]*clientcmdapi.Cluster{
+			"test": {Server: config.Host, CertificateAuthorityData: config.CAData},
+		},
+		AuthInfos: map[string]*clientcmdapi.AuthInfo{
+			"test": {Token: config.BearerToken, Impersonate: config.Impersonate.UserName},
+		},
 		Contexts:       map[string]*clientcmdapi.Context{"test": {Cluster: "test", AuthInfo: "test"}},
 		CurrentContext: "test",
 	}, path)
@@ -173,7 +180,8 @@ func (c *ControlPlane) StartAPIServer(ctx context.Context) (err error) {
 		return c.Client.CoreV1().RESTClient().Get().AbsPath("/readyz").Do(ctx).Error()
 	})
 	if err != nil || !c.apiServer.Running() {
-		return errors.Join(err, fmt.Errorf("the API server did not start:\n%s\n%s", c.processes[0].Output(), c.apiServer.Output()))
+		return errors.Join(err, fmt.Errorf("the API server did not start:\n%s\n%s", c.processes[0].Output(),
+			c.apiServer.Output()))
 	}
 	return nil
 }

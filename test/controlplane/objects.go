@@ -34,11 +34,14 @@ func (c *ControlPlane) Create(ctx context.Context, o fixture.Object) error {
 	wanted.SetUID("")
 	created, err := c.Resource(o).Create(ctx, wanted, metav1.CreateOptions{})
 	// A kind without a status subresource, such as Argo's Workflow, has stored its status already.
-	if _, isCustom := o.(*unstructured.Unstructured); err == nil && hasStatus(o) && (!isCustom || !reflect.DeepEqual(created.Object["status"], content["status"])) {
+	_, isCustom := o.(*unstructured.Unstructured)
+	if err == nil && hasStatus(o) && (!isCustom || !reflect.DeepEqual(created.Object["status"], content["status"])) {
 		created.Object["status"] = content["status"]
 		_, err = c.Resource(o).UpdateStatus(ctx, created, metav1.UpdateOptions{})
-		// Later versions require the SuccessCriteriaMet condition before Complete, but Kubernetes 1.30 rejects it. Retry without it.
-		if conditions, _, _ := unstructured.NestedSlice(created.Object, "status", "conditions"); err != nil && strings.Contains(err.Error(), "cannot set SuccessCriteriaMet") {
+		// Later versions require the SuccessCriteriaMet condition before Complete, but Kubernetes 1.30
+		// rejects it. Retry without it.
+		conditions, _, _ := unstructured.NestedSlice(created.Object, "status", "conditions")
+		if err != nil && strings.Contains(err.Error(), "cannot set SuccessCriteriaMet") {
 			_ = unstructured.SetNestedSlice(created.Object, conditions[1:], "status", "conditions")
 			_, err = c.Resource(o).UpdateStatus(ctx, created, metav1.UpdateOptions{})
 		}
@@ -69,11 +72,14 @@ func (c *ControlPlane) Get(ctx context.Context, o fixture.Object) (*unstructured
 
 // Delete deletes o with background propagation.
 func (c *ControlPlane) Delete(ctx context.Context, o fixture.Object) error {
-	return c.Resource(o).Delete(ctx, o.GetName(), metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationBackground)})
+	return c.Resource(o).Delete(ctx, o.GetName(), metav1.DeleteOptions{
+		PropagationPolicy: new(metav1.DeletePropagationBackground),
+	})
 }
 
 // Patch applies a JSON merge patch.
 func (c *ControlPlane) Patch(ctx context.Context, o fixture.Object, patch string, subresource ...string) error {
-	_, err := c.Resource(o).Patch(ctx, o.GetName(), types.MergePatchType, []byte(patch), metav1.PatchOptions{}, subresource...)
+	_, err := c.Resource(o).Patch(ctx, o.GetName(), types.MergePatchType, []byte(patch), metav1.PatchOptions{},
+		subresource...)
 	return err
 }

@@ -56,7 +56,9 @@ func (d *demo) run(ctx context.Context) (err error) {
 		return err
 	}
 	defer d.plane.Stop()
-	for _, step := range []func(context.Context) error{d.createObjects, d.plan, d.crash, d.finish, d.review, d.showCommands} {
+	for _, step := range []func(context.Context) error{
+		d.createObjects, d.plan, d.crash, d.finish, d.review, d.showCommands,
+	} {
 		if err := step(ctx); err != nil {
 			return err
 		}
@@ -81,9 +83,13 @@ func (d *demo) plan(ctx context.Context) error {
 }
 
 func (d *demo) start() (*process.Process, error) {
-	args := []string{"run", kinds, "--leader-elect", "--leader-elect-lease-duration=5s", "--leader-elect-renew-deadline=4s", "--leader-elect-retry-period=500ms", "--orphan-grace", grace.String()}
+	args := []string{
+		"run", kinds, "--leader-elect", "--leader-elect-lease-duration=5s", "--leader-elect-renew-deadline=4s",
+		"--leader-elect-retry-period=500ms", "--orphan-grace", grace.String(),
+	}
 	fmt.Println("$ gleaner", strings.Join(args, " "))
-	return process.Start(nil, d.binary, append(args, "--kubeconfig", d.plane.Kubeconfig, "--store", d.store(), "--listen=127.0.0.1:0")...)
+	return process.Start(nil, d.binary, append(args, "--kubeconfig", d.plane.Kubeconfig, "--store", d.store(),
+		"--listen=127.0.0.1:0")...)
 }
 
 func (d *demo) printDeletions(daemon *process.Process) {
@@ -153,7 +159,8 @@ func (d *demo) finish(ctx context.Context) error {
 	}
 	d.printDeletions(daemon)
 	for line := range strings.Lines(daemon.Output()) {
-		if _, since, found := strings.Cut(strings.TrimSpace(line), " since="); found && strings.Contains(line, "msg=deleted") {
+		_, since, found := strings.Cut(strings.TrimSpace(line), " since=")
+		if found && strings.Contains(line, "msg=deleted") {
 			if at, err := time.Parse(time.RFC3339, since); err != nil || !at.Before(restarted.Add(-time.Second)) {
 				return errors.Join(err, fmt.Errorf("a grace timer was lost in the crash: %s", line))
 			}

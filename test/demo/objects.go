@@ -66,31 +66,43 @@ func (d *demo) createObjects(ctx context.Context) error {
 	stays(f.Service("running"), "job-exists", "the running Job's Service")
 	tune := stays(f.JobSet.New("tune"), "unfinished", "a JobSet that is still running")
 	stays(f.Owned(f.Succeeded("tune-workers-0", daysAgo(3)), tune), "owned", "finished, but its JobSet would run it again")
-	stays(f.Labelled(f.Argo("report", "Succeeded", daysAgo(3)), "workflows.argoproj.io/workflow-archiving-status", "Pending"), "held", "a Workflow that Argo has not archived yet")
-	stays(f.Held(f.PipelineRun.Tekton("release", "True", daysAgo(3)), "results.tekton.dev/pipelinerun"), "held", "a PipelineRun that Tekton Results has not stored yet")
+	stays(f.Labelled(f.Argo("report", "Succeeded", daysAgo(3)), "workflows.argoproj.io/workflow-archiving-status",
+		"Pending"), "held", "a Workflow that Argo has not archived yet")
+	stays(f.Held(f.PipelineRun.Tekton("release", "True", daysAgo(3)), "results.tekton.dev/pipelinerun"), "held",
+		"a PipelineRun that Tekton Results has not stored yet")
 	err = errors.Join(err, d.plane.Create(ctx, f.In(namespace, f.Dask("analysis", "Successful", daysAgo(3)))))
 	stays(f.Failed("export", daysAgo(2)), "failed", "failed two days ago; failed Jobs are kept for seven days")
-	stays(f.Annotated(f.Succeeded("migrate", daysAgo(30)), "argocd.argoproj.io/tracking-id", "shop:batch/Job:pipelines/migrate"), "managed", "Argo CD would run it again")
-	stays(f.Annotated(f.Succeeded("baseline", daysAgo(30)), "gleaner/keep", "true"), "keep-mark", "annotated gleaner/keep=true")
+	stays(f.Annotated(f.Succeeded("migrate", daysAgo(30)), "argocd.argoproj.io/tracking-id",
+		"shop:batch/Job:pipelines/migrate"), "managed", "Argo CD would run it again")
+	stays(f.Annotated(f.Succeeded("baseline", daysAgo(30)), "gleaner/keep", "true"), "keep-mark",
+		"annotated gleaner/keep=true")
 	download := stays(f.Succeeded("download", daysAgo(30)), "dependent-in-use", "it owns a claim that a Deployment mounts")
 	model := f.In(namespace, f.Owned(f.Claim("model"), download))
-	err = errors.Join(err, d.plane.Create(ctx, model), d.plane.Create(ctx, f.In(namespace, f.UserOf(model, f.Deployment("inference")))))
+	err = errors.Join(err, d.plane.Create(ctx, model),
+		d.plane.Create(ctx, f.In(namespace, f.UserOf(model, f.Deployment("inference")))))
 	tenant := f.Annotated(f.Namespace("research"), "gleaner/succeeded-ttl", "30d")
 	err = errors.Join(err, d.plane.Create(ctx, tenant))
 	stays(f.In(tenant.Name, f.Succeeded("paper", daysAgo(3))), "succeeded", "its Namespace sets a TTL of thirty days")
 	stays(f.Selecting("postgres", "app", "postgres"), "no-job-link", "headless, but does not select a Job")
-	held := stays(f.Held(f.Slice("held-9fq4d", "held", "10.1.0.7"), "example.com/hold"), "terminating", "terminating, but blocked by a finalizer")
-	if err := errors.Join(err, d.plane.Delete(ctx, held), d.plane.StartControllers(ctx, controlplane.GarbageCollector, controlplane.EndpointSlices)); err != nil {
+	held := stays(f.Held(f.Slice("held-9fq4d", "held", "10.1.0.7"), "example.com/hold"), "terminating",
+		"terminating, but blocked by a finalizer")
+	err = errors.Join(err, d.plane.Delete(ctx, held),
+		d.plane.StartControllers(ctx, controlplane.GarbageCollector, controlplane.EndpointSlices))
+	if err != nil {
 		return err
 	}
 	return process.Await(ctx, waitTimeout, func() error {
 		for _, service := range []string{"train", "running", "postgres", "leaked"} {
-			slices, err := d.plane.Client.DiscoveryV1().EndpointSlices(namespace).List(ctx, metav1.ListOptions{LabelSelector: "kubernetes.io/service-name=" + service})
+			slices, err := d.plane.Client.DiscoveryV1().EndpointSlices(namespace).List(ctx, metav1.ListOptions{
+				LabelSelector: "kubernetes.io/service-name=" + service,
+			})
 			if err != nil || len(slices.Items) == 0 {
 				return errors.Join(err, fmt.Errorf("the Service %s has no slice", service))
 			}
 			if service == "leaked" {
-				d.objects = append(d.objects, demoObject{object: &slices.Items[0], goes: true, orphan: true, reason: collected, description: "the leaked Service's slice"})
+				d.objects = append(d.objects, demoObject{
+					object: &slices.Items[0], goes: true, orphan: true, reason: collected, description: "the leaked Service's slice",
+				})
 			}
 		}
 		return nil

@@ -26,7 +26,8 @@ func (d *demo) pause(ctx context.Context, on bool) error {
 		shown, value = "gleaner/paused-", "null"
 	}
 	fmt.Println("$ kubectl annotate lease gleaner", shown)
-	lease := fixture.Parse("{apiVersion: coordination.k8s.io/v1, kind: Lease, metadata: {name: gleaner, namespace: default}}")
+	lease := fixture.Parse(
+		"{apiVersion: coordination.k8s.io/v1, kind: Lease, metadata: {name: gleaner, namespace: default}}")
 	return d.plane.Patch(ctx, lease, `{"metadata":{"annotations":{"gleaner/paused":`+value+`}}}`)
 }
 
@@ -59,10 +60,12 @@ func (d *demo) showCommands(ctx context.Context) error {
 	}
 	heading("Drain from a laptop, keeping the last two runs")
 	for i := range 5 {
-		job := fixture.Labelled(fixture.Succeeded(fmt.Sprint("nightly-", i), time.Now().AddDate(0, 0, i-7)), "pipeline", "nightly")
+		job := fixture.Labelled(fixture.Succeeded(fmt.Sprint("nightly-", i), time.Now().AddDate(0, 0, i-7)),
+			"pipeline", "nightly")
 		if err := d.plane.Create(ctx, fixture.In(namespace, job)); err != nil {
 			return err
 		}
 	}
-	return d.expect(ctx, "Deleted 3 (job 3), 0 failed", "run", "--once", "-n", namespace, "--keep-last=2", "--group-by=pipeline")
+	return d.expect(ctx, "Deleted 3 (job 3), 0 failed", "run", "--once", "-n", namespace, "--keep-last=2",
+		"--group-by=pipeline")
 }

@@ -14,11 +14,14 @@ import (
 
 func TestArchiveKeepsTheLogsOfRealPods(t *testing.T) {
 	r, image := newRelease(t)
-	// The test needs no PVC, since a folder of the Node outlives the Pod too. The restricted Pod Security Standard forbids such a volume.
+	// The test needs no PVC, since a folder of the Node outlives the Pod too. The restricted Pod Security
+	// Standard forbids such a volume.
 	r.podSecurity = "privileged"
-	r.install(image, "namespaces={"+r.work+"}", "dryRun=false", "failedTTL=2s", "missingServiceTTL=25s", "persistence.enabled=false",
-		"archive=file:///archive/"+r.home, "archiveMaxLog=4KiB", "podSecurityContext.runAsNonRoot=false", "podSecurityContext.runAsUser=0",
-		"extraVolumes[0].name=archive", "extraVolumes[0].hostPath.path=/tmp/gleaner-e2e", "extraVolumes[0].hostPath.type=DirectoryOrCreate",
+	r.install(image, "namespaces={"+r.work+"}", "dryRun=false", "failedTTL=2s", "missingServiceTTL=25s",
+		"persistence.enabled=false", "archive=file:///archive/"+r.home, "archiveMaxLog=4KiB",
+		"podSecurityContext.runAsNonRoot=false", "podSecurityContext.runAsUser=0",
+		"extraVolumes[0].name=archive", "extraVolumes[0].hostPath.path=/tmp/gleaner-e2e",
+		"extraVolumes[0].hostPath.type=DirectoryOrCreate",
 		"extraVolumeMounts[0].name=archive", "extraVolumeMounts[0].mountPath=/archive")
 	script := func(name, text string) corev1.Container {
 		return corev1.Container{Name: name, Image: os.Getenv("JOB_IMAGE"), Command: []string{"sh", "-c", text}}
@@ -27,19 +30,25 @@ func TestArchiveKeepsTheLogsOfRealPods(t *testing.T) {
 	job.Spec.BackoffLimit = new(int32(0))
 	job.Spec.Template.Spec.InitContainers = []corev1.Container{script("setup", "echo fetched the data")}
 	// containerd can lose the last lines of a container that exits right after it has written many.
-	job.Spec.Template.Spec.Containers = []corev1.Container{script("main", "i=0; while [ $i -lt 5000 ]; do i=$((i+1)); echo step $i; done; sleep 2; exit 3")}
+	job.Spec.Template.Spec.Containers = []corev1.Container{
+		script("main", "i=0; while [ $i -lt 5000 ]; do i=$((i+1)); echo step $i; done; sleep 2; exit 3"),
+	}
 	r.create(job)
 	early := fixture.In(r.work, fixture.Job("early"))
 	early.Spec.BackoffLimit = job.Spec.BackoffLimit
 	early.Spec.Template.Spec.InitContainers = []corev1.Container{script("setup", "echo no data; exit 1")}
 	early.Spec.Template.Spec.Containers = job.Spec.Template.Spec.Containers
 	r.create(early)
-	// The kubelet keeps one ended run of a container, so the run before a restart can be read only while the next one runs.
-	// This Job's container fails once and then runs on, until the Job is deleted for its missing Service.
+	// The kubelet keeps one ended run of a container, so the run before a restart can be read only while the next one
+	// runs. This Job's container fails once and then runs on, until the Job is deleted for its missing Service.
 	retried := fixture.In(r.work, fixture.IndexedJob("retried", "missing"))
 	pod := &retried.Spec.Template.Spec
-	pod.RestartPolicy, pod.TerminationGracePeriodSeconds, pod.Volumes = corev1.RestartPolicyOnFailure, new(int64(1)), []corev1.Volume{{Name: "work"}}
-	pod.Containers = []corev1.Container{script("main", "if [ -e /work/tried ]; then echo second run; sleep 600; else echo >/work/tried; echo first run; exit 1; fi")}
+	pod.RestartPolicy, pod.TerminationGracePeriodSeconds = corev1.RestartPolicyOnFailure, new(int64(1))
+	pod.Volumes = []corev1.Volume{{Name: "work"}}
+	pod.Containers = []corev1.Container{
+		script("main",
+			"if [ -e /work/tried ]; then echo second run; sleep 600; else echo >/work/tried; echo first run; exit 1; fi"),
+	}
 	pod.Containers[0].VolumeMounts = []corev1.VolumeMount{{Name: "work", MountPath: "/work"}}
 	r.create(retried)
 	r.await("the Jobs and Pods to go", func() bool { return len(r.remaining("jobs,pods")) == 0 })

@@ -22,7 +22,8 @@ func TestDeploymentStillRestartsAfterTheCleanUp(t *testing.T) {
 	}
 	// Each Job owns what it has made. The Deployment needs what the first two made, and waits for the third.
 	for name, made := range map[string]fixture.Object{
-		"issue-token": fixture.Secret("token"), "render-config": fixture.ConfigMap("config"), "migrate": nil, "scratch": fixture.ConfigMap("scratch"),
+		"issue-token": fixture.Secret("token"), "render-config": fixture.ConfigMap("config"), "migrate": nil,
+		"scratch": fixture.ConfigMap("scratch"),
 	} {
 		job := fixture.In(r.work, fixture.Using(fixture.Job(name), "{containers: [{name: main, "+runs("true")+"}]}"))
 		r.create(job)
@@ -35,15 +36,21 @@ func TestDeploymentStillRestartsAfterTheCleanUp(t *testing.T) {
 		terminationGracePeriodSeconds: 1,
 		volumes: [{name: token, secret: {secretName: token}}],
 		initContainers: [{name: wait, `+runs("kubectl wait --for=condition=complete job/migrate || true")+`}],
-		containers: [{name: main, `+runs("sleep 600")+`, envFrom: [{configMapRef: {name: config}}], volumeMounts: [{name: token, mountPath: /token}]}]}`)))
+		containers: [{name: main, `+runs("sleep 600")+`,
+			envFrom: [{configMapRef: {name: config}}], volumeMounts: [{name: token, mountPath: /token}]}]}`)))
 	r.run("kubectl", "-n", r.work, "wait", "--for=condition=complete", "--timeout=3m", "jobs", "--all")
 
 	r.run("helm", "-n", r.home, "upgrade", "gleaner", "charts/gleaner", "--wait", "--reuse-values", "--set=dryRun=false")
 	r.await("the Job that nothing needs to go, with its ConfigMap", func() bool {
-		return !slices.ContainsFunc(r.remaining("jobs,configmaps"), func(name string) bool { return strings.HasSuffix(name, "/scratch") })
+		return !slices.ContainsFunc(r.remaining("jobs,configmaps"), func(name string) bool {
+			return strings.HasSuffix(name, "/scratch")
+		})
 	})
-	for job, want := range map[string]string{"issue-token": "dependent-in-use", "render-config": "dependent-in-use", "migrate": "awaited"} {
-		if output := r.run("gleaner", "explain", "--release", r.home+"/gleaner", "-n", r.work, "job/"+job); !strings.Contains(output, "keep ("+want+")") {
+	for job, want := range map[string]string{
+		"issue-token": "dependent-in-use", "render-config": "dependent-in-use", "migrate": "awaited",
+	} {
+		output := r.run("gleaner", "explain", "--release", r.home+"/gleaner", "-n", r.work, "job/"+job)
+		if !strings.Contains(output, "keep ("+want+")") {
 			r.Errorf("want %s in:\n%s", want, output)
 		}
 	}
@@ -51,6 +58,8 @@ func TestDeploymentStillRestartsAfterTheCleanUp(t *testing.T) {
 	r.run("kubectl", "-n", r.work, "rollout", "status", "--timeout=3m", "deployment/web")
 
 	r.run("kubectl", "-n", r.work, "delete", "deployment/web")
-	r.await("the other Jobs to go, now that nothing needs them", func() bool { return len(r.remaining("jobs,pods,secrets")) == 0 })
+	r.await("the other Jobs to go, now that nothing needs them", func() bool {
+		return len(r.remaining("jobs,pods,secrets")) == 0
+	})
 	r.uninstall()
 }

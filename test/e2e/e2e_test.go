@@ -53,7 +53,9 @@ func (r *release) try(tool string, args ...string) (string, error) {
 		return "", err
 	}
 	contextFlag := map[string]string{"kubectl": "--context", "helm": "--kube-context", "gleaner": "--context"}[tool]
-	return process.Run(ctx, program, append([]string{"--kubeconfig", os.Getenv("E2E_KUBECONFIG"), contextFlag, os.Getenv("E2E_CONTEXT")}, args...)...)
+	return process.Run(ctx, program, append([]string{
+		"--kubeconfig", os.Getenv("E2E_KUBECONFIG"), contextFlag, os.Getenv("E2E_CONTEXT"),
+	}, args...)...)
 }
 
 func (r *release) run(tool string, args ...string) string {
@@ -106,11 +108,14 @@ func (r *release) awaitLog(msg, kind string) (line struct {
 func newRelease(t *testing.T) (r *release, imageValues string) {
 	t.Parallel()
 	image := regexp.MustCompile(`^(.+):([^:/]+)$`).FindStringSubmatch(os.Getenv("IMAGE"))
-	if os.Getenv("E2E_KUBECONFIG") == "" || os.Getenv("E2E_CONTEXT") == "" || os.Getenv("JOB_IMAGE") == "" || image == nil {
-		t.Fatal("name the cluster and the images: make e2e E2E_KUBECONFIG=FILE E2E_CONTEXT=NAME IMAGE=NAME:TAG JOB_IMAGE=NAME:TAG")
+	if os.Getenv("E2E_KUBECONFIG") == "" || os.Getenv("E2E_CONTEXT") == "" ||
+		os.Getenv("JOB_IMAGE") == "" || image == nil {
+		t.Fatal(
+			"name the cluster and the images: make e2e E2E_KUBECONFIG=FILE E2E_CONTEXT=NAME IMAGE=NAME:TAG JOB_IMAGE=NAME:TAG")
 	}
 	home := "gleaner-e2e-" + strings.ToLower(rand.Text()[:6])
-	return &release{T: t, home: home, work: home + "-work", podSecurity: "restricted"}, "image.repository=" + image[1] + ",image.tag=" + image[2]
+	return &release{T: t, home: home, work: home + "-work", podSecurity: "restricted"},
+		"image.repository=" + image[1] + ",image.tag=" + image[2]
 }
 
 func TestChart(t *testing.T) {
@@ -156,7 +161,9 @@ func (r *release) checkDryRun() {
 	if remaining := r.remaining("jobs,pods,services,endpointslices"); len(remaining) != 5 {
 		r.Fatalf("after the dry run, want a Job, two Pods, a Service and a slice; got %v", remaining)
 	}
-	if answer, _ := r.try("kubectl", "-n", r.work, "auth", "can-i", "delete", "jobs", "--as=system:serviceaccount:"+r.home+":gleaner"); !strings.HasPrefix(answer, "no") {
+	answer, _ := r.try("kubectl", "-n", r.work, "auth", "can-i", "delete", "jobs",
+		"--as=system:serviceaccount:"+r.home+":gleaner")
+	if !strings.HasPrefix(answer, "no") {
 		r.Fatalf("a dry run must not have permission to delete Jobs, but kubectl auth can-i says: %s", answer)
 	}
 }
@@ -173,8 +180,12 @@ func (r *release) goLive(persistent bool) {
 	if persistent {
 		leader = "deploy/gleaner"
 	}
-	for command, want := range map[string]string{"pending": "job-gone", "history": "succeeded", "explain svc/train -n " + r.work: "wait (job-gone)"} {
-		if output := r.run("kubectl", append([]string{"-n", r.home, "exec", leader, "--", "gleaner"}, strings.Fields(command)...)...); !strings.Contains(output, want) {
+	for command, want := range map[string]string{
+		"pending": "job-gone", "history": "succeeded", "explain svc/train -n " + r.work: "wait (job-gone)",
+	} {
+		output := r.run(
+			"kubectl", append([]string{"-n", r.home, "exec", leader, "--", "gleaner"}, strings.Fields(command)...)...)
+		if !strings.Contains(output, want) {
 			r.Errorf("gleaner %s, in the Pod, lacks %q:\n%s", command, want, output)
 		}
 	}
@@ -186,8 +197,10 @@ func (r *release) goLive(persistent bool) {
 	service := r.awaitLog("deleted", "service")
 	r.await("the Service and its slice to go", func() bool { return len(r.remaining("services,endpointslices")) == 0 })
 	waited, late := service.Time.Sub(jobDeleted), service.Time.Sub(service.Since)-grace
-	r.Logf("the Service went %v after its Job, and within %v of its deadline", waited.Round(time.Millisecond), late.Round(time.Millisecond))
-	if kept := service.Since.Before(jobDeleted.Add(grace / 8)); kept != persistent || waited < grace-time.Second || late > 15*time.Second {
+	r.Logf("the Service went %v after its Job, and within %v of its deadline", waited.Round(time.Millisecond),
+		late.Round(time.Millisecond))
+	kept := service.Since.Before(jobDeleted.Add(grace / 8))
+	if kept != persistent || waited < grace-time.Second || late > 15*time.Second {
 		r.Errorf("the grace timer was kept: %v; the store is persistent: %v", kept, persistent)
 	}
 }
@@ -195,9 +208,11 @@ func (r *release) goLive(persistent bool) {
 func (r *release) uninstall() {
 	r.run("helm", "-n", r.home, "uninstall", "gleaner", "--wait")
 	r.await("the release to go", func() bool {
-		return r.run("kubectl", "-n", r.home, "get", "deployments,pods,services,persistentvolumeclaims,leases", "-o=name") == "lease.coordination.k8s.io/gleaner"
+		return r.run("kubectl", "-n", r.home, "get", "deployments,pods,services,persistentvolumeclaims,leases",
+			"-o=name") == "lease.coordination.k8s.io/gleaner"
 	})
-	if roles := r.run("kubectl", "get", "clusterroles,clusterrolebindings,roles,rolebindings", "-A", "-o=name"); strings.Contains(roles, r.home) {
+	roles := r.run("kubectl", "get", "clusterroles,clusterrolebindings,roles,rolebindings", "-A", "-o=name")
+	if strings.Contains(roles, r.home) {
 		r.Errorf("roles or bindings are left after the uninstall: %s", roles)
 	}
 }

@@ -12,7 +12,8 @@ import (
 
 func TestReleaseAnswersOnlyThoseWhoMayAsk(t *testing.T) {
 	r, image := newRelease(t)
-	r.install(image, "namespaces={"+r.work+"}", "persistence.enabled=false", "releaseAccess.createRole=true", "replicaCount=2", "dryRun=false")
+	r.install(image, "namespaces={"+r.work+"}", "persistence.enabled=false", "releaseAccess.createRole=true",
+		"replicaCount=2", "dryRun=false")
 	r.run("kubectl", "-n", r.home, "create", "rolebinding", "reader", "--role=gleaner-reader", "--user=reader")
 	release := "--release=" + r.home + "/gleaner"
 	expect := func(want string, args ...string) {

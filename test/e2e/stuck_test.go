@@ -12,7 +12,8 @@ import (
 
 func TestOnlyWhatTheKubeletCannotStartIsStuck(t *testing.T) {
 	r, image := newRelease(t)
-	r.install(image, "namespaces={"+r.work+"}", "persistence.enabled=false", "dryRun=false", "kinds={job,pod}", "stuckTTL=5s")
+	r.install(image, "namespaces={"+r.work+"}", "persistence.enabled=false", "dryRun=false",
+		"kinds={job,pod}", "stuckTTL=5s")
 	r.await("the default ServiceAccount", func() bool { return len(r.remaining("serviceaccounts")) > 0 })
 	// With the pull policy Never, the kubelet asks no registry for the image.
 	const missing = `{name: main, image: "example.invalid/missing:1", imagePullPolicy: Never}`
@@ -21,9 +22,10 @@ func TestOnlyWhatTheKubeletCannotStartIsStuck(t *testing.T) {
 		"no-image":      "{containers: [" + missing + "]}",
 		"no-config":     "{containers: [{name: main, " + works + ", envFrom: [{configMapRef: {name: missing}}]}]}",
 		"no-init-image": "{initContainers: [" + missing + "], containers: [{name: later, " + works + "}]}",
-		"init-ran":      `{initContainers: [{name: first, image: "` + os.Getenv("JOB_IMAGE") + `", command: [sleep, "0"]}], containers: [` + missing + "]}",
-		"sidecar-runs":  "{containers: [" + missing + ", {name: sidecar, " + works + "}]}",
-		"no-node":       "{nodeSelector: {pool: none}, containers: [" + missing + "]}",
+		"init-ran": `{initContainers: [{name: first, image: "` + os.Getenv("JOB_IMAGE") + `", command: [sleep, "0"]}],
+			containers: [` + missing + "]}",
+		"sidecar-runs": "{containers: [" + missing + ", {name: sidecar, " + works + "}]}",
+		"no-node":      "{nodeSelector: {pool: none}, containers: [" + missing + "]}",
 	} {
 		r.create(fixture.In(r.work, fixture.Using(fixture.Pod(name, "none"), spec)))
 	}

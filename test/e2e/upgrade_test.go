@@ -18,7 +18,8 @@ func TestValueThatGleanerRefusesFailsTheUpgradeAndLeavesThePod(t *testing.T) {
 	if output, err := r.try("helm", append(upgrade, "rules[0].name=ci,rules[0].succeedeTTL=1h")...); err == nil {
 		t.Fatalf("the upgrade passed: %s", output)
 	}
-	if log := r.run("kubectl", "-n", r.home, "logs", "job/gleaner-check"); !strings.Contains(log, "the nearest is rules[0].succeededTTL") || pod() != before {
+	log := r.run("kubectl", "-n", r.home, "logs", "job/gleaner-check")
+	if !strings.Contains(log, "the nearest is rules[0].succeededTTL") || pod() != before {
 		t.Errorf("the Pod was %s and is %s; the check said: %s", before, pod(), log)
 	}
 	r.run("helm", append(upgrade, "rules[0].name=ci,rules[0].succeededTTL=1 hour")...)

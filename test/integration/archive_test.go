@@ -37,7 +37,8 @@ func (env *testEnv) archiveFlag() string { return "--archive=file://" + env.dir 
 
 // archived returns a file of a workload's archive, or "" if there is no such file. The name may be a glob.
 func (env *testEnv) archived(workload f.Object, name string) string {
-	files, err := filepath.Glob(filepath.Join(env.dir, "archive", env.namespace, f.Describe(workload), string(workload.GetUID()), name))
+	folder := filepath.Join(env.dir, "archive", env.namespace, f.Describe(workload), string(workload.GetUID()))
+	files, err := filepath.Glob(filepath.Join(folder, name))
 	env.must(err)
 	if len(files) == 0 {
 		return ""
@@ -91,7 +92,8 @@ func TestArchiveKeepsAllOfAWorkload(t *testing.T) {
 
 			read := func(args ...string) string { return env.output(append(args, "-n", env.namespace, flag)...) }
 			all := read("logs", "Jobs/Train")
-			env.assertContains(all, "==> pod/restarted, container setup <==\nrestarted setup previous=false\n", "restarted main previous=false", "truncated", "more\nchatty main previous=false\n")
+			env.assertContains(all, "==> pod/restarted, container setup <==\nrestarted setup previous=false\n",
+				"restarted main previous=false", "truncated", "more\nchatty main previous=false\n")
 			if strings.Contains(all, "unrelated") || strings.Contains(all, "the start") || len(all) > 2000 {
 				t.Errorf("the logs hold too much:\n%.3000s", all)
 			}
@@ -99,9 +101,13 @@ func TestArchiveKeepsAllOfAWorkload(t *testing.T) {
 				t.Errorf("the previous run is %q", got)
 			}
 			env.assertContains(read("show", "job/train"), "kind: Job", "reason: BackoffLimitExceeded")
-			env.assertContains(env.output("logs", "job/train", "-n", env.namespace, "--store", env.store, "--pod=restarted", "-c=setup"), "restarted setup")
-			env.assertContains(env.output("explain", "job/train", "-n", env.namespace, "--store", env.store), "/"+env.namespace+"/job/train/"+string(job.UID))
-			for args, want := range map[string]string{"job/fine": "no archive of job/fine", "secret/token": "only workloads", "job/train -c typo": "main, setup", "job/train --uid 1": string(job.UID)} {
+			setup := env.output("logs", "job/train", "-n", env.namespace, "--store", env.store, "--pod=restarted", "-c=setup")
+			env.assertContains(setup, "restarted setup")
+			env.assertContains(env.explain("job/train"), "/"+env.namespace+"/job/train/"+string(job.UID))
+			for args, want := range map[string]string{
+				"job/fine": "no archive of job/fine", "secret/token": "only workloads", "job/train -c typo": "main, setup",
+				"job/train --uid 1": string(job.UID),
+			} {
 				_, stderr, _ := env.command(append(strings.Fields("logs "+args), "-n", env.namespace, flag)...)
 				env.assertContains(stderr, want)
 			}
@@ -118,10 +124,11 @@ func TestArchiveKeepsAllOfAWorkload(t *testing.T) {
 			rows, stderr, _ := env.command("history", flag, "--since=30d", "--until", today, "-o=csv")
 			env.assertContains(rows, ",secret,token,", ",job,fine,", ",failed,BackoffLimitExceeded,,"+scheme+"://")
 			env.assertContains(stderr, "complete since", "later than --since")
-			if n, old := len(env.items("history", flag, "--kinds=jobs")), env.items("history", flag, "--until=2020-01-01"); n != 3 || len(old) > 0 {
+			n, old := len(env.items("history", flag, "--kinds=jobs")), env.items("history", flag, "--until=2020-01-01")
+			if n != 3 || len(old) > 0 {
 				t.Errorf("the trail has %d Jobs, and up to 2020 it has %v", n, old)
 			}
-			env.assertContains(env.output("explain", "job/train", "-n", env.namespace, "--store", env.store, flag), string(again.GetUID()))
+			env.assertContains(env.explain("job/train", flag), string(again.GetUID()))
 		})
 	}
 }
@@ -131,7 +138,8 @@ func TestArchiveThatCannotBeWrittenHoldsOnlyWhatNeedsIt(t *testing.T) {
 	env.startNode(describeRun)
 	job, pod := env.failedWithPod("train")
 	// A folder in the place of the log, and a file in the place of the trail, make exactly those writes fail.
-	log := filepath.Join(env.dir, "archive", env.namespace, "job/train", string(job.GetUID()), "pods/train", string(pod.GetUID()), "main.0.log")
+	log := filepath.Join(env.dir, "archive", env.namespace, "job/train", string(job.GetUID()), "pods/train",
+		string(pod.GetUID()), "main.0.log")
 	trail := filepath.Join(env.dir, "archive/_audit")
 	env.must(os.MkdirAll(log+"/in the way", 0o700))
 	g := env.start(env.archiveFlag())
@@ -146,9 +154,10 @@ func TestArchiveThatCannotBeWrittenHoldsOnlyWhatNeedsIt(t *testing.T) {
 	env.outlastGrace()
 	env.assertStayUntil("the Job to be held", g.exports(1, "gleaner_archive_held"), job)
 	env.assertEventually("the trail to count as failing", g.exports(1, "gleaner_audit_failing"))
-	env.assertContains(env.output("explain", "job/train", "-n", env.namespace, "--store", env.store), "its archive is not whole", "sink failed")
+	env.assertContains(env.explain("job/train"), "its archive is not whole", "sink failed")
 	_, stderr, code := env.command("logs", "job/train", "-n", env.namespace, env.archiveFlag())
-	if code == 0 || !strings.Contains(stderr, "not whole") || g.metric("gleaner_archive_errors_total", "source=sink") == 0 {
+	if code == 0 || !strings.Contains(stderr, "not whole") ||
+		g.metric("gleaner_archive_errors_total", "source=sink") == 0 {
 		t.Errorf("an archive that is not whole gives %d: %s", code, stderr)
 	}
 
@@ -168,10 +177,14 @@ func TestArchiveExcusesOnlyALogThatDoesNotExist(t *testing.T) {
 		excused bool
 	}
 	answers := map[string]answer{
-		"never-started":  {400, `container "main" in pod "never-started" is waiting to start: image can't be pulled`, true},
-		"evicted":        {400, `container "main" in pod "evicted" is terminated`, true},
-		"removed":        {200, "unable to retrieve container logs for containerd://0a1b", true},
-		"file-removed":   {200, `failed to try resolving symlinks in path "/var/log/pods/x/0.log": lstat /var/log/pods/x: no such file or directory`, true},
+		"never-started": {400, `container "main" in pod "never-started" is waiting to start: image can't be pulled`, true},
+		"evicted":       {400, `container "main" in pod "evicted" is terminated`, true},
+		"removed":       {200, "unable to retrieve container logs for containerd://0a1b", true},
+		"file-removed": {
+			200,
+			`failed to try resolving symlinks in path "/var/log/pods/x/0.log": lstat /var/log/pods/x: no such file or directory`,
+			true,
+		},
 		"unknown-to-it":  {404, `pod "unknown-to-it" does not exist`, false},
 		"other-400":      {400, "Unable to decode query.", false},
 		"broken":         {500, "internal error", false},
@@ -249,14 +262,15 @@ func TestArchiveFindsThePodsOfEachKindOrHolds(t *testing.T) {
 	jobSet := env.create(f.JobSet.Ended("set", "Completed", longAgo))
 	inner := env.create(f.Owned(f.Succeeded("set-workers", longAgo), jobSet))
 	env.create(f.FailedPodOf(inner, "through-a-job", env.namespace))
-	env.create(f.Labelled(f.FailedPodOf(env.create(f.Role("not-cached")), "by-label", env.namespace), "jobset.sigs.k8s.io/jobset-name", "set"))
+	env.create(f.Labelled(f.FailedPodOf(env.create(f.Role("not-cached")), "by-label", env.namespace),
+		"jobset.sigs.k8s.io/jobset-name", "set"))
 	driver := f.FinishedPod("driver", "none", longAgo)
 	driver.Spec.NodeName = env.namespace
 	env.create(f.FailedPodOf(env.create(driver), "executor", env.namespace))
 	build := env.create(f.Build("no-pods-key", "False", longAgo))
-	env.must(os.WriteFile(env.dir+"/kinds.yaml", []byte(`kinds: [{name: build, apiVersion: ci.example.com/v1, kind: Build, resource: builds,
-  succeeded: {condition: Succeeded}, failed: {cel: "true"}, finishTime: status.completionTime}]`), 0o600))
-	g := env.start(env.archiveFlag(), "--archive-outcomes=all", "--kinds=jobset,pod,build", "--kind-file", env.dir+"/kinds.yaml")
+	kinds := env.writeFile("kinds.yaml", `kinds: [{name: build, apiVersion: ci.example.com/v1, kind: Build,
+  resource: builds, succeeded: {condition: Succeeded}, failed: {cel: "true"}, finishTime: status.completionTime}]`)
+	g := env.start(env.archiveFlag(), "--archive-outcomes=all", "--kinds=jobset,pod,build", "--kind-file", kinds)
 	env.awaitGone(jobSet, driver)
 	env.assertStayUntil("the Build to be held", g.exports(1, "gleaner_objects", "kind=build", "reason=held"), build)
 	env.assertContains(env.logsOf("jobset/set"), "through-a-job main", "by-label main")
@@ -268,14 +282,17 @@ func TestArchiveFollowsRulesAndPermissionsAndADryRunWritesNothing(t *testing.T) 
 	env.startNode(describeRun)
 	job, _ := env.failedWithPod("train")
 	scratch := env.create(f.Labelled(f.Failed("scratch", longAgo), "tier", "scratch"))
-	config := filepath.Join(env.dir, "values.yaml")
-	env.must(os.WriteFile(config, []byte("dryRun: false\nrules: [{name: scratch, match: {selector: tier=scratch}, archiveOutcomes: None}]"), 0o600))
+	config := env.configFile(`
+dryRun: false
+rules: [{name: scratch, match: {selector: tier=scratch}, archiveOutcomes: None}]
+`)
 	flags := []string{env.archiveFlag(), "--config", config, "--kinds=job", "--once"}
 	rights := []string{guardRights, "get namespaces", "delete jobs"}
 	env.actAs(rights...)
 	dry := env.launch(append(flags, "--dry-run")...)
 	dry.awaitExit(0)
-	if _, err := os.Stat(env.dir + "/archive"); err == nil || !slices.Equal(dry.logged("would delete"), []string{"job/scratch", "job/train"}) {
+	_, err := os.Stat(env.dir + "/archive")
+	if err == nil || !slices.Equal(dry.logged("would delete"), []string{"job/scratch", "job/train"}) {
 		t.Errorf("the dry run would delete %v; looking for its archive gives %v", dry.logged("would delete"), err)
 	}
 	refused := env.launch(flags...)
@@ -287,7 +304,8 @@ func TestArchiveFollowsRulesAndPermissionsAndADryRunWritesNothing(t *testing.T) 
 	env.awaitGone(job, scratch)
 	var index archive.Index
 	env.must(json.Unmarshal([]byte(env.archived(job, archive.IndexFile)), &index))
-	if len(index.Logs) != 1 || env.archived(job, index.Logs[0].File) != "train main previous=false\n" || env.archived(scratch, "*") != "" {
+	if len(index.Logs) != 1 || env.archived(job, index.Logs[0].File) != "train main previous=false\n" ||
+		env.archived(scratch, "*") != "" {
 		t.Errorf("the index is %+v, and the Job of the rule has %q", index, env.archived(scratch, "*"))
 	}
 }

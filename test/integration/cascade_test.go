@@ -23,14 +23,16 @@ func TestOwnerStaysUntilItsCascadeMayGo(t *testing.T) {
 	due := func(name string) f.Object { return env.create(f.Succeeded(name, longAgo)) }
 	shared, results, marked, migrate, plain := due("shared"), due("results"), due("marked"), due("migrate"), due("plain")
 	secret := env.create(f.Owned(f.Secret("token"), shared))
-	web := env.create(f.Using(f.UserOf(secret, f.Deployment("web")), "{initContainers: [{name: wait, image: i, args: [job-wr, migrate]}]}"))
+	web := env.create(f.Using(f.UserOf(secret, f.Deployment("web")),
+		"{initContainers: [{name: wait, image: i, args: [job-wr, migrate]}]}"))
 	env.create(f.Owned(f.Claim("results"), results))
 	claim := f.Owned(f.Claim("scratch"), env.create(f.Owned(f.FinishedPod("marked-0", "marked", longAgo), marked)))
 	volume := env.create(f.Kept(f.Bound(claim, env.namespace)))
 	env.create(claim)
 	env.create(f.Owned(f.ConfigMap("settings"), plain))
 	want := map[string]string{
-		"job/shared": "keep dependent-in-use", "job/results": "keep owns-claim", "job/marked": "keep dependent-kept", "job/migrate": "keep awaited", "job/plain": "delete succeeded",
+		"job/shared": "keep dependent-in-use", "job/results": "keep owns-claim", "job/marked": "keep dependent-kept",
+		"job/migrate": "keep awaited", "job/plain": "delete succeeded",
 	}
 	if diff := cmp.Diff(want, env.plan()); diff != "" {
 		t.Error(diff)
@@ -70,7 +72,8 @@ func TestJobThatOwnsOnlyPodsCostsOneRequest(t *testing.T) {
 	}
 	env.awaitGone(jobs...)
 	sent := env.proxy.Requests(func(r proxy.Request) bool {
-		return r.At.After(began) && r.Verb != "watch" && r.Resource != "namespaces" && r.Resource != "leases" && r.Resource != "apis"
+		return r.At.After(began) && r.Verb != "watch" && r.Resource != "namespaces" && r.Resource != "leases" &&
+			r.Resource != "apis"
 	})
 	if len(sent) != n {
 		t.Errorf("%d requests for %d Jobs", len(sent), n)
@@ -99,7 +102,8 @@ func TestWorkloadOfAKindThatIsOffIsReadOnlyInACascade(t *testing.T) {
 	env.awaitGone(job, child)
 	g.stop()
 	for _, r := range env.proxy.Requests(func(r proxy.Request) bool { return r.Resource == "workflows" }) {
-		if !strings.Contains(r.HTTP.Header.Get("Accept"), "PartialObjectMetadata") && r.HTTP.URL.Query().Get("fieldSelector") != "metadata.name=child" {
+		if !strings.Contains(r.HTTP.Header.Get("Accept"), "PartialObjectMetadata") &&
+			r.HTTP.URL.Query().Get("fieldSelector") != "metadata.name=child" {
 			t.Errorf("whole Workflows were asked for: %s", r.HTTP.URL)
 		}
 	}
@@ -140,7 +144,8 @@ func TestLateReadOfAWorkloadDoesNotHideThatItRunsAgain(t *testing.T) {
 	})
 	env.must(env.annotate(job, "gleaner/keep", ""))
 	env.await("the child to be read again", func() bool { return readsAfterIt.Load() > 0 })
-	// If the late read had replaced the newer version in the cache, the Job would be due, and only the live check would keep it.
+	// If the late read had replaced the newer version in the cache, the Job would be due, and only the
+	// live check would keep it.
 	if g.metricOrZero("gleaner_objects", "action=delete") > 0 {
 		t.Error("the Job is due")
 	}
@@ -168,10 +173,16 @@ func TestCascadeIsReadLive(t *testing.T) {
 		resource string
 		change   func(env *testEnv, claim, volume f.Object)
 	}{
-		"claim is marked":  {"persistentvolumeclaims", func(env *testEnv, claim, _ f.Object) { env.must(env.annotate(claim, "gleaner/keep", "true")) }},
-		"volume is marked": {"persistentvolumes", func(env *testEnv, _, volume f.Object) { env.must(env.annotate(volume, "gleaner/keep", "true")) }},
-		"volume is new":    {"persistentvolumes", func(env *testEnv, _, volume f.Object) { env.create(f.Kept(volume)) }},
-		"claim is mounted": {"pods", func(env *testEnv, claim, _ f.Object) { env.create(f.UserOf(claim, f.Pod("reader", ""))) }},
+		"claim is marked": {"persistentvolumeclaims", func(env *testEnv, claim, _ f.Object) {
+			env.must(env.annotate(claim, "gleaner/keep", "true"))
+		}},
+		"volume is marked": {"persistentvolumes", func(env *testEnv, _, volume f.Object) {
+			env.must(env.annotate(volume, "gleaner/keep", "true"))
+		}},
+		"volume is new": {"persistentvolumes", func(env *testEnv, _, volume f.Object) { env.create(f.Kept(volume)) }},
+		"claim is mounted": {"pods", func(env *testEnv, claim, _ f.Object) {
+			env.create(f.UserOf(claim, f.Pod("reader", "")))
+		}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			env := newTestEnv(t, bare)
@@ -240,7 +251,8 @@ func TestMarkOnAnAllowedOwnerOfAnyKindKeepsItsJobs(t *testing.T) {
 	exp.stays(f.Owned(f.Succeeded("of-a-marked-cronjob", longAgo), exp.create(f.Kept(f.CronJob("marked")))))
 	exp.stays(f.Owned(f.Succeeded("of-a-running-set", longAgo), exp.create(f.JobSet.New("running"))))
 	exp.goes(f.Owned(f.Succeeded("of-a-route", longAgo), exp.create(f.Route.New("plain"))))
-	exp.goes(f.Owned(f.Succeeded("of-a-finished-set", longAgo), exp.create(f.JobSet.Ended("finished", "Completed", longAgo))))
+	finished := exp.create(f.JobSet.Ended("finished", "Completed", longAgo))
+	exp.goes(f.Owned(f.Succeeded("of-a-finished-set", longAgo), finished))
 	exp.runAndCheck("--allow-owner=cronjob,jobset,Route.net.example.com")
 }
 
@@ -249,7 +261,8 @@ func TestJobWaitsUntilTheOtherNamespacesHaveBeenListed(t *testing.T) {
 	other := env.namespace + "-other"
 	env.must(env.plane.Create(t.Context(), f.Namespace(other)))
 	awaited, plain := env.create(f.Succeeded("migrate", longAgo)), env.create(f.Succeeded("plain", longAgo))
-	env.create(f.In(other, f.Using(f.Deployment("web"), "{initContainers: [{name: wait, image: i, command: [kubectl, wait, -n, "+env.namespace+", job/migrate]}]}")))
+	env.create(f.In(other, f.Using(f.Deployment("web"),
+		"{initContainers: [{name: wait, image: i, command: [kubectl, wait, -n, "+env.namespace+", job/migrate]}]}")))
 	env.proxy.Set(func(w http.ResponseWriter, r proxy.Request, forward func(http.ResponseWriter)) {
 		if r.Resource == "deployments" && r.Namespace == other {
 			time.Sleep(3 * time.Second)
@@ -281,7 +294,8 @@ func TestArchiveHoldsThePodsOfTheCascadeAndNoOthers(t *testing.T) {
 	env := newTestEnv(t, withCRDs)
 	env.startNode(describeRun)
 	outer := env.create(f.Succeeded("outer", longAgo))
-	inner := env.create(f.Owned(f.Failed("inner", longAgo), env.create(f.Owned(f.FinishedPod("outer-0", "outer", longAgo), outer))))
+	outerPod := env.create(f.Owned(f.FinishedPod("outer-0", "outer", longAgo), outer))
+	inner := env.create(f.Owned(f.Failed("inner", longAgo), outerPod))
 	env.create(f.FailedPodOf(inner, "inner-0", env.namespace))
 	torch, namesake := env.create(f.PyTorchJob.Ended("run", "Failed", longAgo)), env.create(f.TFJob.New("run"))
 	for name, owner := range map[string]f.Object{"own": torch, "other": namesake} {
@@ -289,7 +303,8 @@ func TestArchiveHoldsThePodsOfTheCascadeAndNoOthers(t *testing.T) {
 	}
 	env.start("--kinds=job,pytorchjob", env.archiveFlag())
 	env.awaitGone(outer, torch)
-	if env.archived(outer, "pods/inner-0/*/main.0.log") == "" || env.archived(torch, "pods/own/*/main.0.log") == "" || env.archived(torch, "pods/other/*/*") != "" {
+	if env.archived(outer, "pods/inner-0/*/main.0.log") == "" || env.archived(torch, "pods/own/*/main.0.log") == "" ||
+		env.archived(torch, "pods/other/*/*") != "" {
 		t.Errorf("the archives are:\n%s\n%s", env.archived(outer, "archive.json"), env.archived(torch, "archive.json"))
 	}
 }
@@ -298,7 +313,8 @@ func TestWorkloadThatJoinsACascadeIsArchivedToo(t *testing.T) {
 	env := newTestEnv(t, bare)
 	env.startNode(describeRun)
 	outer := env.create(f.Kept(f.Failed("outer", longAgo)))
-	// The inner Job has finished before it joins. An unfinished one would keep the outer Job, and so have it archived again anyway.
+	// The inner Job has finished before it joins. An unfinished one would keep the outer Job, and so
+	// have it archived again anyway.
 	inner := env.create(f.Failed("inner", time.Now()))
 	env.create(f.FailedPodOf(inner, "inner-0", env.namespace))
 	g := env.start(env.archiveFlag())

@@ -54,7 +54,10 @@ func TestPlanWarnsOfAFieldThatNoObjectHas(t *testing.T) {
 		t.Errorf("with no typo: %s", warnings)
 	}
 	env.assertContains(plan("status.conditions", "status.conditons", 0), "typo", "[status.conditons]")
-	env.assertContains(plan("object.status.conditions.exists", "has(object.status) && object.?status['Conditions'].value().exists", 0), "[status.Conditions]")
-	env.assertContains(plan(`cel: "object.status.conditions.exists(c, c.type == 'Succeeded' && c.status == 'True')"`, "{field: status.phse, values: [Done]}", 0), "[status.phse]")
-	env.assertContains(plan("object.status.completionTime", "objct.status.completionTime", 2), "line 11", "undeclared reference")
+	env.assertContains(plan("object.status.conditions.exists",
+		"has(object.status) && object.?status['Conditions'].value().exists", 0), "[status.Conditions]")
+	env.assertContains(plan(`cel: "object.status.conditions.exists(c, c.type == 'Succeeded' && c.status == 'True')"`,
+		"{field: status.phse, values: [Done]}", 0), "[status.phse]")
+	env.assertContains(plan("object.status.completionTime", "objct.status.completionTime", 2), "line 11",
+		"undeclared reference")
 }

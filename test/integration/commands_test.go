@@ -73,7 +73,8 @@ func TestPendingAndHistoryAskTheDaemonOrReadTheFile(t *testing.T) {
 	for range 2 {
 		env.assertStored([]string{"job/recent"}, "pending")
 		env.assertStored(nil, "pending", "--kinds=svc")
-		env.assertStored([]string{"service/first", "job/second", "endpointslice/third"}, "history", "--since=1h", "-n", env.namespace)
+		env.assertStored([]string{"service/first", "job/second", "endpointslice/third"}, "history", "--since=1h",
+			"-n", env.namespace)
 		env.assertStored([]string{"job/second"}, "history", "--kinds=Jobs")
 		env.assertStored(nil, "history", "-n", "other")
 		env.assertStored(nil, "history", "--since", time.Now().Add(time.Minute).Format(time.RFC3339))
@@ -95,14 +96,16 @@ func TestExplain(t *testing.T) {
 	env.create(f.Service("selects-pod"))
 	env.create(f.Pod("pod", "selects-pod"))
 	env.create(f.ConfigMap("config"))
-	env.assertContains(env.explain("job/recent"), "wait (succeeded)", "--succeeded-ttl is 24h", "succeeded at ", "no daemon holds")
+	env.assertContains(env.explain("job/recent"), "wait (succeeded)", "--succeeded-ttl is 24h", "succeeded at ",
+		"no daemon holds")
 	env.assertContains(env.explain("job/never"), "does not exist", "no store here")
 
 	g := env.start("--succeeded-ttl=3d", "--orphan-grace=1h")
 	env.awaitGone(env.createDue("old", 1)...)
 	g.awaitMetric(1, "gleaner_deletions_total")
 	g.awaitMetric(1, "gleaner_objects", "kind=service", "action=wait")
-	env.assertContains(env.explain("Jobs/recent", "--succeeded-ttl=1s"), "--succeeded-ttl is 3d", "the running daemon", "not your --succeeded-ttl", "To change it:")
+	env.assertContains(env.explain("Jobs/recent", "--succeeded-ttl=1s"), "--succeeded-ttl is 3d", "the running daemon",
+		"not your --succeeded-ttl", "To change it:")
 	env.assertContains(env.explain("svc/selects-pod"), "keep (in-use)", `Pod "pod" matches`)
 	env.assertContains(env.explain("cm/config"), "out of scope", "--kinds")
 	env.assertFails(2, "KIND/NAME", "explain", "recent")
@@ -121,9 +124,11 @@ func TestExplain(t *testing.T) {
 func TestRestorePrintsWhatKubectlApplies(t *testing.T) {
 	env := newTestEnv(t, bare)
 	objects := []f.Object{
-		f.Annotated(f.Service("headless"), "note", "a: b\n"), f.Of("gone", f.WithClusterIP(f.Selecting("addressed", "app", "x"))),
+		f.Annotated(f.Service("headless"), "note", "a: b\n"),
+		f.Of("gone", f.WithClusterIP(f.Selecting("addressed", "app", "x"))),
 		f.Annotated(f.Service("too-large-to-cache"), "note", strings.Repeat("long ", 100)),
-		f.Of("gone", f.ConfigMap("config")), f.Of("gone", f.ServiceAccount("account")), f.Of("gone", f.Role("Reader")), f.Of("gone", f.RoleBinding("binding", "other", "other")),
+		f.Of("gone", f.ConfigMap("config")), f.Of("gone", f.ServiceAccount("account")), f.Of("gone", f.Role("Reader")),
+		f.Of("gone", f.RoleBinding("binding", "other", "other")),
 	}
 	before := map[f.Object]map[string]any{}
 	for _, o := range objects {
@@ -136,17 +141,21 @@ func TestRestorePrintsWhatKubectlApplies(t *testing.T) {
 	kubectl, err := process.Tool(t.Context(), "kubectl")
 	env.must(err)
 	for _, o := range objects {
-		manifest, file := env.output("restore", f.Describe(o), "-n", env.namespace, "--store", env.store), filepath.Join(env.dir, "restored.yaml")
+		manifest := env.output("restore", f.Describe(o), "-n", env.namespace, "--store", env.store)
+		file := filepath.Join(env.dir, "restored.yaml")
 		env.must(os.WriteFile(file, []byte(manifest), 0o600))
-		_, err := process.Run(t.Context(), kubectl, "--kubeconfig", env.plane.Kubeconfig, "--cache-dir", env.dir, "apply", "--filename", file)
+		_, err := process.Run(t.Context(), kubectl, "--kubeconfig", env.plane.Kubeconfig, "--cache-dir", env.dir, "apply",
+			"--filename", file)
 		env.must(err)
 		live, err := env.plane.Resource(o).Get(t.Context(), o.GetName(), metav1.GetOptions{})
 		env.must(err)
 		o.SetUID(live.GetUID())
 		serverFields := cmp.FilterPath(func(p cmp.Path) bool {
-			return strings.Contains(`["metadata"]["clusterIP"]["clusterIPs"]`, p.Last().String()) && o.GetName() == "addressed" || p.Last().String() == `["metadata"]`
+			return strings.Contains(`["metadata"]["clusterIP"]["clusterIPs"]`, p.Last().String()) &&
+				o.GetName() == "addressed" || p.Last().String() == `["metadata"]`
 		}, cmp.Ignore())
-		if diff := cmp.Diff(before[o], live.Object, serverFields) + cmp.Diff(o.GetLabels(), live.GetLabels()); diff != "" || live.GetAnnotations()["note"] != o.GetAnnotations()["note"] {
+		diff := cmp.Diff(before[o], live.Object, serverFields) + cmp.Diff(o.GetLabels(), live.GetLabels())
+		if diff != "" || live.GetAnnotations()["note"] != o.GetAnnotations()["note"] {
 			t.Errorf("%s: %s", f.Describe(o), diff)
 		}
 		if strings.Contains(manifest, "uid:") || strings.Contains(manifest, "10.0.") {
@@ -189,13 +198,15 @@ func TestDeleteWhoseOutcomeACrashHidIsSettled(t *testing.T) {
 	g.awaitMetric(1, "gleaner_deletions_total")
 	g.awaitMetric(1, "gleaner_budget_spent")
 	env.assertStored([]string{"service/landed"}, "history")
-	env.assertContains(env.output("restore", "service/landed", "-n", env.namespace, "--store", env.store), "job-name: landed")
+	env.assertContains(env.output("restore", "service/landed", "-n", env.namespace, "--store", env.store),
+		"job-name: landed")
 }
 
 func TestEvents(t *testing.T) {
 	warnings := []string{"Warning BadTTL typo", "Warning ServiceMissing stranded"}
 	for flag, want := range map[string][]string{
-		"--log-level=info": warnings, "--events=all": append([]string{"Normal Deleted due-000"}, warnings...), "--events=none": nil, "--dry-run": nil,
+		"--log-level=info": warnings, "--events=all": append([]string{"Normal Deleted due-000"}, warnings...),
+		"--events=none": nil, "--dry-run": nil,
 	} {
 		t.Run(flag, func(t *testing.T) {
 			env := newTestEnv(t, bare)

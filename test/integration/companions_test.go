@@ -16,14 +16,16 @@ import (
 	"gleaner/test/proxy"
 )
 
-const companionKinds = "--kinds=job,service,configmap,secret,serviceaccount,role,rolebinding,persistentvolumeclaim,persistentvolume"
+const companionKinds = "--kinds=job,service,configmap,secret,serviceaccount,role,rolebinding," +
+	"persistentvolumeclaim,persistentvolume"
 
 // createFunnelTask creates the objects that Funnel, a server for GA4GH task execution, creates
 // for one task, except for the task's Jobs. expect is either exp.goes or exp.stays.
 func (exp *expectations) createFunnelTask(id string, expect func(f.Object) f.Object) {
 	account := "funnel-worker-sa-" + exp.namespace + "-" + id
 	for _, o := range []f.Object{
-		f.ConfigMap("funnel-worker-config-" + id), f.ServiceAccount(account), f.Role(account + "-role"), f.RoleBinding(account+"-binding", account+"-role", account),
+		f.ConfigMap("funnel-worker-config-" + id), f.ServiceAccount(account), f.Role(account + "-role"),
+		f.RoleBinding(account+"-binding", account+"-role", account),
 		f.Claim("funnel-worker-pvc-" + id), f.Volume("funnel-worker-pv-"+id, exp.namespace, "funnel-worker-pvc-"+id),
 	} {
 		expect(f.OfTask(id, o))
@@ -33,7 +35,8 @@ func (exp *expectations) createFunnelTask(id string, expect func(f.Object) f.Obj
 func TestSystemFunnel(t *testing.T) {
 	exp := &expectations{testEnv: newTestEnv(t, bare)}
 	executor := func(name, pvc string) f.Object {
-		return f.Using(f.Labelled(f.Job(name), "app", "funnel-executor"), "{volumes: [{name: work, persistentVolumeClaim: {claimName: "+pvc+"}}]}")
+		return f.Using(f.Labelled(f.Job(name), "app", "funnel-executor"),
+			"{volumes: [{name: work, persistentVolumeClaim: {claimName: "+pvc+"}}]}")
 	}
 	exp.createFunnelTask("lost", exp.goes)
 	exp.goes(executor("lost-0", "funnel-worker-pvc-lost"))
@@ -50,7 +53,9 @@ func TestSystemFunnel(t *testing.T) {
 	exp.stays(f.OfTask("draining", f.RoleBinding(account+"-binding", account+"-role", account)))
 	exp.runAndCheck(companionKinds, "--convention=funnel")
 
-	for _, order := range [][2]string{{"jobs", "persistentvolumeclaims"}, {"persistentvolumeclaims", "persistentvolumes"}, {"rolebindings", "roles"}} {
+	for _, order := range [][2]string{
+		{"jobs", "persistentvolumeclaims"}, {"persistentvolumeclaims", "persistentvolumes"}, {"rolebindings", "roles"},
+	} {
 		if !exp.requests("delete", order[0])[0].At.Before(exp.requests("delete", order[1])[0].At) {
 			t.Errorf("%s went before %s", order[1], order[0])
 		}
@@ -67,12 +72,13 @@ func TestWhatIsNotWatchedStillHoldsACompanion(t *testing.T) {
 	exp.stays(f.RoleBinding("unlabelled", "bound", "someone"))
 	exp.stays(f.Of("gone", f.Volume(exp.namespace+"-claimed", exp.namespace, "unlabelled")))
 	exp.stays(f.Claim("unlabelled"))
-	exp.stays(f.Changed(f.Of("gone", f.Volume(exp.namespace+"-dynamic", exp.namespace, "gone")), func(v *corev1.PersistentVolume) {
-		v.Spec.PersistentVolumeReclaimPolicy = corev1.PersistentVolumeReclaimDelete
-	}))
+	dynamic := f.Volume(exp.namespace+"-dynamic", exp.namespace, "gone")
+	dynamic.Spec.PersistentVolumeReclaimPolicy = corev1.PersistentVolumeReclaimDelete
+	exp.stays(f.Of("gone", dynamic))
 	verdicts := exp.plan(companionKinds)
 	for name, want := range map[string]string{
-		"configmap/unused": "wait job-gone", "configmap/unlabelled": "", "secret/mounted": "keep in-use", "role/bound": "keep in-use",
+		"configmap/unused": "wait job-gone", "configmap/unlabelled": "", "secret/mounted": "keep in-use",
+		"role/bound": "keep in-use",
 		"persistentvolume/" + exp.namespace + "-claimed": "keep claim-exists",
 	} {
 		if verdicts[name] != want {
@@ -130,7 +136,8 @@ func TestSecretDataNeverReachesGleaner(t *testing.T) {
 	defer mu.Unlock()
 	env.assertContains(received.String(), "example.com/hold")
 	for place, text := range map[string]string{"replies": received.String(), "log": g.Output(), "store": string(stored)} {
-		if strings.Contains(text, f.SecretData) || strings.Contains(text, base64.StdEncoding.EncodeToString([]byte(f.SecretData))) {
+		if strings.Contains(text, f.SecretData) ||
+			strings.Contains(text, base64.StdEncoding.EncodeToString([]byte(f.SecretData))) {
 			t.Errorf("a Secret's data is in the %s", place)
 		}
 	}

@@ -3,7 +3,6 @@ package integration
 import (
 	"encoding/json"
 	"fmt"
-	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
@@ -56,7 +55,8 @@ rules:
 	exp.stays(f.Succeeded("no-rule", time.Now().Add(-time.Hour)))
 
 	var explained report.Item
-	exp.must(json.Unmarshal([]byte(exp.output("explain", "pod/other", "-n", exp.namespace, "--config", config, "-o", "json")), &explained))
+	explanation := exp.output("explain", "pod/other", "-n", exp.namespace, "--config", config, "-o", "json")
+	exp.must(json.Unmarshal([]byte(explanation), &explained))
 	if explained.Rule != "other-pods" || explained.Reason != "keep-rule" {
 		t.Errorf("explain says %+v", explained)
 	}
@@ -66,7 +66,8 @@ rules:
 	for _, item := range exp.items("history", "--store", exp.store, "--kinds=job,pod") {
 		history[item.Name] = item.Rule + " " + item.Reason
 	}
-	if diff := cmp.Diff(map[string]string{"task": "airflow succeeded", "older": "ml over-limit", "hoarded": "ml max-ttl"}, history); diff != "" {
+	want := map[string]string{"task": "airflow succeeded", "older": "ml over-limit", "hoarded": "ml max-ttl"}
+	if diff := cmp.Diff(want, history); diff != "" {
 		t.Error(diff)
 	}
 }
@@ -82,7 +83,8 @@ rules:
 	older := env.create(f.Labelled(f.Succeeded("older", longAgo), "pipeline", "p"))
 	newest := env.create(f.Labelled(f.Succeeded("newest", longAgo.Add(time.Hour)), "pipeline", "p"))
 	env.start("--config", config).awaitMetric(2, "gleaner_objects", "reason=keep-rule")
-	_, err := env.plane.Client.CoreV1().Namespaces().Patch(t.Context(), env.namespace, types.MergePatchType, []byte(`{"metadata":{"labels":{"tier":"ml"}}}`), metav1.PatchOptions{})
+	_, err := env.plane.Client.CoreV1().Namespaces().Patch(t.Context(), env.namespace, types.MergePatchType,
+		[]byte(`{"metadata":{"labels":{"tier":"ml"}}}`), metav1.PatchOptions{})
 	env.must(err)
 	env.awaitGone(older)
 	env.outlastGrace()
@@ -98,19 +100,25 @@ func TestDiffListsOnlyChangesAndReadsOnce(t *testing.T) {
 	env.create(f.FinishedPod("new", "", longAgo))
 	args := []string{"plan", "-n", env.namespace, "--diff", env.configFile("kinds: [job]"), "--config", env.configFile(`
 kinds: [job, pod]
-rules: [{name: ci, match: {selector: team=ci}, succeededTTL: 2h}, {name: prod, match: {selector: team=prod}, keep: true}]
+rules:
+  - {name: ci, match: {selector: team=ci}, succeededTTL: 2h}
+  - {name: prod, match: {selector: team=prod}, keep: true}
 `)}
 	changes := map[string]string{}
 	for _, item := range env.items(args...) {
 		changes[item.Name] = fmt.Sprint(item.Change, " ", item.Before.Action, " to ", item.Action, " ", item.Rule)
 	}
-	if diff := cmp.Diff(map[string]string{"sooner": "earlier wait to wait ci", "spared": "later delete to keep prod", "new": "newly keep to delete "}, changes); diff != "" {
+	want := map[string]string{
+		"sooner": "earlier wait to wait ci", "spared": "later delete to keep prod", "new": "newly keep to delete ",
+	}
+	if diff := cmp.Diff(want, changes); diff != "" {
 		t.Error(diff)
 	}
 	if lists := env.requests("list", "jobs"); len(lists) != 1 {
 		t.Errorf("Jobs were listed %d times", len(lists))
 	}
-	env.assertContains(env.output(args...), "1 would newly go, 1 would go earlier, and 1 would go later", "| ci | "+env.namespace+" | 0 | 1 | 0 |")
+	env.assertContains(env.output(args...), "1 would newly go, 1 would go earlier, and 1 would go later",
+		"| ci | "+env.namespace+" | 0 | 1 | 0 |")
 }
 
 func TestWhatMatchesNothingIsWarnedOf(t *testing.T) {
@@ -143,7 +151,9 @@ func TestNoticeComesFirstAndSurvivesARestart(t *testing.T) {
 	if time.Now().Before(deadline) {
 		t.Errorf("the Job went before %s", deadline)
 	}
-	events, err := env.plane.Client.CoreV1().Events(env.namespace).List(t.Context(), metav1.ListOptions{FieldSelector: "reason=DeletionScheduled"})
+	events, err := env.plane.Client.CoreV1().Events(env.namespace).List(t.Context(), metav1.ListOptions{
+		FieldSelector: "reason=DeletionScheduled",
+	})
 	env.must(err)
 	if len(events.Items) != 1 || !strings.Contains(events.Items[0].Message, "annotate jobs.batch x gleaner/keep=true") {
 		t.Errorf("the Events are %+v", events.Items)
@@ -170,13 +180,7 @@ func TestNoticeStartsAgainEvenIfItCouldNotBeWithdrawn(t *testing.T) {
 	job := env.create(f.Succeeded("x", longAgo))
 	g := env.start("--notice=1h")
 	g.awaitLog("announced")
-	env.proxy.Set(func(w http.ResponseWriter, r proxy.Request, forward func(http.ResponseWriter)) {
-		if r.Verb == "patch" {
-			proxy.Fail(w, 403, metav1.StatusReasonForbidden)
-			return
-		}
-		forward(w)
-	})
+	env.forbid(func(r proxy.Request) bool { return r.Verb == "patch" })
 	env.must(env.annotate(job, "gleaner/keep", "true"))
 	g.awaitMetric(1, "gleaner_objects", "reason=keep-mark")
 	env.must(env.annotate(job, "gleaner/keep", "false"))

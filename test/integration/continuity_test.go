@@ -38,7 +38,8 @@ func (env *testEnv) setServerClock(ahead time.Duration) *atomic.Int64 {
 func TestTTLGoesByTheAPIServersClock(t *testing.T) {
 	env := newTestEnv(t, bare)
 	env.setServerClock(-3 * time.Hour)
-	recent, old := env.create(f.Succeeded("recent", time.Now().Add(-3*time.Hour))), env.create(f.Succeeded("old", time.Now().Add(-5*time.Hour)))
+	recent := env.create(f.Succeeded("recent", time.Now().Add(-3*time.Hour)))
+	old := env.create(f.Succeeded("old", time.Now().Add(-5*time.Hour)))
 	if verdict := env.plan("--succeeded-ttl=1h")["job/recent"]; verdict != "wait succeeded" {
 		t.Errorf("plan says %q", verdict)
 	}

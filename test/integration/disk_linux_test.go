@@ -46,7 +46,8 @@ func TestFaultStoreCannotBeWrittenAtTheStart(t *testing.T) {
 			exp.wrapper = []string{"sh", "-c", `ulimit -S -f 0 && exec "$@"`, "sh"}
 			g := exp.launch()
 			exp.await("a second try", func() bool { return len(g.logs("cannot open the store")) >= 2 || !g.Running() })
-			if failing, health := g.metric("gleaner_store_failing"), g.status("/healthz"); failing != 1 || health != 200 || len(exp.proxy.Requests(isDelete)) > 0 {
+			failing, health := g.metric("gleaner_store_failing"), g.status("/healthz")
+			if failing != 1 || health != 200 || len(exp.proxy.Requests(isDelete)) > 0 {
 				t.Errorf("gleaner_store_failing is %v, and /healthz %d", failing, health)
 			}
 			exp.limitFileSize(g, unix.RLIM_INFINITY)
@@ -68,11 +69,14 @@ func (env *testEnv) useTmpfs(prepare string) func(g *gleaner, script string) {
 	disk := filepath.Join(env.dir, "disk")
 	env.must(os.Mkdir(disk, 0o700))
 	env.store, env.extraEnv = filepath.Join(disk, "gleaner.db"), append(env.extraEnv, "DISK="+disk)
-	env.wrapper = []string{"unshare", "-rm", "sh", "-c", `mount -t tmpfs -o size=4m tmpfs "$DISK" && { ` + prepare + `; exec "$@"; }`, "sh"}
+	env.wrapper = []string{
+		"unshare", "-rm", "sh", "-c", `mount -t tmpfs -o size=4m tmpfs "$DISK" && { ` + prepare + `; exec "$@"; }`, "sh",
+	}
 	return func(g *gleaner, script string) {
 		env.Helper()
 		pid := strconv.Itoa(g.Pid())
-		_, err := process.Run(env.Context(), "nsenter", "-t", pid, "--user", "--mount", "--preserve-credentials", "env", "DISK="+disk, "sh", "-c", script)
+		_, err := process.Run(env.Context(), "nsenter", "-t", pid, "--user", "--mount", "--preserve-credentials", "env",
+			"DISK="+disk, "sh", "-c", script)
 		env.must(err)
 		// Later gleaner commands must reach the daemon's socket through the daemon's own root in /proc.
 		env.store = filepath.Join("/proc", pid, "root", disk, "gleaner.db")

@@ -38,7 +38,8 @@ func TestDryRunNamesExactlyWhatARealRunDeletes(t *testing.T) {
 	late := env.create(fixture.Service("late"))
 	env.await("a second grace to pass", func() bool { return len(dry.logged("would delete")) >= 5 })
 	env.assertStay(objects...)
-	if n := dry.metricOrZero("gleaner_deletions_total") + dry.metric("gleaner_budget_spent"); n != 0 || dry.metric("gleaner_dry_run") != 1 {
+	n := dry.metricOrZero("gleaner_deletions_total") + dry.metric("gleaner_budget_spent")
+	if n != 0 || dry.metric("gleaner_dry_run") != 1 {
 		t.Errorf("the dry run counted %v deletions", n)
 	}
 	dry.awaitMetric(5, "gleaner_objects", "action=delete")
@@ -68,18 +69,22 @@ func TestPlanNeedsOnlyGetAndListAndChecksPods(t *testing.T) {
 	env.actAs(strings.Replace(guardRights, "list,watch", "get,list", 1), "get namespaces")
 	got := env.plan()
 	if diff := cmp.Diff(map[string]string{
-		"job/old": "delete succeeded", "job/broken": "delete failed", "job/recent": "wait succeeded", "job/running": "keep unfinished",
+		"job/old": "delete succeeded", "job/broken": "delete failed", "job/recent": "wait succeeded",
+		"job/running":    "keep unfinished",
 		"service/orphan": "wait job-gone", "service/running": "keep job-exists", "service/selects-pod": "keep in-use",
 		"endpointslice/stray": "wait service-gone",
 	}, got); diff != "" {
 		t.Error(diff)
 	}
-	env.assertContains(env.output("plan", "-n", env.namespace, "--delete-rate=0.5"), "job-exists", "2 to delete now, 3 waiting, 3 kept.", "takes 4s for what is due")
-	env.assertContains(env.output("plan", "-n", env.namespace, "-o", "wide"), `There is no Job "orphan", and --orphan-grace is 30m.`)
+	env.assertContains(env.output("plan", "-n", env.namespace, "--delete-rate=0.5"), "job-exists",
+		"2 to delete now, 3 waiting, 3 kept.", "takes 4s for what is due")
+	env.assertContains(env.output("plan", "-n", env.namespace, "-o", "wide"),
+		`There is no Job "orphan", and --orphan-grace is 30m.`)
 
 	var fromYAML document
 	env.must(yaml.UnmarshalStrict([]byte(env.output("plan", "-n", env.namespace, "--kinds=Jobs", "-o=yaml")), &fromYAML))
-	if diff := cmp.Diff(env.items("plan", "-n", env.namespace, "--kinds=job"), fromYAML.Items); diff != "" || len(fromYAML.Items) != 3 {
+	diff := cmp.Diff(env.items("plan", "-n", env.namespace, "--kinds=job"), fromYAML.Items)
+	if diff != "" || len(fromYAML.Items) != 3 {
 		t.Errorf("YAML has %d items, and differs from JSON by: %s", len(fromYAML.Items), diff)
 	}
 	env.assertStay(objects...)

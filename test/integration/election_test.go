@@ -29,7 +29,8 @@ func TestOneOfTwoReplicasDeletesAndTheOtherTakesOver(t *testing.T) {
 	first.awaitMetric(1, "gleaner_leader")
 	second, secondProxy := env.replica("second")
 	env.awaitGone(env.createDue("early", 5)...)
-	if sent := secondProxy.Requests(func(r proxy.Request) bool { return isDelete(r) || r.Verb == "watch" }); len(sent) > 0 || second.metric("gleaner_leader") != 0 {
+	sent := secondProxy.Requests(func(r proxy.Request) bool { return isDelete(r) || r.Verb == "watch" })
+	if len(sent) > 0 || second.metric("gleaner_leader") != 0 {
 		t.Errorf("the standby acted as a leader: %v", sent)
 	}
 	if opened, _ := filepath.Glob(env.store); len(opened) > 0 {

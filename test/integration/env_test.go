@@ -4,6 +4,7 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -23,7 +24,8 @@ import (
 )
 
 // waitTimeout can be generous, because only a failing test waits this long.
-var waitTimeout = flag.Duration("wait-timeout", 90*time.Second, "how long a test waits for an expected condition before it fails")
+var waitTimeout = flag.Duration("wait-timeout", 90*time.Second,
+	"how long a test waits for an expected condition before it fails")
 
 var (
 	serial  atomic.Int32
@@ -83,6 +85,14 @@ func (env *testEnv) create(o fixture.Object) fixture.Object {
 	}
 	env.must(env.plane.Create(env.Context(), o))
 	return o
+}
+
+// writeFile writes a file into the test's folder, and returns its path.
+func (env *testEnv) writeFile(name, text string) string {
+	env.Helper()
+	path := filepath.Join(env.dir, name)
+	env.must(os.WriteFile(path, []byte(text), 0o600))
+	return path
 }
 
 // createDue creates n succeeded Jobs whose TTL has already expired.
@@ -205,7 +215,9 @@ func (env *testEnv) actAs(permissions ...string) {
 	var rules []rbacv1.PolicyRule
 	for _, permission := range permissions {
 		verbs, resources, _ := strings.Cut(permission, " ")
-		rules = append(rules, rbacv1.PolicyRule{APIGroups: []string{"*"}, Verbs: strings.Split(verbs, ","), Resources: strings.Split(resources, ",")})
+		rules = append(rules, rbacv1.PolicyRule{
+			APIGroups: []string{"*"}, Verbs: strings.Split(verbs, ","), Resources: strings.Split(resources, ","),
+		})
 	}
 	env.create(&rbacv1.Role{ObjectMeta: metav1.ObjectMeta{Name: user}, Rules: rules})
 	env.create(&rbacv1.RoleBinding{

@@ -65,7 +65,8 @@ func (exp *expectations) assertDeletedAndInHistory(g *gleaner) {
 		want = append(want, f.Describe(o))
 	}
 	exp.await("the history to be complete", func() bool { return len(exp.stored("history")) >= len(want) })
-	if diff := cmp.Diff(slices.Sorted(slices.Values(want)), slices.Sorted(slices.Values(exp.stored("history")))); diff != "" {
+	diff := cmp.Diff(slices.Sorted(slices.Values(want)), slices.Sorted(slices.Values(exp.stored("history"))))
+	if diff != "" {
 		exp.Errorf("the history: %s", diff)
 	}
 	g.awaitMetric(0, "gleaner_objects", "action=delete")

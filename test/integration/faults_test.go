@@ -48,11 +48,15 @@ func TestFaultyRequests(t *testing.T) {
 		"a gateway's 502": {every, "502", func(w http.ResponseWriter, _ proxy.Request, _ func(http.ResponseWriter)) {
 			http.Error(w, "bad gateway", http.StatusBadGateway)
 		}},
-		"hang": {[]string{"get", "delete"}, "timeout", func(_ http.ResponseWriter, r proxy.Request, _ func(http.ResponseWriter)) { proxy.Hang(r) }},
-		"reply lost": {[]string{"delete"}, "network", func(_ http.ResponseWriter, _ proxy.Request, forward func(http.ResponseWriter)) {
-			forward(httptest.NewRecorder())
-			panic(http.ErrAbortHandler)
-		}},
+		"hang": {
+			[]string{"get", "delete"}, "timeout",
+			func(_ http.ResponseWriter, r proxy.Request, _ func(http.ResponseWriter)) { proxy.Hang(r) },
+		},
+		"reply lost": {[]string{"delete"}, "network",
+			func(_ http.ResponseWriter, _ proxy.Request, forward func(http.ResponseWriter)) {
+				forward(httptest.NewRecorder())
+				panic(http.ErrAbortHandler)
+			}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			exp := &expectations{testEnv: newTestEnv(t, bare)}
@@ -119,16 +123,21 @@ func TestFaultAdmissionPolicyRefusesSomeDeletes(t *testing.T) {
 	exp := &expectations{testEnv: newTestEnv(t, bare)}
 	exp.fill("x", 4)
 	exp.fill("protected", 4)
-	policy := f.Parse(`{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingAdmissionPolicy, metadata: {name: ` + exp.namespace + `}, spec: {
-		matchConstraints: {namespaceSelector: {matchLabels: {test: ` + exp.namespace + `}}, resourceRules: [{apiGroups: ["*"], apiVersions: ["*"], operations: [DELETE], resources: ["*"]}]},
+	policy := f.Parse(`{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingAdmissionPolicy,
+		metadata: {name: ` + exp.namespace + `}, spec: {
+		matchConstraints: {namespaceSelector: {matchLabels: {test: ` + exp.namespace + `}},
+			resourceRules: [{apiGroups: ["*"], apiVersions: ["*"], operations: [DELETE], resources: ["*"]}]},
 		validations: [{expression: "!oldObject.metadata.name.startsWith('protected')"}]}}`)
-	binding := f.Parse(`{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingAdmissionPolicyBinding, metadata: {name: ` + exp.namespace + `},
-		spec: {policyName: ` + exp.namespace + `, validationActions: [Deny]}}`)
+	binding := f.Parse(`{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingAdmissionPolicyBinding,
+		metadata: {name: ` + exp.namespace + `}, spec: {policyName: ` + exp.namespace + `, validationActions: [Deny]}}`)
 	exp.must(exp.plane.Create(t.Context(), policy))
 	exp.must(exp.plane.Create(t.Context(), binding))
-	protected := slices.DeleteFunc(slices.Clone(exp.gone), func(o f.Object) bool { return !strings.HasPrefix(o.GetName(), "protected") })
+	protected := slices.DeleteFunc(slices.Clone(exp.gone), func(o f.Object) bool {
+		return !strings.HasPrefix(o.GetName(), "protected")
+	})
 	exp.await("the policy to take effect", func() bool {
-		return exp.plane.Resource(protected[0]).Delete(t.Context(), protected[0].GetName(), metav1.DeleteOptions{DryRun: []string{metav1.DryRunAll}}) != nil
+		return exp.plane.Resource(protected[0]).
+			Delete(t.Context(), protected[0].GetName(), metav1.DeleteOptions{DryRun: []string{metav1.DryRunAll}}) != nil
 	})
 
 	g := exp.start("--workers=2")

@@ -5,8 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -46,22 +44,29 @@ func TestFollowersAreShownEverywhere(t *testing.T) {
 	job, volume := env.create(f.Succeeded("run", longAgo)), env.namespace+"-data"
 	env.create(f.Owned(f.FinishedPod("run-0", "run", longAgo), job))
 	env.create(f.Owned(f.Selecting("ui", "app", "ui"), job))
-	env.create(f.Changed(f.Of("run", f.Claim("data")), func(c *corev1.PersistentVolumeClaim) { c.Spec.VolumeName = volume }))
+	env.create(f.Changed(f.Of("run", f.Claim("data")), func(c *corev1.PersistentVolumeClaim) {
+		c.Spec.VolumeName = volume
+	}))
 	env.create(f.Changed(f.Volume(volume, env.namespace, "data"), func(v *corev1.PersistentVolume) {
 		v.Spec.PersistentVolumeReclaimPolicy = corev1.PersistentVolumeReclaimDelete
 	}))
 	env.create(f.Job("running"))
 	env.create(f.Of("running", f.Claim("of-a-running-job")))
 	env.create(f.Of("run", f.Claim("mounted")))
-	env.create(f.Using(f.Pod("reader", ""), "{containers: [{name: c, image: i}], volumes: [{name: v, persistentVolumeClaim: {claimName: mounted}}]}"))
+	env.create(f.Using(f.Pod("reader", ""),
+		"{containers: [{name: c, image: i}], volumes: [{name: v, persistentVolumeClaim: {claimName: mounted}}]}"))
 	flags := []string{"-n", env.namespace, "--kinds=job,pvc"}
 
 	plan := env.document(append([]string{"plan"}, flags...)...)
-	want := map[string]string{"service/ui": "job/run", "persistentvolumeclaim/data": "job/run", "persistentvolume/" + volume: "persistentvolumeclaim/data"}
+	want := map[string]string{
+		"service/ui": "job/run", "persistentvolumeclaim/data": "job/run",
+		"persistentvolume/" + volume: "persistentvolumeclaim/data",
+	}
 	if diff := cmp.Diff(want, plan.follows()); diff != "" {
 		t.Error(diff)
 	}
-	if total := plan.Totals; len(plan.Items) != 1 || total.Pods != 1 || total.ErasedClaims.Count != 1 || total.ErasedClaims.GiB == 0 {
+	total := plan.Totals
+	if len(plan.Items) != 1 || total.Pods != 1 || total.ErasedClaims.Count != 1 || total.ErasedClaims.GiB == 0 {
 		t.Errorf("the plan is %+v", plan)
 	}
 	if wait := time.Until(plan.Followers[0].ExpectedAt); wait < 29*time.Minute || wait > 30*time.Minute {
@@ -70,12 +75,14 @@ func TestFollowersAreShownEverywhere(t *testing.T) {
 	if names := env.output(append([]string{"plan", "-o", "name"}, flags...)...); names != "job/run\n" {
 		t.Errorf("-o name printed %q", names)
 	}
-	env.assertContains(env.output(append([]string{"plan", "-o", "csv", "--action=follow"}, flags...)...), ",data,", ",follow,job-exists,")
+	env.assertContains(env.output(append([]string{"plan", "-o", "csv", "--action=follow"}, flags...)...), ",data,",
+		",follow,job-exists,")
 	env.assertContains(env.explain("pvc/data", "--kinds=job,pvc"), "because it follows job/run")
 
 	g := env.start("--dry-run", "--kinds=job,pvc")
 	g.awaitLog("would follow")
-	if follows := env.document("pending", "--store", env.store).follows(); follows["persistentvolumeclaim/data"] != "job/run" || follows["service/ui"] != "job/run" {
+	follows := env.document("pending", "--store", env.store).follows()
+	if follows["persistentvolumeclaim/data"] != "job/run" || follows["service/ui"] != "job/run" {
 		t.Errorf("pending lists the followers %v", follows)
 	}
 	env.assertContains(env.explain("svc/ui"), "because it follows job/run")
@@ -84,13 +91,16 @@ func TestFollowersAreShownEverywhere(t *testing.T) {
 
 func TestFollowersOfAJobsPods(t *testing.T) {
 	env := newTestEnv(t, bare)
-	job, service, claim := env.create(f.Succeeded("run", longAgo)), env.create(f.Service("run")), env.create(f.Of("run", f.Claim("data")))
+	job := env.create(f.Succeeded("run", longAgo))
+	service := env.create(f.Service("run"))
+	claim := env.create(f.Of("run", f.Claim("data")))
 	env.create(f.SliceOf(service, env.create(f.Owned(f.FinishedPod("run-0", "run", longAgo), job))))
 	env.create(f.Owned(f.UserOf(claim, f.Pod("run-1", "run")), job))
 	env.create(f.Owned(f.Secret("token"), job))
 	plan := env.document("plan", "-n", env.namespace, "--kinds=job,svc,endpointslice,pvc")
 	want := []string{"endpointslice/run-slice", "persistentvolumeclaim/data", "secret/token", "service/run"}
-	if diff := cmp.Diff(want, slices.Sorted(maps.Keys(plan.follows()))); diff != "" || plan.Totals.Claims.Count != 1 || plan.Totals.Pods != 2 {
+	diff := cmp.Diff(want, slices.Sorted(maps.Keys(plan.follows())))
+	if diff != "" || plan.Totals.Claims.Count != 1 || plan.Totals.Pods != 2 {
 		t.Errorf("the totals are %+v; the followers: %s", plan.Totals, diff)
 	}
 }
@@ -98,10 +108,11 @@ func TestFollowersOfAJobsPods(t *testing.T) {
 func TestDiffShowsAKindThatIsTurnedOnEveryTime(t *testing.T) {
 	env := newTestEnv(t, bare)
 	env.create(f.Of("gone", f.Claim("data")))
-	old, proposed := filepath.Join(env.dir, "old.yaml"), filepath.Join(env.dir, "new.yaml")
-	env.must(errors.Join(os.WriteFile(old, []byte("kinds: [job]"), 0o600), os.WriteFile(proposed, []byte("kinds: [job, persistentvolumeclaim]"), 0o600)))
+	old := env.writeFile("old.yaml", "kinds: [job]")
+	proposed := env.writeFile("new.yaml", "kinds: [job, persistentvolumeclaim]")
 	for range 5 {
-		if items := env.items("plan", "-n", env.namespace, "--config", proposed, "--diff", old); len(items) != 1 || items[0].Change != report.Newly {
+		items := env.items("plan", "-n", env.namespace, "--config", proposed, "--diff", old)
+		if len(items) != 1 || items[0].Change != report.Newly {
 			t.Fatalf("the diff is %+v", items)
 		}
 		if items := env.items("plan", "-n", env.namespace, "--config", proposed, "--diff", proposed); len(items) != 0 {
@@ -124,14 +135,16 @@ func TestSliceOfALiveServiceStaysOneAfterBothHaveChanged(t *testing.T) {
 
 func TestAdoptedServiceCanBeRestored(t *testing.T) {
 	env := newTestEnv(t, withControllers)
-	job, service := env.create(f.Succeeded("train", time.Now())), env.create(f.Annotated(f.Service("train"), "note", strings.Repeat("long ", 100)))
+	job := env.create(f.Succeeded("train", time.Now()))
+	service := env.create(f.Annotated(f.Service("train"), "note", strings.Repeat("long ", 100)))
 	g := env.start("--adopt")
 	env.await("the adoption", func() bool { return len(env.get(service).GetOwnerReferences()) > 0 })
 	g.awaitMetric(1, "gleaner_objects", "kind=service", "reason=owned")
 	env.must(env.annotate(job, "gleaner/ttl", "0"))
 	env.awaitGone(job, service)
 	g.awaitLog("deleted")
-	env.assertContains(env.output("restore", "service/train", "-n", env.namespace, "--store", env.store), "long long", "job-name: train")
+	env.assertContains(env.output("restore", "service/train", "-n", env.namespace, "--store", env.store), "long long",
+		"job-name: train")
 }
 
 func TestOverlappingReleasesAreNamed(t *testing.T) {
@@ -141,7 +154,8 @@ func TestOverlappingReleasesAreNamed(t *testing.T) {
 	firstStore := env.store
 	second, _ := env.replica("second", "--leader-elect-resource-name=second")
 	second.awaitLog("two gleaners overlap")
-	env.assertContains(env.output("status", "--store", firstStore), env.namespace+"/second also works in the namespaces "+env.namespace)
+	env.assertContains(env.output("status", "--store", firstStore),
+		env.namespace+"/second also works in the namespaces "+env.namespace)
 	_, warnings, _ := env.command("plan", "-n", env.namespace)
 	env.assertContains(warnings, "two gleaners overlap", env.namespace+"/first", env.namespace+"/second")
 	if first.metric("gleaner_paused") != 0 {

@@ -219,7 +219,8 @@ func (g *gleaner) stop() {
 func (env *testEnv) command(args ...string) (stdout, stderr string, code int) {
 	command := exec.CommandContext(env.Context(), binary, append([]string{"--kubeconfig", env.kubeconfig}, args...)...)
 	var out, errs bytes.Buffer
-	command.Stdout, command.Stderr, command.Env = &out, &errs, slices.Concat(process.Environment(), env.extraEnv, []string{raceOptions})
+	command.Stdout, command.Stderr = &out, &errs
+	command.Env = slices.Concat(process.Environment(), env.extraEnv, []string{raceOptions})
 	_ = command.Run()
 	return out.String(), errs.String(), command.ProcessState.ExitCode()
 }

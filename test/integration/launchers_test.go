@@ -1,12 +1,9 @@
 package integration
 
 import (
-	"net/http"
 	"regexp"
 	"testing"
 	"time"
-
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	f "gleaner/test/fixture"
 	"gleaner/test/proxy"
@@ -15,15 +12,18 @@ import (
 func TestSystemWorkflowEngines(t *testing.T) {
 	exp := &expectations{testEnv: newTestEnv(t, withCRDs)}
 	exp.goes(f.Owned(f.FinishedPod("step", "", longAgo), exp.goes(f.Argo("done", "Error", longAgo))))
-	exp.stays(f.Labelled(f.Argo("archiving", "Succeeded", longAgo), "workflows.argoproj.io/workflow-archiving-status", "Pending"))
+	exp.stays(
+		f.Labelled(f.Argo("archiving", "Succeeded", longAgo), "workflows.argoproj.io/workflow-archiving-status", "Pending"))
 	exp.goes(f.Owned(f.TaskRun.Tekton("child", "True", longAgo), exp.goes(f.PipelineRun.Tekton("done", "False", longAgo))))
-	exp.stays(f.Owned(f.TaskRun.Tekton("finished-child", "True", longAgo), exp.stays(f.PipelineRun.Tekton("running", "Unknown", longAgo))))
+	exp.stays(f.Owned(f.TaskRun.Tekton("finished-child", "True", longAgo),
+		exp.stays(f.PipelineRun.Tekton("running", "Unknown", longAgo))))
 	exp.goes(f.TaskRun.Tekton("alone", "True", longAgo))
 	exp.goes(f.SparkApp("done", "COMPLETED", longAgo))
 	exp.stays(f.SparkApp("failing", "FAILING", longAgo))
 	exp.goes(f.Dask("done", "Successful", longAgo))
 	assistants := func(run string) f.Object {
-		return f.Labelled(f.Labelled(f.Claim(run), "tekton.dev/pipelineRun", run), "app.kubernetes.io/component", "affinity-assistant")
+		return f.Labelled(f.Labelled(f.Claim(run), "tekton.dev/pipelineRun", run), "app.kubernetes.io/component",
+			"affinity-assistant")
 	}
 	exp.goes(assistants("done"))
 	exp.stays(assistants("running"))
@@ -40,7 +40,8 @@ func TestSystemWorkflowEngines(t *testing.T) {
 func TestSystemSparkDriverWaitsForItsApplication(t *testing.T) {
 	exp := &expectations{testEnv: newTestEnv(t, withCRDs)}
 	driver := func(app string) f.Object {
-		return f.Labelled(f.Labelled(f.FinishedPod(app+"-driver", "", longAgo), "sparkoperator.k8s.io/app-name", app), "spark-role", "driver")
+		return f.Labelled(f.Labelled(f.FinishedPod(app+"-driver", "", longAgo), "sparkoperator.k8s.io/app-name", app),
+			"spark-role", "driver")
 	}
 	exp.create(f.SparkApp("done", "COMPLETED", time.Now()))
 	running := exp.create(f.SparkApp("running", "SUCCEEDING", time.Now()))
@@ -53,13 +54,7 @@ func TestSystemSparkDriverWaitsForItsApplication(t *testing.T) {
 	g := exp.runAndCheck("--kinds=pod,service")
 	g.awaitMetric(1, "gleaner_objects", "reason=held")
 
-	exp.proxy.Set(func(w http.ResponseWriter, r proxy.Request, forward func(http.ResponseWriter)) {
-		if r.Resource == "sparkapplications" {
-			proxy.Fail(w, 403, metav1.StatusReasonForbidden)
-			return
-		}
-		forward(w)
-	})
+	exp.forbid(func(r proxy.Request) bool { return r.Resource == "sparkapplications" })
 	exp.delete(running)
 	exp.assertContains(exp.explain("pod/running-driver"), "keep (held)")
 	exp.outlastGrace()
@@ -102,7 +97,8 @@ func TestJobWhosePodHasStartedUnseenIsNotStuck(t *testing.T) {
 	stalled := env.stallWatches("pods")
 	g := env.start("--stuck-ttl=4s")
 	stalled.Store(true)
-	env.must(env.plane.Patch(t.Context(), pod, `{"status":{"phase":"Running","containerStatuses":[{"name":"main","state":{"running":{}}}]}}`, "status"))
+	env.must(env.plane.Patch(t.Context(), pod,
+		`{"status":{"phase":"Running","containerStatuses":[{"name":"main","state":{"running":{}}}]}}`, "status"))
 	env.must(env.annotate(job, "gleaner/keep", ""))
 	g.assertSavedByLiveCheck(job)
 }

@@ -16,7 +16,9 @@ import (
 func (env *testEnv) awaitSlice(service fixture.Object) (slice fixture.Object) {
 	env.Helper()
 	env.await("a slice of "+service.GetName(), func() bool {
-		list, err := env.plane.Client.DiscoveryV1().EndpointSlices(env.namespace).List(env.Context(), metav1.ListOptions{LabelSelector: "kubernetes.io/service-name=" + service.GetName()})
+		list, err := env.plane.Client.DiscoveryV1().EndpointSlices(env.namespace).List(env.Context(), metav1.ListOptions{
+			LabelSelector: "kubernetes.io/service-name=" + service.GetName(),
+		})
 		env.must(err)
 		if len(list.Items) > 0 {
 			slice = &list.Items[0]
@@ -50,14 +52,17 @@ func TestJobGoesWithItsPodsAndItsServiceFollowsAfterTheGrace(t *testing.T) {
 	env.outlastGrace()
 	env.assertStay(stay...)
 
-	if waited := env.requests("delete", "services/train")[0].At.Sub(env.requests("delete", "jobs/train")[0].At); waited < grace {
+	waited := env.requests("delete", "services/train")[0].At.Sub(env.requests("delete", "jobs/train")[0].At)
+	if waited < grace {
 		t.Errorf("the Service went %v after its Job, within the grace", waited)
 	}
 	if n := len(env.proxy.Requests(func(r proxy.Request) bool { return r.Is("jobs", "delete") })); n != 1 {
 		t.Errorf("%d DELETEs of Jobs, want 1", n)
 	}
-	if line := g.logs("deleted")[0]; line.Kind != "job" || line.Namespace != env.namespace || line.Name != "train" || line.UID != string(job.GetUID()) ||
-		line.Reason != "succeeded" || line.Message != "It succeeded, and --succeeded-ttl is 24h." || line.Since != longAgo.UTC().Format(time.RFC3339) {
+	line := g.logs("deleted")[0]
+	if line.Kind != "job" || line.Namespace != env.namespace || line.Name != "train" || line.UID != string(job.GetUID()) ||
+		line.Reason != "succeeded" || line.Message != "It succeeded, and --succeeded-ttl is 24h." ||
+		line.Since != longAgo.UTC().Format(time.RFC3339) {
 		t.Errorf("the Job's log line is %+v", line)
 	}
 	env.must(env.annotate(stay[6], "touched", "yes"))
@@ -114,7 +119,8 @@ func TestServiceOfARecreatedJobSurvivesAndGetsAFreshGrace(t *testing.T) {
 func TestSliceHeldInDeletionBlocksNothingAndIsNotDeletedAgain(t *testing.T) {
 	env := newTestEnv(t, bare)
 	service := env.create(fixture.Service("train"))
-	held := env.create(fixture.Held(fixture.Owned(fixture.Slice("train-abc", "train", "10.1.0.1"), service), "example.com/hold"))
+	held := env.create(fixture.Held(fixture.Owned(fixture.Slice("train-abc", "train", "10.1.0.1"), service),
+		"example.com/hold"))
 	env.delete(held)
 	stray := env.create(fixture.Held(fixture.Slice("stray", "gone"), "example.com/hold"))
 
@@ -144,7 +150,8 @@ func TestOnlyStraySlicesGo(t *testing.T) {
 	stay := []fixture.Object{
 		second,
 		env.create(fixture.Owned(fixture.Slice("empty", "web"), second)),
-		env.create(fixture.Labelled(fixture.Slice("mesh", "gone"), "endpointslice.kubernetes.io/managed-by", "mesh.example.com")),
+		env.create(fixture.Labelled(fixture.Slice("mesh", "gone"), "endpointslice.kubernetes.io/managed-by",
+			"mesh.example.com")),
 	}
 	env.start()
 	env.awaitGone(ofOldService, unowned)
@@ -165,12 +172,15 @@ func TestScopeNarrowsDeletionButNotEvidence(t *testing.T) {
 		env.create(fixture.Succeeded("unselected", longAgo)),
 		env.create(mine(fixture.Service("unselected"))),
 	}
-	env.scope = []string{"--namespace-selector", "test=" + env.namespace, "--exclude-namespace", "*-prod", "--selector", "team=ml"}
+	env.scope = []string{
+		"--namespace-selector", "test=" + env.namespace, "--exclude-namespace", "*-prod", "--selector", "team=ml",
+	}
 	env.start()
 	env.awaitGone(env.create(mine(fixture.Succeeded("due", longAgo))), env.create(mine(fixture.Service("orphan"))))
 	env.assertStay(stay...)
 
-	env.must(env.plane.Patch(t.Context(), fixture.Namespace(other), `{"metadata":{"labels":{"test":"`+env.namespace+`"}}}`))
+	env.must(
+		env.plane.Patch(t.Context(), fixture.Namespace(other), `{"metadata":{"labels":{"test":"`+env.namespace+`"}}}`))
 	env.awaitGone(late)
 }
 
@@ -183,7 +193,8 @@ func TestIdleDaemonSendsNothing(t *testing.T) {
 	quietFrom := time.Now()
 	env.create(fixture.WithConditions(fixture.Job("suspended"), time.Now(), batchv1.JobSuspended))
 	time.Sleep(6 * time.Second)
-	if sent := env.proxy.Requests(func(r proxy.Request) bool { return r.At.After(quietFrom) && r.Verb != "watch" }); len(sent) > 0 {
+	sent := env.proxy.Requests(func(r proxy.Request) bool { return r.At.After(quietFrom) && r.Verb != "watch" })
+	if len(sent) > 0 {
 		t.Errorf("with nothing due, gleaner sent %v", sent)
 	}
 }

@@ -1,8 +1,6 @@
 package integration
 
 import (
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -65,8 +63,9 @@ func TestParentThatTheCacheHasNotSeenKeeps(t *testing.T) {
 }
 
 func deployment(kind, podSpec string) f.Object {
-	return f.Parse(`{apiVersion: apps/v1, kind: ` + kind + `, metadata: {name: web}, spec: {selector: {matchLabels: {app: ` + kind + `}},
-		template: {metadata: {labels: {app: ` + kind + `}}, spec: {containers: [{name: main, image: example.invalid/web}], ` + podSpec + `}}}}`)
+	return f.Parse(`{apiVersion: apps/v1, kind: ` + kind + `, metadata: {name: web}, spec: {
+		selector: {matchLabels: {app: ` + kind + `}}, template: {metadata: {labels: {app: ` + kind + `}},
+		spec: {containers: [{name: main, image: example.invalid/web}], ` + podSpec + `}}}}`)
 }
 
 func TestTemplatesAndPullSecretsKeepCompanions(t *testing.T) {
@@ -80,10 +79,13 @@ func TestTemplatesAndPullSecretsKeepCompanions(t *testing.T) {
 	exp.create(f.Changed(f.ServiceAccount("builder"), func(a *corev1.ServiceAccount) {
 		a.ImagePullSecrets = []corev1.LocalObjectReference{{Name: "of-account"}}
 	}))
-	exp.create(f.Changed(f.Ingress("shop", "shop"), func(i *networkingv1.Ingress) { i.Spec.TLS = []networkingv1.IngressTLS{{SecretName: "of-ingress"}} }))
+	exp.create(f.Changed(f.Ingress("shop", "shop"), func(i *networkingv1.Ingress) {
+		i.Spec.TLS = []networkingv1.IngressTLS{{SecretName: "of-ingress"}}
+	}))
 	exp.stays(f.Of("gone", f.Claim("of-cronjob")))
 	for _, o := range []f.Object{
-		f.ConfigMap("of-deployment"), f.ServiceAccount("of-statefulset"), f.Secret("of-daemonset"), f.Secret("of-account"), f.Secret("of-ingress"), f.NetworkPolicy("of-template", "app=Deployment"),
+		f.ConfigMap("of-deployment"), f.ServiceAccount("of-statefulset"), f.Secret("of-daemonset"), f.Secret("of-account"),
+		f.Secret("of-ingress"), f.NetworkPolicy("of-template", "app=Deployment"),
 	} {
 		exp.stays(ofRun("gone", o))
 	}
@@ -97,20 +99,25 @@ func TestTemplatesAndPullSecretsKeepCompanions(t *testing.T) {
 
 func TestSystemNetworkAndCustomCompanions(t *testing.T) {
 	exp := &expectations{testEnv: newTestEnv(t, withCRDs)}
-	file := filepath.Join(exp.dir, "kinds.yaml")
-	exp.must(os.WriteFile(file, []byte("kinds: [{name: route, apiVersion: net.example.com/v1, kind: Route, resource: routes, companion: true}]"), 0o600))
+	file := exp.writeFile("kinds.yaml",
+		"kinds: [{name: route, apiVersion: net.example.com/v1, kind: Route, resource: routes, companion: true}]")
 	exp.create(f.Labelled(f.Pod("running", ""), "app", "running"))
 	exp.create(f.Labelled(f.FinishedPod("done", "", longAgo), "app", "done"))
 	exp.create(f.Slice("serving", "serving", "10.0.0.1"))
-	exp.create(&corev1.Service{ObjectMeta: f.Meta("service", "external"), Spec: corev1.ServiceSpec{Type: corev1.ServiceTypeExternalName, ExternalName: "example.invalid"}})
+	exp.create(&corev1.Service{
+		ObjectMeta: f.Meta("service", "external"),
+		Spec:       corev1.ServiceSpec{Type: corev1.ServiceTypeExternalName, ExternalName: "example.invalid"},
+	})
 	for _, o := range []f.Object{
 		f.Ingress("serving", "serving"), f.Ingress("external", "external"),
-		f.NetworkPolicy("running", "app=running"), f.NetworkPolicy("expression", "app in (running,other)"), f.DisruptionBudget("running", "app=running"),
+		f.NetworkPolicy("running", "app=running"), f.NetworkPolicy("expression", "app in (running,other)"),
+		f.DisruptionBudget("running", "app=running"),
 	} {
 		exp.stays(f.Of("gone", o))
 	}
 	for _, o := range []f.Object{
-		f.Ingress("idle", "idle"), f.NetworkPolicy("done", "app=done"), f.NetworkPolicy("narrowed", "app=running,tier"), f.DisruptionBudget("done", "app in (done)"), f.Route.New("custom"),
+		f.Ingress("idle", "idle"), f.NetworkPolicy("done", "app=done"), f.NetworkPolicy("narrowed", "app=running,tier"),
+		f.DisruptionBudget("done", "app in (done)"), f.Route.New("custom"),
 	} {
 		exp.goes(f.Of("gone", o))
 	}
@@ -124,10 +131,11 @@ func TestFeaturesThatAreOffAreNotWatched(t *testing.T) {
 	// The workloads count in a cascade whatever --guard-kinds says.
 	const always = "jobs namespaces cronjobs daemonsets deployments statefulsets"
 	for flags, more := range map[string]string{
-		"--kinds=job --guard-kinds=none":                                       "",
-		"--kinds=job,service,endpointslice --guard-kinds=none":                 "services endpointslices pods",
-		"--kinds=job,configmap --guard-kinds=pod --convention=dagster":         "configmaps pods",
-		"--kinds=job --guard-kinds=pod,persistentvolumeclaim,persistentvolume": "pods persistentvolumeclaims persistentvolumes",
+		"--kinds=job --guard-kinds=none":                               "",
+		"--kinds=job,service,endpointslice --guard-kinds=none":         "services endpointslices pods",
+		"--kinds=job,configmap --guard-kinds=pod --convention=dagster": "configmaps pods",
+		"--kinds=job --guard-kinds=pod,persistentvolumeclaim,persistentvolume": "pods persistentvolumeclaims " +
+			"persistentvolumes",
 	} {
 		t.Run(flags, func(t *testing.T) {
 			env := newTestEnv(t, bare)

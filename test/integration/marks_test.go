@@ -1,9 +1,6 @@
 package integration
 
 import (
-	"net/http"
-	"os"
-	"path/filepath"
 	"testing"
 
 	batchv1 "k8s.io/api/batch/v1"
@@ -27,7 +24,9 @@ func TestFieldManagerOfADeploymentToolKeeps(t *testing.T) {
 		exp.must(err)
 		return job
 	}
-	exp.kept = []f.Object{write("terraform", "HashiCorp", "job-controller"), write("ours", "acme-deployer", "job-controller")}
+	exp.kept = []f.Object{
+		write("terraform", "HashiCorp", "job-controller"), write("ours", "acme-deployer", "job-controller"),
+	}
 	exp.gone = []f.Object{write("only-status", "kubectl-create", "HashiCorp")}
 	exp.stays(f.Labelled(f.Succeeded("ml", longAgo), "team", "ml"))
 	exp.goes(f.Labelled(f.Succeeded("web", longAgo), "team", "web"))
@@ -40,7 +39,8 @@ func TestBadMarkKeepsAndSaysWhatToWrite(t *testing.T) {
 	g := exp.runAndCheck()
 	exp.assertContains(g.awaitLog("keeping an object because of").Message, "the likely key is gleaner/keep")
 	exp.await("an Event", func() bool {
-		events, err := exp.plane.Client.CoreV1().Events(exp.namespace).List(t.Context(), metav1.ListOptions{FieldSelector: "reason=BadMark"})
+		events, err := exp.plane.Client.CoreV1().Events(exp.namespace).
+			List(t.Context(), metav1.ListOptions{FieldSelector: "reason=BadMark"})
 		return err == nil && len(events.Items) == 1
 	})
 	_, warnings, _ := exp.command("plan", "-n", exp.namespace)
@@ -61,11 +61,12 @@ func TestBadMarkKeepsAndSaysWhatToWrite(t *testing.T) {
 // restoreWithKubectl pipes gleaner restore into kubectl, and returns the object that it has created.
 func (env *testEnv) restoreWithKubectl(o f.Object, format string) *unstructured.Unstructured {
 	env.Helper()
-	file := filepath.Join(env.dir, "restored")
-	env.must(os.WriteFile(file, []byte(env.output("restore", f.Describe(o), "-n", env.namespace, "--store", env.store, "-o", format)), 0o600))
+	manifest := env.output("restore", f.Describe(o), "-n", env.namespace, "--store", env.store, "-o", format)
+	file := env.writeFile("restored", manifest)
 	kubectl, err := process.Tool(env.Context(), "kubectl")
 	env.must(err)
-	_, err = process.Run(env.Context(), kubectl, "--kubeconfig", env.plane.Kubeconfig, "--cache-dir", env.dir, "apply", "-f", file)
+	_, err = process.Run(env.Context(), kubectl, "--kubeconfig", env.plane.Kubeconfig, "--cache-dir", env.dir,
+		"apply", "-f", file)
 	env.must(err)
 	restored, err := env.plane.Resource(o).Get(env.Context(), o.GetName(), metav1.GetOptions{})
 	env.must(err)
@@ -75,19 +76,16 @@ func (env *testEnv) restoreWithKubectl(o f.Object, format string) *unstructured.
 func TestRetainedVolumeIsRestorableWithoutPermissionToGetIt(t *testing.T) {
 	exp := &expectations{testEnv: newTestEnv(t, bare)}
 	volume := f.Of("gone", f.Volume(exp.namespace, exp.namespace, "data"))
-	volume.Spec.ClaimRef.UID = exp.goes(f.Changed(f.Of("gone", f.Claim("data")), func(c *corev1.PersistentVolumeClaim) { c.Spec.VolumeName = volume.Name })).GetUID()
+	volume.Spec.ClaimRef.UID = exp.goes(f.Changed(f.Of("gone", f.Claim("data")), func(c *corev1.PersistentVolumeClaim) {
+		c.Spec.VolumeName = volume.Name
+	})).GetUID()
 	exp.goes(volume)
-	exp.proxy.Set(func(w http.ResponseWriter, r proxy.Request, forward func(http.ResponseWriter)) {
-		if r.Is("persistentvolumes", "get") {
-			proxy.Fail(w, 403, metav1.StatusReasonForbidden)
-			return
-		}
-		forward(w)
-	})
+	exp.forbid(func(r proxy.Request) bool { return r.Is("persistentvolumes", "get") })
 	exp.runAndCheck("--kinds=service,pvc,pv")
 	exp.assertContains(exp.explain("pvc/data"), `PersistentVolume "`+volume.Name+`"`)
 	spec := exp.restoreWithKubectl(volume, "yaml").Object["spec"].(map[string]any)
-	if handle, claimUID := spec["csi"].(map[string]any)["volumeHandle"], spec["claimRef"].(map[string]any)["uid"]; handle != volume.Name || claimUID != nil {
+	handle, claimUID := spec["csi"].(map[string]any)["volumeHandle"], spec["claimRef"].(map[string]any)["uid"]
+	if handle != volume.Name || claimUID != nil {
 		t.Errorf("got %v", spec)
 	}
 }
@@ -96,7 +94,9 @@ func TestOddTextIsRestoredAndEscaped(t *testing.T) {
 	const odd = "a\x7f\u0085\u009b\u202e\uffff<\x01"
 	exp := &expectations{testEnv: newTestEnv(t, bare)}
 	for _, format := range []string{"yaml", "json"} {
-		exp.goes(f.Changed(f.Annotated(f.Of("gone", f.ConfigMap(format)), "note", odd), func(c *corev1.ConfigMap) { c.Data["odd"] = odd }))
+		exp.goes(f.Changed(f.Annotated(f.Of("gone", f.ConfigMap(format)), "note", odd), func(c *corev1.ConfigMap) {
+			c.Data["odd"] = odd
+		}))
 	}
 	configMaps := exp.gone
 	exp.goes(f.Of("gone", f.Role("role\u009b\u202e")))

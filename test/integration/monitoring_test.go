@@ -44,10 +44,10 @@ func (env *testEnv) startPrometheus(target string) prometheus {
 	env.must(err)
 	address, err := process.FreeAddress()
 	env.must(err)
-	config := filepath.Join(env.dir, "prometheus.yaml")
-	env.must(os.WriteFile(config, fmt.Appendf(nil,
-		"scrape_configs: [{job_name: ops/gleaner, scrape_interval: 1s, honor_labels: true, static_configs: [{targets: [%q]}]}]", target), 0o600))
-	p, err := process.Start(nil, program, "--config.file", config, "--storage.tsdb.path", filepath.Join(env.dir, "tsdb"), "--web.listen-address", address)
+	config := env.writeFile("prometheus.yaml", fmt.Sprintf(`scrape_configs: [{job_name: ops/gleaner, scrape_interval: 1s,
+  honor_labels: true, static_configs: [{targets: [%q]}]}]`, target))
+	p, err := process.Start(nil, program, "--config.file", config, "--storage.tsdb.path", filepath.Join(env.dir, "tsdb"),
+		"--web.listen-address", address)
 	env.must(err)
 	env.Cleanup(p.Kill)
 	env.await("Prometheus", func() bool { return strings.Contains(p.Output(), "Server is ready") })
@@ -59,7 +59,8 @@ type sample struct {
 	Value  [2]any
 }
 
-var grafanaVariables = strings.NewReplacer("$job", "ops/gleaner", "$namespace", ".*", "$kind", ".*", "$__rate_interval", "5m", "$__range", "6h")
+var grafanaVariables = strings.NewReplacer(
+	"$job", "ops/gleaner", "$namespace", ".*", "$kind", ".*", "$__rate_interval", "5m", "$__range", "6h")
 
 func (p prometheus) query(expr string) []sample {
 	p.Helper()
@@ -107,7 +108,8 @@ func (p prometheus) checkNames(expr string) {
 			}
 		}
 	}
-	if rest := selectors.ReplaceAllString(expr, ""); regexp.MustCompile(`\b(gleaner|go|process|workqueue|rest)_`).MatchString(rest) || len(anywhere) == 0 {
+	rest := selectors.ReplaceAllString(expr, "")
+	if regexp.MustCompile(`\b(gleaner|go|process|workqueue|rest)_`).MatchString(rest) || len(anywhere) == 0 {
 		p.Errorf("%s: a metric has no matcher for the job label", expr)
 	}
 }
@@ -128,11 +130,13 @@ func TestDashboardsAndAlertsQueryWhatGleanerExports(t *testing.T) {
 		}
 		forward(w)
 	})
-	g := env.start(env.archiveFlag(), "--delete-rate=10", "--delete-budget=4", "--config", env.configFile("{dryRun: false, rules: [{name: jobs, match: {kinds: [job]}}]}"))
+	g := env.start(env.archiveFlag(), "--delete-rate=10", "--delete-budget=4", "--config",
+		env.configFile("{dryRun: false, rules: [{name: jobs, match: {kinds: [job]}}]}"))
 	p := env.startPrometheus(g.awaitLog("serving").Address)
 	env.await("a scrape", func() bool { return len(p.query("gleaner_leader")) > 0 })
 
-	// Create an object in every state that a panel shows: deleted, due but over budget, waiting, kept, and needing attention.
+	// Create an object in every state that a panel shows: deleted, due but over budget,
+	// waiting, kept, and needing attention.
 	env.awaitGone(env.create(fixture.Service("leaked")), env.createDue("first", 1)[0])
 	env.await("a scrape of deletions", func() bool { return len(p.query("sum(gleaner_deletions_total) == 2")) > 0 })
 	env.awaitGone(env.create(fixture.Service("leaked-too")), env.createDue("second", 1)[0])
@@ -164,7 +168,8 @@ func TestDashboardsAndAlertsQueryWhatGleanerExports(t *testing.T) {
 			}
 		}
 		for _, panel := range d.Panels {
-			if panel.Type != "row" && (panel.Description == "" || panel.FieldConfig.Defaults.Unit == "" || panel.Datasource.UID != "${datasource}" || len(panel.Targets) == 0) {
+			if panel.Type != "row" && (panel.Description == "" || panel.FieldConfig.Defaults.Unit == "" ||
+				panel.Datasource.UID != "${datasource}" || len(panel.Targets) == 0) {
 				t.Errorf("%q lacks a description, a unit, the data source or a query", panel.Title)
 			}
 			for _, target := range panel.Targets {
@@ -183,7 +188,9 @@ func TestDashboardsAndAlertsQueryWhatGleanerExports(t *testing.T) {
 			}
 		}
 	}
-	for title, want := range map[string]string{"Due": "10", "Waiting": "1", "Kept": "1", "Time to drain": "7200", "Budget used": "1", "Leader": "1", "Dry run": "0"} {
+	for title, want := range map[string]string{
+		"Due": "10", "Waiting": "1", "Kept": "1", "Time to drain": "7200", "Budget used": "1", "Leader": "1", "Dry run": "0",
+	} {
 		if shown[title] != want {
 			t.Errorf("%q shows %v, want %s", title, shown[title], want)
 		}

@@ -1,13 +1,10 @@
 package integration
 
 import (
-	"net/http"
 	"strings"
 	"syscall"
 	"testing"
 	"time"
-
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	f "gleaner/test/fixture"
 	"gleaner/test/proxy"
@@ -25,7 +22,8 @@ func TestOnceDrainsAndExits(t *testing.T) {
 
 	g := env.launch("--once")
 	g.awaitExit(0)
-	env.assertContains(g.Output(), "Deleted 5 (endpointslice 1, job 2, service 2), 0 failed, 0 found in use.", " done, about ")
+	env.assertContains(g.Output(), "Deleted 5 (endpointslice 1, job 2, service 2), 0 failed, 0 found in use.",
+		" done, about ")
 	if strings.ContainsAny(g.Output(), "\r\x1b") {
 		t.Errorf("output to a pipe contains terminal control codes: %q", g.Output())
 	}
@@ -40,13 +38,7 @@ func TestOnceDrainsAndExits(t *testing.T) {
 func TestOnceExitsWith1IfADeleteFailed(t *testing.T) {
 	env := newTestEnv(t, bare)
 	env.createDue("due", 3)
-	env.proxy.Set(func(w http.ResponseWriter, r proxy.Request, forward func(http.ResponseWriter)) {
-		if r.Verb == "delete" && r.Name == "due-001" {
-			proxy.Fail(w, 403, metav1.StatusReasonForbidden)
-			return
-		}
-		forward(w)
-	})
+	env.forbid(func(r proxy.Request) bool { return r.Verb == "delete" && r.Name == "due-001" })
 	g := env.launch("--once")
 	g.awaitExit(1)
 	env.assertContains(g.Output(), "Deleted 2 (job 2), 1 failed", "job "+env.namespace+"/due-001: the DELETE failed")

@@ -12,7 +12,8 @@ import (
 )
 
 func (env *testEnv) lease() f.Object {
-	return f.Parse("{apiVersion: coordination.k8s.io/v1, kind: Lease, metadata: {name: gleaner, namespace: " + env.namespace + "}}")
+	return f.Parse(
+		"{apiVersion: coordination.k8s.io/v1, kind: Lease, metadata: {name: gleaner, namespace: " + env.namespace + "}}")
 }
 
 // leaseAnnotation is empty if there is no Lease.
@@ -43,7 +44,8 @@ func TestPauseStopsDeletesAndSurvivesFailover(t *testing.T) {
 	second.awaitMetric(3, "gleaner_objects", "action=delete")
 	// Nothing shows that a worker has decided not to delete, so it is given the time to.
 	time.Sleep(time.Second)
-	if sent := append(firstProxy.Requests(isDelete), secondProxy.Requests(isDelete)...); len(sent) > 0 || second.metric("gleaner_paused") != 1 {
+	sent := append(firstProxy.Requests(isDelete), secondProxy.Requests(isDelete)...)
+	if len(sent) > 0 || second.metric("gleaner_paused") != 1 {
 		t.Errorf("while paused: %v", sent)
 	}
 	env.must(env.pause(""))
@@ -91,7 +93,9 @@ func TestPauseSurvivesALeaseThatSomeoneReplaces(t *testing.T) {
 	env.create(env.lease())
 	g.Signal(syscall.SIGCONT)
 	resumed := g.hasLogged(1, "resumed")
-	env.await("the new Lease to be paused", func() bool { return env.leaseAnnotation("gleaner/paused") == "true" || resumed() })
+	env.await("the new Lease to be paused", func() bool {
+		return env.leaseAnnotation("gleaner/paused") == "true" || resumed()
+	})
 	if resumed() {
 		t.Error("gleaner resumed")
 	}

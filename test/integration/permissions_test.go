@@ -12,7 +12,8 @@ import (
 )
 
 // guardRights are what the default guards need of a Role.
-const guardRights = "list,watch jobs,services,endpointslices,pods,persistentvolumeclaims,configmaps,secrets,serviceaccounts,ingresses,cronjobs,deployments,statefulsets,daemonsets"
+const guardRights = "list,watch jobs,services,endpointslices,pods,persistentvolumeclaims,configmaps,secrets," +
+	"serviceaccounts,ingresses,cronjobs,deployments,statefulsets,daemonsets"
 
 // forbid refuses the matching requests for as long as the result is true.
 func (env *testEnv) forbid(matches func(proxy.Request) bool) *atomic.Bool {
@@ -29,12 +30,16 @@ func (env *testEnv) forbid(matches func(proxy.Request) bool) *atomic.Bool {
 }
 
 func TestMissingPermissionIsNamedAndStopsOnlyItsNamespace(t *testing.T) {
-	for resource, permission := range map[string]string{"persistentvolumeclaims": "list persistentvolumeclaims", "deployments": "list deployments.apps"} {
+	for resource, permission := range map[string]string{
+		"persistentvolumeclaims": "list persistentvolumeclaims", "deployments": "list deployments.apps",
+	} {
 		t.Run(resource, func(t *testing.T) {
 			env := newTestEnv(t, bare)
 			other := env.namespace + "-other"
 			env.must(env.plane.Create(t.Context(), f.Namespace(other)))
-			blind, seen, slice := env.create(f.Succeeded("a", longAgo)), env.create(f.In(other, f.Succeeded("a", longAgo))), env.create(f.Slice("stray", "gone"))
+			blind := env.create(f.Succeeded("a", longAgo))
+			seen := env.create(f.In(other, f.Succeeded("a", longAgo)))
+			slice := env.create(f.Slice("stray", "gone"))
 			marked := env.create(f.In(other, f.Succeeded("b", longAgo)))
 			env.create(f.In(other, f.Kept(f.Owned(f.Claim("data"), marked))))
 			forbidden := env.forbid(func(r proxy.Request) bool {
@@ -68,7 +73,8 @@ func TestWithRolesAloneABoundClaimKeepsItsOwner(t *testing.T) {
 	env.awaitGone(plain)
 	env.assertContains(env.explain("job/a"), "dependent-kept", "guardKinds")
 	env.assertContains(env.output("status", "--store", env.store), "all up", "list persistentvolumes")
-	if alerting := g.series("gleaner_permission_missing"); alerting != nil || g.series("gleaner_watch_up", "kind=persistentvolume") != nil {
+	alerting := g.series("gleaner_permission_missing")
+	if alerting != nil || g.series("gleaner_watch_up", "kind=persistentvolume") != nil {
 		t.Error("an installation with Roles alone would alert for ever")
 	}
 	g.stop()
@@ -80,7 +86,10 @@ func TestGuardKindsCanDoWithoutSecrets(t *testing.T) {
 	env := newTestEnv(t, bare)
 	env.start("--guard-kinds=pod,service,pvc,pv,cm")
 	env.awaitGone(env.createDue("due", 1)...)
-	if sent := env.proxy.Requests(func(r proxy.Request) bool { return r.Resource == "secrets" || r.Resource == "serviceaccounts" }); len(sent) > 0 {
+	sent := env.proxy.Requests(func(r proxy.Request) bool {
+		return r.Resource == "secrets" || r.Resource == "serviceaccounts"
+	})
+	if len(sent) > 0 {
 		t.Errorf("gleaner sent %s %s", sent[0].Verb, sent[0].Resource)
 	}
 }

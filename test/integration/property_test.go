@@ -35,7 +35,9 @@ func (g *graph) oneIn(n int) bool { return g.random.IntN(n) == 0 }
 // pick returns a recent object of one of the kinds, or nil. With recent ones the trees grow deep.
 func (g *graph) pick(kinds ...string) *node {
 	recent := g.nodes[max(len(g.nodes)-12, 0):]
-	choices := slices.DeleteFunc(slices.Clone(recent), func(n *node) bool { return len(kinds) > 0 && !slices.Contains(kinds, n.kind) })
+	choices := slices.DeleteFunc(slices.Clone(recent), func(n *node) bool {
+		return len(kinds) > 0 && !slices.Contains(kinds, n.kind)
+	})
 	if len(choices) == 0 {
 		return nil
 	}
@@ -59,7 +61,10 @@ func (g *graph) newUser(n *node) {
 }
 
 func (g *graph) newNode(name string) *node {
-	kinds := []string{"job", "job", "job", "job", "pod", "pod", "pod", "claim", "claim", "configmap", "secret", "service", "jobset", "workflow", "deployment"}
+	kinds := []string{
+		"job", "job", "job", "job", "pod", "pod", "pod", "claim", "claim", "configmap", "secret", "service", "jobset",
+		"workflow", "deployment",
+	}
 	n := &node{kind: kinds[g.random.IntN(len(kinds))]}
 	switch running := g.oneIn(6); {
 	case n.kind == "job" && running:
@@ -93,7 +98,9 @@ func (g *graph) newNode(name string) *node {
 		}
 		g.create(volume)
 	default:
-		n.Object = map[string]f.Object{"configmap": f.ConfigMap(name), "secret": f.Secret(name), "service": f.Selecting(name, "app", name)}[n.kind]
+		n.Object = map[string]f.Object{
+			"configmap": f.ConfigMap(name), "secret": f.Secret(name), "service": f.Selecting(name, "app", name),
+		}[n.kind]
 	}
 	return n
 }
@@ -114,12 +121,15 @@ func (g *graph) grow(name string) {
 			f.Owned(n.Object, owner.Object)
 		}
 	}
-	if parent := g.pick("job"); parent != nil && slices.Contains([]string{"claim", "configmap", "secret", "service"}, n.kind) && (owners == 0 || g.oneIn(4)) {
+	parent := g.pick("job")
+	if parent != nil && slices.Contains([]string{"claim", "configmap", "secret", "service"}, n.kind) &&
+		(owners == 0 || g.oneIn(4)) {
 		f.Of(parent.GetName(), n.Object)
 	}
 	if g.oneIn(25) {
 		n.marked = true
-		[]func(f.Object, string, string) f.Object{f.Labelled[f.Object], f.Annotated[f.Object]}[g.random.IntN(2)](n.Object, []string{"gleaner/keep", "gleaner.io/keep"}[g.random.IntN(2)], "true")
+		mark := []func(f.Object, string, string) f.Object{f.Labelled[f.Object], f.Annotated[f.Object]}[g.random.IntN(2)]
+		mark(n.Object, []string{"gleaner/keep", "gleaner.io/keep"}[g.random.IntN(2)], "true")
 	}
 	g.create(n.Object)
 	g.nodes = append(g.nodes, n)
@@ -132,7 +142,8 @@ func (g *graph) whyProtected(n *node, isGone map[*node]bool, claimsAreOn bool) s
 		return "it, or its volume, is marked"
 	case n.running && n.kind != "pod":
 		return "it has not finished"
-	case n.kind == "claim" && !claimsAreOn && slices.ContainsFunc(n.owners, func(owner *node) bool { return owner.kind == "job" }):
+	case n.kind == "claim" && !claimsAreOn &&
+		slices.ContainsFunc(n.owners, func(owner *node) bool { return owner.kind == "job" }):
 		return "it holds the data of a Job"
 	}
 	for _, user := range g.nodes {
@@ -176,7 +187,10 @@ func TestNothingProtectedGoesAndWhatGoesIsWhatThePlanShowed(t *testing.T) {
 					g.await(f.Describe(n.Object)+" to go, as the plan said", func() bool { return g.get(n.Object) == nil })
 				}
 			}
-			g.await("the Pods that the plan counted to go", func() bool { _, pods := goneAndPods(); return pods >= plan.Totals.Pods })
+			g.await("the Pods that the plan counted to go", func() bool {
+				_, pods := goneAndPods()
+				return pods >= plan.Totals.Pods
+			})
 			g.outlastGrace()
 			objects := func(label string) float64 { return daemon.metricOrZero("gleaner_objects", label) }
 			g.await("nothing to be pending", func() bool {
@@ -194,7 +208,8 @@ func TestNothingProtectedGoesAndWhatGoesIsWhatThePlanShowed(t *testing.T) {
 			}
 			kept := objects("reason=dependent-kept") + objects("reason=dependent-in-use")
 			if pods != plan.Totals.Pods || len(plan.Items) < 15 || len(plan.Followers) < 10 || kept < 5 {
-				t.Errorf("%d Pods went, and the plan counted %d; it had %d items and %d followers, and %v owners stayed", pods, plan.Totals.Pods, len(plan.Items), len(plan.Followers), kept)
+				t.Errorf("%d Pods went, and the plan counted %d; it had %d items and %d followers, and %v owners stayed", pods,
+					plan.Totals.Pods, len(plan.Items), len(plan.Followers), kept)
 			}
 		})
 	}

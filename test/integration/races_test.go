@@ -58,7 +58,8 @@ func (env *testEnv) stallWatches(resource string) *atomic.Bool {
 
 func TestObjectMarkedBetweenVerdictAndDeleteSurvives(t *testing.T) {
 	for resource, o := range map[string]fixture.Object{
-		"jobs": fixture.Succeeded("x", longAgo), "services": fixture.Service("x"), "endpointslices": fixture.Slice("x", "gone"),
+		"jobs": fixture.Succeeded("x", longAgo), "services": fixture.Service("x"),
+		"endpointslices": fixture.Slice("x", "gone"),
 	} {
 		t.Run(resource, func(t *testing.T) {
 			env := newTestEnv(t, bare)
@@ -135,7 +136,8 @@ func TestParentThatTheCacheHasNotSeenSavesItsChild(t *testing.T) {
 		stalled := env.stallWatches("services")
 		g := env.start()
 		stalled.Store(true)
-		slice := env.create(fixture.Owned(fixture.Slice("web-abc", "web"), env.create(fixture.Selecting("web", "app", "web"))))
+		slice := env.create(
+			fixture.Owned(fixture.Slice("web-abc", "web"), env.create(fixture.Selecting("web", "app", "web"))))
 		g.assertSavedByLiveCheck(slice)
 	})
 }
@@ -146,7 +148,8 @@ func TestEndpointThatTheCacheHasNotSeenSavesAServiceWithNoSelector(t *testing.T)
 	g := env.start()
 	stalled.Store(true)
 	env.create(fixture.Slice("manual", "db", "10.1.0.1"))
-	service := env.create(fixture.Changed(fixture.Labelled(fixture.Service("db"), "gleaner/job", "gone"), func(svc *corev1.Service) { svc.Spec.Selector = nil }))
+	service := env.create(fixture.Changed(fixture.Labelled(fixture.Service("db"), "gleaner/job", "gone"),
+		func(svc *corev1.Service) { svc.Spec.Selector = nil }))
 	g.assertSavedByLiveCheck(service)
 }
 
@@ -169,8 +172,10 @@ func TestFailedConfirmationDeletesNothing(t *testing.T) {
 		verb, resource string
 		answer         func(http.ResponseWriter)
 	}{
-		"Pods forbidden":  {"list", "pods", func(w http.ResponseWriter) { proxy.Fail(w, 403, metav1.StatusReasonForbidden) }},
-		"Job GET fails":   {"get", "jobs", func(w http.ResponseWriter) { proxy.Fail(w, 500, metav1.StatusReasonInternalError) }},
+		"Pods forbidden": {"list", "pods", func(w http.ResponseWriter) { proxy.Fail(w, 403, metav1.StatusReasonForbidden) }},
+		"Job GET fails": {
+			"get", "jobs", func(w http.ResponseWriter) { proxy.Fail(w, 500, metav1.StatusReasonInternalError) },
+		},
 		"a gateway's 404": {"get", "jobs", func(w http.ResponseWriter) { http.Error(w, "no route", 404) }},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -6,8 +6,6 @@ import (
 	"testing"
 	"time"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
 	"gleaner/test/fixture"
 	"gleaner/test/proxy"
 )
@@ -68,15 +66,11 @@ func TestObjectIsJudgedAgainAfterWaitingForItsTurn(t *testing.T) {
 func TestRefusedDeletesStarveNothingAndSpendNoBudget(t *testing.T) {
 	env := newTestEnv(t, bare)
 	refused := env.createDue("refused", 20)
-	env.proxy.Set(func(w http.ResponseWriter, r proxy.Request, forward func(http.ResponseWriter)) {
-		if r.Verb == "delete" && strings.HasPrefix(r.Name, "refused") {
-			proxy.Fail(w, 403, metav1.StatusReasonForbidden)
-			return
-		}
-		forward(w)
-	})
+	env.forbid(func(r proxy.Request) bool { return r.Verb == "delete" && strings.HasPrefix(r.Name, "refused") })
 	g := env.start("--workers=1", "--delete-rate=20", "--delete-budget=25")
-	env.await("retries", func() bool { return g.metricOrZero("gleaner_deletion_errors_total", "kind=job", "code=403") > 30 })
+	env.await("retries", func() bool {
+		return g.metricOrZero("gleaner_deletion_errors_total", "kind=job", "code=403") > 30
+	})
 	env.awaitGone(env.createDue("allowed", 5)...)
 	env.proxy.Set(nil)
 	env.awaitGone(refused...)

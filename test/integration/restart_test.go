@@ -49,7 +49,9 @@ func TestOrphanGoesAtItsFirstDeadlineAfterKill(t *testing.T) {
 func TestChangesWhileDownRestartTheClock(t *testing.T) {
 	env := newTestEnv(t, bare)
 	env.create(fixture.Service("same"))
-	reselected, replaced, gone := env.create(fixture.Service("reselected")), env.create(fixture.Service("replaced")), env.create(fixture.Service("gone"))
+	reselected := env.create(fixture.Service("reselected"))
+	replaced := env.create(fixture.Service("replaced"))
+	gone := env.create(fixture.Service("gone"))
 	slice := env.create(fixture.Owned(fixture.Slice("used-abc", "used"), env.create(fixture.Service("used"))))
 	env.recordOrphans(5)
 	before := env.records()
@@ -68,7 +70,8 @@ func TestChangesWhileDownRestartTheClock(t *testing.T) {
 			restarted[r.Name] = !r.Since.Equal(before[name].Since)
 		}
 	}
-	if diff := cmp.Diff(map[string]bool{"same": false, "reselected": true, "replaced": true, "used": true}, restarted); diff != "" {
+	diff := cmp.Diff(map[string]bool{"same": false, "reselected": true, "replaced": true, "used": true}, restarted)
+	if diff != "" {
 		t.Error(diff)
 	}
 }
@@ -93,7 +96,8 @@ func TestWithoutTheJobListNoServiceGoesAndNoRecordIsDropped(t *testing.T) {
 				forward(w)
 			})
 			g := env.launch()
-			// The EndpointSlice rule does not need the Job cache, so the deletion of this slice shows that a grace period has passed.
+			// The EndpointSlice rule does not need the Job cache, so the deletion of this slice shows that
+			// a grace period has passed.
 			env.awaitGone(env.create(fixture.Slice("stray", "gone")))
 			if health, ready := g.status("/healthz"), g.status("/readyz"); health != 200 || ready != 503 {
 				t.Errorf("/healthz is %d and /readyz %d", health, ready)

@@ -58,7 +58,8 @@ func TestWebhookThatDeniesWith404IsNoProofOfAbsence(t *testing.T) {
 	exp.failFirstOfEach(func(w http.ResponseWriter, _ proxy.Request, _ func(http.ResponseWriter)) {
 		// The API server passes a webhook's code, reason and details on, and puts its own words in front of the message.
 		status := apierrors.NewNotFound(schema.GroupResource{Group: "batch", Resource: "jobs"}, job.GetName()).ErrStatus
-		status.APIVersion, status.Kind, status.Message = "v1", "Status", `admission webhook "a.example.com" denied the request: `+status.Message
+		status.APIVersion, status.Kind = "v1", "Status"
+		status.Message = `admission webhook "a.example.com" denied the request: ` + status.Message
 		w.Header().Set("Content-Type", "application/json")
 		w.WriteHeader(http.StatusNotFound)
 		_ = json.NewEncoder(w).Encode(status)

@@ -14,7 +14,8 @@ func TestMissingPermissionIsNamed(t *testing.T) {
 	env.actAs("get,list,watch,delete jobs,endpointslices", "get,list,watch services", "get namespaces")
 	g := env.launch("--leader-elect")
 	g.awaitExit(1)
-	env.assertContains(g.Output(), "list pods in namespace "+env.namespace, "delete services in namespace", `update leases.coordination.k8s.io "gleaner" in namespace default`)
+	env.assertContains(g.Output(), "list pods in namespace "+env.namespace, "delete services in namespace",
+		`update leases.coordination.k8s.io "gleaner" in namespace default`)
 }
 
 func TestBadKubeconfigIsExplained(t *testing.T) {
@@ -22,9 +23,11 @@ func TestBadKubeconfigIsExplained(t *testing.T) {
 		damage func(*testEnv) error
 		want   string
 	}{
-		"missing":  {func(env *testEnv) error { return os.Remove(env.kubeconfig) }, "check --kubeconfig"},
-		"not YAML": {func(env *testEnv) error { return os.WriteFile(env.kubeconfig, []byte("{{"), 0o600) }, "cannot use the kubeconfig"},
-		"empty":    {func(env *testEnv) error { return os.WriteFile(env.kubeconfig, nil, 0o600) }, "found no cluster"},
+		"missing": {func(env *testEnv) error { return os.Remove(env.kubeconfig) }, "check --kubeconfig"},
+		"not YAML": {
+			func(env *testEnv) error { return os.WriteFile(env.kubeconfig, []byte("{{"), 0o600) }, "cannot use the kubeconfig",
+		},
+		"empty": {func(env *testEnv) error { return os.WriteFile(env.kubeconfig, nil, 0o600) }, "found no cluster"},
 		"wrong token": {func(env *testEnv) error {
 			env.proxy.Config.BearerToken = "wrong"
 			return controlplane.WriteKubeconfig(env.kubeconfig, env.proxy.Config)
@@ -48,7 +51,10 @@ func TestRunOutlastsAnAPIServerThatIsAway(t *testing.T) {
 	env := newTestEnv(t, private(t))
 	env.kubeconfig, env.scope = env.plane.Kubeconfig, nil
 	due := env.createDue("before", 3)
-	stay := []fixture.Object{env.create(fixture.In("kube-system", fixture.Succeeded("system", longAgo))), env.create(fixture.Job("running")), env.create(fixture.Service("running"))}
+	stay := []fixture.Object{
+		env.create(fixture.In("kube-system", fixture.Succeeded("system", longAgo))), env.create(fixture.Job("running")),
+		env.create(fixture.Service("running")),
+	}
 	env.plane.KillAPIServer()
 
 	_, stderr, code := env.command("plan")

@@ -21,7 +21,8 @@ var kubeflow = []f.System{f.PyTorchJob, f.TFJob, f.XGBoostJob, f.PaddleJob, f.JA
 // Its garbage collector starts after the CRDs are installed, so that it discovers them immediately.
 var withCRDs planeProvider = sync.OnceValues(func() (*controlplane.ControlPlane, error) {
 	c, err := sharedPlane()()
-	for _, system := range append(kubeflow, f.JobSet, f.Workload, f.TrainJob, f.RayJob, f.VolcanoJob, f.Spark, f.CIBuild, f.Workflow, f.PipelineRun, f.TaskRun, f.DaskJob, f.Route) {
+	for _, system := range append(kubeflow, f.JobSet, f.Workload, f.TrainJob, f.RayJob, f.VolcanoJob, f.Spark, f.CIBuild,
+		f.Workflow, f.PipelineRun, f.TaskRun, f.DaskJob, f.Route) {
 		if err == nil {
 			_, err = c.Install(context.Background(), system)
 		}
@@ -76,7 +77,8 @@ func TestSystemKubeflow(t *testing.T) {
 	debugged := exp.stays(withPolicy(f.PyTorchJob.Ended("debugged", "Failed", time.Now()), "None"))
 	exp.stays(f.Owned(f.Selecting("debugged-worker-0", label, "debugged"), debugged))
 
-	exp.goes(f.Owned(f.JobSet.Ended("tuned", "Completed", longAgo), exp.goes(f.TrainJob.Ended("tuned", "Complete", longAgo))))
+	exp.goes(
+		f.Owned(f.JobSet.Ended("tuned", "Completed", longAgo), exp.goes(f.TrainJob.Ended("tuned", "Complete", longAgo))))
 	exp.stays(f.Owned(f.JobSet.Ended("tuning", "Completed", longAgo), exp.stays(f.TrainJob.New("tuning"))))
 	exp.runAndCheck("--kinds", strings.Join(names, ","))
 }
@@ -120,7 +122,8 @@ func TestSystemRayAndVolcano(t *testing.T) {
 	exp.goes(f.Ray("failed", "Failed", "FAILED", longAgo))
 	exp.stays(f.Ray("stopped", "Complete", "STOPPED", twoDaysAgo))
 	exp.stays(f.Ray("retrying", "Retrying", "FAILED", longAgo))
-	exp.stays(f.Set(f.Ray("short-lived-cluster", "Complete", "SUCCEEDED", time.Now().Add(-time.Hour)), "spec.ttlSecondsAfterFinished", "0"))
+	exp.stays(f.Set(f.Ray("short-lived-cluster", "Complete", "SUCCEEDED", time.Now().Add(-time.Hour)),
+		"spec.ttlSecondsAfterFinished", "0"))
 
 	exp.goes(f.Volcano("done", "Completed", twoDaysAgo))
 	exp.goes(f.Volcano("terminated", "Terminated", longAgo))

@@ -12,7 +12,11 @@ import (
 
 func TestSystemTangle(t *testing.T) {
 	exp := &expectations{testEnv: newTestEnv(t, withControllers)}
-	const leaked, running, stranded = "tangle-ce-0123456789abcdef0123", "tangle-ce-1123456789abcdef0123", "tangle-ce-2123456789abcdef0123"
+	const (
+		leaked   = "tangle-ce-0123456789abcdef0123"
+		running  = "tangle-ce-1123456789abcdef0123"
+		stranded = "tangle-ce-2123456789abcdef0123"
+	)
 	exp.gone = append(exp.gone, exp.awaitSlice(exp.goes(f.Service(leaked))))
 	service := exp.stays(f.Service(running))
 	job := exp.stays(f.IndexedJob(running, running))
@@ -32,7 +36,8 @@ func TestSystemTangle(t *testing.T) {
 	}
 
 	g := exp.runAndCheck("--adopt", "--missing-service-ttl=3s")
-	if diff := cmp.Diff([]string{"service/" + running}, g.logged("adopted")); diff != "" || len(exp.get(kept).GetOwnerReferences()) > 0 {
+	diff := cmp.Diff([]string{"service/" + running}, g.logged("adopted"))
+	if diff != "" || len(exp.get(kept).GetOwnerReferences()) > 0 {
 		t.Errorf("adoptions: %s", diff)
 	}
 	g.stop()

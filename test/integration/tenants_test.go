@@ -2,11 +2,8 @@ package integration
 
 import (
 	"fmt"
-	"net/http"
 	"testing"
 	"time"
-
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	f "gleaner/test/fixture"
 	"gleaner/test/proxy"
@@ -56,13 +53,7 @@ func TestPlanReadsANamespaceThatItMayListButNotGet(t *testing.T) {
 	env := newTestEnv(t, bare)
 	env.markNamespace("keep", "true")
 	env.createDue("due", 1)
-	env.proxy.Set(func(w http.ResponseWriter, r proxy.Request, forward func(http.ResponseWriter)) {
-		if r.Is("namespaces", "get") {
-			proxy.Fail(w, 403, metav1.StatusReasonForbidden)
-			return
-		}
-		forward(w)
-	})
+	env.forbid(func(r proxy.Request) bool { return r.Is("namespaces", "get") })
 	if verdict := env.plan()["job/due-000"]; verdict != "keep keep-mark" {
 		t.Errorf("got %q", verdict)
 	}
@@ -72,13 +63,7 @@ func TestUnreadableNamespaceKeepsEverything(t *testing.T) {
 	env := newTestEnv(t, bare)
 	env.actWithRolesAlone()
 	g := env.start()
-	env.proxy.Set(func(w http.ResponseWriter, r proxy.Request, forward func(http.ResponseWriter)) {
-		if r.Resource == "namespaces" {
-			proxy.Fail(w, 403, metav1.StatusReasonForbidden)
-			return
-		}
-		forward(w)
-	})
+	env.forbid(func(r proxy.Request) bool { return r.Resource == "namespaces" })
 	// gleaner reuses each read of the Namespace for 5 seconds.
 	time.Sleep(5 * time.Second)
 	due := env.createDue("due", 1)
@@ -91,7 +76,8 @@ func TestUnreadableNamespaceKeepsEverything(t *testing.T) {
 func TestKeepLastWithATTLOf0IsAHistoryLimit(t *testing.T) {
 	env := newTestEnv(t, bare)
 	run := func(n int) f.Object {
-		return env.create(f.Labelled(f.Succeeded(fmt.Sprint("run-", 9-n), longAgo.Add(time.Duration(n)*time.Hour)), "pipeline", "nightly"))
+		return env.create(f.Labelled(f.Succeeded(fmt.Sprint("run-", 9-n), longAgo.Add(time.Duration(n)*time.Hour)),
+			"pipeline", "nightly"))
 	}
 	runs := []f.Object{run(0), run(1), run(2)}
 	failure := env.create(f.Labelled(f.Failed("failure", longAgo), "pipeline", "nightly"))

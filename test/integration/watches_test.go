@@ -20,16 +20,12 @@ func TestFaultOneNamespaceCannotBeWatched(t *testing.T) {
 	other := exp.namespace + "-other"
 	exp.must(exp.plane.Create(t.Context(), f.Namespace(other)))
 	g := exp.start("--namespace", other)
-	exp.proxy.Set(func(w http.ResponseWriter, r proxy.Request, forward func(http.ResponseWriter)) {
-		if r.Namespace == other && r.Is("jobs", "list", "watch") {
-			proxy.Fail(w, 403, metav1.StatusReasonForbidden)
-			return
-		}
-		forward(w)
-	})
+	exp.forbid(func(r proxy.Request) bool { return r.Namespace == other && r.Is("jobs", "list", "watch") })
 	exp.proxy.Disconnect()
 	exp.await("a refusal", func() bool {
-		return slices.ContainsFunc(g.logs("cannot list and watch"), func(l logLine) bool { return strings.Contains(l.Error, "refused by the test's proxy") })
+		return slices.ContainsFunc(g.logs("cannot list and watch"), func(l logLine) bool {
+			return strings.Contains(l.Error, "refused by the test's proxy")
+		})
 	})
 	unwatched := exp.create(f.In(other, f.Service("train")))
 	g.awaitMetric(1, "gleaner_objects", "namespace="+other, "action=delete")
@@ -75,14 +71,16 @@ func TestListOutlivesItsContinueToken(t *testing.T) {
 	env := newTestEnv(t, bare)
 	const jobs = 5
 	env.createDue("job", jobs)
-	// The proxy asks for small pages, and lets each token expire. Like an API server, it offers a new token in its refusal.
+	// The proxy asks for small pages, and lets each token expire. Like an API server, it offers a
+	// new token in its refusal.
 	env.proxy.Set(func(w http.ResponseWriter, r proxy.Request, forward func(http.ResponseWriter)) {
 		query := r.HTTP.URL.Query()
 		token, isOffered := strings.CutPrefix(query.Get("continue"), "offered-")
 		if token != "" && !isOffered {
 			w.Header().Set("Content-Type", "application/json")
 			w.WriteHeader(http.StatusGone)
-			_, _ = fmt.Fprintf(w, `{"apiVersion": "v1", "kind": "Status", "status": "Failure", "reason": "Expired", "code": 410, "metadata": {"continue": "offered-%s"}}`, token)
+			_, _ = fmt.Fprintf(w, `{"apiVersion": "v1", "kind": "Status", "status": "Failure", "reason": "Expired",
+				"code": 410, "metadata": {"continue": "offered-%s"}}`, token)
 			return
 		}
 		if r.Is("jobs", "list") {

@@ -22,16 +22,22 @@ type Request struct {
 }
 
 // Start registers a Node whose logs serve answers.
-func Start(ctx context.Context, plane *controlplane.ControlPlane, node string, serve func(http.ResponseWriter, Request)) (stop func(), err error) {
+func Start(
+	ctx context.Context, plane *controlplane.ControlPlane, node string, serve func(http.ResponseWriter, Request),
+) (stop func(), err error) {
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /containerLogs/{namespace}/{pod}/{container}", func(w http.ResponseWriter, r *http.Request) {
-		serve(w, Request{Pod: r.PathValue("pod"), Container: r.PathValue("container"), Previous: r.URL.Query().Get("previous") == "true", OnlyEnd: r.URL.Query().Has("tailLines")})
+		serve(w, Request{
+			Pod: r.PathValue("pod"), Container: r.PathValue("container"), Previous: r.URL.Query().Get("previous") == "true",
+			OnlyEnd: r.URL.Query().Has("tailLines"),
+		})
 	})
 	server := httptest.NewTLSServer(mux)
 	address := server.Listener.Addr().(*net.TCPAddr)
-	_, err = plane.Client.CoreV1().Nodes().Create(ctx, &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: node}, Status: corev1.NodeStatus{
-		Addresses:       []corev1.NodeAddress{{Type: corev1.NodeInternalIP, Address: address.IP.String()}},
-		DaemonEndpoints: corev1.NodeDaemonEndpoints{KubeletEndpoint: corev1.DaemonEndpoint{Port: int32(address.Port)}},
-	}}, metav1.CreateOptions{})
+	_, err = plane.Client.CoreV1().Nodes().
+		Create(ctx, &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: node}, Status: corev1.NodeStatus{
+			Addresses:       []corev1.NodeAddress{{Type: corev1.NodeInternalIP, Address: address.IP.String()}},
+			DaemonEndpoints: corev1.NodeDaemonEndpoints{KubeletEndpoint: corev1.DaemonEndpoint{Port: int32(address.Port)}},
+		}}, metav1.CreateOptions{})
 	return server.Close, err
 }

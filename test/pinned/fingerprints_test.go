@@ -21,7 +21,8 @@ func TestFingerprintOfEveryOrphan(t *testing.T) {
 	for _, enabled := range []kinds.Set{kinds.Default(), kinds.Builtin()} {
 		reader := &object.Reader{Features: kinds.Features{Kinds: enabled, Funnel: true}, Markers: object.DefaultMarkers()}
 		rules := &policy.Policy{Scope: policy.Scope{Kinds: enabled}, Settings: policy.Settings{
-			OrphanGrace: time.Hour, MissingServiceTTL: time.Hour, StuckTTL: duration.Never, EvictedPodTTL: duration.Never, MaxTTL: duration.Never,
+			OrphanGrace: time.Hour, MissingServiceTTL: time.Hour, StuckTTL: duration.Never, EvictedPodTTL: duration.Never,
+			MaxTTL: duration.Never,
 		}}
 		facts, objects := index.New(), []*object.Object(nil)
 		facts.MarkSynced(kinds.Service, "")

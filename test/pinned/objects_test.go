@@ -94,7 +94,8 @@ func addCustomWorkloads(add func(f.Object) f.Object) {
 	add(f.Set(f.Ray("no-end-time", "Failed", "FAILED", past), "status.endTime", `""`))
 	add(f.Volcano("completed", "Completed", past))
 	add(f.Volcano("aborted", "Aborted", past))
-	add(f.Set(f.Spark.New("completed"), "status", "{applicationState: {state: COMPLETED}, terminationTime: "+f.Time(past)+"}"))
+	add(f.Set(f.Spark.New("completed"), "status",
+		"{applicationState: {state: COMPLETED}, terminationTime: "+f.Time(past)+"}"))
 }
 
 func addCompanions(add func(f.Object) f.Object) {
@@ -105,7 +106,9 @@ func addCompanions(add func(f.Object) f.Object) {
 		add(f.Of("gone", f.Claim(name)))
 		add(f.Of("gone", f.Role(name)))
 	}
-	add(f.Using(f.Job("user"), "{serviceAccountName: used, volumes: [{name: a, configMap: {name: used}}, {name: b, persistentVolumeClaim: {claimName: used}}]}"))
+	add(f.Using(f.Job("user"),
+		"{serviceAccountName: used, volumes: [{name: a, configMap: {name: used}}, "+
+			"{name: b, persistentVolumeClaim: {claimName: used}}]}"))
 	add(f.Using(f.Pod("user", "user"), "{imagePullSecrets: [{name: used}]}"))
 	add(f.Of("running", f.ConfigMap("job-exists")))
 	add(f.OfTask("task", f.ConfigMap("funnel-worker-config-task")))
@@ -114,7 +117,9 @@ func addCompanions(add func(f.Object) f.Object) {
 	add(f.Of("gone", f.RoleBinding("used", "used", "used")))
 	add(f.Of("gone", f.RoleBinding("unused", "other", "unused")))
 	add(f.Changed(f.Of("gone", f.RoleBinding("everyone", "other", "")), func(binding *rbacv1.RoleBinding) {
-		binding.Subjects[0] = rbacv1.Subject{APIGroup: rbacv1.GroupName, Kind: rbacv1.GroupKind, Name: "system:serviceaccounts"}
+		binding.Subjects[0] = rbacv1.Subject{
+			APIGroup: rbacv1.GroupName, Kind: rbacv1.GroupKind, Name: "system:serviceaccounts",
+		}
 	}))
 
 	add(f.Claim("unlabelled"))

@@ -22,7 +22,8 @@ func assertPinned(t *testing.T, file, got string) {
 	want, err := os.ReadFile(path)
 	must(t, err)
 	if diff := cmp.Diff(string(want), got); diff != "" {
-		t.Errorf("gleaner no longer behaves as %s records (-pinned +now):\n%s\nIf the change is intended, run: go test ./test/pinned -repin", path, diff)
+		t.Errorf("gleaner no longer behaves as %s records (-pinned +now):\n%s\n"+
+			"If the change is intended, run: go test ./test/pinned -repin", path, diff)
 	}
 }
 

@@ -12,8 +12,8 @@ import (
 	"gleaner/test/process"
 )
 
-const everyKind = "--kinds=job,service,endpointslice,pod,jobset,pytorchjob,tfjob,xgboostjob,paddlejob,jaxjob,mpijob,trainjob,rayjob,volcanojob," +
-	"configmap,secret,serviceaccount,role,rolebinding,pvc,pv"
+const everyKind = "--kinds=job,service,endpointslice,pod,jobset,pytorchjob,tfjob,xgboostjob,paddlejob,jaxjob,mpijob," +
+	"trainjob,rayjob,volcanojob,configmap,secret,serviceaccount,role,rolebinding,pvc,pv"
 
 func TestPlanOfEveryFixture(t *testing.T) {
 	t.Parallel()
@@ -36,10 +36,14 @@ func TestPlanOfEveryFixture(t *testing.T) {
 	for _, flags := range [][]string{
 		{},
 		{everyKind},
-		{"--kinds=job,service,configmap,serviceaccount", "--convention=funnel", "--adopt", "--missing-service-ttl=1h", "--allow-owner=CronJob.batch", "--keep-last=1"},
+		{
+			"--kinds=job,service,configmap,serviceaccount", "--convention=funnel", "--adopt", "--missing-service-ttl=1h",
+			"--allow-owner=CronJob.batch", "--keep-last=1",
+		},
 		{"--kinds=role,pv,sparkapplication", "--kind-file=internal/kinds/testdata/spark.yaml", "--namespace=batch"},
 	} {
-		output, err := process.Run(t.Context(), binary, append([]string{"plan", "--kubeconfig", plane.Kubeconfig, "--all", "-o", "json"}, flags...)...)
+		output, err := process.Run(t.Context(), binary,
+			append([]string{"plan", "--kubeconfig", plane.Kubeconfig, "--all", "-o", "json"}, flags...)...)
 		must(t, err)
 		fmt.Fprintln(&text, "# gleaner plan --all -o json", flags)
 		writeItems(t, &text, output)
@@ -55,7 +59,8 @@ func writeItems(t *testing.T, text *strings.Builder, output string) {
 		if item["uid"] != "" {
 			item["uid"] = "UID"
 		}
-		if at := item["deleteAt"]; at != "" && !strings.HasPrefix(at, past.Format("2006")) && !strings.HasPrefix(at, future.Format("2006")) {
+		at := item["deleteAt"]
+		if at != "" && !strings.HasPrefix(at, past.Format("2006")) && !strings.HasPrefix(at, future.Format("2006")) {
 			item["deleteAt"] = "AFTER THE GRACE PERIOD"
 		}
 		line, err := json.Marshal(item)

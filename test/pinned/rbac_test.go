@@ -14,9 +14,11 @@ import (
 func TestRBACRulesOfTheChart(t *testing.T) {
 	t.Parallel()
 	cases := []string{
-		"{}", "{dryRun: false}", "{dryRun: false, namespaces: [a, b], kinds: [job, pv]}", "{namespaces: [a], namespaceSelector: team}",
+		"{}", "{dryRun: false}", "{dryRun: false, namespaces: [a, b], kinds: [job, pv]}",
+		"{namespaces: [a], namespaceSelector: team}",
 		"{dryRun: false, events: none, leaderElection: {enabled: false}}", "{adopt: true}", "{adopt: true, dryRun: false}",
-		"{kinds: [job], convention: funnel}", "{kinds: [secret], convention: funnel}", "{kinds: [job], missingServiceTTL: 1h}",
+		"{kinds: [job], convention: funnel}", "{kinds: [secret], convention: funnel}",
+		"{kinds: [job], missingServiceTTL: 1h}",
 		"{kinds: [role, rolebinding, pv, pvc, service, mpijob]}",
 		"{dryRun: false, kinds: [run], customKinds: [{name: run, apiVersion: example.com/v1, kind: Run, resource: runs}]}",
 	}
@@ -28,7 +30,8 @@ func TestRBACRulesOfTheChart(t *testing.T) {
 		fmt.Fprintln(&text, "#", values)
 		for _, role := range chart.All[rbacv1.Role](t, chart.Render(t, values), "Role", "ClusterRole") {
 			for _, rule := range role.Rules {
-				fmt.Fprintln(&text, cmp.Or(role.Namespace, "cluster"), rule.APIGroups, rule.Resources, rule.ResourceNames, rule.Verbs)
+				fmt.Fprintln(&text, cmp.Or(role.Namespace, "cluster"), rule.APIGroups, rule.Resources,
+					rule.ResourceNames, rule.Verbs)
 			}
 		}
 	}

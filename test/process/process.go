@@ -44,9 +44,11 @@ func Start(env []string, program string, args ...string) (*Process, error) {
 	return p, nil
 }
 
-// Environment returns this process's environment, with the variables that could lead to the user's own cluster or cloud account overridden.
+// Environment returns this process's environment, with the variables that could lead to the user's own
+// cluster or cloud account overridden.
 func Environment() []string {
-	return append(slices.DeleteFunc(os.Environ(), func(variable string) bool { return strings.HasPrefix(variable, "AWS_") }),
+	isAWS := func(variable string) bool { return strings.HasPrefix(variable, "AWS_") }
+	return append(slices.DeleteFunc(os.Environ(), isAWS),
 		"KUBECONFIG="+os.DevNull, "KUBERNETES_SERVICE_HOST=", "KUBERNETES_MASTER=",
 		"AWS_EC2_METADATA_DISABLED=true", "AWS_CONFIG_FILE="+os.DevNull, "AWS_SHARED_CREDENTIALS_FILE="+os.DevNull)
 }
@@ -96,7 +98,8 @@ func (p *Process) Wait(timeout time.Duration) (int, error) {
 	}
 }
 
-// Await polls until check returns nil. If the timeout passes or ctx ends first, Await returns the last error from check.
+// Await polls until check returns nil. If the timeout passes or ctx ends first, Await returns
+// the last error from check.
 func Await(ctx context.Context, timeout time.Duration, check func() error) error {
 	for deadline := time.Now().Add(timeout); ; time.Sleep(100 * time.Millisecond) {
 		if err := check(); err == nil || ctx.Err() != nil || time.Now().After(deadline) {

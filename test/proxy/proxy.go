@@ -59,7 +59,10 @@ func Start(upstream *rest.Config) (*Proxy, error) {
 	if err != nil {
 		return nil, err
 	}
-	reverse := &httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) { r.SetURL(target) }, Transport: transport, FlushInterval: -1, ErrorLog: quiet}
+	reverse := &httputil.ReverseProxy{
+		Rewrite: func(r *httputil.ProxyRequest) { r.SetURL(target) }, Transport: transport, FlushInterval: -1,
+		ErrorLog: quiet,
+	}
 	p := &Proxy{fault: noFault}
 	p.server = httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, raw *http.Request) {
 		r := Parse(raw)
@@ -78,7 +81,8 @@ func StartTLS(server *httptest.Server, config *rest.Config) *rest.Config {
 	server.EnableHTTP2, server.Config.ErrorLog = true, quiet
 	server.StartTLS()
 	config = rest.CopyConfig(config)
-	config.Host, config.CAData = server.URL, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})
+	config.Host = server.URL
+	config.CAData = pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})
 	return config
 }
 
@@ -96,7 +100,9 @@ func Parse(raw *http.Request) Request {
 	if len(parts) > 1 {
 		r.Name = parts[1]
 	}
-	r.Verb = map[string]string{"GET": "get", "POST": "create", "PUT": "update", "PATCH": "patch", "DELETE": "delete"}[raw.Method]
+	r.Verb = map[string]string{
+		"GET": "get", "POST": "create", "PUT": "update", "PATCH": "patch", "DELETE": "delete",
+	}[raw.Method]
 	if raw.URL.Query().Get("watch") == "true" {
 		r.Verb = "watch"
 	} else if r.Verb == "get" && r.Name == "" {

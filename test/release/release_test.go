@@ -101,9 +101,12 @@ func (r release) checkRegistry(registry string) {
 	for _, arch := range []string{"amd64", "arm64"} {
 		r.expect(r.run(crane, "config", "--platform=linux/"+arch, image), `"architecture":"`+arch+`"`, `"User":"65532:65532"`)
 	}
-	r.expect(r.run(crane, "export", "--platform=linux/amd64", image, "-"), "etc/ssl/certs/ca-certificates.crt", "-----BEGIN CERTIFICATE-----")
+	r.expect(r.run(crane, "export", "--platform=linux/amd64", image, "-"), "etc/ssl/certs/ca-certificates.crt",
+		"-----BEGIN CERTIFICATE-----")
 	render := func(flags ...string) string {
-		return r.run(r.tool("helm"), append([]string{"template", "gleaner", "oci://" + registry + "/charts/gleaner", "--plain-http"}, flags...)...)
+		return r.run(r.tool("helm"), append([]string{
+			"template", "gleaner", "oci://" + registry + "/charts/gleaner", "--plain-http",
+		}, flags...)...)
 	}
 	r.expect(render(), `image: "`+image+"@"+r.run(crane, "digest", image)+`"`)
 	r.expect(render("--set=image.tag=other"), `image: "`+registry+`/gleaner:other"`)
@@ -118,7 +121,10 @@ func (r release) checkArchiveDeletes() {
 	plane, err := controlplane.Start(r.Context())
 	r.must(err)
 	defer plane.Stop()
-	goes := map[fixture.Object]bool{fixture.Succeeded("old", time.Now().AddDate(0, 0, -2)): true, fixture.Service("old"): true, fixture.Job("running"): false, fixture.Service("running"): false}
+	goes := map[fixture.Object]bool{
+		fixture.Succeeded("old", time.Now().AddDate(0, 0, -2)): true, fixture.Service("old"): true,
+		fixture.Job("running"): false, fixture.Service("running"): false,
+	}
 	for o := range goes {
 		r.must(plane.Create(r.Context(), fixture.In("default", o)))
 	}

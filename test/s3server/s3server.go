@@ -36,15 +36,22 @@ func Start(ctx context.Context, dir string) (*Server, error) {
 	}
 	endpoint, keys := "http://"+address, aws.Credentials{AccessKeyID: "test", SecretAccessKey: rand.Text()}
 	s := &Server{
-		Env: []string{"AWS_ENDPOINT_URL=" + endpoint, "AWS_ACCESS_KEY_ID=" + keys.AccessKeyID, "AWS_SECRET_ACCESS_KEY=" + keys.SecretAccessKey},
+		Env: []string{
+			"AWS_ENDPOINT_URL=" + endpoint, "AWS_ACCESS_KEY_ID=" + keys.AccessKeyID,
+			"AWS_SECRET_ACCESS_KEY=" + keys.SecretAccessKey,
+		},
 		Client: s3.New(s3.Options{
 			BaseEndpoint: &endpoint, Region: "us-east-1", UsePathStyle: true,
 			Credentials: aws.CredentialsProviderFunc(func(context.Context) (aws.Credentials, error) { return keys, nil }),
 		}),
 	}
 	// With MINIO_UPDATE off, the server does not ask its makers for a newer version.
-	s.Process, err = process.Start([]string{"MINIO_ROOT_USER=" + keys.AccessKeyID, "MINIO_ROOT_PASSWORD=" + keys.SecretAccessKey, "MINIO_UPDATE=off", "MINIO_BROWSER=off"},
-		program, "server", "--quiet", "--address", address, "--certs-dir", dir+"/certs", dir+"/data")
+	env := []string{
+		"MINIO_ROOT_USER=" + keys.AccessKeyID, "MINIO_ROOT_PASSWORD=" + keys.SecretAccessKey,
+		"MINIO_UPDATE=off", "MINIO_BROWSER=off",
+	}
+	s.Process, err = process.Start(env, program,
+		"server", "--quiet", "--address", address, "--certs-dir", dir+"/certs", dir+"/data")
 	if err != nil {
 		return nil, err
 	}

@@ -27,7 +27,8 @@ func (s *Server) version() int {
 	return firstVersion + len(s.deletions)
 }
 
-// selected returns the range of numbers that a request covers. It knows the selector of a name, and takes all Pods to have finished.
+// selected returns the range of numbers that a request covers. It knows the selector of a name, and takes
+// all Pods to have finished.
 func (s *Server) selected(r proxy.Request) (from, to int) {
 	selector := r.HTTP.URL.Query().Get("fieldSelector")
 	if strings.Contains(selector, "status.phase!=Succeeded") {
@@ -43,7 +44,8 @@ func (s *Server) selected(r proxy.Request) (from, to int) {
 	return 0, 0
 }
 
-// list has the continue token VERSION-NUMBER. Unlike a real server, it leaves out what was deleted after the first page.
+// list has the continue token VERSION-NUMBER. Unlike a real server, it leaves out what was
+// deleted after the first page.
 func (s *Server) list(w http.ResponseWriter, r proxy.Request) {
 	resource, query, version := s.resources[r.Resource], r.HTTP.URL.Query(), strconv.Itoa(s.version())
 	next, end := s.selected(r)
@@ -78,7 +80,8 @@ func (s *Server) list(w http.ResponseWriter, r proxy.Request) {
 func (s *Server) watch(w http.ResponseWriter, r proxy.Request) {
 	w.Header().Set("Content-Type", runtime.ContentTypeProtobuf+";stream=watch")
 	resource, query, buffered := s.resources[r.Resource], r.HTTP.URL.Query(), bufio.NewWriterSize(w, 64<<10)
-	encoder := restwatch.NewEncoder(streaming.NewEncoder(protobuf.StreamSerializer.NewFrameWriter(buffered), protobuf.StreamSerializer.Serializer), protobuf.Serializer)
+	encoder := restwatch.NewEncoder(streaming.NewEncoder(protobuf.StreamSerializer.NewFrameWriter(buffered),
+		protobuf.StreamSerializer.Serializer), protobuf.Serializer)
 	send := func(event watch.EventType, o fixture.Object) {
 		_ = encoder.Encode(&watch.Event{Type: event, Object: asAccepted(r, o)})
 	}
@@ -102,7 +105,9 @@ func (s *Server) watch(w http.ResponseWriter, r proxy.Request) {
 		missed, expired, changed := s.deletions[max(version-firstVersion, 0):], version-firstVersion < s.compacted, s.changed
 		s.mu.Unlock()
 		if expired {
-			_ = encoder.Encode(&watch.Event{Type: watch.Error, Object: new(statusOf(apierrors.NewResourceExpired("too old resource version")))})
+			_ = encoder.Encode(&watch.Event{
+				Type: watch.Error, Object: new(statusOf(apierrors.NewResourceExpired("too old resource version"))),
+			})
 			return
 		}
 		for _, d := range missed {

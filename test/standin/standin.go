@@ -94,10 +94,14 @@ func (s *Server) serve(w http.ResponseWriter, raw *http.Request) {
 	resource, known := s.resources[r.Resource]
 	switch {
 	case r.Resource == "selfsubjectaccessreviews":
-		writeJSON(w, http.StatusCreated, &authorizationv1.SelfSubjectAccessReview{Status: authorizationv1.SubjectAccessReviewStatus{Allowed: true}})
+		writeJSON(w, http.StatusCreated, &authorizationv1.SelfSubjectAccessReview{
+			Status: authorizationv1.SubjectAccessReviewStatus{Allowed: true},
+		})
 	case raw.URL.Path == "/apis":
 		// No CRD is installed.
-		writeJSON(w, http.StatusOK, &metav1.APIGroupList{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "APIGroupList"}, Groups: []metav1.APIGroup{{Name: "batch"}}})
+		writeJSON(w, http.StatusOK, &metav1.APIGroupList{
+			TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "APIGroupList"}, Groups: []metav1.APIGroup{{Name: "batch"}},
+		})
 	case !known:
 		http.NotFound(w, raw)
 	case r.Verb == "list":
@@ -123,7 +127,9 @@ func (s *Server) serve(w http.ResponseWriter, raw *http.Request) {
 }
 
 func notFound(resource Resource, r proxy.Request) metav1.Status {
-	return statusOf(apierrors.NewNotFound(schema.GroupResource{Group: fixture.TypeOf(resource.Generate(0)).Group, Resource: r.Resource}, r.Name))
+	return statusOf(apierrors.NewNotFound(schema.GroupResource{
+		Group: fixture.TypeOf(resource.Generate(0)).Group, Resource: r.Resource,
+	}, r.Name))
 }
 
 func statusOf(err *apierrors.StatusError) metav1.Status {

@@ -30,7 +30,8 @@ func newBoard(uid, title, description string) *board {
 	return &board{DashboardBuilder: dashboard.NewDashboardBuilder("gleaner / "+title).
 		Uid(uid).Description(description).Tags([]string{"gleaner"}).
 		Time("now-6h", "now").Refresh("1m").Tooltip(dashboard.DashboardCursorSyncCrosshair).
-		Link(dashboard.NewDashboardLinkBuilder("gleaner").Type(dashboard.DashboardLinkTypeDashboards).Tags([]string{"gleaner"}).IncludeVars(true).KeepTime(true)).
+		Link(dashboard.NewDashboardLinkBuilder("gleaner").Type(dashboard.DashboardLinkTypeDashboards).
+			Tags([]string{"gleaner"}).IncludeVars(true).KeepTime(true)).
 		WithVariable(dashboard.NewDatasourceVariableBuilder("datasource").Label("Data source").Type("prometheus")).
 		WithVariable(variable("job", "Release", "gleaner_build_info"))}
 }
@@ -42,8 +43,12 @@ func variable(name, label, series string) *dashboard.QueryVariableBuilder {
 }
 
 func (b *board) filter(name, label string) {
-	all := dashboard.VariableOption{Text: dashboard.StringOrArrayOfString{String: new("All")}, Value: dashboard.StringOrArrayOfString{String: new("$__all")}}
-	b.WithVariable(variable(name, label, `gleaner_objects{job=~"$job"}`).Multi(true).IncludeAll(true).AllValue(".*").Current(all))
+	all := dashboard.VariableOption{
+		Text:  dashboard.StringOrArrayOfString{String: new("All")},
+		Value: dashboard.StringOrArrayOfString{String: new("$__all")},
+	}
+	b.WithVariable(variable(name, label, `gleaner_objects{job=~"$job"}`).Multi(true).IncludeAll(true).
+		AllValue(".*").Current(all))
 }
 
 func (b *board) nextID() uint32 {
@@ -84,11 +89,13 @@ func (b *board) stat(a panelInfo, c colours, expr string) {
 func (b *board) graph(a panelInfo, queries ...query) {
 	var targets []cog.Builder[variants.Dataquery]
 	for i, q := range queries {
-		targets = append(targets, prometheus.NewDataqueryBuilder().RefId(string(rune('A'+i))).Datasource(datasource).Expr(q.expr).LegendFormat(q.legend).Range())
+		targets = append(targets, prometheus.NewDataqueryBuilder().RefId(string(rune('A'+i))).Datasource(datasource).
+			Expr(q.expr).LegendFormat(q.legend).Range())
 	}
 	b.WithPanel(timeseries.NewPanelBuilder().Id(b.nextID()).Title(a.title).Unit(a.unit).Description(a.description).
 		Datasource(datasource).Span(graphWidth).Height(graphHeight).Min(0).FillOpacity(10).
-		Legend(common.NewVizLegendOptionsBuilder().ShowLegend(true).DisplayMode(common.LegendDisplayModeList).Placement(common.LegendPlacementBottom)).
+		Legend(common.NewVizLegendOptionsBuilder().ShowLegend(true).DisplayMode(common.LegendDisplayModeList).
+			Placement(common.LegendPlacementBottom)).
 		Targets(targets))
 }
 
@@ -100,10 +107,15 @@ func (b *board) table(a panelInfo, column, expr string) {
 			"excludeByName": map[string]bool{"Time": true},
 			"renameByName":  map[string]string{"Value": column},
 		}}).
-		SortBy([]cog.Builder[common.TableSortByFieldState]{common.NewTableSortByFieldStateBuilder().DisplayName(column).Desc(true)}))
+		SortBy([]cog.Builder[common.TableSortByFieldState]{
+			common.NewTableSortByFieldStateBuilder().DisplayName(column).Desc(true),
+		}))
 }
 
 // paused adds the Paused panel. Both dashboards have it, because a pause explains much of what they show.
 func (b *board) paused() {
-	b.stat(panelInfo{"Paused", "bool_yes_no", "Whether the Lease is annotated gleaner/paused. While paused, gleaner still evaluates objects but deletes nothing."}, oneIsWarning, `max(gleaner_paused{job=~"$job"})`)
+	b.stat(panelInfo{"Paused", "bool_yes_no",
+		"Whether the Lease is annotated gleaner/paused. While paused, gleaner still evaluates objects but deletes " +
+			"nothing."},
+		oneIsWarning, `max(gleaner_paused{job=~"$job"})`)
 }

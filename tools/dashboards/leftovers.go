@@ -3,7 +3,9 @@ package main
 import "strings"
 
 func leftovers() *board {
-	b := newBoard("gleaner-leftovers", "Leftovers", "The objects that are due for deletion, waiting or kept, and the namespaces that leak orphans. In a dry run, the due objects are those that gleaner would delete.")
+	b := newBoard("gleaner-leftovers", "Leftovers",
+		"The objects that are due for deletion, waiting or kept, and the namespaces that leak orphans. "+
+			"In a dry run, the due objects are those that gleaner would delete.")
 	b.filter("namespace", "Namespace")
 	b.filter("kind", "Kind")
 	const chosen = `job=~"$job", namespace=~"$namespace", kind=~"$kind"`
@@ -18,35 +20,64 @@ func leftovers() *board {
 		return "(sum(" + series + `) or 0 * max(gleaner_build_info{job=~"$job"}))`
 	}
 
-	b.stat(panelInfo{"Dry run", "bool_yes_no", "Whether gleaner only logs deletions instead of making them. Set dryRun=false to delete."}, oneIsWarning, `max(gleaner_dry_run{job=~"$job"})`)
+	b.stat(panelInfo{"Dry run", "bool_yes_no",
+		"Whether gleaner only logs deletions instead of making them. Set dryRun=false to delete."},
+		oneIsWarning, `max(gleaner_dry_run{job=~"$job"})`)
 	b.paused()
-	b.stat(panelInfo{"Due", "short", "Objects past their deadline. In a dry run, gleaner would start deleting these as soon as you set dryRun=false."}, neutral, total(due))
+	b.stat(panelInfo{"Due", "short",
+		"Objects past their deadline. In a dry run, gleaner would start deleting these as soon as you set " +
+			"dryRun=false."},
+		neutral, total(due))
 	b.stat(panelInfo{"Waiting", "short", "Objects whose TTL or grace period has not ended yet."}, neutral, total(waiting))
 	b.stat(panelInfo{"Kept", "short", "Objects in scope that gleaner will not delete."}, neutral, total(kept))
-	b.stat(panelInfo{"Time to drain", "s", "The time needed to delete all due objects at the rate limit, or within the hourly budget if that takes longer. It is 0 if both are unlimited."}, neutral,
-		total(due)+` / max(gleaner_delete_rate_limit{job=~"$job"}) > `+budgetSeconds(total(due))+` or `+budgetSeconds(total(due)))
+	b.stat(panelInfo{"Time to drain", "s",
+		"The time needed to delete all due objects at the rate limit, or within the hourly budget if that takes " +
+			"longer. It is 0 if both are unlimited."},
+		neutral,
+		total(due)+` / max(gleaner_delete_rate_limit{job=~"$job"}) > `+budgetSeconds(total(due))+` or `+
+			budgetSeconds(total(due)))
 
 	b.row("Objects and reasons")
-	b.table(panelInfo{"Due, by namespace and reason", "short", "Objects past their deadline. Run gleaner pending to list their names."}, "objects", "sum by (namespace, kind, reason) ("+due+") > 0")
-	b.table(panelInfo{"Waiting, by namespace and reason", "short", "Objects that will be deleted when their TTL or grace period ends."}, "objects", "sum by (namespace, kind, reason) ("+waiting+") > 0")
-	b.table(panelInfo{"Kept, by namespace and reason", "short", "Objects that gleaner will not delete. Many with the reason owned or managed are leftovers too, but gleaner is not allowed to delete them."}, "objects", "sum by (namespace, kind, reason) ("+kept+") > 0")
-	b.graph(panelInfo{"Objects, by kind and action", "short", "Due (delete), waiting and kept objects over time."}, query{"{{kind}} {{action}}", "sum by (kind, action) (" + objects() + ")"})
+	b.table(panelInfo{"Due, by namespace and reason", "short",
+		"Objects past their deadline. Run gleaner pending to list their names."},
+		"objects", "sum by (namespace, kind, reason) ("+due+") > 0")
+	b.table(panelInfo{"Waiting, by namespace and reason", "short",
+		"Objects that will be deleted when their TTL or grace period ends."},
+		"objects", "sum by (namespace, kind, reason) ("+waiting+") > 0")
+	b.table(panelInfo{"Kept, by namespace and reason", "short",
+		"Objects that gleaner will not delete. Many with the reason owned or managed are leftovers too, but gleaner " +
+			"is not allowed to delete them."},
+		"objects", "sum by (namespace, kind, reason) ("+kept+") > 0")
+	b.graph(panelInfo{"Objects, by kind and action", "short", "Due (delete), waiting and kept objects over time."},
+		query{"{{kind}} {{action}}", "sum by (kind, action) (" + objects() + ")"})
 
 	b.row("Rules of the config file")
-	b.table(panelInfo{"Objects, by rule and action", "short", "The objects that follow each rule, in all namespaces and of all kinds. It is empty if the release has no rules."}, "objects",
+	b.table(panelInfo{"Objects, by rule and action", "short",
+		"The objects that follow each rule, in all namespaces and of all kinds. It is empty if the release has no " +
+			"rules."},
+		"objects",
 		`sum by (rule, action) (gleaner_rule_objects{job=~"$job"}) > 0`)
-	b.graph(panelInfo{"Deletions, by rule", "ops", "Objects deleted per second under each rule, in all namespaces and of all kinds."},
+	b.graph(panelInfo{"Deletions, by rule", "ops",
+		"Objects deleted per second under each rule, in all namespaces and of all kinds."},
 		query{"{{rule}}", `sum by (rule) (rate(gleaner_rule_deletions_total{job=~"$job"}[$__rate_interval]))`})
 
 	b.row("Sources of orphans")
-	b.graph(panelInfo{"Orphans, by namespace", "short", "The ten namespaces with the most objects whose Job or Service is gone. In each of them, some tool launches Jobs and does not clean up after them."},
+	b.graph(panelInfo{"Orphans, by namespace", "short",
+		"The ten namespaces with the most objects whose Job or Service is gone. In each of them, some tool launches " +
+			"Jobs and does not clean up after them."},
 		query{"{{namespace}}", "topk(10, sum by (namespace) (" + orphans + "))"})
-	b.table(panelInfo{"Leaked, by namespace", "short", "Orphans that exist now, plus those deleted in the time range."}, "orphans",
-		`topk(20, sum by (namespace) (`+orphans+` or increase(gleaner_deletions_total{`+chosen+`, reason=~".*-gone"}[$__range]))) > 0`)
-	b.graph(panelInfo{"Deletions, by kind and reason", "ops", "Objects deleted per second. The rate stays at 0 in a dry run."},
+	b.table(panelInfo{"Leaked, by namespace", "short", "Orphans that exist now, plus those deleted in the time range."},
+		"orphans",
+		`topk(20, sum by (namespace) (`+orphans+
+			` or increase(gleaner_deletions_total{`+chosen+`, reason=~".*-gone"}[$__range]))) > 0`)
+	b.graph(panelInfo{"Deletions, by kind and reason", "ops",
+		"Objects deleted per second. The rate stays at 0 in a dry run."},
 		query{"{{kind}} {{reason}}", "sum by (kind, reason) (rate(" + deletions + "[$__rate_interval]))"})
-	b.graph(panelInfo{"Needs attention", "short", "Objects that someone has to fix: a finalizer blocks their deletion, a mark, their TTL or their finish time cannot be read, or they are Indexed Jobs whose headless Service is missing."},
-		query{"{{namespace}} {{kind}} {{reason}}", "sum by (namespace, kind, reason) (" + objects(`reason=~"terminating|bad-mark|bad-ttl|no-finish-time|service-missing"`) + ")"})
+	b.graph(panelInfo{"Needs attention", "short",
+		"Objects that someone has to fix: a finalizer blocks their deletion, a mark, their TTL or their finish time " +
+			"cannot be read, or they are Indexed Jobs whose headless Service is missing."},
+		query{"{{namespace}} {{kind}} {{reason}}", "sum by (namespace, kind, reason) (" +
+			objects(`reason=~"terminating|bad-mark|bad-ttl|no-finish-time|service-missing"`) + ")"})
 	return b
 }
 

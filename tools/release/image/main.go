@@ -24,7 +24,8 @@ import (
 )
 
 var (
-	tag    = flag.String("tag", "", "write one binary's image with this NAME:TAG, as a file for docker load; without it, write an OCI layout for all the binaries")
+	tag = flag.String("tag", "", "write one binary's image with this NAME:TAG, as a file for docker load; "+
+		"without it, write an OCI layout for all the binaries")
 	output = flag.String("o", "", "the file or folder to write")
 )
 
@@ -67,15 +68,19 @@ func build(binary string) (v1.Image, *v1.Platform, error) {
 	}
 	config := &v1.ConfigFile{OS: "linux", RootFS: v1.RootFS{Type: "layers"}, Config: v1.Config{
 		Entrypoint: []string{"/usr/local/bin/gleaner"}, Cmd: []string{"--help"}, User: "65532:65532",
-		Env: []string{"PATH=/usr/local/bin", "XDG_CACHE_HOME=/var/lib/gleaner"}, ExposedPorts: map[string]struct{}{"8080/tcp": {}},
+		Env:          []string{"PATH=/usr/local/bin", "XDG_CACHE_HOME=/var/lib/gleaner"},
+		ExposedPorts: map[string]struct{}{"8080/tcp": {}},
 	}}
 	for _, setting := range info.Settings {
 		if setting.Key == "GOARCH" {
 			config.Architecture = setting.Value
 		}
 	}
-	layer, layerErr := tarball.LayerFromOpener(func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(files)), nil }, tarball.WithMediaType(types.OCILayer))
-	image, err := mutate.ConfigFile(mutate.ConfigMediaType(mutate.MediaType(empty.Image, types.OCIManifestSchema1), types.OCIConfigJSON), config)
+	layer, layerErr := tarball.LayerFromOpener(
+		func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(files)), nil },
+		tarball.WithMediaType(types.OCILayer))
+	image, err := mutate.ConfigFile(mutate.ConfigMediaType(mutate.MediaType(empty.Image, types.OCIManifestSchema1),
+		types.OCIConfigJSON), config)
 	if err := errors.Join(layerErr, err); err != nil {
 		return nil, nil, err
 	}
