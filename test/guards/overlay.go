@@ -1,6 +1,8 @@
 package main
 
 import (
+	"cmp"
+	"encoding/json"
 	"fmt"
 	"go/ast"
 	"go/parser"
@@ -9,18 +11,25 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 )
 
 const marker = "// guard: "
 
-// mutant is a source file with one guard taken out.
-type mutant struct{ path, source string }
+// overlay is the repository with a switch at each guard, and with a tag on each failure that a test reports.
+type overlay struct {
+	// sources holds the new text of each file that differs, by its path.
+	sources map[string]string
+	// guards holds the path of each guard's file, by the guard's name.
+	guards map[string]string
+}
 
-// findMutants returns a mutant for each guard's comment in the Go files below root, by the guard's name.
-func findMutants(root string) (map[string]mutant, error) {
-	mutants := map[string]mutant{}
-	return mutants, filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
+func newOverlay() overlay { return overlay{map[string]string{}, map[string]string{}} }
+
+func readOverlay(root string) (overlay, error) {
+	o := newOverlay()
+	return o, filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
 		switch {
 		case err != nil:
 			return err
@@ -33,72 +42,160 @@ func findMutants(root string) (map[string]mutant, error) {
 		if err != nil {
 			return err
 		}
-		return addMutants(mutants, path, string(source))
+		return o.add(path, string(source))
 	})
 }
 
-func addMutants(mutants map[string]mutant, path, source string) error {
+// write puts the overlay into dir, and returns the path for the go command's -overlay flag.
+func (o overlay) write(dir string) (string, error) {
+	replace := map[string]string{}
+	for path, source := range o.sources {
+		replace[path] = filepath.Join(dir, fmt.Sprint(len(replace), ".go"))
+		if err := os.WriteFile(replace[path], []byte(source), 0o600); err != nil {
+			return "", err
+		}
+	}
+	text, err := json.Marshal(map[string]any{"Replace": replace})
+	path := filepath.Join(dir, "overlay.json")
+	return path, cmp.Or(err, os.WriteFile(path, text, 0o600))
+}
+
+func (o overlay) add(path, source string) error {
 	files := token.NewFileSet()
-	file, err := parser.ParseFile(files, path, source, parser.ParseComments)
+	syntax, err := parser.ParseFile(files, path, source, parser.ParseComments)
 	if err != nil {
 		return err
 	}
-	positions := files.File(file.Pos())
-	for _, group := range file.Comments {
-		i := slices.IndexFunc(group.List, func(c *ast.Comment) bool { return strings.HasPrefix(c.Text, marker) })
-		if i < 0 {
-			continue
+	f := &file{source: source, syntax: syntax, positions: files.File(syntax.Pos())}
+	if strings.HasSuffix(path, "_test.go") {
+		f.tagFailures()
+	}
+	for name, line := range f.guards {
+		if other, taken := o.guards[name]; taken {
+			return fmt.Errorf("the guard %s is in both %s and %s", name, other, path)
 		}
-		name, line := strings.TrimPrefix(group.List[i].Text, marker), positions.Line(group.List[i].Pos())
-		before := source[positions.Offset(positions.LineStart(line)):positions.Offset(group.List[i].Pos())]
-		if strings.TrimSpace(before) == "" {
-			line = positions.Line(group.End()) + 1
+		if !f.addSwitch(name, line) {
+			return fmt.Errorf("%s: the guard %s marks no if, case, return, call, assignment, field or item", path, name)
 		}
-		if other, taken := mutants[name]; taken {
-			return fmt.Errorf("the guard %s is in both %s and %s", name, other.path, path)
-		}
-		node, replacement := disable(firstNodeOnLine(file, positions, line))
-		if node == nil {
-			return fmt.Errorf("%s: the guard %s marks no if, case, return, call, assignment or list item", path, name)
-		}
-		start, end := positions.Offset(node.Pos()), positions.Offset(node.End())
-		if replacement == "" {
-			end += len(",")
-		} else {
-			replacement = fmt.Sprintf(replacement, source[start:end])
-		}
-		mutants[name] = mutant{path, source[:start] + replacement + source[end:]}
+		o.guards[name] = path
+	}
+	if len(f.insertions) > 0 {
+		o.sources[path] = f.edited()
 	}
 	return nil
 }
 
-func firstNodeOnLine(file *ast.File, positions *token.File, line int) ast.Node {
-	nodes := slices.Collect(ast.Preorder(file))
-	if i := slices.IndexFunc(nodes, func(n ast.Node) bool { return positions.Line(n.Pos()) == line }); i >= 0 {
-		return nodes[i]
-	}
-	return nil
+// file is a source file that is being edited. Text is only inserted, and within a line, so line numbers stay true.
+type file struct {
+	source     string
+	syntax     *ast.File
+	positions  *token.File
+	insertions []insertion
 }
 
-// disable returns the node to replace, and a format into which that node's source goes. An empty format removes a list item.
-// The guard's code is made unreachable and not removed, so that its variables and imports stay in use.
-func disable(node ast.Node) (target ast.Node, format string) {
-	const never = "false && (%s)"
+type insertion struct {
+	at   token.Pos
+	text string
+}
+
+func (f *file) surround(before string, first, last ast.Node, after string) {
+	f.insertions = append(f.insertions, insertion{first.Pos(), before}, insertion{last.End(), after})
+}
+
+func (f *file) edited() string {
+	all := append(f.insertions, insertion{f.syntax.Name.End(), `; import guardprobe "gleaner/test/guards/probe"`})
+	slices.SortStableFunc(all, func(a, b insertion) int { return cmp.Compare(a.at, b.at) })
+	var text strings.Builder
+	done := 0
+	for _, next := range all {
+		offset := f.positions.Offset(next.at)
+		text.WriteString(f.source[done:offset] + next.text)
+		done = offset
+	}
+	return text.String() + f.source[done:]
+}
+
+// guards yields the name in each guard's comment, and the line that the comment marks.
+func (f *file) guards(yield func(name string, line int) bool) {
+	for _, group := range f.syntax.Comments {
+		for _, comment := range group.List {
+			name, isGuard := strings.CutPrefix(comment.Text, marker)
+			line := f.positions.Line(comment.Pos())
+			before := f.source[f.positions.Offset(f.positions.LineStart(line)):f.positions.Offset(comment.Pos())]
+			if strings.TrimSpace(before) == "" {
+				line = f.positions.Line(group.End()) + 1
+			}
+			if isGuard && !yield(name, line) {
+				return
+			}
+		}
+	}
+}
+
+// addSwitch lets the first thing that starts on the line be switched off. It reports whether it knows how.
+func (f *file) addSwitch(guard string, line int) bool {
+	var node, parent ast.Node
+	ast.PreorderStack(f.syntax, nil, func(n ast.Node, ancestors []ast.Node) bool {
+		if node == nil && len(ancestors) > 0 && f.positions.Line(n.Pos()) == line {
+			node, parent = n, ancestors[len(ancestors)-1]
+		}
+		return node == nil
+	})
+	wrap := func(before string, n ast.Node, after string) bool {
+		f.surround(fmt.Sprintf(before, guard), n, n, after)
+		return true
+	}
+	const onlyIfOn = "!guardprobe.Off(%q) && ("
 	switch node := node.(type) {
 	case *ast.IfStmt:
-		return node.Cond, never
+		return wrap(onlyIfOn, node.Cond, ")")
 	case *ast.CaseClause:
-		if len(node.List) == 1 {
-			return node.List[0], never
-		}
+		return len(node.List) == 1 && wrap(onlyIfOn, node.List[0], ")")
 	case *ast.ReturnStmt:
-		if len(node.Results) == 1 {
-			return node.Results[0], "true || (%s)"
-		}
+		return len(node.Results) == 1 && wrap("guardprobe.Off(%q) || (", node.Results[0], ")")
 	case *ast.ExprStmt, *ast.AssignStmt, *ast.IncDecStmt:
-		return node, "if false { %s }"
+		return wrap("if !guardprobe.Off(%q) { ", node, " }")
+	case *ast.KeyValueExpr:
+		return wrap("guardprobe.OrZero(%q, ", node.Value, ")")
 	case ast.Expr:
-		return node, ""
+		list, isItem := parent.(*ast.CompositeLit)
+		return isItem && wrap("guardprobe.Without(%q, "+strconv.Itoa(slices.Index(list.Elts, node))+", ", list, ")")
 	}
-	return nil, ""
+	return false
+}
+
+// tagFailures edits each call of Error, Errorf, Fatal or Fatalf. In the output
+// of a test, such a failure would otherwise look just like a line of its log.
+func (f *file) tagFailures() {
+	for node := range ast.Preorder(f.syntax) {
+		statement, _ := node.(*ast.ExprStmt)
+		if statement == nil {
+			continue
+		}
+		call, _ := statement.X.(*ast.CallExpr)
+		if call == nil || len(call.Args) == 0 {
+			continue
+		}
+		method, _ := call.Fun.(*ast.SelectorExpr)
+		if method == nil || !mayBeATest(method.X) {
+			continue
+		}
+		switch first, last := call.Args[0], call.Args[len(call.Args)-1]; method.Sel.Name {
+		case "Errorf", "Fatalf":
+			f.surround("guardprobe.TagFormat(", first, first, ")")
+		case "Error", "Fatal":
+			if !call.Ellipsis.IsValid() {
+				f.surround("guardprobe.Tag(", first, last, ")...")
+			}
+		}
+	}
+}
+
+// mayBeATest rules out the other receivers of a call named Error: net/http and loggers.
+func mayBeATest(receiver ast.Expr) bool {
+	if field, ok := receiver.(*ast.SelectorExpr); ok {
+		receiver = field.Sel
+	}
+	name, ok := receiver.(*ast.Ident)
+	return ok && !slices.Contains([]string{"http", "log", "logger", "slog"}, strings.ToLower(name.Name))
 }
