@@ -48,7 +48,7 @@ func (s *source) awaitCRD(ctx context.Context) *kinds.Kind {
 	log := s.Log.With("kind", preferred.Name, "namespace", s.query.Namespace)
 	for missing := false; ; {
 		served, err := s.servedVersions(ctx)
-		usable, before := s.usable(served), s.state()
+		usable, before := s.versions.AtVersions(served), s.state()
 		now := sourceState{open: true, unserved: len(served) > 0}
 		switch {
 		case ctx.Err() != nil:
@@ -101,7 +101,7 @@ func (all *Informers) LookForCRDs(ctx context.Context) (err error) {
 			if err != nil {
 				return err
 			}
-			asked, usable = s.group, s.usable(served)
+			asked, usable = s.group, s.versions.AtVersions(served)
 		}
 		if len(usable) > 0 { // guard: new-crd
 			err = fmt.Errorf("%w: %s", ErrNewCRD, usable[0].Qualified())
@@ -117,10 +117,6 @@ func (all *Informers) LookForCRDs(ctx context.Context) (err error) {
 // ErrNewCRD is wrapped by the error of LookForCRDs for a CRD that it has found.
 var ErrNewCRD = errors.New("a kind that the object may own has been installed, and has yet to be listed")
 
-func (g *group) usable(served []string) kinds.Set {
-	return g.versions.Where(func(k *kinds.Kind) bool { return slices.Contains(served, k.Version) })
-}
-
 // servedVersions lets the sources of all namespaces and kinds share an answer for a moment.
 func (g *group) servedVersions(ctx context.Context) ([]string, error) {
 	return g.Client.ServedVersionsWithin(ctx, g.versions[0], time.Second)
@@ -129,10 +125,7 @@ func (g *group) servedVersions(ctx context.Context) ([]string, error) {
 // versionIsGone asks discovery, because a 404 may come from a gateway.
 func (r *informerRun) versionIsGone(ctx context.Context) bool {
 	served, err := r.servedVersions(ctx)
-	if err != nil || slices.Contains(served, r.kind.Version) { // guard: crd-discovery
-		return false
-	}
-	return true
+	return err == nil && !slices.Contains(served, r.kind.Version) // guard: crd-discovery
 }
 
 // reported is what one informer has told the handler, so that those objects can be reported as gone when their CRD is removed.

@@ -1,6 +1,7 @@
 package informer
 
 import (
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -16,11 +17,9 @@ type group struct {
 	handler  Handler
 	isGuard  bool
 
+	sources []*source
+	// mu guards the state of all sources.
 	mu sync.Mutex
-	// unlisted and down count, for each namespace that has any, the sources that were never listed and those that are not up.
-	unlisted, down map[string]int
-	// unservedSources counts the sources whose CRD is installed, but serves none of the versions.
-	unservedSources int
 }
 
 // source is one stream of objects.
@@ -30,7 +29,6 @@ type source struct {
 	// run is nil while a CRD is awaited. lookAgain then ends the wait for the next look.
 	run       atomic.Pointer[informerRun]
 	lookAgain chan struct{}
-	// The group's lock guards the other fields.
 	sourceState
 	listed bool
 }
@@ -43,23 +41,13 @@ type sourceState struct {
 
 func (s sourceState) isUp() bool { return s.open && !s.behind }
 
+func (g *group) all(test func(*source) bool) bool {
+	return !slices.ContainsFunc(g.sources, func(s *source) bool { return !test(s) })
+}
+
 // needsAClusterRole is true of a guard that gleaner is not expected to have the permission for, because it may have only Roles.
 func (g *group) needsAClusterRole() bool {
 	return g.isGuard && g.versions[0].ClusterScoped && len(g.Namespaces) > 0
-}
-
-func count(counts map[string]int, namespace string, delta int) {
-	counts[namespace] += delta
-	if counts[namespace] == 0 {
-		delete(counts, namespace)
-	}
-}
-
-func oneIf(condition bool) int {
-	if condition {
-		return 1
-	}
-	return 0
 }
 
 // setServed tells the handler which version is being read. served is nil if none is.
@@ -75,16 +63,11 @@ func (s *source) setServed(served *kinds.Kind) {
 func (s *source) markListed() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	namespace, first := s.query.Namespace, !s.listed
-	if first {
-		s.listed = true
-		count(s.unlisted, namespace, -1)
-	}
+	first := !s.listed
+	s.listed = true
 	for _, kind := range s.versions {
-		if s.unlisted[namespace] == 0 {
-			s.handler.Listed(kind, namespace)
-		}
-		if first && len(s.unlisted) == 0 {
+		s.handler.Listed(kind, s.query.Namespace)
+		if first && s.all(func(s *source) bool { return s.listed }) {
 			s.handler.Filled(kind)
 		}
 	}
@@ -111,20 +94,19 @@ func (s *source) state() sourceState {
 func (s *source) update(change func(*sourceState)) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	namespace, before := s.query.Namespace, s.sourceState
+	wasUp := s.isUp()
 	change(&s.sourceState)
-	s.unservedSources += oneIf(s.unserved) - oneIf(before.unserved)
-	count(s.down, namespace, oneIf(before.isUp())-oneIf(s.isUp())) // guard: watch-down
+	allUp := s.all(func(s *source) bool { return s.isUp() && (!s.unserved || s.isGuard) })
 	for _, kind := range s.versions {
 		if s.listed || !s.needsAClusterRole() {
-			s.Metrics.SetWatchUp(kind.Name, len(s.down) == 0 && (s.unservedSources == 0 || s.isGuard))
+			s.Metrics.SetWatchUp(kind.Name, allUp)
 		}
-		if before.isUp() == s.isUp() {
+		if s.isUp() == wasUp {
 			continue
 		}
-		if s.down[namespace] == 0 {
-			s.Metrics.SetNamespaceUnwatched(kind.Name, namespace, false)
+		if s.isUp() {
+			s.Metrics.SetNamespaceUnwatched(kind.Name, s.query.Namespace, false)
 		}
-		s.handler.WatchingIn(kind, namespace, s.down[namespace] == 0)
+		s.handler.WatchingIn(kind, s.query.Namespace, s.isUp()) // guard: watch-down
 	}
 }

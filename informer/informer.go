@@ -60,10 +60,16 @@ func (o Options) queries(kind *kinds.Kind) (queries []cluster.Query) {
 		namespaces = []string{""}
 	}
 	for _, namespace := range namespaces {
-		queries = append(queries, cluster.Query{Kind: kind, Namespace: namespace, Metadata: o.Client.Reader.OnlyMetadata(kind)})
+		queries = append(queries, o.queryOf(kind, namespace))
 	}
 	return queries
 }
+
+func (o Options) queryOf(kind *kinds.Kind, namespace string) cluster.Query {
+	return cluster.Query{Kind: kind, Namespace: namespace, Metadata: o.Client.Reader.OnlyMetadata(kind)}
+}
+
+func (o Options) areGuards(versions kinds.Set) bool { return len(versions.Without(o.Guards...)) == 0 }
 
 // Informers are the watches of all kinds.
 type Informers struct {
@@ -74,13 +80,11 @@ type Informers struct {
 func New(options Options, handler Handler) *Informers {
 	all := &Informers{}
 	for _, versions := range options.Kinds.ByResource() {
-		g := &group{Options: options, versions: versions, handler: handler, unlisted: map[string]int{}, down: map[string]int{}}
-		g.isGuard = len(versions.Where(options.Guards.Has)) == len(versions)
+		g := &group{Options: options, versions: versions, handler: handler, isGuard: options.areGuards(versions)}
 		for _, query := range options.queries(versions[0]) {
-			g.unlisted[query.Namespace]++
-			g.down[query.Namespace]++
-			all.sources = append(all.sources, &source{group: g, query: query, lookAgain: make(chan struct{}, 1)})
+			g.sources = append(g.sources, &source{group: g, query: query, lookAgain: make(chan struct{}, 1)})
 		}
+		all.sources = append(all.sources, g.sources...)
 		if !g.needsAClusterRole() {
 			options.Metrics.SetWatchUp(versions[0].Name, false)
 		}
@@ -133,8 +137,8 @@ type informerRun struct {
 }
 
 func (s *source) newRun(kind *kinds.Kind) *informerRun {
-	r := &informerRun{source: s, kind: kind, query: s.query, reported: reported{objects: map[object.Key]*object.Object{}}}
-	r.query.Kind, r.query.Metadata = kind, s.Client.Reader.OnlyMetadata(kind)
+	r := &informerRun{source: s, kind: kind, query: s.queryOf(kind, s.query.Namespace)}
+	r.reported.objects = map[object.Key]*object.Object{}
 	s.run.Store(r)
 	return r
 }

@@ -3,17 +3,17 @@ package informer
 import (
 	"context"
 	"fmt"
-	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"gleaner/internal/cluster"
+	"gleaner/internal/index"
 	"gleaner/internal/kinds"
 	"gleaner/internal/object"
 )
 
 // List visits once what the informers would cache, and notes in known what it has and has not listed. It needs no permission to watch.
-func List(ctx context.Context, options Options, known Known, visit func(*object.Object)) error {
+func List(ctx context.Context, options Options, known *index.Index, visit func(*object.Object)) error {
 	for _, versions := range options.Kinds.InListOrder(options.Client.Reader.Features).ByResource() {
 		var listed *kinds.Kind
 		var err error
@@ -33,22 +33,15 @@ func List(ctx context.Context, options Options, known Known, visit func(*object.
 	return nil
 }
 
-// Known is told which kinds a list has covered. Package index documents its methods.
-type Known interface {
-	MarkSynced(kind *kinds.Kind, namespace string)
-	SetServed(kind *kinds.Kind, namespace string, served bool) bool
-	SetForbidden(kind *kinds.Kind, namespace string, forbidden bool) bool
-}
-
 // lister lists one resource.
 type lister struct {
 	Options
 	versions kinds.Set
-	known    Known
+	known    *index.Index
 	visit    func(*object.Object)
 }
 
-func (l *lister) isGuard() bool { return len(l.versions.Where(l.Guards.Has)) == len(l.versions) }
+func (l *lister) isGuard() bool { return l.areGuards(l.versions) }
 
 // resource lists the first of the versions that the API server serves, and returns that version. It returns nil if there is none.
 func (l *lister) resource(ctx context.Context) (*kinds.Kind, error) {
@@ -60,7 +53,7 @@ func (l *lister) resource(ctx context.Context) (*kinds.Kind, error) {
 		maxAge = 0
 	}
 	served, err := l.Client.ServedVersionsWithin(ctx, kind, maxAge)
-	switch usable := l.versions.Where(func(k *kinds.Kind) bool { return slices.Contains(served, k.Version) }); {
+	switch usable := l.versions.AtVersions(served); {
 	case err != nil:
 		return nil, fmt.Errorf("cannot list %s: %w", kind.Qualified(), err)
 	case len(usable) > 0:

@@ -10,6 +10,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/metadata"
@@ -23,15 +24,13 @@ import (
 // RequestTimeout bounds a request for one object, on both ends of the connection.
 const RequestTimeout = 10 * time.Second
 
-// acceptMetadata keeps an object's body, such as a Secret's data, out of the reply to a write.
-const acceptMetadata = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1"
-
 // Client is safe for concurrent use.
 type Client struct {
 	// Clientset speaks protobuf, which costs both ends a fraction of what JSON does.
 	Clientset kubernetes.Interface
 	// Host is the API server's address, for messages.
-	Host   string
+	Host string
+	// Reader trims what the client reads. It must not be changed; see WithReader.
 	Reader *object.Reader
 	// Clock tells the API server's time, once any request has been answered.
 	Clock    *clock.Cluster
@@ -39,8 +38,8 @@ type Client struct {
 	dynamic  dynamic.Interface
 	// A worker lists while it holds a manifest, so the two must not compete for slots.
 	pageSlots, manifestSlots *slots
-	versions                 versions
-	discovery                discovery
+	versions                 *versions
+	discovery                *discovery
 }
 
 // New turns client-go's rate limiter off, so that --delete-rate is the only limit.
@@ -49,7 +48,11 @@ func New(config *rest.Config, reader *object.Reader) (*Client, error) {
 	config.QPS = -1
 	config.ContentType = runtime.ContentTypeProtobuf
 	config.AcceptContentTypes = runtime.ContentTypeProtobuf + "," + runtime.ContentTypeJSON
-	c := &Client{Host: config.Host, Reader: reader, Clock: clock.NewCluster(), pageSlots: newSlots(3, 2), manifestSlots: newSlots(3, 1)}
+	c := &Client{
+		Host: config.Host, Reader: reader, Clock: clock.NewCluster(),
+		pageSlots: newSlots(3, 2), manifestSlots: newSlots(3, 1),
+		versions: &versions{highest: map[schema.GroupResource]uint64{}}, discovery: &discovery{answers: map[string]answer{}},
+	}
 	limitWindow(config)
 	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return dateReader{next, c.Clock} })
 	shared, err := rest.HTTPClientFor(config)
@@ -68,6 +71,13 @@ func New(config *rest.Config, reader *object.Reader) (*Client, error) {
 	return c, nil
 }
 
+// WithReader returns a client that trims objects in another way, and shares all else with c.
+func (c *Client) WithReader(reader *object.Reader) *Client {
+	other := *c
+	other.Reader = reader
+	return &other
+}
+
 // scoped returns the namespace for a request's URL. The Key of a cluster-scoped object can hold a namespace, which the URL must not.
 func scoped(kind *kinds.Kind, namespace string) string {
 	if kind.ClusterScoped {
@@ -84,13 +94,6 @@ func (c *Client) request(verb string, kind *kinds.Kind, namespace string) *rest.
 	namespace = scoped(kind, namespace)
 	return c.Clientset.CoreV1().RESTClient().Verb(verb).AbsPath(path.Join(prefix, kind.APIVersion())).
 		NamespaceIfScoped(namespace, namespace != "").Resource(kind.Resource)
-}
-
-// write starts a request that client-go will not retry. By the time of a retry, the live checks before the request would be stale.
-func (c *Client) write(verb string, key object.Key, contentType string, body []byte) *rest.Request {
-	request := c.request(verb, key.Kind, key.Namespace).Name(key.Name).MaxRetries(0).Timeout(RequestTimeout)
-	request.SetHeader("Accept", acceptMetadata) // guard: no-secret-in-reply
-	return request.SetHeader("Content-Type", contentType).Body(body)
 }
 
 // Get reads an object's metadata from the API server. It returns nil if the server says that there is none.

@@ -93,7 +93,7 @@ func (c *Client) eachResource(ctx context.Context, group string, maxAge time.Dur
 }
 
 func (c *Client) discover(ctx context.Context, path string, maxAge time.Duration) answer {
-	d := &c.discovery
+	d := c.discovery
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	last, found := d.answers[path]
@@ -110,9 +110,6 @@ func (c *Client) discover(ctx context.Context, path string, maxAge time.Duration
 	}
 	if err != nil {
 		a = answer{err: fmt.Errorf("cannot read the discovery document %s: %w", path, err)}
-	}
-	if d.answers == nil {
-		d.answers = map[string]answer{}
 	}
 	a.at = time.Now()
 	d.answers[path] = a

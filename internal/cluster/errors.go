@@ -8,6 +8,7 @@ import (
 	"strconv"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	utilnet "k8s.io/apimachinery/pkg/util/net"
 
 	"gleaner/internal/object"
@@ -16,10 +17,11 @@ import (
 // IsGone reports whether the API server itself said that this very object does not exist.
 // Any other 404, as from a load balancer with no route or from a webhook that denies a request, says nothing about the object.
 func IsGone(err error, key object.Key) bool {
-	if err != nil && err.Error() != apierrors.NewNotFound(key.Kind.GVR().GroupResource(), key.Name).Error() { // guard: bare-404
-		return false
-	}
-	return apierrors.IsNotFound(err)
+	return apierrors.IsNotFound(err) && namesObject(err, key.Kind.GVR().GroupResource(), key.Name)
+}
+
+func namesObject(notFound error, resource schema.GroupResource, name string) bool {
+	return notFound.Error() == apierrors.NewNotFound(resource, name).Error() // guard: bare-404
 }
 
 // admissionFailure matches how the API server starts its message when a webhook denies a request, or cannot be called.

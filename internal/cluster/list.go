@@ -60,13 +60,14 @@ func (q Query) narrow(options metav1.ListOptions) metav1.ListOptions {
 
 // Example returns an empty object of the type that q's lists and watches hold.
 func (q Query) Example() (runtime.Object, error) {
-	if q.format() == kinds.MetadataOnly {
+	switch q.format() {
+	case kinds.MetadataOnly:
 		return &metav1.PartialObjectMetadata{}, nil
-	}
-	if q.format() == kinds.Unstructured {
+	case kinds.Typed:
+		return scheme.Scheme.New(q.Kind.GVR().GroupVersion().WithKind(q.Kind.Kind))
+	default:
 		return &unstructured.Unstructured{}, nil
 	}
-	return scheme.Scheme.New(q.Kind.GVR().GroupVersion().WithKind(q.Kind.Kind))
 }
 
 // accept is the Accept header for a page of q's list.

@@ -101,13 +101,11 @@ func (c *Client) readLog(ctx context.Context, run LogRun, tailLines *int64, body
 // saysThereIsNoLog takes no other 404 for an answer. A kubelet that has only just started sends one for Pods that it has yet to learn of.
 func saysThereIsNoLog(err error, pod *corev1.Pod) bool {
 	says := func(resource, name string) bool {
-		return apierrors.IsNotFound(err) && err.Error() == apierrors.NewNotFound(corev1.Resource(resource), name).Error()
+		return apierrors.IsNotFound(err) && namesObject(err, corev1.Resource(resource), name)
 	}
 	// The API server reports a missing Node under the resource that was asked for.
-	if !says("pods", pod.Name) && !says("pods", pod.Spec.NodeName) && !says("nodes", pod.Spec.NodeName) && (!apierrors.IsBadRequest(err) || !noSuchRun.MatchString(err.Error())) { // guard: log-error-holds
-		return false
-	}
-	return true
+	isGone := says("pods", pod.Name) || says("pods", pod.Spec.NodeName) || says("nodes", pod.Spec.NodeName)
+	return isGone || (apierrors.IsBadRequest(err) && noSuchRun.MatchString(err.Error())) // guard: log-error-holds
 }
 
 // logBody watches a log go by.

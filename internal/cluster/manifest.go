@@ -23,13 +23,10 @@ func (c *Client) Manifest(ctx context.Context, o *object.Object) (manifest []byt
 	if cached, err := o.Manifest(); cached != nil || err != nil {
 		return cached, func() {}, err
 	}
-	read := func(request *rest.Request) ([]byte, func(), error) {
-		return c.manifestSlots.read(ctx, o.Namespace, request.SetHeader("Accept", runtime.ContentTypeJSON).Timeout(RequestTimeout), replySize{limit: anySize})
-	}
-	body, release, err := read(c.request(http.MethodGet, o.Kind, o.Namespace).Name(o.Name))
+	body, release, err := c.readJSON(ctx, o.Namespace, c.request(http.MethodGet, o.Kind, o.Namespace).Name(o.Name))
 	if apierrors.IsForbidden(err) {
 		release()
-		body, release, err = read(c.listRequest(Named(o.Key), metav1.ListOptions{}))
+		body, release, err = c.readJSON(ctx, o.Namespace, c.listRequest(Named(o.Key), metav1.ListOptions{}))
 	}
 	if IsGone(err, o.Key) {
 		return nil, release, nil
@@ -42,8 +39,8 @@ func (c *Client) Manifest(ctx context.Context, o *object.Object) (manifest []byt
 
 // Whole returns an object with its status, but without its managed fields. It returns nil if the server says that there is none.
 func (c *Client) Whole(ctx context.Context, key object.Key) (*unstructured.Unstructured, error) {
-	request := c.request(http.MethodGet, key.Kind, key.Namespace).Name(key.Name).SetHeader("Accept", runtime.ContentTypeJSON).Timeout(RequestTimeout)
-	body, release, err := c.manifestSlots.read(ctx, key.Namespace, request, replySize{limit: anySize})
+	request := c.request(http.MethodGet, key.Kind, key.Namespace).Name(key.Name)
+	body, release, err := c.readJSON(ctx, key.Namespace, request)
 	defer release()
 	if IsGone(err, key) {
 		return nil, nil
@@ -54,6 +51,11 @@ func (c *Client) Whole(ctx context.Context, key object.Key) (*unstructured.Unstr
 	}
 	whole.SetManagedFields(nil)
 	return whole, err
+}
+
+func (c *Client) readJSON(ctx context.Context, namespace string, request *rest.Request) ([]byte, func(), error) {
+	request.SetHeader("Accept", runtime.ContentTypeJSON).Timeout(RequestTimeout)
+	return c.manifestSlots.read(ctx, namespace, request, replySize{limit: anySize})
 }
 
 // trimManifest takes the object, or a list that may hold it.

@@ -19,7 +19,7 @@ type versions struct {
 
 // BeginList is called before a consistent list is asked for. Its result takes that list's resourceVersion, which cannot be below one that was seen before.
 func (c *Client) BeginList(kind *kinds.Kind) (listed func(version string)) {
-	v := &c.versions
+	v := c.versions
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	seenBefore, rewindsBefore := v.highest[kind.GVR().GroupResource()], v.rewinds
@@ -27,7 +27,8 @@ func (c *Client) BeginList(kind *kinds.Kind) (listed func(version string)) {
 		v.mu.Lock()
 		// All lists that are under way show the same rewind, which counts once.
 		if number, err := strconv.ParseUint(version, 10, 64); err == nil && number < seenBefore && v.rewinds == rewindsBefore { // guard: version-went-back
-			v.highest, v.rewinds = nil, v.rewinds+1
+			clear(v.highest)
+			v.rewinds++
 		}
 		v.mu.Unlock()
 		c.SawVersion(kind, version)
@@ -39,9 +40,6 @@ func (c *Client) SawVersion(kind *kinds.Kind, version string) {
 	number, err := strconv.ParseUint(version, 10, 64)
 	c.versions.mu.Lock()
 	defer c.versions.mu.Unlock()
-	if c.versions.highest == nil {
-		c.versions.highest = map[schema.GroupResource]uint64{}
-	}
 	if resource := kind.GVR().GroupResource(); err == nil && number > c.versions.highest[resource] {
 		c.versions.highest[resource] = number
 	}

@@ -2,9 +2,13 @@ package cluster
 
 import (
 	"context"
+	"crypto/sha256"
 	"encoding/json"
+	"fmt"
 	"net/http"
 
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
@@ -12,9 +16,27 @@ import (
 	"gleaner/internal/object"
 )
 
+// acceptMetadata keeps an object's body, such as a Secret's data, out of the reply to a write.
+const acceptMetadata = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1"
+
+// write sends a request that client-go will not retry. By then, the live checks before the request would be stale.
+func (c *Client) write(ctx context.Context, verb string, key object.Key, contentType string, body any) error {
+	data, err := json.Marshal(body)
+	if err != nil {
+		return err
+	}
+	request := c.request(verb, key.Kind, key.Namespace).Name(key.Name).MaxRetries(0).Timeout(RequestTimeout)
+	request.SetHeader("Accept", acceptMetadata) // guard: no-secret-in-reply
+	return request.SetHeader("Content-Type", contentType).Body(data).Do(ctx).Error()
+}
+
+func (c *Client) patchMetadata(ctx context.Context, key object.Key, metadata any) error {
+	return c.write(ctx, http.MethodPatch, key, string(types.MergePatchType), map[string]any{"metadata": metadata})
+}
+
 // Delete deletes o only if it still has the UID and the resourceVersion that were evaluated.
 func (c *Client) Delete(ctx context.Context, o *object.Object) error {
-	body, err := json.Marshal(metav1.DeleteOptions{
+	return c.write(ctx, http.MethodDelete, o.Key, runtime.ContentTypeJSON, metav1.DeleteOptions{
 		TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "DeleteOptions"},
 		Preconditions: &metav1.Preconditions{
 			UID:             new(o.UID()),             // guard: uid-precondition
@@ -23,23 +45,17 @@ func (c *Client) Delete(ctx context.Context, o *object.Object) error {
 		// By default a Job's Pods would be orphaned. Foreground deletion would let one finalizer hold the Job for ever.
 		PropagationPolicy: new(metav1.DeletePropagationBackground), // guard: background-propagation
 	})
-	if err != nil {
-		return err
-	}
-	return c.write(http.MethodDelete, o.Key, runtime.ContentTypeJSON, body).Do(ctx).Error()
 }
 
 // SetOwner makes owner the only owner of o, if o has not changed since it was evaluated.
 func (c *Client) SetOwner(ctx context.Context, o, owner *object.Object) error {
-	body, err := json.Marshal(map[string]metav1.ObjectMeta{"metadata": {
+	return c.patchMetadata(ctx, o.Key, metav1.ObjectMeta{
 		UID:             o.UID(),
 		ResourceVersion: o.ResourceVersion(), // guard: adoption-precondition
-		OwnerReferences: []metav1.OwnerReference{{APIVersion: owner.Kind.APIVersion(), Kind: owner.Kind.Kind, Name: owner.Name, UID: owner.UID()}},
-	}})
-	if err != nil {
-		return err
-	}
-	return c.write(http.MethodPatch, o.Key, string(types.MergePatchType), body).Do(ctx).Error()
+		OwnerReferences: []metav1.OwnerReference{
+			{APIVersion: owner.Kind.APIVersion(), Kind: owner.Kind.Kind, Name: owner.Name, UID: owner.UID()},
+		},
+	})
 }
 
 // Annotate sets an annotation, or removes it if value is empty, if o has not changed since it was evaluated.
@@ -49,9 +65,35 @@ func (c *Client) Annotate(ctx context.Context, o *object.Object, key, value stri
 	if value != "" {
 		annotations[key] = &value
 	}
-	body, err := json.Marshal(map[string]map[string]any{"metadata": {"uid": o.UID(), "resourceVersion": o.ResourceVersion(), "annotations": annotations}})
-	if err != nil {
+	metadata := map[string]any{"uid": o.UID(), "resourceVersion": o.ResourceVersion(), "annotations": annotations}
+	return c.patchMetadata(ctx, o.Key, metadata)
+}
+
+// Event is a Kubernetes Event on one object.
+type Event struct {
+	object.Key
+	UID             string
+	Warning         bool
+	Reason, Message string
+}
+
+// Emit creates an Event. The Event's name is a hash of its content, so that a restart does not repeat an Event that is still there.
+func (c *Client) Emit(ctx context.Context, e Event) error {
+	ctx, cancel := context.WithTimeout(ctx, RequestTimeout)
+	defer cancel()
+	now, sum := metav1.Now(), sha256.Sum256([]byte(e.UID+e.Message))
+	event := &corev1.Event{
+		ObjectMeta:     metav1.ObjectMeta{Name: fmt.Sprintf("gleaner.%x", sum[:12])},
+		InvolvedObject: corev1.ObjectReference{APIVersion: e.Kind.APIVersion(), Kind: e.Kind.Kind, Namespace: e.Namespace, Name: e.Name, UID: types.UID(e.UID)},
+		Type:           corev1.EventTypeNormal, Reason: e.Reason, Message: e.Message,
+		Source: corev1.EventSource{Component: "gleaner"}, ReportingController: "gleaner",
+		FirstTimestamp: now, LastTimestamp: now, Count: 1,
+	}
+	if e.Warning {
+		event.Type = corev1.EventTypeWarning
+	}
+	if _, err := c.Clientset.CoreV1().Events(e.Namespace).Create(ctx, event, metav1.CreateOptions{}); !apierrors.IsAlreadyExists(err) {
 		return err
 	}
-	return c.write(http.MethodPatch, o.Key, string(types.MergePatchType), body).Do(ctx).Error()
+	return nil
 }

@@ -64,7 +64,7 @@ func (x *Index) findShared(c Cascade, outlook Outlook) map[*object.Object]bool {
 	goes := func(o *object.Object) bool { return deleted[o] || outlook.Gone(o) }
 	for next := []*object.Object{c.Root}; len(next) > 0; next = next[1:] {
 		for o := range x.Dependents(next[0]) {
-			if left[o] && len(x.GoesWith(o, goes)) > 0 {
+			if left[o] && len(x.CascadesFrom(o, goes)) > 0 {
 				delete(left, o)
 				deleted[o], next = true, append(next, o)
 			}

@@ -104,9 +104,9 @@ func (x *Index) Ancestors(o *object.Object) (ancestors []*object.Object) {
 	}
 }
 
-// GoesWith returns the owners after which Kubernetes deletes o, given which objects go. It returns none if o would stay.
+// CascadesFrom returns the owners after which Kubernetes deletes o, given which objects go. It returns none if o would stay.
 // The garbage collector deletes an object only once all of its owners are gone.
-func (x *Index) GoesWith(o *object.Object, goes func(*object.Object) bool) []*object.Object {
+func (x *Index) CascadesFrom(o *object.Object, goes func(*object.Object) bool) []*object.Object {
 	if owner := x.builtInOwner(o); owner != nil && goes(owner) {
 		return []*object.Object{owner}
 	}

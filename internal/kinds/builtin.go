@@ -38,6 +38,9 @@ var (
 	Namespace = kubernetesKind(Kind{Kind: "Namespace", ClusterScoped: true})
 )
 
+// podLog is the subresource that serves a container's log.
+var podLog = &Kind{Kind: Pod.Kind, Version: "v1", Resource: "pods/log"}
+
 // The kinds that are read only for their Pod templates.
 var (
 	CronJob     = kubernetesKind(Kind{Kind: "CronJob", Group: "batch", Format: Typed})

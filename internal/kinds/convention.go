@@ -1,5 +1,10 @@
 package kinds
 
+import (
+	"strings"
+	"time"
+)
+
 // Convention is what gleaner knows about the labels of one launcher. --convention turns it on.
 type Convention struct {
 	Name string
@@ -20,4 +25,48 @@ var Funnel = &Convention{Name: "funnel"}
 // Conventions lists what --convention takes.
 func Conventions() []*Convention {
 	return []*Convention{Funnel, tektonConvention, sparkConvention, arcConvention, dagsterConvention}
+}
+
+const componentLabel, affinityAssistant = "app.kubernetes.io/component", "affinity-assistant"
+
+// When Tekton schedules a whole PipelineRun onto one node, its affinity assistant
+// creates the run's claims without an owner. A run that is deleted early leaks them.
+var tektonConvention = &Convention{
+	Name: "tekton",
+	Links: func(known Set) []LinkRule {
+		return []LinkRule{{
+			Label: "tekton.dev/pipelineRun", Parent: known.versionsOf(builtinWorkload("pipelinerun")),
+			Dependents: Set{PVC}, Only: map[string]string{componentLabel: affinityAssistant},
+		}}
+	},
+	OwnsInstanceLabel: func(labels map[string]string) bool {
+		return labels[componentLabel] == affinityAssistant && strings.HasPrefix(labels[InstanceLabel], affinityAssistant+"-")
+	},
+}
+
+// With spark-submit, the executors' ConfigMap has no owner if the driver is not a Pod. Such a
+// driver still needs the ConfigMap while it has no executors, which is why the grace period is a day.
+var sparkConvention = &Convention{
+	Name: "spark",
+	Links: func(Set) []LinkRule {
+		return []LinkRule{{
+			Label: "spark-app-selector", Parent: Set{Pod}, ParentLabel: "spark-app-selector",
+			Dependents: Set{ConfigMap}, Only: map[string]string{"spark-role": "executor"}, MinGrace: 24 * time.Hour,
+		}}
+	},
+}
+
+// The container hooks of GitHub's Actions Runner Controller create Secrets, and Pods that never
+// end, without an owner. They are labelled with the runner Pod's name, and a runner that is killed leaks them.
+var arcConvention = &Convention{
+	Name: "arc",
+	Links: func(Set) []LinkRule {
+		return []LinkRule{{Label: "runner-pod", Parent: Set{Pod}, Dependents: Set{Secret, Pod}, Unchecked: true}}
+	},
+}
+
+// Dagster puts the instance label on every Job that it launches, and creates none of them again.
+var dagsterConvention = &Convention{
+	Name:              "dagster",
+	OwnsInstanceLabel: func(labels map[string]string) bool { return labels["dagster/run-id"] != "" },
 }

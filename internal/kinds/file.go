@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"slices"
 
-	"gleaner/internal/config/yamlfile"
-
 	"go.yaml.in/yaml/v3"
+
+	"gleaner/internal/config/yamlfile"
 )
 
 // ReadFile returns the built-in kinds together with those of a kind file, and warnings for the file's author.
@@ -53,8 +53,7 @@ func addToBuiltin(added entries, warnings []string, builtin Set) (Set, []string,
 			protections = *e.kind.Workload
 		}
 		for _, other := range builtin {
-			sameResource := other.Qualified() == e.kind.Qualified()
-			switch {
+			switch sameResource := other.SameResource(e.kind); {
 			case sameResource && (other.Category != WorkloadCategory || e.kind.Category != WorkloadCategory):
 				return nil, nil, fmt.Errorf("%s, resource: gleaner has rules of its own for %s; remove the entry, and name %s in --kinds", e.location, other.Qualified(), other.Name)
 			case sameResource && (other.Version == e.kind.Version || (other.Name == e.kind.Name && !slices.Contains(sharedNames, other.Name))):

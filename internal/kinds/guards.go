@@ -24,9 +24,7 @@ func (s Set) AlwaysGuarded() Set {
 		guarded = guarded.With(s.versionsOf(builtin)...)
 	}
 	// A kind file may describe one of these resources itself.
-	return guarded.Where(func(k *Kind) bool {
-		return s.Has(k) || !slices.ContainsFunc(s, func(other *Kind) bool { return other.Qualified() == k.Qualified() })
-	})
+	return guarded.Where(func(k *Kind) bool { return s.Has(k) || !slices.ContainsFunc(s, k.SameResource) })
 }
 
 // IsGuarded reports whether gleaner looks for objects of the kind in a cascade.
@@ -80,11 +78,10 @@ func (on Features) guardNeeds(k *Kind) (needs Needs) {
 	guarded := on.Guards.With(on.Kinds...)
 	var users Set
 	for _, kind := range guarded {
-		needs = append(needs, Need{Kind: kind, As: AsDependent, Cache: Cached, Optional: true})
 		users = users.With(on.UsersOf(kind)...)
 	}
-	for _, user := range users {
-		needs = append(needs, Need{Kind: user, As: AsUserOfDependent, Cache: Cached, Optional: true})
+	for _, kind := range guarded.With(users...) {
+		needs = append(needs, Need{Kind: kind, Cache: Cached, Optional: true})
 	}
 	return needs
 }

@@ -101,6 +101,11 @@ func (k *Kind) GVR() schema.GroupVersionResource {
 // Qualified is the resource as RBAC messages spell it, such as jobs.batch.
 func (k *Kind) Qualified() string { return k.GVR().GroupResource().String() }
 
+// SameResource reports whether two kinds differ at most in their versions.
+func (k *Kind) SameResource(other *Kind) bool {
+	return k.Group == other.Group && k.Resource == other.Resource
+}
+
 // Restorable reports whether an object's manifest is stored before its DELETE.
 func (k *Kind) Restorable() bool { return k.NotRestorable == "" }
 

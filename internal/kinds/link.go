@@ -2,7 +2,6 @@ package kinds
 
 import (
 	"errors"
-	"slices"
 	"strings"
 	"time"
 
@@ -47,13 +46,11 @@ func (r LinkRule) AppliesTo(kind *Kind) bool {
 	return r.Dependents.Has(kind) || (r.Dependents == nil && (kind.Category == ServiceCategory || kind.Category == CompanionCategory))
 }
 
-// LinksOf returns the rules that apply to the kind. It returns none if the kind may not be deleted.
-func (on Features) LinksOf(kind *Kind) []LinkRule {
-	return slices.DeleteFunc(slices.Clone(on.Links), func(r LinkRule) bool { return !r.AppliesTo(kind) || !on.Kinds.Has(kind) })
-}
-
 func (on Features) linkNeeds(kind *Kind) (needs Needs) {
-	for _, rule := range on.LinksOf(kind) {
+	for _, rule := range on.Links {
+		if !rule.AppliesTo(kind) || !on.Kinds.Has(kind) {
+			continue
+		}
 		for _, version := range rule.Parent {
 			need := parent(version)
 			if rule.ParentLabel != "" {

@@ -19,6 +19,15 @@ type Features struct {
 	AllowsOwners bool
 }
 
+// Either returns features that watch all that either of two would.
+func (on Features) Either(other Features) Features {
+	return Features{
+		Kinds: on.Kinds.With(other.Kinds...), Guards: on.Guards.With(other.Guards...),
+		Links: slices.Concat(on.Links, other.Links), Funnel: on.Funnel || other.Funnel,
+		MissingServiceTTL: on.MissingServiceTTL || other.MissingServiceTTL, Stuck: on.Stuck || other.Stuck,
+	}
+}
+
 // IsParent reports whether a link or a convention ties an enabled kind to objects of kind k.
 func (on Features) IsParent(k *Kind) bool {
 	return slices.ContainsFunc(on.Links, func(r LinkRule) bool { return r.Parent.Has(k) && slices.ContainsFunc(on.Kinds, r.AppliesTo) })
@@ -37,33 +46,17 @@ type Need struct {
 	Optional bool
 }
 
-// Purpose says what the objects of a needed kind are to the object that may be deleted.
+// Purpose says what the objects of a needed kind are to the object that may be deleted. Most needs state none.
 type Purpose uint8
 
 // The purposes.
 const (
-	// AsItself is the object itself.
-	AsItself Purpose = iota
 	// AsNamespace is its Namespace, whose labels and annotations apply to it.
-	AsNamespace
-	// AsParent is an object that must be gone.
-	AsParent
-	// AsUser is an object that keeps it by referring to it, or by matching its selector.
-	AsUser
-	// AsOwner is the owner of a Service, which may have asked for its Services to be deleted.
-	AsOwner
-	// AsSubdomain is the Service that gives a Job's Pods their DNS names.
-	AsSubdomain
-	// AsOwnPod is a Pod of a Job.
-	AsOwnPod
-	// AsApplication is the SparkApplication of a driver Pod.
-	AsApplication
-	// AsDependent is an object that it may own, and that Kubernetes would delete with it.
-	AsDependent
-	// AsUserOfDependent is an object that may use such a dependent.
-	AsUserOfDependent
-	// AsArchived is a Pod, or its log, that is archived with a workload.
-	AsArchived
+	AsNamespace Purpose = iota + 1
+	// asKeeper is its parent, its owner, or a workload or RoleBinding that could use it.
+	asKeeper
+	// asSubdomain is the Service that gives a Job's Pods their DNS names, and so keeps that Job.
+	asSubdomain
 )
 
 // Caching says whether a rule reads a needed kind from an informer's cache.
@@ -90,7 +83,7 @@ func (k *Kind) Needs(on Features) Needs {
 		needs = append(needs, jobNeeds(on)...)
 	case k == Pod:
 		// Without this permission, the drivers of the Spark operator stay.
-		needs = append(needs, Need{Kind: SparkApplication(), As: AsApplication, Verb: "list", Optional: true})
+		needs = append(needs, Need{Kind: SparkApplication(), Verb: "list", Optional: true})
 	case k.Category == ServiceCategory:
 		needs = append(needs, serviceNeeds(on)...)
 	case k.Category == EndpointSliceCategory:
@@ -102,7 +95,11 @@ func (k *Kind) Needs(on Features) Needs {
 		}
 	}
 	for _, user := range on.UsersOf(k) {
-		needs = append(needs, Need{Kind: user, As: AsUser, Cache: Cached, Optional: true})
+		need := Need{Kind: user, Cache: Cached, Optional: true}
+		if user == RoleBinding || (user.Category == WorkloadCategory && user != Pod) {
+			need.As = asKeeper
+		}
+		needs = append(needs, need)
 	}
 	needs = slices.Concat(needs, on.linkNeeds(k), on.guardNeeds(k), on.archiveNeeds(k))
 	if on.Notice && k.Category == WorkloadCategory {
@@ -116,18 +113,16 @@ func (k *Kind) Needs(on Features) Needs {
 	return needs
 }
 
-func parent(kind *Kind) Need {
-	return Need{Kind: kind, As: AsParent, Cache: Cached, Verb: "get"}
-}
+func parent(kind *Kind) Need { return Need{Kind: kind, As: asKeeper, Cache: Cached, Verb: "get"} }
 
 func jobNeeds(on Features) Needs {
 	// A missing Service is always reported. It must be verified only if it gets the Job deleted.
-	needs := Needs{{Kind: Service, As: AsSubdomain, Cache: CachedIfWatched}}
+	needs := Needs{{Kind: Service, As: asSubdomain, Cache: CachedIfWatched}}
 	if on.MissingServiceTTL {
-		needs = Needs{{Kind: Service, As: AsSubdomain, Cache: Cached, Verb: "get"}}
+		needs = Needs{{Kind: Service, As: asSubdomain, Cache: Cached, Verb: "get"}}
 	}
 	if on.Stuck {
-		needs = append(needs, Need{Kind: Pod, As: AsOwnPod, Cache: Cached, Verb: "list"})
+		needs = append(needs, Need{Kind: Pod, Cache: Cached, Verb: "list"})
 	}
 	if on.Funnel {
 		// An executor Job belongs to a worker Job.
@@ -137,13 +132,9 @@ func jobNeeds(on Features) Needs {
 }
 
 func serviceNeeds(on Features) Needs {
-	needs := Needs{
-		parent(Job),
-		{Kind: EndpointSlice, As: AsUser, Cache: Cached},
-		{Kind: Pod, As: AsUser, Verb: "list"},
-	}
+	needs := Needs{parent(Job), {Kind: EndpointSlice, Cache: Cached}, {Kind: Pod, Verb: "list"}}
 	for _, owner := range on.Kinds.Where((*Kind).HasCleanPodPolicy) {
-		needs = append(needs, Need{Kind: owner, As: AsOwner, Cache: Cached, Verb: "list"}) // guard: owner-cache
+		needs = append(needs, Need{Kind: owner, As: asKeeper, Cache: Cached, Verb: "list"}) // guard: owner-cache
 	}
 	if on.Adopt {
 		needs = append(needs, Need{Kind: Service, Verb: "patch", SkippedInDryRun: true})
@@ -151,35 +142,23 @@ func serviceNeeds(on Features) Needs {
 	return needs
 }
 
-// As returns the needs that have the given purpose.
-func (n Needs) As(purpose Purpose) Needs {
-	return slices.DeleteFunc(slices.Clone(n), func(need Need) bool { return need.As != purpose })
-}
-
-// Required leaves out the needs without whose permissions gleaner starts.
-func (n Needs) Required() Needs {
-	return slices.DeleteFunc(slices.Clone(n), func(need Need) bool { return need.Optional })
+func (n Needs) where(test func(Need) bool) (found Set) {
+	for _, need := range n {
+		if test(need) {
+			found = found.With(need.Kind)
+		}
+	}
+	return found
 }
 
 // Keepers returns the watched kinds of an orphan's parents, and of the workloads and RoleBindings that could use it. Only a watch shows that one of those has come and gone.
-func (n Needs) Keepers() (keepers Set) {
-	for _, need := range n {
-		isWork := need.As == AsUser && (need.Kind == RoleBinding || (need.Kind.Category == WorkloadCategory && need.Kind != Pod))
-		if need.Cache == Cached && (isWork || need.As == AsParent || need.As == AsOwner || need.As == AsSubdomain) {
-			keepers = keepers.With(need.Kind)
-		}
-	}
-	return keepers
+func (n Needs) Keepers() Set {
+	return n.where(func(need Need) bool { return need.Cache == Cached && (need.As == asKeeper || need.As == asSubdomain) })
 }
 
 // Kinds returns the kinds that are needed with the given caching.
-func (n Needs) Kinds(cache Caching) (needed Set) {
-	for _, need := range n {
-		if need.Cache == cache {
-			needed = needed.With(need.Kind)
-		}
-	}
-	return needed
+func (n Needs) Kinds(cache Caching) Set {
+	return n.where(func(need Need) bool { return need.Cache == cache })
 }
 
 // Verbs returns the RBAC verbs that the need calls for.
@@ -204,8 +183,9 @@ func (on Features) Watched() Set {
 
 // RequiredFor returns the watched kinds without which the given kinds get no verdicts at all. The other watched kinds are only guards.
 func (on Features) RequiredFor(evaluated Set) (required Set) {
+	isRequired := func(need Need) bool { return need.Cache == Cached && !need.Optional }
 	for _, k := range evaluated {
-		required = required.With(k.Needs(on).Required().Kinds(Cached)...)
+		required = required.With(k.Needs(on).where(isRequired)...)
 	}
 	return required
 }
@@ -220,8 +200,7 @@ func (on Features) WatchedOnlyAsGuards() Set {
 func (s Set) InListOrder(on Features) Set {
 	rank, keepers := map[*Kind]int{}, map[*Kind]Set{}
 	for _, k := range on.Kinds {
-		needs := k.Needs(on)
-		keepers[k] = needs.Keepers().Where(func(keeper *Kind) bool { return keeper != k && !needs.As(AsSubdomain).Kinds(Cached).Has(keeper) })
+		keepers[k] = k.Needs(on).where(func(need Need) bool { return need.As == asKeeper && need.Kind != k })
 	}
 	// A rank must exceed the ranks of all kinds that depend on it, even indirectly. Each round carries the ranks one step further.
 	for range on.Kinds {
@@ -240,8 +219,8 @@ func (on Features) archiveNeeds(k *Kind) Needs {
 	}
 	return Needs{
 		{Kind: k, Verb: "get", SkippedInDryRun: true},
-		{Kind: Pod, As: AsArchived, Verb: "list", SkippedInDryRun: true},
-		{Kind: Pod, As: AsArchived, Verb: "get", SkippedInDryRun: true},
-		{Kind: PodLog, As: AsArchived, Verb: "get", SkippedInDryRun: true},
+		{Kind: Pod, Verb: "list", SkippedInDryRun: true},
+		{Kind: Pod, Verb: "get", SkippedInDryRun: true},
+		{Kind: podLog, Verb: "get", SkippedInDryRun: true},
 	}
 }

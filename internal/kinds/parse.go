@@ -10,6 +10,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/client-go/kubernetes/scheme"
 
 	"gleaner/internal/config/duration"
@@ -29,6 +30,8 @@ var (
 	wordForm       = form{regexp.MustCompile(`^[^,]+$`), "Completed"}
 	celForm        = form{regexp.MustCompile(`\S`), `"object.status.phase == 'Done'"`}
 	messageForm    = form{celForm.pattern, `"The results have not been archived."`}
+	ownedForm      = form{regexp.MustCompile(`^(?i)owned$`), "owned, or {label: example.com/run}"}
+	labelForm      = form{wordForm.pattern, "example.com/run"}
 )
 
 // maxEntries keeps the comparison of every entry with every other quick.
@@ -49,7 +52,8 @@ func (list entries) kinds() (set Set) {
 	return set
 }
 
-// parse reads a kind file. It does not compile the CEL expressions.
+// parse reads a kind file, which docs/guides/custom-kinds.md describes.
+// It does not compile the CEL expressions.
 func parse(file *yamlfile.File) (added entries, warnings []string, err error) {
 	p := &parser{file: file}
 	var nodes []*yaml.Node
@@ -102,10 +106,8 @@ func (p *parser) kind(node *yaml.Node) *Kind {
 	}
 	k.Group, k.Version, k.CRD = version.Group, version.Version, version.Group != ""
 	k.Kind, k.Resource = m.required("kind", kindForm), strings.ToLower(m.required("resource", resourceForm))
-	if m.has("shortNames") {
-		for _, name := range m.list("shortNames") {
-			k.Aliases = append(k.Aliases, strings.ToLower(m.scalar(name, "shortNames", shortNameForm)))
-		}
+	for _, name := range m.listIfGiven("shortNames") {
+		k.Aliases = append(k.Aliases, strings.ToLower(m.scalar(name, "shortNames", shortNameForm)))
 	}
 	if m.isTrue("companion") {
 		m.companion(k)
@@ -133,7 +135,6 @@ func (m mapping) companion(k *Kind) {
 }
 
 func (m mapping) workload(k *Kind) {
-	p, node := m.parser, m.node
 	k.Category, k.Format, k.NotRestorable = WorkloadCategory, Unstructured, workloadNotRestorable
 	w := &Workload{
 		Succeeded: m.test("succeeded", "onlyIf"), Failed: m.test("failed"),
@@ -143,20 +144,20 @@ func (m mapping) workload(k *Kind) {
 	k.Workload, k.Pods = w, m.pods("pods")
 	switch {
 	case !w.FinishTime.IsSet() && (w.Succeeded.Condition == "" || w.Failed.Condition == ""):
-		p.fail(node, "finishTime", "it is needed unless both tests are conditions, because only a condition has a time of its own")
+		m.fail(m.node, "finishTime", "it is needed unless both tests are conditions, because only a condition has a time of its own")
 	case w.FinishTime.Field != nil && strings.EqualFold(w.FinishTime.Field[0], "metadata"):
-		p.fail(m.values["finishTime"], "finishTime", "metadata does not say when a workload finished")
+		m.fail(m.values["finishTime"], "finishTime", "metadata does not say when a workload finished")
 	case scheme.Scheme.IsGroupRegistered(k.Group):
-		p.fail(node, "apiVersion", "%s is part of Kubernetes; only custom resources can be added as workloads", k.Group)
+		m.fail(m.node, "apiVersion", "%s is part of Kubernetes; only custom resources can be added as workloads", k.Group)
 	case w.FinishTime.CEL != nil && strings.Contains(w.FinishTime.CEL.Source, "creationTimestamp"):
-		p.warn(m.values["finishTime"], "finishTime", "if the TTL counts from creationTimestamp, a workload that runs for longer than its TTL is deleted as soon as it ends")
+		m.warn(m.values["finishTime"], "finishTime", "if the TTL counts from creationTimestamp, a workload that runs for longer than its TTL is deleted as soon as it ends")
 	}
 }
 
 // checkUnique compares k with the earlier entries of the same file. Entries for two versions of one resource share a name.
 func (p *parser) checkUnique(node *yaml.Node, k *Kind, earlier entries) {
 	for _, other := range earlier.kinds() {
-		sameResource := other.Qualified() == k.Qualified()
+		sameResource := other.SameResource(k)
 		if sameResource && (other.Version == k.Version || other.Name != k.Name) {
 			p.fail(node, "resource", "%s is already the kind %s", k.Qualified(), other.Name)
 		} else if !sameResource && overlap(k.Spellings(), other.Spellings()) {
@@ -201,10 +202,7 @@ func (m mapping) path(key string) Path {
 }
 
 func (m mapping) paths(key string) (paths []Path) {
-	if !m.has(key) {
-		return nil
-	}
-	for _, node := range m.list(key) {
+	for _, node := range m.listIfGiven(key) {
 		paths = append(paths, m.pathAt(node, key))
 	}
 	return paths
@@ -241,7 +239,7 @@ func (m mapping) minTTL(key string) []Source {
 	}
 	source := m.source(key, expression.TTLOrNever)
 	// Read as a field, a mistyped duration such as 3600 or 30days would silently protect nothing.
-	if source.Field != nil && !slices.Contains([]string{"spec", "status", "metadata"}, strings.ToLower(source.Field[0])) {
+	if source.Field != nil && !source.Field.isInAnObject() {
 		m.fail(node, key, "%v; or give a field such as spec.keepSeconds, or {cel: EXPRESSION}", err)
 	}
 	return []Source{source}
@@ -264,4 +262,31 @@ func (m mapping) expression(result expression.Result) *expression.Expression {
 		return nil
 	}
 	return &expression.Expression{Source: source, Key: strings.TrimSuffix(m.prefix, "."), Location: m.locate(m.values["cel"], m.prefix+"cel"), Result: result}
+}
+
+// pods reads "owned", one label, or a list of labels.
+func (m mapping) pods(key string) *Pods {
+	if !m.has(key) {
+		return nil
+	}
+	pods := &Pods{}
+	for _, node := range m.list(key) {
+		if node.Kind != yaml.MappingNode {
+			m.scalar(node, key, ownedForm)
+			continue
+		}
+		inner := m.mapping(node, key, "label", "value")
+		label := PodLabel{Key: inner.required("label", labelForm), Value: inner.path("value")}
+		if problems := validation.IsQualifiedName(label.Key); len(problems) > 0 {
+			m.fail(node, key+".label", "%.80q is not a label's key, such as %s", label.Key, labelForm.example)
+		}
+		if label.Value == nil {
+			label.Value = Path{"metadata", "name"}
+		}
+		if !label.Value.isInAnObject() {
+			m.fail(node, key+".value", "give the field that holds the label's value, such as metadata.uid, or leave value out for the workload's name")
+		}
+		pods.Labels = append(pods.Labels, label)
+	}
+	return pods
 }

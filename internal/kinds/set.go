@@ -32,12 +32,15 @@ func (s Set) Where(test func(*Kind) bool) Set {
 	return slices.DeleteFunc(slices.Clone(s), func(k *Kind) bool { return !test(k) })
 }
 
+// AtVersions returns the kinds that have one of the given API versions.
+func (s Set) AtVersions(versions []string) Set {
+	return s.Where(func(k *Kind) bool { return slices.Contains(versions, k.Version) })
+}
+
 // ByResource groups the versions of each resource. A version from the user's kind file comes before a built-in one.
 func (s Set) ByResource() (resources []Set) {
 	for _, k := range s {
-		switch i := slices.IndexFunc(resources, func(versions Set) bool {
-			return versions[0].Group == k.Group && versions[0].Resource == k.Resource
-		}); {
+		switch i := slices.IndexFunc(resources, func(versions Set) bool { return k.SameResource(versions[0]) }); {
 		case i < 0:
 			resources = append(resources, Set{k})
 		case k.FromFile && !resources[i][0].FromFile:
@@ -51,7 +54,7 @@ func (s Set) ByResource() (resources []Set) {
 
 // versionsOf returns the set's versions of k's resource, or else k itself.
 func (s Set) versionsOf(k *Kind) Set {
-	if versions := s.Where(func(other *Kind) bool { return other.Qualified() == k.Qualified() }); len(versions) > 0 {
+	if versions := s.Where(k.SameResource); len(versions) > 0 {
 		return versions
 	}
 	return Set{k}
@@ -76,19 +79,18 @@ func (s Set) Find(typed string) (Set, error) {
 	if len(found) == 0 {
 		return nil, fmt.Errorf("unknown kind %q; the kinds are %s", typed, strings.Join(s.Names(), ", "))
 	}
-	if i := slices.IndexFunc(found, func(k *Kind) bool { return k.FromFile && slices.Contains(k.fullNames(), name) }); i >= 0 {
-		return found.Where(func(k *Kind) bool { return k.Name == found[i].Name }), nil
-	}
 	// If a short name in the user's file is also a name of a built-in kind, only the built-in kind is meant.
-	return found.Where(func(k *Kind) bool { return k.Name == found[0].Name }), nil
+	meant := found[0]
+	isUsersOwn := func(k *Kind) bool { return k.FromFile && slices.Contains(k.fullNames(), name) }
+	if i := slices.IndexFunc(found, isUsersOwn); i >= 0 {
+		meant = found[i]
+	}
+	return found.Where(func(k *Kind) bool { return k.Name == meant.Name }), nil
 }
 
 // Compile compiles the kinds' CEL expressions, so that a mistake in one is reported before any object is read.
 func (s Set) Compile() error {
 	for _, k := range s {
-		if k.Workload == nil {
-			continue
-		}
 		for _, e := range k.Workload.expressions() {
 			if err := e.Compile(); err != nil {
 				return err

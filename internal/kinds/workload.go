@@ -27,6 +27,10 @@ type Path []string
 
 func (p Path) String() string { return strings.Join(p, ".") }
 
+func (p Path) isInAnObject() bool {
+	return slices.Contains([]string{"metadata", "spec", "status"}, strings.ToLower(p[0]))
+}
+
 // Source says where a value comes from. At most one of its fields is set.
 type Source struct {
 	Field    Path
@@ -64,6 +68,9 @@ func (w *Workload) Tests() []Test {
 }
 
 func (w *Workload) expressions() []*expression.Expression {
+	if w == nil {
+		return nil
+	}
 	var all []*expression.Expression
 	for _, test := range w.Tests() {
 		all = append(all, test.CEL)
@@ -75,4 +82,16 @@ func (w *Workload) expressions() []*expression.Expression {
 		all = append(all, hold.CEL)
 	}
 	return slices.DeleteFunc(all, func(e *expression.Expression) bool { return e == nil })
+}
+
+// Pods says which Pods are a workload's. The Pods that the workload owns, directly or through Jobs and other Pods, always are.
+type Pods struct {
+	// Labels find the Pods that the workload owns through other kinds.
+	Labels []PodLabel
+}
+
+// PodLabel stands for the Pods whose label Key has the value of one of the workload's fields.
+type PodLabel struct {
+	Key   string
+	Value Path
 }

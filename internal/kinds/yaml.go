@@ -104,7 +104,12 @@ func (m mapping) required(key string, f form) string {
 
 // list takes a single item for a list of one.
 func (m mapping) list(key string) []*yaml.Node {
-	if !m.require(key) {
+	m.require(key)
+	return m.listIfGiven(key)
+}
+
+func (m mapping) listIfGiven(key string) []*yaml.Node {
+	if !m.has(key) {
 		return nil
 	}
 	items := yamlfile.Items(m.values[key])

@@ -4,16 +4,15 @@ import (
 	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
 
 	"gleaner/internal/kinds"
 )
 
 // FieldCoverage finds the fields that a kind's tests read and that none of its objects has,
 // which is what a typo in a kind file looks like. It is not safe for concurrent use.
-type FieldCoverage struct {
-	// unseen has an entry for each kind of which an object has been read.
-	unseen map[*kinds.Kind][]testedField
-}
+// It has an entry for each kind of which an object has been observed.
+type FieldCoverage map[*kinds.Kind][]testedField
 
 type testedField struct {
 	path kinds.Path
@@ -21,15 +20,18 @@ type testedField struct {
 	inCEL bool
 }
 
-func (f *FieldCoverage) observe(kind *kinds.Kind, c content) {
-	if f.unseen == nil {
-		f.unseen = map[*kinds.Kind][]testedField{}
+// Observe is meant for Reader.Tap.
+func (f FieldCoverage) Observe(kind *kinds.Kind, raw runtime.Object) {
+	custom, isCustom := raw.(*unstructured.Unstructured)
+	if !isCustom || kind.Workload == nil {
+		return
 	}
-	fields, known := f.unseen[kind]
+	c := content(custom.Object)
+	fields, known := f[kind]
 	if !known {
 		fields = testedFields(kind.Workload)
 	}
-	f.unseen[kind] = slices.DeleteFunc(fields, func(field testedField) bool {
+	f[kind] = slices.DeleteFunc(fields, func(field testedField) bool {
 		if !field.inCEL {
 			return c.field(field.path) != nil
 		}
@@ -55,8 +57,8 @@ func testedFields(w *kinds.Workload) (fields []testedField) {
 }
 
 // Unseen returns the fields that no object of the kind had. It returns none if the kind has no objects.
-func (f *FieldCoverage) Unseen(kind *kinds.Kind) (paths []string) {
-	for _, field := range f.unseen[kind] {
+func (f FieldCoverage) Unseen(kind *kinds.Kind) (paths []string) {
+	for _, field := range f[kind] {
 		paths = append(paths, field.path.String())
 	}
 	slices.Sort(paths)

@@ -35,8 +35,6 @@ type Reader struct {
 	// Selector and NamespaceSelector are nil to select everything.
 	Selector          labels.Selector
 	NamespaceSelector labels.Selector
-	// Coverage, if it is not nil, is shown every custom resource that is read.
-	Coverage *FieldCoverage
 	// Tap, if it is not nil, is shown every object that is read, before it is trimmed.
 	Tap func(*kinds.Kind, runtime.Object)
 }
@@ -138,9 +136,6 @@ func (r *Reader) readBody(o *Object, raw runtime.Object) {
 		if o.Finish == nil && r.guardsPodSelectors() { // guard: custom-pod-templates
 			// Pods often inherit the workload's own labels, so those count too.
 			o.readCustomTemplates(raw.Object, false)
-		}
-		if r.Coverage != nil {
-			r.Coverage.observe(o.Kind, raw.Object)
 		}
 	case *rbacv1.RoleBinding:
 		o.readBinding(raw)

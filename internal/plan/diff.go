@@ -8,6 +8,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"gleaner/informer"
 	"gleaner/internal/cluster"
@@ -33,14 +34,12 @@ func Diff(ctx context.Context, client *cluster.Client, old, proposed Configurati
 	}
 	after.warnOfUnmatched()
 	var items []report.Item
-	namespaces := slices.Sorted(after.objects.Namespaces())
-	for _, namespace := range slices.Compact(slices.Sorted(slices.Values(slices.AppendSeq(namespaces, before.objects.Namespaces())))) {
+	namespaces := slices.AppendSeq(slices.Collect(after.objects.Namespaces()), before.objects.Namespaces())
+	for _, namespace := range sets.List(sets.New(namespaces...)) {
 		// A custom kind is described once in each configuration, so only an object's UID is the same in both.
 		objects, verdicts := map[types.UID]*object.Object{}, map[types.UID][2]policy.Verdict{}
 		for side, s := range []*Snapshot{before, after} {
-			// A workload that is read late must be trimmed as this side would trim it.
-			client.Reader = []*object.Reader{old.Reader, proposed.Reader}[side]
-			judge := s.walker(func(*object.Object) policy.Memory { return policy.Memory{} }).newJudge(ctx)
+			judge := s.walker(nil, nil).newJudge(ctx)
 			for _, o := range slices.Collect(s.objects.In(namespace)) {
 				pair := verdicts[o.UID()]
 				if pair[side], err = judge(o, current(o)); err != nil {
@@ -59,50 +58,54 @@ func Diff(ctx context.Context, client *cluster.Client, old, proposed Configurati
 }
 
 // takeBoth lists what either configuration watches, and has each trim the objects in its own way.
-func takeBoth(ctx context.Context, client *cluster.Client, first, second Configuration, log *slog.Logger) (_, _ *Snapshot, err error) {
-	a, b := first.Reader.Features, second.Reader.Features
-	either := kinds.Features{
-		Kinds: a.Kinds.With(b.Kinds...), Links: slices.Concat(a.Links, b.Links), Guards: a.Guards.With(b.Guards...),
-		Funnel: a.Funnel || b.Funnel, MissingServiceTTL: a.MissingServiceTTL || b.MissingServiceTTL, Stuck: a.Stuck || b.Stuck,
+func takeBoth(
+	ctx context.Context, client *cluster.Client, first, second Configuration, log *slog.Logger,
+) (_, _ *Snapshot, err error) {
+	watched := map[*Snapshot]kinds.Set{}
+	newSnapshot := func(c Configuration) *Snapshot {
+		s := &Snapshot{rules: c.Policy, client: client.WithReader(c.Reader), objects: c.Policy.NewIndex(), log: log}
+		watched[s] = c.Reader.Watched()
+		return s
 	}
-	snapshots, watched := make([]*Snapshot, 2), []kinds.Set{a.Watched(), b.Watched()}
-	for i, c := range []Configuration{first, second} {
-		snapshots[i] = &Snapshot{rules: c.Policy, client: client, objects: c.Policy.NewIndex(), log: log}
-	}
+	a, b, either := newSnapshot(first), newSnapshot(second), first.Reader.Either(second.Reader.Features)
 	var readErr error
-	client.Reader = &object.Reader{Features: either, Tap: func(listed *kinds.Kind, raw runtime.Object) {
-		for i, reader := range []*object.Reader{first.Reader, second.Reader} {
-			for _, own := range watched[i].Where(func(k *kinds.Kind) bool { return k.GVR() == listed.GVR() }) {
-				o, err := reader.Read(own, raw)
-				if readErr = errors.Join(readErr, err); err == nil && reader.IsNeeded(o) {
-					snapshots[i].objects.Put(o)
+	reader := &object.Reader{Features: either, Tap: func(listed *kinds.Kind, raw runtime.Object) {
+		for s, ofSnapshot := range watched {
+			for _, own := range ofSnapshot.Where(servedAlike(listed)) {
+				o, err := s.client.Reader.Read(own, raw)
+				if readErr = errors.Join(readErr, err); err == nil && s.client.Reader.IsNeeded(o) {
+					s.objects.Put(o)
 				}
 			}
 		}
 	}}
 	// Each resource is listed once, at the version and in the form that the configuration which turns it on asks for.
-	var listed kinds.Set
+	options, known := informer.Options{Client: client.WithReader(reader), Log: log}, index.New()
 	for _, kind := range either.Watched() {
-		if !slices.ContainsFunc(listed, func(other *kinds.Kind) bool { return other.GVR() == kind.GVR() }) {
-			listed = append(listed, kind)
+		if !slices.ContainsFunc(options.Kinds, servedAlike(kind)) {
+			options.Kinds = append(options.Kinds, kind)
 		}
 	}
-	options, known := informer.Options{Client: client, Kinds: listed, Guards: listed.Without(either.RequiredFor(either.Kinds)...), Log: log}, index.New()
-	if len(first.Policy.Namespaces) > 0 && len(second.Policy.Namespaces) > 0 {
-		options.Namespaces = slices.Compact(slices.Sorted(slices.Values(slices.Concat(first.Policy.Namespaces, second.Policy.Namespaces))))
+	options.Guards = options.Kinds.Without(either.RequiredFor(either.Kinds)...)
+	if len(a.rules.Namespaces) > 0 && len(b.rules.Namespaces) > 0 {
+		options.Namespaces = sets.List(sets.New(a.rules.Namespaces...).Insert(b.rules.Namespaces...))
 	}
 	err = informer.List(ctx, options, known, func(*object.Object) {})
 	now := client.Clock.Now()
-	for i, s := range snapshots {
+	for s, ofSnapshot := range watched {
 		s.now = now
-		for _, kind := range watched[i] {
-			j := slices.IndexFunc(listed, func(other *kinds.Kind) bool { return other.GVR() == kind.GVR() })
+		for _, kind := range ofSnapshot {
+			listed := options.Kinds.Where(servedAlike(kind))[0]
 			s.objects.MarkSynced(kind, "")
-			s.objects.SetServed(kind, "", known.Served(listed[j], ""))
+			s.objects.SetServed(kind, "", known.Served(listed, ""))
 			for _, namespace := range append([]string{""}, options.Namespaces...) {
-				s.objects.SetForbidden(kind, namespace, known.Forbidden(listed[j], namespace))
+				s.objects.SetForbidden(kind, namespace, known.Forbidden(listed, namespace))
 			}
 		}
 	}
-	return snapshots[0], snapshots[1], errors.Join(err, readErr)
+	return a, b, errors.Join(err, readErr)
+}
+
+func servedAlike(kind *kinds.Kind) func(*kinds.Kind) bool {
+	return func(other *kinds.Kind) bool { return other.GVR() == kind.GVR() }
 }

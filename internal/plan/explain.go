@@ -18,8 +18,7 @@ import (
 
 // Explain says what a daemon started now would do with an object. pending and note are what the store holds about the object, or nil.
 func (s *Snapshot) Explain(ctx context.Context, key object.Key, pending *store.Record, note *store.Note) (report.Explanation, error) {
-	w := s.walker(func(o *object.Object) policy.Memory { return record.Memory(o, pending, note) })
-	return w.Explain(ctx, key, func() policy.Assessment {
+	return s.walker(pending, note).Explain(ctx, key, func() policy.Assessment {
 		var memory policy.Memory
 		o := s.objects.Find(key)
 		if o != nil {

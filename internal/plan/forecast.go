@@ -21,14 +21,14 @@ type forecast struct {
 	onVerdict func(*object.Object, policy.Verdict)
 
 	// going holds the objects that will go, and staying those that have been looked at and are not known to go.
-	going   map[object.Key]departure
+	going   map[object.Key]expectedDeletion
 	staying map[object.Key]*stay
 	// justGone and toEvaluate are the work that is left.
 	justGone, toEvaluate []*object.Object
 }
 
-// departure says when an object is expected to go. follows is nil if it waits for no other object.
-type departure struct {
+// expectedDeletion says when an object is expected to go. follows is nil if it waits for no other object.
+type expectedDeletion struct {
 	object, follows *object.Object
 	at              time.Time
 }
@@ -41,7 +41,7 @@ type stay struct {
 }
 
 func (w Walker) newForecast(j judge) *forecast {
-	return &forecast{Walker: w, judge: j, going: map[object.Key]departure{}, staying: map[object.Key]*stay{}}
+	return &forecast{Walker: w, judge: j, going: map[object.Key]expectedDeletion{}, staying: map[object.Key]*stay{}}
 }
 
 func (f *forecast) goes(key object.Key) bool {
@@ -73,7 +73,7 @@ func (f *forecast) add(o *object.Object) error {
 		}
 		f.Read(func(s policy.State) {
 			if v.Pending() {
-				f.depart(o, departure{at: v.NotBefore(s.Now, s.Now).DeleteAt})
+				f.expect(o, expectedDeletion{at: v.NotBefore(s.Now, s.Now).DeleteAt})
 				return
 			}
 			f.staying[o.Key] = &stay{isKeptByAnother: v.KeptBy != nil}
@@ -83,7 +83,7 @@ func (f *forecast) add(o *object.Object) error {
 	return nil
 }
 
-func (f *forecast) depart(o *object.Object, d departure) {
+func (f *forecast) expect(o *object.Object, d expectedDeletion) {
 	delete(f.staying, o.Key)
 	d.object = o
 	f.going[o.Key], f.justGone = d, append(f.justGone, o)
@@ -125,12 +125,12 @@ func (f *forecast) follow(gone *object.Object) error {
 			return err
 		}
 		f.Read(func(s policy.State) {
-			owners := s.Facts.GoesWith(o, func(owner *object.Object) bool { return f.goes(owner.Key) })
+			owners := s.Facts.CascadesFrom(o, func(owner *object.Object) bool { return f.goes(owner.Key) })
 			switch {
 			case f.goes(o.Key) || o.Terminating:
 			case len(owners) > 0:
 				last := slices.MaxFunc(owners, func(a, b *object.Object) int { return f.going[a.Key].at.Compare(f.going[b.Key].at) })
-				f.depart(o, departure{follows: last, at: f.going[last.Key].at})
+				f.expect(o, expectedDeletion{follows: last, at: f.going[last.Key].at})
 			default:
 				// It has lost one of its owners, and so now goes with the others.
 				affected = append(affected, s.Facts.Ancestors(o)...)
@@ -168,14 +168,14 @@ func (f *forecast) evaluate(o *object.Object) error {
 		memory = policy.Memory{SeenParents: policy.SeenParents(o, s.Facts, memory.SeenParents), Comebacks: memory.Comebacks}
 		return f.Policy.EvaluateAfter(f.goes, o, s.Facts, memory, at)
 	})
-	if err == nil && v.Pending() {
-		f.depart(o, departure{follows: stays.after, at: v.NotBefore(at, at).DeleteAt})
-		return nil
-	}
-	if err != nil {
+	switch {
+	case err != nil:
 		return err
+	case !v.Pending():
+		return f.add(v.KeptBy)
 	}
-	return f.add(v.KeptBy)
+	f.expect(o, expectedDeletion{follows: stays.after, at: v.NotBefore(at, at).DeleteAt})
+	return nil
 }
 
 // LogFollowers logs the objects that would follow o, directly or in a chain. It is for a dry run.

@@ -15,8 +15,6 @@ import (
 // OtherKinds counts the finished objects of each known workload kind that is installed but not turned on.
 // It is only a hint, so it passes over a kind that cannot be listed.
 func (s *Snapshot) OtherKinds(ctx context.Context, known kinds.Set) (others []report.OtherKind) {
-	features := s.client.Reader.Features
-	defer func() { s.client.Reader.Features = features }()
 	for _, versions := range known.Where(func(k *kinds.Kind) bool { return k.Category == kinds.WorkloadCategory }).ByResource() {
 		if len(versions.Where(s.rules.Kinds.Has)) > 0 || !isServed(s.objects, versions) {
 			continue
@@ -26,9 +24,13 @@ func (s *Snapshot) OtherKinds(ctx context.Context, known kinds.Set) (others []re
 			continue
 		}
 		// The objects are read as they would be if the kind were turned on alone.
-		s.client.Reader.Features = kinds.Features{Kinds: versions}
+		reader := *s.client.Reader
+		reader.Features = kinds.Features{Kinds: versions}
 		other, known := report.OtherKind{Name: versions[0].Name}, index.New()
-		options := informer.Options{Client: s.client, Kinds: versions, Namespaces: s.rules.Namespaces, Log: slog.New(slog.DiscardHandler)}
+		options := informer.Options{
+			Client: s.client.WithReader(&reader), Kinds: versions, Namespaces: s.rules.Namespaces,
+			Log: slog.New(slog.DiscardHandler),
+		}
 		err := informer.List(ctx, options, known, func(o *object.Object) {
 			if s.wouldBeConsidered(o) {
 				other.Finished++

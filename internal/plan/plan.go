@@ -8,10 +8,12 @@ import (
 
 	"gleaner/informer"
 	"gleaner/internal/cluster"
+	"gleaner/internal/controller/record"
 	"gleaner/internal/index"
 	"gleaner/internal/kinds"
 	"gleaner/internal/object"
 	"gleaner/internal/policy"
+	"gleaner/store"
 )
 
 // Snapshot is what a daemon that was started now would have in its caches.
@@ -27,10 +29,13 @@ type Snapshot struct {
 // Take lists what the rules read, in the given namespaces or, if none is given, in all. It fails if it may not list one of the required kinds.
 func Take(ctx context.Context, rules *policy.Policy, client *cluster.Client, required kinds.Set, namespaces []string, log *slog.Logger) (*Snapshot, error) {
 	s := &Snapshot{rules: rules, client: client, objects: rules.NewIndex(), log: log}
-	coverage := &object.FieldCoverage{}
-	client.Reader.Coverage = coverage
+	coverage, reader := object.FieldCoverage{}, *client.Reader
+	reader.Tap = coverage.Observe
 	listed := rules.Features().Watched()
-	options := informer.Options{Client: client, Kinds: listed, Guards: listed.Without(required...), Namespaces: namespaces, Log: log}
+	options := informer.Options{
+		Client: client.WithReader(&reader), Kinds: listed, Guards: listed.Without(required...),
+		Namespaces: namespaces, Log: log,
+	}
 	if err := informer.List(ctx, options, s.objects, s.objects.Put); err != nil {
 		return nil, err
 	}
@@ -47,17 +52,23 @@ func Take(ctx context.Context, rules *policy.Policy, client *cluster.Client, req
 // Walker returns what a daemon started now would do.
 func (s *Snapshot) Walker() Walker {
 	s.warnOfUnmatched()
-	return s.walker(func(*object.Object) policy.Memory { return policy.Memory{} })
+	return s.walker(nil, nil)
 }
 
-func (s *Snapshot) walker(memoryOf func(*object.Object) policy.Memory) Walker {
-	state := policy.State{Facts: s.objects, Now: s.now, Current: func(o *object.Object) (policy.Verdict, policy.Memory) {
-		return s.rules.Evaluate(o, s.objects, memoryOf(o), s.now), memoryOf(o)
-	}}
-	return Walker{Policy: s.rules, Client: s.client, Log: s.log, Read: func(read func(policy.State)) { read(state) }, Complete: func(whole *object.Object) bool {
-		s.objects.Put(whole)
-		return true
-	}}
+// walker takes what the store holds about one object, or nil.
+func (s *Snapshot) walker(pending *store.Record, note *store.Note) Walker {
+	current := func(o *object.Object) (policy.Verdict, policy.Memory) {
+		memory := record.Memory(o, pending, note)
+		return s.rules.Evaluate(o, s.objects, memory, s.now), memory
+	}
+	return Walker{
+		Policy: s.rules, Client: s.client, Log: s.log,
+		Read: func(read func(policy.State)) { read(policy.State{Facts: s.objects, Now: s.now, Current: current}) },
+		Complete: func(whole *object.Object) bool {
+			s.objects.Put(whole)
+			return true
+		},
+	}
 }
 
 func (s *Snapshot) warnOfUnmatched() {

@@ -17,13 +17,11 @@ import (
 	"gleaner/internal/verify"
 )
 
-// Reader gives access to a Snapshot's objects, or to the daemon's. The daemon holds its lock during each call.
-type Reader func(read func(policy.State))
-
 // Walker goes through all objects, and says what will become of each.
 type Walker struct {
 	Policy *policy.Policy
-	Read   Reader
+	// Read gives access to a Snapshot's objects, or to the daemon's. The daemon holds its lock during each call.
+	Read func(read func(policy.State))
 	// Client is nil to send no request. There are then no live checks.
 	Client *cluster.Client
 	// Complete takes a workload of which only the metadata was known, and reports whether it could. It is needed only with a Client.
@@ -94,18 +92,18 @@ func (w Walker) Walk(ctx context.Context, visit func(report.Entry)) error {
 	var namespaces []string
 	w.Read(func(s policy.State) { namespaces = slices.Sorted(s.Facts.Namespaces()) })
 	warned := map[string]bool{}
+	visitVerdict := func(o *object.Object, v policy.Verdict, expected report.Expectation) {
+		if warning := v.Reason.Traits().PlanWarning; warning != "" && !warned[v.Message] {
+			warned[v.Message] = true
+			w.Log.Warn(warning, "kind", o.Kind.Name, "example", o.Path(), "reason", v.Reason, "message", v.Message)
+		}
+		visit(w.entry(o, v, expected))
+	}
 	for _, namespace := range namespaces {
 		if len(w.Namespaces) > 0 && !slices.Contains(w.Namespaces, namespace) {
 			continue
 		}
-		err := w.namespace(ctx, namespace, func(o *object.Object, v policy.Verdict, expected report.Expectation) {
-			if warning := v.Reason.Traits().PlanWarning; warning != "" && !warned[v.Message] {
-				warned[v.Message] = true
-				w.Log.Warn(warning, "kind", o.Kind.Name, "example", o.Path(), "reason", v.Reason, "message", v.Message)
-			}
-			visit(w.entry(o, v, expected))
-		})
-		if err != nil {
+		if err := w.namespace(ctx, namespace, visitVerdict); err != nil {
 			return err
 		}
 	}
