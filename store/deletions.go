@@ -20,7 +20,7 @@ type Deletion struct {
 	// Comebacks is that of the deleted Job's Note.
 	Comebacks int `cbor:"28,keyasint,omitempty" json:",omitempty"`
 	// Along are the objects that Kubernetes deletes with this one. Only an intent has them. In the history they are entries of their own.
-	Along []Deletion `cbor:"25,keyasint,omitempty" json:",omitempty"`
+	Along []Deletion `cbor:"25,keyasint,omitempty" json:"Along,omitempty"`
 }
 
 // Begin stages the intent to delete an object, and charges one delete to the budget.
@@ -68,4 +68,17 @@ func (s *Store) Complete(d Deletion) {
 // Intents yields the unconfirmed DELETEs on disk: those whose outcome is not yet known.
 func (s *Store) Intents() iter.Seq2[Deletion, error] {
 	return scanDeletions(s, intentBucket, nil, storedDeletion.whole)
+}
+
+// The outbox holds the deletions that have yet to be written to the audit trail. An entry
+// is written in the same transaction as its entry in the history, and it never expires.
+
+// Outbox yields the outbox's entries on disk, oldest first. They have no manifests.
+func (s *Store) Outbox() iter.Seq2[Deletion, error] {
+	return scanDeletions(s, outboxBucket, nil, storedDeletion.withoutManifest)
+}
+
+// Delivered stages the removal of an entry from the outbox.
+func (s *Store) Delivered(d Deletion) {
+	s.change(outboxBucket, string(append(timeKey(d.At), d.UID...)), nil)
 }

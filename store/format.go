@@ -12,7 +12,7 @@ import (
 )
 
 // formatVersion must be incremented with any change that an older gleaner would misread.
-// docs/store.md describes the format.
+// docs/reference/formats.md describes the format.
 const formatVersion = 2
 
 const (

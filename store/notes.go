@@ -21,18 +21,11 @@ type Note struct {
 // PutNote stages n, replacing any note with the same Ref.
 func (s *Store) PutNote(n Note) {
 	n.NoticeSince = storable(n.NoticeSince)
-	value := encode(n)
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.stage(noteBucket, n.key(), value)
+	s.change(noteBucket, n.key(), encode(n))
 }
 
 // DropNote stages the removal of a note.
-func (s *Store) DropNote(ref Ref) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.stage(noteBucket, ref.key(), nil)
-}
+func (s *Store) DropNote(ref Ref) { s.change(noteBucket, ref.key(), nil) }
 
 // Notes yields the notes on disk.
 func (s *Store) Notes() iter.Seq2[Note, error] { return scan[Note](s, noteBucket, nil) }

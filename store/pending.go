@@ -42,19 +42,10 @@ func (r Record) storable() Record {
 }
 
 // Put stages r, replacing any record with the same Ref.
-func (s *Store) Put(r Record) {
-	value := encode(r.storable())
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.stage(pendingBucket, r.key(), value)
-}
+func (s *Store) Put(r Record) { s.change(pendingBucket, r.key(), encode(r.storable())) }
 
 // Drop stages the removal of a record.
-func (s *Store) Drop(ref Ref) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.stage(pendingBucket, ref.key(), nil)
-}
+func (s *Store) Drop(ref Ref) { s.change(pendingBucket, ref.key(), nil) }
 
 // Pending yields the records on disk, ordered by namespace, kind and name.
 func (s *Store) Pending() iter.Seq2[Record, error] { return scan[Record](s, pendingBucket, nil) }

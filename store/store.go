@@ -75,6 +75,14 @@ type Store struct {
 
 type bucketKey struct{ bucket, key string }
 
+// change stages one change. A nil value deletes the key.
+func (s *Store) change(bucket, key string, value []byte) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.stage(bucket, key, value)
+}
+
+// stage is called with mu held.
 func (s *Store) stage(bucket, key string, value []byte) {
 	s.staged[bucketKey{bucket, key}] = value
 	s.markChanged()

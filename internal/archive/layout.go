@@ -1,4 +1,4 @@
-// Package archive defines the stored format of a workload's archive, and reads it. docs/archive.md describes the format.
+// Package archive defines the stored format of a workload's archive, and reads it. docs/reference/formats.md describes the format.
 package archive
 
 import (

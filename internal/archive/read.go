@@ -16,9 +16,6 @@ import (
 	"gleaner/internal/archive/sink"
 )
 
-// ErrNotArchived is wrapped by the error of Find if the sink works, but has no whole archive of the workload.
-var ErrNotArchived = errors.New("there is no archive")
-
 // Archive is an open sink together with its URL.
 type Archive struct {
 	sink.Sink
@@ -59,7 +56,7 @@ func (a *Archive) Find(ctx context.Context, w Workload) (*Index, error) {
 		}
 		return latest, nil
 	}
-	err = fmt.Errorf("%w of %s/%s -n %s in %s", ErrNotArchived, w.Kind, w.Name, w.Namespace, a.URL)
+	err = fmt.Errorf("there is no archive of %s/%s -n %s in %s", w.Kind, w.Name, w.Namespace, a.URL)
 	switch {
 	case len(all) == 0:
 		return nil, fmt.Errorf("%w; check -n, and whether --archive-outcomes covers the workload", err)
@@ -100,7 +97,8 @@ func (f LogFilter) choose(all []Log) (chosen []Log, err error) {
 	last := map[[2]string]int{}
 	for _, l := range all {
 		pods, containers = append(pods, l.Pod), append(containers, l.Container)
-		last[[2]string{l.PodUID, l.Container}] = max(last[[2]string{l.PodUID, l.Container}], l.Run)
+		container := [2]string{l.PodUID, l.Container}
+		last[container] = max(last[container], l.Run)
 	}
 	for _, l := range all {
 		run := last[[2]string{l.PodUID, l.Container}]

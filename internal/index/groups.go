@@ -28,7 +28,7 @@ func (x *Index) groupOf(o *object.Object) (group, bool) {
 	if x.Grouper == nil || f == nil || f.Group == nil || f.At.IsZero() || o.Terminating || f.OwnTTL.Set || o.Marks().TTL.Set {
 		return group{}, false
 	}
-	id, found := x.Grouper(o, x.Get(object.NamespaceKey(o.Namespace)))
+	id, found := x.Grouper(o, x.Namespace(o.Namespace))
 	return group{id, o.Kind, f.Failed}, found
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
+	"gleaner/internal/index/slim"
 	"gleaner/internal/kinds"
 	"gleaner/internal/object"
 )
@@ -60,14 +61,11 @@ func New() *Index {
 func (x *Index) Put(o *object.Object) {
 	s := x.namespaces[o.Namespace]
 	if s == nil {
-		s = &namespaceIndex{objects: map[*kinds.Kind]*objectsByName{}, groups: map[group][]*object.Object{}}
+		s = &namespaceIndex{groups: map[group][]*object.Object{}}
 		x.namespaces[o.Namespace] = s
 	}
 	old := x.remove(s, o.Key)
-	if s.objects[o.Kind] == nil {
-		s.objects[o.Kind] = &objectsByName{}
-	}
-	s.objects[o.Kind].Put(o)
+	ensure(&s.objects, o.Kind).Put(o)
 	x.join(s, o)
 	if o.Kind == kinds.Namespace && (old == nil || old.Matches != o.Matches) { // guard: regroup
 		x.regroup(o.Name)
@@ -138,13 +136,16 @@ func (x *Index) Get(key object.Key) *object.Object {
 	return x.in(key.Namespace).objects[key.Kind].Get(key.Name)
 }
 
+// Namespace returns the Namespace object of the given name, or nil.
+func (x *Index) Namespace(name string) *object.Object { return x.Get(object.NamespaceKey(name)) }
+
 // Find is Get for a key that may lack the namespace of a PersistentVolume's PVC.
 func (x *Index) Find(key object.Key) *object.Object {
 	switch key.Kind {
 	case kinds.PV:
 		return x.volumes.Get(key.Name)
 	case kinds.Namespace:
-		return x.Get(object.NamespaceKey(key.Name))
+		return x.Namespace(key.Name)
 	}
 	return x.Get(key)
 }
@@ -229,3 +230,14 @@ func (x *Index) In(namespace string) iter.Seq[*object.Object] {
 		}
 	}
 }
+
+type (
+	objectsByName = slim.Set[string, *object.Object, nameOf]
+	objectsByUID  = slim.Set[types.UID, *object.Object, uidOf]
+
+	nameOf struct{}
+	uidOf  struct{}
+)
+
+func (nameOf) Key(o *object.Object) string   { return o.Name }
+func (uidOf) Key(o *object.Object) types.UID { return o.UID() }

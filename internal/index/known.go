@@ -22,9 +22,9 @@ func (x *Index) Served(kind *kinds.Kind, namespace string) bool {
 	return !has(x.unserved, kind, namespace)
 }
 
-// SetForbidden notes whether gleaner lacks the permission to list or watch a kind. It reports whether that is a change.
-func (x *Index) SetForbidden(kind *kinds.Kind, namespace string, forbidden bool) (changed bool) {
-	return set(x.forbidden, kind, namespace, forbidden)
+// SetForbidden notes whether gleaner lacks the permission to list or watch a kind.
+func (x *Index) SetForbidden(kind *kinds.Kind, namespace string, forbidden bool) {
+	set(x.forbidden, kind, namespace, forbidden)
 }
 
 // Forbidden is true of a kind that gleaner may not read. The index may then lack any of its objects.
@@ -46,7 +46,7 @@ func set(byNamespace map[string]kinds.Set, kind *kinds.Kind, namespace string, i
 	if in {
 		byNamespace[namespace] = byNamespace[namespace].With(kind)
 	} else if changed {
-		byNamespace[namespace] = byNamespace[namespace].Where(func(k *kinds.Kind) bool { return k != kind })
+		byNamespace[namespace] = byNamespace[namespace].Without(kind)
 	}
 	return changed
 }

@@ -2,7 +2,6 @@ package index
 
 import (
 	"iter"
-	"slices"
 
 	"gleaner/internal/kinds"
 	"gleaner/internal/object"
@@ -110,12 +109,13 @@ func (x *Index) CascadesFrom(o *object.Object, goes func(*object.Object) bool) [
 	if owner := x.builtInOwner(o); owner != nil && goes(owner) {
 		return []*object.Object{owner}
 	}
-	owners := make([]*object.Object, len(o.Owners()))
-	for i, reference := range o.Owners() {
-		owners[i] = x.Owner(o.Namespace, reference)
-	}
-	if slices.ContainsFunc(owners, func(owner *object.Object) bool { return owner == nil || !goes(owner) }) {
-		return nil
+	var owners []*object.Object
+	for _, reference := range o.Owners() {
+		owner := x.Owner(o.Namespace, reference)
+		if owner == nil || !goes(owner) {
+			return nil
+		}
+		owners = append(owners, owner)
 	}
 	return owners
 }

@@ -1,4 +1,4 @@
-# The built-in workloads that are custom resources. --kind-file takes the same format, which docs/kind-files.md describes.
+# The built-in workloads that are custom resources. --kind-file takes the same format, which docs/guides/custom-kinds.md describes.
 kinds:
   - name: jobset
     apiVersion: jobset.x-k8s.io/v1alpha2

@@ -78,7 +78,7 @@ type optional struct {
 type more struct {
 	linking         Linking
 	podSelector     labels.Selector
-	podLabels       *PodLabels
+	podLabels       *templateLabels
 	labelHashes     []uint64
 	furtherOwners   []uint64
 	awaits          *[]labels.Selector

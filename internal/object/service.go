@@ -13,8 +13,8 @@ import (
 	"gleaner/internal/kinds"
 )
 
-// SliceController is the managed-by label of the only EndpointSlices that gleaner deletes.
-const SliceController = "endpointslice-controller.k8s.io"
+// sliceController is the managed-by label of the only EndpointSlices that gleaner deletes.
+const sliceController = "endpointslice-controller.k8s.io"
 
 // jobSelectorKeys are the labels that the Job controller puts on its Pods.
 var jobSelectorKeys = []struct {
@@ -46,10 +46,9 @@ func (r *Reader) readService(o *Object, service *corev1.Service) {
 			}
 		}
 	}
-	if len(o.Links) == 0 && len(o.Owners()) == 0 {
-		return
+	if len(o.Links) > 0 || len(o.Owners()) > 0 {
+		o.setShape(service.Spec.Selector, pack(service))
 	}
-	o.setShape(service.Spec.Selector, pack(service))
 }
 
 // SelectsOneJob reports whether a Service's selector can match only the Pods of a Job that it names.
@@ -69,7 +68,7 @@ func (o *Object) linkJobLabel(labels map[string]string) {
 }
 
 func (o *Object) readSlice(slice *discoveryv1.EndpointSlice) {
-	o.Foreign = slice.Labels[discoveryv1.LabelManagedBy] != SliceController
+	o.Foreign = slice.Labels[discoveryv1.LabelManagedBy] != sliceController
 	var pods strings.Builder
 	for _, endpoint := range slice.Endpoints {
 		if target := orZero(endpoint.TargetRef); target.Kind == kinds.Pod.Kind && cmp.Or(target.Namespace, o.Namespace) == o.Namespace {

@@ -6,10 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	metav1validation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
-
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	metav1validation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
 	"k8s.io/apimachinery/pkg/labels"
 
 	"gleaner/internal/kinds"
@@ -17,8 +16,8 @@ import (
 
 // This file reads what an object will need for the Pods that it has yet to create.
 
-// PodLabels are the labels of an object's Pod templates.
-type PodLabels struct {
+// templateLabels are the labels of an object's Pod templates.
+type templateLabels struct {
 	sets []labels.Set
 	// unknown is set in place of sets if there are too many labels, or if one is a parameter. The templates then match every selector.
 	unknown bool
@@ -28,10 +27,10 @@ type PodLabels struct {
 const maxPodTemplates = 16
 
 func (o *Object) addPodLabels(set labels.Set) {
-	templates := cmp.Or(o.more().podLabels, &PodLabels{})
+	templates := cmp.Or(o.more().podLabels, &templateLabels{})
 	templates.sets = append(templates.sets, set)
 	if templates.unknown || len(set) > MaxPodLabels || len(templates.sets) > maxPodTemplates || len(metav1validation.ValidateLabels(set, nil)) > 0 {
-		o.setMore().podLabels, o.setMore().labelHashes = &PodLabels{unknown: true}, []uint64{AnyLabels, UnknownLabels}
+		o.setMore().podLabels, o.setMore().labelHashes = &templateLabels{unknown: true}, []uint64{AnyLabels, UnknownLabels}
 		return
 	}
 	o.setMore().podLabels, o.setMore().labelHashes = templates, append(o.LabelHashes(), AnyLabels)

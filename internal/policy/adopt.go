@@ -1,6 +1,8 @@
 package policy
 
 import (
+	"slices"
+
 	"gleaner/internal/object"
 )
 
@@ -8,13 +10,12 @@ import (
 // allows no grace period and checks nothing, so no other Job may need the Service.
 func (e evaluation) adoptable(job *object.Object, parents []object.Link) bool {
 	// A deployment tool deletes and re-creates its Jobs, and would take the Service along.
-	if marks := job.Marks(); !e.Adopt || e.o.Linking().ByRule || job.Name != e.o.Name || job.Terminating || marks.Protects() || marks.Managed != "" {
+	if marks := job.Marks(); marks.Protects() || marks.Managed != "" {
 		return false
 	}
-	for _, l := range parents {
-		if e.existing([]object.Link{l}) != job {
-			return false
-		}
+	hasOtherParent := slices.ContainsFunc(parents, func(l object.Link) bool { return e.existing(l) != job })
+	if e.o.Linking().ByRule || job.Name != e.o.Name || job.Terminating || hasOtherParent {
+		return false
 	}
 	for user := range e.facts.Linked(e.o.Key, object.Subdomain) {
 		if user != job {

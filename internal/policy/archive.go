@@ -37,7 +37,7 @@ func (e evaluation) withArchive(v Verdict) Verdict {
 
 // mustBeArchived counts a workload that goes before it has finished, as a stuck Job does, as failed.
 func (e evaluation) mustBeArchived(o *object.Object) bool {
-	settings, _ := e.SettingsOf(o, e.facts.Get(object.NamespaceKey(o.Namespace)))
+	settings, _ := e.SettingsOf(o, e.facts.Namespace(o.Namespace))
 	succeeded := o.Finish != nil && !o.Finish.Failed
 	return o.Kind.Category == kinds.WorkloadCategory && settings.ArchiveOutcomes != NoOutcome && (!succeeded || settings.ArchiveOutcomes == AllOutcomes)
 }

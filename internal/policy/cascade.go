@@ -48,10 +48,8 @@ func (e evaluation) isGuarded(kind *kinds.Kind) bool { return e.Guards.Has(kind)
 // outlivesRoot reports whether a member's other owner is sure to outlast the evaluated object.
 func (e evaluation) outlivesRoot(owner *object.Object) bool {
 	isRunning := owner.Kind.Category == kinds.WorkloadCategory && owner.Finish == nil && e.o.Finish != nil
-	if len(owner.Owners()) > 0 || owner.Terminating || (e.Kinds.Has(owner.Kind) && !owner.Marks().Protects() && !isRunning) { // guard: other-owner-may-go
-		return false
-	}
-	return true
+	mayBeDeleted := e.Kinds.Has(owner.Kind) && !owner.Marks().Protects() && !isRunning
+	return len(owner.Owners()) == 0 && !owner.Terminating && !mayBeDeleted // guard: other-owner-may-go
 }
 
 // MemberInUse is the verdict on an object whose cascade holds member. used is what Use has said of that member.

@@ -19,10 +19,7 @@ func (e evaluation) companion() Verdict {
 	case o.Marks().Managed != "":
 		return managed(o.Marks().Managed)
 	}
-	if parent := e.existing(parents); parent != nil {
-		return Exists(parent)
-	}
-	if v, unknown := e.unknownParent(); unknown {
+	if v, kept := e.keptByParents(parents); kept {
 		return v
 	}
 	if o.NotRetained() { // guard: reclaim-policy

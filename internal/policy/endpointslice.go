@@ -6,7 +6,7 @@ func (e evaluation) endpointSlice() Verdict {
 		return keep(Foreign, "It is not managed by Kubernetes' EndpointSlice controller.")
 	}
 	parents := e.parents()
-	if service := e.existing(parents); service != nil {
+	if service := e.existing(parents...); service != nil {
 		return Exists(service)
 	}
 	switch {

@@ -11,7 +11,7 @@ import (
 // evaluation is the input of a rule.
 type evaluation struct {
 	*Policy
-	// Settings are those that apply to the object. They hide the top-level ones of Rules.
+	// Settings are those that apply to the object. They hide the top-level ones of the Policy.
 	*Settings
 	// ruleIsKnown is false if the Namespace's labels, which decide the Settings, are not known.
 	ruleIsKnown bool
@@ -26,7 +26,7 @@ type evaluation struct {
 }
 
 func (r *Policy) newEvaluation(o *object.Object, facts *index.Index, memory Memory, now time.Time) evaluation {
-	settings, known := r.SettingsOf(o, facts.Get(object.NamespaceKey(o.Namespace)))
+	settings, known := r.SettingsOf(o, facts.Namespace(o.Namespace))
 	return evaluation{Policy: r, Settings: settings, ruleIsKnown: known, o: o, facts: facts, memory: memory, now: now, gone: nothing}
 }
 
@@ -52,7 +52,7 @@ func (r *Policy) EvaluateWithoutNamespaceMarks(o *object.Object, facts *index.In
 }
 
 func (e evaluation) namespaceMarks() object.Marks {
-	if namespace := e.facts.Get(object.NamespaceKey(e.o.Namespace)); namespace != nil && !e.ignoreNamespaceMarks {
+	if namespace := e.facts.Namespace(e.o.Namespace); namespace != nil && !e.ignoreNamespaceMarks {
 		return namespace.Marks()
 	}
 	return object.Marks{}

@@ -56,35 +56,39 @@ func newFact(name string, values ...string) Fact {
 
 // describe lists what the rules read of the object and of the objects around it.
 func (e evaluation) describe() (list []Fact) {
-	o, rule := e.o, e.o.Kind.Category
-	if rule == kinds.WorkloadCategory {
+	o, category := e.o, e.o.Kind.Category
+	if category == kinds.WorkloadCategory {
 		list = e.describeWorkload()
 	}
 	var owners, parents, users, endpointSlices []string
 	for _, owner := range o.Owners() {
 		owners = append(owners, owner.Type().String()+" "+owner.Name)
 	}
-	if rule != kinds.EndpointSliceCategory || len(owners) > 0 {
+	if category != kinds.EndpointSliceCategory || len(owners) > 0 {
 		list = append(list, newFact("Owners", owners...))
 	}
 	list = append(list, newFact("Marks", describeMarks(o.Marks())...), newFact("Namespace's marks", describeMarks(e.namespaceMarks())...))
 	for _, l := range e.servedParents() {
 		state := ", which is gone"
-		if e.existing([]object.Link{l}) != nil {
+		if e.existing(l) != nil {
 			state = ", which exists"
 		}
 		parents = append(parents, describe(l)+state)
 	}
-	if rule != kinds.WorkloadCategory || len(parents) > 0 {
+	if category != kinds.WorkloadCategory || len(parents) > 0 {
 		list = append(list, newFact("Belongs to", parents...))
 	}
-	if rule == kinds.ServiceCategory {
+	if category == kinds.ServiceCategory {
 		for _, slice := range liveSlices(o.Key, e.facts) {
-			endpointSlices = append(endpointSlices, slice.Name+map[bool]string{true: ", with endpoints", false: ", empty"}[slice.HasEndpoints()])
+			state := ", empty"
+			if slice.HasEndpoints() {
+				state = ", with endpoints"
+			}
+			endpointSlices = append(endpointSlices, slice.Name+state)
 		}
 		list = append(list, newFact("EndpointSlices", endpointSlices...))
 	}
-	if rule == kinds.ServiceCategory || rule == kinds.CompanionCategory {
+	if category == kinds.ServiceCategory || category == kinds.CompanionCategory {
 		for _, relation := range []object.Relation{object.Uses, object.Subdomain} {
 			for user := range e.facts.Linked(o.Key, relation) {
 				users = append(users, user.Kind.Kind+" "+user.Name)
@@ -119,7 +123,10 @@ func describeFinish(f *object.Finish) string {
 	if f == nil {
 		return "no"
 	}
-	outcome := map[bool]string{false: "succeeded", true: "failed"}[f.Failed]
+	outcome := "succeeded"
+	if f.Failed {
+		outcome = "failed"
+	}
 	if f.At.IsZero() {
 		return outcome + ", at a time that it does not give"
 	}

@@ -1,8 +1,6 @@
 package policy
 
-import (
-	"gleaner/internal/kinds"
-)
+import "gleaner/internal/kinds"
 
 // leakedPod evaluates a Pod that would never end, and that a convention ties to a parent.
 func (e evaluation) leakedPod() (v Verdict, applies bool) {
@@ -10,11 +8,11 @@ func (e evaluation) leakedPod() (v Verdict, applies bool) {
 		return v, false
 	}
 	parents := e.servedParents()
-	if parent := e.existing(parents); parent != nil {
-		return Exists(parent), true
+	v, kept := e.keptByParents(parents)
+	if !kept {
+		v = e.orphan(ParentGone, parents, "")
 	}
-	if v, unknown := e.unknownParent(); unknown {
-		return v, true
-	}
-	return e.orphan(ParentGone, parents, ""), true
+	// A Pod that its parent keeps may still go because it is stuck.
+	_, isStuck := e.stuck()
+	return v, v.Pending() || !isStuck
 }

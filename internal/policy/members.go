@@ -13,10 +13,8 @@ import (
 
 // keptMember returns the verdict dependent-kept if a member must stay past the deadline of v.
 func (e evaluation) keptMember(members []*object.Object, v Verdict) (kept Verdict, found bool) {
-	if e.o.Kind == kinds.PVC {
-		if r, stays := e.ofVolume(e.o); stays {
-			return keep(DependentKept, "It is a claim %s. %s", r.why, r.wayOut), true
-		}
+	if r, stays := e.ofVolume(e.o); stays {
+		return keep(DependentKept, "It is a claim %s. %s", r.why, r.wayOut), true
 	}
 	for _, o := range members {
 		for _, r := range e.requestsOf(o) {
@@ -41,8 +39,12 @@ type request struct {
 	until time.Time
 }
 
+// lasting returns one request that time does not end.
+func lasting(why, wayOut string) []request { return []request{{why: why, wayOut: wayOut}} }
+
 const (
 	removeMark   = "Remove that mark, or that object's owner reference."
+	setTTL       = "Set " + object.TTLMark + " on that object."
 	waitOrDisown = "The owner goes once that has changed, or if you remove that object's owner reference."
 )
 
@@ -54,19 +56,17 @@ func (r *Policy) seesMarksOn(kind *kinds.Kind) bool {
 func (e evaluation) requestsOf(o *object.Object) (requests []request) {
 	// What such a member owns would outlive the cascade, and could still need the other members.
 	if o.OrphanFinalizer { // guard: member-orphan-finalizer
-		return []request{{why: "whose orphan finalizer would leave its dependents behind", wayOut: "Remove that finalizer, or that object's owner reference."}}
+		return lasting("whose orphan finalizer would leave its dependents behind", "Remove that finalizer, or that object's owner reference.")
 	}
 	if !e.seesMarksOn(o.Kind) {
 		return nil
 	}
 	requests = e.ofMarks(o)
-	if o.Kind == kinds.PVC {
-		if r, stays := e.ofVolume(o); stays {
-			requests = append(requests, r)
-		}
+	if r, stays := e.ofVolume(o); stays {
+		requests = append(requests, r)
 	}
 	if o.Kind.CreatesPodsForEver() { // guard: member-never-finishes
-		return append(requests, request{why: "which never finishes", wayOut: "Delete that object, or remove its owner reference."})
+		return append(requests, lasting("which never finishes", "Delete that object, or remove its owner reference.")...)
 	}
 	if o.Kind.Category == kinds.WorkloadCategory && o.Kind != kinds.Pod && !o.Unread {
 		requests = append(requests, e.ofWorkload(o)...)
@@ -77,17 +77,17 @@ func (e evaluation) requestsOf(o *object.Object) (requests []request) {
 func (e evaluation) ofMarks(o *object.Object) (requests []request) {
 	marks := o.Marks()
 	if marks.Keep {
-		return []request{{why: "which is marked " + object.KeepMark, wayOut: removeMark}}
+		return lasting("which is marked "+object.KeepMark, removeMark)
 	}
 	if rule := e.keepRuleOf(o); rule != "" { // guard: member-keep-rule
-		return []request{{why: "which the rule " + quoted(rule) + " keeps", wayOut: "Change that rule, or remove that object's owner reference."}}
+		return lasting("which the rule "+quoted(rule)+" keeps", "Change that rule, or remove that object's owner reference.")
 	}
 	hasOwnTTL := marks.TTL.Set && !e.repeatsTTL(o)
 	switch {
 	case marks.Bad != "" && (hasOwnTTL || !marks.OnlyTTLIsBad): // guard: member-bad-mark
-		return []request{{why: "which has " + marks.Bad, wayOut: "Correct or remove that key."}}
+		return lasting("which has "+marks.Bad, "Correct or remove that key.")
 	case hasOwnTTL && marks.TTL.Problem != "":
-		return []request{{why: "on which " + marks.TTL.Problem, wayOut: removeMark}}
+		return lasting("on which "+marks.TTL.Problem, removeMark)
 	case hasOwnTTL: // guard: member-ttl
 		requests = append(requests, e.afterFinish(o, min(marks.TTL.Value, e.longestGranted()), object.TTLMark, removeMark))
 	}
@@ -106,7 +106,7 @@ func (e evaluation) repeatsTTL(o *object.Object) bool {
 // keepRuleOf returns the name of the rule that keeps a member, or "". A rule for a whole
 // namespace or kind counts only for storage, or else no Job could go because of its Pods.
 func (e evaluation) keepRuleOf(o *object.Object) string {
-	namespace := e.facts.Get(object.NamespaceKey(e.o.Namespace))
+	namespace := e.facts.Namespace(e.o.Namespace)
 	for i, rule := range e.Named {
 		switch {
 		case !o.Matches.Has(i) || namespace == nil || !namespace.Matches.Has(i):
@@ -121,7 +121,7 @@ func (e evaluation) keepRuleOf(o *object.Object) string {
 
 // ofVolume returns what a claim's volume asks for. A mark on a retained volume counts too, because the claim is the way to its data.
 func (e evaluation) ofVolume(claim *object.Object) (request, bool) {
-	if !e.isGuarded(kinds.PV) {
+	if claim.Kind != kinds.PVC || !e.isGuarded(kinds.PV) {
 		return request{}, false
 	}
 	if claim.Volume() != "" && e.facts.Forbidden(kinds.PV, claim.Namespace) { // guard: volume-unreadable
@@ -140,26 +140,26 @@ func (e evaluation) ofVolume(claim *object.Object) (request, bool) {
 func (e evaluation) ofWorkload(o *object.Object) []request {
 	switch finish := o.Finish; {
 	case o.ExpressionError() != "":
-		return []request{{why: "on which a CEL expression of its kind fails", wayOut: waitOrDisown}}
+		return lasting("on which a CEL expression of its kind fails", waitOrDisown)
 	case finish == nil: // guard: member-unfinished
-		return []request{{why: "which has not finished", wayOut: waitOrDisown}}
+		return lasting("which has not finished", waitOrDisown)
 	case o.MayStillRun(): // guard: member-held
-		return []request{{why: "which is held", wayOut: finish.Retention().Hold + " " + waitOrDisown}}
+		return lasting("which is held", finish.Retention().Hold+" "+waitOrDisown)
 	case e.runningTask(o) != nil:
-		return []request{{why: "which is a step of the unfinished " + e.runningTask(o).Ref(), wayOut: waitOrDisown}}
+		return lasting("which is a step of the unfinished "+e.runningTask(o).Ref(), waitOrDisown)
 	case o.Marks().TTL.Set || (finish.Pods != object.KeepsPods && finish.Retention().MinTTL == object.TTL{}):
 		return nil
 	// A TTL of its own asks for nothing by itself, but it says when the requests below end.
 	case finish.OwnTTL.Problem != "":
-		return []request{{why: "and " + finish.OwnTTL.Problem, wayOut: waitOrDisown}}
+		return lasting("and "+finish.OwnTTL.Problem, waitOrDisown)
 	case finish.OwnTTL.Set: // guard: member-own-ttl
-		return []request{e.afterFinish(o, finish.OwnTTL.Value, "own "+ownTTLField(o.Kind), "Set "+object.TTLMark+" on that object.")}
+		return []request{e.afterFinish(o, finish.OwnTTL.Value, "own "+ownTTLField(o.Kind), setTTL)}
 	case finish.Pods == object.KeepsPods:
-		return []request{{why: "whose cleanPodPolicy asks that its Pods stay", wayOut: "Set " + object.TTLMark + " on that object."}}
+		return lasting("whose cleanPodPolicy asks that its Pods stay", setTTL)
 	case finish.Retention().MinTTL.Problem != "":
-		return []request{{why: "and " + finish.Retention().MinTTL.Problem, wayOut: waitOrDisown}}
+		return lasting("and "+finish.Retention().MinTTL.Problem, waitOrDisown)
 	case finish.Retention().MinTTL.Value > 0: // guard: member-min-ttl
-		return []request{e.afterFinish(o, finish.Retention().MinTTL.Value, "minTTL", "Set "+object.TTLMark+" on that object.")}
+		return []request{e.afterFinish(o, finish.Retention().MinTTL.Value, "minTTL", setTTL)}
 	}
 	return nil
 }

@@ -53,29 +53,28 @@ func (e evaluation) withNotice(v Verdict) Verdict {
 	if e.Notice > 0 && v.Pending() {
 		v.Notice.Period = e.Notice
 	}
+	afterNotice := e.memory.NoticeSince.Add(v.Notice.Period)
 	switch {
 	case v.Notice.Period == 0 || e.now.Before(from):
 		if v.Notice.Period > 0 {
 			v.Notice.From = from
 		}
-		if isShown && !e.memory.JustAnnounced {
-			v.Notice.Write = WithdrawNotice
-		}
 		// A workload that is due needs no annotation taken off.
-		if v.Action == Delete {
-			v.Notice.Write = NoAnnouncement
+		if isShown && !e.memory.JustAnnounced && v.Action != Delete {
+			v.Notice.Write = WithdrawNotice
 		}
 		return v
 	case e.memory.NoticeSince.IsZero() || (!isShown && !e.memory.JustAnnounced): // guard: notice-given
 		v = v.NotBefore(e.now.Add(v.Notice.Period), e.now)
 		v.Notice.Write = GiveNotice
-	case !e.memory.JustAnnounced && promisesMore(shown, v.NotBefore(e.memory.NoticeSince.Add(v.Notice.Period), e.now).DeleteAt): // guard: notice-of-another-replica
+	// guard: notice-of-another-replica
+	case !e.memory.JustAnnounced && promisesMore(shown, v.NotBefore(afterNotice, e.now).DeleteAt):
 		// Another replica, with a store of its own, has led meanwhile and has announced a later deadline.
 		v = v.NotBefore(e.now.Add(v.Notice.Period), e.now)
 		v.Notice.Write = GiveNotice
 	default:
 		v.Notice.Since = e.memory.NoticeSince
-		v = v.NotBefore(v.Notice.Since.Add(v.Notice.Period), e.now) // guard: notice-period
+		v = v.NotBefore(afterNotice, e.now) // guard: notice-period
 		if v.Action == Wait && shown != FormatDeadline(v.DeleteAt) && !e.memory.JustAnnounced {
 			v.Notice.Write = CorrectDeadline
 		}

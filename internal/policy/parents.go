@@ -28,7 +28,7 @@ func (e evaluation) servedParents() []object.Link {
 }
 
 // existing returns one of the linked objects that exists, in whatever state, or nil.
-func (e evaluation) existing(links []object.Link) *object.Object {
+func (e evaluation) existing(links ...object.Link) *object.Object {
 	for _, l := range links {
 		var found *object.Object
 		switch {
@@ -70,20 +70,22 @@ func goneReason(parents []object.Link) Reason {
 	return JobGone
 }
 
-// unknownParent is for an object none of whose parents is cached. It keeps the object if that does not show that they are gone.
-func (e evaluation) unknownParent() (v Verdict, unknown bool) {
+// keptByParents keeps an object if one of its served parents exists, or if nothing shows that they are all gone.
+func (e evaluation) keptByParents(served []object.Link) (v Verdict, kept bool) {
+	if parent := e.existing(served...); parent != nil {
+		return Exists(parent), true
+	}
 	if !e.o.Linking().ByRule {
 		return v, false
 	}
 	if problem := e.o.Linking().Problem; problem != "" { // guard: label-is-no-name
 		return keep(ParentUnknown, "%s.", problem), true
 	}
-	served := e.servedParents()
 	for _, l := range e.parents() {
-		if !slices.ContainsFunc(served, func(other object.Link) bool { return other.Kind.Qualified() == l.Kind.Qualified() }) { // guard: parent-kind-unserved
+		if !slices.ContainsFunc(served, func(other object.Link) bool { return other.Kind.SameResource(l.Kind) }) { // guard: parent-kind-unserved
 			return keep(ParentUnknown, "The API server does not serve %s at a version that gleaner reads.", l.Kind.Qualified()), true
 		}
-		if l.MustBeSeen && !slices.Contains(strings.Fields(e.memory.SeenParents), parentID(l)) { // guard: parent-seen
+		if l.MustBeSeen && !wasSeen(l, e.memory.SeenParents) { // guard: parent-seen
 			return keep(ParentUnknown, "gleaner has never seen a %s, so the label that names it may be wrong.", describe(l)), true
 		}
 	}
@@ -93,12 +95,17 @@ func (e evaluation) unknownParent() (v Verdict, unknown bool) {
 // parentID is stored. It holds no space.
 func parentID(l object.Link) string { return l.Kind.Qualified() + "/" + l.Name }
 
+func wasSeen(l object.Link, seen string) bool {
+	return slices.Contains(strings.Fields(seen), parentID(l))
+}
+
 // SeenParents returns which of o's parents exist now or were seen before. It covers only
 // the parents for which that matters. before is the last result for the same UID.
 func SeenParents(o *object.Object, facts *index.Index, before string) string {
 	var seen []string
 	for _, l := range o.Links {
-		if l.MustBeSeen && (slices.Contains(strings.Fields(before), parentID(l)) || (evaluation{o: o, facts: facts, gone: nothing}).existing([]object.Link{l}) != nil) {
+		e := evaluation{o: o, facts: facts, gone: nothing}
+		if l.MustBeSeen && (wasSeen(l, before) || e.existing(l) != nil) {
 			seen = append(seen, parentID(l))
 		}
 	}

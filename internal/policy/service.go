@@ -18,14 +18,10 @@ func (e evaluation) service() Verdict {
 	case e.o.Marks().Managed != "":
 		return managed(e.o.Marks().Managed)
 	}
-	if job := e.existing(parents); job != nil {
-		v := Exists(job)
-		if cleaner == nil && e.adoptable(job, parents) {
+	if v, kept := e.keptByParents(parents); kept {
+		if job := v.KeptBy; e.Adopt && job != nil && cleaner == nil && e.adoptable(job, parents) {
 			v.AdoptBy, v.Message = job, v.Message+" --adopt makes it the owner."
 		}
-		return v
-	}
-	if v, unknown := e.unknownParent(); unknown {
 		return v
 	}
 	if cleaner != nil {

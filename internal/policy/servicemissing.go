@@ -8,9 +8,9 @@ import (
 	"gleaner/internal/object"
 )
 
-// withoutService evaluates an unfinished Indexed Job whose Pods get no DNS names.
+// serviceMissing evaluates an unfinished Indexed Job whose Pods get no DNS names.
 // With --missing-service-ttl it deletes the Job even while it runs.
-func (e evaluation) withoutService() (v Verdict, applies bool) {
+func (e evaluation) serviceMissing() (v Verdict, applies bool) {
 	if !e.o.NeedsService() || len(e.o.Owners()) > 0 || !e.facts.Synced(kinds.Service, e.o.Namespace) {
 		return Verdict{}, false
 	}

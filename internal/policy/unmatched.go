@@ -25,9 +25,12 @@ type survey struct {
 
 // Unmatched returns a warning for each setting that matches nothing in the cluster, which is what a typo looks like.
 func (r *Policy) Unmatched(objects *index.Index) (warnings []string) {
-	s := &survey{Policy: r, applied: map[string]bool{}, hiddenBy: map[string]string{}, groupLabels: map[string]bool{}, owners: map[int]bool{}, seen: map[[2]object.RuleSet]bool{}}
+	s := &survey{
+		Policy: r, applied: map[string]bool{}, hiddenBy: map[string]string{}, groupLabels: map[string]bool{},
+		owners: map[int]bool{}, seen: map[[2]object.RuleSet]bool{},
+	}
 	for name := range objects.Namespaces() {
-		namespace := objects.Get(object.NamespaceKey(name))
+		namespace := objects.Namespace(name)
 		if namespace == nil {
 			continue
 		}

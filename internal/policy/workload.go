@@ -5,9 +5,19 @@ import (
 	"gleaner/internal/object"
 )
 
+// workloadRules are the rules that can take the place of the usual verdict on a workload. The first that applies
+// decides. Each is in a file of its own. Nothing but these rules can delete unfinished work.
+var workloadRules = []func(evaluation) (v Verdict, applies bool){
+	evaluation.evicted,
+	evaluation.workerGone,
+	evaluation.leakedPod,
+	evaluation.stuck,
+	evaluation.serviceMissing,
+}
+
 // workload evaluates a Job, a Pod or a custom resource that runs to an end.
 func (e evaluation) workload() Verdict {
-	v := e.finishedOrNot()
+	v := e.byWorkloadRules()
 	if !v.Pending() {
 		return v
 	}
@@ -26,29 +36,13 @@ func (e evaluation) workload() Verdict {
 // maxComebacks allows for a person who runs a Job again just after it has gone.
 const maxComebacks = 2
 
-func (e evaluation) finishedOrNot() Verdict {
-	usual := e.finished()
-	if v, applies := e.evicted(); applies {
-		return v
+func (e evaluation) byWorkloadRules() Verdict {
+	for _, rule := range workloadRules {
+		if v, applies := rule(e); applies {
+			return v
+		}
 	}
-	// These rules are the only ones that can delete unfinished work.
-	if v, applies := e.funnelExecutor(usual); applies {
-		return v
-	}
-	leaked, isLeaked := e.leakedPod()
-	if leaked.Pending() {
-		return leaked
-	}
-	if v, applies := e.stuck(); applies {
-		return v
-	}
-	if isLeaked {
-		return leaked
-	}
-	if v, applies := e.withoutService(); applies {
-		return v
-	}
-	return usual
+	return e.finished()
 }
 
 // finished applies what keeps a workload whatever its TTL, and then the TTL.
@@ -66,13 +60,13 @@ func (e evaluation) finished() Verdict {
 			return owned(owner)
 		}
 	}
-	switch hold := o.Finish.Retention().Hold; {
+	switch hold, task := o.Finish.Retention().Hold, e.runningTask(o); {
 	case marks.Managed != "" && len(o.Owners()) == 0 && !marks.TTL.Set:
 		return managed(marks.Managed)
 	case hold != "": // guard: holds
 		return keep(Held, "%s", hold)
-	case e.runningTask(o) != nil: // guard: step-of-a-running-task
-		return keep(Held, "It is a step of %s, which has not finished, and may yet read it.", e.runningTask(o).Ref()).keptBy(e.runningTask(o))
+	case task != nil: // guard: step-of-a-running-task
+		return keep(Held, "It is a step of %s, which has not finished, and may yet read it.", task.Ref()).keptBy(task)
 	}
 	if v, kept := e.keptByOwner(); kept {
 		return v
@@ -102,4 +96,10 @@ func ownTTLField(kind *kinds.Kind) string {
 func (e evaluation) exemptWhileUnfinished() bool {
 	marks := e.o.Marks()
 	return len(e.o.Owners()) > 0 || marks.Managed != "" || marks.TTL.Set
+}
+
+// ApplicationMayRead is the verdict on a driver Pod of the Spark operator. If the Pod goes before
+// the operator has read it, the application fails and may run again. state says what is known of the application.
+func ApplicationMayRead(application object.Key, state string) Verdict {
+	return keep(Held, "It is the driver of %s %q, which %s.", application.Kind.Kind, application.Name, state)
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
 
 	"gleaner/internal/cluster"
@@ -180,4 +181,75 @@ func (c *checks) volumeAbsent(ctx context.Context, name string) error {
 		return fmt.Errorf("%w: %s is new", ErrStaleCache, live.Ref())
 	}
 	return err
+}
+
+func (c *checks) ownerUnchanged(ctx context.Context, cached *object.Object) error {
+	live, err := c.cluster.Find(ctx, cached.Key)
+	if err == nil && (live == nil || live.ResourceVersion() != cached.ResourceVersion()) {
+		c.result.Contradiction = new(policy.OwnerChanged(cached))
+	}
+	return err
+}
+
+// ownerUnmarked reads an owner of any kind, such as a CronWorkflow. All workloads of that owner share the read.
+func (c *checks) ownerUnmarked(ctx context.Context, owner object.Owner) error {
+	kind, err := c.cluster.KindOf(ctx, owner.Type())
+	if kind == nil {
+		// No object exists of a kind that the API server does not serve.
+		return err
+	}
+	key := object.Key{Kind: kind, Namespace: c.object.Namespace, Name: owner.Name}
+	listed, validUntil, err := c.objects.Get(ctx, cluster.Named(key), time.Time{})
+	if apierrors.IsForbidden(err) {
+		c.result.Contradiction = new(policy.OwnerUnreadable(owner, kind.Qualified()))
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	c.result.LimitTo(validUntil)
+	if kind.ClusterScoped {
+		key.Namespace = ""
+	}
+	live := listed.Get(key)
+	if live == nil || live.UID() != owner.UID {
+		return nil
+	}
+	isWorkload := func(k *kinds.Kind) bool { return owner.Is(k) && k.Category == kinds.WorkloadCategory && k != kinds.Pod }
+	if v, marked := policy.MarkedOwner(c.object, live); marked {
+		c.result.Contradiction = &v
+	} else if slices.ContainsFunc(c.features.Guards.With(c.features.Kinds...), isWorkload) {
+		// The cache should hold this owner, and only the cache would say whether it has finished.
+		c.result.Contradiction = new(policy.PartOf(live.Ref()))
+	}
+	return nil
+}
+
+// applicationOver treats a lack of permission, and a missing CRD, as a reason to keep the driver. Neither will pass by itself, so neither is worth a retry.
+func (c *checks) applicationOver(ctx context.Context, key object.Key) error {
+	query := cluster.Named(key)
+	query.Metadata = false
+	listed, validUntil, err := c.objects.Get(ctx, query, time.Time{})
+	switch {
+	case apierrors.IsForbidden(err), apierrors.IsNotFound(err):
+		c.result.Contradiction = new(policy.ApplicationMayRead(key, "gleaner cannot read"))
+	case err != nil:
+		return err
+	case listed.Get(key) != nil && listed.Get(key).Finish == nil:
+		c.result.Contradiction = new(policy.ApplicationMayRead(key, "has not finished"))
+	}
+	c.result.LimitTo(validUntil)
+	return nil
+}
+
+func (c *checks) stillStuck(ctx context.Context) error {
+	pods, validUntil, err := c.list(ctx, cluster.Query{Kind: kinds.Pod})
+	if err != nil {
+		return err
+	}
+	c.result.LimitTo(validUntil)
+	if _, stuck := policy.StuckPods(c.object, pods); !stuck {
+		c.result.Contradiction = new(policy.NoLongerStuck())
+	}
+	return nil
 }

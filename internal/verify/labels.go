@@ -38,9 +38,7 @@ func (c *checks) findByLabels(ctx context.Context, s labelSearch) (name string, 
 			return name, validUntil, nil
 		}
 	}
-	if s.query.Labels = selectorText(s.terms); s.selector != nil {
-		s.query.Labels = s.selector.String()
-	}
+	s.query.Labels = s.text()
 	name, validUntil = "", c.clock.Now().Add(MaxAge)
 	err = c.cluster.ListLabels(ctx, s.query, func(found string, _ labels.Set) {
 		if counts(found) {
@@ -89,10 +87,13 @@ func (p *byLabel) match(selector []object.Label, counts func(name string) bool) 
 	return ""
 }
 
-// selectorText is safe to send, because the API server has validated the keys and values of every label and selector.
-func selectorText(selector []object.Label) string {
+// text is safe to send, because the API server has validated the keys and values of every label and selector.
+func (s labelSearch) text() string {
+	if s.selector != nil {
+		return s.selector.String()
+	}
 	set := labels.Set{}
-	for _, term := range selector {
+	for _, term := range s.terms {
 		set[term.Key] = term.Value
 	}
 	return set.String()

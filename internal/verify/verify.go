@@ -97,11 +97,8 @@ func (v *Verifier) Verify(ctx context.Context, o *object.Object, verdict policy.
 func (v *Verifier) VerifyUncached(ctx context.Context, o *object.Object, verdict policy.Verdict) (Result, error) {
 	c := &checks{Verifier: v, object: o, verdict: verdict}
 	return c.run(ctx, slices.DeleteFunc(slices.Clone(verdict.Checks), func(check policy.Check) bool {
-		switch check.(type) {
-		case policy.OwnerUnmarked, policy.ApplicationOver:
-			return false
-		default:
-			return true
-		}
+		_, ofOwner := check.(policy.OwnerUnmarked)
+		_, ofApplication := check.(policy.ApplicationOver)
+		return !ofOwner && !ofApplication
 	}))
 }

@@ -22,10 +22,7 @@ import (
 // parallelReads hides the latency of a busy day's thousands of small files.
 const parallelReads = 16
 
-// ErrNoTrail says that no gleaner has written to the sink, or that all it wrote has expired.
-var ErrNoTrail = errors.New("it holds no audit trail; check the URL")
-
-// Start returns the time of the oldest file.
+// Start returns the time of the oldest file. It fails if no gleaner has written any, or all have expired.
 func Start(ctx context.Context, s sink.Sink) (time.Time, error) {
 	days, err := s.Folders(ctx, folder)
 	for _, day := range days {
@@ -40,7 +37,7 @@ func Start(ctx context.Context, s sink.Sink) (time.Time, error) {
 			}
 		}
 	}
-	return time.Time{}, cmp.Or(err, ErrNoTrail)
+	return time.Time{}, cmp.Or(err, errors.New("it holds no audit trail; check the URL"))
 }
 
 func filesOf(ctx context.Context, s sink.Sink, day string) ([]string, error) {

@@ -1,4 +1,4 @@
-// Package audit writes every deletion to the archive as JSON lines, and reads them back. docs/archive.md describes the format.
+// Package audit writes every deletion to the archive as JSON lines, and reads them back. docs/reference/formats.md describes the format.
 package audit
 
 import (

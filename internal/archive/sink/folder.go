@@ -13,6 +13,8 @@ import (
 	"runtime"
 	"strings"
 	"time"
+
+	"golang.org/x/sync/semaphore"
 )
 
 // partialPrefix starts the name of a file that is being written, or that a crash has left behind.
@@ -31,20 +33,18 @@ func newFolder(urlPath string) folder {
 }
 
 // hanging limits the goroutines that are blocked on a hung volume, such as NFS.
-var hanging = make(chan struct{}, 64)
+var hanging = semaphore.NewWeighted(64)
 
 // inRoot gives up when ctx ends, although it cannot end a system call. The caller must then not use what do writes to.
 func (f folder) inRoot(ctx context.Context, timeout time.Duration, create bool, do func(context.Context, *os.Root) error) error {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	result := make(chan error, 1)
-	select {
-	case hanging <- struct{}{}:
+	if hanging.Acquire(ctx, 1) == nil {
 		go func() {
-			defer func() { <-hanging }()
+			defer hanging.Release(1)
 			result <- f.openRoot(ctx, create, do)
 		}()
-	case <-ctx.Done():
 	}
 	select {
 	case err := <-result:

@@ -16,7 +16,7 @@ func (e evaluation) cleaningOwner() *object.Object {
 		owner := e.facts.Get(e.o.Target(l))
 		if l.Relation == object.OwnedBy && owner != nil && owner.UID() == l.UID &&
 			owner.Finish != nil && owner.Finish.Pods == object.CleansPods && !owner.Terminating && !owner.Marks().Protects() && owner.Finish.Retention().Hold == "" {
-			if settings, _ := e.SettingsOf(owner, e.facts.Get(object.NamespaceKey(owner.Namespace))); !settings.Keep {
+			if settings, _ := e.SettingsOf(owner, e.facts.Namespace(owner.Namespace)); !settings.Keep {
 				return owner
 			}
 		}
