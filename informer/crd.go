@@ -63,7 +63,8 @@ func (s *source) awaitCRD(ctx context.Context) *kinds.Kind {
 			return usable[0]
 		case now == before && missing:
 		case now.unserved:
-			log.Warn("its CRD does not serve the version that gleaner reads, so its objects are left alone; upgrade gleaner, or describe a served version in --kind-file",
+			log.Warn("its CRD does not serve the version that gleaner reads, so its objects are left alone; "+
+				"upgrade gleaner, or describe a served version in --kind-file",
 				"apiVersion", preferred.APIVersion(), "served", served)
 		case !s.isGuard:
 			log.Info("its CRD is not installed; gleaner keeps looking for it", "apiVersion", preferred.APIVersion())
@@ -128,7 +129,7 @@ func (r *informerRun) versionIsGone(ctx context.Context) bool {
 	return err == nil && !slices.Contains(served, r.kind.Version) // guard: crd-discovery
 }
 
-// reported is what one informer has told the handler, so that those objects can be reported as gone when their CRD is removed.
+// reported holds the objects that one informer has shown the handler, to report them as gone if their CRD is removed.
 type reported struct {
 	mu      sync.Mutex
 	ended   bool

@@ -72,7 +72,8 @@ func TestCRDThatServesOnlyAnotherVersionIsReported(t *testing.T) {
 		env.start()
 		env.serveOnly("v1")
 		env.wait(time.Minute)
-		if env.logged("WARN") != 1 || env.logged("does not serve the version") != 1 || !env.exports(`gleaner_watch_up{kind="jobset"} 0`) {
+		if env.logged("WARN") != 1 || env.logged("does not serve the version") != 1 ||
+			!env.exports(`gleaner_watch_up{kind="jobset"} 0`) {
 			env.Errorf("the log:\n%s", env.log.String())
 		}
 	})
@@ -86,7 +87,8 @@ func TestOnlyOneVersionOfACRDIsWatched(t *testing.T) {
 			env.serveOnly(served...)
 			env.start()
 			env.assertHealthy("first")
-			if env.listCount() != 1 || !strings.Contains(env.lists[0].URL.Path, versions[want].APIVersion()+"/") || env.logged("WARN") > 0 {
+			if env.listCount() != 1 || !strings.Contains(env.lists[0].URL.Path, versions[want].APIVersion()+"/") ||
+				env.logged("WARN") > 0 {
 				env.Errorf("%v: %d lists; the log:\n%s", served, env.listCount(), env.log.String())
 			}
 		})

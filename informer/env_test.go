@@ -43,15 +43,18 @@ type testEnv struct {
 	informers *informer.Informers
 }
 
-// onFakeClock runs a test in which time passes only while every goroutine waits. The server starts with the object "first".
+// onFakeClock runs a test in which time passes only while every goroutine waits.
+// The server starts with the object "first".
 func onFakeClock(t *testing.T, kind *kinds.Kind, test func(*testEnv)) {
 	synctest.Test(t, func(t *testing.T) {
-		test(&testEnv{T: t, server: &server{kind: kind, served: []string{kind.Version}, names: []string{"first"}}, cached: map[string]bool{}, up: map[string]bool{}})
+		test(&testEnv{T: t, server: &server{kind: kind, served: []string{kind.Version}, names: []string{"first"}},
+			cached: map[string]bool{}, up: map[string]bool{}})
 	})
 }
 
 func (env *testEnv) start(namespaces ...string) {
-	client, err := cluster.New(&rest.Config{Host: "http://server.invalid", Transport: env.server}, &object.Reader{Features: kinds.Features{Kinds: env.enabled.With(env.kind)}})
+	client, err := cluster.New(&rest.Config{Host: "http://server.invalid", Transport: env.server},
+		&object.Reader{Features: kinds.Features{Kinds: env.enabled.With(env.kind)}})
 	if err != nil {
 		env.Fatal(err)
 	}
@@ -137,6 +140,7 @@ func (env *testEnv) assertHealthy(names ...string) {
 	env.mu.Lock()
 	defer env.mu.Unlock()
 	if cached := slices.Sorted(maps.Keys(env.cached)); !env.synced || !env.up[""] || !slices.Equal(cached, names) {
-		env.Fatalf("synced: %v; up: %v; cached: %v, want %v; the log:\n%s", env.synced, env.up, cached, names, env.log.String())
+		env.Fatalf("synced: %v; up: %v; cached: %v, want %v; the log:\n%s", env.synced, env.up, cached, names,
+			env.log.String())
 	}
 }

@@ -45,7 +45,7 @@ func (g *group) all(test func(*source) bool) bool {
 	return !slices.ContainsFunc(g.sources, func(s *source) bool { return !test(s) })
 }
 
-// needsAClusterRole is true of a guard that gleaner is not expected to have the permission for, because it may have only Roles.
+// needsAClusterRole is true of a guard that gleaner is not expected to be allowed, because it may have only Roles.
 func (g *group) needsAClusterRole() bool {
 	return g.isGuard && g.versions[0].ClusterScoped && len(g.Namespaces) > 0
 }

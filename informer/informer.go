@@ -49,7 +49,8 @@ type Options struct {
 	Namespaces []string
 	Metrics    *metrics.Metrics
 	Log        *slog.Logger
-	// Guards are those of Kinds that are watched only to guard cascades. gleaner goes on without the permission for one, and does not poll for its CRD.
+	// Guards are those of Kinds that are watched only to guard cascades.
+	// gleaner goes on without the permission for one, and does not poll for its CRD.
 	Guards kinds.Set
 }
 
@@ -153,7 +154,8 @@ func (r *informerRun) start(ctx context.Context) (err error) {
 	informer := factory.InformerFor(r.example, func(kubernetes.Interface, time.Duration) cache.SharedIndexInformer {
 		listWatch := &cache.ListWatch{ListWithContextFunc: r.list, WatchFuncWithContext: r.watch}
 		// A nil type turns off the reflector's type check, because the relay sends both trimmed and whole objects.
-		return cache.NewSharedIndexInformerWithOptions(listWatch, nil, cache.SharedIndexInformerOptions{ObjectDescription: r.kind.Qualified()})
+		options := cache.SharedIndexInformerOptions{ObjectDescription: r.kind.Qualified()}
+		return cache.NewSharedIndexInformerWithOptions(listWatch, nil, options)
 	})
 	r.cached = informer.GetStore()
 	// list and watch report every failure, including those that never reach this handler.
@@ -168,7 +170,7 @@ func (r *informerRun) start(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	// The reflector sees no event until a streaming list has ended, and would warn of that. Its notes are for debugging only.
+	// The reflector sees no event until a streaming list has ended, and would warn of that. So its log is for debugging.
 	const debugVerbosity = 4
 	factory.StartWithContext(klog.NewContext(ctx, klog.FromContext(ctx).V(debugVerbosity)))
 	go r.detectStalls(ctx)
@@ -209,8 +211,8 @@ func (r *informerRun) trim(raw any) (any, error) {
 // reuse returns the cached copy of an unchanged object, so that listing again does not double the memory.
 func (r *informerRun) reuse(o *object.Object) *object.Object {
 	item, _, _ := r.cached.Get(o)
-	if cached := unwrap(item); cached != nil && cached.UID() == o.UID() && cached.ResourceVersion() == o.ResourceVersion() {
-		return cached
+	if old := unwrap(item); old != nil && old.UID() == o.UID() && old.ResourceVersion() == o.ResourceVersion() {
+		return old
 	}
 	return o
 }

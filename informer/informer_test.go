@@ -130,7 +130,8 @@ func TestQuietWatchWithoutBookmarksIsHealthy(t *testing.T) {
 			env.start()
 			env.wait(5 * time.Minute)
 			env.assertHealthy(names...)
-			if lists, warnings := env.listCount(), env.logged("WARN"); lists != 1 || warnings != 0 || !env.exports(`gleaner_watch_errors_total{kind="job"} 0`) {
+			if lists, warnings := env.listCount(),
+				env.logged("WARN"); lists != 1 || warnings != 0 || !env.exports(`gleaner_watch_errors_total{kind="job"} 0`) {
 				env.Errorf("%d lists; the log:\n%s", lists, env.log.String())
 			}
 		})
@@ -214,7 +215,8 @@ func TestChangesDuringAPlainListReachTheHandlerBeforeTheCacheCountsAsFresh(t *te
 			body, w := io.Pipe()
 			time.AfterFunc(5*time.Second, func() {
 				_ = w.CloseWithError(json.NewEncoder(w).Encode(document{
-					"apiVersion": "batch/v1", "kind": "JobList", "metadata": metav1.ListMeta{ResourceVersion: "1"}, "items": []document{env.object(1, "first", nil)},
+					"apiVersion": "batch/v1", "kind": "JobList", "metadata": metav1.ListMeta{ResourceVersion: "1"},
+					"items": []document{env.object(1, "first", nil)},
 				}))
 			})
 			return reply(http.StatusOK, body)

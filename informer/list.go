@@ -12,7 +12,7 @@ import (
 	"gleaner/internal/object"
 )
 
-// List visits once what the informers would cache, and notes in known what it has and has not listed. It needs no permission to watch.
+// List visits once what the informers would cache, and notes in known what it has listed. It needs no right to watch.
 func List(ctx context.Context, options Options, known *index.Index, visit func(*object.Object)) error {
 	for _, versions := range options.Kinds.InListOrder(options.Client.Reader.Features).ByResource() {
 		var listed *kinds.Kind
@@ -43,7 +43,7 @@ type lister struct {
 
 func (l *lister) isGuard() bool { return l.areGuards(l.versions) }
 
-// resource lists the first of the versions that the API server serves, and returns that version. It returns nil if there is none.
+// resource lists the first of the versions that the API server serves, and returns it, or nil if there is none.
 func (l *lister) resource(ctx context.Context) (*kinds.Kind, error) {
 	kind, maxAge := l.versions[0], cluster.DiscoveryAge
 	if !kind.CRD || !l.isGuard() {
@@ -59,7 +59,8 @@ func (l *lister) resource(ctx context.Context) (*kinds.Kind, error) {
 	case len(usable) > 0:
 		return usable[0], l.version(ctx, usable[0])
 	case len(served) > 0:
-		l.Log.Warn("skipping a kind whose CRD does not serve the version that gleaner reads", "kind", kind.Name, "apiVersion", kind.APIVersion(), "served", served)
+		l.Log.Warn("skipping a kind whose CRD does not serve the version that gleaner reads",
+			"kind", kind.Name, "apiVersion", kind.APIVersion(), "served", served)
 	case !l.isGuard():
 		l.Log.Warn("skipping a kind whose CRD is not installed", "kind", kind.Name, "apiVersion", kind.APIVersion())
 	}
@@ -75,8 +76,8 @@ func (l *lister) version(ctx context.Context, kind *kinds.Kind) error {
 		})
 		if l.isGuard() && apierrors.IsForbidden(err) {
 			l.known.SetForbidden(kind, query.Namespace, true)
-			l.Log.Warn("a permission is missing, so whatever needs it is shown as kept",
-				"permission", cluster.Permission{Verb: "list", Resource: kind.GVR().GroupResource(), Namespace: query.Namespace}.String())
+			missing := cluster.Permission{Verb: "list", Resource: kind.GVR().GroupResource(), Namespace: query.Namespace}
+			l.Log.Warn("a permission is missing, so whatever needs it is shown as kept", "permission", missing.String())
 		} else if err != nil {
 			return fmt.Errorf("cannot list %s: %w", kind.Qualified(), err)
 		}
@@ -84,7 +85,8 @@ func (l *lister) version(ctx context.Context, kind *kinds.Kind) error {
 	return nil
 }
 
-// getNamespaces reads the Namespaces one by one, because a Role can grant only get. The chart's ClusterRole grants list instead.
+// getNamespaces reads the Namespaces one by one, because a Role can grant only get.
+// The chart's ClusterRole grants list instead.
 func getNamespaces(ctx context.Context, options Options, visit func(*object.Object)) error {
 	for _, name := range options.Namespaces {
 		namespace, err := options.Client.GetOrFind(ctx, object.NamespaceKey(name))

@@ -13,9 +13,9 @@ import (
 	"gleaner/internal/object"
 )
 
-// endMarkerName is the name of an object that the relay makes up after each list. An informer tells its handler when the
-// first list has been delivered, but not a later one. The marker follows the list through the informer's queues,
-// so the handler has seen the whole list when the marker arrives. No real object can have a slash in its name.
+// endMarkerName is the name of an object that the relay makes up after each list. An informer tells its handler when
+// the first list has been delivered, but not a later one. The marker follows the list through the informer's queues, so
+// the handler has seen the whole list when the marker arrives. No real object can have a slash in its name.
 const endMarkerName = "end/of/list"
 
 // A streaming list ends with a bookmark. If fewer than minListEvents arrive
@@ -38,7 +38,9 @@ type relay struct {
 	held []*object.Object
 }
 
-func (r *informerRun) startRelay(ctx context.Context, cancel func(), upstream watch.Interface, listing bool, listed func(version string)) watch.Interface {
+func (r *informerRun) startRelay(
+	ctx context.Context, cancel func(), upstream watch.Interface, listing bool, listed func(version string),
+) watch.Interface {
 	events := make(chan watch.Event)
 	relay := &relay{informerRun: r, events: events, proxy: watch.NewProxyWatcher(events), listing: listing, listed: listed}
 	go func() {
@@ -104,7 +106,7 @@ func (r *relay) replay(ctx context.Context, upstream <-chan watch.Event) bool {
 func (r *relay) pass(ctx context.Context, event watch.Event, open bool) bool {
 	switch {
 	case ctx.Err() != nil:
-		// The watch has stalled, or is overdue. A resumed one could stall just the same, and only a list proves the cache fresh.
+		// The watch has stalled, or is overdue. A resumed one could stall too, and only a list proves the cache fresh.
 		r.fail(errMustRelist)
 		return false
 	case !open:
@@ -126,7 +128,8 @@ func (r *relay) pass(ctx context.Context, event watch.Event, open bool) bool {
 		return r.send(event)
 	}
 	r.markAlive(meta.GetResourceVersion())
-	endsList := r.listing && event.Type == watch.Bookmark && meta.GetAnnotations()[metav1.InitialEventsAnnotationKey] == "true"
+	endsList := r.listing && event.Type == watch.Bookmark &&
+		meta.GetAnnotations()[metav1.InitialEventsAnnotationKey] == "true"
 	if event.Type != watch.Bookmark && (r.listing || !r.Client.Reader.KeepsAllOf(r.kind)) {
 		switch o, err := r.Client.Reader.Read(r.kind, event.Object); {
 		case err != nil:
@@ -147,7 +150,7 @@ func (r *relay) pass(ctx context.Context, event watch.Event, open bool) bool {
 	return r.send(event)
 }
 
-// endList passes on the objects of a streaming list, and the bookmark that ends it. It reports whether the watch goes on.
+// endList passes on the objects of a streaming list and its closing bookmark. It reports whether the watch goes on.
 func (r *relay) endList(bookmark watch.Event, version string) bool {
 	for _, o := range r.held {
 		if !r.send(watch.Event{Type: watch.Added, Object: o}) {
@@ -181,7 +184,8 @@ func (r *relay) fail(err *apierrors.StatusError) {
 
 func (r *relay) stopStreaming() {
 	r.plainLists.Store(true)
-	r.Log.Info("a streaming list did not end, perhaps because a proxy drops bookmarks; using plain lists", "resource", r.kind.Qualified(), "namespace", r.query.Namespace)
+	r.Log.Info("a streaming list did not end, perhaps because a proxy drops bookmarks; using plain lists",
+		"resource", r.kind.Qualified(), "namespace", r.query.Namespace)
 	r.fail(apierrors.NewBadRequest(errNoStreaming.Error()))
 }
 

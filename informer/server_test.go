@@ -22,7 +22,8 @@ type server struct {
 	kind *kinds.Kind
 
 	mu sync.Mutex
-	// names holds every object. Objects are only ever added, so an object's resourceVersion is its position, counted from 1.
+	// names holds every object.
+	// Objects are only ever added, so an object's resourceVersion is its position, counted from 1.
 	names []string
 	// intercept, if it is set, may answer a request in place of the server.
 	intercept func(*http.Request) *http.Response
@@ -62,7 +63,8 @@ func (s *server) listCount() (n int) {
 func (s *server) object(version int, name string, annotations map[string]string) document {
 	return document{
 		"apiVersion": s.kind.APIVersion(), "kind": s.kind.Kind,
-		"metadata": metav1.ObjectMeta{Namespace: "batch", Name: name, ResourceVersion: strconv.Itoa(version), Annotations: annotations},
+		"metadata": metav1.ObjectMeta{Namespace: "batch", Name: name, ResourceVersion: strconv.Itoa(version),
+			Annotations: annotations},
 	}
 }
 
@@ -79,7 +81,9 @@ func reply(code int, body io.Reader) *http.Response {
 }
 
 func refuse(code int, reason metav1.StatusReason) *http.Response {
-	return reply(code, strings.NewReader(fmt.Sprintf(`{"apiVersion": "v1", "kind": "Status", "status": "Failure", "code": %d, "reason": %q}`, code, reason)))
+	return reply(code,
+		strings.NewReader(fmt.Sprintf(`{"apiVersion": "v1", "kind": "Status", "status": "Failure", "code": %d, "reason": %q}`,
+			code, reason)))
 }
 
 // RoundTrip implements http.RoundTripper.
@@ -116,7 +120,8 @@ func (s *server) RoundTrip(r *http.Request) (*http.Response, error) {
 func (s *server) discovery(path string) (*http.Response, error) {
 	group := metav1.APIGroup{Name: s.kind.Group}
 	for _, version := range s.served {
-		group.Versions = append(group.Versions, metav1.GroupVersionForDiscovery{GroupVersion: group.Name + "/" + version, Version: version})
+		group.Versions = append(group.Versions,
+			metav1.GroupVersionForDiscovery{GroupVersion: group.Name + "/" + version, Version: version})
 	}
 	answer := document{"resources": []metav1.APIResource{{Name: s.kind.Resource}}}
 	if path == "/apis" {
@@ -147,10 +152,13 @@ func (s *server) watch(r *http.Request, w *io.PipeWriter, generation, cuts int) 
 		s.mu.Lock()
 		stalled, cut := s.generation != generation, s.cuts != cuts
 		for ; sent < len(s.names); sent++ {
-			events = append(events, document{"type": "ADDED", "object": asAsked(r, s.object(sent+1, s.names[sent], nil), "PartialObjectMetadata")})
+			events = append(events,
+				document{"type": "ADDED", "object": asAsked(r, s.object(sent+1, s.names[sent], nil), "PartialObjectMetadata")})
 		}
 		if listing && !s.dropsBookmarks {
-			events = append(events, document{"type": "BOOKMARK", "object": s.object(sent, "", map[string]string{metav1.InitialEventsAnnotationKey: "true"})})
+			events = append(events,
+				document{"type": "BOOKMARK",
+					"object": s.object(sent, "", map[string]string{metav1.InitialEventsAnnotationKey: "true"})})
 		} else if !s.noBookmarks && !s.dropsBookmarks && time.Since(lastBookmark) >= time.Minute {
 			events, lastBookmark = append(events, document{"type": "BOOKMARK", "object": s.object(sent, "", nil)}), time.Now()
 		}

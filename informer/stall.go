@@ -62,7 +62,7 @@ func (r *informerRun) detectStalls(ctx context.Context) {
 		// If an event has arrived during the check, the watch is alive whatever the check found.
 		stillSilent := r.alive.CompareAndSwap(last, &signOfLife{time.Now(), last.version})
 		if err != nil && stillSilent && ctx.Err() == nil { // guard: stall
-			// If etcd has compacted the version away, only a list can tell what has happened since. That is no fault of the watch.
+			// If etcd has compacted the version away, only a list can tell what has happened. The watch is not at fault.
 			if !apierrors.IsResourceExpired(err) && !apierrors.IsGone(err) {
 				r.warn(fmt.Errorf("the watch has been silent for %v, and %w", quietAfter, err))
 			}
@@ -71,10 +71,12 @@ func (r *informerRun) detectStalls(ctx context.Context) {
 	}
 }
 
-// checkVersion fails if the API server has yet to reach a resourceVersion, as after etcd has been restored. A watch from there would wait in silence.
+// checkVersion fails if the API server has yet to reach a resourceVersion, as after etcd has been restored.
+// A watch from there would wait in silence.
 func (r *informerRun) checkVersion(ctx context.Context, version string) error {
 	_, current, err := r.Client.Any(ctx, r.query)
-	if order, compareErr := resourceversion.CompareResourceVersion(current, version); err == nil && compareErr == nil && order < 0 {
+	order, compareErr := resourceversion.CompareResourceVersion(current, version)
+	if err == nil && compareErr == nil && order < 0 {
 		return errMustRelist
 	}
 	return err
@@ -111,11 +113,11 @@ func (r *informerRun) checkSilence(ctx context.Context, version string) error {
 }
 
 // hasEvent opens a watch, and reports whether it delivers an object within the given time.
-func (r *informerRun) hasEvent(ctx context.Context, query cluster.Query, version string, wait time.Duration) (bool, error) {
+func (r *informerRun) hasEvent(ctx context.Context, q cluster.Query, version string, wait time.Duration) (bool, error) {
 	ctx, cancel := context.WithTimeout(ctx, cluster.RequestTimeout+wait)
 	defer cancel()
-	query.Metadata = true
-	w, err := r.Client.Watch(ctx, query, metav1.ListOptions{ResourceVersion: version})
+	q.Metadata = true
+	w, err := r.Client.Watch(ctx, q, metav1.ListOptions{ResourceVersion: version})
 	if err != nil {
 		return false, err
 	}

@@ -11,8 +11,7 @@ import (
 // allows for the time between charging the budget and the DELETE reaching the API server.
 const budgetWindow = time.Hour + time.Minute
 
-// slidingWindow counts deletes per second, so that the budget applies to any 60 minutes
-// and does not reset on the hour.
+// slidingWindow counts deletes per second, so that the budget applies to any 60 minutes and does not reset on the hour.
 type slidingWindow struct {
 	seconds []secondCount // oldest first
 	total   int
@@ -26,7 +25,8 @@ type secondCount struct {
 
 // add adds n, which is negative for a refund, to the second of the given time, and returns that second's new count.
 func (w *slidingWindow) add(at time.Time, n int) secondCount {
-	i, found := slices.BinarySearchFunc(w.seconds, at.Unix(), func(s secondCount, second int64) int { return cmp.Compare(s.second, second) })
+	bySecond := func(s secondCount, second int64) int { return cmp.Compare(s.second, second) }
+	i, found := slices.BinarySearchFunc(w.seconds, at.Unix(), bySecond)
 	if !found {
 		w.seconds = slices.Insert(w.seconds, i, secondCount{second: at.Unix()})
 	}

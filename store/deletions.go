@@ -19,7 +19,8 @@ type Deletion struct {
 	Archive string `cbor:"27,keyasint,omitempty" json:",omitempty"`
 	// Comebacks is that of the deleted Job's Note.
 	Comebacks int `cbor:"28,keyasint,omitempty" json:",omitempty"`
-	// Along are the objects that Kubernetes deletes with this one. Only an intent has them. In the history they are entries of their own.
+	// Along are the objects that Kubernetes deletes with this one. Only an intent has them.
+	// In the history they are entries of their own.
 	Along []Deletion `cbor:"25,keyasint,omitempty" json:"Along,omitempty"`
 }
 

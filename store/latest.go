@@ -15,7 +15,7 @@ const firstFormatWithIndex = 2
 // latestKey starts with the name, so that an object can be found without its namespace.
 func (r Ref) latestKey() string { return shorten(r.Name, 512) + "/" + r.Namespace }
 
-// LastDeletion returns the latest deletion of an object from the history, or nil. If ref has no namespace, it looks in every namespace.
+// LastDeletion returns an object's latest deletion from the history, or nil. If ref has no namespace, it looks in all.
 func (s *Store) LastDeletion(ref Ref) (*Deletion, error) {
 	var last *storedDeletion
 	err := s.view(func(tx *bolt.Tx) error {
@@ -35,7 +35,8 @@ func (s *Store) LastDeletion(ref Ref) (*Deletion, error) {
 func latestHistoryKey(tx *bolt.Tx, ref Ref) (latest []byte, err error) {
 	wanted := ref.latestKey()
 	consider := func(indexKey string, historyKey []byte) {
-		if (indexKey == wanted || (ref.Namespace == "" && strings.HasPrefix(indexKey, wanted))) && bytes.Compare(historyKey, latest) > 0 {
+		isWanted := indexKey == wanted || (ref.Namespace == "" && strings.HasPrefix(indexKey, wanted))
+		if isWanted && bytes.Compare(historyKey, latest) > 0 {
 			latest = bytes.Clone(historyKey)
 		}
 	}

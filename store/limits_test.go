@@ -72,7 +72,8 @@ func TestManifestFullOfEscapesTakesNoMoreThanItsObject(t *testing.T) {
 	f.Complete(d)
 	f.restart()
 	history := all(f, f.History("configmap", time.Time{}))
-	if size := f.Stats().Bytes; size > 1<<20 || !bytes.Equal(intents[0].Manifest, d.Manifest) || !bytes.Equal(history[0].Manifest, d.Manifest) {
+	if size := f.Stats().Bytes; size > 1<<20 || !bytes.Equal(intents[0].Manifest, d.Manifest) ||
+		!bytes.Equal(history[0].Manifest, d.Manifest) {
 		t.Errorf("the store has %d bytes, or the manifest has changed", size)
 	}
 }

@@ -46,7 +46,9 @@ func (d storedDeletion) withoutManifest() (Deletion, error) {
 	return d.Deletion, nil
 }
 
-func scanDeletions(s *Store, bucket string, from []byte, unpack func(storedDeletion) (Deletion, error)) iter.Seq2[Deletion, error] {
+func scanDeletions(
+	s *Store, bucket string, from []byte, unpack func(storedDeletion) (Deletion, error),
+) iter.Seq2[Deletion, error] {
 	return func(yield func(Deletion, error) bool) {
 		for stored, err := range scan[storedDeletion](s, bucket, from) {
 			var d Deletion

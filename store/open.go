@@ -75,7 +75,8 @@ func (s *Store) openChecked(check extent) error {
 	case !info.Mode().IsRegular():
 		return errors.New("not a regular file")
 	case info.Size() == 0:
-		s.options.Log.Warn("the store file is empty, so it is new or was truncated; all grace timers start now", "path", s.path)
+		s.options.Log.Warn("the store file is empty, so it is new or was truncated; all grace timers start now",
+			"path", s.path)
 		return fs.ErrNotExist
 	}
 	err = recoverDamage(func() error {
@@ -147,7 +148,9 @@ func (s *Store) openForWriting() error {
 		return err
 	}
 	before, statErr := os.Stat(s.path)
-	db, err := bolt.Open(s.path, 0o600, &bolt.Options{Timeout: lockTimeout, FreelistType: bolt.FreelistMapType, NoSync: s.options.NoSync, NoGrowSync: s.options.NoSync})
+	db, err := bolt.Open(s.path, 0o600, &bolt.Options{
+		Timeout: lockTimeout, FreelistType: bolt.FreelistMapType, NoSync: s.options.NoSync, NoGrowSync: s.options.NoSync,
+	})
 	if errors.Is(err, bolterrors.ErrTimeout) {
 		return ErrLocked
 	}
@@ -192,7 +195,8 @@ func (s *Store) replaceDamaged(cause error) error {
 		// Close in the background: a panic inside bbolt can leave its locks held, and Close would then block forever.
 		go func() { _ = db.Close() }()
 	}
-	s.options.Log.Error("the store is damaged; moved it aside and started empty, so all grace timers restart", "path", s.path, "movedTo", aside, "error", cause)
+	s.options.Log.Error("the store is damaged; moved it aside and started empty, so all grace timers restart",
+		"path", s.path, "movedTo", aside, "error", cause)
 	s.historyBytes = map[string]int64{}
 	s.mu.Lock()
 	s.stats.Resets++
@@ -203,7 +207,8 @@ func (s *Store) replaceDamaged(cause error) error {
 	return s.openForWriting()
 }
 
-// restoreIfRemoved notices that the open file is no longer at its path. Writes to it would still succeed, and be lost at the next start.
+// restoreIfRemoved notices that the open file is no longer at its path.
+// Writes to it would still succeed, and be lost at the next start.
 func (s *Store) restoreIfRemoved() error {
 	current, err := os.Stat(s.path)
 	switch {
@@ -228,7 +233,8 @@ func (s *Store) restoreIfRemoved() error {
 		// The next write tries all of this again.
 		return errors.Join(err, os.Remove(s.path))
 	}
-	s.options.Log.Error("the store's file was removed while gleaner had it open; gleaner has written it again, so stop gleaner first if you mean to discard it", "path", s.path)
+	s.options.Log.Error("the store's file was removed while gleaner had it open; gleaner has written it again, "+
+		"so stop gleaner first if you mean to discard it", "path", s.path)
 	s.mu.Lock()
 	s.stats.WriteErrors++
 	s.mu.Unlock()

@@ -38,9 +38,8 @@ const (
 //   - A page that points to its own ancestor makes a cursor allocate memory forever.
 //   - A page that is in use and also on the freelist gets overwritten later.
 //
-// Tx.Check detects some of this, but it panics on its own goroutine, where the caller cannot
-// recover. checkPages also panics on an offset that is out of range, but on the caller's
-// goroutine, so it must be called inside recoverDamage.
+// Tx.Check detects some of this, but it panics on its own goroutine, where the caller cannot recover. checkPages also
+// panics on an offset that is out of range, but on the caller's goroutine, so it must be called inside recoverDamage.
 func checkPages(path string, pageSize int, check extent) error {
 	file, err := os.Open(path)
 	if err != nil {

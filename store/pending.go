@@ -62,10 +62,11 @@ func lookUp[T value](s *Store, bucket string, ref Ref) (found *T, err error) {
 			return err
 		}
 		cursor := b.Cursor()
-		// "0" follows "/" in ASCII, so the seek skips the rest of a namespace.
-		for key, _ := cursor.First(); key != nil && found == nil && err == nil; key, _ = cursor.Seek([]byte(ref.Namespace + "0")) {
+		for key, _ := cursor.First(); key != nil && found == nil && err == nil; {
 			ref.Namespace, _, _ = strings.Cut(string(key), "/")
 			found, err = get[T](tx, bucket, []byte(ref.key()))
+			// "0" follows "/" in ASCII, so the seek skips the rest of a namespace.
+			key, _ = cursor.Seek([]byte(ref.Namespace + "0"))
 		}
 		return err
 	})

@@ -108,9 +108,8 @@ func (s *Store) Stats() Stats {
 	return stats
 }
 
-// Flush returns nil once every change made before the call is on disk. After a
-// failure the changes stay staged. If the error is ErrDamaged, the file has been
-// replaced with an empty one, and the caller must record again what it needs.
+// Flush returns nil once every change made before the call is on disk. After a failure the changes stay staged. If the
+// error is ErrDamaged, the file has been replaced with an empty one, and the caller must record again what it needs.
 func (s *Store) Flush() error {
 	s.mu.Lock()
 	wanted := s.serial

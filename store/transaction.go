@@ -13,7 +13,7 @@ import (
 	bolt "go.etcd.io/bbolt"
 )
 
-// recoverDamage calls f, and converts a panic or a SIGBUS into ErrDamaged. bbolt causes both when it reads a damaged file.
+// recoverDamage calls f, and converts a panic or a SIGBUS into ErrDamaged. bbolt causes both on a damaged file.
 func recoverDamage(f func() error) (err error) {
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	defer func() {
@@ -58,7 +58,8 @@ func isBlank(tx *bolt.Tx) bool {
 
 // setAll sorts the keys: bbolt splits pages only at commit, so inserting out of order takes quadratic time.
 func (w *writer) setAll(changes map[bucketKey][]byte) error {
-	for _, at := range slices.SortedFunc(maps.Keys(changes), func(a, b bucketKey) int { return strings.Compare(a.key, b.key) }) {
+	byKey := func(a, b bucketKey) int { return strings.Compare(a.key, b.key) }
+	for _, at := range slices.SortedFunc(maps.Keys(changes), byKey) {
 		if err := w.set(at.bucket, []byte(at.key), changes[at]); err != nil {
 			return err
 		}

@@ -33,7 +33,8 @@ func (s *Store) trimHistory(w *writer) error {
 	return nil
 }
 
-// trimHeaviestNamespaces removes the oldest entries of the namespaces that take the most room, so that no tenant can push out another's history.
+// trimHeaviestNamespaces removes the oldest entries of the namespaces that take the most room, so that no tenant can
+// push out another's history.
 func (w *writer) trimHeaviestNamespaces(bucket string) error {
 	sizes := map[string]int{}
 	each := func(visit func(namespace string, key []byte, size int)) error {

@@ -54,7 +54,8 @@ func TestArchiveOfEveryFormatCanBeRead(t *testing.T) {
 	var logs bytes.Buffer
 	err = a.WriteLogs(t.Context(), index, LogFilter{}, &logs, func(warning string) { t.Error(warning) })
 	manifest, manifestErr := a.Manifest(t.Context(), index)
-	if logs.String() != "out of memory\n" || !bytes.Contains(manifest, []byte(`"Job"`)) || err != nil || manifestErr != nil {
+	if logs.String() != "out of memory\n" || !bytes.Contains(manifest, []byte(`"Job"`)) || err != nil ||
+		manifestErr != nil {
 		t.Errorf("the logs are %q (%v), and the manifest is %q (%v)", &logs, err, manifest, manifestErr)
 	}
 }

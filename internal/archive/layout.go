@@ -1,4 +1,5 @@
-// Package archive defines the stored format of a workload's archive, and reads it. docs/reference/formats.md describes the format.
+// Package archive defines the stored format of a workload's archive, and reads it.
+// docs/reference/formats.md describes the format.
 package archive
 
 import (
@@ -59,7 +60,7 @@ type Log struct {
 	Note string `json:"note,omitempty"`
 }
 
-// segment makes a name from the cluster one step of a path. It leaves every name that Kubernetes allows for a workload as it is.
+// segment makes a name from the cluster one step of a path. It changes no name that Kubernetes allows for a workload.
 func segment(name string) string {
 	if strings.Trim(name, ".") == "" { // guard: dots-in-path
 		return "%" + strings.Repeat("2E", len(name))

@@ -45,14 +45,16 @@ func (a *Archive) Find(ctx context.Context, w Workload) (*Index, error) {
 		case errors.Is(err, fs.ErrNotExist):
 		case err != nil:
 			return nil, fmt.Errorf("cannot read %s: %w", a.URL.Of(w.Folder()+"/"+IndexFile), err)
-		case latest == nil || cmp.Or(index.CreatedAt.Compare(latest.CreatedAt), index.ArchivedAt.Compare(latest.ArchivedAt)) > 0:
+		case latest == nil || index.isLaterThan(latest):
 			latest = index
 		}
 	}
 	if latest != nil {
 		if len(uids) > 1 {
-			latest.Notes = append(latest.Notes, fmt.Sprintf("Several workloads have had this name. This is the last with a whole archive, which was created at %s. The UIDs are %s, and this one's is %s.",
-				latest.CreatedAt.Format(time.RFC3339), strings.Join(all, ", "), latest.UID))
+			const note = "Several workloads have had this name. This is the last with a whole archive, " +
+				"which was created at %s. The UIDs are %s, and this one's is %s."
+			created := latest.CreatedAt.Format(time.RFC3339)
+			latest.Notes = append(latest.Notes, fmt.Sprintf(note, created, strings.Join(all, ", "), latest.UID))
 		}
 		return latest, nil
 	}
@@ -64,6 +66,10 @@ func (a *Archive) Find(ctx context.Context, w Workload) (*Index, error) {
 		return nil, fmt.Errorf("%w; one was begun, but is not whole", err)
 	}
 	return nil, fmt.Errorf("%w with that UID; the UIDs are %s", err, strings.Join(all, ", "))
+}
+
+func (i *Index) isLaterThan(other *Index) bool {
+	return cmp.Or(i.CreatedAt.Compare(other.CreatedAt), i.ArchivedAt.Compare(other.ArchivedAt)) > 0
 }
 
 func (a *Archive) readIndex(ctx context.Context, w Workload) (*Index, error) {
@@ -127,8 +133,10 @@ func (f LogFilter) choose(all []Log) (chosen []Log, err error) {
 	return nil, fmt.Errorf("the Pod %q had no container %q", f.Pod, f.Container)
 }
 
-// WriteLogs copies the chosen logs to out, each under a heading if there are several. It calls warn with the note of a log that has one.
-func (a *Archive) WriteLogs(ctx context.Context, index *Index, filter LogFilter, out io.Writer, warn func(string)) error {
+// WriteLogs copies the chosen logs to out, each under a heading if there are several. It gives their notes to warn.
+func (a *Archive) WriteLogs(
+	ctx context.Context, index *Index, filter LogFilter, out io.Writer, warn func(string),
+) error {
 	logs, err := filter.choose(index.Logs)
 	separator := ""
 	for _, l := range logs {

@@ -1,5 +1,4 @@
-// Package cluster is gleaner's client of the API server. It sends requests,
-// and decides nothing.
+// Package cluster is gleaner's client of the API server. It sends requests, and decides nothing.
 package cluster
 
 import (
@@ -78,7 +77,7 @@ func (c *Client) WithReader(reader *object.Reader) *Client {
 	return &other
 }
 
-// scoped returns the namespace for a request's URL. The Key of a cluster-scoped object can hold a namespace, which the URL must not.
+// scoped returns the namespace for a request's URL, which is none for a cluster-scoped object even if its Key has one.
 func scoped(kind *kinds.Kind, namespace string) string {
 	if kind.ClusterScoped {
 		return ""
@@ -100,7 +99,8 @@ func (c *Client) request(verb string, kind *kinds.Kind, namespace string) *rest.
 func (c *Client) Get(ctx context.Context, key object.Key) (*object.Object, error) {
 	ctx, cancel := context.WithTimeout(ctx, RequestTimeout)
 	defer cancel()
-	raw, err := c.metadata.Resource(key.Kind.GVR()).Namespace(scoped(key.Kind, key.Namespace)).Get(ctx, key.Name, metav1.GetOptions{})
+	resource := c.metadata.Resource(key.Kind.GVR()).Namespace(scoped(key.Kind, key.Namespace))
+	raw, err := resource.Get(ctx, key.Name, metav1.GetOptions{})
 	if IsGone(err, key) {
 		return nil, nil
 	}

@@ -44,8 +44,9 @@ func (c *Client) ServedVersions(ctx context.Context, kind *kinds.Kind) ([]string
 }
 
 // ServedVersionsWithin is ServedVersions from answers of at most the given age.
-func (c *Client) ServedVersionsWithin(ctx context.Context, kind *kinds.Kind, maxAge time.Duration) (versions []string, err error) {
-	err = c.eachResource(ctx, kind.Group, maxAge, func(version string, r metav1.APIResource) {
+func (c *Client) ServedVersionsWithin(ctx context.Context, kind *kinds.Kind, maxAge time.Duration) ([]string, error) {
+	var versions []string
+	err := c.eachResource(ctx, kind.Group, maxAge, func(version string, r metav1.APIResource) {
 		if r.Name == kind.Resource {
 			versions = append(versions, version)
 		}
@@ -53,11 +54,13 @@ func (c *Client) ServedVersionsWithin(ctx context.Context, kind *kinds.Kind, max
 	return versions, err
 }
 
-// KindOf describes the kind of an owner reference well enough to read an object's metadata. It returns nil if the API server does not serve the kind.
+// KindOf describes the kind of an owner reference well enough to read an object's metadata.
+// It returns nil if the API server does not serve the kind.
 func (c *Client) KindOf(ctx context.Context, groupKind schema.GroupKind) (found *kinds.Kind, err error) {
 	err = c.eachResource(ctx, groupKind.Group, DiscoveryAge, func(version string, r metav1.APIResource) {
 		if found == nil && r.Kind == groupKind.Kind && !strings.Contains(r.Name, "/") {
-			found = &kinds.Kind{Name: strings.ToLower(r.Kind), Kind: r.Kind, Group: groupKind.Group, Version: version, Resource: r.Name, ClusterScoped: !r.Namespaced}
+			found = &kinds.Kind{Kind: r.Kind, Group: groupKind.Group, Version: version, Resource: r.Name}
+			found.Name, found.ClusterScoped = strings.ToLower(r.Kind), !r.Namespaced
 		}
 	})
 	if found == nil || err != nil {
@@ -67,7 +70,9 @@ func (c *Client) KindOf(ctx context.Context, groupKind schema.GroupKind) (found 
 	return known.(*kinds.Kind), nil
 }
 
-func (c *Client) eachResource(ctx context.Context, group string, maxAge time.Duration, visit func(version string, r metav1.APIResource)) error {
+func (c *Client) eachResource(
+	ctx context.Context, group string, maxAge time.Duration, visit func(version string, r metav1.APIResource),
+) error {
 	prefix, versions := "/api/", []metav1.GroupVersionForDiscovery{{GroupVersion: "v1", Version: "v1"}}
 	if group != "" {
 		all := c.discover(ctx, "/apis", maxAge)
@@ -104,7 +109,8 @@ func (c *Client) discover(ctx context.Context, path string, maxAge time.Duration
 		return last
 	}
 	var a answer
-	body, err := c.Clientset.CoreV1().RESTClient().Get().AbsPath(path).SetHeader("Accept", runtime.ContentTypeJSON).Timeout(RequestTimeout).DoRaw(ctx)
+	body, err := c.Clientset.CoreV1().RESTClient().Get().AbsPath(path).SetHeader("Accept", runtime.ContentTypeJSON).
+		Timeout(RequestTimeout).DoRaw(ctx)
 	if err == nil {
 		err = json.Unmarshal(body, &a)
 	}

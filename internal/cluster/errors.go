@@ -14,8 +14,8 @@ import (
 	"gleaner/internal/object"
 )
 
-// IsGone reports whether the API server itself said that this very object does not exist.
-// Any other 404, as from a load balancer with no route or from a webhook that denies a request, says nothing about the object.
+// IsGone reports whether the API server itself said that this very object does not exist. Any other 404, as from a load
+// balancer with no route or from a webhook that denies a request, says nothing about the object.
 func IsGone(err error, key object.Key) bool {
 	return apierrors.IsNotFound(err) && namesObject(err, key.Kind.GVR().GroupResource(), key.Name)
 }
@@ -25,13 +25,15 @@ func namesObject(notFound error, resource schema.GroupResource, name string) boo
 }
 
 // admissionFailure matches how the API server starts its message when a webhook denies a request, or cannot be called.
-var admissionFailure = regexp.MustCompile(`^(admission webhook "[^"]*" denied the request|Internal error occurred: failed calling webhook ")`)
+var admissionFailure = regexp.MustCompile(
+	`^(admission webhook "[^"]*" denied the request|Internal error occurred: failed calling webhook ")`)
 
 // Refused reports whether a failed write is known to have changed nothing.
 func Refused(err error) bool {
 	code := status(err)
 	// Admission comes before storage, so the status code of a webhook's failure does not matter.
-	return (code >= 400 && code < 500 && code != http.StatusRequestTimeout) || (code != 0 && admissionFailure.MatchString(err.Error())) || utilnet.IsConnectionRefused(err)
+	return (code >= 400 && code < 500 && code != http.StatusRequestTimeout) ||
+		(code != 0 && admissionFailure.MatchString(err.Error())) || utilnet.IsConnectionRefused(err)
 }
 
 // Code names a failure for a metric's label.

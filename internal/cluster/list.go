@@ -48,9 +48,10 @@ func (q Query) format() kinds.Format {
 	return q.Kind.Format
 }
 
-// Named selects one object's metadata. Unlike Client.Get, it needs only the permission to list, which a watch needs anyway.
+// Named selects one object's metadata. Unlike Client.Get, it needs only the right to list, which a watch needs anyway.
 func Named(key object.Key) Query {
-	return Query{Kind: key.Kind, Namespace: key.Namespace, Metadata: true, Fields: fields.OneTermEqualSelector("metadata.name", key.Name).String()}
+	byName := fields.OneTermEqualSelector("metadata.name", key.Name)
+	return Query{Kind: key.Kind, Namespace: key.Namespace, Metadata: true, Fields: byName.String()}
 }
 
 func (q Query) narrow(options metav1.ListOptions) metav1.ListOptions {
@@ -105,7 +106,9 @@ func (c *Client) listRequest(q Query, options metav1.ListOptions) *rest.Request 
 }
 
 // page visits the objects of one page, and returns the page's metadata and its size in bytes.
-func (c *Client) page(ctx context.Context, q Query, options metav1.ListOptions, expected int64, visit func(runtime.Object) error) (_ metav1.ListMeta, size int64, err error) {
+func (c *Client) page(
+	ctx context.Context, q Query, options metav1.ListOptions, expected int64, visit func(runtime.Object) error,
+) (_ metav1.ListMeta, size int64, err error) {
 	ctx, cancel := context.WithTimeout(ctx, pageTimeout)
 	defer cancel()
 	limit := int64(maxPageBytes)
@@ -113,7 +116,8 @@ func (c *Client) page(ctx context.Context, q Query, options metav1.ListOptions, 
 		limit = anySize
 	}
 	listed := c.BeginList(q.Kind)
-	body, release, err := c.pageSlots.read(ctx, q.Namespace, c.listRequest(q, options).SetHeader("Accept", q.accept()), replySize{limit, min(expected, limit)})
+	request := c.listRequest(q, options).SetHeader("Accept", q.accept())
+	body, release, err := c.pageSlots.read(ctx, q.Namespace, request, replySize{limit, min(expected, limit)})
 	defer release()
 	if err != nil {
 		return metav1.ListMeta{}, 0, err
@@ -128,8 +132,9 @@ func (c *Client) page(ctx context.Context, q Query, options metav1.ListOptions, 
 // each visits the objects of a list, with one page in memory at a time. It returns the list's resourceVersion.
 // The API server limits a page only by its number of objects, so that number follows the size of the objects.
 //
-// If the list outlives its continue token, it goes on with the newer token that the API server offers. It then still shows
-// every object that existed throughout. It returns its first resourceVersion, so that a watch from there misses no change.
+// If the list outlives its continue token, it goes on with the newer token that the API server offers.
+// It then still shows every object that existed throughout.
+// It returns its first resourceVersion, so that a watch from there misses no change.
 func (c *Client) each(ctx context.Context, q Query, visit func(runtime.Object) error) (version string, err error) {
 	most := cmp.Or(q.Kind.PageSize, defaultPageSize)
 	var lastSize int64

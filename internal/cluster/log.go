@@ -39,12 +39,16 @@ func (e *NoLogError) Error() string { return e.Reason }
 
 var (
 	// noSuchRun matches the kubelet's 400 for a container that has never started, or has no earlier run.
-	noSuchRun = regexp.MustCompile(`^(previous terminated container "[^"]+" in pod "[^"]+" not found|container "[^"]+" in pod "[^"]+" is (not available|terminated|waiting to start.*))$`)
+	noSuchRun = regexp.MustCompile(`^(previous terminated container "[^"]+" in pod "[^"]+" not found|` +
+		`container "[^"]+" in pod "[^"]+" is (not available|terminated|waiting to start.*))$`)
 
-	// The kubelet sends the status 200 before it opens a log. Any later error is therefore the end of the body, with no line end after it.
+	// The kubelet sends the status 200 before it opens a log.
+	// Any later error is therefore the end of the body, with no line end after it.
 	containerRemoved = regexp.MustCompile(`^unable to retrieve container logs for \S+$`)
-	fileRemoved      = regexp.MustCompile(`^failed to (try resolving symlinks in path|open log file) "[^\n]*: no such file or directory$`)
-	readFailed       = regexp.MustCompile(`failed to (try resolving symlinks in path|open log file|read log file|seek \d+ in log file|reset seek in log file) "[^\n]*$|failed to get parse function: [^\n]*$`)
+	fileRemoved      = regexp.MustCompile(
+		`^failed to (try resolving symlinks in path|open log file) "[^\n]*: no such file or directory$`)
+	readFailed = regexp.MustCompile(`failed to (try resolving symlinks in path|open log file|read log file|` +
+		`seek \d+ in log file|reset seek in log file) "[^\n]*$|failed to get parse function: [^\n]*$`)
 )
 
 // LogRun names the log of one run of a container.
@@ -62,7 +66,8 @@ func (c *Client) Log(ctx context.Context, run LogRun, w io.Writer) error {
 	if err := c.readLog(ctx, run, nil, whole, w); err != nil || run.Running {
 		return err
 	}
-	// If the kubelet's connection breaks, the API server ends its own reply as if the log had ended. Only a second request can tell.
+	// If the kubelet's connection breaks, the API server ends its own reply as if the log had ended.
+	// Only a second request can tell.
 	if err := c.readLog(ctx, run, new(int64(checkedLines)), lastLines, io.Discard); err != nil {
 		return fmt.Errorf("cannot check that the log is whole: %s", err.Error())
 	}
@@ -77,8 +82,9 @@ func (c *Client) readLog(ctx context.Context, run LogRun, tailLines *int64, body
 	defer cancel()
 	pod := run.Pod
 	body.idle = time.AfterFunc(logIdleTimeout, cancel)
+	options := &corev1.PodLogOptions{Container: run.Container, Previous: run.Previous, TailLines: tailLines}
 	stream, err := c.request(http.MethodGet, kinds.Pod, pod.Namespace).Name(pod.Name).SubResource("log").
-		VersionedParams(&corev1.PodLogOptions{Container: run.Container, Previous: run.Previous, TailLines: tailLines}, scheme.ParameterCodec).Stream(ctx)
+		VersionedParams(options, scheme.ParameterCodec).Stream(ctx)
 	if err == nil {
 		_, err = io.Copy(io.MultiWriter(w, body), stream)
 		err = errors.Join(err, stream.Close())
@@ -98,7 +104,8 @@ func (c *Client) readLog(ctx context.Context, run LogRun, tailLines *int64, body
 	return nil
 }
 
-// saysThereIsNoLog takes no other 404 for an answer. A kubelet that has only just started sends one for Pods that it has yet to learn of.
+// saysThereIsNoLog takes no other 404 for an answer.
+// A kubelet that has only just started sends one for Pods that it has yet to learn of.
 func saysThereIsNoLog(err error, pod *corev1.Pod) bool {
 	says := func(resource, name string) bool {
 		return apierrors.IsNotFound(err) && namesObject(err, corev1.Resource(resource), name)

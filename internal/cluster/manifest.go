@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"net/http"
 
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -18,7 +19,8 @@ import (
 // Manifest returns o as JSON, without its status and managed fields. It asks the API server unless the cache
 // holds the manifest. It returns nil if the object is gone, or has changed since it was cached.
 //
-// Only a few large manifests are handed out at a time. The caller must call release, even after an error, when it is done with this one.
+// Only a few large manifests are handed out at a time.
+// The caller must call release, even after an error, when it is done with this one.
 func (c *Client) Manifest(ctx context.Context, o *object.Object) (manifest []byte, release func(), err error) {
 	if cached, err := o.Manifest(); cached != nil || err != nil {
 		return cached, func() {}, err
@@ -37,7 +39,7 @@ func (c *Client) Manifest(ctx context.Context, o *object.Object) (manifest []byt
 	return manifest, release, err
 }
 
-// Whole returns an object with its status, but without its managed fields. It returns nil if the server says that there is none.
+// Whole returns an object with its status but without its managed fields, or nil if the server says that there is none.
 func (c *Client) Whole(ctx context.Context, key object.Key) (*unstructured.Unstructured, error) {
 	request := c.request(http.MethodGet, key.Kind, key.Namespace).Name(key.Name)
 	body, release, err := c.readJSON(ctx, key.Namespace, request)
@@ -71,7 +73,7 @@ func trimManifest(body []byte, o *object.Object) ([]byte, error) {
 	whole.SetManagedFields(nil)
 	delete(whole.Object, "status")
 	// This annotation repeats the whole object.
-	unstructured.RemoveNestedField(whole.Object, "metadata", "annotations", "kubectl.kubernetes.io/last-applied-configuration")
+	unstructured.RemoveNestedField(whole.Object, "metadata", "annotations", corev1.LastAppliedConfigAnnotation)
 	var manifest bytes.Buffer
 	encoder := json.NewEncoder(&manifest)
 	encoder.SetEscapeHTML(false)

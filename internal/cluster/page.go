@@ -12,7 +12,8 @@ import (
 	"gleaner/internal/kinds"
 )
 
-// Kubernetes sends protobuf as a prefix and a runtime.Unknown, one field of which is the list. All lists number their fields alike.
+// Kubernetes sends protobuf as a prefix and a runtime.Unknown, one field of which is the list.
+// All lists number their fields alike.
 const (
 	protobufPrefix = "k8s\x00"
 	typeField      = 1
@@ -102,5 +103,6 @@ func (q Query) decodeJSONPage(body []byte, visit func(runtime.Object) error) (me
 	if err != nil {
 		return metav1.ListMeta{}, err
 	}
-	return metav1.ListMeta{ResourceVersion: list.GetResourceVersion(), Continue: list.GetContinue()}, meta.EachListItem(page, visit)
+	err = meta.EachListItem(page, visit)
+	return metav1.ListMeta{ResourceVersion: list.GetResourceVersion(), Continue: list.GetContinue()}, err
 }

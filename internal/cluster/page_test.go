@@ -15,8 +15,10 @@ import (
 )
 
 func TestOnlyAWholeListOfTheRightKindIsDecoded(t *testing.T) {
-	want := &corev1.PodList{ListMeta: metav1.ListMeta{ResourceVersion: "7", Continue: "next"}, Items: []corev1.Pod{*fixture.Pod("a", "x"), *fixture.Pod("b", "y")}}
-	body, err := runtime.Encode(scheme.Codecs.EncoderForVersion(protobuf.NewSerializer(scheme.Scheme, scheme.Scheme), corev1.SchemeGroupVersion), want)
+	want := &corev1.PodList{ListMeta: metav1.ListMeta{ResourceVersion: "7", Continue: "next"},
+		Items: []corev1.Pod{*fixture.Pod("a", "x"), *fixture.Pod("b", "y")}}
+	body, err := runtime.Encode(scheme.Codecs.EncoderForVersion(protobuf.NewSerializer(scheme.Scheme, scheme.Scheme),
+		corev1.SchemeGroupVersion), want)
 	if err != nil {
 		t.Fatal(err)
 	}

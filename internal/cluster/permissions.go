@@ -6,11 +6,10 @@ import (
 	"net/http"
 	"strings"
 
+	"golang.org/x/sync/errgroup"
 	authorizationv1 "k8s.io/api/authorization/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-
-	"golang.org/x/sync/errgroup"
 )
 
 // Permission is one RBAC verb on one resource.
@@ -42,7 +41,8 @@ func (c *Client) Missing(ctx context.Context, permissions []Permission) ([]Permi
 			allowed[i], err = c.isAllowed(ctx, permission)
 			return err
 		}
-		// The first goes alone. The API server closes a connection with bad credentials, and so would hide that cause from the others.
+		// The first goes alone.
+		// The API server closes a connection with bad credentials, and so would hide that cause from the others.
 		if i > 0 {
 			group.Go(ask)
 		} else if err := ask(); err != nil {
@@ -65,7 +65,8 @@ func (c *Client) isAllowed(ctx context.Context, permission Permission) (bool, er
 	ctx, cancel := context.WithTimeout(ctx, RequestTimeout)
 	defer cancel()
 	resource, subresource, _ := strings.Cut(permission.Resource.Resource, "/")
-	review, err := c.Clientset.AuthorizationV1().SelfSubjectAccessReviews().Create(ctx, &authorizationv1.SelfSubjectAccessReview{
+	reviews := c.Clientset.AuthorizationV1().SelfSubjectAccessReviews()
+	review, err := reviews.Create(ctx, &authorizationv1.SelfSubjectAccessReview{
 		Spec: authorizationv1.SelfSubjectAccessReviewSpec{ResourceAttributes: &authorizationv1.ResourceAttributes{
 			Verb: permission.Verb, Group: permission.Resource.Group, Resource: resource, Subresource: subresource,
 			Namespace: permission.Namespace, Name: permission.Name,

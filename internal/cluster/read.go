@@ -8,12 +8,13 @@ import (
 	"math"
 	"sync"
 
-	"gleaner/internal/cluster/clock"
-
 	"k8s.io/client-go/rest"
+
+	"gleaner/internal/cluster/clock"
 )
 
-// Any number of small replies can be read at once. A larger one needs one of a few slots, so that memory does not grow with the size of objects.
+// Any number of small replies can be read at once.
+// A larger one needs one of a few slots, so that memory does not grow with the size of objects.
 const (
 	smallReply = 128 << 10
 	anySize    = math.MaxInt64 - 1
@@ -24,7 +25,8 @@ type replySize struct{ limit, expected int64 }
 
 var errTooLarge = errors.New("the reply is too large")
 
-// slots limits how many large replies are in memory. One namespace cannot take them all, so one whose requests hang holds up no other.
+// slots limits how many large replies are in memory.
+// One namespace cannot take them all, so one whose requests hang holds up no other.
 type slots struct {
 	total, perNamespace int
 
@@ -65,7 +67,9 @@ func (s *slots) giveBack(namespace string) {
 
 // read sends a request, and returns a body of at most size.limit bytes. The caller must call release,
 // even after an error, once it has no more use for the body or for anything as large that it made of the body.
-func (s *slots) read(ctx context.Context, namespace string, request *rest.Request, size replySize) (body []byte, release func(), err error) {
+func (s *slots) read(
+	ctx context.Context, namespace string, request *rest.Request, size replySize,
+) (body []byte, release func(), err error) {
 	var held bool
 	var freed <-chan struct{}
 	take := func() bool {

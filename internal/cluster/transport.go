@@ -12,7 +12,8 @@ import (
 	"gleaner/internal/cluster/clock"
 )
 
-// streamWindow is how far the API server may send ahead on one request. With Go's default of 4 MiB, the lists of all kinds together would buffer more than a small cluster's objects take.
+// streamWindow is how far the API server may send ahead on one request.
+// With Go's default of 4 MiB, the lists of all kinds together would buffer more than a small cluster's objects take.
 const streamWindow = 512 << 10
 
 func limitWindow(config *rest.Config) {
@@ -57,6 +58,7 @@ func (d dateReader) WrappedRoundTripper() http.RoundTripper { return d.next }
 // WarnOfSkew logs a warning if this machine's clock is not the API server's.
 func (c *Client) WarnOfSkew(log *slog.Logger) {
 	if c.Clock.IsSkewed() {
-		log.Warn("this machine's clock differs from the API server's; gleaner goes by the API server's, but check both", "aheadBy", c.Clock.Skew().Round(time.Second).String())
+		log.Warn("this machine's clock differs from the API server's; gleaner goes by the API server's, but check both",
+			"aheadBy", c.Clock.Skew().Round(time.Second).String())
 	}
 }

@@ -9,15 +9,17 @@ import (
 	"gleaner/internal/kinds"
 )
 
-// versions finds out that etcd has been restored from a backup. A watch does not end then: it waits in silence for
-// a resourceVersion that the cluster has yet to reach again. Resources can live in separate etcds, so each is compared only with itself.
+// versions finds out that etcd has been restored from a backup.
+// A watch does not end then: it waits in silence for a resourceVersion that the cluster has yet to reach again.
+// Resources can live in separate etcds, so each is compared only with itself.
 type versions struct {
 	mu      sync.Mutex
 	highest map[schema.GroupResource]uint64
 	rewinds int
 }
 
-// BeginList is called before a consistent list is asked for. Its result takes that list's resourceVersion, which cannot be below one that was seen before.
+// BeginList is called before a consistent list is asked for.
+// Its result takes that list's resourceVersion, which cannot be below one that was seen before.
 func (c *Client) BeginList(kind *kinds.Kind) (listed func(version string)) {
 	v := c.versions
 	v.mu.Lock()
@@ -26,7 +28,8 @@ func (c *Client) BeginList(kind *kinds.Kind) (listed func(version string)) {
 	return func(version string) {
 		v.mu.Lock()
 		// All lists that are under way show the same rewind, which counts once.
-		if number, err := strconv.ParseUint(version, 10, 64); err == nil && number < seenBefore && v.rewinds == rewindsBefore { // guard: version-went-back
+		number, err := strconv.ParseUint(version, 10, 64)
+		if err == nil && number < seenBefore && v.rewinds == rewindsBefore { // guard: version-went-back
 			clear(v.highest)
 			v.rewinds++
 		}

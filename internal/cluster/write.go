@@ -77,22 +77,25 @@ type Event struct {
 	Reason, Message string
 }
 
-// Emit creates an Event. The Event's name is a hash of its content, so that a restart does not repeat an Event that is still there.
+// Emit creates an Event. Its name is a hash of its content, so that a restart does not repeat one that is still there.
 func (c *Client) Emit(ctx context.Context, e Event) error {
 	ctx, cancel := context.WithTimeout(ctx, RequestTimeout)
 	defer cancel()
-	now, sum := metav1.Now(), sha256.Sum256([]byte(e.UID+e.Message))
+	now, uid, sum := metav1.Now(), types.UID(e.UID), sha256.Sum256([]byte(e.UID+e.Message))
 	event := &corev1.Event{
-		ObjectMeta:     metav1.ObjectMeta{Name: fmt.Sprintf("gleaner.%x", sum[:12])},
-		InvolvedObject: corev1.ObjectReference{APIVersion: e.Kind.APIVersion(), Kind: e.Kind.Kind, Namespace: e.Namespace, Name: e.Name, UID: types.UID(e.UID)},
-		Type:           corev1.EventTypeNormal, Reason: e.Reason, Message: e.Message,
+		ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprintf("gleaner.%x", sum[:12])},
+		InvolvedObject: corev1.ObjectReference{
+			APIVersion: e.Kind.APIVersion(), Kind: e.Kind.Kind, Namespace: e.Namespace, Name: e.Name, UID: uid,
+		},
+		Type: corev1.EventTypeNormal, Reason: e.Reason, Message: e.Message,
 		Source: corev1.EventSource{Component: "gleaner"}, ReportingController: "gleaner",
 		FirstTimestamp: now, LastTimestamp: now, Count: 1,
 	}
 	if e.Warning {
 		event.Type = corev1.EventTypeWarning
 	}
-	if _, err := c.Clientset.CoreV1().Events(e.Namespace).Create(ctx, event, metav1.CreateOptions{}); !apierrors.IsAlreadyExists(err) {
+	_, err := c.Clientset.CoreV1().Events(e.Namespace).Create(ctx, event, metav1.CreateOptions{})
+	if !apierrors.IsAlreadyExists(err) {
 		return err
 	}
 	return nil

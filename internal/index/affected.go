@@ -56,18 +56,18 @@ func (a affected) linked(target object.Key, relation object.Relation) {
 	}
 }
 
-// dependentsOf visits the workloads that o's marks and state can keep, and the other owners of what it shares with them.
+// dependentsOf visits the workloads that o's marks and state can keep, and the other owners of what o shares.
 func (a affected) dependentsOf(o *object.Object) {
 	never := func(*object.Object) bool { return false }
 	for dependent := range a.Dependents(o) {
 		if len(dependent.Owners()) > 1 {
 			a.ancestorsOf(dependent)
 		}
-		if dependent.Kind.Category != kinds.WorkloadCategory || dependent.Kind == kinds.Pod {
+		if !dependent.Kind.IsWorkload() || dependent.Kind == kinds.Pod {
 			continue
 		}
 		for _, below := range append(a.Cascade(dependent, Outlook{Gone: never, Stays: never}).Members, dependent) {
-			if below.Kind.Category == kinds.WorkloadCategory && below.Kind != kinds.Pod {
+			if below.Kind.IsWorkload() && below.Kind != kinds.Pod {
 				a.visit(below.Key, false)
 			}
 		}

@@ -10,8 +10,8 @@ import (
 // Cascade is all that Kubernetes would delete together with one object, through any depth.
 type Cascade struct {
 	Root *object.Object
-	// Members are sorted by kind and name. They include the objects that have another owner too, unless that
-	// owner is sure to stay. Otherwise two owners that are deleted together could each assume that the other keeps the object.
+	// Members are sorted by kind and name. They include the objects that have another owner too, unless that owner is sure
+	// to stay. Otherwise two owners that are deleted together could each assume that the other keeps the object.
 	Members []*object.Object
 	// Shared holds those members that go only if another owner goes too.
 	Shared map[*object.Object]bool

@@ -25,14 +25,16 @@ type group struct {
 // goes whatever keepLast says, so it must not take the place of one that would be kept.
 func (x *Index) groupOf(o *object.Object) (group, bool) {
 	f := o.Finish
-	if x.Grouper == nil || f == nil || f.Group == nil || f.At.IsZero() || o.Terminating || f.OwnTTL.Set || o.Marks().TTL.Set {
+	if x.Grouper == nil || f == nil || f.Group == nil || f.At.IsZero() ||
+		o.Terminating || f.OwnTTL.Set || o.Marks().TTL.Set {
 		return group{}, false
 	}
 	id, found := x.Grouper(o, x.Namespace(o.Namespace))
 	return group{id, o.Kind, f.Failed}, found
 }
 
-// placeOf is groupOf for the workloads that count in their group. One that can go with its owner is compared with those, but takes no place from them.
+// placeOf is groupOf for the workloads that count in their group.
+// One that can go with its owner is compared with those, but takes no place from them.
 func (x *Index) placeOf(o *object.Object) (group, bool) {
 	g, found := x.groupOf(o)
 	if found && x.MayGoWithOwner(o) { // guard: place-goes-to-one-that-stays
@@ -57,7 +59,8 @@ func (x *Index) regroup(name string) {
 
 // byFinish orders by finish time. Times are in whole seconds, so it breaks ties by creation time and name.
 func byFinish(a, b *object.Object) int {
-	return cmp.Or(a.Finish.At.Compare(b.Finish.At), a.Finish.Group.Created.Compare(b.Finish.Group.Created), cmp.Compare(a.Name, b.Name))
+	return cmp.Or(a.Finish.At.Compare(b.Finish.At), a.Finish.Group.Created.Compare(b.Finish.Group.Created),
+		cmp.Compare(a.Name, b.Name))
 }
 
 func (x *Index) join(s *namespaceIndex, o *object.Object) {

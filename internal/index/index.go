@@ -28,9 +28,8 @@ type Index struct {
 	// volumes holds the PersistentVolumes by name. Each is also in the namespace of its claim.
 	volumes objectsByName
 	// crossing holds the links that name their target's namespace.
-	crossing links
-	// synced, unserved and forbidden are by namespace. The empty name stands for all.
-	synced, unserved, forbidden map[string]kinds.Set
+	crossing                    links
+	synced, unserved, forbidden kindsIn
 }
 
 // namespaceIndex holds the objects of one namespace.
@@ -41,7 +40,8 @@ type namespaceIndex struct {
 	groups  map[group][]*object.Object
 	// owned holds the objects by the UIDs of their owners.
 	owned multimap
-	// labelled holds the Pods and Pod templates by each of their labels. selecting holds the objects that select Pods, each by one of its terms.
+	// labelled holds the Pods and Pod templates by each of their labels.
+	// selecting holds the objects that select Pods, each by one of its terms.
 	labelled, selecting multimap
 }
 
@@ -54,7 +54,7 @@ func (x *Index) in(namespace string) *namespaceIndex {
 
 // New returns an empty index.
 func New() *Index {
-	return &Index{namespaces: map[string]*namespaceIndex{}, synced: map[string]kinds.Set{}, unserved: map[string]kinds.Set{}, forbidden: map[string]kinds.Set{}}
+	return &Index{namespaces: map[string]*namespaceIndex{}, synced: kindsIn{}, unserved: kindsIn{}, forbidden: kindsIn{}}
 }
 
 // Put adds o, in place of any object with the same key.
@@ -202,7 +202,8 @@ func (x *Index) Selected(by *object.Object) iter.Seq[*object.Object] {
 	}
 }
 
-// selects counts for a Service only Pods, and the templates of Kubernetes' own kinds. A custom workload's labels are only a guess.
+// selects counts for a Service only Pods, and the templates of Kubernetes' own kinds.
+// A custom workload's labels are only a guess.
 func selects(by *object.Object, terms []object.Label, o *object.Object) bool {
 	if selector := by.PodSelector(); selector != nil {
 		return o.MayHavePodsMatching(selector)

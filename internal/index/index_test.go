@@ -26,7 +26,8 @@ func TestIndexAnswersAsAScanWould(t *testing.T) {
 	expect := func(what string, got []*object.Object, wanted func(*object.Object) bool) {
 		t.Helper()
 		want := slices.DeleteFunc(slices.Collect(maps.Values(model)), func(o *object.Object) bool { return !wanted(o) })
-		if len(got) != len(want) || slices.ContainsFunc(want, func(o *object.Object) bool { return !slices.Contains(got, o) }) {
+		if len(got) != len(want) ||
+			slices.ContainsFunc(want, func(o *object.Object) bool { return !slices.Contains(got, o) }) {
 			t.Fatalf("%s: got %d objects, and not just the %d of a scan", what, len(got), len(want))
 		}
 	}
@@ -53,11 +54,13 @@ func TestIndexAnswersAsAScanWould(t *testing.T) {
 		if x.Get(key) != model[key] || (old != nil && x.ByUID(key.Kind, key.Namespace, old.UID()) != nil) {
 			t.Fatalf("step %d: an object outlived its replacement or removal", step)
 		}
-		expect(fmt.Sprint("step ", step, ", In"), slices.Collect(x.In(key.Namespace)), func(o *object.Object) bool { return o.Namespace == key.Namespace })
+		expect(fmt.Sprint("step ", step, ", In"), slices.Collect(x.In(key.Namespace)),
+			func(o *object.Object) bool { return o.Namespace == key.Namespace })
 		for _, target := range keys {
-			expect(fmt.Sprint("step ", step, ", Linked"), slices.Collect(x.Linked(target, object.Uses)), func(o *object.Object) bool {
-				return slices.ContainsFunc(o.Links, func(l object.Link) bool { return o.Target(l) == target })
-			})
+			expect(fmt.Sprint("step ", step, ", Linked"), slices.Collect(x.Linked(target, object.Uses)),
+				func(o *object.Object) bool {
+					return slices.ContainsFunc(o.Links, func(l object.Link) bool { return o.Target(l) == target })
+				})
 		}
 	}
 	for _, key := range keys {

@@ -7,10 +7,11 @@ import (
 	"gleaner/internal/object"
 )
 
-// This file holds the edges along which Kubernetes deletes. Besides owner references there are three: a Service takes its
-// EndpointSlices, a ServiceAccount takes its token Secrets, and a claim takes its volume unless that volume is retained.
+// This file holds the edges along which Kubernetes deletes. Besides owner references there are three: a
+// Service takes its EndpointSlices, a ServiceAccount takes its token Secrets, and a claim takes its volume
+// unless that volume is retained.
 
-// Dependents yields the objects that Kubernetes deletes after o, unless they have other owners. It yields them in no order.
+// Dependents yields, in no order, the objects that Kubernetes deletes after o unless they have other owners.
 func (x *Index) Dependents(o *object.Object) iter.Seq[*object.Object] {
 	return func(yield func(*object.Object) bool) {
 		for dependent := range x.in(o.Namespace).owned.all(object.HashUID(o.UID())) {
@@ -103,8 +104,8 @@ func (x *Index) Ancestors(o *object.Object) (ancestors []*object.Object) {
 	}
 }
 
-// CascadesFrom returns the owners after which Kubernetes deletes o, given which objects go. It returns none if o would stay.
-// The garbage collector deletes an object only once all of its owners are gone.
+// CascadesFrom returns the owners after which Kubernetes deletes o, given which objects go.
+// It returns none if o would stay. The garbage collector deletes an object only once all of its owners are gone.
 func (x *Index) CascadesFrom(o *object.Object, goes func(*object.Object) bool) []*object.Object {
 	if owner := x.builtInOwner(o); owner != nil && goes(owner) {
 		return []*object.Object{owner}

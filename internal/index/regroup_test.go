@@ -15,7 +15,8 @@ func TestWorkloadIsRegroupedOnceItsNamespaceIsKnown(t *testing.T) {
 	x.Grouper = func(_, namespace *object.Object) (index.GroupID, bool) {
 		return index.GroupID{Rule: map[bool]string{true: "ml"}[namespace != nil], Name: "pipeline"}, true
 	}
-	job := &object.Object{Key: object.Key{Kind: kinds.Job, Namespace: "batch", Name: "x"}, Finish: &object.Finish{At: time.Now(), Group: &object.Group{}}}
+	job := &object.Object{Key: object.Key{Kind: kinds.Job, Namespace: "batch", Name: "x"},
+		Finish: &object.Finish{At: time.Now(), Group: &object.Group{}}}
 	x.Put(job)
 	x.Put(&object.Object{Key: object.NamespaceKey("batch")})
 	if !x.AmongLast(job, 1) {

@@ -16,13 +16,15 @@ const (
 	networkingGroup = "networking.k8s.io"
 
 	workloadNotRestorable = "a workload would run again, so its manifest is not stored"
+	claimNotRestorable    = "a manifest would not bring its data back, so none is stored"
 )
 
 // The kinds of Kubernetes itself that have rules of their own.
 var (
 	Job = kubernetesKind(Kind{
-		Kind: "Job", Group: "batch", Category: WorkloadCategory, Format: Typed, IndexedByUID: true, NotRestorable: workloadNotRestorable,
-		Pods: &Pods{Labels: []PodLabel{{Key: "batch.kubernetes.io/controller-uid", Value: Path{"metadata", "uid"}}}},
+		Kind: "Job", Group: "batch", Category: WorkloadCategory, Format: Typed, IndexedByUID: true,
+		NotRestorable: workloadNotRestorable,
+		Pods:          &Pods{Labels: []PodLabel{{Key: "batch.kubernetes.io/controller-uid", Value: Path{"metadata", "uid"}}}},
 	})
 	Pod = kubernetesKind(Kind{
 		Kind: "Pod", Aliases: []string{"po"}, Category: WorkloadCategory, Format: Typed, NotRestorable: workloadNotRestorable,
@@ -30,7 +32,10 @@ var (
 	})
 	// Services and EndpointSlices are small, and leak by the ten thousand. They come in larger pages
 	// because, for each page, the API server's cache walks all that is left of the list.
-	Service       = kubernetesKind(Kind{Kind: "Service", Aliases: []string{"svc"}, Category: ServiceCategory, Format: Typed, IndexedByUID: true, PageSize: 2500})
+	Service = kubernetesKind(Kind{
+		Kind: "Service", Aliases: []string{"svc"}, Category: ServiceCategory, Format: Typed, IndexedByUID: true,
+		PageSize: 2500,
+	})
 	EndpointSlice = kubernetesKind(Kind{
 		Kind: "EndpointSlice", Group: "discovery.k8s.io", Category: EndpointSliceCategory, Format: Typed, PageSize: 1000,
 		NotRestorable: "Kubernetes creates a Service's EndpointSlices itself; restore the Service",
@@ -65,17 +70,22 @@ var (
 		Kind{Kind: "RoleBinding", Group: rbacGroup, Format: Typed},
 		Companion{UsedBy: podSpecs, UsedThrough: ServiceAccount})
 	PVC = companion(
-		Kind{Kind: "PersistentVolumeClaim", Aliases: []string{"pvc"}, Format: Typed, NotRestorable: "a manifest would not bring its data back, so none is stored"},
+		Kind{Kind: "PersistentVolumeClaim", Aliases: []string{"pvc"}, Format: Typed, NotRestorable: claimNotRestorable},
 		Companion{UsedBy: podSpecs, HoldsData: true})
 	PV = companion(
 		Kind{Kind: "PersistentVolume", Aliases: []string{"pv"}, ClusterScoped: true, Format: Typed},
 		Companion{UsedBy: podSpecs, UsedThrough: PVC, BelongsTo: PVC, HoldsData: true})
-	Ingress = companion(Kind{Kind: "Ingress", Group: networkingGroup, Resource: "ingresses", Aliases: []string{"ing"}, Format: Typed}, Companion{RoutesToServices: true})
+	Ingress = companion(
+		Kind{Kind: "Ingress", Group: networkingGroup, Resource: "ingresses", Aliases: []string{"ing"}, Format: Typed},
+		Companion{RoutesToServices: true})
 
 	selectsPods = Companion{UsedBy: podSpecs, SelectsPods: true}
 	companions  = Set{
 		ConfigMap, Secret, ServiceAccount, Role, RoleBinding, PVC, PV, Ingress,
-		companion(Kind{Kind: "NetworkPolicy", Group: networkingGroup, Resource: "networkpolicies", Aliases: []string{"netpol"}, Format: Typed}, selectsPods),
+		companion(Kind{
+			Kind: "NetworkPolicy", Group: networkingGroup, Resource: "networkpolicies", Aliases: []string{"netpol"},
+			Format: Typed,
+		}, selectsPods),
 		companion(Kind{Kind: "PodDisruptionBudget", Group: "policy", Aliases: []string{"pdb"}, Format: Typed}, selectsPods),
 	}
 )

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"go.yaml.in/yaml/v3"
 
@@ -35,12 +36,15 @@ func ReadEntries(file *yamlfile.File, nodes []*yaml.Node) (all Set, warnings []s
 	return addToBuiltin(added, warnings, Builtin())
 }
 
-// reservedNames are the kinds whose full names no entry may take. A kind that is built in later cannot join them, because a file may already use its name.
+// reservedNames are the kinds whose full names no entry may take.
+// A kind that is built in later cannot join them, because a file may already use its name.
 var reservedNames = Set{Job, Service, EndpointSlice, Pod, ConfigMap, Secret, ServiceAccount, Role, RoleBinding, PVC, PV}
 
-// sharedNames are the workloads whose names an entry for another version shares, so that --kinds turns on both versions.
-// A kind that is built in later cannot join them, because an upgrade would then turn on a version that a file never asked for.
-var sharedNames = []string{"jobset", "pytorchjob", "tfjob", "xgboostjob", "paddlejob", "jaxjob", "mpijob", "trainjob", "rayjob", "volcanojob"}
+// sharedNames are the workloads whose names an entry for another version shares, so that --kinds turns on both
+// versions. A kind that is built in later cannot join them, because an upgrade would then turn on a version
+// that a file never asked for.
+var sharedNames = strings.Fields(
+	"jobset pytorchjob tfjob xgboostjob paddlejob jaxjob mpijob trainjob rayjob volcanojob")
 
 // addToBuiltin lets the user's entries win wherever they clash with a built-in kind. A later
 // release may build in a kind or a short name that a file already has, and the file must keep working.
@@ -48,18 +52,24 @@ func addToBuiltin(added entries, warnings []string, builtin Set) (Set, []string,
 	remaining := slices.Clone(builtin)
 	for _, e := range added {
 		e.kind.FromFile = true
+		warn := func(format string, args ...any) {
+			warnings = append(warnings, e.location+": "+fmt.Sprintf(format, args...))
+		}
 		var protections Workload
 		if e.kind.Workload != nil {
 			protections = *e.kind.Workload
 		}
 		for _, other := range builtin {
+			takesName := other.Name == e.kind.Name && !slices.Contains(sharedNames, other.Name)
 			switch sameResource := other.SameResource(e.kind); {
-			case sameResource && (other.Category != WorkloadCategory || e.kind.Category != WorkloadCategory):
-				return nil, nil, fmt.Errorf("%s, resource: gleaner has rules of its own for %s; remove the entry, and name %s in --kinds", e.location, other.Qualified(), other.Name)
-			case sameResource && (other.Version == e.kind.Version || (other.Name == e.kind.Name && !slices.Contains(sharedNames, other.Name))):
+			case sameResource && (!other.IsWorkload() || !e.kind.IsWorkload()):
+				return nil, nil, fmt.Errorf("%s, resource: gleaner has rules of its own for %s; "+
+					"remove the entry, and name %s in --kinds", e.location, other.Qualified(), other.Name)
+			case sameResource && (other.Version == e.kind.Version || takesName):
 				e.kind.takePlaceOf(other)
 				remaining = remaining.Where(func(k *Kind) bool { return k.GVR() != other.GVR() })
-				warnings = append(warnings, fmt.Sprintf("%s: this entry takes the place of the built-in kind %s, and still keeps what that kind would hold or keep for longer; remove the entry to use the built-in one", e.location, other.Name))
+				warn("this entry takes the place of the built-in kind %s, and still keeps what that kind would hold "+
+					"or keep for longer; remove the entry to use the built-in one", other.Name)
 			case sameResource:
 				// A CRD can serve one object at both versions, so the entry's protections must apply at both.
 				for i, k := range remaining {
@@ -73,7 +83,8 @@ func addToBuiltin(added entries, warnings []string, builtin Set) (Set, []string,
 			default:
 				// The store and the metrics tell kinds apart by their names.
 				remaining = remaining.Where(func(k *Kind) bool { return k.GVR() != other.GVR() || k.Name != e.kind.Name })
-				warnings = append(warnings, fmt.Sprintf("%s: %s is also a name of the built-in kind for %s; it now means this entry", e.location, e.kind.Name, other.Qualified()))
+				warn("%s is also a name of the built-in kind for %s; it now means this entry",
+					e.kind.Name, other.Qualified())
 			}
 		}
 	}
@@ -82,7 +93,8 @@ func addToBuiltin(added entries, warnings []string, builtin Set) (Set, []string,
 
 // takePlaceOf gives k the names of a built-in kind, and everything by which that kind keeps an object.
 func (k *Kind) takePlaceOf(builtin *Kind) {
-	k.Aliases = append(k.Aliases, slices.DeleteFunc(builtin.Spellings(), func(name string) bool { return slices.Contains(k.Spellings(), name) })...)
+	isOwn := func(name string) bool { return slices.Contains(k.Spellings(), name) }
+	k.Aliases = append(k.Aliases, slices.DeleteFunc(builtin.Spellings(), isOwn)...)
 	w, replaced := k.Workload, builtin.Workload
 	w.Holds, w.MinTTLs = slices.Concat(replaced.Holds, w.Holds), slices.Concat(replaced.MinTTLs, w.MinTTLs)
 	if !w.OwnTTL.IsSet() && replaced.OwnTTL.IsSet() {

@@ -9,13 +9,16 @@ import (
 )
 
 func entryFor(name, apiVersion, more string) string {
-	return fmt.Sprintf("kinds: [{name: %s, apiVersion: %s, kind: Run, resource: runs, succeeded: {condition: Done}, failed: {condition: Failed}, %s}]", name, apiVersion, more)
+	return fmt.Sprintf("kinds: [{name: %s, apiVersion: %s, kind: Run, resource: runs, succeeded: {condition: Done}, "+
+		"failed: {condition: Failed}, %s}]", name, apiVersion, more)
 }
 
-// withNewBuiltin reads a user's file as a later release would, in which the kind "run" and its short name "rn" are built in.
+// withNewBuiltin reads a user's file as a later release would, in which the kind "run" and its
+// short name "rn" are built in.
 func withNewBuiltin(t *testing.T, file string) (all Set, warnings string) {
 	t.Helper()
-	added, _, err := parseBytes([]byte(entryFor("run", "example.com/v1", "minTTL: 1h, holds: [{cel: 'true', message: built in}]")))
+	added, _, err := parseBytes([]byte(entryFor("run", "example.com/v1",
+		"minTTL: 1h, holds: [{cel: 'true', message: built in}]")))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -44,12 +47,14 @@ func assertFinds(t *testing.T, all Set, typed string, want ...string) {
 
 func TestEntryTakesThePlaceOfABuiltinKindAndKeepsItsHoldsAndMinTTL(t *testing.T) {
 	for _, name := range []string{"run", "mine"} {
-		all, warnings := withNewBuiltin(t, entryFor(name, "example.com/v1", "minTTL: 2h, holds: [{cel: 'false', message: own}]"))
+		all, warnings := withNewBuiltin(t,
+			entryFor(name, "example.com/v1", "minTTL: 2h, holds: [{cel: 'false', message: own}]"))
 		for _, typed := range []string{name, "run", "rn", "runs.example.com"} {
 			assertFinds(t, all, typed, name+" example.com/v1")
 		}
 		w := all[len(all)-1].Workload
-		if len(w.MinTTLs) != 2 || len(w.Holds) != 2 || w.Holds[0].Message != "built in" || !strings.Contains(warnings, "takes the place of the built-in kind run") {
+		if len(w.MinTTLs) != 2 || len(w.Holds) != 2 || w.Holds[0].Message != "built in" ||
+			!strings.Contains(warnings, "takes the place of the built-in kind run") {
 			t.Errorf("%s: got %+v, with the warnings %q", name, w, warnings)
 		}
 	}
@@ -81,8 +86,10 @@ func TestUpgradeTurnsOnNoVersionThatAFileDidNotName(t *testing.T) {
 
 func TestFormThatNeverMatchesIsAcceptedWithAWarning(t *testing.T) {
 	for _, test := range []string{"{condition: Succeeded=False}", "{field: status.conditions.0.status, values: [False]}"} {
-		file := strings.Replace(entryFor("mine", "other.example/v1", "finishTime: status.at"), "{condition: Failed}", "\n"+test, 1)
-		if _, warnings := withNewBuiltin(t, file); !strings.HasPrefix(warnings, "line 2, ") || !strings.Contains(warnings, "use cel") {
+		file := strings.Replace(entryFor("mine", "other.example/v1", "finishTime: status.at"), "{condition: Failed}",
+			"\n"+test, 1)
+		if _, warnings := withNewBuiltin(t, file); !strings.HasPrefix(warnings, "line 2, ") ||
+			!strings.Contains(warnings, "use cel") {
 			t.Errorf("%s: the warnings are %q", test, warnings)
 		}
 	}
@@ -110,7 +117,8 @@ func TestUnquotedNegationIsRefused(t *testing.T) {
 func TestFilePastALimitIsRefused(t *testing.T) {
 	var many strings.Builder
 	for i := range 7500 {
-		fmt.Fprintf(&many, "- {name: k%d, apiVersion: a%[1]d.b/v1, kind: K, resource: ks, succeeded: {condition: A}, failed: {condition: B}}\n", i)
+		fmt.Fprintf(&many, "- {name: k%d, apiVersion: a%[1]d.b/v1, kind: K, resource: ks, succeeded: {condition: A}, "+
+			"failed: {condition: B}}\n", i)
 	}
 	for file, want := range map[string]string{
 		"kinds:\n" + many.String(): "more than 500 entries",
@@ -124,8 +132,10 @@ func TestFilePastALimitIsRefused(t *testing.T) {
 }
 
 func TestCompanionThatRunsPodsOrHoldsDataNeedsAParentThatWasSeen(t *testing.T) {
-	for apiVersion, want := range map[string]bool{"apps/v1": true, "snapshot.storage.k8s.io/v1": true, "gateway.networking.k8s.io/v1": false} {
-		added, _, err := parseBytes([]byte("kinds: [{name: thing, apiVersion: " + apiVersion + ", kind: Thing, resource: things, companion: true}]"))
+	for apiVersion, want := range map[string]bool{"apps/v1": true, "snapshot.storage.k8s.io/v1": true,
+		"gateway.networking.k8s.io/v1": false} {
+		added, _, err := parseBytes([]byte("kinds: [{name: thing, apiVersion: " + apiVersion +
+			", kind: Thing, resource: things, companion: true}]"))
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -17,7 +17,7 @@ var innerWorkloads = map[string]string{
 // DefaultGuards is what gleaner looks for in a cascade if --guard-kinds is not given.
 func DefaultGuards() Set { return Set{Pod, Service, PVC, PV, ConfigMap, Secret} }
 
-// AlwaysGuarded returns the kinds that count in a cascade whatever --guard-kinds says. The set must hold every known kind.
+// AlwaysGuarded returns the kinds that count in a cascade whatever --guard-kinds says. s must hold every known kind.
 func (s Set) AlwaysGuarded() Set {
 	guarded := Set{Job, RayCluster}.With(templates...)
 	for _, builtin := range customWorkloads() {
@@ -40,7 +40,8 @@ func (k *Kind) CreatesPodsForEver() bool { return templates.Has(k) }
 func (k *Kind) UsesAcrossNamespaces() bool { return k == PVC || templates.Has(k) }
 
 // OnlyMetadata reports whether a workload kind's watch leaves out the spec and the status, which can be very large.
-// That is so for a custom kind that is off, unless every run of an enabled kind owns some. Such an object is read when a verdict needs it.
+// That is so for a custom kind that is off, unless every run of an enabled kind owns some.
+// Such an object is read when a verdict needs it.
 func (on Features) OnlyMetadata(k *Kind) bool {
 	return k.Workload != nil && !slices.ContainsFunc(on.Kinds, func(enabled *Kind) bool {
 		return enabled == k || (enabled.CRD && innerWorkloads[enabled.Qualified()] == k.Qualified())

@@ -82,7 +82,7 @@ type Companion struct {
 	UsedThrough *Kind
 	// BelongsTo is a kind, besides Job, whose object must be gone before the companion goes.
 	BelongsTo *Kind
-	// SelectsPods is set if the companion is in use by the Pods and Pod templates that its selector matches, and not by references to it.
+	// SelectsPods is set if the companion is used by the Pods and templates that it selects, and not by references to it.
 	SelectsPods bool
 	// RoutesToServices is set if the companion is in use while one of the Services that it names has an endpoint.
 	RoutesToServices bool
@@ -104,6 +104,14 @@ func (k *Kind) Qualified() string { return k.GVR().GroupResource().String() }
 // SameResource reports whether two kinds differ at most in their versions.
 func (k *Kind) SameResource(other *Kind) bool {
 	return k.Group == other.Group && k.Resource == other.Resource
+}
+
+// IsWorkload reports whether the kind's objects run to an end.
+func (k *Kind) IsWorkload() bool { return k.Category == WorkloadCategory }
+
+// ServesWorkloads is true of Services and companions, which a workload can use and leave behind.
+func (k *Kind) ServesWorkloads() bool {
+	return k.Category == ServiceCategory || k.Category == CompanionCategory
 }
 
 // Restorable reports whether an object's manifest is stored before its DELETE.

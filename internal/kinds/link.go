@@ -30,10 +30,10 @@ func ParseLink(text string, known Set) (rule LinkRule, err error) {
 	label, parent, _ := strings.Cut(text, "=")
 	kind, parentLabel, byLabel := strings.Cut(parent, ":")
 	rule = LinkRule{Label: strings.TrimSpace(label), ParentLabel: strings.TrimSpace(parentLabel), Unchecked: true}
-	if len(validation.IsQualifiedName(rule.Label)) > 0 || kind == "" || (byLabel && len(validation.IsQualifiedName(rule.ParentLabel)) > 0) {
+	if !isLabelKey(rule.Label) || kind == "" || (byLabel && !isLabelKey(rule.ParentLabel)) {
 		return rule, errors.New("give LABEL=KIND or LABEL=KIND:LABEL2, such as job-name=job")
 	}
-	found, err := known.Where(func(k *Kind) bool { return k.Category == WorkloadCategory }).Find(kind)
+	found, err := known.Where((*Kind).IsWorkload).Find(kind)
 	if err != nil {
 		return rule, err
 	}
@@ -43,7 +43,7 @@ func ParseLink(text string, known Set) (rule LinkRule, err error) {
 
 // AppliesTo reports whether objects of the kind can be dependents by this rule.
 func (r LinkRule) AppliesTo(kind *Kind) bool {
-	return r.Dependents.Has(kind) || (r.Dependents == nil && (kind.Category == ServiceCategory || kind.Category == CompanionCategory))
+	return r.Dependents.Has(kind) || (r.Dependents == nil && kind.ServesWorkloads())
 }
 
 func (on Features) linkNeeds(kind *Kind) (needs Needs) {
@@ -61,3 +61,5 @@ func (on Features) linkNeeds(kind *Kind) (needs Needs) {
 	}
 	return needs
 }
+
+func isLabelKey(key string) bool { return len(validation.IsQualifiedName(key)) == 0 }

@@ -30,7 +30,8 @@ func (on Features) Either(other Features) Features {
 
 // IsParent reports whether a link or a convention ties an enabled kind to objects of kind k.
 func (on Features) IsParent(k *Kind) bool {
-	return slices.ContainsFunc(on.Links, func(r LinkRule) bool { return r.Parent.Has(k) && slices.ContainsFunc(on.Kinds, r.AppliesTo) })
+	ties := func(r LinkRule) bool { return r.Parent.Has(k) && slices.ContainsFunc(on.Kinds, r.AppliesTo) }
+	return slices.ContainsFunc(on.Links, ties)
 }
 
 // Need is one thing that gleaner must read or write in order to delete the objects of a kind.
@@ -42,7 +43,8 @@ type Need struct {
 	Verb string
 	// SkippedInDryRun is whether a dry run never sends that request.
 	SkippedInDryRun bool
-	// Optional is whether gleaner starts without the permission. It then deletes nothing that needs it. The chart grants it all the same.
+	// Optional is whether gleaner starts without the permission. It then deletes nothing that needs it.
+	// The chart grants it all the same.
 	Optional bool
 }
 
@@ -96,13 +98,13 @@ func (k *Kind) Needs(on Features) Needs {
 	}
 	for _, user := range on.UsersOf(k) {
 		need := Need{Kind: user, Cache: Cached, Optional: true}
-		if user == RoleBinding || (user.Category == WorkloadCategory && user != Pod) {
+		if user == RoleBinding || (user.IsWorkload() && user != Pod) {
 			need.As = asKeeper
 		}
 		needs = append(needs, need)
 	}
 	needs = slices.Concat(needs, on.linkNeeds(k), on.guardNeeds(k), on.archiveNeeds(k))
-	if on.Notice && k.Category == WorkloadCategory {
+	if on.Notice && k.IsWorkload() {
 		needs = append(needs, Need{Kind: k, Verb: "patch", SkippedInDryRun: true})
 	}
 	needs = append(needs, Need{Kind: k, Verb: "delete", SkippedInDryRun: true})
@@ -151,7 +153,8 @@ func (n Needs) where(test func(Need) bool) (found Set) {
 	return found
 }
 
-// Keepers returns the watched kinds of an orphan's parents, and of the workloads and RoleBindings that could use it. Only a watch shows that one of those has come and gone.
+// Keepers returns the watched kinds of an orphan's parents, and of the workloads and RoleBindings that could use it.
+// Only a watch shows that one of those has come and gone.
 func (n Needs) Keepers() Set {
 	return n.where(func(need Need) bool { return need.Cache == Cached && (need.As == asKeeper || need.As == asSubdomain) })
 }
@@ -181,7 +184,8 @@ func (on Features) Watched() Set {
 	return watched
 }
 
-// RequiredFor returns the watched kinds without which the given kinds get no verdicts at all. The other watched kinds are only guards.
+// RequiredFor returns the watched kinds without which the given kinds get no verdicts at all.
+// The other watched kinds are only guards.
 func (on Features) RequiredFor(evaluated Set) (required Set) {
 	isRequired := func(need Need) bool { return need.Cache == Cached && !need.Optional }
 	for _, k := range evaluated {
@@ -195,14 +199,14 @@ func (on Features) WatchedOnlyAsGuards() Set {
 	return on.Watched().Without(on.RequiredFor(on.Kinds)...)
 }
 
-// InListOrder sorts the set so that each kind comes before the kinds whose objects can keep its objects, as a Job
-// keeps its Service. If a Job and its Service are created between two lists, the Service then never looks like an orphan.
+// InListOrder sorts the set so that each kind comes before the kinds whose objects can keep its objects, as a Job keeps
+// its Service. If a Job and its Service are created between two lists, the Service then never looks like an orphan.
 func (s Set) InListOrder(on Features) Set {
 	rank, keepers := map[*Kind]int{}, map[*Kind]Set{}
 	for _, k := range on.Kinds {
 		keepers[k] = k.Needs(on).where(func(need Need) bool { return need.As == asKeeper && need.Kind != k })
 	}
-	// A rank must exceed the ranks of all kinds that depend on it, even indirectly. Each round carries the ranks one step further.
+	// A rank must exceed those of all kinds that depend on it, even indirectly. Each round carries them one step further.
 	for range on.Kinds {
 		for k, ofKind := range keepers {
 			for _, keeper := range ofKind {
@@ -214,7 +218,7 @@ func (s Set) InListOrder(on Features) Set {
 }
 
 func (on Features) archiveNeeds(k *Kind) Needs {
-	if !on.Archive || k.Category != WorkloadCategory {
+	if !on.Archive || !k.IsWorkload() {
 		return nil
 	}
 	return Needs{

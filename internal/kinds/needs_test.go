@@ -17,8 +17,10 @@ func TestNewCompanionNeedsOnlyItsEntry(t *testing.T) {
 			permissions = append(permissions, permission)
 		}
 	}
-	want := []string{"podtemplates[list watch]", "namespaces[list watch]", "jobs[list watch get]", "pods[list watch]", "podtemplates[delete]", "podtemplates[get]"}
-	if diff := cmp.Diff(want, permissions) + cmp.Diff([]string{"podtemplate", "namespace", "job", "pod"}, on.Watched().Names()); diff != "" {
+	want := []string{"podtemplates[list watch]", "namespaces[list watch]", "jobs[list watch get]", "pods[list watch]",
+		"podtemplates[delete]", "podtemplates[get]"}
+	if diff := cmp.Diff(want, permissions) +
+		cmp.Diff([]string{"podtemplate", "namespace", "job", "pod"}, on.Watched().Names()); diff != "" {
 		t.Error(diff)
 	}
 }
@@ -28,7 +30,8 @@ func TestParentsAndUsersAreListedAfterWhatTheyKeep(t *testing.T) {
 	slices.Reverse(reversed)
 	for _, set := range []Set{Builtin(), reversed} {
 		order := set.InListOrder(Features{Kinds: set})
-		for _, pair := range [][2]*Kind{{EndpointSlice, Service}, {Service, Job}, {Role, RoleBinding}, {RoleBinding, Job}, {PV, PVC}, {PVC, Job}, {Secret, Job}} {
+		for _, pair := range [][2]*Kind{{EndpointSlice, Service}, {Service, Job}, {Role, RoleBinding}, {RoleBinding, Job},
+			{PV, PVC}, {PVC, Job}, {Secret, Job}} {
 			if slices.Index(order, pair[0]) > slices.Index(order, pair[1]) {
 				t.Errorf("%s is listed after %s", pair[0].Name, pair[1].Name)
 			}

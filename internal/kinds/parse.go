@@ -10,7 +10,6 @@ import (
 
 	"go.yaml.in/yaml/v3"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/client-go/kubernetes/scheme"
 
 	"gleaner/internal/config/duration"
@@ -52,8 +51,7 @@ func (list entries) kinds() (set Set) {
 	return set
 }
 
-// parse reads a kind file, which docs/guides/custom-kinds.md describes.
-// It does not compile the CEL expressions.
+// parse reads a kind file, which docs/guides/custom-kinds.md describes. It does not compile the CEL expressions.
 func parse(file *yamlfile.File) (added entries, warnings []string, err error) {
 	p := &parser{file: file}
 	var nodes []*yaml.Node
@@ -121,7 +119,7 @@ func (m mapping) isTrue(key string) bool {
 	return m.has(key) && strings.EqualFold(m.required(key, boolForm), "true")
 }
 
-// statefulGroups are the API groups whose objects run Pods or hold data, neither of which a stored manifest brings back.
+// statefulGroups are the API groups whose objects run Pods or hold data, which no stored manifest brings back.
 var statefulGroups = []string{"apps", "batch", "snapshot.storage.k8s.io", "groupsnapshot.storage.k8s.io"}
 
 // companion completes a kind that gleaner knows nothing about but its labels.
@@ -144,17 +142,19 @@ func (m mapping) workload(k *Kind) {
 	k.Workload, k.Pods = w, m.pods("pods")
 	switch {
 	case !w.FinishTime.IsSet() && (w.Succeeded.Condition == "" || w.Failed.Condition == ""):
-		m.fail(m.node, "finishTime", "it is needed unless both tests are conditions, because only a condition has a time of its own")
+		m.fail(m.node, "finishTime",
+			"it is needed unless both tests are conditions, because only a condition has a time of its own")
 	case w.FinishTime.Field != nil && strings.EqualFold(w.FinishTime.Field[0], "metadata"):
 		m.fail(m.values["finishTime"], "finishTime", "metadata does not say when a workload finished")
 	case scheme.Scheme.IsGroupRegistered(k.Group):
 		m.fail(m.node, "apiVersion", "%s is part of Kubernetes; only custom resources can be added as workloads", k.Group)
 	case w.FinishTime.CEL != nil && strings.Contains(w.FinishTime.CEL.Source, "creationTimestamp"):
-		m.warn(m.values["finishTime"], "finishTime", "if the TTL counts from creationTimestamp, a workload that runs for longer than its TTL is deleted as soon as it ends")
+		m.warn(m.values["finishTime"], "finishTime", "if the TTL counts from creationTimestamp, "+
+			"a workload that runs for longer than its TTL is deleted as soon as it ends")
 	}
 }
 
-// checkUnique compares k with the earlier entries of the same file. Entries for two versions of one resource share a name.
+// checkUnique compares k with the file's earlier entries. Entries for two versions of one resource share a name.
 func (p *parser) checkUnique(node *yaml.Node, k *Kind, earlier entries) {
 	for _, other := range earlier.kinds() {
 		sameResource := other.SameResource(k)
@@ -170,13 +170,17 @@ func (m mapping) test(key string, moreKeys ...string) (t Test) {
 	if !m.require(key) {
 		return t
 	}
-	inner := m.mapping(m.values[key], m.prefix+key, append([]string{"condition", "field", "values", "cel"}, moreKeys...)...)
-	switch byCondition, byField, byCEL := inner.has("condition"), inner.has("field") || inner.has("values"), inner.has("cel"); {
+	keys := append([]string{"condition", "field", "values", "cel"}, moreKeys...)
+	inner := m.mapping(m.values[key], m.prefix+key, keys...)
+	byCondition, byField, byCEL := inner.has("condition"), inner.has("field") || inner.has("values"), inner.has("cel")
+	switch {
 	case byCondition && !byField && !byCEL:
 		t.Condition = inner.required("condition", wordForm)
 		if strings.ContainsAny(t.Condition, "=!") {
-			m.warn(inner.values["condition"], inner.prefix+"condition", "%.80q never matches, because a condition is given by its type alone and must be True; "+
-				`for any other status use cel, as in {cel: "object.status.conditions.exists(c, c.type == 'Succeeded' && c.status == 'False')"}`, t.Condition)
+			m.warn(inner.values["condition"], inner.prefix+"condition", "%.80q never matches, because a condition is "+
+				"given by its type alone and must be True; for any other status use cel, as in "+
+				`{cel: "object.status.conditions.exists(c, c.type == 'Succeeded' && c.status == 'False')"}`,
+				t.Condition)
 		}
 	case byField && !byCondition && !byCEL && inner.has("field"):
 		t.Field = inner.path("field")
@@ -215,7 +219,8 @@ func (m mapping) pathAt(node *yaml.Node, key string) Path {
 		return err == nil
 	}
 	if slices.ContainsFunc(path, isIndex) {
-		m.warn(node, m.prefix+key, "%.80q never matches an item of a list, because a path cannot hold an index; use cel, as in object.status.conditions[0].status", path.String())
+		m.warn(node, m.prefix+key, "%.80q never matches an item of a list, because a path cannot hold an index; "+
+			"use cel, as in object.status.conditions[0].status", path.String())
 	}
 	return path
 }
@@ -251,7 +256,9 @@ func (m mapping) holds(key string) (holds []Hold) {
 	}
 	for i, node := range m.list(key) {
 		inner := m.mapping(node, fmt.Sprintf("%s[%d]", key, i), "cel", "message", "alone")
-		holds = append(holds, Hold{CEL: inner.expression(expression.Bool), Message: inner.required("message", messageForm), Alone: inner.isTrue("alone")})
+		hold := Hold{CEL: inner.expression(expression.Bool), Message: inner.required("message", messageForm)}
+		hold.Alone = inner.isTrue("alone")
+		holds = append(holds, hold)
 	}
 	return holds
 }
@@ -261,7 +268,8 @@ func (m mapping) expression(result expression.Result) *expression.Expression {
 	if m.err != nil {
 		return nil
 	}
-	return &expression.Expression{Source: source, Key: strings.TrimSuffix(m.prefix, "."), Location: m.locate(m.values["cel"], m.prefix+"cel"), Result: result}
+	key, location := strings.TrimSuffix(m.prefix, "."), m.locate(m.values["cel"], m.prefix+"cel")
+	return &expression.Expression{Source: source, Key: key, Location: location, Result: result}
 }
 
 // pods reads "owned", one label, or a list of labels.
@@ -277,14 +285,15 @@ func (m mapping) pods(key string) *Pods {
 		}
 		inner := m.mapping(node, key, "label", "value")
 		label := PodLabel{Key: inner.required("label", labelForm), Value: inner.path("value")}
-		if problems := validation.IsQualifiedName(label.Key); len(problems) > 0 {
+		if !isLabelKey(label.Key) {
 			m.fail(node, key+".label", "%.80q is not a label's key, such as %s", label.Key, labelForm.example)
 		}
 		if label.Value == nil {
 			label.Value = Path{"metadata", "name"}
 		}
 		if !label.Value.isInAnObject() {
-			m.fail(node, key+".value", "give the field that holds the label's value, such as metadata.uid, or leave value out for the workload's name")
+			m.fail(node, key+".value", "give the field that holds the label's value, such as metadata.uid, "+
+				"or leave value out for the workload's name")
 		}
 		pods.Labels = append(pods.Labels, label)
 	}

@@ -18,7 +18,8 @@ type Workload struct {
 	// MinTTLs say how long the object's author wants it to stay. The longest applies.
 	MinTTLs []Source
 	Holds   []Hold
-	// CleanPodPolicy holds the fields with such a policy. Any of them can keep the Pods, but only the first can have Services deleted.
+	// CleanPodPolicy holds the fields with such a policy.
+	// Any of them can keep the Pods, but only the first can have Services deleted.
 	CleanPodPolicy []Path
 }
 
@@ -41,7 +42,7 @@ type Source struct {
 // IsSet reports whether the entry gives the value at all.
 func (s Source) IsSet() bool { return s.Field != nil || s.CEL != nil || s.Constant != nil }
 
-// Test passes if the status of Condition is True, if Field has one of Values, or if CEL is true. Only one of the three is set.
+// Test has exactly one of three forms. It passes if Condition is True, if Field has one of Values, or if CEL is true.
 type Test struct {
 	Condition string
 	Field     Path
@@ -84,7 +85,7 @@ func (w *Workload) expressions() []*expression.Expression {
 	return slices.DeleteFunc(all, func(e *expression.Expression) bool { return e == nil })
 }
 
-// Pods says which Pods are a workload's. The Pods that the workload owns, directly or through Jobs and other Pods, always are.
+// Pods says which Pods are a workload's. Those that it owns, directly or through Jobs and other Pods, always are.
 type Pods struct {
 	// Labels find the Pods that the workload owns through other kinds.
 	Labels []PodLabel

@@ -55,7 +55,8 @@ func (p *parser) mapping(node *yaml.Node, field string, keys ...string) mapping 
 		return m
 	}
 	for _, pair := range yamlfile.Pairs(m.node) {
-		i := slices.IndexFunc(keys, func(key string) bool { return strings.EqualFold(key, strings.TrimSpace(pair.Key.Value)) })
+		typed := strings.TrimSpace(pair.Key.Value)
+		i := slices.IndexFunc(keys, func(key string) bool { return strings.EqualFold(key, typed) })
 		switch {
 		case i < 0:
 			p.fail(pair.Key, field, "unknown key %.40q; the keys are %s", pair.Key.Value, strings.Join(keys, ", "))

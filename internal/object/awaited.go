@@ -7,18 +7,19 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/util/validation"
 
 	"gleaner/internal/kinds"
 )
 
 // An init container often waits for a Job, such as a database migration. Once that Job is gone, no new Pod can start.
-// The wait is a command line or a shell script, so this file can only look for its signs. In doubt, a Job counts as awaited.
+// The wait is a command line or a shell script, so this file can only look for its signs.
+// In doubt, a Job counts as awaited.
 
 const maxAwaited = 64
 
 var (
-	// jobWord matches kubectl's spellings of the resource, alone or in a list, and k8s-wait-for's. The group is what follows a slash.
+	// jobWord matches kubectl's spellings of the resource, alone or in a list, and k8s-wait-for's.
+	// The group is what follows a slash.
 	jobWord = regexp.MustCompile(`^(?i)(?:[\w.]+,)*jobs?(?:-w[re])?(?:\.v1)?(?:\.batch)?(?:,[\w.,]+)?(?:/(.*))?$`)
 	// jobURL matches a request that a script sends itself. The groups are the namespace and the name.
 	jobURL       = regexp.MustCompile(`/apis/batch/v1/namespaces/([^/\s]*)/jobs/?([^/?\s"']*)`)
@@ -47,7 +48,7 @@ func (o *Object) readAwaited(containers []corev1.Container) {
 	}
 }
 
-// readCommand reads one command. One that is known to ask the API server for Jobs, but does not show which, awaits them all.
+// readCommand reads one command. One that surely asks the API server for Jobs, but hides which, awaits them all.
 func (o *Object) readCommand(words []string, asksTheServer bool) {
 	// A word that follows a flag may be a name, or that flag's value.
 	var names, namesOrValues, selectors []string
@@ -57,7 +58,7 @@ func (o *Object) readCommand(words []string, asksTheServer bool) {
 		program := strings.ToLower(w[strings.LastIndex(w, "/")+1:])
 		asksTheServer = asksTheServer || (!speaksOfJobs && !strings.Contains(w, " ") &&
 			(program == "oc" || strings.Contains(program, "kubectl") || strings.Contains(program, "wait")))
-		if value, found := flagValue(words[i:], "-n", "--namespace"); found && len(validation.IsDNS1123Label(value)) == 0 {
+		if value, found := flagValue(words[i:], "-n", "--namespace"); found && isNamespaceName(value) {
 			namespace = value
 		}
 		if value, found := flagValue(words[i:], "-l", "--selector"); found {
@@ -83,7 +84,8 @@ func (o *Object) readCommand(words []string, asksTheServer bool) {
 		o.awaitSelector(namespace, selector)
 	}
 	isVariable := func(name string) bool { return strings.Contains(name, "$") }
-	if asksTheServer && ((!named && len(selectors) == 0) || slices.ContainsFunc(names, isVariable)) { // guard: awaited-in-doubt
+	isInDoubt := (!named && len(selectors) == 0) || slices.ContainsFunc(names, isVariable)
+	if asksTheServer && isInDoubt { // guard: awaited-in-doubt
 		o.awaitSelector(namespace, "")
 	}
 }
@@ -105,7 +107,7 @@ func (o *Object) readHints(c corev1.Container, words []string) {
 	text := strings.Join(words, " ")
 	for _, match := range jobURL.FindAllStringSubmatch(text, -1) {
 		namespace := match[1]
-		if len(validation.IsDNS1123Label(namespace)) > 0 {
+		if !isNamespaceName(namespace) {
 			namespace = o.Namespace
 		}
 		if !o.awaitNames(namespace, match[2]) {
@@ -117,7 +119,7 @@ func (o *Object) readHints(c corev1.Container, words []string) {
 	}
 	// The program may be a script of the image's own, which takes the Job's name as a plain argument.
 	if strings.Contains(strings.ToLower(c.Name+c.Image), "job") || slices.ContainsFunc(words, isFlagOrFileAboutJobs) {
-		o.awaitNames(o.Namespace, slices.DeleteFunc(slices.Clone(words), func(w string) bool { return strings.Contains(w, " ") })...)
+		o.awaitNames(o.Namespace, words...)
 		for _, w := range words {
 			if _, value, found := strings.Cut(w, "="); found && isFlagOrFileAboutJobs(w) {
 				o.awaitNames(o.Namespace, value)
@@ -131,7 +133,7 @@ func (o *Object) readHints(c corev1.Container, words []string) {
 		}
 		o.awaitNames(o.Namespace, nameLike.FindAllString(variable.Value, maxAwaited+1)...)
 		for item := range strings.SplitSeq(variable.Value, ",") {
-			if namespace, name, found := strings.Cut(strings.TrimSpace(item), ":"); found && len(validation.IsDNS1123Label(namespace)) == 0 {
+			if namespace, name, found := strings.Cut(strings.TrimSpace(item), ":"); found && isNamespaceName(namespace) {
 				o.awaitNames(namespace, name)
 			}
 		}
@@ -148,7 +150,7 @@ func isFlagOrFileAboutJobs(w string) bool {
 // awaitNames reports whether any of the words is a valid name.
 func (o *Object) awaitNames(namespace string, words ...string) (named bool) {
 	for _, name := range words {
-		if len(validation.IsDNS1123Subdomain(name)) > 0 {
+		if !isName(name) {
 			continue
 		}
 		named = true

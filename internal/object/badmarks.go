@@ -21,7 +21,7 @@ func ttlMarksOf(kind *kinds.Kind) []string {
 	switch {
 	case kind == kinds.Namespace:
 		return []string{SucceededTTLMark, FailedTTLMark}
-	case kind.Category == kinds.WorkloadCategory:
+	case kind.IsWorkload():
 		return []string{TTLMark}
 	}
 	return nil
@@ -43,13 +43,15 @@ func AddressedToGleaner(meta metav1.Object) (keys []string) {
 // hasTypoInPrefix finds keys such as gleanr/keep and gleaner-ttl.
 func hasTypoInPrefix(key string) bool {
 	const maxTypos = 2
-	return slices.ContainsFunc([]string{KeepMark, TTLMark, SucceededTTLMark, FailedTTLMark, PauseMark}, func(mark string) bool {
+	marks := []string{KeepMark, TTLMark, SucceededTTLMark, FailedTTLMark, PauseMark}
+	return slices.ContainsFunc(marks, func(mark string) bool {
 		name := strings.TrimPrefix(mark, "gleaner/")
-		return strings.EqualFold(key[max(len(key)-len(name), 0):], name) && levenshtein.ComputeDistance(strings.ToLower(key), mark) <= maxTypos
+		return strings.EqualFold(key[max(len(key)-len(name), 0):], name) &&
+			levenshtein.ComputeDistance(strings.ToLower(key), mark) <= maxTypos
 	})
 }
 
-// isNamedByAFlag reports whether the operator has given a key a meaning, as with --namespace-selector gleaner/enabled=true.
+// isNamedByAFlag reports whether the operator has given a key a meaning, as with --selector gleaner/enabled=true.
 func (r *Reader) isNamedByAFlag(key string) bool {
 	selects := func(selector labels.Selector) bool {
 		if selector == nil {
@@ -60,12 +62,12 @@ func (r *Reader) isNamedByAFlag(key string) bool {
 	}
 	return slices.Contains(r.GroupBy, key) || selects(r.Selector) || selects(r.NamespaceSelector) ||
 		slices.ContainsFunc(r.Matches, func(m Match) bool { return selects(m.Selector) || selects(m.NamespaceSelector) }) ||
-		slices.ContainsFunc(r.Links, func(rule kinds.LinkRule) bool { return key == rule.Label || key == rule.ParentLabel }) ||
+		slices.ContainsFunc(r.Links, func(r kinds.LinkRule) bool { return key == r.Label || key == r.ParentLabel }) ||
 		slices.ContainsFunc(r.Markers, func(m Marker) bool { return strings.EqualFold(m.Key, key) })
 }
 
-// isInstruction is true of the keys addressed to gleaner, other than those that only say what an object belongs to, or when it will go.
-// A label selector finds JobLabel, so only its exact spelling works.
+// isInstruction is true of the keys addressed to gleaner, other than those that only say what an object belongs to, or
+// when it will go. A label selector finds JobLabel, so only its exact spelling works.
 func (r *Reader) isInstruction(key string) bool {
 	return key != JobLabel && key != DeleteAtKey && !r.isNamedByAFlag(key)
 }
@@ -77,7 +79,8 @@ func (r *Reader) badMark(kind *kinds.Kind, meta metav1.Object) (description stri
 		if lower == KeepMark || slices.Contains(ttlMarksOf(kind), lower) || !r.isInstruction(key) {
 			continue
 		}
-		description = fmt.Sprintf("%.80q, which means nothing on a %s; the likely key is %s", key, kind.Kind, likelyKey(kind, lower))
+		description = fmt.Sprintf("%.80q, which means nothing on a %s; the likely key is %s",
+			key, kind.Kind, likelyKey(kind, lower))
 		if lower != TTLMark {
 			return description, false
 		}
@@ -99,8 +102,10 @@ func likelyKey(kind *kinds.Kind, key string) string {
 // readTemplateMarks finds a mark that was put on a Job's Pod template, and not on the Job.
 func (r *Reader) readTemplateMarks(o *Object, job *batchv1.Job) {
 	for _, key := range AddressedToGleaner(&job.Spec.Template) {
-		if marks := o.Marks(); marks.Bad == "" && r.isInstruction(key) && IsOn(&job.Spec.Template, key) && len(markValues(job, key)) == 0 {
-			marks.Bad = fmt.Sprintf("%.80q on its Pod template, where it means nothing; a mark belongs in the Job's own metadata", key)
+		isOnlyOnTemplate := IsOn(&job.Spec.Template, key) && len(markValues(job, key)) == 0
+		if marks := o.Marks(); marks.Bad == "" && r.isInstruction(key) && isOnlyOnTemplate {
+			marks.Bad = fmt.Sprintf("%.80q on its Pod template, where it means nothing; "+
+				"a mark belongs in the Job's own metadata", key)
 			o.optional.marks = &marks
 		}
 	}

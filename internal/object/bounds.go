@@ -9,8 +9,9 @@ import (
 	"gleaner/internal/kinds"
 )
 
-// The API server accepts an object with thousands of owners, volumes or selector terms, and does not limit the length of
-// most names that an object refers to. These limits keep an Object small. Past each one, more objects stay, and never fewer.
+// The API server accepts an object with thousands of owners, volumes or selector terms, and does not limit
+// the length of most names that an object refers to. These limits keep an Object small. Past each one, more
+// objects stay, and never fewer.
 const (
 	maxNameLength    = validation.DNS1123SubdomainMaxLength
 	maxOwners        = 8
@@ -24,13 +25,17 @@ const (
 // AnyName is the name in a Uses link of an object that counts as using every object of the link's kind.
 const AnyName = "*"
 
-// bounded cuts off a name that is too long to be any object's. It copies the rest, so that the long string can be freed.
+// bounded cuts off a name that is too long to be any object's. It copies the rest, so that the original can be freed.
 func bounded(name string) string {
 	if len(name) <= maxNameLength {
 		return name
 	}
 	return strings.Clone(name[:maxNameLength+1])
 }
+
+func isName(text string) bool { return len(validation.IsDNS1123Subdomain(text)) == 0 }
+
+func isNamespaceName(text string) bool { return len(validation.IsDNS1123Label(text)) == 0 }
 
 // use links nothing if name is empty, as it is for an optional field that is absent.
 func (o *Object) use(kind *kinds.Kind, name string) {

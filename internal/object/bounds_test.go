@@ -25,12 +25,15 @@ func TestTrimmedObjectIsSmallWhateverTheObjectHolds(t *testing.T) {
 	for i := range 5000 {
 		name := fmt.Sprint("name-", i)
 		job.Spec.Template.Spec.Volumes = append(job.Spec.Template.Spec.Volumes, f.Mounting(name)...)
-		job.OwnerReferences = append(job.OwnerReferences, metav1.OwnerReference{APIVersion: long + "/v1", Kind: long, Name: long})
+		job.OwnerReferences = append(job.OwnerReferences,
+			metav1.OwnerReference{APIVersion: long + "/v1", Kind: long, Name: long})
 		service.Spec.Selector[name] = name
 		binding.Subjects = append(binding.Subjects, f.RoleBinding("", "", name).Subjects...)
 	}
-	for kind, raw := range map[*kinds.Kind]f.Object{kinds.Job: job, kinds.Service: service, kinds.RoleBinding: binding, kinds.PVC: claim, kinds.PV: f.Volume("x", long, long)} {
-		o, err := (&object.Reader{Features: kinds.Features{Kinds: kinds.Builtin()}}).Read(kind, f.Annotated(raw, "gleaner/note", long))
+	for kind, raw := range map[*kinds.Kind]f.Object{kinds.Job: job, kinds.Service: service, kinds.RoleBinding: binding,
+		kinds.PVC: claim, kinds.PV: f.Volume("x", long, long)} {
+		o, err := (&object.Reader{Features: kinds.Features{Kinds: kinds.Builtin()}}).Read(kind,
+			f.Annotated(raw, "gleaner/note", long))
 		if err != nil {
 			t.Fatal(err)
 		}

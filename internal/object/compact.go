@@ -8,7 +8,7 @@ func (o *Object) compact() {
 	if o.optional.owners == nil && o.optional.marks == nil && o.optional.more == nil {
 		o.optional = nil
 	}
-	// An object with more links is a Job or Pod that uses many others. Searching its strings would cost more than it saves.
+	// An object with more links is a Job or Pod that uses many others. Searching its strings costs more than it saves.
 	const maxLinks = 4
 	if len(o.Links) > maxLinks {
 		return

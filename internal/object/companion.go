@@ -8,7 +8,6 @@ import (
 	networkingv1 "k8s.io/api/networking/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/validation"
 
 	"gleaner/internal/kinds"
 )
@@ -43,7 +42,7 @@ func (o *Object) readPersistentVolume(volume *corev1.PersistentVolume) {
 	o.setMore().notRetained = volume.Spec.PersistentVolumeReclaimPolicy != corev1.PersistentVolumeReclaimRetain
 	claim := orZero(volume.Spec.ClaimRef)
 	// The API server does not validate a claimRef.
-	if len(validation.IsDNS1123Label(claim.Namespace)) > 0 || len(validation.IsDNS1123Subdomain(claim.Name)) > 0 {
+	if !isNamespaceName(claim.Namespace) || !isName(claim.Name) {
 		o.Links = nil
 		return
 	}
@@ -56,9 +55,10 @@ func (o *Object) readPersistentVolume(volume *corev1.PersistentVolume) {
 func (o *Object) readVolumeSecrets(spec *corev1.PersistentVolumeSpec) {
 	csi, azure := orZero(spec.CSI), orZero(spec.AzureFile)
 	for _, secret := range []*corev1.SecretReference{
-		csi.ControllerPublishSecretRef, csi.ControllerExpandSecretRef, csi.NodeStageSecretRef, csi.NodePublishSecretRef, csi.NodeExpandSecretRef,
-		orZero(spec.CephFS).SecretRef, orZero(spec.Cinder).SecretRef, orZero(spec.FlexVolume).SecretRef, orZero(spec.ISCSI).SecretRef,
-		orZero(spec.RBD).SecretRef, orZero(spec.ScaleIO).SecretRef, {Name: azure.SecretName, Namespace: orZero(azure.SecretNamespace)},
+		csi.ControllerPublishSecretRef, csi.ControllerExpandSecretRef, csi.NodeStageSecretRef, csi.NodePublishSecretRef,
+		csi.NodeExpandSecretRef, orZero(spec.CephFS).SecretRef, orZero(spec.Cinder).SecretRef,
+		orZero(spec.FlexVolume).SecretRef, orZero(spec.ISCSI).SecretRef, orZero(spec.RBD).SecretRef,
+		orZero(spec.ScaleIO).SecretRef, {Name: azure.SecretName, Namespace: orZero(azure.SecretNamespace)},
 		{Name: csi.VolumeAttributes["secretName"], Namespace: csi.VolumeAttributes["secretNamespace"]},
 	} {
 		o.useElsewhere(kinds.Secret, orZero(secret).Namespace, orZero(secret).Name) // guard: volume-secrets

@@ -33,7 +33,8 @@ func (c content) field(path kinds.Path) (value any) {
 
 func (c content) fieldIsOneOf(path kinds.Path, values []string) bool {
 	value := c.field(path)
-	return value != nil && slices.ContainsFunc(values, func(v string) bool { return strings.EqualFold(v, fmt.Sprint(value)) })
+	isValue := func(v string) bool { return strings.EqualFold(v, fmt.Sprint(value)) }
+	return value != nil && slices.ContainsFunc(values, isValue)
 }
 
 // condition reports whether the condition of the given type is True, and since when.

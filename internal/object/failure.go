@@ -17,7 +17,10 @@ import (
 const maxFailureReason = 120
 
 // failureFields are where the custom workloads without conditions give the cause, the most exact first.
-var failureFields = []kinds.Path{{"status", "reason"}, {"status", "state", "reason"}, {"status", "message"}, {"status", "applicationState", "errorMessage"}}
+var failureFields = []kinds.Path{
+	{"status", "reason"}, {"status", "state", "reason"},
+	{"status", "message"}, {"status", "applicationState", "errorMessage"},
+}
 
 // failureReason is only shown to people. No verdict depends on it.
 func failureReason(raw runtime.Object) string {

@@ -9,8 +9,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 )
 
-// identity holds an object's UID, its resourceVersion and its key in an informer's cache, with a line feed between them.
-// As three strings, they would make each Object a quarter larger.
+// identity holds an object's UID, its resourceVersion and its key in an informer's cache, with a line feed between
+// them. As three strings, they would make each Object a quarter larger.
 type identity string
 
 // New returns an object of which nothing is known but which one it is. The resourceVersion may be empty.

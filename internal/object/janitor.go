@@ -26,7 +26,9 @@ type Janitor struct {
 }
 
 // expiryLayouts are times in UTC, unless they give an offset. kube-janitor takes a date for the start of that day.
-var expiryLayouts = []string{time.RFC3339, "2006-01-02T15:04Z07:00", "2006-01-02T15:04:05", "2006-01-02T15:04", time.DateOnly}
+var expiryLayouts = []string{
+	time.RFC3339, "2006-01-02T15:04Z07:00", "2006-01-02T15:04:05", "2006-01-02T15:04", time.DateOnly,
+}
 
 // readJanitor returns the mark that keeps the object longest.
 func readJanitor(meta metav1.Object) (longest Janitor) {

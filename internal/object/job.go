@@ -12,7 +12,8 @@ import (
 
 func (r *Reader) readJob(o *Object, job *batchv1.Job) {
 	// A Job that another controller manages may run in another cluster.
-	running := !orZero(job.Spec.Suspend) && cmp.Or(orZero(job.Spec.ManagedBy), batchv1.JobControllerName) == batchv1.JobControllerName
+	manager := cmp.Or(orZero(job.Spec.ManagedBy), batchv1.JobControllerName)
+	running := !orZero(job.Spec.Suspend) && manager == batchv1.JobControllerName
 	for _, c := range job.Status.Conditions {
 		if c.Status != corev1.ConditionTrue {
 			continue
@@ -37,16 +38,18 @@ func (r *Reader) readJob(o *Object, job *batchv1.Job) {
 	}
 	pod := &job.Spec.Template.Spec
 	o.link(Link{Relation: Subdomain, Kind: kinds.Service, Name: bounded(pod.Subdomain)}) // guard: subdomain
-	o.setMore().needsService = running && pod.Subdomain != "" && orZero(job.Spec.CompletionMode) == batchv1.IndexedCompletion
+	isIndexed := orZero(job.Spec.CompletionMode) == batchv1.IndexedCompletion
+	o.setMore().needsService = running && pod.Subdomain != "" && isIndexed
 	uncounted := orZero(job.Status.UncountedTerminatedPods)
-	o.setMore().noPodHasEnded = running && job.Status.Succeeded == 0 && job.Status.Failed == 0 && len(uncounted.Succeeded)+len(uncounted.Failed) == 0
+	o.setMore().noPodHasEnded = running && job.Status.Succeeded == 0 && job.Status.Failed == 0 &&
+		len(uncounted.Succeeded)+len(uncounted.Failed) == 0
 	r.readTemplate(o, &job.Spec.Template)
 }
 
 // farFuture leaves room for the longest TTL before the year 9999, which is the last that RFC 3339 can express.
 var farFuture = time.Date(9000, 1, 1, 0, 0, 0, 0, time.UTC)
 
-// finish records that the workload has ended. If it reports both success and failure, it counts as failed, at the later time.
+// finish records that the workload has ended. If it reports both outcomes, it counts as failed, at the later time.
 func (o *Object) finish(at time.Time, failed bool) {
 	// Controllers write the Unix epoch, or the end of the calendar, to mean that a time is not set.
 	if at.Unix() <= 0 || at.Unix() >= farFuture.Unix() { // guard: implausible-finish-time

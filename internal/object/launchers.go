@@ -14,7 +14,8 @@ import (
 // readLauncher notes whether whatever created a bare Pod still has to read it.
 func (o *Object) readLauncher(have labels.Set) {
 	isTrue := func(key string) bool { return strings.EqualFold(have[key], "true") }
-	fromAirflow := isTrue("kubernetes_executor") || isTrue("kubernetes_pod_operator") || (have.Has("dag_id") && have.Has("task_id"))
+	fromAirflow := isTrue("kubernetes_executor") || isTrue("kubernetes_pod_operator") ||
+		(have.Has("dag_id") && have.Has("task_id"))
 	if fromAirflow && !isTrue("airflow_executor_done") && !isTrue("already_checked") {
 		o.setMore().unreadByAirflow = true
 	}
@@ -36,21 +37,23 @@ func (o *Object) readRayCluster(c content) {
 	}
 }
 
-// BorrowsItsCluster reports whether the object is a RayJob that has created no cluster. The Pods of the cluster that it names are not its own.
+// BorrowsItsCluster reports whether the object is a RayJob that has created no cluster.
+// The Pods of the cluster that it names are not its own.
 func (o *Object) BorrowsItsCluster() bool {
 	return o.Kind.Group == kinds.RayCluster.Group && o.Targets(Backs) == nil
 }
 
 // cannotStart are the kubelet's reasons for a container that waits because of its image or its configuration.
 var cannotStart = []string{
-	"ErrImagePull", "ImagePullBackOff", "ErrImageNeverPull", "InvalidImageName", "ImageInspectError", "RegistryUnavailable",
-	"SignatureValidationFailed", "CreateContainerConfigError", "CreateContainerError",
+	"ErrImagePull", "ImagePullBackOff", "ErrImageNeverPull", "InvalidImageName", "ImageInspectError",
+	"RegistryUnavailable", "SignatureValidationFailed", "CreateContainerConfigError", "CreateContainerError",
 }
 
 // isStuck is false for a Pod that waits for a node or a queue, because only a kubelet gives those reasons.
 func isStuck(status *corev1.PodStatus) (stuck bool) {
-	for _, c := range slices.Concat(status.InitContainerStatuses, status.ContainerStatuses, status.EphemeralContainerStatuses) {
-		if c.State.Waiting == nil || c.RestartCount > 0 || c.LastTerminationState != (corev1.ContainerState{}) { // guard: stuck-never-started
+	for _, c := range allContainers(status) {
+		hasRun := c.RestartCount > 0 || c.LastTerminationState != corev1.ContainerState{}
+		if c.State.Waiting == nil || hasRun { // guard: stuck-never-started
 			return false
 		}
 		stuck = stuck || slices.Contains(cannotStart, orZero(c.State.Waiting).Reason)

@@ -35,13 +35,14 @@ func (r *Reader) readLinkRules(o *Object, have labels.Set) {
 func (o *Object) linkParent(rule kinds.LinkRule, value string) {
 	linking := &o.setMore().linking
 	linking.ByRule, linking.MinGrace = true, max(linking.MinGrace, rule.MinGrace)
-	l := Link{Relation: BelongsTo, Name: value, MustBeSeen: rule.Unchecked && (o.Kind == kinds.Pod || orZero(o.Kind.Companion).HoldsData)}
+	isIrreplaceable := o.Kind == kinds.Pod || orZero(o.Kind.Companion).HoldsData
+	l := Link{Relation: BelongsTo, Name: value, MustBeSeen: rule.Unchecked && isIrreplaceable}
 	switch {
 	case value == "":
 		linking.Problem = fmt.Sprintf("Its label %s is empty", rule.Label)
 	case rule.ParentLabel != "":
 		l.Relation, l.Name = BelongsToLabel, rule.ParentLabel+"="+value
-	case len(validation.IsDNS1123Subdomain(value)) > 0:
+	case !isName(value):
 		linking.Problem = fmt.Sprintf("Its label %s is %q, which is no valid name", rule.Label, value)
 	case len(value) >= perhapsCutShort:
 		linking.Problem = fmt.Sprintf("Its label %s is %q, which may be a name that was cut short", rule.Label, value)

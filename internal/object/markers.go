@@ -16,7 +16,7 @@ import (
 
 const managerPrefix = "manager:"
 
-// Marker is a managed marker: a sign that a deployment tool would create an object again. Letter case never matters in one.
+// Marker is a managed marker: a sign that a deployment tool would create an object again. Its letter case is ignored.
 type Marker struct {
 	// Key is the key of a label or annotation. If Value is not empty, the label or annotation must also have that value.
 	Key, Value string
@@ -36,23 +36,32 @@ type Tool struct {
 // Tools lists the tools whose markers count by default.
 func Tools() []Tool {
 	return []Tool{
-		{"Argo CD", []Marker{{Key: "argocd.argoproj.io/tracking-id"}, {Key: "argocd.argoproj.io/hook"}, {Key: "argocd.argoproj.io/instance"}, {Key: kinds.InstanceLabel}}},
+		{"Argo CD", []Marker{
+			{Key: "argocd.argoproj.io/tracking-id"}, {Key: "argocd.argoproj.io/hook"},
+			{Key: "argocd.argoproj.io/instance"}, {Key: kinds.InstanceLabel},
+		}},
 		{"Helm", []Marker{{Key: "helm.sh/hook"}, {Key: "meta.helm.sh/release-name"}}},
-		{"Flux", []Marker{{Key: "kustomize.toolkit.fluxcd.io/name"}, {Key: "helm.toolkit.fluxcd.io/name"}, {Key: "resourceset.fluxcd.controlplane.io/name"}}},
+		{"Flux", []Marker{
+			{Key: "kustomize.toolkit.fluxcd.io/name"}, {Key: "helm.toolkit.fluxcd.io/name"},
+			{Key: "resourceset.fluxcd.controlplane.io/name"},
+		}},
 		{"Config Sync and kpt", []Marker{{Key: "configmanagement.gke.io/managed"}, {Key: "config.k8s.io/owning-inventory"}}},
 		{"Crossplane's provider-kubernetes", []Marker{{Manager: "provider-kubernetes/"}}},
 		{"kapp", []Marker{{Key: "kapp.k14s.io/app"}, {Key: "kapp.k14s.io/identity"}}},
 		{"Karmada", []Marker{{Key: "karmada.io/managed"}}},
 		{"kubectl's ApplySets", []Marker{{Key: "applyset.kubernetes.io/part-of"}}},
 		{"MultiKueue", []Marker{{Key: "kueue.x-k8s.io/multikueue-origin"}}},
-		{"Pulumi", []Marker{{Key: "app.kubernetes.io/managed-by", Value: "pulumi"}, {Manager: "pulumi-kubernetes"}, {Manager: "pulumi-resource-kubernetes"}}},
+		{"Pulumi", []Marker{
+			{Key: "app.kubernetes.io/managed-by", Value: "pulumi"},
+			{Manager: "pulumi-kubernetes"}, {Manager: "pulumi-resource-kubernetes"},
+		}},
 		{"Rancher", []Marker{{Key: "objectset.rio.cattle.io/hash"}}},
 		{"Tanka", []Marker{{Key: "tanka.dev/environment"}}},
 		{"Terraform", []Marker{{Manager: "HashiCorp"}, {Manager: "Terraform"}}},
 		{"vcluster", []Marker{{Key: "vcluster.loft.sh/managed-by"}}},
 		{"Any operator, on a Job without an owner", []Marker{
-			{Key: "app.kubernetes.io/managed-by", OfOperator: true},
-			{Manager: "manager", OfOperator: true}, {Manager: "*operator", OfOperator: true}, {Manager: "*controller", OfOperator: true},
+			{Key: "app.kubernetes.io/managed-by", OfOperator: true}, {Manager: "manager", OfOperator: true},
+			{Manager: "*operator", OfOperator: true}, {Manager: "*controller", OfOperator: true},
 		}},
 	}
 }
@@ -102,7 +111,7 @@ func (m Marker) Covers(other Marker) bool {
 	return m.OfOperator && strings.EqualFold(m.Key, other.Key) && strings.EqualFold(m.Manager, other.Manager)
 }
 
-// managedMarker returns the first marker that the object carries, as --managed-marker would exempt it. It is empty if there is none.
+// managedMarker returns the first marker that the object carries, as --managed-marker would exempt it, or "".
 func (r *Reader) managedMarker(kind *kinds.Kind, meta metav1.Object) string {
 	for _, m := range r.Markers {
 		if !m.OfOperator && m.isOn(meta) && !r.isLaunchersOwn(m, meta) {
@@ -133,7 +142,7 @@ func (m Marker) signsOfAnOperator(meta metav1.Object) (signs []Marker) {
 	default:
 		for _, entry := range meta.GetManagedFields() {
 			// A queue such as Kueue only changes suspend and where the Pods run. Whoever created the Job wrote its containers.
-			if sign := (Marker{Manager: entry.Manager}); m.Covers(sign) && entry.FieldsV1 != nil && bytes.Contains(entry.FieldsV1.GetRawBytes(), []byte(`"f:containers"`)) {
+			if sign := (Marker{Manager: entry.Manager}); m.Covers(sign) && wroteContainers(entry) {
 				signs = append(signs, sign)
 			}
 		}
@@ -154,15 +163,21 @@ func (m Marker) isOn(meta metav1.Object) bool {
 
 // isLaunchersOwn reports whether a convention says that a launcher has set the marker, and not a deployment tool.
 func (r *Reader) isLaunchersOwn(m Marker, meta metav1.Object) bool {
-	return m == Marker{Key: kinds.InstanceLabel} && !labels.Set(meta.GetAnnotations()).Has(m.Key) && slices.ContainsFunc(r.Conventions, func(c *kinds.Convention) bool {
+	isOnlyLabel := m == Marker{Key: kinds.InstanceLabel} && !labels.Set(meta.GetAnnotations()).Has(m.Key)
+	return isOnlyLabel && slices.ContainsFunc(r.Conventions, func(c *kinds.Convention) bool {
 		return c.OwnsInstanceLabel != nil && c.OwnsInstanceLabel(meta.GetLabels())
 	})
+}
+
+func wroteContainers(entry metav1.ManagedFieldsEntry) bool {
+	return entry.FieldsV1 != nil && bytes.Contains(entry.FieldsV1.GetRawBytes(), []byte(`"f:containers"`))
 }
 
 // wroteOnlyStatus also reads the fields, because a CRD need not have a status subresource.
 func wroteOnlyStatus(entry metav1.ManagedFieldsEntry) bool {
 	var fields map[string]json.RawMessage
-	return entry.Subresource == "status" || (entry.FieldsV1 != nil && json.Unmarshal(entry.FieldsV1.GetRawBytes(), &fields) == nil && len(fields) == 1 && fields["f:status"] != nil)
+	return entry.Subresource == "status" || (entry.FieldsV1 != nil &&
+		json.Unmarshal(entry.FieldsV1.GetRawBytes(), &fields) == nil && len(fields) == 1 && fields["f:status"] != nil)
 }
 
 func hasPrefixFold(text, prefix string) bool {

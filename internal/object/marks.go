@@ -47,7 +47,8 @@ func (m Marks) Protects() bool { return m.Keep || m.Bad != "" }
 
 // IsOn reads a switch such as gleaner/keep. Only "false" is off, so a mistyped value still protects.
 func IsOn(meta metav1.Object, key string) bool {
-	return slices.ContainsFunc(markValues(meta, key), func(value string) bool { return !strings.EqualFold(strings.TrimSpace(value), "false") })
+	isOn := func(value string) bool { return !strings.EqualFold(strings.TrimSpace(value), "false") }
+	return slices.ContainsFunc(markValues(meta, key), isOn)
 }
 
 func (r *Reader) marks(kind *kinds.Kind, meta metav1.Object) *Marks {

@@ -20,9 +20,12 @@ type Match struct {
 	NamespaceSelector labels.Selector
 }
 
+func (m Match) coversKind(kind *kinds.Kind) bool { return m.Kinds == nil || m.Kinds.Has(kind) }
+
 // CoversName reports whether a namespace's name matches.
 func (m Match) CoversName(namespace string) bool {
-	return m.Namespaces == nil || slices.ContainsFunc(m.Namespaces, func(glob string) bool { return GlobMatches(glob, namespace) })
+	covers := func(glob string) bool { return GlobMatches(glob, namespace) }
+	return m.Namespaces == nil || slices.ContainsFunc(m.Namespaces, covers)
 }
 
 // GlobMatches takes a malformed glob to match. The flags refuse one, and excluding everything would be the safe side.
@@ -34,12 +37,9 @@ func GlobMatches(glob, namespace string) bool {
 // RuleSet is a set of rules, by their positions. Most objects have one of a few sets, so equal sets share their memory.
 type RuleSet struct{ bits unique.Handle[string] }
 
-func newRuleSet(rules []Match, has func(Match) bool) RuleSet {
-	if len(rules) == 0 {
-		return RuleSet{}
-	}
-	bits := make([]byte, (len(rules)+7)/8)
-	for i, rule := range rules {
+func (r *Reader) rulesWhere(has func(Match) bool) RuleSet {
+	bits := make([]byte, (len(r.Matches)+7)/8)
+	for i, rule := range r.Matches {
 		if has(rule) {
 			bits[i/8] |= 1 << (i % 8)
 		}
@@ -52,13 +52,15 @@ func (s RuleSet) Has(rule int) bool {
 	return s != RuleSet{} && s.bits.Value()[rule/8]&(1<<(rule%8)) != 0
 }
 
-// readMatches tests each half of a match where its facts are: on the object, or on its Namespace. No cache then has to keep labels.
+// readMatches tests each half of a match where its facts are, on the object or its Namespace, so no cache keeps labels.
 func (r *Reader) readMatches(o *Object, meta metav1.Object) {
-	if o.Kind != kinds.Namespace {
-		o.Matches = newRuleSet(r.Matches, func(m Match) bool { return (m.Kinds == nil || m.Kinds.Has(o.Kind)) && matches(m.Selector, meta) })
-	} else if len(r.Matches) > 0 {
-		o.Matches = newRuleSet(r.Matches, func(m Match) bool { return m.CoversName(o.Name) && matches(m.NamespaceSelector, meta) })
-		o.setMore().selectedBy = newRuleSet(r.Matches, func(m Match) bool { return matches(m.NamespaceSelector, meta) })
+	switch {
+	case len(r.Matches) == 0:
+	case o.Kind != kinds.Namespace:
+		o.Matches = r.rulesWhere(func(m Match) bool { return m.coversKind(o.Kind) && matches(m.Selector, meta) })
+	default:
+		o.Matches = r.rulesWhere(func(m Match) bool { return m.CoversName(o.Name) && matches(m.NamespaceSelector, meta) })
+		o.setMore().selectedBy = r.rulesWhere(func(m Match) bool { return matches(m.NamespaceSelector, meta) })
 	}
 }
 

@@ -1,6 +1,5 @@
-// Package object holds the little that gleaner keeps of a Kubernetes object:
-// the facts that the rules read. A Job of several kilobytes becomes a few
-// hundred bytes.
+// Package object holds the little that gleaner keeps of a Kubernetes object: the facts that the rules read.
+// A Job of several kilobytes becomes a few hundred bytes.
 package object
 
 import (
@@ -43,10 +42,11 @@ type Object struct {
 	Finish *Finish
 	// optional is nil for most leftovers, which have none of its fields.
 	optional *optional
-	// Matches are the rules whose kinds and selector match the object or, for a Namespace, whose namespaces and namespaceSelector do.
+	// Matches are the rules whose kinds and selector match the object or, for a Namespace, whose namespaces
+	// and namespaceSelector do.
 	Matches RuleSet
 
-	// Generation is cut to 32 bits, which saves 16 bytes of each Object. It is only compared with itself, to notice a change.
+	// Generation is cut to 32 bits, which saves 16 bytes of each Object. It serves only to notice a change.
 	Generation uint32
 	// created is in seconds since the Unix epoch.
 	created         uint32
@@ -56,7 +56,8 @@ type Object struct {
 	Selected bool
 	// HasOwnTTL is whether a workload, finished or not, has a TTL field of its own.
 	HasOwnTTL bool
-	// OnlyEvidence is whether an object of an enabled kind gets no verdict: a companion without a parent's label, or a Pod that runs.
+	// OnlyEvidence is whether an object of an enabled kind gets no verdict: a companion without a parent's
+	// label, or a Pod that runs.
 	OnlyEvidence bool
 	// Unread is whether only the metadata of a custom workload is known, so that Finish says nothing.
 	Unread bool
@@ -131,7 +132,7 @@ const (
 	RunsFor
 	// StepOf means that the target Job runs this Job as one of its steps, and reads it after it has finished.
 	StepOf
-	// TokenOf means that a Secret holds a token of the target ServiceAccount. Kubernetes deletes it with that ServiceAccount.
+	// TokenOf means that a Secret holds a token of the target ServiceAccount, and so is deleted with it.
 	TokenOf
 
 	// The relations below can cross namespaces. In their links, Name is NAMESPACE/NAME.
@@ -279,8 +280,9 @@ func (o *Object) SameFacts(other *Object) bool {
 	if o.Kind == kinds.Namespace {
 		return o.SameNamespaceFacts(other)
 	}
-	return o.Kind.CreatesPodsForEver() && o.UID() == other.UID() && o.Generation == other.Generation && o.Generation != 0 && o.Terminating == other.Terminating &&
-		o.Marks() == other.Marks() && o.Matches == other.Matches && slices.Equal(slices.Collect(o.OwnerHashes()), slices.Collect(other.OwnerHashes()))
+	return o.Kind.CreatesPodsForEver() && o.UID() == other.UID() && o.Generation == other.Generation &&
+		o.Generation != 0 && o.Terminating == other.Terminating && o.Marks() == other.Marks() &&
+		o.Matches == other.Matches && slices.Equal(slices.Collect(o.OwnerHashes()), slices.Collect(other.OwnerHashes()))
 }
 
 // Target is the key of the object that l names. It has no meaning for BelongsToUID.

@@ -31,7 +31,7 @@ func (o Owner) Is(kind *kinds.Kind) bool {
 // String is KIND/NAME, for messages.
 func (o Owner) String() string { return o.Type().Kind + "/" + o.Name }
 
-// Owners returns the owner references. It is empty for an EndpointSlice whose owners are all Services, since those are its Links.
+// Owners returns the owner references. If an EndpointSlice's owners are all Services, they are its Links instead.
 func (o *Object) Owners() []Owner {
 	if o.optional == nil {
 		return nil
@@ -80,7 +80,8 @@ func (o *Object) readOwners(meta metav1.Object) {
 		return
 	}
 	// No flag can allow an owner of this kind, so the object stays.
-	o.optional.owners = append(o.optional.owners, Owner{groupKind: unique.Make(schema.GroupKind{Kind: "further owners"})}) // guard: many-owners
+	further := Owner{groupKind: unique.Make(schema.GroupKind{Kind: "further owners"})}
+	o.optional.owners = append(o.optional.owners, further) // guard: many-owners
 	for _, ref := range references[maxOwners:] {
 		o.setMore().furtherOwners = append(o.more().furtherOwners, HashUID(ref.UID)) // guard: further-owners
 	}

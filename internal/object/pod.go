@@ -41,6 +41,10 @@ func (r *Reader) readPod(o *Object, pod *corev1.Pod) {
 	}
 }
 
+func allContainers(status *corev1.PodStatus) []corev1.ContainerStatus {
+	return slices.Concat(status.InitContainerStatuses, status.ContainerStatuses, status.EphemeralContainerStatuses)
+}
+
 // podFinishTime is when the Pod's last container ended or, if that is not known, when its conditions last changed.
 func podFinishTime(status *corev1.PodStatus) (latest time.Time) {
 	consider := func(t time.Time) {
@@ -48,7 +52,7 @@ func podFinishTime(status *corev1.PodStatus) (latest time.Time) {
 			latest = t
 		}
 	}
-	for _, container := range slices.Concat(status.InitContainerStatuses, status.ContainerStatuses, status.EphemeralContainerStatuses) {
+	for _, container := range allContainers(status) {
 		consider(orZero(container.State.Terminated).FinishedAt.Time)
 	}
 	// A container that the kubelet lost has no finish time. The time of an init container would then be too early.
@@ -102,8 +106,9 @@ func (o *Object) readVolume(v *corev1.VolumeSource) {
 		o.use(kinds.Secret, orZero(source.Secret).Name)
 	}
 	for _, secret := range []*corev1.LocalObjectReference{
-		orZero(v.CSI).NodePublishSecretRef, orZero(v.CephFS).SecretRef, orZero(v.Cinder).SecretRef, orZero(v.FlexVolume).SecretRef,
-		orZero(v.ISCSI).SecretRef, orZero(v.RBD).SecretRef, orZero(v.ScaleIO).SecretRef, orZero(v.StorageOS).SecretRef,
+		orZero(v.CSI).NodePublishSecretRef, orZero(v.CephFS).SecretRef, orZero(v.Cinder).SecretRef,
+		orZero(v.FlexVolume).SecretRef, orZero(v.ISCSI).SecretRef, orZero(v.RBD).SecretRef,
+		orZero(v.ScaleIO).SecretRef, orZero(v.StorageOS).SecretRef,
 	} {
 		o.use(kinds.Secret, orZero(secret).Name)
 	}

@@ -25,7 +25,8 @@ import (
 type Reader struct {
 	// Features says what is turned on. Facts that only other features would read are left out.
 	kinds.Features
-	// Markers are the managed markers. ExemptMarkers are the values and names that do not count, although an operator's marker covers them.
+	// Markers are the managed markers.
+	// ExemptMarkers are the values and names that do not count, although an operator's marker covers them.
 	Markers, ExemptMarkers []Marker
 	// Grouped is whether finished workloads get a Group, and GroupBy holds every label that may name a group.
 	Grouped bool
@@ -52,7 +53,8 @@ func (r *Reader) Read(kind *kinds.Kind, raw runtime.Object) (*Object, error) {
 	if r.Tap != nil {
 		r.Tap(kind, raw)
 	}
-	o := New(Key{Kind: kind, Namespace: intern(meta.GetNamespace()), Name: meta.GetName()}, meta.GetUID(), meta.GetResourceVersion())
+	key := Key{Kind: kind, Namespace: intern(meta.GetNamespace()), Name: meta.GetName()}
+	o := New(key, meta.GetUID(), meta.GetResourceVersion())
 	o.Generation = uint32(meta.GetGeneration())
 	o.Terminating = meta.GetDeletionTimestamp() != nil
 	o.OrphanFinalizer = slices.Contains(meta.GetFinalizers(), metav1.FinalizerOrphanDependents)
@@ -67,7 +69,8 @@ func (r *Reader) Read(kind *kinds.Kind, raw runtime.Object) (*Object, error) {
 		r.readCompanion(o, meta.GetLabels())
 	}
 	if kind == kinds.Secret {
-		o.link(Link{Relation: TokenOf, Kind: kinds.ServiceAccount, Name: bounded(meta.GetAnnotations()[corev1.ServiceAccountNameKey])}) // guard: token-secret
+		account := bounded(meta.GetAnnotations()[corev1.ServiceAccountNameKey])
+		o.link(Link{Relation: TokenOf, Kind: kinds.ServiceAccount, Name: account}) // guard: token-secret
 	}
 	if deadline, found := meta.GetAnnotations()[DeleteAtKey]; found && r.Notice {
 		o.setMore().announcement = new(bounded(deadline))
@@ -81,7 +84,8 @@ func (r *Reader) Read(kind *kinds.Kind, raw runtime.Object) (*Object, error) {
 	if o.Finish != nil && r.Grouped && r.Kinds.Has(kind) {
 		o.Finish.Group = r.group(o, meta)
 	}
-	if isUntracked := func(l Link) bool { return l.Relation == Uses && !r.tracksUseOf(l.Kind) }; slices.ContainsFunc(o.Links, isUntracked) {
+	isUntracked := func(l Link) bool { return l.Relation == Uses && !r.tracksUseOf(l.Kind) }
+	if slices.ContainsFunc(o.Links, isUntracked) {
 		o.Links = append([]Link(nil), slices.DeleteFunc(o.Links, isUntracked)...)
 	}
 	if kind == kinds.Job {
@@ -93,10 +97,11 @@ func (r *Reader) Read(kind *kinds.Kind, raw runtime.Object) (*Object, error) {
 
 // tracksUseOf reports whether any verdict can depend on what uses an object of the kind.
 func (r *Reader) tracksUseOf(kind *kinds.Kind) bool {
-	return r.IsGuarded(kind) || kind == kinds.RayCluster || (kind == kinds.ServiceAccount && r.IsGuarded(kinds.RoleBinding)) || (kind == kinds.PVC && r.IsGuarded(kinds.PV))
+	return r.IsGuarded(kind) || kind == kinds.RayCluster || (kind == kinds.PVC && r.IsGuarded(kinds.PV)) ||
+		(kind == kinds.ServiceAccount && r.IsGuarded(kinds.RoleBinding))
 }
 
-// IsNeeded is false for an object that no verdict can depend on, such as an ordinary ConfigMap or Secret. No cache holds it.
+// IsNeeded is false for an object that no verdict can depend on, such as an ordinary ConfigMap. No cache holds it.
 func (r *Reader) IsNeeded(o *Object) bool {
 	switch {
 	case r.KeepsAllOf(o.Kind), len(o.Owners()) > 0, len(o.Links) > 0, o.Marks().Protects():
@@ -169,7 +174,7 @@ func (r *Reader) readBody(o *Object, raw runtime.Object) {
 	}
 }
 
-// group does not check the owner against --allow-owner, because a workload with any other owner is kept whatever its group.
+// group does not check the owner against --allow-owner, because a workload with any other owner is kept anyway.
 func (r *Reader) group(o *Object, meta metav1.Object) *Group {
 	group := &Group{Created: meta.GetCreationTimestamp().Time}
 	for _, key := range r.GroupBy {

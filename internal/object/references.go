@@ -4,7 +4,6 @@ import (
 	"strings"
 	"unicode"
 
-	"k8s.io/apimachinery/pkg/util/validation"
 	"sigs.k8s.io/yaml"
 
 	"gleaner/internal/kinds"
@@ -14,7 +13,9 @@ import (
 // their fields as Kubernetes does. So any name inside a field such as configMapRef or pullSecrets counts.
 
 // referenceWords are the parts of a field's name that show what kind of object it refers to.
-var referenceWords = map[string]*kinds.Kind{"configmap": kinds.ConfigMap, "secret": kinds.Secret, "claim": kinds.PVC, "serviceaccount": kinds.ServiceAccount}
+var referenceWords = map[string]*kinds.Kind{
+	"configmap": kinds.ConfigMap, "secret": kinds.Secret, "claim": kinds.PVC, "serviceaccount": kinds.ServiceAccount,
+}
 
 // readReferences walks a custom resource. below holds the kinds that the fields above value have named.
 func (o *Object) readReferences(value any, below kinds.Set) {
@@ -52,13 +53,13 @@ func (o *Object) readFieldName(key string) (named kinds.Set) {
 	return named
 }
 
-// useNamesIn takes a name, a list of names, or Spark's NAME:KEY. A parameter of Argo or Tekton could stand for any name.
+// useNamesIn takes a name, a list of names, or Spark's NAME:KEY. A parameter of Argo or Tekton could be any name.
 func (o *Object) useNamesIn(kind *kinds.Kind, text string) {
 	if strings.Contains(text, "{{") || strings.Contains(text, "$(") { // guard: name-is-a-parameter
 		o.use(kind, AnyName)
 	}
 	for name := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == ',' || r == ':' }) {
-		if name = strings.TrimFunc(name, unicode.IsSpace); len(validation.IsDNS1123Subdomain(name)) == 0 {
+		if name = strings.TrimFunc(name, unicode.IsSpace); isName(name) {
 			o.use(kind, name)
 		}
 	}
@@ -71,7 +72,7 @@ func (o *Object) readPodSpecPatch(text string) {
 		o.readReferences(patch, nil)
 		return
 	}
-	// Parameters keep the text from being YAML. It may use whatever it speaks of, and anything at all if it is only a parameter.
+	// Parameters keep the text from being YAML. It may use whatever it speaks of, or anything if it is only a parameter.
 	for word, kind := range referenceWords {
 		if strings.Contains(strings.ToLower(text), word) || strings.HasPrefix(strings.TrimSpace(text), "{{") {
 			o.use(kind, AnyName)

@@ -16,8 +16,10 @@ import (
 const maxParsed = 16 << 10
 
 var (
-	// assignment matches whatever sets a variable. The first two groups are NAME=VALUE, and the others a name that gets some other value.
-	assignment  = regexp.MustCompile(`(?:^|[\s;&|("'])([A-Za-z_]\w*)=([^\s;]*)|\b(\w+)\+=|\b(?:for|read)(?: +-\w+)* +(\w+)`)
+	// assignment matches whatever sets a variable.
+	// The first two groups are NAME=VALUE, and the others a name that gets some other value.
+	assignment = regexp.MustCompile(`(?:^|[\s;&|("'])([A-Za-z_]\w*)=([^\s;]*)|\b(\w+)\+=|\b(?:for|read)(?: +-\w+)* +(\w+)`)
+
 	plainValue  = regexp.MustCompile(`^["']?([-\w.=,/]+)["']?$`)
 	envVariable = regexp.MustCompile(`\$\((\w+)\)`)
 	// commandEnd and looseWord split text that is no shell script, such as Python.
@@ -25,7 +27,7 @@ var (
 	looseWord  = regexp.MustCompile(`[^\s"'()\[\]\\,]+(?:,[^\s"'()\[\]\\,]+)*`)
 )
 
-// variablesOf returns the container's literal environment, and the variables that its script sets once to a plain value.
+// variablesOf returns the container's literal environment, and what its script sets once to a plain value.
 func variablesOf(c corev1.Container, script string) map[string]string {
 	variables := map[string]string{}
 	for _, variable := range c.Env {

@@ -30,7 +30,8 @@ var jobSelectorKeys = []struct {
 func (r *Reader) readService(o *Object, service *corev1.Service) {
 	o.AlwaysInUse = service.Spec.Type == corev1.ServiceTypeExternalName
 	for i := range o.Links {
-		// Only link rules have added links so far. Nothing shows whether an ExternalName Service is in use, so a mistyped label must not be enough.
+		// Only link rules have added links so far.
+		// Nothing shows whether an ExternalName Service is in use, so a mistyped label must not be enough.
 		o.Links[i].MustBeSeen = o.AlwaysInUse // guard: external-name-parent-seen
 	}
 	o.linkJobLabel(service.Labels)
@@ -71,7 +72,8 @@ func (o *Object) readSlice(slice *discoveryv1.EndpointSlice) {
 	o.Foreign = slice.Labels[discoveryv1.LabelManagedBy] != sliceController
 	var pods strings.Builder
 	for _, endpoint := range slice.Endpoints {
-		if target := orZero(endpoint.TargetRef); target.Kind == kinds.Pod.Kind && cmp.Or(target.Namespace, o.Namespace) == o.Namespace {
+		target := orZero(endpoint.TargetRef)
+		if target.Kind == kinds.Pod.Kind && cmp.Or(target.Namespace, o.Namespace) == o.Namespace {
 			pods.WriteString(bounded(target.Name))
 		}
 		pods.WriteByte('\n')
@@ -103,7 +105,8 @@ func (o *Object) readSlice(slice *discoveryv1.EndpointSlice) {
 // HasEndpoints reports whether an EndpointSlice lists any endpoint.
 func (o *Object) HasEndpoints() bool { return o.more().endpoints != "" }
 
-// Endpoints yields, for each endpoint of an EndpointSlice, the key of its Pod. The name is empty if the endpoint is no Pod of the namespace.
+// Endpoints yields, for each endpoint of an EndpointSlice, the key of its Pod.
+// The name is empty if the endpoint is no Pod of the namespace.
 func (o *Object) Endpoints() iter.Seq[Key] {
 	return func(yield func(Key) bool) {
 		for line := range strings.Lines(o.more().endpoints) {

@@ -8,12 +8,11 @@ import (
 	"unique"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 )
 
-// shape is what the Services that one program creates have in common. They differ only in their own names and in those of their
-// Jobs, so with placeholders for these names, thousands of Services share one shape.
+// shape is what the Services that one program creates have in common. They differ only in their own names and in those
+// of their Jobs, so with placeholders for these names, thousands of Services share one shape.
 type shape struct {
 	// selector holds keys and values in turn, each followed by a line feed, which no label can hold.
 	selector string
@@ -61,7 +60,7 @@ func (o *Object) shapeOrZero() (s shape) {
 	return s
 }
 
-// setShape keeps at most maxSelectorTerms. With fewer terms a selector matches more Pods, each of which keeps the object.
+// setShape keeps at most maxSelectorTerms. With fewer terms a selector matches more Pods, and each keeps the object.
 func (o *Object) setShape(selector map[string]string, manifest string) {
 	s := shape{selector: o.joinTerms(selector), manifest: o.withPlaceholders(manifest)}
 	// Protobuf's own bytes could look like a placeholder. The manifest is then fetched when it is needed.
@@ -71,8 +70,8 @@ func (o *Object) setShape(selector map[string]string, manifest string) {
 	o.shape = unique.Make(s)
 }
 
-// setLabels keeps a Job's labels, because an init container can wait for a Job by a selector. It
-// leaves out those that hold the Job's UID, which no template can know, and which no two Jobs share. The Links must be complete.
+// setLabels keeps a Job's labels, because an init container can wait for a Job by a selector. It leaves out those that
+// hold the Job's UID, which no template can know, and which no two Jobs share. The Links must be complete.
 func (o *Object) setLabels(set map[string]string) {
 	set = maps.Clone(set)
 	maps.DeleteFunc(set, func(_, value string) bool { return value == string(o.UID()) })
@@ -119,7 +118,8 @@ func (o *Object) mayMatch(selector labels.Selector) bool {
 // pack returns a small Service's manifest for the cache, or "". No rule reads the manifest, but it must be
 // stored before the DELETE, and fetching it then would add a third request to each deletion.
 func pack(service *corev1.Service) string {
-	small := &corev1.Service{ObjectMeta: metav1.ObjectMeta{Labels: service.Labels, Annotations: service.Annotations}, Spec: service.Spec}
+	small := &corev1.Service{Spec: service.Spec}
+	small.Labels, small.Annotations = service.Labels, service.Annotations
 	if small.Size() > maxPacked {
 		return ""
 	}
@@ -140,6 +140,7 @@ func (o *Object) Manifest() ([]byte, error) {
 	if err := service.Unmarshal([]byte(packed)); err != nil {
 		return nil, err
 	}
-	service.APIVersion, service.Kind, service.Namespace, service.Name = o.Kind.APIVersion(), o.Kind.Kind, o.Namespace, o.Name
+	service.APIVersion, service.Kind = o.Kind.APIVersion(), o.Kind.Kind
+	service.Namespace, service.Name = o.Namespace, o.Name
 	return json.Marshal(service)
 }

@@ -24,7 +24,8 @@ func TestServicesShareAShapeButKeepTheirOwnNames(t *testing.T) {
 		if err != nil || json.Unmarshal(manifest, &cached) != nil {
 			t.Fatalf("%s: %s, %v", name, manifest, err)
 		}
-		if diff := cmp.Diff(service.Spec, cached.Spec) + cmp.Diff(service.Annotations, cached.Annotations) + cmp.Diff([]Label{{"job-name", job}}, o.Selector()); diff != "" {
+		if diff := cmp.Diff(service.Spec, cached.Spec) + cmp.Diff(service.Annotations, cached.Annotations) +
+			cmp.Diff([]Label{{"job-name", job}}, o.Selector()); diff != "" {
 			t.Errorf("the Service %s of the Job %s: %s", name, job, diff)
 		}
 		return o

@@ -19,7 +19,8 @@ import (
 // templateLabels are the labels of an object's Pod templates.
 type templateLabels struct {
 	sets []labels.Set
-	// unknown is set in place of sets if there are too many labels, or if one is a parameter. The templates then match every selector.
+	// unknown is set in place of sets if there are too many labels, or if one is a parameter.
+	// The templates then match every selector.
 	unknown bool
 }
 
@@ -29,7 +30,8 @@ const maxPodTemplates = 16
 func (o *Object) addPodLabels(set labels.Set) {
 	templates := cmp.Or(o.more().podLabels, &templateLabels{})
 	templates.sets = append(templates.sets, set)
-	if templates.unknown || len(set) > MaxPodLabels || len(templates.sets) > maxPodTemplates || len(metav1validation.ValidateLabels(set, nil)) > 0 {
+	areTooMany := len(set) > MaxPodLabels || len(templates.sets) > maxPodTemplates
+	if templates.unknown || areTooMany || len(metav1validation.ValidateLabels(set, nil)) > 0 {
 		o.setMore().podLabels, o.setMore().labelHashes = &templateLabels{unknown: true}, []uint64{AnyLabels, UnknownLabels}
 		return
 	}
@@ -40,7 +42,8 @@ func (o *Object) addPodLabels(set labels.Set) {
 // MayHavePodsMatching reports whether the selector matches the object, if it is a Pod, or one of its Pod templates.
 func (o *Object) MayHavePodsMatching(selector labels.Selector) bool {
 	templates := orZero(o.more().podLabels)
-	return templates.unknown || slices.ContainsFunc(templates.sets, func(set labels.Set) bool { return selector.Matches(set) })
+	isSelected := func(set labels.Set) bool { return selector.Matches(set) }
+	return templates.unknown || slices.ContainsFunc(templates.sets, isSelected)
 }
 
 // These two stand among LabelHashes if a kind with a PodSelector is guarded. AnyLabels is
@@ -110,7 +113,8 @@ func (r *Reader) guardsPodSelectors() bool {
 	return slices.ContainsFunc(r.Kinds, selectsPods) || slices.ContainsFunc(r.Guards, selectsPods)
 }
 
-// readCustomTemplates finds the labels that a custom workload may give its Pods: those of every field whose name ends in "labels".
+// readCustomTemplates finds the labels that a custom workload may give its Pods: those of every field
+// whose name ends in "labels".
 func (o *Object) readCustomTemplates(value any, isLabels bool) {
 	switch value := value.(type) {
 	case []any:
@@ -131,7 +135,7 @@ func (o *Object) readCustomTemplates(value any, isLabels bool) {
 	}
 }
 
-// AnyOrdinal returns the name by which a StatefulSet uses a claim of this name, or "" if no StatefulSet could have created it.
+// AnyOrdinal returns the name by which a StatefulSet uses a claim of this name, or "" if none could have created it.
 func AnyOrdinal(claim string) string {
 	if stem := strings.TrimRight(claim, "0123456789"); stem != claim && strings.HasSuffix(stem, "-") {
 		return stem + AnyName

@@ -27,7 +27,9 @@ type Configuration struct {
 
 // Diff returns the objects that would go at another time under the proposed configuration than under the old one.
 // Both see the same lists, so nothing that happens in the cluster meanwhile shows as a difference.
-func Diff(ctx context.Context, client *cluster.Client, old, proposed Configuration, log *slog.Logger) ([]report.Item, error) {
+func Diff(
+	ctx context.Context, client *cluster.Client, old, proposed Configuration, log *slog.Logger,
+) ([]report.Item, error) {
 	after, before, err := takeBoth(ctx, client, proposed, old, log)
 	if err != nil {
 		return nil, err

@@ -16,8 +16,10 @@ import (
 	"gleaner/store"
 )
 
-// Explain says what a daemon started now would do with an object. pending and note are what the store holds about the object, or nil.
-func (s *Snapshot) Explain(ctx context.Context, key object.Key, pending *store.Record, note *store.Note) (report.Explanation, error) {
+// Explain says what a daemon started now would do with an object. pending and note come from the store, or are nil.
+func (s *Snapshot) Explain(
+	ctx context.Context, key object.Key, pending *store.Record, note *store.Note,
+) (report.Explanation, error) {
 	return s.walker(pending, note).Explain(ctx, key, func() policy.Assessment {
 		var memory policy.Memory
 		o := s.objects.Find(key)
@@ -28,8 +30,11 @@ func (s *Snapshot) Explain(ctx context.Context, key object.Key, pending *store.R
 	})
 }
 
-// Explain completes an assessment from the caches with what only the API server knows, and with what the object follows.
-func (w Walker) Explain(ctx context.Context, key object.Key, assess func() policy.Assessment) (e report.Explanation, err error) {
+// assessor gives an assessment from the caches.
+type assessor = func() policy.Assessment
+
+// Explain completes an assessment from the caches with what only the API server knows, and what the object follows.
+func (w Walker) Explain(ctx context.Context, key object.Key, assess assessor) (e report.Explanation, err error) {
 	f, a := w.newForecast(w.newJudge(ctx)), assess()
 	o := a.Object
 	if a.OutOfScope != "" {
@@ -59,7 +64,9 @@ func (w Walker) Explain(ctx context.Context, key object.Key, assess func() polic
 }
 
 // explainOutOfScope also returns the object, if it exists.
-func (w Walker) explainOutOfScope(ctx context.Context, key object.Key, why string) (report.Explanation, *object.Object, error) {
+func (w Walker) explainOutOfScope(
+	ctx context.Context, key object.Key, why string,
+) (report.Explanation, *object.Object, error) {
 	live, err := w.Client.Find(ctx, key)
 	if apierrors.IsForbidden(err) {
 		return report.Explanation{State: report.Unknown, Note: why}, nil, nil
@@ -70,13 +77,14 @@ func (w Walker) explainOutOfScope(ctx context.Context, key object.Key, why strin
 	return report.Explanation{State: report.OutOfScope, Note: why}, live, nil
 }
 
-func (w Walker) explainVerdict(f *forecast, o *object.Object, assess func() policy.Assessment) (report.Explanation, error) {
+func (w Walker) explainVerdict(f *forecast, o *object.Object, assess assessor) (report.Explanation, error) {
 	v, err := f.judge(o, current(o))
 	if err != nil || v.Action == policy.None {
 		return report.Explanation{State: report.Gone}, err
 	}
 	// The facts are read after the judge has completed the cascade.
-	e := report.Explanation{State: report.Evaluated, Item: report.NewItem(o, v), Facts: assess().Facts, Change: v.Reason.Change()}
+	e := report.Explanation{State: report.Evaluated, Item: report.NewItem(o, v), Change: v.Reason.Change()}
+	e.Facts = assess().Facts
 	if slices.ContainsFunc(v.Checks, func(check policy.Check) bool {
 		unused, found := check.(policy.Unused)
 		return found && unused.Object == o

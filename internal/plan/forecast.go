@@ -11,8 +11,9 @@ import (
 	"gleaner/internal/report"
 )
 
-// forecast finds the followers: the objects that stay only until another object goes, which is itself waiting, due or a follower.
-// It plays the deletions through. Each object that goes takes its dependents, and whatever it has kept is evaluated again without it.
+// forecast finds the followers: the objects that stay only until another object goes, which is itself waiting, due or a
+// follower. It plays the deletions through. Each object that goes takes its dependents, and whatever it has kept is
+// evaluated again without it.
 type forecast struct {
 	Walker
 	// judge returns the verdict that evaluate gives, with whatever only the API server can add to it.
@@ -47,6 +48,10 @@ func (w Walker) newForecast(j judge) *forecast {
 func (f *forecast) goes(key object.Key) bool {
 	_, found := f.going[key]
 	return found
+}
+
+func (f *forecast) byTime(a, b *object.Object) int {
+	return f.going[a.Key].at.Compare(f.going[b.Key].at)
 }
 
 // expectation is zero unless o is a follower.
@@ -92,7 +97,7 @@ func (f *forecast) expect(o *object.Object, d expectedDeletion) {
 // run ends when nothing more follows from the objects that have been added.
 func (f *forecast) run() (err error) {
 	for err == nil {
-		// A whole cascade goes before anything is evaluated again, so that a claim is evaluated once, and not once for each Pod that mounts it.
+		// A whole cascade goes first, so that a claim is evaluated again once, and not once for each Pod that mounts it.
 		switch {
 		case len(f.justGone) > 0:
 			o := f.justGone[0]
@@ -129,7 +134,7 @@ func (f *forecast) follow(gone *object.Object) error {
 			switch {
 			case f.goes(o.Key) || o.Terminating:
 			case len(owners) > 0:
-				last := slices.MaxFunc(owners, func(a, b *object.Object) int { return f.going[a.Key].at.Compare(f.going[b.Key].at) })
+				last := slices.MaxFunc(owners, f.byTime)
 				f.expect(o, expectedDeletion{follows: last, at: f.going[last.Key].at})
 			default:
 				// It has lost one of its owners, and so now goes with the others.
@@ -145,7 +150,7 @@ func (f *forecast) follow(gone *object.Object) error {
 		if s == nil || !s.isKeptByAnother {
 			continue
 		}
-		if s.after == nil || f.going[gone.Key].at.After(f.going[s.after.Key].at) {
+		if s.after == nil || f.byTime(gone, s.after) > 0 {
 			s.after = gone
 		}
 		if !s.isQueued {

@@ -15,7 +15,7 @@ import (
 // OtherKinds counts the finished objects of each known workload kind that is installed but not turned on.
 // It is only a hint, so it passes over a kind that cannot be listed.
 func (s *Snapshot) OtherKinds(ctx context.Context, known kinds.Set) (others []report.OtherKind) {
-	for _, versions := range known.Where(func(k *kinds.Kind) bool { return k.Category == kinds.WorkloadCategory }).ByResource() {
+	for _, versions := range known.Where((*kinds.Kind).IsWorkload).ByResource() {
 		if len(versions.Where(s.rules.Kinds.Has)) > 0 || !isServed(s.objects, versions) {
 			continue
 		}

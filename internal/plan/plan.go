@@ -26,8 +26,12 @@ type Snapshot struct {
 	now time.Time
 }
 
-// Take lists what the rules read, in the given namespaces or, if none is given, in all. It fails if it may not list one of the required kinds.
-func Take(ctx context.Context, rules *policy.Policy, client *cluster.Client, required kinds.Set, namespaces []string, log *slog.Logger) (*Snapshot, error) {
+// Take lists what the rules read, in the given namespaces or, if none is given, in all.
+// It fails if it may not list one of the required kinds.
+func Take(
+	ctx context.Context, rules *policy.Policy, client *cluster.Client, required kinds.Set, namespaces []string,
+	log *slog.Logger,
+) (*Snapshot, error) {
 	s := &Snapshot{rules: rules, client: client, objects: rules.NewIndex(), log: log}
 	coverage, reader := object.FieldCoverage{}, *client.Reader
 	reader.Tap = coverage.Observe
@@ -43,7 +47,8 @@ func Take(ctx context.Context, rules *policy.Policy, client *cluster.Client, req
 	client.WarnOfSkew(log)
 	for _, kind := range rules.Kinds {
 		if unseen := coverage.Unseen(kind); kind.FromFile && len(unseen) > 0 {
-			log.Warn("no object of this kind has a field that its succeeded or failed test reads; check the kind file for a typo", "kind", kind.Name, "fields", unseen)
+			log.Warn("no object of this kind has a field that its succeeded or failed test reads; "+
+				"check the kind file for a typo", "kind", kind.Name, "fields", unseen)
 		}
 	}
 	return s, nil

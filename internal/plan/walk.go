@@ -24,7 +24,8 @@ type Walker struct {
 	Read func(read func(policy.State))
 	// Client is nil to send no request. There are then no live checks.
 	Client *cluster.Client
-	// Complete takes a workload of which only the metadata was known, and reports whether it could. It is needed only with a Client.
+	// Complete takes a workload of which only the metadata was known, and reports whether it could.
+	// It is needed only with a Client.
 	Complete func(whole *object.Object) bool
 	Log      *slog.Logger
 	// Namespaces is empty for all.
@@ -110,7 +111,9 @@ func (w Walker) Walk(ctx context.Context, visit func(report.Entry)) error {
 	return nil
 }
 
-func (w Walker) namespace(ctx context.Context, name string, visit func(*object.Object, policy.Verdict, report.Expectation)) error {
+type verdictVisitor func(*object.Object, policy.Verdict, report.Expectation)
+
+func (w Walker) namespace(ctx context.Context, name string, visit verdictVisitor) error {
 	// Whether a kept object is a follower is known only at the end. Until then little is kept of its verdict.
 	type kept struct {
 		object                *object.Object
@@ -142,7 +145,9 @@ func (w Walker) namespace(ctx context.Context, name string, visit func(*object.O
 	}
 	for _, k := range allKept {
 		if expected := f.expectation(k.object); k.reason != "" {
-			visit(k.object, policy.Verdict{Action: policy.Keep, Reason: k.reason, Rule: k.rule, Message: k.message, Marker: k.marker}, expected)
+			v := policy.Verdict{Action: policy.Keep, Reason: k.reason, Rule: k.rule, Message: k.message}
+			v.Marker = k.marker
+			visit(k.object, v, expected)
 		} else if expected.Follows != nil {
 			visit(k.object, policy.Verdict{}, expected)
 		}

@@ -22,14 +22,17 @@ func (e evaluation) withArchive(v Verdict) Verdict {
 	if e.ArchiveURL == "" {
 		return v
 	}
-	i := slices.IndexFunc(v.Cascade.Members, func(o *object.Object) bool { return o.Kind != kinds.Pod && e.mustBeArchived(o) })
+	needsArchive := func(o *object.Object) bool { return o.Kind != kinds.Pod && e.mustBeArchived(o) }
+	i := slices.IndexFunc(v.Cascade.Members, needsArchive)
 	switch {
 	case i < 0 && !e.mustBeArchived(e.o):
 		return v
-	case e.o.Kind.Category != kinds.WorkloadCategory:
-		return keep(DependentKept, "Kubernetes would delete %s with it, which must be archived first, and only a workload has an archive. Remove that object's owner reference.", v.Cascade.Members[i].Ref())
+	case !e.o.Kind.IsWorkload():
+		return keep(DependentKept, "Kubernetes would delete %s with it, which must be archived first, "+
+			"and only a workload has an archive. Remove that object's owner reference.", v.Cascade.Members[i].Ref())
 	case e.o.Kind.Pods == nil: // guard: pods-unknown
-		return keep(Held, "It must be archived before it goes, but its kind does not say how to find its Pods; add the key pods to the kind's entry.")
+		return keep(Held, "It must be archived before it goes, but its kind does not say how to find its Pods; "+
+			"add the key pods to the kind's entry.")
 	}
 	v.Archive = true
 	return v
@@ -39,5 +42,6 @@ func (e evaluation) withArchive(v Verdict) Verdict {
 func (e evaluation) mustBeArchived(o *object.Object) bool {
 	settings, _ := e.SettingsOf(o, e.facts.Namespace(o.Namespace))
 	succeeded := o.Finish != nil && !o.Finish.Failed
-	return o.Kind.Category == kinds.WorkloadCategory && settings.ArchiveOutcomes != NoOutcome && (!succeeded || settings.ArchiveOutcomes == AllOutcomes)
+	outcomes := settings.ArchiveOutcomes
+	return o.Kind.IsWorkload() && outcomes != NoOutcome && (!succeeded || outcomes == AllOutcomes)
 }

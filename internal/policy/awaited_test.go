@@ -15,10 +15,12 @@ func TestJobThatAnInitContainerWaitsForStays(t *testing.T) {
 		"keep awaited": {
 			`command: [kubectl, wait, --for=condition=complete, job/migrate]`,
 			`command: [sh, -c, "kubectl wait --for condition=complete --timeout 5m jobs.batch other migrate"]`,
-			`command: [sh, -c, "until [ \"$(kubectl get job migrate -o jsonpath='{.status.succeeded}')\" = 1 ]; do sleep 2; done"]`,
+			`command: [sh, -c, "until [ \"$(kubectl get job migrate -o jsonpath='{.status.succeeded}')\" = 1 ]; do sleep 2; ` +
+				`done"]`,
 			`command: [sh, -c, "kubectl wait \\\n  job/migrate"]`,
 			`command: [sh, -c, "bash -c 'kubectl wait job/migrate'"]`,
-			`command: [sh, -c, "# Wait until it's done\nuntil kubectl get job migrate -o jsonpath='{.status.succeeded}' | grep 1; do sleep 2; done"]`,
+			`command: [sh, -c, "# Wait until it's done\n` +
+				`until kubectl get job migrate -o jsonpath='{.status.succeeded}' | grep 1; do sleep 2; done"]`,
 			`command: [sh, -c, "echo \"a 5\\\" b\"\nkubectl wait job/migrate\necho \"done\""]`,
 			`command: [sh, -c, "kubectl wait job --all # wait for all"]`,
 			`command: [sh, -c, "kubectl wait job --all --request-timeout 30s"]`,
@@ -59,10 +61,13 @@ func TestJobThatAnInitContainerWaitsForStays(t *testing.T) {
 		},
 	} {
 		for _, container := range containers {
-			rows = append(rows, row{name: fmt.Sprintf("%.100s", container), want: want, objects: given(job(), f.Using(f.Deployment("web"), "{initContainers: [{name: first, image: i, "+container+"}]}"))})
+			rows = append(rows, row{name: fmt.Sprintf("%.100s", container), want: want,
+				objects: given(job(), f.Using(f.Deployment("web"), "{initContainers: [{name: first, image: i, "+container+"}]}"))})
 		}
 	}
-	elsewhere := f.In("shop", f.Using(f.StatefulSet("db", "db"), "{initContainers: [{name: first, command: [kubectl, wait, -n, batch, job/migrate]}]}"))
+	elsewhere := f.In("shop",
+		f.Using(f.StatefulSet("db", "db"),
+			"{initContainers: [{name: first, command: [kubectl, wait, -n, batch, job/migrate]}]}"))
 	inner := f.Owned(job(), due())
 	run(t, asInstalled(append(rows,
 		row{name: "from another namespace", objects: given(job(), elsewhere), want: "keep awaited", says: "shop/db"},

@@ -8,13 +8,14 @@ import (
 	"gleaner/internal/object"
 )
 
-// Deleting an object also deletes all that it owns, which is its cascade. This file holds what keeps an object because of its cascade.
+// This file holds what keeps an object because of its cascade, which is all that it owns and that would go with it.
 
 // unlessCascadeKeeps is given a pending verdict.
 func (e evaluation) unlessCascadeKeeps(v Verdict) Verdict {
-	cascade := e.facts.Cascade(e.o, index.Outlook{Gone: func(o *object.Object) bool { return e.gone(o.Key) }, Stays: e.outlivesRoot})
+	isGone := func(o *object.Object) bool { return e.gone(o.Key) }
+	cascade := e.facts.Cascade(e.o, index.Outlook{Gone: isGone, Stays: e.outlivesRoot})
 	// What is already being deleted goes whatever gleaner does.
-	members := slices.DeleteFunc(slices.Clone(cascade.Members), func(o *object.Object) bool { return o.Terminating && !o.OrphanFinalizer })
+	members := where(cascade.Members, func(o *object.Object) bool { return !o.Terminating || o.OrphanFinalizer })
 	if kept, found := e.missingPermission(members); found { // guard: missing-permission
 		return kept
 	}
@@ -32,11 +33,12 @@ func (e evaluation) unlessCascadeKeeps(v Verdict) Verdict {
 	}
 	for _, o := range members {
 		if job := e.jobWhoseDataItHolds(o, cascade); job != nil { // guard: owns-claim
-			return keep(OwnsClaim, "Kubernetes would delete %s with it, and may erase its data. To allow that, set %s on %s, or add persistentvolumeclaim to --kinds.",
+			return keep(OwnsClaim, "Kubernetes would delete %s with it, and may erase its data. "+
+				"To allow that, set %s on %s, or add persistentvolumeclaim to --kinds.",
 				o.Ref(), object.TTLMark, job.Ref())
 		}
 	}
-	if unread := slices.DeleteFunc(slices.Clone(members), func(o *object.Object) bool { return !o.Unread }); len(unread) > 0 { // guard: unread-member
+	if unread := where(members, func(o *object.Object) bool { return o.Unread }); len(unread) > 0 { // guard: unread-member
 		return awaitingRead(unread)
 	}
 	v.Cascade = cascade
@@ -47,14 +49,15 @@ func (e evaluation) isGuarded(kind *kinds.Kind) bool { return e.Guards.Has(kind)
 
 // outlivesRoot reports whether a member's other owner is sure to outlast the evaluated object.
 func (e evaluation) outlivesRoot(owner *object.Object) bool {
-	isRunning := owner.Kind.Category == kinds.WorkloadCategory && owner.Finish == nil && e.o.Finish != nil
+	isRunning := owner.Kind.IsWorkload() && owner.Finish == nil && e.o.Finish != nil
 	mayBeDeleted := e.Kinds.Has(owner.Kind) && !owner.Marks().Protects() && !isRunning
 	return len(owner.Owners()) == 0 && !owner.Terminating && !mayBeDeleted // guard: other-owner-may-go
 }
 
 // MemberInUse is the verdict on an object whose cascade holds member. used is what Use has said of that member.
 func MemberInUse(member *object.Object, used Verdict) Verdict {
-	return keep(DependentInUse, "Kubernetes would delete %s with it, which is in use. %s To let the owner go alone, remove the owner reference from %s.",
+	return keep(DependentInUse, "Kubernetes would delete %s with it, which is in use. %s "+
+		"To let the owner go alone, remove the owner reference from %s.",
 		member.Ref(), used.Message, member.Ref()).keptBy(used.KeptBy)
 }
 
@@ -65,7 +68,8 @@ func (e evaluation) jobWhoseDataItHolds(claim *object.Object, cascade index.Casc
 	}
 	for _, job := range slices.Concat([]*object.Object{e.o}, e.facts.Owners(claim)) {
 		isOwner := slices.Contains(slices.Collect(claim.OwnerHashes()), object.HashUID(job.UID()))
-		if job.Kind == kinds.Job && isOwner && (job == e.o || slices.Contains(cascade.Members, job)) && !job.Marks().TTL.Set && !job.HasOwnTTL {
+		goes := job == e.o || slices.Contains(cascade.Members, job)
+		if job.Kind == kinds.Job && isOwner && goes && !job.Marks().TTL.Set && !job.HasOwnTTL {
 			return job
 		}
 	}
@@ -79,7 +83,7 @@ func awaitingRead(unread []*object.Object) Verdict {
 	return v
 }
 
-// checksOf returns the live checks of a cascade. Pods, Jobs and EndpointSlices need none, so that the usual Job costs one request.
+// checksOf returns the live checks of a cascade. Pods, Jobs and EndpointSlices need none, so a Job costs one request.
 func (e evaluation) checksOf(members []*object.Object) (checks []Check) {
 	var reread []*object.Object
 	for _, o := range slices.Concat([]*object.Object{e.o}, members) {
@@ -96,7 +100,7 @@ func (e evaluation) checksOf(members []*object.Object) (checks []Check) {
 		if o.Kind == kinds.PVC || (kinds.Features{Kinds: e.Kinds}).OnlyMetadata(o.Kind) {
 			reread = append(reread, o)
 		}
-		if (o.Kind.Category == kinds.ServiceCategory || o.Kind.Category == kinds.CompanionCategory) && o.Kind != kinds.PV && e.isGuarded(o.Kind) {
+		if o.Kind.ServesWorkloads() && o.Kind != kinds.PV && e.isGuarded(o.Kind) {
 			checks = append(checks, Unused{Object: o})
 		}
 	}
@@ -106,14 +110,15 @@ func (e evaluation) checksOf(members []*object.Object) (checks []Check) {
 	return checks
 }
 
-// MarkAndOwner says whether an object's keep mark also protects its owner. It is empty for an object without a mark or an owner.
+// MarkAndOwner says whether an object's keep mark also protects its owner. It is empty without a mark or an owner.
 func (r *Policy) MarkAndOwner(o *object.Object, facts *index.Index) string {
 	if !o.Marks().Keep || len(o.Owners()) == 0 {
 		return ""
 	}
 	owner := quoted(o.Owners()[0])
 	if cached := facts.Find(o.Key); cached != nil && r.seesMarksOn(o.Kind) && len(facts.Owners(cached)) > 0 {
-		return "Its mark also keeps gleaner from deleting what owns it. If anything else deletes " + owner + ", it goes with that owner all the same."
+		return "Its mark also keeps gleaner from deleting what owns it. " +
+			"If anything else deletes " + owner + ", it goes with that owner all the same."
 	}
 	return "Its mark does not keep its owner " + owner + ". It goes with that owner all the same."
 }

@@ -6,19 +6,19 @@ import (
 	"gleaner/internal/object"
 )
 
-// Check is a fact behind a verdict that a cache cannot prove, because the cache may be stale. Package verify asks the API server for it.
+// Check is a fact behind a verdict that a stale cache could have wrong. Package verify asks the API server for it.
 type Check interface{ isCheck() }
 
 // The checks.
 type (
 	// ParentAbsent requires that the link's target does not exist.
 	ParentAbsent struct{ Link object.Link }
-	// Unused requires that Use finds no user of Object. If Object is a member of the verdict's cascade, users in that cascade do not count.
+	// Unused requires that Use finds no user of Object. If Object is in the verdict's cascade, users in it do not count.
 	Unused struct {
 		Object   *object.Object
 		AnyPhase bool
 	}
-	// PeersUnchanged requires that the workloads which keepLast or keepAtMost keeps in place of this one still exist as they are cached.
+	// PeersUnchanged requires that the workloads which keepLast or keepAtMost keeps in this one's place are as cached.
 	PeersUnchanged struct{ Peers []*object.Object }
 	// MembersUnchanged requires that some members of the cascade are as they are cached, or are gone.
 	MembersUnchanged struct{ Members []*object.Object }

@@ -8,7 +8,7 @@ import (
 	"gleaner/internal/object"
 )
 
-// companion evaluates what a launcher creates beside a workload: its configuration, identity, storage and network objects.
+// companion evaluates what a launcher creates beside a workload: configuration, identity, storage and network objects.
 func (e evaluation) companion() Verdict {
 	o, parents := e.o, e.servedParents()
 	switch {

@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"slices"
 	"time"
 
 	"gleaner/internal/index"
@@ -27,7 +28,9 @@ type evaluation struct {
 
 func (r *Policy) newEvaluation(o *object.Object, facts *index.Index, memory Memory, now time.Time) evaluation {
 	settings, known := r.SettingsOf(o, facts.Namespace(o.Namespace))
-	return evaluation{Policy: r, Settings: settings, ruleIsKnown: known, o: o, facts: facts, memory: memory, now: now, gone: nothing}
+	return evaluation{
+		Policy: r, Settings: settings, ruleIsKnown: known, o: o, facts: facts, memory: memory, now: now, gone: nothing,
+	}
 }
 
 func nothing(object.Key) bool { return false }
@@ -38,14 +41,18 @@ func (r *Policy) Evaluate(o *object.Object, facts *index.Index, memory Memory, n
 }
 
 // EvaluateAfter returns the verdict that o will have once some other objects are gone.
-func (r *Policy) EvaluateAfter(gone func(object.Key) bool, o *object.Object, facts *index.Index, memory Memory, now time.Time) Verdict {
+func (r *Policy) EvaluateAfter(
+	gone func(object.Key) bool, o *object.Object, facts *index.Index, memory Memory, now time.Time,
+) Verdict {
 	e := r.newEvaluation(o, facts, memory, now)
 	e.gone = gone
 	return e.verdict()
 }
 
 // EvaluateWithoutNamespaceMarks returns the verdict that o would have if its Namespace had no marks.
-func (r *Policy) EvaluateWithoutNamespaceMarks(o *object.Object, facts *index.Index, memory Memory, now time.Time) Verdict {
+func (r *Policy) EvaluateWithoutNamespaceMarks(
+	o *object.Object, facts *index.Index, memory Memory, now time.Time,
+) Verdict {
 	e := r.newEvaluation(o, facts, memory, now)
 	e.ignoreNamespaceMarks = true
 	return e.verdict()
@@ -67,7 +74,7 @@ func (e evaluation) verdict() Verdict {
 	return v
 }
 
-// beforeNotice applies what keeps an object of any kind, then the kind's own rule, and then what keeps the object's cascade.
+// beforeNotice applies what keeps an object of any kind, then the kind's own rule, and then what keeps its cascade.
 func (e evaluation) beforeNotice() Verdict {
 	o := e.o
 	switch {
@@ -125,7 +132,8 @@ func owned(owner object.Owner) Verdict {
 }
 
 func managed(marker string) Verdict {
-	v := keep(Managed, "It carries %s, so a deployment tool or an operator may create it again. To exempt that marker, give --managed-marker=%[1]s-.", marker)
+	v := keep(Managed, "It carries %s, so a deployment tool or an operator may create it again. "+
+		"To exempt that marker, give --managed-marker=%[1]s-.", marker)
 	v.Marker = marker
 	return v
 }
@@ -139,4 +147,9 @@ type State struct {
 	// Current returns the present verdict on an object, and the memory that went into it.
 	Current func(*object.Object) (Verdict, Memory)
 	Now     time.Time
+}
+
+// where returns the items that pass the test.
+func where[T any](items []T, test func(T) bool) []T {
+	return slices.DeleteFunc(slices.Clone(items), func(item T) bool { return !test(item) })
 }

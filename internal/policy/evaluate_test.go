@@ -45,7 +45,8 @@ type flags struct {
 func defaults() *flags {
 	return &flags{
 		Policy: policy.Policy{Scope: policy.Scope{Kinds: kinds.Builtin()}, Settings: policy.Settings{
-			SucceededTTL: day, FailedTTL: 7 * day, OrphanGrace: grace, MissingServiceTTL: duration.Never, StuckTTL: duration.Never, EvictedPodTTL: duration.Never, MaxTTL: duration.Never,
+			SucceededTTL: day, FailedTTL: 7 * day, OrphanGrace: grace, MissingServiceTTL: duration.Never,
+			StuckTTL: duration.Never, EvictedPodTTL: duration.Never, MaxTTL: duration.Never,
 		}},
 		Reader: object.Reader{Markers: object.DefaultMarkers()},
 	}
@@ -84,11 +85,13 @@ func (c *flags) evaluate(t *testing.T, clock policy.GraceTimer, at time.Time, ob
 			first = o
 		}
 	}
-	return c.Evaluate(first, facts, policy.Memory{Timer: clock, SeenParents: c.seenParents, NoticeSince: c.noticeSince, Comebacks: c.comebacks}, at)
+	return c.Evaluate(first, facts,
+		policy.Memory{Timer: clock, SeenParents: c.seenParents, NoticeSince: c.noticeSince, Comebacks: c.comebacks}, at)
 }
 
 func (c *flags) kindOf(t *testing.T, o f.Object) *kinds.Kind {
-	for _, kind := range slices.Concat(c.Policy.Kinds, kinds.Builtin()).With(kinds.Namespace, kinds.StatefulSet, kinds.Deployment, kinds.CronJob) {
+	for _, kind := range slices.Concat(c.Policy.Kinds, kinds.Builtin()).With(kinds.Namespace, kinds.StatefulSet,
+		kinds.Deployment, kinds.CronJob) {
 		if gvk := f.TypeOf(o); kind.Kind == gvk.Kind && kind.APIVersion() == gvk.GroupVersion().String() {
 			return kind
 		}
@@ -141,7 +144,8 @@ func terminating[T f.Object](o T) T {
 func due() f.Object { return f.Succeeded("x", ago(day)) }
 
 func TestWhatKeepsAnyObject(t *testing.T) {
-	for _, build := range []func() f.Object{due, func() f.Object { return f.Service("x") }, func() f.Object { return f.Slice("x", "gone") }} {
+	for _, build := range []func() f.Object{due, func() f.Object { return f.Service("x") },
+		func() f.Object { return f.Slice("x", "gone") }} {
 		t.Run(f.Describe(build()), func(t *testing.T) {
 			run(t, []row{
 				{name: "terminating", objects: given(terminating(build())), want: "keep terminating"},
@@ -150,7 +154,8 @@ func TestWhatKeepsAnyObject(t *testing.T) {
 				{name: "empty label", objects: given(f.Labelled(build(), "gleaner/keep", "")), want: "keep keep-mark"},
 				{name: "any other value", objects: given(f.Annotated(build(), "gleaner/keep", "no")), want: "keep keep-mark"},
 				{name: "key in capitals", objects: given(f.Annotated(build(), "Gleaner/Keep", "true")), want: "keep keep-mark"},
-				{name: "one of two", objects: given(f.Labelled(f.Annotated(build(), "gleaner/keep", "true"), "gleaner/keep", "false")), want: "keep keep-mark"},
+				{name: "one of two", objects: given(f.Labelled(f.Annotated(build(), "gleaner/keep", "true"), "gleaner/keep",
+					"false")), want: "keep keep-mark"},
 			})
 		})
 	}
@@ -166,14 +171,19 @@ func TestScope(t *testing.T) {
 	run(t, []row{
 		{name: "other kind", objects: given(due()), flags: func(c *flags) { c.Policy.Kinds = kinds.Set{kinds.Service} }},
 		{name: "system namespace", objects: given(f.In("kube-system", due()))},
-		{name: "system namespace, named", objects: given(f.In("kube-system", due())), want: "delete succeeded 0s", flags: func(c *flags) { c.Namespaces = []string{"kube-system"} }},
+		{name: "system namespace, named", objects: given(f.In("kube-system", due())), want: "delete succeeded 0s",
+			flags: func(c *flags) { c.Namespaces = []string{"kube-system"} }},
 		{name: "other namespace", objects: given(due()), flags: func(c *flags) { c.Namespaces = []string{"other"} }},
-		{name: "excluded, though named", objects: given(due()), flags: func(c *flags) { c.Namespaces, c.Excluded = []string{"batch"}, []string{"b*"} }},
+		{name: "excluded, though named", objects: given(due()),
+			flags: func(c *flags) { c.Namespaces, c.Excluded = []string{"batch"}, []string{"b*"} }},
 		{name: "not selected", objects: given(due()), flags: func(c *flags) { c.Selector = team }},
-		{name: "selected", objects: given(f.Labelled(due(), "team", "ml")), want: "delete succeeded 0s", flags: func(c *flags) { c.Selector = team }},
-		{name: "namespace selected", objects: given(due(), f.Labelled(f.Namespace("batch"), "team", "ml")), want: "delete succeeded 0s", flags: byLabels},
+		{name: "selected", objects: given(f.Labelled(due(), "team", "ml")), want: "delete succeeded 0s",
+			flags: func(c *flags) { c.Selector = team }},
+		{name: "namespace selected", objects: given(due(), f.Labelled(f.Namespace("batch"), "team", "ml")),
+			want: "delete succeeded 0s", flags: byLabels},
 		{name: "namespace not selected", objects: given(due(), f.Namespace("batch")), flags: byLabels},
 		{name: "namespace not seen", objects: given(due()), flags: func(c *flags) { c.namespaceUnseen = true }},
-		{name: "evidence is not narrowed", objects: given(f.Labelled(f.Service("x"), "team", "ml"), f.Job("x")), want: "keep job-exists", flags: func(c *flags) { c.Selector = team }},
+		{name: "evidence is not narrowed", objects: given(f.Labelled(f.Service("x"), "team", "ml"), f.Job("x")),
+			want: "keep job-exists", flags: func(c *flags) { c.Selector = team }},
 	})
 }

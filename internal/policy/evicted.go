@@ -8,12 +8,14 @@ import (
 	"gleaner/internal/object"
 )
 
+var replicaSet = schema.GroupKind{Group: "apps", Kind: "ReplicaSet"}
+
 // evicted evaluates a finished Pod of a ReplicaSet, which has replaced that Pod and never looks at it again.
 // Managed markers do not count, because the Pod only copies them from its template.
 func (e evaluation) evicted() (v Verdict, applies bool) {
 	owners, mark := e.o.Owners(), e.o.Marks().TTL
 	if e.EvictedPodTTL == duration.Never || e.o.Kind != kinds.Pod || e.o.Finish == nil ||
-		len(owners) != 1 || !owners[0].IsController || owners[0].Type() != (schema.GroupKind{Group: "apps", Kind: "ReplicaSet"}) {
+		len(owners) != 1 || !owners[0].IsController || owners[0].Type() != replicaSet {
 		return v, false
 	}
 	const state = "It is a finished Pod of a ReplicaSet"

@@ -67,7 +67,8 @@ func (e evaluation) describe() (list []Fact) {
 	if category != kinds.EndpointSliceCategory || len(owners) > 0 {
 		list = append(list, newFact("Owners", owners...))
 	}
-	list = append(list, newFact("Marks", describeMarks(o.Marks())...), newFact("Namespace's marks", describeMarks(e.namespaceMarks())...))
+	list = append(list, newFact("Marks", describeMarks(o.Marks())...))
+	list = append(list, newFact("Namespace's marks", describeMarks(e.namespaceMarks())...))
 	for _, l := range e.servedParents() {
 		state := ", which is gone"
 		if e.existing(l) != nil {
@@ -88,7 +89,7 @@ func (e evaluation) describe() (list []Fact) {
 		}
 		list = append(list, newFact("EndpointSlices", endpointSlices...))
 	}
-	if category == kinds.ServiceCategory || category == kinds.CompanionCategory {
+	if o.Kind.ServesWorkloads() {
 		for _, relation := range []object.Relation{object.Uses, object.Subdomain} {
 			for user := range e.facts.Linked(o.Key, relation) {
 				users = append(users, user.Kind.Kind+" "+user.Name)
@@ -144,7 +145,8 @@ func describeTTL(name string, ttl object.TTL) []string {
 }
 
 func describeMarks(m object.Marks) []string {
-	marks := slices.Concat(describeTTL(object.TTLMark, m.TTL), describeTTL(object.SucceededTTLMark, m.SucceededTTL), describeTTL(object.FailedTTLMark, m.FailedTTL))
+	marks := slices.Concat(describeTTL(object.TTLMark, m.TTL), describeTTL(object.SucceededTTLMark, m.SucceededTTL),
+		describeTTL(object.FailedTTLMark, m.FailedTTL))
 	if m.Keep {
 		marks = append(marks, object.KeepMark)
 	}

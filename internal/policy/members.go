@@ -22,7 +22,8 @@ func (e evaluation) keptMember(members []*object.Object, v Verdict) (kept Verdic
 			if isOver || (found && r.until.IsZero() == kept.Until.IsZero() && !r.until.After(kept.Until)) {
 				continue
 			}
-			kept, found = keep(DependentKept, "Kubernetes would delete %s with it, %s. %s", o.Ref(), r.why, r.wayOut).keptBy(o), true
+			kept = keep(DependentKept, "Kubernetes would delete %s with it, %s. %s", o.Ref(), r.why, r.wayOut).keptBy(o)
+			found = true
 			if kept.Until = r.until; r.until.IsZero() {
 				return kept, true
 			}
@@ -56,7 +57,8 @@ func (r *Policy) seesMarksOn(kind *kinds.Kind) bool {
 func (e evaluation) requestsOf(o *object.Object) (requests []request) {
 	// What such a member owns would outlive the cascade, and could still need the other members.
 	if o.OrphanFinalizer { // guard: member-orphan-finalizer
-		return lasting("whose orphan finalizer would leave its dependents behind", "Remove that finalizer, or that object's owner reference.")
+		return lasting("whose orphan finalizer would leave its dependents behind",
+			"Remove that finalizer, or that object's owner reference.")
 	}
 	if !e.seesMarksOn(o.Kind) {
 		return nil
@@ -68,7 +70,7 @@ func (e evaluation) requestsOf(o *object.Object) (requests []request) {
 	if o.Kind.CreatesPodsForEver() { // guard: member-never-finishes
 		return append(requests, lasting("which never finishes", "Delete that object, or remove its owner reference.")...)
 	}
-	if o.Kind.Category == kinds.WorkloadCategory && o.Kind != kinds.Pod && !o.Unread {
+	if o.Kind.IsWorkload() && o.Kind != kinds.Pod && !o.Unread {
 		requests = append(requests, e.ofWorkload(o)...)
 	}
 	return requests
@@ -92,12 +94,13 @@ func (e evaluation) ofMarks(o *object.Object) (requests []request) {
 		requests = append(requests, e.afterFinish(o, min(marks.TTL.Value, e.longestGranted()), object.TTLMark, removeMark))
 	}
 	if j := marks.Janitor; j.Mark != "" { // guard: member-janitor
-		requests = append(requests, request{why: "which has " + j.Mark + untilText(j.Until), wayOut: removeMark, until: j.Until})
+		requests = append(requests, request{"which has " + j.Mark + untilText(j.Until), removeMark, j.Until})
 	}
 	return requests
 }
 
-// repeatsTTL reports whether a member has the gleaner/ttl of its owner or of the root. Tekton copies a run's marks to all that the run owns.
+// repeatsTTL reports whether a member has the gleaner/ttl of its owner or of the root.
+// Tekton copies a run's marks to all that the run owns.
 func (e evaluation) repeatsTTL(o *object.Object) bool {
 	same := func(above *object.Object) bool { return above.Marks().TTL == o.Marks().TTL }
 	return same(e.o) || (len(o.Owners()) == 1 && slices.ContainsFunc(e.facts.Owners(o), same))
@@ -119,19 +122,21 @@ func (e evaluation) keepRuleOf(o *object.Object) string {
 	return ""
 }
 
-// ofVolume returns what a claim's volume asks for. A mark on a retained volume counts too, because the claim is the way to its data.
+// ofVolume returns what a claim's volume asks for. A retained volume counts too, since the claim leads to its data.
 func (e evaluation) ofVolume(claim *object.Object) (request, bool) {
 	if claim.Kind != kinds.PVC || !e.isGuarded(kinds.PV) {
 		return request{}, false
 	}
 	if claim.Volume() != "" && e.facts.Forbidden(kinds.PV, claim.Namespace) { // guard: volume-unreadable
 		return request{
-			why:    "whose volume might be marked, but gleaner may not read volumes",
-			wayOut: "Allow gleaner to list and watch persistentvolumes, or take persistentvolume out of --guard-kinds (guardKinds).",
+			why: "whose volume might be marked, but gleaner may not read volumes",
+			wayOut: "Allow gleaner to list and watch persistentvolumes, " +
+				"or take persistentvolume out of --guard-kinds (guardKinds).",
 		}, true
 	}
 	if volume := e.facts.VolumeOf(claim); volume != nil && volume.Marks().Protects() { // guard: volume-marked
-		return request{why: "whose volume " + volume.Ref() + " is marked to stay", wayOut: "Remove the mark from that volume."}, true
+		why := "whose volume " + volume.Ref() + " is marked to stay"
+		return request{why: why, wayOut: "Remove the mark from that volume."}, true
 	}
 	return request{}, false
 }
@@ -164,7 +169,7 @@ func (e evaluation) ofWorkload(o *object.Object) []request {
 	return nil
 }
 
-// afterFinish is the request of a TTL. For a member without a finish time, such as a running Pod, the TTL counts from the root's.
+// afterFinish is the request of a TTL. If a member has no finish time, as a running Pod has not, the root's counts.
 func (e evaluation) afterFinish(o *object.Object, ttl time.Duration, name, wayOut string) request {
 	r := request{wayOut: wayOut}
 	for _, finish := range []*object.Finish{o.Finish, e.o.Finish} {

@@ -1,11 +1,9 @@
 package policy
 
 import (
-	"fmt"
 	"time"
 
 	"gleaner/internal/config/duration"
-	"gleaner/internal/kinds"
 )
 
 // Announcement is a write that a verdict asks for, to keep a workload's annotation gleaner/delete-at true.
@@ -45,7 +43,7 @@ func promisesMore(shown string, deadline time.Time) bool {
 // withNotice holds a workload's deletion until it has been announced for long enough. It is announced
 // that long before its deadline, so a notice delays only what was due already, or has a shorter TTL.
 func (e evaluation) withNotice(v Verdict) Verdict {
-	if e.o.Kind.Category != kinds.WorkloadCategory || e.o.Terminating || v.Unread != nil {
+	if !e.o.Kind.IsWorkload() || e.o.Terminating || v.Unread != nil {
 		return v
 	}
 	shown, isShown := e.o.Announcement()
@@ -79,6 +77,6 @@ func (e evaluation) withNotice(v Verdict) Verdict {
 			v.Notice.Write = CorrectDeadline
 		}
 	}
-	v.Message += fmt.Sprintf(" It goes no sooner than %s after gleaner has announced that.", duration.Format(v.Notice.Period))
+	v.Message += " It goes no sooner than " + duration.Format(v.Notice.Period) + " after gleaner has announced that."
 	return v
 }

@@ -18,7 +18,8 @@ func (r *Policy) allows(owner schema.GroupKind) bool {
 
 // isOwnerKind ignores letter case, and takes a plural too.
 func isOwnerKind(typed, owner schema.GroupKind) bool {
-	return strings.EqualFold(typed.Group, owner.Group) && (strings.EqualFold(typed.Kind, owner.Kind) || strings.EqualFold(typed.Kind, owner.Kind+"s"))
+	return strings.EqualFold(typed.Group, owner.Group) &&
+		(strings.EqualFold(typed.Kind, owner.Kind) || strings.EqualFold(typed.Kind, owner.Kind+"s"))
 }
 
 // mayGoWithOwner reports whether a workload can go with an owner, whatever keepLast says.
@@ -39,7 +40,7 @@ func (e evaluation) keptByOwner() (Verdict, bool) {
 			return v, true
 		}
 		switch {
-		case owner.Kind.Category != kinds.WorkloadCategory || owner.Kind == kinds.Pod:
+		case !owner.Kind.IsWorkload() || owner.Kind == kinds.Pod:
 		case owner.Unread:
 			unread = append(unread, owner)
 		case owner.MayStillRun(): // guard: owner-unfinished

@@ -11,7 +11,7 @@ import (
 	"gleaner/internal/object"
 )
 
-// parents returns the links to the objects that this object belongs to. A parent has a link for each version of its kind.
+// parents returns the links to what the object belongs to. A parent has a link for each version of its kind.
 func (e evaluation) parents() []object.Link {
 	var links []object.Link
 	for _, l := range e.o.Links {
@@ -24,7 +24,7 @@ func (e evaluation) parents() []object.Link {
 
 // servedParents leaves out the versions that are not being read.
 func (e evaluation) servedParents() []object.Link {
-	return slices.DeleteFunc(e.parents(), func(l object.Link) bool { return l.Kind.CRD && !e.facts.Served(l.Kind, e.o.Namespace) })
+	return where(e.parents(), func(l object.Link) bool { return !l.Kind.CRD || e.facts.Served(l.Kind, e.o.Namespace) })
 }
 
 // existing returns one of the linked objects that exists, in whatever state, or nil.
@@ -82,11 +82,14 @@ func (e evaluation) keptByParents(served []object.Link) (v Verdict, kept bool) {
 		return keep(ParentUnknown, "%s.", problem), true
 	}
 	for _, l := range e.parents() {
-		if !slices.ContainsFunc(served, func(other object.Link) bool { return other.Kind.SameResource(l.Kind) }) { // guard: parent-kind-unserved
-			return keep(ParentUnknown, "The API server does not serve %s at a version that gleaner reads.", l.Kind.Qualified()), true
+		isVersion := func(other object.Link) bool { return other.Kind.SameResource(l.Kind) }
+		if !slices.ContainsFunc(served, isVersion) { // guard: parent-kind-unserved
+			return keep(ParentUnknown, "The API server does not serve %s at a version that gleaner reads.",
+				l.Kind.Qualified()), true
 		}
 		if l.MustBeSeen && !wasSeen(l, e.memory.SeenParents) { // guard: parent-seen
-			return keep(ParentUnknown, "gleaner has never seen a %s, so the label that names it may be wrong.", describe(l)), true
+			return keep(ParentUnknown, "gleaner has never seen a %s, so the label that names it may be wrong.",
+				describe(l)), true
 		}
 	}
 	return v, false

@@ -15,7 +15,8 @@ func (e evaluation) cleaningOwner() *object.Object {
 	for _, l := range e.o.Links {
 		owner := e.facts.Get(e.o.Target(l))
 		if l.Relation == object.OwnedBy && owner != nil && owner.UID() == l.UID &&
-			owner.Finish != nil && owner.Finish.Pods == object.CleansPods && !owner.Terminating && !owner.Marks().Protects() && owner.Finish.Retention().Hold == "" {
+			owner.Finish != nil && owner.Finish.Pods == object.CleansPods && owner.Finish.Retention().Hold == "" &&
+			!owner.Terminating && !owner.Marks().Protects() {
 			if settings, _ := e.SettingsOf(owner, e.facts.Namespace(owner.Namespace)); !settings.Keep {
 				return owner
 			}
@@ -24,12 +25,13 @@ func (e evaluation) cleaningOwner() *object.Object {
 	return nil
 }
 
-// podsGone evaluates a Service that Kubeflow's operator left behind, because the Service's Pod was gone before the clean-up.
+// podsGone evaluates a Service that Kubeflow's operator left behind, because its Pod was gone before the clean-up.
 func (e evaluation) podsGone(owner *object.Object, jobs []object.Link) Verdict {
 	// Under the policy Running, a finished Pod stays, and its Service with it.
 	v := e.unlessServing(true, func(sliceState string) Verdict {
 		state := fmt.Sprintf("%s %q has finished and its cleanPodPolicy removes Services", owner.Kind.Kind, owner.Name)
-		return e.afterGrace(PodsGone, e.OrphanGrace, state, e.source("orphan-grace"), fmt.Sprint(sliceState, owner.Finish.At.Unix()))
+		otherState := fmt.Sprint(sliceState, owner.Finish.At.Unix())
+		return e.afterGrace(PodsGone, e.OrphanGrace, state, e.source("orphan-grace"), otherState)
 	})
 	return v.checkingAbsenceOf(jobs...).checking(OwnerUnchanged{owner})
 }

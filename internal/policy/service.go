@@ -27,7 +27,8 @@ func (e evaluation) service() Verdict {
 	if cleaner != nil {
 		return e.podsGone(cleaner, parents)
 	}
-	return e.unlessServing(false, func(sliceState string) Verdict { return e.orphan(goneReason(parents), parents, sliceState) })
+	orphan := func(sliceState string) Verdict { return e.orphan(goneReason(parents), parents, sliceState) }
+	return e.unlessServing(false, orphan)
 }
 
 // unlessServing keeps a Service that something relies on, and otherwise returns orphan's verdict.

@@ -22,7 +22,8 @@ func (e evaluation) serviceMissing() (v Verdict, applies bool) {
 		if marks := e.o.Marks(); marks.Managed != "" || marks.TTL.Problem != "" || marks.TTL.Value == duration.Never {
 			return keep(ServiceMissing, "%s. Its marks keep gleaner from stopping it.", state), true
 		}
-		return e.afterGrace(ServiceMissing, e.MissingServiceTTL, state, e.source("missing-service-ttl"), "").checkingAbsenceOf(l), true
+		v = e.afterGrace(ServiceMissing, e.MissingServiceTTL, state, e.source("missing-service-ttl"), "")
+		return v.checkingAbsenceOf(l), true
 	}
 	return Verdict{}, false
 }

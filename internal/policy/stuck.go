@@ -27,7 +27,7 @@ func (e evaluation) stuck() (v Verdict, applies bool) {
 	return e.afterGrace(Stuck, ttl, state, source, pods).checking(StillStuck{}), true
 }
 
-// StuckPods reports whether facts show a Pod to be stuck, or a Job to have only stuck Pods. It also returns those Pods' UIDs.
+// StuckPods reports whether facts show a Pod to be stuck, or a Job to have only stuck Pods, and returns their UIDs.
 func StuckPods(o *object.Object, facts *index.Index) (uids string, stuck bool) {
 	pods := []*object.Object{facts.Get(o.Key)}
 	if o.Kind == kinds.Job {
@@ -35,11 +35,12 @@ func StuckPods(o *object.Object, facts *index.Index) (uids string, stuck bool) {
 	}
 	var all []string
 	for _, pod := range pods {
-		if pod == nil || !pod.Stuck() || pod.Terminating || pod.Marks().Protects() || pod.Marks().TTL.Set { // guard: all-pods-stuck
+		// guard: all-pods-stuck
+		if pod == nil || !pod.Stuck() || pod.Terminating || pod.Marks().Protects() || pod.Marks().TTL.Set {
 			return "", false
 		}
 		// A Pod of an earlier Job with the same name says nothing about this Job.
-		if o.Kind == kinds.Pod || slices.ContainsFunc(pod.Owners(), func(owner object.Owner) bool { return owner.UID == o.UID() }) {
+		if o.Kind == kinds.Pod || slices.ContainsFunc(pod.Owners(), func(by object.Owner) bool { return by.UID == o.UID() }) {
 			all = append(all, string(pod.UID()))
 		}
 	}

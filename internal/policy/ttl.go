@@ -27,10 +27,11 @@ type outcome struct {
 }
 
 func (e evaluation) outcome() outcome {
+	marks := e.namespaceMarks()
 	if e.o.Finish.Failed {
-		return outcome{Failed, "It failed", "failed-ttl", e.FailedTTL, object.FailedTTLMark, e.namespaceMarks().FailedTTL}
+		return outcome{Failed, "It failed", "failed-ttl", e.FailedTTL, object.FailedTTLMark, marks.FailedTTL}
 	}
-	return outcome{Succeeded, "It succeeded", "succeeded-ttl", e.SucceededTTL, object.SucceededTTLMark, e.namespaceMarks().SucceededTTL}
+	return outcome{Succeeded, "It succeeded", "succeeded-ttl", e.SucceededTTL, object.SucceededTTLMark, marks.SucceededTTL}
 }
 
 // lifetime is how long a finished workload stays, and why.
@@ -60,7 +61,8 @@ func (e evaluation) afterTTL() Verdict {
 	case own.Set && own.Value > e.ceiling().ttl:
 		return e.after(e.ceiling())
 	case own.Set:
-		return e.after(lifetime{min(own.Value, duration.Never-ownTTLMargin) + ownTTLMargin, OwnTTL, "its own " + ownTTLField(e.o.Kind) + " plus five minutes"})
+		ttl := min(own.Value, duration.Never-ownTTLMargin) + ownTTLMargin
+		return e.after(lifetime{ttl, OwnTTL, "its own " + ownTTLField(e.o.Kind) + " plus five minutes"})
 	case finish.Pods == object.KeepsPods: // guard: clean-pod-policy
 		return keep(KeepPods, "%s, and its cleanPodPolicy asks that its Pods stay.", outcome.state)
 	case finish.Retention().MinTTL.Problem != "":
@@ -86,15 +88,18 @@ func (e evaluation) afterDefaultTTL(outcome outcome) Verdict {
 	newer := e.KeepLast.Of(e.o.Finish)
 	switch amongLast, ceiling := newer > 0 && e.facts.AmongLast(e.o, newer), e.ceiling(); {
 	case amongLast && ceiling.ttl == duration.Never:
-		return keep(KeepLast, "%s, and %s spares the last %d of the group %.100q.", outcome.state, e.source("keep-last"), newer, group)
+		return keep(KeepLast, "%s, and %s spares the last %d of the group %.100q.",
+			outcome.state, e.source("keep-last"), newer, group)
 	case amongLast && ceiling.ttl > usual.ttl:
 		return e.after(ceiling)
 	case amongLast:
 		return e.after(usual)
 	}
-	if early := e.atLeastMinTTL(lifetime{overLimitTTL, OverLimit, "the TTL of the older ones"}); early.ttl < usual.ttl && e.isOverLimit(outcome) {
+	early := e.atLeastMinTTL(lifetime{overLimitTTL, OverLimit, "the TTL of the older ones"})
+	if early.ttl < usual.ttl && e.isOverLimit(outcome) {
 		newer = e.KeepAtMost.Of(e.o.Finish)
-		outcome.state += fmt.Sprintf(", %s allows only the last %d of the group %.100q", e.source("keep-at-most"), newer, group)
+		outcome.state += fmt.Sprintf(", %s allows only the last %d of the group %.100q",
+			e.source("keep-at-most"), newer, group)
 		usual = early
 	}
 	v := e.expire(usual.reason, e.o.Finish.At, usual.ttl, outcome.state, usual.source)
@@ -107,7 +112,7 @@ func (e evaluation) afterDefaultTTL(outcome outcome) Verdict {
 // isOverLimit reports whether keepAtMost shortens the workload's TTL.
 func (e evaluation) isOverLimit(outcome outcome) bool {
 	limit := e.KeepAtMost.Of(e.o.Finish)
-	// If groupBy is set, a workload without that label was not meant, even though keepLast would group it by its owner or its name.
+	// If groupBy is set, a workload without that label was not meant, though keepLast groups it by its owner or name.
 	group, byLabel := e.groupOf(e.o)
 	switch {
 	case limit == 0:
@@ -129,10 +134,11 @@ func (e evaluation) atLeastMinTTL(l lifetime) lifetime {
 	return l
 }
 
-// ceiling is the longest that a tenant's wishes, and keepLast, can keep the workload. Its TTL is Never if maxTTL does not apply.
+// ceiling is the longest that a tenant's wishes, and keepLast, can keep the workload. It is Never without a maxTTL.
 func (e evaluation) ceiling() lifetime {
 	finish := e.o.Finish
-	if e.o.Marks().Managed != "" || finish.Pods == object.KeepsPods || finish.Retention().MinTTL.Problem != "" { // guard: max-ttl-exemptions
+	// guard: max-ttl-exemptions
+	if e.o.Marks().Managed != "" || finish.Pods == object.KeepsPods || finish.Retention().MinTTL.Problem != "" {
 		return lifetime{ttl: duration.Never}
 	}
 	ceiling := lifetime{e.longestGranted(), MaxTTL, e.source("max-ttl")}

@@ -13,18 +13,20 @@ import (
 type survey struct {
 	*Policy
 	namespaces []*object.Object
-	// applied holds the rules that some object follows. hiddenBy holds, for a rule that matches an object, an earlier rule that does too.
+	// applied holds the rules that some object follows.
+	// hiddenBy holds, for a rule that matches an object, an earlier rule that does too.
 	applied     map[string]bool
 	hiddenBy    map[string]string
 	groupLabels map[string]bool
 	// owners holds the positions in AllowOwners of the kinds that own some workload.
 	owners map[int]bool
 	// seen saves going through the rules again for an object that matches the same ones as an earlier object.
-	seen map[[2]object.RuleSet]bool
+	seen     map[[2]object.RuleSet]bool
+	warnings []string
 }
 
 // Unmatched returns a warning for each setting that matches nothing in the cluster, which is what a typo looks like.
-func (r *Policy) Unmatched(objects *index.Index) (warnings []string) {
+func (r *Policy) Unmatched(objects *index.Index) []string {
 	s := &survey{
 		Policy: r, applied: map[string]bool{}, hiddenBy: map[string]string{}, groupLabels: map[string]bool{},
 		owners: map[int]bool{}, seen: map[[2]object.RuleSet]bool{},
@@ -41,7 +43,14 @@ func (r *Policy) Unmatched(objects *index.Index) (warnings []string) {
 			}
 		}
 	}
-	return slices.Concat(s.ofTopLevel(), s.ofRules(), s.ofGroups())
+	s.checkTopLevel()
+	s.checkRules()
+	s.checkGroups()
+	return s.warnings
+}
+
+func (s *survey) warn(format string, args ...any) {
+	s.warnings = append(s.warnings, fmt.Sprintf(format, args...))
 }
 
 func (s *survey) add(o, namespace *object.Object) {
@@ -61,61 +70,59 @@ func (s *survey) add(o, namespace *object.Object) {
 		}
 	}
 	for i, allowed := range s.AllowOwners {
-		s.owners[i] = s.owners[i] || slices.ContainsFunc(o.Owners(), func(owner object.Owner) bool { return isOwnerKind(allowed, owner.Type()) })
+		isAllowed := func(owner object.Owner) bool { return isOwnerKind(allowed, owner.Type()) }
+		s.owners[i] = s.owners[i] || slices.ContainsFunc(o.Owners(), isAllowed)
 	}
 }
 
-func (s *survey) unmatchedGlobs(globs []string, where string) (warnings []string) {
+func (s *survey) checkGlobs(globs []string, where string) {
 	for _, glob := range globs {
 		if !slices.ContainsFunc(s.namespaces, func(n *object.Object) bool { return object.GlobMatches(glob, n.Name) }) &&
 			!slices.ContainsFunc(s.NamedNamespaces, func(name string) bool { return object.GlobMatches(glob, name) }) {
-			warnings = append(warnings, fmt.Sprintf("%q in %s matches no namespace", glob, where))
+			s.warn("%q in %s matches no namespace", glob, where)
 		}
 	}
-	return warnings
 }
 
-func (s *survey) ofTopLevel() []string {
-	warnings := s.unmatchedGlobs(s.Excluded, "--exclude-namespace")
+func (s *survey) checkTopLevel() {
+	s.checkGlobs(s.Excluded, "--exclude-namespace")
 	if s.ByNamespaceLabels && !slices.ContainsFunc(s.namespaces, func(n *object.Object) bool { return n.Selected }) {
-		warnings = append(warnings, "--namespace-selector matches no namespace")
+		s.warn("--namespace-selector matches no namespace")
 	}
 	for i, allowed := range s.AllowOwners {
 		if !s.owners[i] {
-			warnings = append(warnings, fmt.Sprintf("%s in --allow-owner matches no owner of an object in scope", allowed))
+			s.warn("%s in --allow-owner matches no owner of an object in scope", allowed)
 		}
 	}
-	return warnings
 }
 
-func (s *survey) ofRules() (warnings []string) {
+func (s *survey) checkRules() {
 	for i, rule := range s.Named {
 		name := fmt.Sprintf("the rule %q", rule.Rule)
-		warnings = append(warnings, s.unmatchedGlobs(rule.Namespaces, name)...)
-		if rule.NamespaceSelector != nil && !slices.ContainsFunc(s.namespaces, func(n *object.Object) bool { return n.SelectedBy().Has(i) }) {
-			warnings = append(warnings, fmt.Sprintf("the namespaceSelector %q of %s matches no namespace", rule.NamespaceSelector, name))
+		s.checkGlobs(rule.Namespaces, name)
+		isSelected := func(n *object.Object) bool { return n.SelectedBy().Has(i) }
+		if rule.NamespaceSelector != nil && !slices.ContainsFunc(s.namespaces, isSelected) {
+			s.warn("the namespaceSelector %q of %s matches no namespace", rule.NamespaceSelector, name)
 		}
 		switch earlier := s.hiddenBy[rule.Rule]; {
 		case s.applied[rule.Rule]:
 		case earlier != "":
-			warnings = append(warnings, fmt.Sprintf("%s is hidden: an earlier rule, such as %q, matches every object that it does", name, earlier))
+			s.warn("%s is hidden: an earlier rule, such as %q, matches every object that it does", name, earlier)
 		default:
-			warnings = append(warnings, name+" matches no object in scope")
+			s.warn("%s matches no object in scope", name)
 		}
 	}
-	return warnings
 }
 
-func (s *survey) ofGroups() (warnings []string) {
+func (s *survey) checkGroups() {
 	for _, settings := range s.AllSettings() {
 		isOwn := settings.Rule == "" || settings.SetByRule["group-by"] != ""
-		switch {
+		switch source := settings.source("group-by"); {
 		case settings.GroupBy == "" || !isOwn || s.groupLabels[settings.GroupBy]:
 		case !s.CountsWorkloads():
-			warnings = append(warnings, fmt.Sprintf("the label %q of %s has no effect without keepLast or keepAtMost", settings.GroupBy, settings.source("group-by")))
+			s.warn("the label %q of %s has no effect without keepLast or keepAtMost", settings.GroupBy, source)
 		default:
-			warnings = append(warnings, fmt.Sprintf("the label %q of %s matches no finished workload", settings.GroupBy, settings.source("group-by")))
+			s.warn("the label %q of %s matches no finished workload", settings.GroupBy, source)
 		}
 	}
-	return warnings
 }

@@ -48,7 +48,7 @@ func (u Use) ofService(service *object.Object) Verdict {
 	return u.bySelector(service)
 }
 
-// endpointOf returns an EndpointSlice of the Service that has an endpoint, and the object that has to go for that to end.
+// endpointOf returns an EndpointSlice of the Service that has an endpoint, and the object whose going would end that.
 func (u Use) endpointOf(service object.Key) (slice, user *object.Object) {
 	for _, slice := range liveSlices(service, u.Facts) {
 		for pod := range slice.Endpoints() {
@@ -78,7 +78,8 @@ func liveSlices(service object.Key, facts *index.Index) []*object.Object {
 }
 
 func (u Use) bySelector(o *object.Object) Verdict {
-	switch user := u.first(u.Facts.Selected(o), func(user *object.Object) bool { return user.Finish == nil || u.AnyPhase }); {
+	counts := func(user *object.Object) bool { return user.Finish == nil || u.AnyPhase }
+	switch user := u.first(u.Facts.Selected(o), counts); {
 	case user == nil:
 		return Verdict{}
 	case user.Kind == kinds.Pod:
@@ -103,7 +104,8 @@ func (u Use) ofCompanion(o *object.Object) Verdict {
 	for _, backend := range o.Targets(object.RoutesTo) {
 		slice, user := u.endpointOf(backend)
 		if service := u.Facts.Get(backend); !u.Ignored(backend) && (slice != nil || (service != nil && service.AlwaysInUse)) {
-			return keep(InUse, "Its backend Service %q has an endpoint, or an external name.", backend.Name).keptBy(cmp.Or(user, service))
+			return keep(InUse, "Its backend Service %q has an endpoint, or an external name.", backend.Name).
+				keptBy(cmp.Or(user, service))
 		}
 	}
 	usedAs := []object.Key{o.Key}
@@ -121,13 +123,15 @@ func (u Use) byReference(targets ...object.Key) Verdict {
 		named := func(name string) iter.Seq[*object.Object] {
 			return u.Facts.Linked(object.Key{Kind: target.Kind, Namespace: target.Namespace, Name: name}, object.Uses)
 		}
-		for _, users := range []iter.Seq[*object.Object]{named(target.Name), named(object.AnyOrdinal(target.Name)), u.Facts.Linked(target, object.UsesElsewhere)} {
+		byName, byOrdinal := named(target.Name), named(object.AnyOrdinal(target.Name))
+		for _, users := range []iter.Seq[*object.Object]{byName, byOrdinal, u.Facts.Linked(target, object.UsesElsewhere)} {
 			if user := u.first(users, nil); user != nil {
 				return keep(InUse, "%s %.80q uses %s %.80q.", user.Kind.Kind, user.Name, target.Kind.Kind, target.Name).keptBy(user)
 			}
 		}
 		if user := u.first(named(object.AnyName), nil); user != nil {
-			return keep(InUse, "%s %.80q may use any %s: it takes a name from a parameter, or has more or longer names than gleaner keeps track of.",
+			return keep(InUse, "%s %.80q may use any %s: it takes a name from a parameter, "+
+				"or has more or longer names than gleaner keeps track of.",
 				user.Kind.Kind, user.Name, target.Kind.Kind).keptBy(user)
 		}
 	}
@@ -139,7 +143,8 @@ func (u Use) ofWorkload(o *object.Object) Verdict {
 	if o.Kind != kinds.Job {
 		// A RayJob takes its Ray cluster along.
 		if v := u.byReference(o.Targets(object.Backs)...); v.Action == Keep { // guard: shared-cluster
-			v.Reason, v.Message = DependentInUse, v.Message+" Kubernetes would delete that cluster with it, so it stays until nothing else uses the cluster."
+			v.Reason = DependentInUse
+			v.Message += " Kubernetes would delete that cluster with it, so it stays until nothing else uses the cluster."
 			return v
 		}
 		return Verdict{}
@@ -148,13 +153,16 @@ func (u Use) ofWorkload(o *object.Object) Verdict {
 		return keep(Awaited, "An init container of %s %q waits for it, %s", user.Kind.Kind, user.Path(), wayOut).keptBy(user)
 	}
 	anyJob := object.Key{Kind: kinds.Job, Namespace: o.Namespace, Name: object.AnyName}
-	if user := u.first(u.Facts.Linked(anyJob, object.Awaits), func(user *object.Object) bool { return user.Awaits(o) }); user != nil { // guard: awaited-by-selector
-		return keep(Awaited, "An init container of %s %q may wait for it, by a selector or by a name that gleaner cannot read, %s", user.Kind.Kind, user.Path(), wayOut).keptBy(user)
+	awaitsIt := func(user *object.Object) bool { return user.Awaits(o) }
+	if user := u.first(u.Facts.Linked(anyJob, object.Awaits), awaitsIt); user != nil { // guard: awaited-by-selector
+		return keep(Awaited, "An init container of %s %q may wait for it, by a selector or by a name "+
+			"that gleaner cannot read, %s", user.Kind.Kind, user.Path(), wayOut).keptBy(user)
 	}
 	return Verdict{}
 }
 
-// first returns a user that counts, or nil. counts may be nil. Of a few users it always returns the same one, so that a message does not change by chance.
+// first returns a user that counts, or nil. counts may be nil.
+// Of a few users it always returns the same one, so that a message does not change by chance.
 func (u Use) first(users iter.Seq[*object.Object], counts func(*object.Object) bool) (first *object.Object) {
 	const maxCompared = 32
 	var compared int

@@ -75,12 +75,12 @@ func (v Verdict) NotBefore(at, now time.Time) Verdict {
 	return v
 }
 
-// CallsForWrite reports whether the verdict asks for a request now: a DELETE, or the PATCH of an adoption or an announcement.
+// CallsForWrite reports whether the verdict asks for a DELETE now, or for the PATCH of an adoption or an announcement.
 func (v Verdict) CallsForWrite() bool {
 	return v.Action == Delete || v.AdoptBy != nil || v.Notice.Write != NoAnnouncement
 }
 
-// MustArchiveNow reports whether the request that the verdict asks for is the DELETE of a workload that needs an archive.
+// MustArchiveNow reports whether the verdict asks now for the DELETE of a workload that needs an archive.
 func (v Verdict) MustArchiveNow() bool {
 	return v.Archive && v.Action == Delete && v.Notice.Write == NoAnnouncement
 }

@@ -25,7 +25,8 @@ func (e evaluation) workload() Verdict {
 		return used
 	}
 	if e.memory.Comebacks >= maxComebacks && !e.o.Marks().TTL.Set { // guard: recreated
-		return keep(Recreated, "A Job of this name has come back twice within minutes of gleaner deleting it, so something would run it again. To have it deleted all the same, set %s on it.", object.TTLMark)
+		return keep(Recreated, "A Job of this name has come back twice within minutes of gleaner deleting it, "+
+			"so something would run it again. To have it deleted all the same, set %s on it.", object.TTLMark)
 	}
 	if applications := e.o.Targets(object.RunsFor); len(e.o.Owners()) == 0 && len(applications) > 0 {
 		v = v.checking(ApplicationOver{applications[0]}) // guard: spark-driver

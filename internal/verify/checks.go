@@ -29,7 +29,8 @@ type checks struct {
 
 // run stops at the first check that fails or contradicts the verdict.
 func (c *checks) run(ctx context.Context, all []policy.Check) (Result, error) {
-	for _, check := range slices.SortedStableFunc(slices.Values(all), func(a, b policy.Check) int { return urgency(a) - urgency(b) }) {
+	byUrgency := func(a, b policy.Check) int { return urgency(a) - urgency(b) }
+	for _, check := range slices.SortedStableFunc(slices.Values(all), byUrgency) {
 		if err := c.one(ctx, check); err != nil { // guard: failed-read-is-not-absence
 			return Result{}, err
 		}
@@ -124,7 +125,8 @@ func (c *checks) parentByUID(ctx context.Context, l object.Link) (*object.Object
 
 func (c *checks) parentByLabel(ctx context.Context, l object.Link) (*object.Object, error) {
 	key, value, _ := strings.Cut(l.Name, "=")
-	search := labelSearch{query: cluster.Query{Kind: l.Kind, Namespace: c.object.Namespace}, terms: []object.Label{{Key: key, Value: value}}, notBefore: c.orphanedAt}
+	query := cluster.Query{Kind: l.Kind, Namespace: c.object.Namespace}
+	search := labelSearch{query: query, terms: []object.Label{{Key: key, Value: value}}, notBefore: c.orphanedAt}
 	name, validUntil, err := c.findByLabels(ctx, search)
 	c.result.LimitTo(validUntil)
 	if name == "" {
@@ -133,7 +135,8 @@ func (c *checks) parentByLabel(ctx context.Context, l object.Link) (*object.Obje
 	return &object.Object{Key: object.Key{Kind: l.Kind, Name: name}}, err
 }
 
-// reread returns the API server's metadata of one of several objects, or nil. Past a few of them, one list is cheaper than a request for each.
+// reread returns the API server's metadata of one of several objects, or nil.
+// Past a few of them, one list is cheaper than a request for each.
 func (c *checks) reread(ctx context.Context, key object.Key, several int, notBefore time.Time) (*object.Object, error) {
 	const maxByName = 10
 	query := cluster.Named(key)
@@ -147,7 +150,7 @@ func (c *checks) reread(ctx context.Context, key object.Key, several int, notBef
 	return listed.Find(key), nil
 }
 
-// peersUnchanged fails if a workload that --keep-last counts has been deleted, or has changed, without the cache knowing.
+// peersUnchanged fails if a workload that --keep-last counts has gone or changed without the cache knowing.
 func (c *checks) peersUnchanged(ctx context.Context, peers []*object.Object) error {
 	for _, peer := range peers {
 		live, err := c.reread(ctx, peer.Key, len(peers), time.Time{})
@@ -215,7 +218,7 @@ func (c *checks) ownerUnmarked(ctx context.Context, owner object.Owner) error {
 	if live == nil || live.UID() != owner.UID {
 		return nil
 	}
-	isWorkload := func(k *kinds.Kind) bool { return owner.Is(k) && k.Category == kinds.WorkloadCategory && k != kinds.Pod }
+	isWorkload := func(k *kinds.Kind) bool { return owner.Is(k) && k.IsWorkload() && k != kinds.Pod }
 	if v, marked := policy.MarkedOwner(c.object, live); marked {
 		c.result.Contradiction = &v
 	} else if slices.ContainsFunc(c.features.Guards.With(c.features.Kinds...), isWorkload) {
@@ -225,7 +228,8 @@ func (c *checks) ownerUnmarked(ctx context.Context, owner object.Owner) error {
 	return nil
 }
 
-// applicationOver treats a lack of permission, and a missing CRD, as a reason to keep the driver. Neither will pass by itself, so neither is worth a retry.
+// applicationOver treats a lack of permission, and a missing CRD, as a reason to keep the driver.
+// Neither will pass by itself, so neither is worth a retry.
 func (c *checks) applicationOver(ctx context.Context, key object.Key) error {
 	query := cluster.Named(key)
 	query.Metadata = false

@@ -11,7 +11,7 @@ import (
 	"gleaner/internal/object"
 )
 
-// labelSearch looks for an object that has all of terms, and that selector matches. Either may be empty, and so may ignored.
+// labelSearch looks for an object that has all of terms, and that selector matches. Those and ignored are optional.
 type labelSearch struct {
 	query     cluster.Query
 	terms     []object.Label
@@ -20,7 +20,8 @@ type labelSearch struct {
 	ignored   func(object.Key) bool
 }
 
-// findByLabels returns the name of such an object, or "". It asks the API server to match the labels only if a list that other checks share cannot tell.
+// findByLabels returns the name of such an object, or "".
+// It asks the API server to match the labels only if a list that other checks share cannot tell.
 func (c *checks) findByLabels(ctx context.Context, s labelSearch) (name string, validUntil time.Time, err error) {
 	counts := func(name string) bool {
 		return s.ignored == nil || !s.ignored(object.Key{Kind: s.query.Kind, Namespace: s.query.Namespace, Name: name})

@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	// MaxAge is how old a shared read may be when the DELETE that relies on it is sent. The age counts from the start of the read.
+	// MaxAge is how long after its start a shared read may be relied on to send a DELETE.
 	MaxAge = 5 * time.Second
 	// margin is the time that an attempt needs for the rest of its checks. A read with less time left is not handed out.
 	margin = time.Second
@@ -50,8 +50,10 @@ func (r *sharedRead[T]) expired(now time.Time) bool {
 	return !r.ended.IsZero() && now.Sub(r.began) >= MaxAge-margin
 }
 
-// Get returns the result of a read that began no earlier than notBefore, and the time until which a DELETE may rely on it.
-func (s *SharedReads[T]) Get(ctx context.Context, query cluster.Query, notBefore time.Time) (value T, validUntil time.Time, err error) {
+// Get returns the result of a read that began no earlier than notBefore, and until when a DELETE may rely on it.
+func (s *SharedReads[T]) Get(
+	ctx context.Context, query cluster.Query, notBefore time.Time,
+) (value T, validUntil time.Time, err error) {
 	r, isNew := s.join(query, notBefore)
 	if !isNew && r.began.Before(notBefore) { // guard: list-newer-than-orphan
 		// All who come too late for the read that is under way share the next one.

@@ -70,8 +70,8 @@ func (u usage) isWorthAList(kind *kinds.Kind) bool {
 
 func (u usage) ignores(user object.Key) bool { return u.isMember && u.verdict.Cascade.Takes(user) }
 
-// limitTo bounds the age of a list for the object's own users. For a member it is enough that the list is newer than the
-// intent, and that the cache is read again afterwards. Otherwise no workload could go where Pods are slow to list.
+// limitTo bounds the age of a list for the object's own users. For a member it is enough that the list is newer than
+// the intent, and that the cache is read again afterwards. Otherwise no workload could go where Pods are slow to list.
 func (u usage) limitTo(validUntil time.Time) {
 	if !u.isMember {
 		u.result.LimitTo(validUntil)
@@ -84,10 +84,12 @@ func (u usage) userAmong(ctx context.Context, kind *kinds.Kind) (policy.Verdict,
 	if kind == kinds.Pod && (u.isMember || !u.Object.Kind.Restorable()) { // guard: pods-newer-than-intent
 		notBefore = u.began
 	}
-	listed, validUntil, err := u.keepers.Get(ctx, cluster.Query{Kind: kind, Namespace: u.object.Namespace, Fields: kind.UnfinishedSelector}, notBefore)
+	query := cluster.Query{Kind: kind, Namespace: u.object.Namespace, Fields: kind.UnfinishedSelector}
+	listed, validUntil, err := u.keepers.Get(ctx, query, notBefore)
 	if apierrors.IsNotFound(err) && kind.CRD {
 		// If another version is served and enabled, it is listed too.
-		if served, discoveryErr := u.cluster.ServedVersions(ctx, kind); discoveryErr == nil && !slices.Contains(served, kind.Version) {
+		served, discoveryErr := u.cluster.ServedVersions(ctx, kind)
+		if discoveryErr == nil && !slices.Contains(served, kind.Version) {
 			listed, err = index.New(), nil
 		}
 	}

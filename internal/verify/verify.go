@@ -87,7 +87,9 @@ func (r *Result) Expired(now time.Time) bool {
 }
 
 // Verify runs every check that the verdict asks for. now is the time by the clock that the verdict was reached with.
-func (v *Verifier) Verify(ctx context.Context, o *object.Object, verdict policy.Verdict, now time.Time) (Result, error) {
+func (v *Verifier) Verify(
+	ctx context.Context, o *object.Object, verdict policy.Verdict, now time.Time,
+) (Result, error) {
 	c := &checks{Verifier: v, object: o, verdict: verdict, began: v.clock.Now()}
 	c.orphanedAt = c.began.Add(-max(now.Sub(verdict.Since), 0))
 	return c.run(ctx, verdict.Checks)

@@ -48,7 +48,9 @@ func filesOf(ctx context.Context, s sink.Sink, day string) ([]string, error) {
 
 // Read visits each wanted deletion of the days from since to until once, oldest first.
 // A zero until stands for no end. Read holds one day's deletions in memory.
-func Read(ctx context.Context, s sink.Sink, since, until time.Time, wanted func(report.Item) bool, visit func(report.Item)) error {
+func Read(
+	ctx context.Context, s sink.Sink, since, until time.Time, wanted func(report.Item) bool, visit func(report.Item),
+) error {
 	days, err := s.Folders(ctx, folder)
 	for _, name := range days {
 		if name < day(since) || (!until.IsZero() && name > day(until)) {
@@ -68,7 +70,8 @@ func Read(ctx context.Context, s sink.Sink, since, until time.Time, wanted func(
 	return err
 }
 
-func readDay(ctx context.Context, s sink.Sink, day string, wanted func(report.Item) bool) (items []report.Item, err error) {
+func readDay(ctx context.Context, s sink.Sink, day string, wanted func(report.Item) bool) ([]report.Item, error) {
+	var items []report.Item
 	files, err := filesOf(ctx, s, day)
 	var mu sync.Mutex
 	group, ctx := errgroup.WithContext(ctx)

@@ -1,4 +1,5 @@
-// Package audit writes every deletion to the archive as JSON lines, and reads them back. docs/reference/formats.md describes the format.
+// Package audit writes every deletion to the archive as JSON lines, and reads them back.
+// docs/reference/formats.md describes the format.
 package audit
 
 import (
@@ -73,7 +74,8 @@ func (t *Trail) Finish(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastWriteTimeout)
 	defer cancel()
 	if err := t.write(ctx); err != nil {
-		return fmt.Errorf("cannot finish the audit trail; the next run with this store and --archive writes the rest: %w", err)
+		return fmt.Errorf("cannot finish the audit trail; "+
+			"the next run with this store and --archive writes the rest: %w", err)
 	}
 	return nil
 }

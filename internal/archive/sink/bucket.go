@@ -34,14 +34,16 @@ func newBucket(ctx context.Context, name, prefix string) (*bucket, error) {
 		t.MaxIdleConnsPerHost, t.ResponseHeaderTimeout = maxIdleConnections, requestTimeout
 	})
 	// gleaner retries a failed archive itself, so the client's own retry is only for a connection that was closed.
-	settings, err := config.LoadDefaultConfig(ctx, config.WithDefaultRegion("us-east-1"), config.WithHTTPClient(httpClient), config.WithRetryMaxAttempts(2))
+	settings, err := config.LoadDefaultConfig(ctx,
+		config.WithDefaultRegion("us-east-1"), config.WithHTTPClient(httpClient), config.WithRetryMaxAttempts(2))
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the settings for S3: %w", err)
 	}
 	return &bucket{name: name, prefix: prefix, client: s3.NewFromConfig(settings, func(o *s3.Options) {
 		// Most S3-compatible stores have no host name for each bucket, and many refuse Amazon's newer checksums.
 		o.UsePathStyle = o.BaseEndpoint != nil
-		o.RequestChecksumCalculation, o.ResponseChecksumValidation = aws.RequestChecksumCalculationWhenRequired, aws.ResponseChecksumValidationWhenRequired
+		o.RequestChecksumCalculation = aws.RequestChecksumCalculationWhenRequired
+		o.ResponseChecksumValidation = aws.ResponseChecksumValidationWhenRequired
 	})}, nil
 }
 
@@ -58,7 +60,8 @@ func (b *bucket) Put(ctx context.Context, name string, content *io.SectionReader
 	contentType := map[string]string{".json": "application/json"}[path.Ext(name)]
 	_, err := b.client.PutObject(ctx, &s3.PutObjectInput{
 		Bucket: &b.name, Key: new(b.key(name)), Body: content, ContentLength: new(content.Size()),
-		ContentMD5: new(base64.StdEncoding.EncodeToString(sum.Sum(nil))), ContentType: new(cmp.Or(contentType, "text/plain; charset=utf-8")),
+		ContentMD5:  new(base64.StdEncoding.EncodeToString(sum.Sum(nil))),
+		ContentType: new(cmp.Or(contentType, "text/plain; charset=utf-8")),
 	})
 	return err
 }
@@ -75,23 +78,23 @@ func (b *bucket) Open(ctx context.Context, name string) (io.ReadCloser, error) {
 }
 
 // list visits the pages of a folder's list. With a delimiter, the list does not go into the folders below.
-func (b *bucket) list(ctx context.Context, folder string, delimiter *string, visit func(prefix string, page *s3.ListObjectsV2Output)) error {
-	prefix := b.key(folder) + "/"
-	for pages := s3.NewListObjectsV2Paginator(b.client, &s3.ListObjectsV2Input{Bucket: &b.name, Prefix: &prefix, Delimiter: delimiter}); pages.HasMorePages(); {
+func (b *bucket) list(ctx context.Context, prefix, delimiter *string, visit func(*s3.ListObjectsV2Output)) error {
+	input := &s3.ListObjectsV2Input{Bucket: &b.name, Prefix: prefix, Delimiter: delimiter}
+	for pages := s3.NewListObjectsV2Paginator(b.client, input); pages.HasMorePages(); {
 		ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 		page, err := pages.NextPage(ctx)
 		cancel()
 		if err != nil {
 			return err
 		}
-		visit(prefix, page)
+		visit(page)
 	}
 	return nil
 }
 
 func (b *bucket) Files(ctx context.Context, folder string) (map[string]int64, error) {
-	sizes := map[string]int64{}
-	return sizes, b.list(ctx, folder, nil, func(prefix string, page *s3.ListObjectsV2Output) {
+	sizes, prefix := map[string]int64{}, b.key(folder)+"/"
+	return sizes, b.list(ctx, &prefix, nil, func(page *s3.ListObjectsV2Output) {
 		for _, file := range page.Contents {
 			sizes[strings.TrimPrefix(aws.ToString(file.Key), prefix)] = aws.ToInt64(file.Size)
 		}
@@ -99,7 +102,7 @@ func (b *bucket) Files(ctx context.Context, folder string) (map[string]int64, er
 }
 
 func (b *bucket) Folders(ctx context.Context, folder string) (names []string, err error) {
-	err = b.list(ctx, folder, new("/"), func(_ string, page *s3.ListObjectsV2Output) {
+	err = b.list(ctx, new(b.key(folder)+"/"), new("/"), func(page *s3.ListObjectsV2Output) {
 		for _, below := range page.CommonPrefixes {
 			names = append(names, path.Base(aws.ToString(below.Prefix)))
 		}

@@ -35,8 +35,10 @@ func newFolder(urlPath string) folder {
 // hanging limits the goroutines that are blocked on a hung volume, such as NFS.
 var hanging = semaphore.NewWeighted(64)
 
+type rootFunc func(context.Context, *os.Root) error
+
 // inRoot gives up when ctx ends, although it cannot end a system call. The caller must then not use what do writes to.
-func (f folder) inRoot(ctx context.Context, timeout time.Duration, create bool, do func(context.Context, *os.Root) error) error {
+func (f folder) inRoot(ctx context.Context, timeout time.Duration, create bool, do rootFunc) error {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	result := make(chan error, 1)
@@ -54,7 +56,7 @@ func (f folder) inRoot(ctx context.Context, timeout time.Duration, create bool, 
 	}
 }
 
-func (f folder) openRoot(ctx context.Context, create bool, do func(context.Context, *os.Root) error) error {
+func (f folder) openRoot(ctx context.Context, create bool, do rootFunc) error {
 	if create {
 		if err := os.MkdirAll(string(f), 0o750); err != nil {
 			return err

@@ -1,4 +1,4 @@
-// Package sink reads and writes the files of an archive, in a folder or in an S3 bucket. It knows nothing of what the files hold.
+// Package sink reads and writes the files of an archive, in a folder or an S3 bucket, without knowing what they hold.
 package sink
 
 import (
@@ -19,9 +19,10 @@ type Sink interface {
 	Put(ctx context.Context, name string, content *io.SectionReader) error
 	// Open returns an error that wraps fs.ErrNotExist if there is no such file.
 	Open(ctx context.Context, name string) (io.ReadCloser, error)
-	// Files returns the size of every file below a folder, by its name relative to that folder. A folder that does not exist is empty.
+	// Files returns the size of every file below a folder, by its relative name. A folder that does not exist is empty.
 	Files(ctx context.Context, folder string) (map[string]int64, error)
-	// Folders returns the sorted names of the folders directly below a folder. It fails if the bucket, or the sink's own folder, does not exist.
+	// Folders returns the sorted names of the folders directly below a folder.
+	// It fails if the bucket, or the sink's own folder, does not exist.
 	Folders(ctx context.Context, folder string) ([]string, error)
 }
 
@@ -52,7 +53,8 @@ func ParseURL(text string) (URL, error) {
 	case err != nil || (parsed.Scheme != "file" && parsed.Scheme != "s3"):
 		return URL{}, errors.New("give file:///FOLDER or s3://BUCKET/PREFIX")
 	case parsed.User != nil || parsed.Port() != "":
-		return URL{}, errors.New("give credentials in AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, and the server in AWS_ENDPOINT_URL; the URL is only s3://BUCKET/PREFIX")
+		return URL{}, errors.New("give credentials in AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, " +
+			"and the server in AWS_ENDPOINT_URL; the URL is only s3://BUCKET/PREFIX")
 	case strings.ContainsAny(text, "?#"):
 		return URL{}, errors.New("the URL takes no options; write ? as %3F and # as %23 if they are part of a name")
 	case parsed.Scheme == "file" && (parsed.Host != "" || !strings.HasPrefix(parsed.Path, "/")):

@@ -5,7 +5,7 @@ import (
 	"time"
 )
 
-// minJump is the least step forward that counts as a jump. It is well above what the API servers of one cluster differ by.
+// minJump is the least step forward that counts as a jump. It is well above what one cluster's API servers differ by.
 const minJump = time.Minute
 
 // Cluster tells the API server's time. Every timestamp in the cluster is by that
@@ -33,8 +33,9 @@ func (c *Cluster) Now() time.Time {
 	return c.uncorrected(time.Now()).Add(c.offset)
 }
 
-// Observe takes the Date header of a response, and the times by this machine at which the request was sent and answered.
-// The header has only whole seconds, so the clock is set only if it contradicts the header, and then to the earliest time that fits.
+// Observe takes the Date header of a response, and the times by this machine at which the request was sent and
+// answered. The header has only whole seconds, so the clock is set only if it contradicts the header, and then to
+// the earliest time that fits.
 func (c *Cluster) Observe(date, sent, received time.Time) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -54,7 +55,7 @@ func (c *Cluster) Skew() time.Duration { return time.Now().Round(0).Sub(c.Now())
 // IsSkewed reports whether the two clocks differ by enough to be worth a warning.
 func (c *Cluster) IsSkewed() bool { return c.Skew().Abs() > 5*time.Second }
 
-// Jumps counts how often the time has jumped forward. Either the API server's clock was set, or this machine was suspended.
+// Jumps counts how often the time has jumped forward, as when the API server's clock is set or this machine suspended.
 func (c *Cluster) Jumps() int {
 	c.mu.Lock()
 	defer c.mu.Unlock()

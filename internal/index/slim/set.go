@@ -12,7 +12,8 @@ import (
 // Keyer gives a value's key, which must not change while the value is in a Set. A Keyer is an empty struct.
 type Keyer[K comparable, V any] interface{ Key(V) K }
 
-// Set holds at most one value for each key. Its zero value is empty, and so is a nil Set for reading. It is not safe for concurrent use.
+// Set holds at most one value for each key. Its zero value is empty, and so is a nil Set for reading.
+// It is not safe for concurrent use.
 type Set[K comparable, V any, By Keyer[K, V]] struct {
 	// A value is in the first slot from its home on that was free.
 	values []V

@@ -27,7 +27,8 @@ func TestSetAgreesWithAMapAndShrinks(t *testing.T) {
 					delete(want, key)
 				}
 				if key := random.IntN(keys); set.Get(key) != want[key] || set.Len() != len(want) {
-					t.Fatalf("key %d has %d, want %d; there are %d values, want %d", key, set.Get(key), want[key], set.Len(), len(want))
+					t.Fatalf("key %d has %d, want %d; there are %d values, want %d", key, set.Get(key), want[key], set.Len(),
+						len(want))
 				}
 			}
 			if !slices.Equal(slices.Sorted(set.All()), slices.Sorted(maps.Values(want))) {

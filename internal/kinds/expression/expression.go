@@ -72,7 +72,8 @@ func (e *Expression) compile() error {
 	checked, issues := env.Compile(e.Source)
 	if err := issues.Err(); err != nil {
 		if strings.Contains(err.Error(), "'_?_:_'") {
-			return fmt.Errorf("%w\nBoth results of ?: must have one type. To mix types, wrap one result in dyn(), as in: condition ? dyn('never') : 3600", err)
+			return fmt.Errorf("%w\nBoth results of ?: must have one type. "+
+				"To mix types, wrap one result in dyn(), as in: condition ? dyn('never') : 3600", err)
 		}
 		return err
 	}
@@ -124,5 +125,6 @@ func (r Result) accepts(t *cel.Type) bool {
 		t = t.Parameters()[0]
 	}
 	// The type of a field of the object is not known until the expression runs.
-	return t.Kind() == types.DynKind || slices.Contains(r.kinds, t.Kind()) || (r.optional && t.Kind() == types.NullTypeKind)
+	kind := t.Kind()
+	return kind == types.DynKind || slices.Contains(r.kinds, kind) || (r.optional && kind == types.NullTypeKind)
 }

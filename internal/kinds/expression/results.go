@@ -15,12 +15,16 @@ import (
 // The results that the keys of a kind's entry take.
 var (
 	Bool       = Result{description: "a bool", kinds: []types.Kind{types.BoolKind}}
-	Time       = Result{description: "a timestamp or an RFC 3339 string", kinds: []types.Kind{types.TimestampKind, types.StringKind}, optional: true}
-	TTL        = Result{description: "seconds, a duration or an empty optional", kinds: ttlKinds, optional: true}
-	TTLOrNever = Result{description: "seconds, a duration, 'never' or an empty optional", kinds: append([]types.Kind{types.StringKind}, ttlKinds...), optional: true}
+	Time       = optional("a timestamp or an RFC 3339 string", types.TimestampKind, types.StringKind)
+	TTL        = optional("seconds, a duration or an empty optional", ttlKinds...)
+	TTLOrNever = optional("seconds, a duration, 'never' or an empty optional", append(ttlKinds, types.StringKind)...)
 
 	ttlKinds = []types.Kind{types.IntKind, types.UintKind, types.DoubleKind, types.DurationKind}
 )
+
+func optional(description string, kinds ...types.Kind) Result {
+	return Result{description, kinds, true}
+}
 
 // Bool evaluates an expression whose Result is Bool.
 func (e *Expression) Bool(object Object) (bool, error) {
