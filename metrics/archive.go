@@ -9,15 +9,16 @@ type archiveMetrics struct {
 }
 
 func (m *Metrics) registerArchive() {
-	m.archive = archiveMetrics{
-		written:      m.counter("gleaner_archives_total", "Archives of workloads that were written whole.", "kind"),
-		errors:       m.counter("gleaner_archive_errors_total", "Attempts to archive a workload that failed. The source is sink if the archive or a temporary file could not be listed or written, and otherwise cluster.", "kind", "source"),
-		held:         m.gauge("gleaner_archive_held", "Workloads that are due, but stay because the last attempt to archive them failed."),
-		auditFailing: m.gauge("gleaner_audit_failing", "1 if the last write to the audit trail failed. Deletions go on, and their entries wait in the store."),
-	}
+	m.archive.written = m.counter("gleaner_archives_total", "Archives of workloads that were written whole.", "kind")
+	m.archive.errors = m.counter("gleaner_archive_errors_total", "Attempts to archive a workload that failed. The source "+
+		"is sink if the archive or a temporary file could not be listed or written, and otherwise cluster.", "kind", "source")
+	m.archive.held = m.gauge("gleaner_archive_held",
+		"Workloads that are due, but stay because the last attempt to archive them failed.")
+	m.archive.auditFailing = m.gauge("gleaner_audit_failing",
+		"1 if the last write to the audit trail failed. Deletions go on, and their entries wait in the store.")
 }
 
-// Archived counts an archive that is whole.
+// Archived counts an archive that is complete.
 func (m *Metrics) Archived(kind string) { m.archive.written.WithLabelValues(kind).Inc() }
 
 // ArchiveFailed counts a failed attempt to archive a workload.

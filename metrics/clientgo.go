@@ -10,18 +10,20 @@ import (
 	"k8s.io/client-go/util/workqueue"
 )
 
-// registerClientGo registers the workqueue and REST client metrics, under the names that Kubernetes' own components use.
+// registerClientGo registers the workqueue and REST client metrics, under the names that Kubernetes gives them.
 func (m *Metrics) registerClientGo() {
-	waits := prometheus.ExponentialBuckets(1e-5, 10, 10)
-	m.workqueue = workqueueMetrics{
-		depth:      m.gauge("workqueue_depth", "Keys waiting in the queue. The queue named judge holds objects to evaluate, the queue named delete holds objects that are due, and the queue named archive holds workloads to archive.", "name"),
-		adds:       m.counter("workqueue_adds_total", "Keys added to the queue.", "name"),
-		retries:    m.counter("workqueue_retries_total", "Keys requeued for a retry.", "name"),
-		waiting:    m.histogram("workqueue_queue_duration_seconds", "Time that a key waited in the queue.", waits, "name"),
-		working:    m.histogram("workqueue_work_duration_seconds", "Time taken to process a key, including any wait for the rate limit and the budget.", waits, "name"),
-		unfinished: m.gauge("workqueue_unfinished_work_seconds", "Total time spent so far on the keys that are being processed.", "name"),
-		longest:    m.gauge("workqueue_longest_running_processor_seconds", "Time spent so far on the key that has been in processing the longest.", "name"),
-	}
+	w, waits := &m.workqueue, prometheus.ExponentialBuckets(1e-5, 10, 10)
+	w.depth = m.gauge("workqueue_depth", "Keys waiting in the queue. The queue named judge holds objects to evaluate, "+
+		"the queue named delete holds objects that are due, and the queue named archive holds workloads to archive.", "name")
+	w.adds = m.counter("workqueue_adds_total", "Keys added to the queue.", "name")
+	w.retries = m.counter("workqueue_retries_total", "Keys requeued for a retry.", "name")
+	w.waiting = m.histogram("workqueue_queue_duration_seconds", "Time that a key waited in the queue.", waits, "name")
+	w.working = m.histogram("workqueue_work_duration_seconds",
+		"Time taken to process a key, including any wait for the rate limit and the budget.", waits, "name")
+	w.unfinished = m.gauge("workqueue_unfinished_work_seconds",
+		"Total time spent so far on the keys that are being processed.", "name")
+	w.longest = m.gauge("workqueue_longest_running_processor_seconds",
+		"Time spent so far on the key that has been in processing the longest.", "name")
 	m.requests = m.counter("rest_client_requests_total", "Requests to the API server.", "code", "method", "host")
 	m.latency = m.histogram("rest_client_request_duration_seconds", "Latency of requests to the API server.",
 		[]float64{.005, .025, .1, .25, .5, 1, 2, 4, 8, 15, 30, 60}, "verb", "host")

@@ -32,10 +32,6 @@ type namespace struct {
 // series identifies a series within a namespace. The action is empty for a series of gleaner_deletions_total.
 type series struct{ kind, action, reason string }
 
-func newNamespaces(now func() time.Time, objects *prometheus.GaugeVec, deletions *prometheus.CounterVec) *namespaces {
-	return &namespaces{now: now, objects: objects, deletions: deletions, byName: map[string]*namespace{}}
-}
-
 // touchLocked returns a namespace's state, creating it if needed, and marks it as used now. The caller must hold n.mu.
 func (n *namespaces) touchLocked(name string) *namespace {
 	state := n.byName[name]
@@ -84,7 +80,8 @@ func (m *Metrics) CountObjects(kind, namespace, action, reason string, delta int
 		gauge = n.objects.WithLabelValues(kind, namespace, action, reason)
 		state.series[key] = gauge
 		if action != "keep" {
-			// Create the deletion counter at zero. PromQL's increase() misses the first increment of a counter that it never saw at zero.
+			// Create the deletion counter at zero.
+			// PromQL's increase() misses the first increment of a counter that it never saw at zero.
 			n.deletions.WithLabelValues(kind, namespace, reason)
 		}
 	}

@@ -1,12 +1,64 @@
 package queue
 
-import "gleaner/internal/lanes"
+import (
+	"gleaner/internal/kinds"
+	"gleaner/internal/object"
+)
 
-// order implements workqueue.Queue, which decides the order of a workqueue's keys. The workqueue holds its own lock during every call.
-type order[K comparable] struct {
-	lanes.Queue[K]
-	laneOf func(K) lanes.Lane
+// lane is a group of keys that must not starve another group.
+type lane struct {
+	namespace string
+	kind      *kinds.Kind
+	isRetry   bool
 }
 
-func (o *order[K]) Touch(K)    {}
-func (o *order[K]) Push(key K) { o.Queue.Push(o.laneOf(key), key) }
+// lanes is FIFO within a lane, and round-robin between lanes. Its zero value is empty.
+type lanes[K any] struct {
+	keys map[lane][]K
+	// order holds the lanes that are not empty. pop takes from the first.
+	order  []lane
+	length int
+}
+
+func (q *lanes[K]) push(l lane, key K) {
+	if q.keys == nil {
+		q.keys = map[lane][]K{}
+	}
+	if q.keys[l] == nil {
+		q.order = append(q.order, l)
+	}
+	q.keys[l] = append(q.keys[l], key)
+	q.length++
+}
+
+// pop must not be called if there is no key.
+func (q *lanes[K]) pop() K {
+	l := q.order[0]
+	keys := q.keys[l]
+	q.order = q.order[1:]
+	if len(keys) > 1 {
+		q.keys[l], q.order = keys[1:], append(q.order, l)
+	} else {
+		delete(q.keys, l)
+	}
+	q.length--
+	return keys[0]
+}
+
+// fairOrder implements workqueue.Queue, which orders a workqueue's keys. The workqueue's lock guards it.
+type fairOrder struct {
+	lanes lanes[object.Key]
+	queue *Queue
+}
+
+func (o *fairOrder) Len() int         { return o.lanes.length }
+func (o *fairOrder) Pop() object.Key  { return o.lanes.pop() }
+func (o *fairOrder) Touch(object.Key) {}
+
+func (o *fairOrder) Push(key object.Key) {
+	l := lane{isRetry: o.queue.Failures(key) > 0}
+	if !o.queue.options.FIFO && !isWakeUp(key) {
+		l.namespace, l.kind = key.Namespace, key.Kind
+	}
+	o.lanes.push(l, key)
+}

@@ -1,5 +1,5 @@
-// Package queue provides a workqueue with retries and with deadlines that can be moved
-// or cancelled, and the rate limiter for deletes.
+// Package queue is gleaner's workqueue. A Queue is fair, and has retries and deadlines that can be moved or cancelled.
+// Turns adds a rate limit to a Queue, and shares its workers among the namespaces. A Pool runs the workers.
 package queue
 
 import (
@@ -10,7 +10,7 @@ import (
 
 	"k8s.io/client-go/util/workqueue"
 
-	"gleaner/internal/lanes"
+	"gleaner/internal/object"
 )
 
 // The first retry is quick, because most failures are conflicts with a change that the cache is about to receive.
@@ -20,13 +20,13 @@ const (
 )
 
 // Options configures a Queue.
-type Options[K comparable] struct {
+type Options struct {
 	Now func() time.Time
 	// If Name and Metrics are set, the queue reports the workqueue_* metrics.
 	Name    string
 	Metrics workqueue.MetricsProvider
-	// Lane, if set, assigns each key to a lane. Lanes are served round-robin, so that no lane starves another.
-	Lane func(K) string
+	// FIFO serves the keys in the order in which they came. Otherwise each kind in each namespace takes its turn.
+	FIFO bool
 	// MaxFired, if it is not 0, keeps keys whose deadlines have passed out of the workqueue while it holds this many.
 	// A key takes four times the memory there, and the workqueue never gives that memory back.
 	MaxFired int
@@ -34,38 +34,31 @@ type Options[K comparable] struct {
 
 // Queue hands out each key to one worker at a time. Retries alternate with first
 // attempts, so failing keys cannot starve a new key, however many of them there are.
-type Queue[K comparable] struct {
-	work     *workqueue.Typed[K]
-	backoff  workqueue.TypedRateLimiter[K]
-	retries  workqueue.CounterMetric
-	now      func() time.Time
-	maxFired int
+type Queue struct {
+	options Options
+	work    *workqueue.Typed[object.Key]
+	backoff workqueue.TypedRateLimiter[object.Key]
+	retries workqueue.CounterMetric
 
 	// Queue keeps its own deadlines because client-go's AddAfter cannot be cancelled. With AddAfter,
 	// every Job that someone else deleted would leave a timer behind for the rest of its TTL.
 	mu        sync.Mutex
-	deadlines deadlines[K]
+	deadlines deadlines
 	wakeUp    chan struct{}
 	// heldBack is set while MaxFired keeps a key out.
 	heldBack atomic.Bool
 }
 
 // New returns an empty queue. A key whose deadline has passed is queued only by Run or Fire.
-func New[K comparable](options Options[K]) *Queue[K] {
-	q := &Queue[K]{
-		backoff:  workqueue.NewTypedItemExponentialFailureRateLimiter[K](firstBackoff, maxBackoff),
-		now:      options.Now,
-		maxFired: options.MaxFired,
-		wakeUp:   make(chan struct{}, 1),
+func New(options Options) *Queue {
+	q := &Queue{
+		backoff: workqueue.NewTypedItemExponentialFailureRateLimiter[object.Key](firstBackoff, maxBackoff),
+		options: options,
+		wakeUp:  make(chan struct{}, 1),
 	}
-	byLane := &order[K]{laneOf: func(key K) lanes.Lane {
-		l := lanes.Lane{Retry: q.Failures(key) > 0}
-		if options.Lane != nil {
-			l.Name = options.Lane(key)
-		}
-		return l
-	}}
-	q.work = workqueue.NewTypedWithConfig(workqueue.TypedQueueConfig[K]{Name: options.Name, MetricsProvider: options.Metrics, Queue: byLane})
+	q.work = workqueue.NewTypedWithConfig(workqueue.TypedQueueConfig[object.Key]{
+		Name: options.Name, MetricsProvider: options.Metrics, Queue: &fairOrder{queue: q},
+	})
 	if options.Metrics != nil {
 		q.retries = options.Metrics.NewRetriesMetric(options.Name)
 	}
@@ -73,14 +66,14 @@ func New[K comparable](options Options[K]) *Queue[K] {
 }
 
 // Add queues key now.
-func (q *Queue[K]) Add(key K) { q.work.Add(key) }
+func (q *Queue) Add(key object.Key) { q.work.Add(key) }
 
 // AddAt queues key at the given time. It replaces any deadline that key already has.
-func (q *Queue[K]) AddAt(key K, at time.Time) {
+func (q *Queue) AddAt(key object.Key, at time.Time) {
 	// The deadline is computed from the time remaining, which uses the monotonic clock if both times have one.
 	// The delay is capped so that a TTL of centuries cannot overflow UnixNano.
 	const maxDelay = 30 * 24 * time.Hour
-	now := q.now()
+	now := q.options.Now()
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	if q.deadlines.set(key, now.Add(min(at.Sub(now), maxDelay)).UnixNano()) {
@@ -88,7 +81,7 @@ func (q *Queue[K]) AddAt(key K, at time.Time) {
 	}
 }
 
-func (q *Queue[K]) wake() {
+func (q *Queue) wake() {
 	select {
 	case q.wakeUp <- struct{}{}:
 	default:
@@ -97,19 +90,19 @@ func (q *Queue[K]) wake() {
 
 // Retry queues key after an exponential backoff, or after atLeast if that is longer. The delay
 // is at most five minutes. Retry returns the number of consecutive failures of key.
-func (q *Queue[K]) Retry(key K, atLeast time.Duration) int {
+func (q *Queue) Retry(key object.Key, atLeast time.Duration) int {
 	if q.retries != nil {
 		q.retries.Inc()
 	}
-	q.AddAt(key, q.now().Add(max(q.backoff.When(key), min(atLeast, maxBackoff))))
+	q.AddAt(key, q.options.Now().Add(max(q.backoff.When(key), min(atLeast, maxBackoff))))
 	return q.Failures(key)
 }
 
 // Failures returns how often Retry has been called for key since Forget was.
-func (q *Queue[K]) Failures(key K) int { return q.backoff.NumRequeues(key) }
+func (q *Queue) Failures(key object.Key) int { return q.backoff.NumRequeues(key) }
 
 // Forget cancels key's deadline and resets its backoff.
-func (q *Queue[K]) Forget(key K) {
+func (q *Queue) Forget(key object.Key) {
 	q.backoff.Forget(key)
 	q.mu.Lock()
 	defer q.mu.Unlock()
@@ -117,23 +110,23 @@ func (q *Queue[K]) Forget(key K) {
 }
 
 // Scheduled reports whether key is waiting for a deadline or a retry.
-func (q *Queue[K]) Scheduled(key K) bool {
+func (q *Queue) Scheduled(key object.Key) bool {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	return q.deadlines.byKey.Get(key) != nil
 }
 
 // Len returns the number of keys that are waiting for a worker.
-func (q *Queue[K]) Len() int { return q.work.Len() }
+func (q *Queue) Len() int { return q.work.Len() }
 
 // Next waits for a key and hands it to handle. It returns false once Run has ended.
-func (q *Queue[K]) Next(handle func(K)) bool {
+func (q *Queue) Next(handle func(object.Key)) bool {
 	key, shutDown := q.work.Get()
 	if shutDown {
 		return false
 	}
 	defer q.work.Done(key)
-	if q.heldBack.Load() && q.Len() <= q.maxFired/2 {
+	if q.heldBack.Load() && q.Len() <= q.options.MaxFired/2 {
 		q.Fire()
 		q.wake()
 	}
@@ -141,9 +134,10 @@ func (q *Queue[K]) Next(handle func(K)) bool {
 	return true
 }
 
-// Fire queues the keys whose deadlines have passed. It returns the time until the next deadline, or false if there is none to wait for.
-func (q *Queue[K]) Fire() (time.Duration, bool) {
-	now := q.now().UnixNano()
+// Fire queues the keys whose deadlines have passed.
+// It returns the time until the next deadline, or false if there is none to wait for.
+func (q *Queue) Fire() (time.Duration, bool) {
+	now := q.options.Now().UnixNano()
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	q.heldBack.Store(false)
@@ -152,10 +146,10 @@ func (q *Queue[K]) Fire() (time.Duration, bool) {
 		if first.at > now {
 			return time.Duration(first.at - now), true
 		}
-		if q.maxFired > 0 {
+		if q.options.MaxFired > 0 {
 			// The flag is set before the length is read, so a worker that empties the workqueue meanwhile sees it.
 			q.heldBack.Store(true)
-			if q.Len() >= q.maxFired {
+			if q.Len() >= q.options.MaxFired {
 				return 0, false
 			}
 			q.heldBack.Store(false)
@@ -167,7 +161,7 @@ func (q *Queue[K]) Fire() (time.Duration, bool) {
 }
 
 // Run queues keys as their deadlines pass, using a single timer. When ctx ends, Run shuts the queue down.
-func (q *Queue[K]) Run(ctx context.Context) {
+func (q *Queue) Run(ctx context.Context) {
 	defer q.work.ShutDown()
 	for {
 		var timer <-chan time.Time

@@ -1,22 +1,30 @@
 package queue
 
 import (
-	"math"
+	"fmt"
 	"slices"
 	"testing"
 	"time"
+
+	"gleaner/internal/kinds"
+	"gleaner/internal/object"
 )
 
 type fixture struct {
-	*Queue[string]
+	*Queue
 	time time.Time
 }
 
 func newFixture() *fixture {
 	f := &fixture{time: time.Unix(1e9, 0)}
-	f.Queue = New(Options[string]{Now: func() time.Time { return f.time }, Lane: func(key string) string { return key[:1] }})
+	f.Queue = New(Options{Now: f.now})
 	return f
 }
+
+func (f *fixture) now() time.Time { return f.time }
+
+// job is in the namespace that its first letter names.
+func job(name string) object.Key { return object.Key{Kind: kinds.Job, Namespace: name[:1], Name: name} }
 
 func (f *fixture) expectAfter(t *testing.T, d time.Duration, want ...string) {
 	t.Helper()
@@ -24,7 +32,7 @@ func (f *fixture) expectAfter(t *testing.T, d time.Duration, want ...string) {
 	f.Fire()
 	var got []string
 	for f.Len() > 0 {
-		f.Next(func(key string) { got = append(got, key) })
+		f.Next(func(key object.Key) { got = append(got, key.Name) })
 	}
 	if !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
@@ -34,11 +42,11 @@ func (f *fixture) expectAfter(t *testing.T, d time.Duration, want ...string) {
 func TestDeadlinesCanBeMovedAndCancelled(t *testing.T) {
 	f := newFixture()
 	for _, key := range []string{"later", "sooner", "cancelled"} {
-		f.AddAt(key, f.time.Add(time.Minute))
+		f.AddAt(job(key), f.time.Add(time.Minute))
 	}
-	f.AddAt("later", f.time.Add(time.Hour))
-	f.AddAt("sooner", f.time.Add(time.Second))
-	f.Forget("cancelled")
+	f.AddAt(job("later"), f.time.Add(time.Hour))
+	f.AddAt(job("sooner"), f.time.Add(time.Second))
+	f.Forget(job("cancelled"))
 	f.expectAfter(t, time.Second-1)
 	f.expectAfter(t, 1, "sooner")
 	f.expectAfter(t, time.Minute)
@@ -50,7 +58,7 @@ func TestDeadlinesCanBeMovedAndCancelled(t *testing.T) {
 
 func TestDeadlineCenturiesAwayDoesNotWrapAround(t *testing.T) {
 	f := newFixture()
-	f.AddAt("far", f.time.AddDate(290, 0, 0))
+	f.AddAt(job("far"), f.time.AddDate(290, 0, 0))
 	f.expectAfter(t, time.Hour)
 }
 
@@ -58,13 +66,13 @@ func TestBackoffDoublesUpToFiveMinutes(t *testing.T) {
 	f := newFixture()
 	want := firstBackoff
 	for range 80 {
-		f.Retry("key", 0)
+		f.Retry(job("key"), 0)
 		f.expectAfter(t, want-1)
 		f.expectAfter(t, 1, "key")
 		want = min(2*want, 5*time.Minute)
 	}
-	f.Forget("key")
-	f.Retry("key", 3*time.Second)
+	f.Forget(job("key"))
+	f.Retry(job("key"), 3*time.Second)
 	f.expectAfter(t, 2*time.Second)
 	f.expectAfter(t, time.Second, "key")
 }
@@ -72,41 +80,29 @@ func TestBackoffDoublesUpToFiveMinutes(t *testing.T) {
 func TestLanesAndRetriesTakeTurns(t *testing.T) {
 	f := newFixture()
 	for i, key := range []string{"a-retry1", "a-retry2", "a-retry3"} {
-		f.Retry(key, time.Duration(i+1)*time.Second)
+		f.Retry(job(key), time.Duration(i+1)*time.Second)
 	}
 	f.time = f.time.Add(time.Minute)
 	f.Fire()
 	for _, key := range []string{"a1", "a2", "b1"} {
-		f.Add(key)
+		f.Add(job(key))
 	}
 	f.expectAfter(t, 0, "a-retry1", "a1", "b1", "a-retry2", "a2", "a-retry3")
 }
 
-func TestPaceAllowsNoBurst(t *testing.T) {
-	now, pace, unlimited := time.Unix(1e9, 0), NewPace(4), NewPace(math.Inf(1))
-	for range 2 {
-		for slot := range 10 {
-			if wait := pace.Reserve(now); wait != time.Duration(slot)*time.Second/4 || unlimited.Reserve(now) != 0 {
-				t.Fatalf("slot %d has a wait of %v", slot, wait)
-			}
-		}
-		now = now.Add(time.Hour)
-	}
-}
-
 func TestMaxFiredLosesNoDeadline(t *testing.T) {
 	const keys, maxFired = 1000, 8
-	q := New(Options[int]{Now: time.Now, MaxFired: maxFired})
+	q := New(Options{Now: time.Now, MaxFired: maxFired})
 	for key := range keys {
-		q.AddAt(key, time.Now().Add(-time.Second))
+		q.AddAt(job(fmt.Sprint(key)), time.Now().Add(-time.Second))
 	}
 	q.Fire()
-	seen := map[int]bool{}
+	seen := map[object.Key]bool{}
 	for q.Len() > 0 {
 		if q.Len() > maxFired {
 			t.Fatalf("the workqueue holds %d keys", q.Len())
 		}
-		q.Next(func(key int) { seen[key] = true })
+		q.Next(func(key object.Key) { seen[key] = true })
 	}
 	if len(seen) != keys {
 		t.Errorf("%d of %d keys came out", len(seen), keys)

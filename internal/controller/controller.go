@@ -1,135 +1,147 @@
-// Package controller connects the parts that turn watch events into deletions, and runs their workers.
+// Package controller turns watch events into deletions. It connects the stages, and runs their workers.
 //
-//	informer ─▶ tracker ─▶ keep or wait
-//	               └─────▶ due ─▶ [archiver] ─▶ deleter ─▶ DELETE ─▶ history
+//	informer ─▶ tracker ─▶ route ─▶ keep, or wait for a deadline
+//	               ▲         ├────▶ completer   if the verdict needs a workload of which only the metadata is cached
+//	               │         ├────▶ archiver    if it is due, and lacks its archive
+//	               │         └────▶ deleter     if it is due ─▶ DELETE ─▶ history
+//	               └─ the completer and the archiver hand a key back when they are done
 //
-// The tracker and the deleter each have a workqueue, so no wait for the rate limit, the budget or the API server holds up an evaluation.
+// To follow a deletion, read tracker.Tracker.Changed, Controller.route, and deleter.Deleter.attempt. Each stage has
+// a queue of its own, so no wait for the rate limit, the budget or the API server holds up an evaluation.
+//
+// # Locks
+//
+// Whoever holds a lock may take only those on a later line. So nothing calls the Tracker from under a later lock.
+//
+//  1. The daemon's continuity check, and then the informers'.
+//  2. The Tracker's.
+//  3. The Listener's, the Archiver's and the namespace Reader's.
+//  4. The Deleter's for its intents, and that of a queue.Turns.
+//  5. Those inside a queue.Queue, the store, the metrics and the clocks.
 package controller
 
 import (
 	"context"
-	"log/slog"
 	"sync"
 
 	"gleaner/internal/archive/audit"
-	"gleaner/internal/cluster/clock"
 	"gleaner/internal/controller/archiver"
 	"gleaner/internal/controller/completer"
 	"gleaner/internal/controller/deleter"
 	"gleaner/internal/controller/events"
 	"gleaner/internal/controller/namespaces"
+	"gleaner/internal/controller/stage"
 	"gleaner/internal/controller/tracker"
 	"gleaner/internal/object"
-	"gleaner/internal/plan"
-	"gleaner/internal/policy"
-	"gleaner/internal/worker"
-	"gleaner/metrics"
-	"gleaner/store"
+	"gleaner/queue"
 )
 
 // Cluster is the API server, as package cluster provides it.
 type Cluster interface {
 	deleter.Cluster
-	events.Emitter
+	archiver.Cluster
+	events.Cluster
 }
 
-// Config is what a Controller needs.
+// Config is what a Controller needs beside its stage.Env.
 type Config struct {
-	deleter.Limits
-	Policy *policy.Policy
-	Events events.Level
-	// PollNamespaces has the controller read the Namespaces of Rules.Namespaces itself, because no informer may watch them.
-	PollNamespaces bool
-
-	// Archiving is nil without --archive, and in a dry run. It must have its Archive, MaxLog and Cluster, and New fills in the rest.
-	Archiving *archiver.Config
-
-	// CheckCaches is documented in deleter.Config.
-	CheckCaches func(ctx context.Context) error
-
 	Cluster Cluster
-	Store   *store.Store
-	Metrics *metrics.Metrics
-	Log     *slog.Logger
-	// Clock measures how long things take, and ClusterClock tells the API server's time.
-	Clock, ClusterClock clock.Clock
+	Daemon  deleter.Daemon
+	Limits  deleter.Limits
+	Events  events.Level
+	// Archiving is zero without --archive.
+	Archiving archiver.Config
+	// PollNamespaces has the controller read the policy's Namespaces itself, because no informer may watch them.
+	PollNamespaces bool
 }
 
-// Controller is the connected parts. Its Tracker is the handler for the informers.
+// Controller is the connected stages. Its Tracker is the handler for the informers.
 type Controller struct {
-	Tracker   *tracker.Tracker
-	Deleter   *deleter.Deleter
-	Flusher   *Flusher
-	Completer *completer.Completer
-	// Archiver and trail are nil unless Config.Archiving is set.
-	Archiver *archiver.Archiver
+	Tracker *tracker.Tracker
+	Deleter *deleter.Deleter
+	// Pools are the queues of all the stages, with their workers.
+	Pools []queue.Pool
+
+	env       *stage.Env
+	events    *events.Recorder
+	completer *completer.Completer
+	// archiver and trail are nil without --archive, and in a dry run.
+	archiver *archiver.Archiver
 	trail    *audit.Trail
-	// Pools are the workqueues of all the parts, with their workers.
-	Pools []worker.Pool
 }
 
 // New loads what the store holds. Nothing is processed until Run is called.
-func New(config Config) (c *Controller, err error) {
-	c = &Controller{}
-	c.Tracker, err = tracker.New(tracker.Config{Policy: config.Policy, Store: config.Store, Metrics: config.Metrics, Log: config.Log, Clock: config.ClusterClock})
+func New(env *stage.Env, config Config) (c *Controller, err error) {
+	c = &Controller{env: env}
+	if c.Tracker, err = tracker.New(env); err != nil {
+		return nil, err
+	}
+	if config.Limits.DryRun {
+		config.Events, config.Archiving = events.None, archiver.Config{}
+	}
+	c.events = events.NewRecorder(env, c.Tracker, config.Cluster, config.Events)
+	c.completer = completer.New(env, c.Tracker, config.Cluster)
+	reader := namespaces.NewReader(env, c.Tracker, config.Cluster, config.PollNamespaces)
+	// One worker evaluates, because an evaluation holds the Tracker's lock, and so that route sees verdicts in order.
+	evaluate := queue.Pool{Name: "evaluate", Queue: c.Tracker.Queue(), Workers: 1, Process: c.route}
+	c.Pools = []queue.Pool{evaluate, c.events.Pool(), c.completer.Pool(), reader.Pool()}
+	if sink := config.Archiving.Archive; sink != nil {
+		c.archiver = archiver.New(env, c.Tracker, config.Cluster, config.Archiving)
+		c.Pools = append(c.Pools, c.archiver.Pool())
+		c.trail = &audit.Trail{
+			Sink: sink, Store: env.Store, Flush: c.Tracker.Flush, Metrics: env.Metrics, Log: env.Log, Clock: env.Clock,
+		}
+	}
+	c.Deleter, err = deleter.New(env, deleter.Config{
+		Limits: config.Limits, Cluster: config.Cluster, Daemon: config.Daemon,
+		Tracker: c.Tracker, Archiver: c.archiver, Events: c.events, Namespaces: reader,
+	})
 	if err != nil {
 		return nil, err
 	}
-	c.Flusher = &Flusher{store: config.Store, tracker: c.Tracker, log: config.Log, clock: config.Clock}
-	if config.DryRun {
-		config.Events = events.None
-	}
-	recorder := events.NewRecorder(events.Config{Level: config.Events, Tracker: c.Tracker, Cluster: config.Cluster, Log: config.Log, Clock: config.Clock})
-	c.Completer = completer.New(completer.Config{Tracker: c.Tracker, Cluster: config.Cluster, Log: config.Log, Clock: config.Clock})
-	c.Pools = []worker.Pool{c.Tracker.Pool(), recorder.Pool(), c.Completer.Pool()}
-
-	deleting := deleter.Config{
-		Limits: config.Limits, Features: config.Policy.Features(), Tracker: c.Tracker, EmitNotice: recorder.EmitNotice,
-		Cluster: config.Cluster, Store: config.Store, Flush: c.Flusher.Flush, Metrics: config.Metrics, Log: config.Log,
-		Clock: config.Clock, ClusterClock: config.ClusterClock, CheckCaches: config.CheckCaches,
-		LogFollowers: plan.Walker{Policy: config.Policy, Read: c.Tracker.Read, Log: config.Log}.LogFollowers,
-	}
-	reading := namespaces.Config{Policy: config.Policy, Tracker: c.Tracker, Cluster: config.Cluster, Metrics: config.Metrics, Log: config.Log, Clock: config.Clock, ClusterClock: config.ClusterClock}
-	if config.PollNamespaces {
-		poller := namespaces.NewPoller(reading)
-		deleting.CheckNamespace = poller.Refresh
-		c.Pools = append(c.Pools, poller.Pool())
-	} else {
-		deleting.CheckNamespace = namespaces.NewChecker(reading).Check
-	}
-	if config.Archiving != nil {
-		c.addArchive(config)
-		deleting.Archiver = c.Archiver
-	}
-	c.Deleter, err = deleter.New(deleting)
-	if err != nil {
-		return nil, err
-	}
-	c.Tracker.Observe(tracker.Observer{Changed: c.Deleter.ObjectChanged, Released: c.Deleter.Released, Processed: c.Deleter.SetDue})
-	c.Deleter.Observe(deleter.Observer{Deleted: recorder.Deleted})
 	c.Pools = append(c.Pools, c.Deleter.Pools()...)
 	return c, nil
 }
 
-func (c *Controller) addArchive(config Config) {
-	archiving := *config.Archiving
-	archiving.Kinds, archiving.Tracker, archiving.Metrics, archiving.Log, archiving.Clock = config.Policy.Kinds, c.Tracker, config.Metrics, config.Log, config.Clock
-	archiving.Done = func(key object.Key) { c.Deleter.SetDue(key, true) }
-	c.Archiver = archiver.New(archiving)
-	c.Tracker.Observe(tracker.Observer{Processed: c.Archiver.ForgetUnlessDue})
-	c.Pools = append(c.Pools, c.Archiver.Pool())
-	c.trail = &audit.Trail{Sink: archiving.Archive, Store: config.Store, Flush: c.Flusher.Flush, Metrics: config.Metrics, Log: config.Log, Clock: config.Clock}
+// route evaluates a key from the Tracker's queue, and hands it to the stage that its verdict calls for.
+//
+// The verdict may be out of date by then. That is safe, because each stage asks the Tracker again before it acts,
+// and nothing is lost, because whatever changes a verdict also queues its key again.
+func (c *Controller) route(_ context.Context, key object.Key) {
+	e, isObject := c.Tracker.Evaluate(key)
+	if !isObject {
+		return
+	}
+	c.env.Listener.Evaluated(e)
+	c.events.Warn(e)
+	c.Deleter.ResolveIfChanged(e)
+	if e.WatchIsBack {
+		c.Deleter.ResetFailures(key)
+	}
+	if e.Verdict.Unread != nil {
+		c.completer.Add(key)
+	}
+	switch {
+	case !e.Due:
+		c.archiver.Forget(key)
+		c.Deleter.Forget(key)
+	case c.archiver.Lacks(e.Verdict):
+		c.archiver.Add(e)
+	default:
+		c.Deleter.Add(key)
+	}
 }
 
-// Run works until ctx ends, and returns once nothing more will be deleted. The caller must then call FinishAudit, and flush the store.
+// Run works until ctx ends, and returns once nothing more will be deleted.
+// The caller must then call FinishAudit, and flush the store.
 func (c *Controller) Run(ctx context.Context) {
 	var running sync.WaitGroup
-	running.Go(func() { c.Flusher.run(ctx) })
+	running.Go(func() { c.flushChanges(ctx) })
 	if c.trail != nil {
 		running.Go(func() { c.trail.Run(ctx) })
 	}
 	for _, pool := range c.Pools {
-		running.Go(func() { pool.Run(ctx, c.Flusher.flushIfBacklogged) })
+		running.Go(func() { pool.Run(ctx, c.flushIfBacklogged) })
 	}
 	running.Wait()
 }

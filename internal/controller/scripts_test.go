@@ -37,7 +37,7 @@ func (s *sim) relistAllBut(skipped *kinds.Kind) {
 
 func TestDrainGivesUpOnAKindThatCannotBeListed(t *testing.T) {
 	s := newScript(t)
-	drain := once.New(s.c, s.limits, s)
+	drain := once.New(s.env, s.c, s.limits)
 	s.write(item{Key: s.key(kinds.Service, "orphan"), job: "gone"})
 	s.relistAllBut(kinds.Job)
 	for _, step := range []struct {
@@ -90,17 +90,17 @@ func TestWatchThatWasDownGetsTimeToCatchUp(t *testing.T) {
 			s := newScript(t)
 			service := item{Key: s.key(kinds.Service, "train"), job: "train"}
 			s.write(service)
-			s.c.Tracker.Watching(kinds.Job, true)
+			s.c.Tracker.WatchingIn(kinds.Job, "", true)
 			if syncedFirst {
 				s.relist(kinds.Job)
 			}
-			s.c.Tracker.Watching(kinds.Job, false)
+			s.c.Tracker.WatchingIn(kinds.Job, "", false)
 			s.relistAllBut(kinds.Job)
 			s.c.Tracker.Filled(kinds.Job)
 			s.evaluateAll()
 
 			s.advance(simGrace)
-			s.c.Tracker.Watching(kinds.Job, true)
+			s.c.Tracker.WatchingIn(kinds.Job, "", true)
 			if due, _, err := s.c.Tracker.Due(service.Key); due != nil || err == nil {
 				t.Errorf("as the watch came back: %v, %v", due, err)
 			}
@@ -174,7 +174,8 @@ func TestNewObjectOfTheSameNameDoesNotHideAnUnconfirmedDelete(t *testing.T) {
 	}
 }
 
-// Between a worker's wait for the rate limit and its intent, the worker may read a manifest. The others go on meanwhile.
+// Between a worker's wait for the rate limit and its intent, the worker may read a manifest.
+// The others go on meanwhile.
 func TestOnlyOneWorkerGetsTheLastOfTheBudget(t *testing.T) {
 	s := newScript(t)
 	s.kill()

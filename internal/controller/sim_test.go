@@ -19,11 +19,12 @@ import (
 	"gleaner/internal/controller"
 	"gleaner/internal/controller/deleter"
 	"gleaner/internal/controller/events"
+	"gleaner/internal/controller/stage"
 	"gleaner/internal/kinds"
 	"gleaner/internal/object"
 	"gleaner/internal/policy"
-	"gleaner/internal/worker"
 	"gleaner/metrics"
+	"gleaner/queue"
 	"gleaner/store"
 )
 
@@ -78,6 +79,7 @@ type sim struct {
 // process is what belongs to one life of gleaner, and is lost in a crash.
 type process struct {
 	c     *controller.Controller
+	env   *stage.Env
 	store *store.Store
 	tasks []*task
 	// running is the task that is being run, or nil.
@@ -98,7 +100,7 @@ func newSim(t testing.TB, seed uint64, file string) *sim {
 		server: server{objects: map[object.Key]*item{}, events: map[*kinds.Kind][]event{}, broken: map[string]time.Duration{}},
 		oracle: newOracle(),
 	}
-	s.limits = deleter.Limits{Workers: simWorkers, Rate: 2, Budget: math.Inf(1), MayDelete: func() bool { return !s.paused }}
+	s.limits = deleter.Limits{Workers: simWorkers, Rate: 2, Budget: math.Inf(1)}
 	return s
 }
 
@@ -127,20 +129,24 @@ func (s *sim) start() {
 	db, err := store.Open(s.file, store.Options{Now: s.Now, Retention: s.retention, NoSync: true})
 	s.must(err)
 	s.process = process{store: db, cache: map[object.Key]*item{}, stalled: map[*kinds.Kind]bool{}, down: map[*kinds.Kind]bool{}}
-	s.c, err = controller.New(controller.Config{
-		Limits: s.limits, Policy: s.rules, Events: events.None,
-		CheckCaches: func(context.Context) error { return nil },
-		Cluster:     s, Clock: s, ClusterClock: s, Store: db, Metrics: s.metrics, Log: slog.New(slog.DiscardHandler),
-	})
+	s.env = &stage.Env{
+		Policy: s.rules, Store: db, Metrics: s.metrics, Log: slog.New(slog.DiscardHandler),
+		Clock: s, ClusterClock: s, Listener: s,
+	}
+	s.c, err = controller.New(s.env, controller.Config{Cluster: s, Daemon: s, Limits: s.limits, Events: events.None})
 	s.must(err)
 	s.observeStart()
 	for _, kind := range s.rules.Features().Watched().Without(watched...) {
 		s.c.Tracker.Listed(kind, "")
-		s.c.Tracker.Watching(kind, true)
+		s.c.Tracker.WatchingIn(kind, "", true)
 	}
 	// The list of Services is the longest, so Jobs often come and go before it ends.
 	s.stalled[kinds.Service] = s.chance(2)
 }
+
+func (s *sim) MayDelete() bool { return !s.paused }
+
+func (s *sim) CheckCaches(context.Context) error { return nil }
 
 // kill loses whatever has not been flushed.
 func (s *sim) kill() {
@@ -155,8 +161,8 @@ func (s *sim) kill() {
 	}
 }
 
-func (s *sim) pool(name string) worker.Pool {
-	return s.c.Pools[slices.IndexFunc(s.c.Pools, func(p worker.Pool) bool { return p.Name == name })]
+func (s *sim) pool(name string) queue.Pool {
+	return s.c.Pools[slices.IndexFunc(s.c.Pools, func(p queue.Pool) bool { return p.Name == name })]
 }
 
 func (s *sim) evaluateAll() {
@@ -168,7 +174,7 @@ func (s *sim) evaluateAll() {
 }
 
 func (s *sim) flush() {
-	s.must(s.c.Flusher.Flush())
+	s.must(s.c.Tracker.Flush())
 	// An event that comes before the caches have synced takes effect only when they have.
 	if len(s.synced) == len(watched) {
 		s.jobEventsOnDisk = maps.Clone(s.jobEvents)

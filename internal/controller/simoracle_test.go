@@ -1,17 +1,15 @@
 package controller_test
 
 import (
-	"context"
 	"maps"
 	"slices"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
-	"gleaner/internal/controller/deleter"
+	"gleaner/internal/controller/stage"
 	"gleaner/internal/kinds"
 	"gleaner/internal/object"
-	"gleaner/store"
 )
 
 // The oracle checks what gleaner does against the promises of docs/rules.md. It goes by the simulated
@@ -25,13 +23,15 @@ const (
 )
 
 type oracle struct {
+	stage.NoListener
 	needs     kinds.Needs
 	deletions []deletion
 	// jobEvents holds when gleaner last got an event for a Job, by the Job's name and by its UID.
 	// jobEventsOnDisk is the part of that which a crash must not make it forget.
 	jobEvents, jobEventsOnDisk map[string]time.Time
 	podsListed, jobsListed     time.Time
-	// acknowledged and reported hold the UIDs whose DELETE succeeded, and whose deletion was reported, in this life of the process.
+	// acknowledged and reported hold the UIDs whose DELETE succeeded,
+	// and whose deletion was reported, in this life of the process.
 	acknowledged, reported map[string]bool
 	// mayBeInHistory holds the UIDs that gleaner has deleted, or cannot know that it has not.
 	mayBeInHistory map[string]bool
@@ -63,12 +63,16 @@ func (s *sim) observeStart() {
 		s.must(err)
 		s.mayBeInHistory[d.UID] = true
 	}
-	s.c.Deleter.Observe(deleter.Observer{Deleted: func(_ context.Context, _ object.Key, r store.Record) {
-		if s.reported[r.UID] {
-			s.fail("the deletion of %s was reported twice", r.UID)
+}
+
+// Attempted implements stage.Listener.
+func (s *sim) Attempted(_ object.Key, outcome stage.Outcome) {
+	if uid := string(outcome.Deleted); uid != "" {
+		if s.reported[uid] {
+			s.fail("the deletion of %s was reported twice", uid)
 		}
-		s.reported[r.UID] = true
-	}})
+		s.reported[uid] = true
+	}
 }
 
 func (s *sim) observeReply(o *object.Object, err error) {

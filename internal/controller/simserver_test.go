@@ -4,11 +4,14 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"io"
 	"maps"
 	"slices"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -17,7 +20,8 @@ import (
 	"gleaner/internal/object"
 )
 
-// server is the simulated API server. Any request can fail or be slow, and anything can change before and after it is answered.
+// server is the simulated API server.
+// Any request can fail or be slow, and anything can change before and after it is answered.
 type server struct {
 	objects map[object.Key]*item
 	version int
@@ -103,7 +107,8 @@ func (s *sim) Find(_ context.Context, key object.Key) (*object.Object, error) {
 }
 
 func (s *sim) list(q cluster.Query, visit func(*item)) error {
-	// The simulation has no CronJobs or Deployments. If each of those empty lists could fail as often as any request, few PVCs would ever go.
+	// The simulation has no CronJobs or Deployments.
+	// If each of those empty lists could fail as often as any request, few PVCs would ever go.
 	if q.Kind.Category == kinds.NeverDeleted && !s.chance(8) {
 		s.checkPermitted("list", q.Kind)
 		return nil
@@ -182,5 +187,20 @@ func (s *sim) Annotate(context.Context, *object.Object, string, string) error {
 
 func (s *sim) Emit(context.Context, cluster.Event) error {
 	s.fail("an Event was written with --events=none")
+	return nil
+}
+
+func (s *sim) Whole(context.Context, object.Key) (*unstructured.Unstructured, error) {
+	s.fail("a workload was read without --archive")
+	return nil, nil
+}
+
+func (s *sim) ListMetadata(context.Context, cluster.Query, func(metav1.Object)) error {
+	s.fail("Pods were listed without --archive")
+	return nil
+}
+
+func (s *sim) Log(context.Context, cluster.LogRun, io.Writer) error {
+	s.fail("a log was read without --archive")
 	return nil
 }

@@ -28,7 +28,8 @@ type task struct {
 type wait struct {
 	until time.Time
 	done  <-chan struct{}
-	// mayOversleep is set for a sleep. Any other task must be resumed before the clock moves on, because requests have a timeout.
+	// mayOversleep is set for a sleep.
+	// Any other task must be resumed before the clock moves on, because requests have a timeout.
 	mayOversleep bool
 }
 

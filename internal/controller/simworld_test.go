@@ -111,7 +111,8 @@ func (s *sim) markNamespace() {
 	}
 }
 
-// addHostileTenant adds a namespace whose requests all fail or hang, with Jobs that are due or have absurd finish times.
+// addHostileTenant adds a namespace whose requests all fail or
+// hang, with Jobs that are due or have absurd finish times.
 func (s *sim) addHostileTenant() {
 	const name = "hostile"
 	s.write(item{Key: object.NamespaceKey(name)})
@@ -143,7 +144,8 @@ func (s *sim) deliver(e event) {
 	s.c.Tracker.Changed(before, after)
 }
 
-// relist drops a kind's events. An object that came and went is never seen, and a deletion and a creation arrive as one update.
+// relist drops a kind's events.
+// An object that came and went is never seen, and a deletion and a creation arrive as one update.
 func (s *sim) relist(kind *kinds.Kind) {
 	s.events[kind] = nil
 	for _, i := range append(sorted(s.cache, kind), sorted(s.objects, kind)...) {
@@ -153,7 +155,7 @@ func (s *sim) relist(kind *kinds.Kind) {
 		s.jobsListed = s.now
 	}
 	s.c.Tracker.Listed(kind, "")
-	s.c.Tracker.Watching(kind, true)
+	s.c.Tracker.WatchingIn(kind, "", true)
 	s.synced, s.down[kind] = s.synced.With(kind), false
 }
 
@@ -177,7 +179,7 @@ func (s *sim) watch() {
 	case !s.synced.Has(kind) && s.chance(6):
 		// The watch is open, but the handler is slow to get through the first list.
 		s.stalled[kind] = true
-		s.c.Tracker.Watching(kind, true)
+		s.c.Tracker.WatchingIn(kind, "", true)
 	case s.stalled[kind] && !s.synced.Has(kind) && s.chance(2):
 		s.stalled[kind] = false
 	case s.stalled[kind]:
@@ -186,7 +188,7 @@ func (s *sim) watch() {
 	case s.chance(30):
 		s.note("the watch of %s is down", kind.Name)
 		s.down[kind] = true
-		s.c.Tracker.Watching(kind, false)
+		s.c.Tracker.WatchingIn(kind, "", false)
 	default:
 		for len(s.events[kind]) > 0 && !s.chance(4) {
 			e := s.events[kind][0]

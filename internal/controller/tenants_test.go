@@ -106,12 +106,12 @@ func TestParkedNamespaceRecoversWithItsFirstSuccess(t *testing.T) {
 func TestDeletionThatWaitedForAWatchIsTriedAsSoonAsItIsBack(t *testing.T) {
 	s := newScript(t)
 	s.addDueJobs("tenant", 1)
-	s.c.Tracker.Watching(kinds.Namespace, false)
+	s.c.Tracker.WatchingIn(kinds.Namespace, "", false)
 	for range 20 {
 		s.advance(time.Minute)
 		s.work(time.Second)
 	}
-	s.c.Tracker.Watching(kinds.Namespace, true)
+	s.c.Tracker.WatchingIn(kinds.Namespace, "", true)
 	s.work(3 * time.Second)
 	if s.jobsIn("tenant") > 0 {
 		t.Error("the Job is still sitting out its backoff")
@@ -162,7 +162,7 @@ func TestTooManyEventsBeforeASyncRestartTheStoredGracePeriods(t *testing.T) {
 
 func TestDrainGivesUpOnANamespaceThatKeepsFailing(t *testing.T) {
 	s := newScript(t)
-	drain := once.New(s.c, s.limits, s)
+	drain := once.New(s.env, s.c, s.limits)
 	s.broken["noisy"] = 0
 	s.addDueJobs("noisy", 1000)
 	s.work(10 * time.Minute)

@@ -8,6 +8,7 @@ import (
 	"os"
 	"time"
 
+	"gleaner/internal/controller/tracker"
 	"gleaner/internal/object"
 	"gleaner/internal/plan"
 	"gleaner/internal/policy"
@@ -25,12 +26,12 @@ func (d *daemon) Explain(ctx context.Context, key object.Key) (report.Explanatio
 	if !synced {
 		return report.Explanation{}, errors.New("the daemon's caches have not synced yet; try again, or see its log")
 	}
-	explanation, err := plan.Walker{Policy: d.Policy, Read: c.Tracker.Read, Complete: c.Tracker.Complete, Client: d.Client, Log: d.Log}.Explain(ctx, key, func() policy.Assessment {
+	explanation, err := d.walker(c.Tracker).Explain(ctx, key, func() policy.Assessment {
 		assessment, _ = c.Tracker.Assess(key)
 		return assessment
 	})
 	if assessment.Verdict.Pending() {
-		if obstacle := c.Deleter.Obstacle(assessment.Object.Key); obstacle != "" {
+		if obstacle := c.Deleter.Obstacle(assessment.Object.Key, assessment.Verdict); obstacle != "" {
 			explanation.Facts = append(explanation.Facts, policy.Fact{Name: "Held up", Value: obstacle})
 		}
 	}
@@ -38,20 +39,32 @@ func (d *daemon) Explain(ctx context.Context, key object.Key) (report.Explanatio
 }
 
 // Plan must be called only once Status has reported the daemon as ready.
-func (d *daemon) Plan(ctx context.Context, namespaces []string, live bool, log *slog.Logger, visit func(report.Entry)) error {
-	tracker := d.controller.Load().Tracker
-	walker := plan.Walker{Policy: d.Policy, Read: tracker.Read, Complete: tracker.Complete, Log: log, Namespaces: namespaces}
-	if live {
-		walker.Client = d.Client
+func (d *daemon) Plan(
+	ctx context.Context, namespaces []string, live bool, log *slog.Logger, visit func(report.Entry),
+) error {
+	walker := d.walker(d.controller.Load().Tracker)
+	walker.Log, walker.Namespaces = log, namespaces
+	if !live {
+		walker.Client = nil
 	}
 	return walker.Walk(ctx, visit)
 }
 
+func (d *daemon) walker(t *tracker.Tracker) plan.Walker {
+	return plan.Walker{Policy: d.Policy, Read: t.Read, Complete: t.Complete, Client: d.Client, Log: d.Log}
+}
+
+func zeroIfUnlimited(limit float64) float64 {
+	if math.IsInf(limit, 1) {
+		return 0
+	}
+	return limit
+}
+
 func (d *daemon) Status(ctx context.Context) report.Status {
-	orZero := func(limit float64) float64 { return map[bool]float64{false: limit}[math.IsInf(limit, 1)] }
 	status := report.Status{
-		Version: d.Version, DryRun: d.DryRun, Paused: d.election != nil && d.election.Paused(),
-		Rate: orZero(d.Rate), Budget: orZero(d.Budget), Kinds: d.Policy.Kinds.Names(),
+		Version: d.Version, DryRun: d.DryRun, Paused: d.isPaused(),
+		Rate: zeroIfUnlimited(d.Rate), Budget: zeroIfUnlimited(d.Budget), Kinds: d.Policy.Kinds.Names(),
 		Overlaps: d.overlaps(ctx), Now: d.Client.Clock.Now().UTC(),
 	}
 	if d.Client.Clock.IsSkewed() {
@@ -62,8 +75,9 @@ func (d *daemon) Status(ctx context.Context) report.Status {
 		status.Rules = append(status.Rules, rule.Rule)
 	}
 	if c := d.controller.Load(); c != nil {
-		status.Ready, status.WatchesDown = c.Tracker.Ready(), c.Tracker.WatchesDown()
-		status.Unwatched, status.MissingPermissions = c.Tracker.MissingPermissions()
+		health := c.Tracker.Health()
+		status.Ready, status.WatchesDown = health.Ready, health.Down
+		status.Unwatched, status.MissingPermissions = health.Unwatched, health.Missing
 	}
 	return status
 }

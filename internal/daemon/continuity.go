@@ -8,8 +8,6 @@ import (
 	"sync"
 	"time"
 
-	"k8s.io/apimachinery/pkg/util/wait"
-
 	"gleaner/informer"
 	"gleaner/internal/cluster"
 	"gleaner/internal/controller/tracker"
@@ -18,7 +16,8 @@ import (
 
 const (
 	pulse = time.Second
-	// maxGap is the longest that the process may stand still. After a shorter gap the caches are no older than a live check may be.
+	// maxGap is the longest that the process may stand still.
+	// After a shorter gap the caches are no older than a live check may be.
 	maxGap = verify.MaxAge
 )
 
@@ -37,17 +36,13 @@ type continuity struct {
 	skewed         bool
 }
 
-func (c *continuity) run(ctx context.Context) {
-	wait.UntilWithContext(ctx, func(context.Context) { c.check() }, pulse)
-}
-
-// beforeDelete checks again, because after a freeze a worker may wake before the pulse does.
-func (c *continuity) beforeDelete(ctx context.Context) error {
-	err := c.informers.LookForCRDs(ctx)
+// CheckCaches implements deleter.Daemon. It checks again, because after a freeze a worker may wake before the pulse.
+func (d *daemon) CheckCaches(ctx context.Context) error {
+	err := d.continuity.informers.LookForCRDs(ctx)
 	if errors.Is(err, informer.ErrNewCRD) {
 		err = fmt.Errorf("%w: %w", verify.ErrStaleCache, err)
 	}
-	c.check()
+	d.continuity.check()
 	return err
 }
 

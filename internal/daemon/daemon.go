@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/rest"
 
 	"gleaner/informer"
@@ -23,6 +24,7 @@ import (
 	"gleaner/internal/controller/deleter"
 	"gleaner/internal/controller/events"
 	"gleaner/internal/controller/once"
+	"gleaner/internal/controller/stage"
 	"gleaner/internal/daemon/election"
 	"gleaner/internal/kinds"
 	"gleaner/internal/policy"
@@ -50,7 +52,7 @@ type Config struct {
 	// Known is every kind that --kinds takes.
 	Known  kinds.Set
 	Events events.Level
-	// EventsChosen is whether --events was given. Only then is the permission to create Events required.
+	// EventsChosen has no effect.
 	EventsChosen bool
 	// Once, if it is set, makes this run a drain that ends by itself. It is called with the drain's progress.
 	Once func(report.Drain)
@@ -69,10 +71,15 @@ type daemon struct {
 	archive    *archive.Archive
 	election   *election.Election
 	controller atomic.Pointer[controller.Controller]
+	continuity *continuity
 	drained    *report.Drain
+	// store is nil until it has been opened. storeUnusable is set if that has failed.
+	store         atomic.Pointer[store.Store]
+	storeUnusable atomic.Bool
 }
 
-// Run returns no error once ctx or the drain has ended, and gleaner has stopped cleanly. The status is nil unless a drain was begun.
+// Run returns no error once ctx or the drain has ended, and gleaner has stopped cleanly.
+// The status is nil unless a drain was begun.
 func Run(ctx context.Context, config Config) (*report.Drain, error) {
 	d := &daemon{Config: config}
 	err := d.run(ctx)
@@ -85,15 +92,16 @@ func (d *daemon) run(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	options := metrics.Options{Version: d.Version, DryRun: d.DryRun, Rate: d.Rate, Budget: d.Budget, Now: time.Now, Skew: d.Client.Clock.Skew}
 	if d.Election != nil {
 		d.Election.Release = election.NewRelease(d.Policy.Scope, d.DryRun)
-		if d.election, err = election.New(d.REST, *d.Election, election.Disk{Failing: func() bool { return d.metrics.StoreFailing() }, Works: d.diskWorks}, d.Log); err != nil {
+		disk := election.Disk{Failing: func() bool { return d.storeStats().Failing }, Works: d.diskWorks}
+		if d.election, err = election.New(d.REST, *d.Election, disk, d.Log); err != nil {
 			return err
 		}
-		options.Paused = d.election.Paused
 	}
-	d.metrics = metrics.New(options)
+	d.metrics = metrics.New(metrics.Options{
+		Version: d.Version, DryRun: d.DryRun, Rate: d.Rate, Budget: d.Budget, Now: time.Now, State: d.state,
+	})
 	d.metrics.ObserveClients()
 	// Health is served before anything that can be slow.
 	stopServing, err := d.serveMetrics(ctx)
@@ -101,7 +109,8 @@ func (d *daemon) run(ctx context.Context) (err error) {
 		return err
 	}
 	defer stopServing()
-	d.Log.Info("starting", "version", d.Version, "server", d.Client.Host, "dryRun", d.DryRun, "kinds", d.Policy.Kinds.Names(), "store", d.StorePath)
+	d.Log.Info("starting", "version", d.Version, "server", d.Client.Host, "dryRun", d.DryRun,
+		"kinds", d.Policy.Kinds.Names(), "store", d.StorePath)
 
 	if d.Election == nil {
 		d.warnOfPausedReleases(ctx)
@@ -120,7 +129,8 @@ func (d *daemon) standBy(ctx context.Context) error {
 	if err := d.checkPermissions(ctx); err != nil {
 		return err
 	}
-	// A standby must be ready. Otherwise a rolling update would wait for the new Pod, and the new Pod for the old one's Lease.
+	// A standby must be ready.
+	// Otherwise a rolling update would wait for the new Pod, and the new Pod for the old one's Lease.
 	d.metrics.SetReady(true)
 	// The socket is only a courtesy to the commands, so gleaner stands by without it if it cannot be opened.
 	endAnnouncement := func() {}
@@ -164,42 +174,60 @@ func (d *daemon) lead(ctx context.Context) (err error) {
 // runController returns when ctx ends or, with --once, when the drain is over.
 func (d *daemon) runController(ctx context.Context, db *store.Store) error {
 	pollNamespaces := d.rolesSuffice() && !d.mayWatchNamespaces(ctx)
-	limits := deleter.Limits{DryRun: d.DryRun, Workers: d.Workers, Rate: d.Rate, Budget: d.Budget, MayDelete: d.mayDelete}
-	var archiving *archiver.Config
-	if d.archive != nil && !d.DryRun {
-		archiving = &archiver.Config{Archive: d.archive, MaxLog: d.ArchiveMaxLog, Cluster: d.Client}
+	limits := deleter.Limits{DryRun: d.DryRun, Workers: d.Workers, Rate: d.Rate, Budget: d.Budget}
+	env := &stage.Env{
+		Policy: d.Policy, Store: db, Metrics: d.metrics, Log: d.Log,
+		Clock: clock.Real{}, ClusterClock: d.Client.Clock, Listener: stage.NoListener{},
 	}
-	continuity := &continuity{client: d.Client, log: d.Log}
-	c, err := controller.New(controller.Config{
-		Limits: limits, Policy: d.Policy, Events: d.Events, PollNamespaces: pollNamespaces, Archiving: archiving,
-		Cluster: d.Client, Store: db, Metrics: d.metrics, Log: d.Log, Clock: clock.Real{}, ClusterClock: d.Client.Clock, CheckCaches: continuity.beforeDelete,
+	c, err := controller.New(env, controller.Config{
+		Cluster: d.Client, Daemon: d, Limits: limits, Events: d.Events, PollNamespaces: pollNamespaces,
+		Archiving: archiver.Config{Archive: d.archive, MaxLog: d.ArchiveMaxLog},
 	})
 	if err != nil {
 		return err
 	}
 	run := c.Run
 	if d.Once != nil {
-		drain := once.New(c, limits, d.Client.Clock)
+		drain := once.New(env, c, limits)
 		run = func(ctx context.Context) { d.drained = new(drain.Run(ctx, d.Once)) }
 	}
 	d.controller.Store(c)
 
 	features := d.Policy.Features()
 	watched := features.Watched().Where(func(k *kinds.Kind) bool { return k != kinds.Namespace || !pollNamespaces })
-	options := informer.Options{Client: d.Client, Kinds: watched, Guards: features.WatchedOnlyAsGuards(), Namespaces: d.Policy.Namespaces, Metrics: d.metrics, Log: d.Log}
-	continuity.informers, continuity.tracker = informer.New(options, c.Tracker), c.Tracker
-	continuity.check()
+	informers := informer.New(informer.Options{
+		Client: d.Client, Kinds: watched, Guards: features.WatchedOnlyAsGuards(), Namespaces: d.Policy.Namespaces,
+		Metrics: d.metrics, Log: d.Log,
+	}, c.Tracker)
+	d.continuity = &continuity{client: d.Client, informers: informers, tracker: c.Tracker, log: d.Log}
+	d.continuity.check()
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	if err := continuity.informers.Start(ctx); err != nil {
+	if err := informers.Start(ctx); err != nil {
 		return err
 	}
-	go continuity.run(ctx)
+	go wait.Until(d.continuity.check, pulse, ctx.Done())
 	go d.warnOfOverlaps(ctx)
 	run(ctx)
 	return nil
 }
 
-func (d *daemon) mayDelete() bool {
+// MayDelete implements deleter.Daemon.
+func (d *daemon) MayDelete() bool {
 	return d.election == nil || (d.election.Held() && !d.election.Paused())
+}
+
+func (d *daemon) isPaused() bool { return d.election != nil && d.election.Paused() }
+
+// retry calls try until it returns no delay, or an error, or until ctx ends.
+func retry(ctx context.Context, try func() (delay time.Duration, err error)) error {
+	for {
+		delay, err := try()
+		if delay == 0 || err != nil {
+			return err
+		}
+		if err := (clock.Real{}).Sleep(ctx, delay); err != nil {
+			return err
+		}
+	}
 }

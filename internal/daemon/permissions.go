@@ -13,22 +13,24 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"gleaner/internal/cluster"
-	"gleaner/internal/cluster/clock"
 	"gleaner/internal/controller/events"
 	"gleaner/internal/kinds"
 )
 
-var leases = schema.GroupResource{Group: "coordination.k8s.io", Resource: "leases"}
+var (
+	leases     = schema.GroupResource{Group: "coordination.k8s.io", Resource: "leases"}
+	namespaces = schema.GroupResource{Resource: "namespaces"}
+)
 
 // Permissions lists the permissions that gleaner run requires and, with optionalToo, those that it can do without.
 func (c Config) Permissions(optionalToo bool) []cluster.Permission {
 	var all []cluster.Permission
 	add := func(resource schema.GroupResource, clusterWide bool, verbs ...string) {
-		namespaces := c.Policy.Namespaces
-		if len(namespaces) == 0 || clusterWide {
-			namespaces = []string{""}
+		scope := c.Policy.Namespaces
+		if len(scope) == 0 || clusterWide {
+			scope = []string{""}
 		}
-		for _, namespace := range namespaces {
+		for _, namespace := range scope {
 			for _, verb := range verbs {
 				if p := (cluster.Permission{Verb: verb, Resource: resource, Namespace: namespace}); !slices.Contains(all, p) {
 					all = append(all, p)
@@ -50,10 +52,11 @@ func (c Config) Permissions(optionalToo bool) []cluster.Permission {
 	}
 	if c.rolesSuffice() {
 		for _, name := range c.Policy.Namespaces {
-			all = append(all, cluster.Permission{Verb: "get", Resource: kinds.Namespace.GVR().GroupResource(), Namespace: name, Name: name})
+			all = append(all, cluster.Permission{Verb: "get", Resource: namespaces, Namespace: name, Name: name})
 		}
 	}
-	if (c.EventsChosen || c.Policy.Features().Notice) && c.Events != events.None && !c.DryRun {
+	// A notice is not given without its Event. Any other Event is only a convenience.
+	if (optionalToo || c.Policy.Features().Notice) && c.Events != events.None && !c.DryRun {
 		add(schema.GroupResource{Resource: "events"}, false, "create")
 	}
 	if e := c.Election; e != nil {
@@ -72,51 +75,51 @@ func (c Config) rolesSuffice() bool {
 
 // mayWatchNamespaces is asked even if Roles would suffice, because a watch sees a new annotation at once.
 func (d *daemon) mayWatchNamespaces(ctx context.Context) bool {
-	namespaces := kinds.Namespace.GVR().GroupResource()
-	missing, err := d.Client.Missing(ctx, []cluster.Permission{{Verb: "list", Resource: namespaces}, {Verb: "watch", Resource: namespaces}})
+	needed := []cluster.Permission{{Verb: "list", Resource: namespaces}, {Verb: "watch", Resource: namespaces}}
+	missing, err := d.Client.Missing(ctx, needed)
 	return err == nil && len(missing) == 0
 }
 
-// checkPermissions waits for the API server, and fails if gleaner lacks a permission. An informer would only retry a 403 for ever.
+// checkPermissions waits for the API server, and fails if gleaner lacks a permission.
+// An informer would only retry a 403 for ever.
 func (d *daemon) checkPermissions(ctx context.Context) error {
 	// A binding that was created a moment ago may not have reached the authorizer, so one refusal is not final.
-	const refusalsToFail = 3
-	for wait, refusals := time.Second/2, 0; ; {
+	const refusalsToFail, firstDelay, maxDelay = 3, time.Second / 2, 5 * time.Second
+	delay, refusals := firstDelay, 0
+	return retry(ctx, func() (time.Duration, error) {
 		missing, err := d.Client.Missing(ctx, d.Permissions(false))
-		if err == nil && len(missing) == 0 {
-			return nil
-		}
-		if apierrors.IsForbidden(err) && !d.Client.Starting(ctx) {
-			d.Log.Warn("not allowed to check its own permissions; any that is missing shows as a failing watch or DELETE", "error", err)
-			return nil
-		}
-		refusal := d.refusal(missing, err)
-		switch {
+		switch refusal := d.refusal(missing, err); {
+		case err == nil && len(missing) == 0:
+			return 0, nil
+		case apierrors.IsForbidden(err) && !d.Client.Starting(ctx):
+			d.Log.Warn("not allowed to check its own permissions; any that is missing shows as a failing watch or DELETE",
+				"error", err)
+			return 0, nil
 		case ctx.Err() != nil:
-			return ctx.Err()
+			return 0, ctx.Err()
 		case refusal == nil && d.Once != nil:
-			return fmt.Errorf("cannot reach the API server: %w; check the network, --kubeconfig and --context", err)
+			return 0, fmt.Errorf("cannot reach the API server: %w; check the network, --kubeconfig and --context", err)
 		case refusal == nil:
-			d.Log.Warn("cannot reach the API server, and keeps trying; check the network, --kubeconfig and --context", "server", d.Client.Host, "error", err)
-			wait = min(2*wait, 5*time.Second)
-		case !d.Client.Starting(ctx):
-			refusals++
-			if refusals == refusalsToFail && d.canServeSomeNamespace(missing) {
-				d.Log.Warn("gleaner lacks permissions in some of its namespaces; it works in the others, and keeps trying", "error", refusal)
-				return nil
-			}
-			if refusals == refusalsToFail {
-				return refusal
-			}
-			wait = time.Second / 2
+			d.Log.Warn("cannot reach the API server, and keeps trying; check the network, --kubeconfig and --context",
+				"server", d.Client.Host, "error", err)
+			delay = min(2*delay, maxDelay)
+		case d.Client.Starting(ctx):
+			// An API server that is starting refuses everything.
+		case refusals+1 < refusalsToFail:
+			delay, refusals = firstDelay, refusals+1
+		case d.canServeSomeNamespace(missing):
+			d.Log.Warn("gleaner lacks permissions in some of its namespaces; it works in the others, and keeps trying",
+				"error", refusal)
+			return 0, nil
+		default:
+			return 0, refusal
 		}
-		if err := (clock.Real{}).Sleep(ctx, wait); err != nil {
-			return err
-		}
-	}
+		return delay, nil
+	})
 }
 
-// canServeSomeNamespace reports whether only some of --namespace lack permissions, as when a namespace has been deleted together with its Role.
+// canServeSomeNamespace reports whether only some of --namespace lack
+// permissions, as when a namespace has been deleted together with its Role.
 func (d *daemon) canServeSomeNamespace(missing []cluster.Permission) bool {
 	lacking := map[string]bool{}
 	for _, permission := range missing {
@@ -133,7 +136,8 @@ func (d *daemon) refusal(missing []cluster.Permission, err error) error {
 	var untrusted *tls.CertificateVerificationError
 	switch {
 	case apierrors.IsUnauthorized(err):
-		return fmt.Errorf("the API server at %s does not accept gleaner's credentials: %w; check --kubeconfig and --context", d.Client.Host, err)
+		return fmt.Errorf("the API server at %s does not accept gleaner's credentials: %w; "+
+			"check --kubeconfig and --context", d.Client.Host, err)
 	case errors.As(err, &untrusted):
 		return fmt.Errorf("%w; check the certificate authority in the kubeconfig", err)
 	case len(missing) == 0:

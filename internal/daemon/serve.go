@@ -8,29 +8,44 @@ import (
 	"time"
 
 	"gleaner/internal/admin"
+	"gleaner/metrics"
 	"gleaner/store"
 )
 
 // serveAdmin starts at once, so that the history can be read while the API server is unreachable.
 func (d *daemon) serveAdmin(ctx context.Context, db *store.Store, file string) (stop func()) {
-	server, stops := &admin.Server{Store: db, Known: d.Known, Daemon: d, Archive: d.archive}, []func(){}
-	if stop, err := server.Serve(ctx, file); err != nil {
-		d.Log.Warn("cannot open the socket beside the store, so explain, pending, history and restore cannot query this daemon", "error", err)
-	} else {
-		stops = append(stops, stop)
+	server := &admin.Server{Store: db, Known: d.Known, Daemon: d, Archive: d.archive}
+	stopSocket, err := server.Serve(ctx, file)
+	if err != nil {
+		stopSocket = func() {}
+		d.Log.Warn("cannot open the socket beside the store, "+
+			"so explain, pending, history and restore cannot query this daemon", "error", err)
 	}
-	if d.ReleasePort != 0 {
-		if stop, err := server.ServeOnLoopback(ctx, d.ReleasePort); err != nil {
-			d.Log.Warn("cannot listen on --release-port, so no command can query this daemon with --release", "error", err)
-		} else {
-			stops = append(stops, stop)
-		}
+	if d.ReleasePort == 0 {
+		return stopSocket
+	}
+	stopPort, err := server.ServeOnLoopback(ctx, d.ReleasePort)
+	if err != nil {
+		d.Log.Warn("cannot listen on --release-port, so no command can query this daemon with --release", "error", err)
+		return stopSocket
 	}
 	return func() {
-		for _, stop := range stops {
-			stop()
-		}
+		stopSocket()
+		stopPort()
 	}
+}
+
+// state is read at each scrape.
+func (d *daemon) state() metrics.State {
+	stats := d.storeStats()
+	state := metrics.State{
+		Skew: d.Client.Clock.Skew(), Paused: d.isPaused(),
+		StoreFailing: stats.Failing, StoreBytes: stats.Bytes, StoreWriteErrors: stats.WriteErrors, StoreResets: stats.Resets,
+	}
+	if db := d.store.Load(); db != nil {
+		state.BudgetSpent = db.Spent()
+	}
+	return state
 }
 
 func (d *daemon) serveMetrics(ctx context.Context) (stop func(), err error) {
@@ -43,7 +58,8 @@ func (d *daemon) serveMetrics(ctx context.Context) (stop func(), err error) {
 	}
 	// Ten seconds is Prometheus's default for a scrape. A client that takes longer to send or to read is cut off.
 	const timeout = 10 * time.Second
-	server := &http.Server{Handler: d.metrics.Handler(), ReadTimeout: timeout, WriteTimeout: timeout, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10}
+	server := &http.Server{Handler: d.metrics.Handler(), MaxHeaderBytes: 64 << 10}
+	server.ReadTimeout, server.WriteTimeout, server.IdleTimeout = timeout, timeout, 2*time.Minute
 	go func() { _ = server.Serve(listener) }()
 	d.Log.Info("serving /metrics, /healthz and /readyz", "address", listener.Addr().String())
 	return func() { _ = server.Close() }, nil

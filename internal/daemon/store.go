@@ -10,7 +10,6 @@ import (
 	"syscall"
 	"time"
 
-	"gleaner/internal/cluster/clock"
 	"gleaner/internal/daemon/storefile"
 	"gleaner/store"
 )
@@ -19,11 +18,13 @@ const (
 	storeRetry = 3 * time.Second
 	// maxIdentifyTries applies only to --once, which must end.
 	maxIdentifyTries = 10
-	// storeSpacing lets DELETEs share writes. Each must wait for a write, and one write for each would cost more than the DELETEs do.
+	// storeSpacing lets DELETEs share writes.
+	// Each must wait for a write, and one write for each would cost more than the DELETEs do.
 	storeSpacing = 10 * time.Millisecond
 )
 
-// likelyStoreFile chooses the store's file without waiting long for the API server. It returns "" if that is not possible.
+// likelyStoreFile chooses the store's file without waiting long for the API server.
+// It returns "" if that is not possible.
 func (d *daemon) likelyStoreFile(ctx context.Context) string {
 	return storefile.Guess(ctx, d.StorePath, d.Client, d.Policy.Namespaces)
 }
@@ -67,23 +68,23 @@ func (d *daemon) openStoreOfCluster(ctx context.Context) (_ *store.Store, closeS
 }
 
 // identifyCluster waits for the API server.
-func (d *daemon) identifyCluster(ctx context.Context) (storefile.Cluster, error) {
+func (d *daemon) identifyCluster(ctx context.Context) (identity storefile.Cluster, err error) {
 	// With an election, the permissions have been checked before the Lease was sought.
 	if d.election == nil {
 		if err := d.checkPermissions(ctx); err != nil {
-			return storefile.Cluster{}, err
+			return identity, err
 		}
 	}
-	for tries := 1; ; tries++ {
-		identity, err := storefile.Identify(ctx, d.Client, d.Policy.Namespaces)
-		if err == nil || (d.Once != nil && tries == maxIdentifyTries) {
-			return identity, err
+	tries := 0
+	err = retry(ctx, func() (_ time.Duration, err error) {
+		identity, err = storefile.Identify(ctx, d.Client, d.Policy.Namespaces)
+		if tries++; err == nil || (d.Once != nil && tries == maxIdentifyTries) {
+			return 0, err
 		}
 		d.Log.Warn("cannot read a Namespace to learn which cluster this is, and keeps trying", "error", err)
-		if err := (clock.Real{}).Sleep(ctx, time.Second); err != nil {
-			return identity, err
-		}
-	}
+		return time.Second, nil
+	})
+	return identity, err
 }
 
 func (d *daemon) claimStore(file string, identity storefile.Cluster) {
@@ -110,32 +111,43 @@ func (d *daemon) diskWorks() bool {
 	return errors.Join(err, probe.Sync(), probe.Close(), os.Remove(probe.Name())) == nil
 }
 
-// openStore waits out a disk that is full or read-only. Exiting would only cause a crash loop, with no metrics to say why.
-func (d *daemon) openStore(ctx context.Context, file string) (*store.Store, error) {
-	for {
-		db, err := store.Open(file, store.Options{Log: d.Log, Now: d.Client.Clock.Now, Retention: d.HistoryRetention, Spacing: storeSpacing, Outbox: d.archive != nil})
-		d.metrics.SetStore(db)
+// openStore waits out a disk that is full or read-only.
+// Exiting would only cause a crash loop, with no metrics to say why.
+func (d *daemon) openStore(ctx context.Context, file string) (db *store.Store, err error) {
+	options := store.Options{
+		Log: d.Log, Now: d.Client.Clock.Now, Retention: d.HistoryRetention, Spacing: storeSpacing, Outbox: d.archive != nil,
+	}
+	err = retry(ctx, func() (_ time.Duration, err error) {
+		db, err = store.Open(file, options)
+		d.store.Store(db)
+		d.storeUnusable.Store(err != nil)
 		switch {
 		case err == nil:
-			return db, nil
+			return 0, nil
 		case errors.Is(err, store.ErrLocked):
-			return nil, fmt.Errorf("%w; stop the other gleaner, or give this one its own file with --store", err)
+			return 0, fmt.Errorf("%w; stop the other gleaner, or give this one its own file with --store", err)
 		case errors.Is(err, store.ErrNewer):
-			return nil, fmt.Errorf("%w; run that gleaner, or name another file with --store", err)
+			return 0, fmt.Errorf("%w; run that gleaner, or name another file with --store", err)
 		case d.Once != nil || !isDiskFault(file, err):
-			return nil, fmt.Errorf("%w; name a file that gleaner can write with --store", err)
+			return 0, fmt.Errorf("%w; name a file that gleaner can write with --store", err)
 		}
 		d.Log.Error("cannot open the store; nothing is deleted until its disk has room and can be written", "error", err)
-		if err := (clock.Real{}).Sleep(ctx, storeRetry); err != nil {
-			return nil, err
-		}
+		return storeRetry, nil
+	})
+	return db, err
+}
+
+func (d *daemon) storeStats() store.Stats {
+	if db := d.store.Load(); db != nil {
+		return db.Stats()
 	}
+	return store.Stats{Failing: d.storeUnusable.Load()}
 }
 
 // isDiskFault tells a fault of the disk, which may pass, from a wrong path, which will not.
 func isDiskFault(file string, err error) bool {
-	is := func(errno syscall.Errno) bool { return errors.Is(err, errno) }
-	if slices.ContainsFunc([]syscall.Errno{syscall.ENOSPC, syscall.EDQUOT, syscall.EFBIG, syscall.EIO, syscall.EROFS}, is) {
+	faults := []error{syscall.ENOSPC, syscall.EDQUOT, syscall.EFBIG, syscall.EIO, syscall.EROFS}
+	if slices.ContainsFunc(faults, func(fault error) bool { return errors.Is(err, fault) }) {
 		return true
 	}
 	info, statErr := os.Stat(file)

@@ -6,65 +6,59 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
+	"io"
 	"math"
 	"sync"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
 	"gleaner/internal/archive"
 	"gleaner/internal/cluster"
-	"gleaner/internal/cluster/clock"
+	"gleaner/internal/controller/stage"
+	"gleaner/internal/controller/tracker"
 	"gleaner/internal/index"
-	"gleaner/internal/kinds"
 	"gleaner/internal/object"
 	"gleaner/internal/policy"
-	"gleaner/internal/turns"
 	"gleaner/internal/verify"
-	"gleaner/internal/worker"
-	"gleaner/metrics"
+	"gleaner/queue"
 )
 
 const (
-	// Workers is how many workloads are archived at once.
-	Workers = 16
-	// runningLogsAge is how long a first archive counts as whole if one of its Pods was still running.
+	// workers is how many workloads are archived at once.
+	workers = 16
+	// runningLogsAge is how long a first archive counts as complete if one of its Pods was still running.
 	runningLogsAge = time.Minute
 	// runtimeRestart is how long gleaner waits before it believes a kubelet that cannot find a container.
 	runtimeRestart = 30 * time.Second
 )
 
-// Tracker is the source of verdicts. Package tracker documents its methods.
-type Tracker interface {
-	Due(key object.Key) (*object.Object, policy.Verdict, error)
-	BelongsToAnother(cascade index.Cascade, owners []object.Owner) bool
+// Cluster is the API server, as package cluster provides it.
+type Cluster interface {
+	Whole(ctx context.Context, key object.Key) (*unstructured.Unstructured, error)
+	ListMetadata(ctx context.Context, q cluster.Query, visit func(metav1.Object)) error
+	Log(ctx context.Context, run cluster.LogRun, w io.Writer) error
 }
 
-// Config is what an Archiver needs.
+// Config says where archives go.
 type Config struct {
 	Archive *archive.Archive
 	// MaxLog is the most bytes that are kept of a log.
-	MaxLog  int64
-	Kinds   kinds.Set
-	Tracker Tracker
-	// Done is called for a requested key that needs no more work here.
-	Done func(key object.Key)
-
-	Cluster *cluster.Client
-	Metrics *metrics.Metrics
-	Log     *slog.Logger
-	Clock   clock.Clock
+	MaxLog int64
 }
 
-// Archiver is safe for concurrent use.
+// Archiver is safe for concurrent use. Lacks, Forget and Obstacle may be called on nil, which stands for no archive.
 type Archiver struct {
-	config Config
-	turns  *turns.Turns
-	pods   *verify.SharedReads[*podList]
-	failed func(key object.Key, tries int, err error)
+	env     *stage.Env
+	config  Config
+	tracker *tracker.Tracker
+	cluster Cluster
+	turns   *queue.Turns
+	pods    *verify.SharedReads[*podList]
 
-	// mu is taken inside the Tracker's lock, so the Tracker must not be called while mu is held.
 	mu sync.Mutex
-	// requested has an entry for a key from its first Request until the key is no longer due.
+	// requested has an entry for a key from its first Add until the key is no longer due.
 	requested map[object.Key]*progress
 	// held counts the entries that have a failure.
 	held int
@@ -73,92 +67,104 @@ type Archiver struct {
 // progress is not stored. After a restart, a workload that is still there is archived again.
 type progress struct {
 	requestedAt time.Time
-	// whole is the version of the workload whose archive is whole, or nil.
-	whole *object.Object
+	// archived is the version of the workload whose archive is complete, or nil.
+	archived *object.Object
 	// cascade is what that version owned.
 	cascade index.Cascade
 	// staleAt is zero unless a Pod was still writing to its log.
 	staleAt time.Time
-	// freshFor is how long the last such archive counted as whole.
+	// freshFor is how long the last such archive counted as complete.
 	freshFor time.Duration
-	// doubted is set from an attempt that ends with errDoubtful until the archive is whole.
+	// doubted is set from an attempt that ends with errDoubtful until the archive is complete.
 	doubted bool
 	// failure is the error of the last attempt, or empty.
 	failure string
 }
 
 // New returns an Archiver that has archived nothing.
-func New(config Config) *Archiver {
-	a := &Archiver{config: config, requested: map[object.Key]*progress{}, failed: func(object.Key, int, error) {}}
-	a.turns = turns.New(turns.Config{Name: "archive", Workers: Workers, Rate: math.Inf(1), Parked: a.parked, Metrics: config.Metrics.Workqueue(), Clock: config.Clock})
-	a.pods = verify.NewSharedReads(config.Clock, a.listPods)
-	config.Metrics.SetArchiveHeld(0)
+func New(env *stage.Env, t *tracker.Tracker, api Cluster, config Config) *Archiver {
+	a := &Archiver{env: env, config: config, tracker: t, cluster: api, requested: map[object.Key]*progress{}}
+	a.turns = queue.NewTurns(queue.Options{Now: env.Clock.Now, Name: "archive", Metrics: env.Metrics.Workqueue()},
+		queue.Limits{Workers: workers, Rate: math.Inf(1), Parked: a.parked})
+	a.pods = verify.NewSharedReads(env.Clock, a.listPods)
+	env.Metrics.SetArchiveHeld(0)
 	return a
 }
 
 func (a *Archiver) parked(namespace string, parked bool) {
 	if parked {
-		a.config.Log.Warn("archives in this namespace keep failing, so gleaner tries them slowly until one succeeds", "namespace", namespace)
+		a.env.Log.Warn("archives in this namespace keep failing, so gleaner tries them slowly until one succeeds",
+			"namespace", namespace)
 	}
 }
 
-// OnFailure has failed called for each attempt that will be retried. It must be called before the Archiver is used.
-func (a *Archiver) OnFailure(failed func(key object.Key, tries int, err error)) { a.failed = failed }
-
 // Pool returns the workers.
-func (a *Archiver) Pool() worker.Pool {
-	return worker.Pool{Name: "archive", Queue: a.turns.Queue, Workers: Workers, Process: a.process}
+func (a *Archiver) Pool() queue.Pool {
+	return queue.Pool{Name: "archive", Queue: a.turns.Queue, Workers: workers, Process: a.process}
 }
 
-// IsWhole reports whether this very version of a workload has a whole archive, which covers all of its cascade.
-func (a *Archiver) IsWhole(cascade index.Cascade) bool {
+// Lacks reports whether the verdict calls for a DELETE that must wait until an archive has been written.
+func (a *Archiver) Lacks(v policy.Verdict) bool {
+	if a != nil && v.MustArchiveNow() { // guard: archive-before-delete
+		return !a.isComplete(v.Cascade)
+	}
+	return false
+}
+
+// isComplete reports whether this very version of a workload has a complete archive, which covers all of its cascade.
+func (a *Archiver) isComplete(cascade index.Cascade) bool {
 	o := cascade.Root
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	switch p := a.requested[o.Key]; {
-	case p == nil || p.whole == nil:
+	case p == nil || p.archived == nil:
 		return false
-	case p.whole.UID() != o.UID() || p.whole.ResourceVersion() != o.ResourceVersion(): // guard: archive-of-this-version
+	// guard: archive-of-this-version
+	case p.archived.UID() != o.UID() || p.archived.ResourceVersion() != o.ResourceVersion():
 		return false
 	case !p.cascade.Covers(cascade): // guard: archive-of-this-cascade
 		return false
 	default:
-		return p.staleAt.IsZero() || a.config.Clock.Now().Before(p.staleAt)
+		return p.staleAt.IsZero() || a.env.Clock.Now().Before(p.staleAt)
 	}
 }
 
-// Request queues a workload, unless it is waiting for a retry.
-func (a *Archiver) Request(key object.Key) {
+// Add queues a workload, unless it is in its backoff.
+func (a *Archiver) Add(e stage.Evaluation) {
 	a.mu.Lock()
-	if a.requested[key] == nil {
-		a.requested[key] = &progress{}
+	defer a.mu.Unlock()
+	p := a.requested[e.Key]
+	if p == nil {
+		p = &progress{}
+		a.requested[e.Key] = p
 	}
-	a.requested[key].requestedAt = a.config.Clock.Now()
-	a.mu.Unlock()
-	a.turns.Add(key)
+	p.requestedAt = a.env.Clock.Now()
+	// A backoff that has built up while a watch was down ends with that. The time for a runtime to restart does not.
+	if e.WatchIsBack && !p.doubted {
+		a.turns.Queue.Forget(e.Key)
+	}
+	a.turns.Add(e.Key)
 }
 
-// ForgetUnlessDue drops what is known of a workload that is gone, or is no longer due.
-func (a *Archiver) ForgetUnlessDue(key object.Key, due bool) {
-	if due {
+// Forget drops what is known of a workload that is gone, or is no longer due.
+func (a *Archiver) Forget(key object.Key) {
+	if a == nil {
 		return
 	}
-	wasRequested := a.update(key, func(p *progress) {
+	a.update(key, func(p *progress) {
 		p.failure = ""
 		delete(a.requested, key)
-	})
-	if wasRequested {
 		a.turns.Queue.Forget(key)
-	}
+	})
 }
 
-// update changes the progress of a key, and reports whether the key has any.
-func (a *Archiver) update(key object.Key, change func(*progress)) bool {
+// update changes the progress of a key, if it has any.
+func (a *Archiver) update(key object.Key, change func(*progress)) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	p := a.requested[key]
 	if p == nil {
-		return false
+		return
 	}
 	if p.failure != "" {
 		a.held--
@@ -167,22 +173,24 @@ func (a *Archiver) update(key object.Key, change func(*progress)) bool {
 	if p.failure != "" {
 		a.held++
 	}
-	a.config.Metrics.SetArchiveHeld(a.held)
-	return true
+	a.env.Metrics.SetArchiveHeld(a.held)
 }
 
 // Obstacle says why a workload waits for its archive. It is empty if the workload does not.
 func (a *Archiver) Obstacle(key object.Key) string {
-	isParked := a.turns.IsParked(key.Namespace)
+	if a == nil {
+		return ""
+	}
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	switch p := a.requested[key]; {
 	case p != nil && p.failure != "":
 		return "its archive is not whole, and will be tried again: " + p.failure
-	case p == nil || p.whole != nil:
+	case p == nil || p.archived != nil:
 		return ""
-	case isParked:
-		return "its archive has yet to be written; archives in its namespace keep failing, and are tried only slowly; the log has the errors"
+	case a.turns.IsParked(key.Namespace):
+		return "its archive has yet to be written; archives in its namespace keep failing, " +
+			"and are tried only slowly; the log has the errors"
 	}
 	return "its archive has yet to be written"
 }
@@ -192,59 +200,55 @@ func (a *Archiver) URLOf(o *object.Object) string {
 	return a.config.Archive.URL.Of(archive.WorkloadOf(o).Folder())
 }
 
-// process makes one attempt if it is the key's turn, and schedules a retry if the attempt fails.
 func (a *Archiver) process(ctx context.Context, key object.Key) {
-	turn := a.turns.Take(key)
-	if turn == nil {
-		return
+	if tries, err := a.turns.Try(ctx, key, a.attempt); err != nil {
+		a.env.ReportRetry(ctx, "cannot archive a workload, so it stays; will try again", key, tries, err)
 	}
-	// If a watch is down, the deleter waits for it, and then requests the key again.
-	o, v, stale := a.config.Tracker.Due(key)
-	a.ForgetUnlessDue(key, o != nil || stale != nil)
-	needed := o != nil && v.MustArchiveNow() && !a.IsWhole(v.Cascade)
-	var err error
-	if needed {
-		turn.Paced()
+}
+
+// attempt archives a workload if it still needs that, and hands its key back to be routed to the deleter.
+func (a *Archiver) attempt(ctx context.Context, attempt *queue.Attempt) error {
+	key := attempt.Key
+	_, v, err := a.tracker.Due(key)
+	if a.Lacks(v) {
+		attempt.Begin()
 		err = a.archive(ctx, v.Cascade)
 	}
-	deferred := errors.Is(err, turns.ErrDeferred)
-	turn.End(err == nil, err != nil && ctx.Err() == nil && !deferred)
 	switch {
-	case ctx.Err() != nil:
 	case err == nil:
 		a.update(key, func(p *progress) { p.failure = "" })
-		a.turns.Queue.Forget(key)
-		a.config.Done(key)
+		a.tracker.Requeue(key)
 	case errors.Is(err, errDoubtful):
 		a.update(key, func(p *progress) { p.doubted = true })
-		a.failed(key, a.turns.Queue.Retry(key, runtimeRestart), err)
-	case deferred:
-		a.failed(key, a.turns.Queue.Retry(key, 0), err)
-	default:
+		attempt.RetryAfter = runtimeRestart
+	case ctx.Err() == nil && !errors.Is(err, queue.ErrDeferred):
 		a.update(key, func(p *progress) { p.failure = fmt.Sprintf("%.500s", err) })
-		a.config.Metrics.ArchiveFailed(key.Kind.Name, map[bool]string{true: "sink", false: "cluster"}[errors.Is(err, errSink)])
-		tries := a.turns.Queue.Retry(key, 0)
-		a.config.Log.Warn("cannot archive a workload, so it stays; will try again", "kind", key.Kind.Name, "namespace", key.Namespace, "name", key.Name, "tries", tries, "error", err)
-		a.failed(key, tries, err)
+		source := "cluster"
+		if errors.Is(err, errSink) {
+			source = "sink"
+		}
+		a.env.Metrics.ArchiveFailed(key.Kind.Name, source)
 	}
+	return err
 }
 
 func (a *Archiver) archive(ctx context.Context, cascade index.Cascade) error {
 	o := cascade.Root
-	w := &writer{Archiver: a, workload: o, cascade: cascade, failedNodes: map[string]bool{}}
+	w := &writer{archiver: a, workload: o, cascade: cascade, failedNodes: map[string]bool{}}
 	a.update(o.Key, func(p *progress) { w.askedBefore = p.doubted })
 	if err := w.write(ctx); err != nil {
 		return err
 	}
 	a.update(o.Key, func(p *progress) {
-		p.whole, p.cascade, p.staleAt, p.doubted = o, cascade, time.Time{}, false
+		p.archived, p.cascade, p.staleAt, p.doubted = o, cascade, time.Time{}, false
 		if w.stillRunning {
 			// The time doubles, or else a low --delete-rate could keep the workload for ever.
 			p.freshFor = max(2*p.freshFor, runningLogsAge)
-			p.staleAt = a.config.Clock.Now().Add(p.freshFor)
+			p.staleAt = a.env.Clock.Now().Add(p.freshFor)
 		}
 	})
-	a.config.Metrics.Archived(o.Kind.Name)
-	a.config.Log.Info("archived", "kind", o.Kind.Name, "namespace", o.Namespace, "name", o.Name, "uid", o.UID(), "url", a.URLOf(o), "logs", len(w.index.Logs))
+	a.env.Metrics.Archived(o.Kind.Name)
+	a.env.Log.Info("archived", "kind", o.Kind.Name, "namespace", o.Namespace, "name", o.Name, "uid", o.UID(),
+		"url", a.URLOf(o), "logs", len(w.index.Logs))
 	return nil
 }

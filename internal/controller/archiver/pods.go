@@ -12,7 +12,6 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"gleaner/internal/cluster"
-	"gleaner/internal/index"
 	"gleaner/internal/kinds"
 	"gleaner/internal/object"
 )
@@ -34,13 +33,13 @@ type listedPod struct {
 
 func (a *Archiver) listPods(ctx context.Context, query cluster.Query) (*podList, error) {
 	wanted := map[string]bool{}
-	for _, kind := range a.config.Kinds {
+	for _, kind := range a.env.Policy.Kinds {
 		for _, label := range cmp.Or(kind.Pods, &kinds.Pods{}).Labels {
 			wanted[label.Key] = true
 		}
 	}
 	list := &podList{byOwner: map[types.UID][]*listedPod{}, byLabel: map[object.Label][]*listedPod{}}
-	return list, a.config.Cluster.ListMetadata(ctx, query, func(meta metav1.Object) {
+	return list, a.cluster.ListMetadata(ctx, query, func(meta metav1.Object) {
 		pod := &listedPod{name: meta.GetName(), uid: meta.GetUID(), created: meta.GetCreationTimestamp().Unix()}
 		for _, owner := range meta.GetOwnerReferences() {
 			list.byOwner[owner.UID] = append(list.byOwner[owner.UID], pod)
@@ -53,10 +52,10 @@ func (a *Archiver) listPods(ctx context.Context, query cluster.Query) (*podList,
 	})
 }
 
-// podsOf returns the Pods that go with a workload, oldest first. A workload that is a Pod is one of them.
+// pods returns the Pods that go with the workload, oldest first. A workload that is a Pod is one of them.
 // It reads a list as well as the cascade, because a log that the watch has missed would be lost for good.
-func (a *Archiver) podsOf(ctx context.Context, cascade index.Cascade, manifest *unstructured.Unstructured) (pods []*listedPod, err error) {
-	o := cascade.Root
+func (w *writer) pods(ctx context.Context, manifest *unstructured.Unstructured) (pods []*listedPod, err error) {
+	a, o, cascade := w.archiver, w.workload, w.cascade
 	// A list from before the workload fell due could lack its last Pod.
 	var notBefore time.Time
 	a.update(o.Key, func(p *progress) { notBefore = p.requestedAt })
@@ -81,9 +80,11 @@ func (a *Archiver) podsOf(ctx context.Context, cascade index.Cascade, manifest *
 		add(list.byOwner[owner.UID()]...)
 	}
 	for _, label := range o.Kind.Pods.Labels {
-		// A label finds the Pods behind a kind that is not watched. Another workload of the same name gives its Pods that label too.
+		// A label finds the Pods behind a kind that is not watched.
+		// Another workload of the same name gives its Pods that label too.
 		for _, pod := range list.byLabel[object.Label{Key: label.Key, Value: object.Text(manifest.Object, label.Value)}] {
-			if seen[pod.uid] || o.BorrowsItsCluster() || a.config.Tracker.BelongsToAnother(cascade, pod.owners) { // guard: only-its-own-pods
+			// guard: only-its-own-pods
+			if seen[pod.uid] || o.BorrowsItsCluster() || a.tracker.BelongsToAnother(cascade, pod.owners) {
 				continue
 			}
 			add(pod)

@@ -6,7 +6,8 @@ import (
 	"os"
 )
 
-// tail keeps the last limit bytes that are written to it. It uses a temporary file as a ring, so that a log of any size takes no memory.
+// tail keeps the last limit bytes that are written to it.
+// It uses a temporary file as a ring, so that a log of any size takes no memory.
 type tail struct {
 	limit int64
 	// file is nil until the first write.
@@ -19,7 +20,8 @@ func (t *tail) Write(data []byte) (n int, err error) {
 		if t.file, err = os.CreateTemp("", "gleaner-log-"); err != nil {
 			return 0, fmt.Errorf("%w: %w", errSink, err)
 		}
-		// The open file lives on without a name, so a crash leaves no tenant's log behind. Windows refuses this, and close removes the file.
+		// The open file lives on without a name, so a crash leaves no tenant's log behind.
+		// Windows refuses this, and close removes the file.
 		_ = os.Remove(t.file.Name())
 	}
 	return t.inRing(data, t.written, func(part []byte, at int64) (int, error) {
@@ -33,7 +35,7 @@ func (t *tail) Write(data []byte) (n int, err error) {
 }
 
 // inRing reads or writes data at a position in the log, in as many parts as the ring calls for.
-func (t *tail) inRing(data []byte, position int64, do func(part []byte, at int64) (int, error)) (done int, err error) {
+func (t *tail) inRing(data []byte, position int64, do func([]byte, int64) (int, error)) (done int, err error) {
 	for done < len(data) && err == nil {
 		at := (position + int64(done)) % t.limit
 		var n int
@@ -50,7 +52,8 @@ func (t *tail) note() string {
 	if t.dropped() == 0 {
 		return ""
 	}
-	return fmt.Sprintf("This log was truncated: its first %d bytes were left out, because --archive-max-log is %d bytes.", t.dropped(), t.limit)
+	return fmt.Sprintf("This log was truncated: its first %d bytes were left out, because --archive-max-log is %d bytes.",
+		t.dropped(), t.limit)
 }
 
 // content returns what was kept. If that is not the whole log, its first line says so.
@@ -63,14 +66,14 @@ func (t *tail) content() *io.SectionReader {
 }
 
 type keptLog struct {
-	*tail
+	tail    *tail
 	heading string
 }
 
 func (k keptLog) ReadAt(data []byte, offset int64) (int, error) {
 	headingSize := int64(len(k.heading))
 	fromHeading := copy(data, k.heading[min(offset, headingSize):])
-	n, err := k.inRing(data[fromHeading:], k.dropped()+max(offset-headingSize, 0), k.file.ReadAt)
+	n, err := k.tail.inRing(data[fromHeading:], k.tail.dropped()+max(offset-headingSize, 0), k.tail.file.ReadAt)
 	return fromHeading + n, err
 }
 

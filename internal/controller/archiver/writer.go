@@ -20,18 +20,20 @@ import (
 	"gleaner/internal/index"
 	"gleaner/internal/kinds"
 	"gleaner/internal/object"
-	"gleaner/internal/turns"
+	"gleaner/queue"
 )
 
 var (
 	errSink = errors.New("the archive's sink failed")
-	// The kubelet removes previous runs as a matter of course, but a last run that it cannot find may only mean that its runtime is restarting.
-	errDoubtful = fmt.Errorf("%w: the kubelet cannot find a container, so gleaner asks again before it gives the log up", turns.ErrDeferred)
+	// The kubelet removes previous runs as a matter of course, but a last
+	// run that it cannot find may only mean that its runtime is restarting.
+	errDoubtful = fmt.Errorf("%w: the kubelet cannot find a container, so gleaner asks again before it gives the log up",
+		queue.ErrDeferred)
 )
 
 // writer is one attempt to archive one version of a workload.
 type writer struct {
-	*Archiver
+	archiver *Archiver
 	workload *object.Object
 	cascade  index.Cascade
 	index    archive.Index
@@ -46,9 +48,10 @@ type writer struct {
 }
 
 func (w *writer) write(ctx context.Context) (err error) {
-	w.index = archive.Index{Format: archive.Format, Workload: archive.WorkloadOf(w.workload), ResourceVersion: w.workload.ResourceVersion(), Logs: []archive.Log{}}
+	w.index = archive.Index{Format: archive.Format, Workload: archive.WorkloadOf(w.workload), Logs: []archive.Log{}}
+	w.index.ResourceVersion = w.workload.ResourceVersion()
 	// The sink is asked first, so that one which is down costs the API server nothing.
-	if w.earlier, err = w.config.Archive.Files(ctx, w.index.Folder()); err != nil {
+	if w.earlier, err = w.archiver.config.Archive.Files(ctx, w.index.Folder()); err != nil {
 		return fmt.Errorf("%w: %w", errSink, err)
 	}
 	pods, err := w.writeManifest(ctx)
@@ -65,28 +68,29 @@ func (w *writer) write(ctx context.Context) (err error) {
 			kept = append(kept, log)
 		}
 	}
-	w.index.Logs, w.index.ArchivedAt = slices.Insert(w.index.Logs, 0, kept...), w.config.Clock.Now().UTC()
+	w.index.Logs, w.index.ArchivedAt = slices.Insert(w.index.Logs, 0, kept...), w.archiver.env.Clock.Now().UTC()
 	return putJSON(ctx, w, archive.IndexFile, w.index)
 }
 
 // writeManifest also finds the workload's Pods, which the manifest may name.
 func (w *writer) writeManifest(ctx context.Context) ([]*listedPod, error) {
 	o := w.workload
-	manifest, err := w.config.Cluster.Whole(ctx, o.Key)
+	manifest, err := w.archiver.cluster.Whole(ctx, o.Key)
 	switch {
 	case err != nil:
 		return nil, fmt.Errorf("cannot read the workload: %w", err)
 	case manifest == nil || manifest.GetUID() != o.UID() || manifest.GetResourceVersion() != o.ResourceVersion():
-		return nil, fmt.Errorf("%w: the workload has changed since it was cached", turns.ErrDeferred)
+		return nil, fmt.Errorf("%w: the workload has changed since it was cached", queue.ErrDeferred)
 	}
 	w.index.CreatedAt = manifest.GetCreationTimestamp().UTC()
 	if err := putJSON(ctx, w, archive.ManifestFile, manifest.Object); err != nil {
 		return nil, err
 	}
-	return w.podsOf(ctx, w.cascade, manifest)
+	return w.pods(ctx, manifest)
 }
 
-// writePods goes on after a Pod that cannot be read, because the other Pods' Nodes may be gone by the time of the next attempt.
+// writePods goes on after a Pod that cannot be read, because the
+// other Pods' Nodes may be gone by the time of the next attempt.
 func (w *writer) writePods(ctx context.Context, pods []*listedPod) (first error) {
 	for _, pod := range pods {
 		err := w.writePod(ctx, pod)
@@ -104,7 +108,8 @@ func (w *writer) writePods(ctx context.Context, pods []*listedPod) (first error)
 }
 
 func (w *writer) writePod(ctx context.Context, listed *listedPod) error {
-	manifest, err := w.config.Cluster.Whole(ctx, object.Key{Kind: kinds.Pod, Namespace: w.workload.Namespace, Name: listed.name})
+	key := object.Key{Kind: kinds.Pod, Namespace: w.workload.Namespace, Name: listed.name}
+	manifest, err := w.archiver.cluster.Whole(ctx, key)
 	if err != nil {
 		return fmt.Errorf("cannot read the Pod: %w", err)
 	}
@@ -140,13 +145,15 @@ type run struct {
 
 func runsOf(pod *corev1.Pod) (runs []run) {
 	statuses := map[string]corev1.ContainerStatus{}
-	for _, status := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses, pod.Status.EphemeralContainerStatuses) {
+	s := pod.Status
+	for _, status := range slices.Concat(s.InitContainerStatuses, s.ContainerStatuses, s.EphemeralContainerStatuses) {
 		statuses[status.Name] = status
 	}
 	add := func(container string) {
 		status := statuses[container]
 		number := int(status.RestartCount)
-		// While a container waits to be restarted, the kubelet serves the run that has ended as both the last and the previous one.
+		// While a container waits to be restarted, the kubelet serves
+		// the run that has ended as both the last and the previous one.
 		if (number > 0 || status.LastTerminationState.Terminated != nil) && status.State.Waiting == nil {
 			number = max(number, 1)
 			runs = append(runs, run{cluster.LogRun{Pod: pod, Container: container, Previous: true}, number - 1})
@@ -163,9 +170,9 @@ func runsOf(pod *corev1.Pod) (runs []run) {
 }
 
 func (w *writer) writeLog(ctx context.Context, r run) error {
-	end := &tail{limit: w.config.MaxLog}
+	end := &tail{limit: w.archiver.config.MaxLog}
 	defer end.close()
-	err := w.config.Cluster.Log(ctx, r.LogRun, end)
+	err := w.archiver.cluster.Log(ctx, r.LogRun, end)
 	absent, isAbsent := errors.AsType[*cluster.NoLogError](err)
 	if err != nil && !isAbsent {
 		return err
@@ -178,7 +185,8 @@ func (w *writer) writeLog(ctx context.Context, r run) error {
 	delete(w.earlier, log.Path())
 	switch content := end.content(); {
 	case hasEarlier && (isAbsent || content.Size() < earlierSize): // guard: log-never-shrinks
-		log.File, log.Note = log.Path(), "This copy is from an earlier attempt, because less of the log, or none, could be read later."
+		log.File = log.Path()
+		log.Note = "This copy is from an earlier attempt, because less of the log, or none, could be read later."
 	case isAbsent:
 		log.Note = absent.Reason
 	default:
@@ -192,7 +200,8 @@ func (w *writer) writeLog(ctx context.Context, r run) error {
 }
 
 func (w *writer) put(ctx context.Context, file string, content *io.SectionReader) error {
-	if err := w.config.Archive.Put(ctx, w.index.Folder()+"/"+file, content); err != nil { // guard: failed-write-holds
+	err := w.archiver.config.Archive.Put(ctx, w.index.Folder()+"/"+file, content)
+	if err != nil { // guard: failed-write-holds
 		return fmt.Errorf("%w: %w", errSink, err)
 	}
 	return nil

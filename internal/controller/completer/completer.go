@@ -5,15 +5,13 @@ package completer
 import (
 	"context"
 	"errors"
-	"log/slog"
 	"time"
 
 	"gleaner/internal/cluster"
-	"gleaner/internal/cluster/clock"
+	"gleaner/internal/controller/stage"
 	"gleaner/internal/controller/tracker"
 	"gleaner/internal/object"
 	"gleaner/internal/verify"
-	"gleaner/internal/worker"
 	"gleaner/queue"
 )
 
@@ -22,59 +20,49 @@ const pause = 100 * time.Millisecond
 
 var errChanged = errors.New("the cache holds another version")
 
-// Config is what a Completer needs.
-type Config struct {
-	Tracker *tracker.Tracker
-	Cluster verify.Cluster
-	Log     *slog.Logger
-	Clock   clock.Clock
-}
-
 // Completer is safe for concurrent use.
 type Completer struct {
-	config Config
-	queue  *queue.Queue[object.Key]
-	failed func(key object.Key, tries int, err error)
+	env     *stage.Env
+	tracker *tracker.Tracker
+	cluster verify.Cluster
+	queue   *queue.Queue
 }
 
-// New starts to observe the Tracker's verdicts.
-func New(config Config) *Completer {
-	byNamespace := func(key object.Key) string { return key.Namespace }
-	c := &Completer{config: config, queue: queue.New(queue.Options[object.Key]{Now: config.Clock.Now, Lane: byNamespace}), failed: func(object.Key, int, error) {}}
-	config.Tracker.Observe(tracker.Observer{Evaluated: func(e tracker.Evaluation) {
-		if e.Verdict.Unread != nil && !c.queue.Scheduled(e.Key) {
-			c.queue.Add(e.Key)
-		}
-	}})
-	return c
+// New returns a Completer with an empty queue.
+func New(env *stage.Env, t *tracker.Tracker, api verify.Cluster) *Completer {
+	return &Completer{env: env, tracker: t, cluster: api, queue: queue.New(queue.Options{Now: env.Clock.Now})}
 }
 
-// OnFailure has failed called for each attempt that will be retried. It must be called before the Completer is used.
-func (c *Completer) OnFailure(failed func(key object.Key, tries int, err error)) { c.failed = failed }
+// Add queues an object whose verdict waits for a read, unless it is in its backoff.
+func (c *Completer) Add(key object.Key) {
+	if !c.queue.Scheduled(key) {
+		c.queue.Add(key)
+	}
+}
 
-// Pool returns the workers. Its keys are those of the objects whose verdicts wait.
-func (c *Completer) Pool() worker.Pool {
-	return worker.Pool{Name: "complete", Queue: c.queue, Workers: 4, Process: c.process}
+// Pool returns the workers.
+func (c *Completer) Pool() queue.Pool {
+	return queue.Pool{Name: "complete", Queue: c.queue, Workers: 4, Process: c.process}
 }
 
 func (c *Completer) process(ctx context.Context, key object.Key) {
-	waiting, _ := c.config.Tracker.Assess(key)
+	waiting, _ := c.tracker.Assess(key)
 	for _, unread := range waiting.Verdict.Unread {
-		whole, err := Read(ctx, c.config.Cluster, unread.Key)
-		if err == nil && (whole == nil || !c.config.Tracker.Complete(whole)) {
+		whole, err := Read(ctx, c.cluster, unread.Key)
+		if err == nil && (whole == nil || !c.tracker.Complete(whole)) {
 			err = errChanged
 		}
-		if c.config.Clock.Sleep(ctx, pause) != nil {
+		if c.env.Clock.Sleep(ctx, pause) != nil {
 			return
 		}
 		if err == nil {
 			continue
 		}
-		tries := c.queue.Retry(key, 0)
 		if !errors.Is(err, errChanged) {
-			c.config.Log.Warn("cannot read a workload that another object's verdict depends on; will try again", "kind", unread.Kind.Name, "namespace", unread.Namespace, "name", unread.Name, "error", err)
+			c.env.Log.Warn("cannot read a workload that another object's verdict depends on; will try again",
+				"kind", unread.Kind.Name, "namespace", unread.Namespace, "name", unread.Name, "error", err)
 		}
-		c.failed(key, tries, err)
+		c.env.Listener.Attempted(key, stage.Outcome{Err: err, Tries: c.queue.Retry(key, 0)})
 		return
 	}
 	c.queue.Forget(key)

@@ -12,21 +12,22 @@ import (
 
 // announce brings a workload's annotation gleaner/delete-at in line with its verdict. It goes
 // through the rate limit, because a first start can find a hundred thousand workloads to announce.
-func (d *Deleter) announce(ctx context.Context, a *attempt) error {
+func (d *Deleter) announce(ctx context.Context, a *action) error {
 	v, message := a.verdict, "announced"
 	since, deadline := v.Notice.Since, policy.FormatDeadline(v.DeleteAt)
 	switch v.Notice.Write {
 	case policy.GiveNotice:
-		// The annotation holds whole seconds. The extra one is for the writes, so that its deadline is usually right the first time.
-		since = d.config.ClusterClock.Now().Truncate(time.Second).Add(2 * time.Second)
+		// The annotation holds whole seconds.
+		// The extra one is for the writes, so that its deadline is usually right the first time.
+		since = d.env.ClusterClock.Now().Truncate(time.Second).Add(2 * time.Second)
 		deadline = policy.FormatDeadline(since.Add(v.Notice.Period))
 	case policy.WithdrawNotice:
 		deadline, message = "", "withdrew the announcement"
 	default:
 		message = "corrected the announcement"
 	}
-	if d.config.DryRun { // guard: dry-run-announces-nothing
-		d.config.Log.Info("would announce", append(record.LogAttrs(record.New(a.object, v)), "deleteAt", deadline)...)
+	if d.config.Limits.DryRun { // guard: dry-run-announces-nothing
+		d.env.Log.Info("would announce", append(record.LogAttrs(record.New(a.object, v)), "deleteAt", deadline)...)
 		d.config.Tracker.MarkAnnounced(a.object, since, true)
 		return nil
 	}
@@ -34,14 +35,14 @@ func (d *Deleter) announce(ctx context.Context, a *attempt) error {
 		return fmt.Errorf("cannot write the annotation %s: %w", object.DeleteAtKey, err)
 	}
 	if v.Notice.Write == policy.GiveNotice {
-		if err := d.config.EmitNotice(ctx, a.object, v, deadline); err != nil { // guard: notice-event
+		if err := d.config.Events.EmitNotice(ctx, a.object, v, deadline); err != nil { // guard: notice-event
 			return fmt.Errorf("cannot write the Event that announces the deletion: %w", err)
 		}
-		if now := d.config.ClusterClock.Now(); now.After(since) {
+		if now := d.env.ClusterClock.Now(); now.After(since) {
 			since = now
 		}
 	}
-	d.config.Log.Info(message, append(record.LogAttrs(record.New(a.object, v)), "deleteAt", deadline)...)
+	d.env.Log.Info(message, append(record.LogAttrs(record.New(a.object, v)), "deleteAt", deadline)...)
 	d.config.Tracker.MarkAnnounced(a.object, since, false)
 	return nil
 }

@@ -4,36 +4,23 @@ package deleter
 
 import (
 	"context"
-	"errors"
-	"log/slog"
+	"fmt"
+	"sync/atomic"
 	"time"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/types"
-
-	"gleaner/internal/cluster/clock"
+	"gleaner/internal/controller/archiver"
+	"gleaner/internal/controller/events"
+	"gleaner/internal/controller/namespaces"
+	"gleaner/internal/controller/stage"
 	"gleaner/internal/controller/tracker"
-	"gleaner/internal/index"
-	"gleaner/internal/kinds"
 	"gleaner/internal/object"
 	"gleaner/internal/policy"
-	"gleaner/internal/turns"
 	"gleaner/internal/verify"
-	"gleaner/internal/worker"
-	"gleaner/metrics"
 	"gleaner/queue"
-	"gleaner/store"
 )
 
-// Tracker is the source of verdicts. Package tracker documents its methods.
-type Tracker interface {
-	Due(key object.Key) (*object.Object, policy.Verdict, error)
-	RecordDeletion(key object.Key, d store.Deletion)
-	MarkInUse(key object.Key, uid types.UID, kept policy.Verdict)
-	MarkAnnounced(o *object.Object, noticeSince time.Time, dryRun bool)
-	MarkHandled(key object.Key, uid types.UID)
-	MarkDeleted(key object.Key, uid types.UID)
-}
+// attemptTimeout bounds the live checks and the DELETE together.
+const attemptTimeout = 30 * time.Second
 
 // Cluster is the API server, as package cluster provides it.
 type Cluster interface {
@@ -44,156 +31,164 @@ type Cluster interface {
 	SetOwner(ctx context.Context, o, owner *object.Object) error
 }
 
-// Archiver is the stage before the deleter. Package archiver documents its methods.
-type Archiver interface {
-	IsWhole(cascade index.Cascade) bool
-	Request(key object.Key)
-	Obstacle(key object.Key) string
-	URLOf(o *object.Object) string
+// Daemon is the process around the controller, as package daemon provides it. It is asked right before each DELETE.
+type Daemon interface {
+	// MayDelete is false during a pause, and when another replica may have become the leader.
+	MayDelete() bool
+	// CheckCaches follows the live checks. Once it has returned nil, the Tracker knows of any reason to doubt its caches.
+	CheckCaches(ctx context.Context) error
 }
 
-// Config is what a Deleter needs.
+// Config is what a Deleter needs beside its stage.Env.
 type Config struct {
-	Limits
-	Features kinds.Features
-	Tracker  Tracker
+	Limits     Limits
+	Cluster    Cluster
+	Daemon     Daemon
+	Tracker    *tracker.Tracker
+	Events     *events.Recorder
+	Namespaces *namespaces.Reader
 	// Archiver is nil without --archive, and in a dry run.
-	Archiver Archiver
-	// CheckNamespace fails unless the Tracker's copy of a Namespace is up to date. It returns until when that copy may be relied on.
-	CheckNamespace func(ctx context.Context, name string) (validUntil time.Time, err error)
-
-	// CheckCaches is called after the live checks. Once it has returned nil, the Tracker knows of any reason to doubt its caches.
-	CheckCaches func(ctx context.Context) error
-	// LogFollowers logs what would follow an object, for a dry run, in which no follower ever falls due.
-	LogFollowers func(o *object.Object)
-	// EmitNotice writes the Event that announces a deletion.
-	EmitNotice func(ctx context.Context, o *object.Object, v policy.Verdict, deadline string) error
-
-	Cluster Cluster
-	Store   *store.Store
-	// Flush writes the store's staged changes to disk.
-	Flush   func() error
-	Metrics *metrics.Metrics
-	Log     *slog.Logger
-	// Clock measures how long things take. ClusterClock tells the API server's time, which verdicts and records are in.
-	Clock, ClusterClock clock.Clock
+	Archiver *archiver.Archiver
 }
 
 // Deleter is safe for concurrent use.
 type Deleter struct {
-	config    Config
-	observers observers
-	due       *queue.Queue[object.Key]
-	turns     *turns.Turns
-	limiter   *limiter
-	verifier  *verify.Verifier
-	intents   *intents
-	resolver  *resolver
+	env      *stage.Env
+	config   Config
+	verifier *verify.Verifier
+	intents  *intents
+	// turns holds the keys that are due, and unresolved those that have an unconfirmed DELETE.
+	turns      *queue.Turns
+	unresolved *queue.Queue
+	// underWay counts the attempts that have passed the rate limit.
+	underWay atomic.Int64
 }
 
 // New loads the intents that an earlier process left in the store.
-func New(config Config) (*Deleter, error) {
-	d := &Deleter{config: config, limiter: newLimiter(config), verifier: verify.New(config.Cluster, config.Features, config.Clock)}
-	d.turns = turns.New(turns.Config{Name: "delete", Workers: config.workers(), Rate: config.Rate, Parked: d.parked, Metrics: config.Metrics.Workqueue(), Clock: config.Clock})
-	d.due = d.turns.Queue
-	d.intents = newIntents(config.Store, d.limiter.hasBudget)
-	d.resolver = newResolver(config, d.intents, d.reportDeleted, &d.observers)
-	return d, d.resolver.load()
+func New(env *stage.Env, config Config) (*Deleter, error) {
+	d := &Deleter{env: env, config: config, verifier: verify.New(config.Cluster, env.Policy.Features(), env.Clock)}
+	d.intents = &intents{store: env.Store, limits: config.Limits, byKey: map[object.Key]intent{}}
+	d.turns = queue.NewTurns(queue.Options{Now: env.Clock.Now, Name: "delete", Metrics: env.Metrics.Workqueue()},
+		queue.Limits{Workers: config.Limits.workers(), Rate: config.Limits.Rate, Parked: d.parked})
+	d.unresolved = queue.New(queue.Options{Now: env.Clock.Now})
+	return d, d.loadIntents()
 }
 
 func (d *Deleter) parked(namespace string, parked bool) {
-	d.config.Metrics.SetNamespaceParked(namespace, parked)
+	d.env.Metrics.SetNamespaceParked(namespace, parked)
 	if parked {
-		d.config.Log.Warn("deletions in this namespace keep failing, so gleaner tries them slowly until one succeeds", "namespace", namespace)
+		d.env.Log.Warn("deletions in this namespace keep failing, so gleaner tries them slowly until one succeeds",
+			"namespace", namespace)
 	}
 }
-
-// Observe adds an observer. It must be called before the Deleter is used.
-func (d *Deleter) Observe(o Observer) { d.observers = append(d.observers, o) }
 
 // Pools returns the workers that delete, and those that resolve unconfirmed DELETEs.
-func (d *Deleter) Pools() []worker.Pool {
-	return []worker.Pool{
-		{Name: "delete", Queue: d.due, Workers: d.config.workers(), Process: d.processDelete},
-		d.resolver.pool(), // guard: resolver-has-own-worker
+// The second are separate because during a pause, or when the budget is spent, all of the first wait.
+func (d *Deleter) Pools() []queue.Pool {
+	return []queue.Pool{
+		{Name: "delete", Queue: d.turns.Queue, Workers: d.config.Limits.workers(), Process: d.process},
+		{Name: "resolve", Queue: d.unresolved, Workers: 4, Process: d.processUnresolved}, // guard: resolver-has-own-worker
 	}
 }
 
-// SetDue queues a key that is due, and cancels the retry of a key that is not.
-func (d *Deleter) SetDue(key object.Key, due bool) {
-	if !due {
-		d.due.Forget(key)
-	} else {
-		d.turns.Add(key)
-	}
+// Add queues a key that is due, unless it is in its backoff. A worker then calls attempt for it.
+func (d *Deleter) Add(key object.Key) { d.turns.Add(key) }
+
+// Forget cancels the retry of a key that is no longer due.
+func (d *Deleter) Forget(key object.Key) { d.turns.Queue.Forget(key) }
+
+// ResetFailures is for a key whose watch is back. It need not also sit out the backoff that it has built up.
+func (d *Deleter) ResetFailures(key object.Key) {
+	d.turns.Queue.Forget(key) // guard: released-at-once
+	d.turns.ResetFailures(key.Namespace)
 }
 
-// Released cancels the backoff of a key that has waited for a watch, which is now back.
-func (d *Deleter) Released(key object.Key) {
-	d.due.Forget(key) // guard: released-at-once
-	d.turns.Forgive(key.Namespace)
-}
+// IsBusy reports whether an attempt has passed the rate limit, and has not ended. Any other has yet to ask the Tracker.
+func (d *Deleter) IsBusy() bool { return d.underWay.Load() > 0 }
 
-// ObjectChanged has an unconfirmed DELETE of the object resolved at once, since the change may be its effect.
-func (d *Deleter) ObjectChanged(old, _ *object.Object) {
-	if old != nil && d.intents.isUnconfirmed(old.Key) {
-		d.resolver.queue.Add(old.Key)
-	}
-}
-
-// Unconfirmed returns the objects for which it is not known whether a DELETE took effect.
-func (d *Deleter) Unconfirmed() []object.Key { return d.intents.unconfirmedKeys() }
-
-// HasBudget reports whether --delete-budget allows another DELETE now.
-func (d *Deleter) HasBudget() bool { return d.limiter.hasBudget() }
-
-// Obstacle says why the object would not be deleted now if it were due. It is empty if nothing is in the way.
-func (d *Deleter) Obstacle(key object.Key) string {
-	_, _, stale := d.config.Tracker.Due(key)
+// Obstacle says what stands in the way of the object's deletion. It is empty if nothing does. It changes nothing.
+func (d *Deleter) Obstacle(key object.Key, v policy.Verdict) string {
+	stale, archive := d.config.Tracker.CheckWatches(key), d.config.Archiver.Obstacle(key)
 	switch {
-	case d.config.DryRun:
+	case d.config.Limits.DryRun:
 		return "this is a dry run"
-	case !d.config.MayDelete():
+	case !d.config.Daemon.MayDelete():
 		return "deleting is paused"
-	case !d.limiter.hasBudget():
+	case !d.HasBudget():
 		return "--delete-budget is spent"
-	case d.config.Store.Stats().Failing:
+	case d.env.Store.Stats().Failing:
 		return "the store cannot be written"
-	case stale != nil:
+	case stale != nil && v.CallsForWrite():
 		return stale.Error()
-	case d.config.Archiver != nil && d.config.Archiver.Obstacle(key) != "":
-		return d.config.Archiver.Obstacle(key)
+	case archive != "":
+		return archive
 	case d.turns.IsParked(key.Namespace):
 		return "deletions in its namespace keep failing, and are tried only slowly; the log has the errors"
-	case d.due.Scheduled(key):
+	case d.turns.Queue.Scheduled(key):
 		return "an attempt failed, and will be repeated; the log has the error"
 	}
 	return ""
 }
 
-// processDelete makes one attempt for a key from the queue if it is the key's turn, and schedules a retry if the attempt fails.
-func (d *Deleter) processDelete(ctx context.Context, key object.Key) {
-	turn := d.turns.Take(key)
-	if turn == nil {
-		return
-	}
-	err := d.resolver.resolveDelete(ctx, key)
-	if err == nil {
-		err = d.attemptDelete(ctx, key, turn)
-	}
-	turn.End(err == nil, err != nil && ctx.Err() == nil && !errors.Is(err, turns.ErrDeferred) && !apierrors.IsConflict(err))
-	switch {
-	case ctx.Err() != nil:
-	case err == nil, errors.Is(err, tracker.ErrQueuedAgainLater):
-		d.due.Forget(key)
-	default:
-		retryAfter, _ := apierrors.SuggestsClientDelay(err)
-		tries := d.due.Retry(key, time.Duration(retryAfter)*time.Second)
-		level := slog.LevelWarn
-		if errors.Is(err, turns.ErrDeferred) {
-			level = slog.LevelDebug
-		}
-		d.config.Log.Log(ctx, level, "will try again", "kind", key.Kind.Name, "namespace", key.Namespace, "name", key.Name, "tries", tries, "error", err)
-		d.observers.failed(key, tries, err)
+func (d *Deleter) process(ctx context.Context, key object.Key) {
+	if tries, err := d.turns.Try(ctx, key, d.attempt); err != nil {
+		d.env.ReportRetry(ctx, "will try again", key, tries, err)
 	}
 }
+
+// attempt waits for the limits, evaluates the object again, and then does what its verdict calls for.
+func (d *Deleter) attempt(ctx context.Context, attempt *queue.Attempt) error {
+	key := attempt.Key
+	if err := d.resolve(ctx, key); err != nil {
+		return err
+	}
+	// This first evaluation keeps an object that is no longer due from using up a slot of the rate limit.
+	if a, err := d.due(key); a == nil {
+		return err
+	}
+	if d.intents.unconfirmedBeside(key) >= d.config.Limits.maxUnconfirmed() { // guard: unconfirmed-share
+		return deferred("unconfirmed DELETEs hold this namespace's share of the budget")
+	}
+	if err := d.waitForLimits(ctx); err != nil {
+		return err
+	}
+	attempt.Begin()
+	d.underWay.Add(1)
+	defer d.underWay.Add(-1)
+	ctx, cancel := context.WithTimeout(ctx, attemptTimeout)
+	defer cancel()
+	switch a, err := d.due(key); {
+	case a == nil:
+		return err
+	case a.verdict.AdoptBy != nil:
+		return d.adopt(ctx, a)
+	case a.verdict.Notice.Write != policy.NoAnnouncement:
+		return d.announce(ctx, a)
+	case d.config.Limits.DryRun: // guard: dry-run
+		return d.wouldDelete(ctx, a)
+	default:
+		return d.delete(ctx, a)
+	}
+}
+
+// action is a verdict that is to be carried out now.
+type action struct {
+	object  *object.Object
+	verdict policy.Verdict
+}
+
+// due evaluates key again, and returns nil unless there is something for the Deleter to do now.
+func (d *Deleter) due(key object.Key) (*action, error) {
+	o, v, err := d.config.Tracker.Due(key)
+	if o == nil {
+		return nil, err
+	}
+	if d.config.Archiver.Lacks(v) {
+		// The workload has changed since it was routed here, or its logs have grown.
+		d.config.Tracker.Requeue(key)
+		return nil, nil
+	}
+	return &action{object: o, verdict: v}, nil
+}
+
+func deferred(why string) error { return fmt.Errorf("%w: %s", queue.ErrDeferred, why) }

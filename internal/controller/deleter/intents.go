@@ -1,12 +1,10 @@
 package deleter
 
 import (
-	"fmt"
 	"sync"
 	"time"
 
 	"gleaner/internal/object"
-	"gleaner/internal/turns"
 	"gleaner/store"
 )
 
@@ -50,15 +48,11 @@ type intent struct {
 
 // intents makes every transition between the states of an intent, and stages each in the store.
 type intents struct {
-	store     *store.Store
-	hasBudget func() bool
+	store  *store.Store
+	limits Limits
 
 	mu    sync.Mutex
 	byKey map[object.Key]intent
-}
-
-func newIntents(db *store.Store, hasBudget func() bool) *intents {
-	return &intents{store: db, hasBudget: hasBudget, byKey: map[object.Key]intent{}}
 }
 
 // begin spends budget and stages a new intent.
@@ -66,14 +60,14 @@ func (all *intents) begin(key object.Key, d store.Deletion) error {
 	all.mu.Lock()
 	defer all.mu.Unlock()
 	// Other workers may have spent the last of the budget since this worker passed the rate limit.
-	if !all.hasBudget() { // guard: budget-at-intent
-		return fmt.Errorf("%w: the budget is spent", turns.ErrDeferred)
+	if !all.limits.hasBudget(all.store) { // guard: budget-at-intent
+		return deferred("the budget is spent")
 	}
 	next := intent{state: inFlight, deletion: d}
 	if last := all.byKey[key]; last.state == unconfirmed {
 		// The store holds one intent for each name, and the earlier object's deletion must not be lost from the history.
 		if last.deletion.UID != d.UID { // guard: unconfirmed-delete-of-same-name
-			return fmt.Errorf("%w: the DELETE of an earlier object with this name is unconfirmed", turns.ErrDeferred)
+			return deferred("the DELETE of an earlier object with this name is unconfirmed")
 		}
 		// At most one of the two DELETEs can take effect, so together they count as one against the budget.
 		all.store.Abandon(last.deletion)
@@ -84,8 +78,8 @@ func (all *intents) begin(key object.Key, d store.Deletion) error {
 	return nil
 }
 
-// abortIntent undoes begin, for an attempt that is known to have deleted nothing.
-func (all *intents) abortIntent(key object.Key) {
+// abort undoes begin, for an attempt that is known to have deleted nothing.
+func (all *intents) abort(key object.Key) {
 	all.mu.Lock()
 	defer all.mu.Unlock()
 	current := all.byKey[key]
@@ -120,7 +114,8 @@ func (all *intents) recordDeleted(key object.Key, at time.Time) store.Deletion {
 func (all *intents) resolve(key object.Key, d store.Deletion, deleted bool) bool {
 	all.mu.Lock()
 	defer all.mu.Unlock()
-	if current := all.byKey[key]; current.state != unconfirmed || !current.deletion.At.Equal(d.At) { // guard: resolved-once
+	current := all.byKey[key]
+	if current.state != unconfirmed || !current.deletion.At.Equal(d.At) { // guard: resolved-once
 		return false
 	}
 	if deleted {
@@ -135,10 +130,7 @@ func (all *intents) resolve(key object.Key, d store.Deletion, deleted bool) bool
 func (all *intents) get(key object.Key) intent {
 	all.mu.Lock()
 	defer all.mu.Unlock()
-	if current, found := all.byKey[key]; found {
-		return current
-	}
-	return intent{state: noIntent}
+	return all.byKey[key]
 }
 
 func (s intentState) hasUnconfirmedDelete() bool { return s == unconfirmed || s == retrying }

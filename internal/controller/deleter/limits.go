@@ -5,8 +5,6 @@ import (
 	"math"
 	"time"
 
-	"gleaner/internal/cluster/clock"
-	"gleaner/queue"
 	"gleaner/store"
 )
 
@@ -23,45 +21,33 @@ type Limits struct {
 	Workers int
 	// Rate is deletes a second, and Budget is deletes an hour. Each is +Inf if it is unlimited.
 	Rate, Budget float64
-	// MayDelete is false during a pause, and when another replica may have become the leader. It is asked right before each DELETE.
-	MayDelete func() bool
 }
 
 // workers is capped at the rate. The workers that wait for one slow list all send their
 // DELETEs when it ends, and the cap keeps that burst to a second's worth.
 func (l Limits) workers() int { return int(min(float64(l.Workers), max(l.Rate, minWorkers))) }
 
-type limiter struct {
-	Limits
-	pace  *queue.Pace
-	store *store.Store
-	clock clock.Clock
+func (l Limits) hasBudget(db *store.Store) bool {
+	return l.DryRun || float64(db.Spent()) < l.Budget // guard: budget
 }
 
-func newLimiter(config Config) *limiter {
-	return &limiter{Limits: config.Limits, pace: queue.NewPace(config.Rate), store: config.Store, clock: config.Clock}
-}
+// HasBudget reports whether --delete-budget allows another DELETE now.
+func (d *Deleter) HasBudget() bool { return d.config.Limits.hasBudget(d.env.Store) }
 
-func (l *limiter) hasBudget() bool {
-	if !l.DryRun && float64(l.store.Spent()) >= l.Budget { // guard: budget
-		return false
-	}
-	return true
-}
+// maxUnconfirmed is how many unconfirmed DELETEs one namespace may have before it starts no other.
+// Each of them holds budget.
+func (l Limits) maxUnconfirmed() int { return int(min(max(l.Budget/10, 1), math.MaxInt32)) }
 
-// maxUnconfirmed is how many unconfirmed DELETEs one namespace may have before it starts no other. Each of them holds budget.
-func (l *limiter) maxUnconfirmed() int { return int(min(max(l.Budget/10, 1), math.MaxInt32)) }
-
-// waitForRateLimit also waits for the end of a pause and for budget. It reserves
-// its slot only after those waits, so that the workers do not all start together when one ends.
-func (l *limiter) waitForRateLimit(ctx context.Context) error {
-	allowed := func() bool { return l.MayDelete() && l.hasBudget() }
+// waitForLimits waits for the end of a pause, for budget, and for the rate limit. It reserves
+// its slot only after the other waits, so that the workers do not all start together when one ends.
+func (d *Deleter) waitForLimits(ctx context.Context) error {
+	allowed := func() bool { return d.config.Daemon.MayDelete() && d.HasBudget() }
 	for {
 		wait, hasSlot := blockedPoll, allowed()
 		if hasSlot {
-			wait = l.pace.Reserve(l.clock.Now())
+			wait = d.turns.Reserve()
 		}
-		if err := l.clock.Sleep(ctx, wait); err != nil {
+		if err := d.env.Clock.Sleep(ctx, wait); err != nil {
 			return err
 		}
 		if hasSlot && allowed() {

@@ -1,5 +1,5 @@
 // Package once implements gleaner run --once. The controller works as it does in
-// a daemon. This package only observes it, and decides when enough has been done.
+// a daemon. This package only listens to it, and decides when enough has been done.
 package once
 
 import (
@@ -12,15 +12,14 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
-	"gleaner/internal/cluster/clock"
 	"gleaner/internal/controller"
 	"gleaner/internal/controller/deleter"
+	"gleaner/internal/controller/stage"
 	"gleaner/internal/controller/tracker"
 	"gleaner/internal/object"
 	"gleaner/internal/policy"
 	"gleaner/internal/report"
-	"gleaner/internal/turns"
-	"gleaner/store"
+	"gleaner/queue"
 )
 
 const (
@@ -33,54 +32,46 @@ const (
 	// are only deferred, it gives up after maxAttempts, which takes about a minute.
 	maxFailures = 3
 	maxAttempts = 9
-	// A namespace that keeps failing is tried only slowly, so after this many failures in a row the drain gives up on all of it.
+	// A namespace that keeps failing is tried only slowly, so after
+	// this many failures in a row the drain gives up on all of it.
 	maxNamespaceFailures = 30
 )
-
-// notOrphans are the reasons whose timers count a TTL, which the drain does not wait for.
-var notOrphans = []policy.Reason{policy.ServiceMissing, policy.Stuck, policy.Evicted}
 
 // Drain deletes what is due, and the orphans that it finds once their grace period is over.
 type Drain struct {
 	controller *controller.Controller
-	clock      clock.Clock
+	env        *stage.Env
 	began      time.Time
 
-	// mu is taken inside the Tracker's lock, so the Tracker must not be called while mu is held.
 	mu sync.Mutex
 	// awaited holds the objects that the drain waits for.
 	awaited map[object.Key]awaited
 	// After the first evaluation of all objects, the drain waits for a new orphan only if that object
 	// belonged to one that the drain awaits. Otherwise it would never end in a busy cluster.
-	dependents map[object.Key]bool
+	affected map[object.Key]bool
 	// givenUp holds the objects that the drain does not wait for again.
 	givenUp map[object.Key]bool
 	// failuresIn counts each namespace's failures since its last deletion.
 	failuresIn map[string]int
-	attempts   int
 	status     report.Drain
 }
 
 type awaited struct {
 	uid      types.UID
 	deadline time.Time
-	// deleted objects are awaited until they leave the cache, because only then do their dependents become orphans.
+	// deleted objects are awaited until they leave the cache,
+	// because only then does what belonged to them become an orphan.
 	deleted bool
 }
 
-// New starts to observe c. It must be called before c's informers start.
-func New(c *controller.Controller, limits deleter.Limits, now clock.Clock) *Drain {
+// New makes a Drain the Listener of c, which was made with env. It must be called before c's informers start.
+func New(env *stage.Env, c *controller.Controller, limits deleter.Limits) *Drain {
 	d := &Drain{
-		controller: c, clock: now, began: now.Now(),
-		awaited: map[object.Key]awaited{}, dependents: map[object.Key]bool{}, givenUp: map[object.Key]bool{}, failuresIn: map[string]int{},
+		controller: c, env: env, began: env.ClusterClock.Now(), failuresIn: map[string]int{},
+		awaited: map[object.Key]awaited{}, affected: map[object.Key]bool{}, givenUp: map[object.Key]bool{},
 		status: report.Drain{DryRun: limits.DryRun, Rate: limits.Rate, Done: map[string]int{}, Failed: map[string]string{}},
 	}
-	c.Tracker.Observe(tracker.Observer{Evaluated: d.evaluated, Affected: d.affected, Deleted: d.gone})
-	c.Deleter.Observe(deleter.Observer{Attempting: d.attempting, Deleted: d.deleted, FoundInUse: d.foundInUse, Failed: d.failed})
-	c.Completer.OnFailure(d.failed)
-	if c.Archiver != nil {
-		c.Archiver.OnFailure(d.failed)
-	}
+	env.Listener = d
 	return d
 }
 
@@ -89,7 +80,7 @@ func (d *Drain) Run(ctx context.Context, showProgress func(report.Drain)) report
 	running, stop := context.WithCancel(ctx)
 	var stopped sync.WaitGroup
 	stopped.Go(func() { d.controller.Run(running) })
-	for over := false; !over && d.clock.Sleep(ctx, progressInterval) == nil; {
+	for over := false; !over && d.env.ClusterClock.Sleep(ctx, progressInterval) == nil; {
 		select {
 		case status := <-d.Check():
 			showProgress(status)
@@ -109,33 +100,37 @@ func (d *Drain) Run(ctx context.Context, showProgress func(report.Drain)) report
 // Check delivers the drain's status once the keys that are queued now have been evaluated.
 func (d *Drain) Check() <-chan report.Drain {
 	result := make(chan report.Drain, 1)
-	d.controller.Tracker.Checkpoint(func(progress tracker.Progress) { result <- d.statusAt(progress) })
+	d.controller.Tracker.Checkpoint(func(idle bool, health tracker.Health) { result <- d.statusAt(idle, health) })
 	return result
 }
 
-func (d *Drain) statusAt(progress tracker.Progress) report.Drain {
+func (d *Drain) statusAt(idle bool, health tracker.Health) report.Drain {
+	// This is read first. If it is false, nothing that follows can change, because an attempt needs the Tracker's lock.
+	busy := d.controller.Deleter.IsBusy()
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	waitingForSync := len(progress.Unsynced) > 0
-	if waited := d.clock.Now().Sub(d.began); waited > syncTimeout || (progress.Ready && waited > namespaceSyncTimeout) { // guard: drain-sync-timeout
+	waitingForSync := len(health.Unsynced) > 0
+	waited := d.env.ClusterClock.Now().Sub(d.began)
+	if waited > syncTimeout || (health.Ready && waited > namespaceSyncTimeout) { // guard: drain-sync-timeout
 		waitingForSync = false
-		for _, cache := range progress.Unsynced {
+		for _, cache := range health.Unsynced {
 			d.status.Failed[cache] = "they cannot be listed, so nothing that depends on them was evaluated"
 		}
 	}
-	for _, permission := range progress.Denied {
+	for _, permission := range health.Denied {
 		d.status.Failed[permission] = "that permission is missing, so nothing that needs it was deleted"
 	}
-	idle := progress.Idle && !waitingForSync
+	idle = idle && !waitingForSync
 	d.status.Counted = d.status.Counted || idle
-	unconfirmed := slices.ContainsFunc(d.controller.Deleter.Unconfirmed(), func(key object.Key) bool { return !d.givenUp[key] })
+	isWanted := func(key object.Key) bool { return !d.givenUp[key] }
+	unconfirmed := slices.ContainsFunc(d.controller.Deleter.Unconfirmed(), isWanted)
 	status := d.snapshot()
-	status.Over = idle && d.attempts == 0 && !unconfirmed && (len(d.awaited) == 0 || status.BudgetSpent)
+	status.Over = idle && !busy && !unconfirmed && (len(d.awaited) == 0 || status.BudgetSpent)
 	return status
 }
 
 func (d *Drain) snapshot() report.Drain {
-	status, now := d.status, d.clock.Now()
+	status, now := d.status, d.env.ClusterClock.Now()
 	status.Done, status.Failed = maps.Clone(status.Done), maps.Clone(status.Failed)
 	for _, a := range d.awaited {
 		if !a.deleted {
@@ -147,83 +142,75 @@ func (d *Drain) snapshot() report.Drain {
 	return status
 }
 
-func (d *Drain) evaluated(e tracker.Evaluation) {
+// Evaluated implements stage.Listener.
+func (d *Drain) Evaluated(e stage.Evaluation) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
+	v := e.Verdict
+	// The drain does not wait for a TTL, for a notice, or for the long grace period of a convention.
+	inGrace := v.Action == policy.Wait && v.Timer.Running() && !v.Reason.Traits().TimerIsTTL &&
+		v.Notice.Period == 0 && e.Object.Linking().MinGrace == 0
 	_, isAwaited := d.awaited[e.Key]
-	inGrace := e.Verdict.Action == policy.Wait && e.Verdict.Timer.Running() && !slices.Contains(notOrphans, e.Verdict.Reason) && e.Object.Linking().MinGrace == 0 && e.Verdict.Notice.Period == 0
-	wanted := isAwaited || !d.status.Counted || d.dependents[e.Key]
-	if (e.Due || inGrace || e.Verdict.Unread != nil) && wanted && !d.givenUp[e.Key] {
-		d.awaited[e.Key] = awaited{uid: e.Object.UID(), deadline: e.Verdict.DeleteAt}
-	} else {
+	wanted := (isAwaited || !d.status.Counted || d.affected[e.Key]) && !d.givenUp[e.Key]
+	switch {
+	case e.Deleted && isAwaited:
+		d.awaited[e.Key] = awaited{deleted: true}
+	case wanted && (e.Due || inGrace || v.Unread != nil):
+		d.awaited[e.Key] = awaited{uid: e.Object.UID(), deadline: v.DeleteAt}
+	default:
 		delete(d.awaited, e.Key)
 	}
 }
 
-func (d *Drain) affected(cause, dependent object.Key) {
+// Affected implements stage.Listener.
+func (d *Drain) Affected(cause, other object.Key) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if _, isAwaited := d.awaited[cause]; isAwaited {
-		d.dependents[dependent] = true
+		d.affected[other] = true
 	}
 }
 
-func (d *Drain) gone(key object.Key) {
+// Attempted implements stage.Listener.
+func (d *Drain) Attempted(key object.Key, outcome stage.Outcome) {
+	var givenUp map[object.Key]types.UID
 	d.mu.Lock()
-	defer d.mu.Unlock()
-	if _, isAwaited := d.awaited[key]; isAwaited {
-		d.awaited[key] = awaited{deleted: true}
-	}
-}
-
-func (d *Drain) attempting() (ended func()) {
-	add := func(n int) {
-		d.mu.Lock()
-		defer d.mu.Unlock()
-		d.attempts += n
-	}
-	add(1)
-	return func() { add(-1) }
-}
-
-func (d *Drain) deleted(_ context.Context, key object.Key, _ store.Record) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	// The drain may have given up on an unconfirmed DELETE that has been resolved since.
-	delete(d.status.Failed, key.Kind.Name+" "+key.Path())
-	delete(d.failuresIn, key.Namespace)
-	d.status.Done[key.Kind.Name]++
-}
-
-// foundInUse keeps the drain from waiting for the object's next grace period.
-func (d *Drain) foundInUse(key object.Key) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	if !d.givenUp[key] {
+	switch {
+	case outcome.Err != nil:
+		givenUp = d.giveUp(key, outcome.Tries, outcome.Err)
+	case outcome.Deleted != "":
+		// The drain may have given up on an unconfirmed DELETE that has been resolved since.
+		delete(d.status.Failed, key.Kind.Name+" "+key.Path())
+		delete(d.failuresIn, key.Namespace)
+		d.status.Done[key.Kind.Name]++
+		// An interrupted drain may stop before the next evaluation, and must not count the object as left.
+		if d.awaited[key].uid == outcome.Deleted {
+			d.awaited[key] = awaited{deleted: true}
+		}
+	case outcome.InUse && !d.givenUp[key]:
+		// The drain does not wait for the object's next grace period.
 		d.givenUp[key] = true
 		d.status.InUse++
 	}
-}
-
-// failed gives up on an object that keeps failing, or on all objects of such a namespace.
-func (d *Drain) failed(key object.Key, tries int, err error) {
-	for key, uid := range d.giveUp(key, tries, err) {
+	d.mu.Unlock()
+	for key, uid := range givenUp {
 		d.controller.Tracker.MarkHandled(key, uid)
 	}
 }
 
+// giveUp gives up on an object that keeps failing, or on all objects of such a namespace, and returns those objects.
 func (d *Drain) giveUp(key object.Key, tries int, err error) map[object.Key]types.UID {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	objects, deferred := map[object.Key]types.UID{}, errors.Is(err, turns.ErrDeferred)
+	objects, deferred := map[object.Key]types.UID{}, errors.Is(err, queue.ErrDeferred)
 	if !deferred {
 		d.failuresIn[key.Namespace]++
 	}
 	if tries >= maxAttempts || (tries >= maxFailures && !deferred) {
 		objects[key] = d.awaited[key].uid
 	}
-	// While a watch is down, only a few objects of each kind and namespace are retried. When the drain gives up on one, it gives up on the rest too.
-	wholeNamespace, wholeKind := d.failuresIn[key.Namespace] >= maxNamespaceFailures, tries >= maxAttempts && errors.Is(err, tracker.ErrWatchDown)
+	// While a watch is down, only a few objects of each kind and namespace are retried.
+	// When the drain gives up on one, it gives up on the rest too.
+	wholeNamespace := d.failuresIn[key.Namespace] >= maxNamespaceFailures
+	wholeKind := tries >= maxAttempts && errors.Is(err, tracker.ErrWatchDown)
 	if wholeNamespace || wholeKind {
 		for other, a := range d.awaited {
 			if other.Namespace == key.Namespace && !a.deleted && (wholeNamespace || other.Kind == key.Kind) {

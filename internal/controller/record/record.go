@@ -43,7 +43,8 @@ func Timer(r store.Record) policy.GraceTimer {
 	return policy.GraceTimer{Since: r.Since, Fingerprint: r.Fingerprint}
 }
 
-// Memory returns what the store remembers about o. Either argument may be nil, or about another object of the same name.
+// Memory returns what the store remembers about o.
+// Either argument may be nil, or about another object of the same name.
 func Memory(o *object.Object, pending *store.Record, note *store.Note) (memory policy.Memory) {
 	if pending != nil && pending.UID == string(o.UID()) {
 		memory.Timer = Timer(*pending)
@@ -56,7 +57,8 @@ func Memory(o *object.Object, pending *store.Record, note *store.Note) (memory p
 
 // LogAttrs returns the attributes of a log line about one object.
 func LogAttrs(r store.Record) []any {
-	attrs := []any{"kind", r.Kind, "namespace", r.Namespace, "name", r.Name, "uid", r.UID, "reason", r.Reason, "message", r.Message}
+	attrs := []any{"kind", r.Kind, "namespace", r.Namespace, "name", r.Name, "uid", r.UID}
+	attrs = append(attrs, "reason", r.Reason, "message", r.Message)
 	if r.Rule != "" {
 		attrs = append(attrs, "rule", r.Rule)
 	}

@@ -17,8 +17,8 @@ import (
 // comebackWindow is how soon after a deletion a Job of the same name must be created to count as having come back.
 const comebackWindow = 10 * time.Minute
 
-// recentDeletions holds the Jobs that gleaner has deleted within a comebackWindow of the last, and some older ones. A drain
-// can delete a hundred thousand in that time, so it holds hashes in place of names.
+// recentDeletions holds the Jobs that gleaner has deleted within a comebackWindow of the last, and some older ones.
+// A drain can delete a hundred thousand in that time, so it holds hashes in place of names.
 type recentDeletions struct {
 	newer, older map[uint64]recentDeletion
 	newerSince   time.Time
@@ -38,7 +38,8 @@ func (r *recentDeletions) add(d store.Deletion) {
 	if r.newer == nil || d.At.Sub(r.newerSince) > comebackWindow {
 		r.newer, r.older, r.newerSince = map[uint64]recentDeletion{}, r.newer, d.At
 	}
-	r.newer[hashName(d.Namespace, d.Name)] = recentDeletion{object.HashUID(types.UID(d.UID)), uint32(d.At.Unix()), uint8(min(d.Comebacks, 100))}
+	uid := object.HashUID(types.UID(d.UID))
+	r.newer[hashName(d.Namespace, d.Name)] = recentDeletion{uid, uint32(d.At.Unix()), uint8(min(d.Comebacks, 100))}
 }
 
 // comebacksOf returns 0 unless the Job has taken the place of one that was deleted just before.
@@ -48,7 +49,8 @@ func (r *recentDeletions) comebacksOf(job *object.Object) int {
 	if !found {
 		last, found = r.older[name]
 	}
-	if !found || last.uid == object.HashUID(job.UID()) || job.Created().Sub(time.Unix(int64(last.at), 0)) > comebackWindow {
+	deletedAt := time.Unix(int64(last.at), 0)
+	if !found || last.uid == object.HashUID(job.UID()) || job.Created().Sub(deletedAt) > comebackWindow {
 		return 0
 	}
 	return int(last.comebacks) + 1

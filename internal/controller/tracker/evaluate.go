@@ -1,43 +1,66 @@
 package tracker
 
 import (
-	"context"
-	"time"
+	"k8s.io/apimachinery/pkg/types"
 
+	"gleaner/internal/controller/stage"
 	"gleaner/internal/object"
 	"gleaner/internal/policy"
 	"gleaner/store"
 )
 
-// process evaluates a key from the queue, and queues it again for its deadline.
-func (t *Tracker) process(_ context.Context, key object.Key) {
+// Evaluate is called for each key from the Queue, and queues the key again for its deadline.
+// isObject is false if the key only marks a Checkpoint.
+func (t *Tracker) Evaluate(key object.Key) (e stage.Evaluation, isObject bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.queue.enqueueRescanBatch()
+	t.enqueueRescanBatch()
 	if key == checkpointKey {
-		t.onCheckpoint(Progress{Idle: t.queue.Len() == 0, Ready: t.ready, Unsynced: t.health.unsynced(), Denied: t.missingPermissions(false)})
-		return
+		t.onCheckpoint(t.queue.Len() == 0, t.describeHealth())
+		return e, false
 	}
-	e := t.evaluate(key)
-	switch overruled, isOverruled := t.overruled[key]; {
+	e = t.evaluate(key)
+	switch live, isLive := t.liveVerdicts[key]; {
 	case !e.Verdict.Notice.From.IsZero():
 		t.queue.AddAt(key, e.Verdict.Notice.From)
 	case e.Verdict.Action == policy.Wait:
 		t.queue.AddAt(key, e.Verdict.DeleteAt)
 	case !e.Verdict.Until.IsZero():
 		t.queue.AddAt(key, e.Verdict.Until)
-	case isOverruled:
-		t.queue.AddAt(key, overruled.until)
+	case isLive:
+		t.queue.AddAt(key, live.until)
 	default:
 		t.queue.Forget(key)
 	}
-	t.releaseIfFresh(key, e.Due)
-	t.observers.processed(key, e.Due)
+	// Only this method counts a verdict, so that its caller learns of every change of reason.
+	e.ReasonChanged = e.Object != nil && t.states.count(key, t.states.byKey.Get(key), e.Verdict)
+	e.WatchIsBack = t.endWaitIfFresh(key, e.Due)
+	return e, true
 }
 
-// evaluate applies the rules to the cached object, and brings its state in line with the verdict.
-func (t *Tracker) evaluate(key object.Key) Evaluation {
-	none := Evaluation{Key: key}
+// Due evaluates key again, for a stage that is about to act. It returns the object and its verdict if a deletion, an
+// adoption or an announcement is due now, and otherwise a nil object. It returns an error if one is due but must wait,
+// because a cache that the verdict rests on may be stale.
+func (t *Tracker) Due(key object.Key) (*object.Object, policy.Verdict, error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	e := t.evaluate(key)
+	if !e.Due || e.Verdict.Action == policy.Wait || !e.Verdict.Until.IsZero() {
+		// The verdict or its deadline may have changed, and only Evaluate reports the one and schedules the other.
+		t.enqueue(key)
+	}
+	if !e.Due {
+		return nil, policy.Verdict{}, nil
+	}
+	if stale, _ := t.health.staleCache(key, t.now()); stale != nil {
+		return nil, policy.Verdict{}, t.waitForWatch(key, stale)
+	}
+	return e.Object, e.Verdict, nil
+}
+
+// evaluate applies the policy to the cached object, and brings its state in line with the verdict.
+func (t *Tracker) evaluate(key object.Key) stage.Evaluation {
+	none := stage.Evaluation{Key: key}
 	if !t.health.cachesSynced(key) {
 		return none
 	}
@@ -55,11 +78,17 @@ func (t *Tracker) evaluate(key object.Key) Evaluation {
 		s = &state{of: o}
 	}
 	if s.deleted && !o.Terminating {
-		return none
+		return stage.Evaluation{Key: key, Deleted: true}
 	}
 	t.noteComeback(o, s) // guard: comeback-noted
-	now := t.config.Clock.Now()
-	v := t.adjust(o, t.config.Policy.Evaluate(o, t.index, t.memoryOf(o, s), now), now)
+	memory, now := t.memoryWith(o, s), t.now()
+	v, isLive := t.adjust(o, t.env.Policy.Evaluate(o, t.index, memory, now), now)
+	if !isLive {
+		delete(t.liveVerdicts, key)
+	}
+	if !memory.JustAnnounced {
+		delete(t.announced, key)
+	}
 	if v.Action == policy.None {
 		t.states.setNote(key, s, store.Note{})
 		t.forget(key)
@@ -68,51 +97,39 @@ func (t *Tracker) evaluate(key object.Key) Evaluation {
 	if o.Linking().ByRule || s.note != nil {
 		t.updateNote(o, s, v)
 	}
-	changed := t.states.update(o, s, v)
-	e := Evaluation{Key: key, Object: o, Verdict: v, Due: v.CallsForWrite() && !s.handled, ReasonChanged: changed, Facts: t.index, Memory: s.memory()}
-	t.observers.evaluated(e)
-	return e
-}
-
-// adjust adds to a verdict of the rules what only the Tracker knows: when the caches were listed, and what a live check has found.
-func (t *Tracker) adjust(o *object.Object, v policy.Verdict, now time.Time) policy.Verdict {
-	if overruled, ok := t.overruled[o.Key]; ok && v.Action == policy.Delete && now.Before(overruled.until) {
-		overruled.verdict.Rule, overruled.verdict.Notice.Since = v.Rule, v.Notice.Since
-		return overruled.verdict
-	}
-	delete(t.overruled, o.Key)
-	return t.health.afterLastList(o, v, now)
+	t.states.update(o, s, v)
+	return stage.Evaluation{Key: key, Object: o, Verdict: v, Due: v.CallsForWrite() && !s.handled}
 }
 
 func (t *Tracker) forget(key object.Key) {
-	delete(t.overruled, key)
+	delete(t.liveVerdicts, key)
 	delete(t.announced, key)
 	if s := t.states.byKey.Get(key); s != nil {
 		t.states.forget(key, s)
-		t.observers.evaluated(Evaluation{Key: key})
 	}
 }
 
-// checkpointKey goes through the queue like an object's key. When it comes out, every key that went in before it has been evaluated.
-var checkpointKey = object.Key{}
-
-// Progress says how far a Tracker has come.
-type Progress struct {
-	// Idle is whether no key waits to be evaluated.
-	Idle bool
-	// Ready is what Tracker.Ready reports.
-	Ready bool
-	// Unsynced names the caches that have not synced.
-	Unsynced []string
-	// Denied names the permissions that gleaner lacks, and should have.
-	Denied []string
-}
-
-// Checkpoint has report called once the keys that are queued now have been evaluated. No verdict changes
-// during that call. Like an Observer's functions, report must not call the Tracker.
-func (t *Tracker) Checkpoint(report func(Progress)) {
+// MarkHandled keeps an object from being due again until its verdict has changed.
+// It is for an adoption or a dry run, after which the object stays.
+func (t *Tracker) MarkHandled(key object.Key, uid types.UID) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.onCheckpoint = report
-	t.queue.Add(checkpointKey)
+	if s := t.states.of(key, uid); s != nil {
+		s.handled = true
+	}
+	// If the verdict has changed meanwhile, the next evaluation clears the flag.
+	t.enqueue(key)
+}
+
+// MarkDeleted notes that an object is gone from the API server, before the watch says so.
+func (t *Tracker) MarkDeleted(key object.Key, uid types.UID) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if s := t.states.of(key, uid); s != nil {
+		s.deleted = true // guard: no-second-delete
+		t.states.dropRecord(key, s)
+		t.states.count(key, s, policy.Verdict{})
+		// The cache may already show the object as terminating, and then the metrics must count it so.
+		t.enqueue(key)
+	}
 }

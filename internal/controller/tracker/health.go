@@ -11,7 +11,8 @@ import (
 	"gleaner/internal/policy"
 )
 
-// A watch that has been resumed needs time to deliver the events that it missed. It gets minCatchUp plus the time that it was down, up to maxCatchUp.
+// A watch that has been resumed needs time to deliver the events that it missed.
+// It gets minCatchUp plus the time that it was down, up to maxCatchUp.
 const (
 	minCatchUp = 100 * time.Millisecond
 	maxCatchUp = 2 * time.Second
@@ -47,22 +48,23 @@ type cacheHealth struct {
 	// namespaces are those of --namespace, or the one empty name that stands for all.
 	namespaces []string
 	caches     map[*kinds.Kind]cachesOfKind
-	watches    map[watch]watchState
+	watches    map[watch]*watchState
 }
 
 // cachesOfKind are the caches that the rule of an enabled kind reads.
 type cachesOfKind struct {
 	// required and optional are the kinds that it needs as kinds.Cached and as kinds.CachedIfWatched.
 	required, optional kinds.Set
-	// keepers are the required kinds whose objects can keep an orphan, as a Job keeps its claim. Only a watch shows that one has come and gone.
+	// keepers are the required kinds whose objects can keep an orphan, as a Job keeps its claim.
+	// Only a watch shows that one has come and gone.
 	keepers kinds.Set
 }
 
 func newCacheHealth(rules *policy.Policy, objects *index.Index) *cacheHealth {
 	features := rules.Features()
 	h := &cacheHealth{
-		index: objects, watched: features.Watched(), guards: features.WatchedOnlyAsGuards(), complete: map[string]bool{}, namespaces: rules.Namespaces,
-		caches: map[*kinds.Kind]cachesOfKind{}, watches: map[watch]watchState{},
+		index: objects, watched: features.Watched(), guards: features.WatchedOnlyAsGuards(), namespaces: rules.Namespaces,
+		complete: map[string]bool{}, caches: map[*kinds.Kind]cachesOfKind{}, watches: map[watch]*watchState{},
 	}
 	if len(h.namespaces) == 0 {
 		h.namespaces = []string{""}
@@ -90,7 +92,8 @@ func (h *cacheHealth) isBeyondRoles(w watch) bool {
 	return w.kind.ClusterScoped && h.namespaces[0] != "" && h.index.Forbidden(w.kind, "")
 }
 
-// cachesSynced reports whether the key's kind is enabled, and every cache that its rule requires has synced in its namespace.
+// cachesSynced reports whether the key's kind is enabled, and
+// every cache that its rule requires has synced in its namespace.
 func (h *cacheHealth) cachesSynced(key object.Key) bool {
 	required := h.caches[key.Kind].required
 	if required == nil || h.complete[""] || h.complete[key.Namespace] {
@@ -130,11 +133,13 @@ func (h *cacheHealth) unsynced() (names []string) {
 	return names
 }
 
-// ready reports whether all caches of at least one namespace have synced, and each other namespace has synced too or has failed.
+// ready reports whether all caches of at least one namespace have
+// synced, and each other namespace has synced too or has failed.
 func (h *cacheHealth) ready() (ready bool) {
 	for _, namespace := range h.namespaces {
 		unsynced := h.unsyncedIn(namespace)
-		if len(unsynced) > 0 && !slices.ContainsFunc(unsynced, func(kind *kinds.Kind) bool { return h.of(kind, namespace).failed }) {
+		hasFailed := func(kind *kinds.Kind) bool { return h.of(kind, namespace).failed }
+		if len(unsynced) > 0 && !slices.ContainsFunc(unsynced, hasFailed) {
 			return false
 		}
 		ready = ready || len(unsynced) == 0
@@ -142,14 +147,16 @@ func (h *cacheHealth) ready() (ready bool) {
 	return ready
 }
 
+// of returns the state of the watch that covers a namespace.
 func (h *cacheHealth) of(kind *kinds.Kind, namespace string) watchState {
-	return cmp.Or(h.watches[watch{kind, namespace}], h.watches[watch{kind, ""}])
+	return *cmp.Or(h.watches[watch{kind, namespace}], h.watches[watch{kind, ""}], &watchState{})
 }
 
-func (h *cacheHealth) update(w watch, change func(*watchState)) {
-	state := h.watches[w]
-	change(&state)
-	h.watches[w] = state
+// at returns the state of exactly this watch, to be changed.
+func (h *cacheHealth) at(kind *kinds.Kind, namespace string) *watchState {
+	w := watch{kind, namespace}
+	h.watches[w] = cmp.Or(h.watches[w], &watchState{})
+	return h.watches[w]
 }
 
 func (s *watchState) setUp(up bool, now time.Time) {
@@ -165,8 +172,8 @@ func (s *watchState) setUp(up bool, now time.Time) {
 	s.up = up
 }
 
-// staleCache returns a kind that the object's rule requires and whose cache may be stale in the object's namespace, or nil.
-// If that kind's watch is up and only has to catch up, staleCache also returns when it will have.
+// staleCache returns a kind that the object's rule requires and whose cache may be stale in the object's namespace,
+// or nil. If that kind's watch is up and only has to catch up, staleCache also returns when it will have.
 func (h *cacheHealth) staleCache(key object.Key, now time.Time) (stale *kinds.Kind, until time.Time) {
 	for _, needed := range h.caches[key.Kind].required {
 		// The preconditions of the DELETE cover the object itself, and the rules deal with a kind that may not be read.
@@ -186,7 +193,8 @@ func (h *cacheHealth) staleCache(key object.Key, now time.Time) (stale *kinds.Ki
 	return nil, until
 }
 
-// isBeingListedSomewhere passes over a namespace in which the kind has failed, so that one broken namespace does not stop all others.
+// isBeingListedSomewhere passes over a namespace in which the kind
+// has failed, so that one broken namespace does not stop all others.
 func (h *cacheHealth) isBeingListedSomewhere(kind *kinds.Kind) bool {
 	return slices.ContainsFunc(h.namespaces, func(namespace string) bool {
 		state := h.of(kind, namespace)
@@ -194,8 +202,9 @@ func (h *cacheHealth) isBeingListedSomewhere(kind *kinds.Kind) bool {
 	})
 }
 
-// afterLastList postpones an orphan's deadline, so that gleaner watches the orphan for a quarter of its grace period after
-// each list. A Job that is re-created for each run may have run, unseen, until just before that list, and may be back soon.
+// afterLastList postpones an orphan's deadline, so that gleaner watches the orphan
+// for a quarter of its grace period after each list. A Job that is re-created for
+// each run may have run, unseen, until just before that list, and may be back soon.
 func (h *cacheHealth) afterLastList(o *object.Object, v policy.Verdict, now time.Time) policy.Verdict {
 	if !v.Timer.Running() {
 		return v

@@ -32,16 +32,9 @@ func (all *states) loadNotes(enabled kinds.Set) error {
 	return nil
 }
 
-// memory may be called on nil.
-func (s *state) memory() (memory policy.Memory) {
-	if s != nil {
-		memory = policy.Memory{Timer: s.timer.unpack(), SeenParents: s.noteOrZero().SeenParents, NoticeSince: s.noteOrZero().NoticeSince, Comebacks: s.noteOrZero().Comebacks}
-	}
-	return memory
-}
-
+// noteOrZero may be called on nil.
 func (s *state) noteOrZero() (note store.Note) {
-	if s.note != nil {
+	if s != nil && s.note != nil {
 		note = *s.note
 	}
 	return note
@@ -76,28 +69,34 @@ func (t *Tracker) updateNote(o *object.Object, s *state, v policy.Verdict) {
 
 // announcement is a write to gleaner/delete-at that the cache does not show.
 type announcement struct {
-	// overVersion is the resourceVersion that the write has replaced. It is empty for the write of a dry run, which never shows.
+	// overVersion is the resourceVersion that the write has replaced.
+	// It is empty for the write of a dry run, which never shows.
 	overVersion string
 	// since is set by a dry run, whose notice must not be stored: no tenant has been told.
 	since time.Time
 }
 
-// memoryOf may be given a nil state.
-func (t *Tracker) memoryOf(o *object.Object, s *state) policy.Memory {
-	memory := s.memory()
-	switch a, found := t.announced[o.Key]; {
-	case !found:
-	case a.overVersion == "":
+func (t *Tracker) memoryOf(o *object.Object) policy.Memory {
+	return t.memoryWith(o, t.states.of(o.Key, o.UID()))
+}
+
+// memoryWith may be given a nil state.
+func (t *Tracker) memoryWith(o *object.Object, s *state) policy.Memory {
+	note := s.noteOrZero()
+	memory := policy.Memory{SeenParents: note.SeenParents, NoticeSince: note.NoticeSince, Comebacks: note.Comebacks}
+	if s != nil {
+		memory.Timer = s.timer.unpack()
+	}
+	if a, found := t.announced[o.Key]; found && a.overVersion == "" {
 		memory.JustAnnounced, memory.NoticeSince = true, a.since
-	case a.overVersion == o.ResourceVersion():
-		memory.JustAnnounced = true
-	default:
-		delete(t.announced, o.Key)
+	} else if found {
+		memory.JustAnnounced = a.overVersion == o.ResourceVersion()
 	}
 	return memory
 }
 
-// MarkAnnounced notes a write to o's annotation gleaner/delete-at. noticeSince is the start of the notice, or zero if it has been withdrawn.
+// MarkAnnounced notes a write to o's annotation gleaner/delete-at.
+// noticeSince is the start of the notice, or zero if it has been withdrawn.
 func (t *Tracker) MarkAnnounced(o *object.Object, noticeSince time.Time, dryRun bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -118,11 +117,12 @@ func (t *Tracker) MarkAnnounced(o *object.Object, noticeSince time.Time, dryRun 
 // evaluateWhileParentExists is called before a parent leaves the index. Without it, a
 // parent that goes before its dependents have come out of the queue would count as never seen.
 func (t *Tracker) evaluateWhileParentExists(parent *object.Object) {
-	if len(t.config.Policy.Links) == 0 {
+	if len(t.env.Policy.Links) == 0 {
 		return
 	}
 	t.index.AffectedBy(parent, func(key object.Key, _ bool) {
-		if o := t.index.Get(key); o != nil && o.Linking().ByRule && t.states.byKey.Get(key).memory().SeenParents == "" {
+		o := t.index.Get(key)
+		if o != nil && o.Linking().ByRule && t.states.byKey.Get(key).noteOrZero().SeenParents == "" {
 			t.evaluate(key)
 		}
 	})

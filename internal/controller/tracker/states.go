@@ -70,12 +70,6 @@ type states struct {
 	byKey   slim.Set[object.Key, *state, keyOf]
 	store   *store.Store
 	metrics *metrics.Metrics
-	// storeResets is how many replacements of the store the states reflect.
-	storeResets int
-}
-
-func newStates(db *store.Store, m *metrics.Metrics) *states {
-	return &states{store: db, metrics: m, storeResets: db.Stats().Resets}
 }
 
 func (all *states) load(enabled kinds.Set) error {
@@ -89,7 +83,8 @@ func (all *states) load(enabled kinds.Set) error {
 			all.store.Drop(r.Ref)
 			continue
 		}
-		all.byKey.Put(&state{of: object.New(key, types.UID(r.UID), ""), timer: pack(record.Timer(r)), recordHash: hash(r)})
+		o := object.New(key, types.UID(r.UID), "")
+		all.byKey.Put(&state{of: o, timer: pack(record.Timer(r)), recordHash: hash(r)})
 	}
 	return all.loadNotes(enabled)
 }
@@ -109,8 +104,8 @@ func (all *states) follow(o *object.Object) {
 	}
 }
 
-// update notes a new verdict on o, and reports whether its action or reason is a change.
-func (all *states) update(o *object.Object, s *state, v policy.Verdict) (changed bool) {
+// update notes a new verdict on o.
+func (all *states) update(o *object.Object, s *state, v policy.Verdict) {
 	s.of, s.timer, s.handled = o, pack(v.Timer), s.handled && v.CallsForWrite()
 	all.byKey.Put(s)
 	if v.Pending() {
@@ -118,7 +113,6 @@ func (all *states) update(o *object.Object, s *state, v policy.Verdict) (changed
 	} else {
 		all.dropRecord(o.Key, s)
 	}
-	return all.count(o.Key, s, v)
 }
 
 func (all *states) forget(key object.Key, s *state) {
@@ -126,37 +120,6 @@ func (all *states) forget(key object.Key, s *state) {
 	all.dropRecord(key, s)
 	all.setNote(key, s, store.Note{})
 	all.byKey.Remove(key)
-}
-
-func (all *states) markDeleted(key object.Key, s *state) {
-	s.deleted = true // guard: no-second-delete
-	all.dropRecord(key, s)
-	all.count(key, s, policy.Verdict{})
-}
-
-// restartGrace drops the record at once, so that a crash cannot bring the old timer back.
-func (all *states) restartGrace(key object.Key) {
-	if s := all.byKey.Get(key); s != nil && s.timer.running() {
-		s.timer = packedTimer{}
-		all.dropRecord(key, s)
-	}
-}
-
-// resetIfStoreWasReplaced compares the store's count of replacements, because any caller's flush may be the one that finds the file damaged.
-func (all *states) resetIfStoreWasReplaced() bool {
-	resets := all.store.Stats().Resets
-	if resets == all.storeResets {
-		return false
-	}
-	all.storeResets = resets
-	for s := range all.byKey.All() {
-		s.timer = packedTimer{}
-		all.dropRecord(s.of.Key, s)
-		if s.note != nil {
-			all.store.PutNote(*s.note)
-		}
-	}
-	return true
 }
 
 func (all *states) putRecord(s *state, r store.Record) {

@@ -1,5 +1,5 @@
-// Package election wraps client-go's leader election. It adds what a process that deletes
-// objects needs: a check that the Lease is still held, a safe release, a pause switch, and a handover when the disk fails.
+// Package election wraps client-go's leader election. It adds what a process that deletes objects needs: a
+// check that the Lease is still held, a safe release, a pause switch, and a handover when the disk fails.
 package election
 
 import (
@@ -46,16 +46,16 @@ type lock struct {
 }
 
 func (l *lock) Create(ctx context.Context, record resourcelock.LeaderElectionRecord) error {
-	return l.renew(ctx, record, l.LeaseLock.Create)
+	return l.renew(func() error { return l.LeaseLock.Create(ctx, record) })
 }
 
 func (l *lock) Update(ctx context.Context, record resourcelock.LeaderElectionRecord) error {
-	return l.renew(ctx, record, l.LeaseLock.Update)
+	return l.renew(func() error { return l.LeaseLock.Update(ctx, record) })
 }
 
-func (l *lock) renew(ctx context.Context, record resourcelock.LeaderElectionRecord, write func(context.Context, resourcelock.LeaderElectionRecord) error) error {
+func (l *lock) renew(write func() error) error {
 	sent := time.Now()
-	err := write(ctx, record)
+	err := write()
 	if err == nil {
 		l.renewed.Store(&sent)
 	}
@@ -131,7 +131,8 @@ func (e *Election) Run(ctx context.Context, lead func(context.Context) error) er
 	case leaderCtx := <-elected:
 		successor, err = e.leadUntilHandover(ctx, leaderCtx, lead)
 		if leaderCtx.Err() != nil {
-			return errors.Join(err, fmt.Errorf("lost Lease %s, and stopped deleting; check that the API server can be reached", e.lock.Describe()))
+			const lost = "lost Lease %s, and stopped deleting; check that the API server can be reached"
+			return errors.Join(err, fmt.Errorf(lost, e.lock.Describe()))
 		}
 	}
 	stopElecting()
@@ -142,8 +143,10 @@ func (e *Election) Run(ctx context.Context, lead func(context.Context) error) er
 	return err
 }
 
-// leadUntilHandover calls lead. If it has stopped lead for a standby to take over, it returns that standby's identity and an error.
-func (e *Election) leadUntilHandover(ctx, leaderCtx context.Context, lead func(context.Context) error) (successor string, err error) {
+// leadUntilHandover calls lead.
+// If it has stopped lead for a standby to take over, it returns that standby's identity and an error.
+func (e *Election) leadUntilHandover(ctx, leaderCtx context.Context, lead func(context.Context) error) (string, error) {
+	var successor string
 	work, stopWork := context.WithCancel(ctx)
 	var waiting sync.WaitGroup
 	waiting.Go(func() {
@@ -154,11 +157,12 @@ func (e *Election) leadUntilHandover(ctx, leaderCtx context.Context, lead func(c
 		case <-work.Done():
 		}
 	})
-	err = lead(work)
+	err := lead(work)
 	stopWork()
 	waiting.Wait()
 	if successor != "" {
-		err = fmt.Errorf("cannot write the store, and so gave Lease %s to the standby %q; check this replica's disk", e.lock.Describe(), successor)
+		err = fmt.Errorf("cannot write the store, and so gave Lease %s to the standby %q; check this replica's disk",
+			e.lock.Describe(), successor)
 	}
 	return successor, err
 }

@@ -72,7 +72,8 @@ func (h *handover) offer(lease *coordinationv1.Lease) *coordinationv1.Lease {
 }
 
 func (h *handover) observe(lease *coordinationv1.Lease) {
-	if successor := lease.Annotations[successorKey]; successor != "" && lease.Annotations[askingKey] == h.identity && h.disk.Failing() {
+	successor := lease.Annotations[successorKey]
+	if successor != "" && lease.Annotations[askingKey] == h.identity && h.disk.Failing() {
 		select {
 		case h.agreed <- successor:
 		default:

@@ -3,7 +3,7 @@ package election
 import (
 	"context"
 
-	coordinationv1 "k8s.io/api/coordination/v1"
+	v1 "k8s.io/api/coordination/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	typed "k8s.io/client-go/kubernetes/typed/coordination/v1"
 )
@@ -19,7 +19,7 @@ type leases struct {
 
 func (l leases) Leases(string) typed.LeaseInterface { return l }
 
-func (l leases) Get(ctx context.Context, name string, options metav1.GetOptions) (*coordinationv1.Lease, error) {
+func (l leases) Get(ctx context.Context, name string, options metav1.GetOptions) (*v1.Lease, error) {
 	lease, err := l.observe(l.LeaseInterface.Get(ctx, name, options))
 	if err != nil {
 		return lease, err
@@ -31,15 +31,15 @@ func (l leases) Get(ctx context.Context, name string, options metav1.GetOptions)
 	return lease, nil
 }
 
-func (l leases) Create(ctx context.Context, lease *coordinationv1.Lease, options metav1.CreateOptions) (*coordinationv1.Lease, error) {
+func (l leases) Create(ctx context.Context, lease *v1.Lease, options metav1.CreateOptions) (*v1.Lease, error) {
 	return l.observe(l.LeaseInterface.Create(ctx, l.annotate(lease), options))
 }
 
-func (l leases) Update(ctx context.Context, lease *coordinationv1.Lease, options metav1.UpdateOptions) (*coordinationv1.Lease, error) {
+func (l leases) Update(ctx context.Context, lease *v1.Lease, options metav1.UpdateOptions) (*v1.Lease, error) {
 	return l.observe(l.LeaseInterface.Update(ctx, l.annotate(lease), options))
 }
 
-func (l leases) annotate(lease *coordinationv1.Lease) *coordinationv1.Lease {
+func (l leases) annotate(lease *v1.Lease) *v1.Lease {
 	lease = lease.DeepCopy()
 	l.pause.carryOver(lease)
 	l.handover.ask(lease)
@@ -47,7 +47,7 @@ func (l leases) annotate(lease *coordinationv1.Lease) *coordinationv1.Lease {
 	return lease
 }
 
-func (l leases) observe(lease *coordinationv1.Lease, err error) (*coordinationv1.Lease, error) {
+func (l leases) observe(lease *v1.Lease, err error) (*v1.Lease, error) {
 	if err == nil {
 		l.pause.observe(lease)
 		l.handover.observe(lease)

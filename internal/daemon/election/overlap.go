@@ -34,8 +34,8 @@ type Release struct {
 }
 
 // NewRelease describes a gleaner with the given scope.
-func NewRelease(scope policy.Scope, dryRun bool) Release {
-	return Release{Namespaces: scope.Namespaces, Excluded: scope.Excluded, BySelector: scope.ByNamespaceLabels, DryRun: dryRun}
+func NewRelease(s policy.Scope, dryRun bool) Release {
+	return Release{Namespaces: s.Namespaces, Excluded: s.Excluded, BySelector: s.ByNamespaceLabels, DryRun: dryRun}
 }
 
 func (r Release) publish(lease *metav1.ObjectMeta) {
@@ -47,28 +47,31 @@ func (r Release) publish(lease *metav1.ObjectMeta) {
 
 // Releases returns the releases that have a leader now. It looks in the whole cluster or, if
 // it may not, in the given namespaces. It passes over any error, because the answer is only for a warning.
-func Releases(ctx context.Context, client kubernetes.Interface, now time.Time, namespaces ...string) (releases []Release) {
+func Releases(ctx context.Context, client kubernetes.Interface, now time.Time, namespaces ...string) (all []Release) {
 	const timeout, maxNamespaces, staleAfter = 3 * time.Second, 10, 5 * time.Minute
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	namespaces = slices.Compact(slices.Sorted(slices.Values(append([]string{""}, namespaces[:min(len(namespaces), maxNamespaces)]...))))
-	for _, namespace := range namespaces {
+	for _, namespace := range union([]string{""}, namespaces[:min(len(namespaces), maxNamespaces)]) {
 		leases, err := client.CoordinationV1().Leases(namespace).List(ctx, metav1.ListOptions{LabelSelector: releaseLabel})
 		if err != nil {
 			continue
 		}
 		for _, lease := range leases.Items {
 			r, spec := Release{Lease: lease.Namespace + "/" + lease.Name}, lease.Spec
-			isHeld := spec.HolderIdentity != nil && *spec.HolderIdentity != "" && spec.RenewTime != nil && now.Sub(spec.RenewTime.Time) < staleAfter
+			isHeld := holder(&lease) != "" && spec.RenewTime != nil && now.Sub(spec.RenewTime.Time) < staleAfter
 			if isHeld && json.Unmarshal([]byte(lease.Annotations[scopeAnnotation]), &r) == nil {
-				releases = append(releases, r)
+				all = append(all, r)
 			}
 		}
 		if namespace == "" {
 			break
 		}
 	}
-	return releases
+	return all
+}
+
+func union(a, b []string) []string {
+	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b))))
 }
 
 func (r Release) covers(namespace string) bool {
@@ -79,7 +82,7 @@ func (r Release) covers(namespace string) bool {
 func (r Release) Overlaps(others []Release) (descriptions []string) {
 	const maxNamed = 5
 	for _, other := range others {
-		shared := slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(slices.Concat(r.Namespaces, other.Namespaces)))), func(name string) bool {
+		shared := slices.DeleteFunc(union(r.Namespaces, other.Namespaces), func(name string) bool {
 			return !r.covers(name) || !other.covers(name)
 		})
 		where := "the namespaces " + strings.Join(shared[:min(len(shared), maxNamed)], ", ")
@@ -106,4 +109,5 @@ func (r Release) Overlaps(others []Release) (descriptions []string) {
 }
 
 // OverlapWarning is what the log and the commands say of an overlap.
-const OverlapWarning = "two gleaners overlap, so one can delete what only the other's rules keep; give them separate namespaces"
+const OverlapWarning = "two gleaners overlap, so one can delete what only the other's rules keep; " +
+	"give them separate namespaces"

@@ -25,12 +25,14 @@ type pause struct {
 	log *slog.Logger
 
 	mu sync.Mutex
-	// keys are the marks that ask for the pause, and lease is the UID of the Lease that has them. keys is nil if there is no pause.
+	// keys are the marks that ask for the pause, and lease is the UID of the Lease that has them.
+	// keys is nil if there is no pause.
 	keys  []string
 	lease types.UID
 }
 
-// PauseKeys counts any key that looks like gleaner's, such as gleaner/pause. Whoever set one on the Lease meant to stop gleaner.
+// PauseKeys counts any key that looks like gleaner's, such as gleaner/pause.
+// Whoever set one on the Lease meant to stop gleaner.
 func PauseKeys(lease *coordinationv1.Lease) (keys []string) {
 	for _, key := range slices.Compact(object.AddressedToGleaner(lease)) {
 		if object.IsOn(lease, key) {
@@ -55,7 +57,8 @@ func (p *pause) observe(lease *coordinationv1.Lease) {
 	case strings.EqualFold(marks, object.PauseMark):
 		p.log.Warn("paused: nothing is deleted until " + marks + " is removed from the Lease")
 	default:
-		p.log.Warn("paused: the Lease has a key that looks like "+object.PauseMark+"; nothing is deleted until it is removed from the Lease", "keys", marks)
+		p.log.Warn("paused: the Lease has a key that looks like "+object.PauseMark+
+			"; nothing is deleted until it is removed from the Lease", "keys", marks)
 	}
 	p.keys, p.lease = keys, lease.UID
 }
@@ -66,6 +69,7 @@ func (p *pause) carryOver(lease *coordinationv1.Lease) {
 	defer p.mu.Unlock()
 	if p.keys != nil && lease.UID != p.lease && PauseKeys(lease) == nil {
 		metav1.SetMetaDataAnnotation(&lease.ObjectMeta, object.PauseMark, "true")
-		p.log.Warn("paused: the Lease was deleted during a pause, so the new one is paused too; to resume, remove " + object.PauseMark + " from it")
+		p.log.Warn("paused: the Lease was deleted during a pause, so the new one is paused too; " +
+			"to resume, remove " + object.PauseMark + " from it")
 	}
 }

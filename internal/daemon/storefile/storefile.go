@@ -1,4 +1,5 @@
-// Package storefile gives each cluster a store file of its own, even if one --store is used with several clusters, as a laptop's default is.
+// Package storefile gives each cluster a store file of its own, even if
+// one --store is used with several clusters, as a laptop's default is.
 //
 // The first cluster gets the file that --store names, and each other one gets a file beside it. A small
 // file beside each store file says whose it is. That is not kept in the store, because a daemon locks its store.
@@ -34,9 +35,11 @@ const (
 	guessTimeout  = 3 * time.Second
 )
 
-// Cluster is what gleaner knows about a cluster's identity. Kubernetes gives a cluster no ID, but the UID of a Namespace is unique to it.
+// Cluster is what gleaner knows about a cluster's identity.
+// Kubernetes gives a cluster no ID, but the UID of a Namespace is unique to it.
 type Cluster struct {
-	// Server is the API server's address. It can change, and two clusters can have the same, so it decides only if no UID does.
+	// Server is the API server's address.
+	// It can change, and two clusters can have the same, so it decides only if no UID does.
 	Server     string               `json:"server"`
 	Namespaces map[string]types.UID `json:"namespaces,omitempty"`
 }
@@ -66,9 +69,11 @@ func (c Cluster) sharesUIDWith(other Cluster) bool {
 	return false
 }
 
-// mayBe reports whether the address is the same, and no UID shows that the clusters differ. Only kube-system is never re-created.
+// mayBe reports whether the address is the same, and no UID shows that the clusters differ.
+// Only kube-system is never re-created.
 func (c Cluster) mayBe(other Cluster) bool {
-	return c.Server == other.Server && (c.Namespaces[metav1.NamespaceSystem] == "" || other.Namespaces[metav1.NamespaceSystem] == "")
+	const system = metav1.NamespaceSystem
+	return c.Server == other.Server && (c.Namespaces[system] == "" || other.Namespaces[system] == "")
 }
 
 // ownersOf returns the cluster of each file that belongs to the store at path.
@@ -102,7 +107,8 @@ func find(owners map[string]Cluster, c Cluster) (file string, found bool) {
 	return "", false
 }
 
-// Choose returns the file that the cluster has or would get. A store that names no cluster goes to the first that uses it.
+// Choose returns the file that the cluster has or would get.
+// A store that names no cluster goes to the first that uses it.
 func Choose(path string, c Cluster) string {
 	owners := ownersOf(path)
 	if file, found := find(owners, c); found {
@@ -127,9 +133,8 @@ func Guess(ctx context.Context, path string, client *cluster.Client, namespaces 
 	defer cancel()
 	// The Namespaces that the daemons have recorded are the ones that can tell the clusters apart.
 	for _, owner := range owners {
-		namespaces = slices.Concat(namespaces, slices.DeleteFunc(slices.Sorted(maps.Keys(owner.Namespaces)), func(name string) bool {
-			return name == metav1.NamespaceSystem || slices.Contains(namespaces, name)
-		}))
+		isKnown := func(name string) bool { return name == metav1.NamespaceSystem || slices.Contains(namespaces, name) }
+		namespaces = slices.Concat(namespaces, slices.DeleteFunc(slices.Sorted(maps.Keys(owner.Namespaces)), isKnown))
 	}
 	c, err := Identify(ctx, client, namespaces)
 	if err == nil && len(c.Namespaces) > 0 {

@@ -1,23 +1,21 @@
-// Package worker runs the goroutines that take keys from a workqueue.
-package worker
+package queue
 
 import (
 	"context"
 	"sync"
 
 	"gleaner/internal/object"
-	"gleaner/queue"
 )
 
-// Pool is a workqueue together with the function that processes its keys.
+// Pool is a Queue together with the workers that process its keys.
 type Pool struct {
 	Name    string
-	Queue   *queue.Queue[object.Key]
+	Queue   *Queue
 	Workers int
 	Process func(context.Context, object.Key)
 }
 
-// Run processes keys until ctx ends, and returns when every worker has stopped. Each worker calls afterKey between two keys.
+// Run processes keys until ctx ends, and returns when every worker has stopped. A worker calls afterKey after each key.
 func (p Pool) Run(ctx context.Context, afterKey func()) {
 	var running sync.WaitGroup
 	process := func(key object.Key) { p.Process(ctx, key) }
