@@ -73,11 +73,17 @@ func (w *writer) pods(ctx context.Context, manifest *unstructured.Unstructured) 
 			}
 		}
 	}
+	for _, member := range slices.Concat(cascade.Members, []*object.Object{o}) {
+		add(list.byOwner[member.UID()]...)
+	}
 	if o.Kind == kinds.Pod {
 		add(&listedPod{name: o.Name, uid: o.UID()})
 	}
-	for _, owner := range slices.Concat(cascade.Members, []*object.Object{o}) {
-		add(list.byOwner[owner.UID()]...)
+	for _, member := range cascade.Members {
+		// A list that is shared can be older than a Pod which the watch has just delivered.
+		if member.Kind == kinds.Pod {
+			add(&listedPod{name: member.Name, uid: member.UID(), created: member.Created().Unix()})
+		}
 	}
 	for _, label := range o.Kind.Pods.Labels {
 		// A label finds the Pods behind a kind that is not watched.
