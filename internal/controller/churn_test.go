@@ -81,7 +81,8 @@ func TestADayOfChurnLeavesNothingBehind(t *testing.T) {
 	const jobs, maxBytesLeftPerObject = 20, 20
 	early, late := churn(t, jobs)
 	objects := 2 * jobs * (rounds - earlyRound)
-	if late.timers > 0 || late.series > early.series || late.storeBytes > early.storeBytes*5/4 || late.heapBytes-early.heapBytes > objects*maxBytesLeftPerObject {
+	if late.timers > 0 || late.series > early.series || late.storeBytes > early.storeBytes*5/4 ||
+		late.heapBytes-early.heapBytes > objects*maxBytesLeftPerObject {
 		t.Errorf("after six hours: %+v; after a day and %d more objects: %+v", early, objects, late)
 	}
 }

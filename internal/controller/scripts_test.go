@@ -20,9 +20,12 @@ import (
 // These tests script, step by step, the races that the seeded runs seldom reach.
 
 // newScript starts gleaner in a simulation where nothing happens by chance.
-func newScript(t *testing.T) *sim {
+func newScript(t *testing.T, settings ...func(*sim)) *sim {
 	s := newSim(t, 0, filepath.Join(t.TempDir(), "gleaner.db"))
 	s.calm, s.metrics = true, metrics.New(metrics.Options{Now: s.Now})
+	for _, set := range settings {
+		set(s)
+	}
 	s.write(item{Key: object.NamespaceKey(s.namespace)})
 	s.start()
 	t.Cleanup(func() { s.kill() })
@@ -177,10 +180,7 @@ func TestNewObjectOfTheSameNameDoesNotHideAnUnconfirmedDelete(t *testing.T) {
 // Between a worker's wait for the rate limit and its intent, the worker may read a manifest.
 // The others go on meanwhile.
 func TestOnlyOneWorkerGetsTheLastOfTheBudget(t *testing.T) {
-	s := newScript(t)
-	s.kill()
-	s.limits.Budget = 1
-	s.start()
+	s := newScript(t, func(s *sim) { s.limits.Budget = 1 })
 	for _, name := range []string{"a", "b"} {
 		s.write(item{Key: s.key(kinds.Service, name), job: name})
 	}
@@ -195,5 +195,32 @@ func TestOnlyOneWorkerGetsTheLastOfTheBudget(t *testing.T) {
 	s.rest(time.Minute)
 	if len(s.deletions) != 1 {
 		t.Errorf("the deletions are %v", s.deletions)
+	}
+}
+
+func TestNamespaceThatCannotBeWatchedIsPolled(t *testing.T) {
+	s := newScript(t, func(s *sim) { s.rules.Namespaces, s.pollNamespaces = []string{s.namespace}, true })
+	mark := func(keep bool) {
+		namespace := *s.objects[object.NamespaceKey(s.namespace)]
+		namespace.keep, namespace.keptSince = keep, s.now
+		s.write(namespace)
+	}
+	s.relistAllBut(kinds.Namespace)
+	// To the oracle, the polls stand for the watch.
+	s.synced = watched
+	s.work(5*time.Second + time.Millisecond)
+
+	// The mark is set between two polls, so only the read before the DELETE can see it.
+	mark(true)
+	s.write(item{Key: s.key(kinds.Job, "train"), finished: s.now.Add(-time.Hour)})
+	s.catchUp(kinds.Job)
+	s.work(time.Minute)
+	if s.jobsIn(s.namespace) == 0 {
+		t.Fatal("the Job was deleted although its Namespace was marked")
+	}
+	mark(false)
+	s.work(11 * time.Second)
+	if s.jobsIn(s.namespace) > 0 {
+		t.Error("no poll has noticed that the mark is gone")
 	}
 }

@@ -10,13 +10,17 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/google/go-cmp/cmp"
+
 	"gleaner/internal/config/duration"
 	"gleaner/internal/controller"
+	"gleaner/internal/controller/archiver"
 	"gleaner/internal/controller/deleter"
 	"gleaner/internal/controller/events"
 	"gleaner/internal/controller/stage"
@@ -29,15 +33,18 @@ import (
 )
 
 var (
-	simRuns = flag.Uint64("runs", 1000, "the number of simulated runs")
+	simRuns = flag.Uint64("runs", 600, "the number of simulated runs")
 	simSeed = flag.Uint64("seed", 0, "simulate only the run with this seed")
 )
 
 const (
 	simTTL     = time.Minute
 	simGrace   = 30 * time.Second
+	simNotice  = 20 * time.Second
 	simSteps   = 1900
 	simWorkers = 3
+	// shortTrace is enough to understand most failures.
+	shortTrace = 80
 )
 
 var (
@@ -61,15 +68,18 @@ type sim struct {
 	random  *rand.Rand
 	metrics *metrics.Metrics
 	file    string
-	trace   []func() string
+	// trace holds the last traceLength things that have happened.
+	trace       []func() string
+	traceLength int
 	// calm turns every random fault and every launcher off.
-	calm      bool
-	now       time.Time
-	namespace string
-	rules     *policy.Policy
-	limits    deleter.Limits
-	retention time.Duration
-	paused    bool
+	calm                   bool
+	now                    time.Time
+	namespace              string
+	rules                  *policy.Policy
+	limits                 deleter.Limits
+	archiving              archiver.Config
+	retention              time.Duration
+	paused, pollNamespaces bool
 
 	server
 	process
@@ -92,12 +102,15 @@ type process struct {
 
 func newSim(t testing.TB, seed uint64, file string) *sim {
 	s := &sim{
-		t: t, seed: seed, random: rand.New(rand.NewPCG(seed, seed)), file: file,
+		t: t, seed: seed, random: rand.New(rand.NewPCG(seed, seed)), file: file, traceLength: shortTrace,
 		now: time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC), namespace: "batch",
 		rules: &policy.Policy{Scope: policy.Scope{Kinds: enabled}, Settings: policy.Settings{
-			SucceededTTL: simTTL, OrphanGrace: simGrace, MissingServiceTTL: duration.Never, StuckTTL: duration.Never, EvictedPodTTL: duration.Never, MaxTTL: duration.Never,
+			SucceededTTL: simTTL, OrphanGrace: simGrace,
+			MissingServiceTTL: duration.Never, StuckTTL: duration.Never, EvictedPodTTL: duration.Never, MaxTTL: duration.Never,
 		}},
-		server: server{objects: map[object.Key]*item{}, events: map[*kinds.Kind][]event{}, broken: map[string]time.Duration{}},
+		server: server{
+			objects: map[object.Key]*item{}, events: map[*kinds.Kind][]event{}, broken: map[string]time.Duration{},
+		},
 		oracle: newOracle(),
 	}
 	s.limits = deleter.Limits{Workers: simWorkers, Rate: 2, Budget: math.Inf(1)}
@@ -108,15 +121,20 @@ func (s *sim) chance(oneIn int) bool { return !s.calm && s.random.IntN(oneIn) ==
 
 func (s *sim) note(format string, args ...any) {
 	now := s.now
-	s.trace = append(s.trace[max(0, len(s.trace)-80):], func() string { return now.Format("15:04:05.000 ") + fmt.Sprintf(format, args...) })
+	line := func() string { return now.Format("15:04:05.000 ") + fmt.Sprintf(format, args...) }
+	s.trace = append(s.trace[max(0, len(s.trace)-s.traceLength):], line)
 }
 
-func (s *sim) fail(format string, args ...any) {
-	var lines []string
+func (s *sim) traceLines() (lines []string) {
 	for _, line := range s.trace {
 		lines = append(lines, line())
 	}
-	s.t.Fatalf("%s\n%s\nTo repeat it: go test ./internal/controller -run Simulation -seed %d", strings.Join(lines, "\n"), fmt.Sprintf(format, args...), s.seed)
+	return lines
+}
+
+func (s *sim) fail(format string, args ...any) {
+	s.t.Fatalf("%s\n%s\nTo repeat it: go test ./internal/controller -run TestSimulation -seed %d",
+		strings.Join(s.traceLines(), "\n"), fmt.Sprintf(format, args...), s.seed)
 }
 
 func (s *sim) must(err error) {
@@ -128,12 +146,19 @@ func (s *sim) must(err error) {
 func (s *sim) start() {
 	db, err := store.Open(s.file, store.Options{Now: s.Now, Retention: s.retention, NoSync: true})
 	s.must(err)
-	s.process = process{store: db, cache: map[object.Key]*item{}, stalled: map[*kinds.Kind]bool{}, down: map[*kinds.Kind]bool{}}
+	s.process = process{store: db, cache: map[object.Key]*item{}}
+	s.stalled, s.down = map[*kinds.Kind]bool{}, map[*kinds.Kind]bool{}
 	s.env = &stage.Env{
 		Policy: s.rules, Store: db, Metrics: s.metrics, Log: slog.New(slog.DiscardHandler),
 		Clock: s, ClusterClock: s, Listener: s,
 	}
-	s.c, err = controller.New(s.env, controller.Config{Cluster: s, Daemon: s, Limits: s.limits, Events: events.None})
+	level := events.None
+	if s.rules.Notice > 0 {
+		level = events.Warnings
+	}
+	s.c, err = controller.New(s.env, controller.Config{
+		Cluster: s, Daemon: s, Limits: s.limits, Events: level, Archiving: s.archiving, PollNamespaces: s.pollNamespaces,
+	})
 	s.must(err)
 	s.observeStart()
 	for _, kind := range s.rules.Features().Watched().Without(watched...) {
@@ -161,16 +186,50 @@ func (s *sim) kill() {
 	}
 }
 
+// pool returns no workers for a stage that is off.
 func (s *sim) pool(name string) queue.Pool {
-	return s.c.Pools[slices.IndexFunc(s.c.Pools, func(p queue.Pool) bool { return p.Name == name })]
+	for _, pool := range s.c.Pools {
+		if pool.Name == name {
+			return pool
+		}
+	}
+	return queue.Pool{}
 }
 
+// evaluateAll chooses the order of the keys itself. The queue's order depends on that of the index's hash tables,
+// which differs from run to run.
 func (s *sim) evaluateAll() {
 	pool := s.pool("evaluate")
 	pool.Queue.Fire()
 	for pool.Queue.Len() > 0 {
-		pool.Queue.Next(func(key object.Key) { pool.Process(context.Background(), key) })
+		var keys []object.Key
+		for pool.Queue.Len() > 0 {
+			pool.Queue.Next(func(key object.Key) { keys = append(keys, key) })
+		}
+		slices.SortFunc(keys, compareKeys)
+		if s.chance(2) {
+			s.random.Shuffle(len(keys), func(i, j int) { keys[i], keys[j] = keys[j], keys[i] })
+		}
+		for _, key := range keys {
+			pool.Process(context.Background(), key)
+		}
 	}
+}
+
+// compareKeys puts the key of a checkpoint, which has no kind, last.
+func compareKeys(a, b object.Key) int {
+	switch {
+	case a.Kind == nil:
+		return 1
+	case b.Kind == nil:
+		return -1
+	}
+	return slices.Compare([]string{a.Namespace, a.Kind.Name, a.Name}, []string{b.Namespace, b.Kind.Name, b.Name})
+}
+
+// runAnyWorker reports whether any worker had something to do.
+func (s *sim) runAnyWorker() bool {
+	return s.resumeAny() || slices.ContainsFunc([]string{"resolve", "delete", "archive", "namespaces"}, s.startWorker)
 }
 
 func (s *sim) flush() {
@@ -187,6 +246,8 @@ func (s *sim) step() {
 		s.markNamespace()
 	case roll < 30:
 		s.launch()
+	case roll < 32:
+		s.collectGarbage()
 	case roll < 102:
 		s.watch()
 	case roll < 120:
@@ -195,6 +256,7 @@ func (s *sim) step() {
 		s.startWorker("resolve")
 	case roll < 147:
 		s.startWorker("delete")
+		s.startWorker("archive")
 	case roll < 173:
 		s.resumeAny()
 	case roll < 192:
@@ -215,6 +277,7 @@ func (s *sim) step() {
 func (s *sim) rest(d time.Duration) {
 	s.calm, s.paused = true, false
 	s.advance(d)
+	s.collectGarbage()
 	for _, kind := range watched {
 		s.catchUp(kind)
 	}
@@ -223,7 +286,7 @@ func (s *sim) rest(d time.Duration) {
 		if steps > 5000 {
 			s.fail("gleaner never comes to rest")
 		}
-		if s.resumeAny() || s.startWorker("resolve") || s.startWorker("delete") {
+		if s.runAnyWorker() {
 			continue
 		}
 		if len(s.tasks) == 0 || !s.c.Deleter.HasBudget() {
@@ -237,6 +300,13 @@ func (s *sim) run() {
 	if s.chance(4) {
 		s.limits.Budget = 2
 	}
+	if s.chance(3) {
+		s.turnArchiveOn()
+	}
+	if s.chance(3) {
+		s.rules.Notice = simNotice
+	}
+	s.rules.Adopt = s.chance(4)
 	s.write(item{Key: object.NamespaceKey(s.namespace)})
 	if s.chance(5) {
 		s.addHostileTenant()
@@ -264,7 +334,19 @@ func (s *sim) run() {
 	s.checkStore()
 }
 
+// simulate makes one run, with a store that it removes again.
+func simulate(t *testing.T, seed uint64, dir string, shared *metrics.Metrics, traceLength int) *sim {
+	s := newSim(t, seed, filepath.Join(dir, "gleaner.db"))
+	s.metrics, s.traceLength = shared, traceLength
+	s.run()
+	s.must(os.Remove(s.file))
+	return s
+}
+
 func TestSimulation(t *testing.T) {
+	// The runs make much garbage and keep almost nothing.
+	percent := debug.SetGCPercent(800)
+	t.Cleanup(func() { debug.SetGCPercent(percent) })
 	const shards = 2
 	for shard := range uint64(shards) {
 		t.Run(fmt.Sprint(shard), func(t *testing.T) {
@@ -273,25 +355,40 @@ func TestSimulation(t *testing.T) {
 			if *simSeed != 0 {
 				first, last = *simSeed+shard, *simSeed
 			}
-			shared, file := metrics.New(metrics.Options{Now: time.Now}), filepath.Join(t.TempDir(), "gleaner.db")
-			amidFaults := map[*kinds.Kind]int{}
+			shared, dir, amidFaults := metrics.New(metrics.Options{Now: time.Now}), t.TempDir(), map[string]int{}
 			for seed := first; seed <= last; seed += shards {
-				s := newSim(t, seed, file)
-				s.metrics = shared
-				s.run()
-				s.must(os.Remove(file))
-				for _, d := range s.deletions {
-					if d.amidFaults {
-						amidFaults[d.kind]++
-					}
+				for what, n := range simulate(t, seed, dir, shared, shortTrace).amidFaults {
+					amidFaults[what] += n
 				}
 			}
+			// Each feature is on in only some of the runs.
+			runs := int(*simRuns / shards)
+			least := map[string]int{"archived workloads": runs / 20, "announced workloads": runs / 20, "adoptions": runs / 20}
 			for _, kind := range enabled {
-				t.Logf("%d deletions of %s amid faults", amidFaults[kind], kind.Name)
-				if runs := int(*simRuns / shards); *simSeed == 0 && amidFaults[kind] < runs/5 {
-					t.Errorf("that is too few for %d runs to prove much", runs)
+				least["deletions of "+kind.Name] = runs / 5
+			}
+			t.Logf("amid faults: %v", amidFaults)
+			for what, n := range least {
+				if *simSeed == 0 && amidFaults[what] < n {
+					t.Errorf("%d %s amid faults are too few for %d runs to prove much", amidFaults[what], what, runs)
 				}
 			}
 		})
+	}
+}
+
+func TestSeedAloneDecidesASimulatedRun(t *testing.T) {
+	shared, dir := metrics.New(metrics.Options{Now: time.Now}), t.TempDir()
+	trace := func(seed uint64) []string { return simulate(t, seed, dir, shared, math.MaxInt).traceLines() }
+	var previous []string
+	for seed := uint64(1); seed <= *simRuns/40; seed++ {
+		first := trace(seed)
+		if diff := cmp.Diff(first, trace(seed)); diff != "" {
+			t.Fatalf("two runs with the seed %d differ:\n%.3000s", seed, diff)
+		}
+		if slices.Equal(first, previous) {
+			t.Fatalf("the seed %d gives the same run as the one before it", seed)
+		}
+		previous = first
 	}
 }

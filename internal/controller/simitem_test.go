@@ -25,6 +25,8 @@ type item struct {
 	finished   time.Time // when a Job or Run finished
 	absurd     bool      // whether that time cannot be true
 	asksForTTL bool      // whether a Job has gleaner/ttl, without which one that keeps coming back would stay
+	deleteAt   string    // the value of gleaner/delete-at
+	owner      *item     // the Job that owns a Pod, or has adopted a Service
 	keptSince  time.Time // when keep was set on a Namespace
 	unarchived bool      // whether a Run's hold is true
 	subdomain  string    // a Job's subdomain
@@ -40,6 +42,8 @@ type item struct {
 }
 
 func (i *item) String() string { return fmt.Sprintf("%s/%s (%s)", i.Kind.Name, i.Name, i.uid) }
+
+func (i *item) isOwnedBy(owner *item) bool { return i.owner != nil && i.owner.uid == owner.uid }
 
 // matches is the check of a DELETE's preconditions.
 func (i *item) matches(o *object.Object) bool {
@@ -60,7 +64,10 @@ func (i *item) raw() (o fixture.Object) {
 		if !i.finished.IsZero() {
 			run.Object["status"] = map[string]any{"phase": "Done", "endTime": i.finished.Format(time.RFC3339Nano)}
 		}
-		o = fixture.Labelled(run, "archived", map[bool]string{true: "no", false: "yes"}[i.unarchived])
+		o = run
+		if i.unarchived {
+			fixture.Labelled(run, "archived", "no")
+		}
 	case kinds.Service:
 		o = fixture.Selecting(i.Name, "job-name", i.job)
 		if i.jobUID != "" {
@@ -72,7 +79,7 @@ func (i *item) raw() (o fixture.Object) {
 			o = fixture.Slice(i.Name, i.service, "10.0.0.1")
 		}
 		if i.serviceUID != "" {
-			o.SetOwnerReferences([]metav1.OwnerReference{{APIVersion: "v1", Kind: "Service", Name: i.service, UID: i.serviceUID}})
+			setOwner(o, "v1", "Service", i.service, i.serviceUID)
 		}
 	case kinds.PVC:
 		o = fixture.Of(i.job, fixture.Claim(i.Name))
@@ -91,6 +98,12 @@ func (i *item) raw() (o fixture.Object) {
 	if i.asksForTTL {
 		fixture.Annotated(o, "gleaner/ttl", simTTL.String())
 	}
+	if i.deleteAt != "" {
+		fixture.Annotated(o, "gleaner/delete-at", i.deleteAt)
+	}
+	if i.owner != nil {
+		setOwner(o, "batch/v1", "Job", i.owner.Name, i.owner.uid)
+	}
 	if i.keep {
 		fixture.Annotated(o, "gleaner/keep", "true")
 	}
@@ -98,6 +111,10 @@ func (i *item) raw() (o fixture.Object) {
 		o.SetDeletionTimestamp(&metav1.Time{Time: i.created})
 	}
 	return o
+}
+
+func setOwner(o fixture.Object, apiVersion, kind, name string, uid types.UID) {
+	o.SetOwnerReferences([]metav1.OwnerReference{{APIVersion: apiVersion, Kind: kind, Name: name, UID: uid}})
 }
 
 // write creates or updates an object.
@@ -108,7 +125,8 @@ func (s *sim) write(i item) {
 		i.uid, i.createdVersion, i.created = types.UID(fmt.Sprint("uid-", s.version)), s.version, s.now
 	}
 	var err error
-	i.trimmed, err = (&object.Reader{Features: s.rules.Features(), Grouped: s.rules.CountsWorkloads()}).Read(i.Kind, i.raw())
+	reader := &object.Reader{Features: s.rules.Features(), Grouped: s.rules.CountsWorkloads()}
+	i.trimmed, err = reader.Read(i.Kind, i.raw())
 	s.must(err)
 	s.objects[i.Key] = &i
 	s.publish(i.Key, &i)

@@ -6,13 +6,14 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/types"
 
 	"gleaner/internal/controller/stage"
 	"gleaner/internal/kinds"
 	"gleaner/internal/object"
 )
 
-// The oracle checks what gleaner does against the promises of docs/rules.md. It goes by the simulated
+// The oracle checks what gleaner does against the promises of the manual. It goes by the simulated
 // server's state and by the store's file, and uses no constant, field or rule of the code that it checks.
 
 const (
@@ -35,13 +36,17 @@ type oracle struct {
 	acknowledged, reported map[string]bool
 	// mayBeInHistory holds the UIDs that gleaner has deleted, or cannot know that it has not.
 	mayBeInHistory map[string]bool
+	// noticed holds when a workload got its first Event since its notice was last withdrawn.
+	noticed map[types.UID]time.Time
+	// adopters holds the UID of the Job that has adopted a Service, by the UID of the Service.
+	adopters map[string]string
+	// amidFaults counts what was checked before the run came to rest.
+	amidFaults map[string]int
 }
 
 type deletion struct {
-	kind       *kinds.Kind
-	uid        string
-	at         time.Time
-	amidFaults bool
+	uid string
+	at  time.Time
 }
 
 // sending is what gleaner could know when it sent a DELETE.
@@ -49,11 +54,20 @@ type sending struct {
 	at        time.Time
 	cache     map[object.Key]*item
 	jobEvents map[string]time.Time
-	answered  map[object.Key]int
+	answered  map[object.Key]answer
 }
 
 func newOracle() oracle {
-	return oracle{jobEventsOnDisk: map[string]time.Time{}, mayBeInHistory: map[string]bool{}}
+	return oracle{
+		jobEventsOnDisk: map[string]time.Time{}, mayBeInHistory: map[string]bool{},
+		noticed: map[types.UID]time.Time{}, adopters: map[string]string{}, amidFaults: map[string]int{},
+	}
+}
+
+func (s *sim) count(what string) {
+	if !s.calm {
+		s.amidFaults[what]++
+	}
 }
 
 func (s *sim) observeStart() {
@@ -66,7 +80,8 @@ func (s *sim) observeStart() {
 }
 
 // Attempted implements stage.Listener.
-func (s *sim) Attempted(_ object.Key, outcome stage.Outcome) {
+func (s *sim) Attempted(key object.Key, outcome stage.Outcome) {
+	s.note("gleaner: %s/%s: %+v", key.Kind.Name, key.Name, outcome)
 	if uid := string(outcome.Deleted); uid != "" {
 		if s.reported[uid] {
 			s.fail("the deletion of %s was reported twice", uid)
@@ -77,7 +92,8 @@ func (s *sim) Attempted(_ object.Key, outcome stage.Outcome) {
 
 func (s *sim) observeReply(o *object.Object, err error) {
 	s.acknowledged[string(o.UID())] = err == nil
-	if refused := apierrors.IsNotFound(err) || apierrors.IsConflict(err) || apierrors.IsTooManyRequests(err); !refused {
+	refused := apierrors.IsNotFound(err) || apierrors.IsConflict(err) || apierrors.IsTooManyRequests(err)
+	if !refused {
 		s.mayBeInHistory[string(o.UID())] = true
 	}
 }
@@ -89,10 +105,11 @@ func (s *sim) checkPermitted(verb string, kind *kinds.Kind) {
 			s.needs = append(s.needs, k.Needs(s.rules.Features())...)
 		}
 	}
-	if slices.ContainsFunc(s.needs, func(need kinds.Need) bool { return need.Kind == kind && slices.Contains(need.Verbs(false), verb) }) {
-		return
+	allows := func(need kinds.Need) bool { return need.Kind == kind && slices.Contains(need.Verbs(false), verb) }
+	isPoll := s.pollNamespaces && verb == "get" && kind == kinds.Namespace
+	if !isPoll && !slices.ContainsFunc(s.needs, allows) {
+		s.fail("no kind's needs allow gleaner to %s %s", verb, kind.Resource)
 	}
-	s.fail("no kind's needs allow gleaner to %s %s", verb, kind.Resource)
 }
 
 // checkSending runs as a DELETE leaves gleaner.
@@ -109,14 +126,15 @@ func (s *sim) checkSending(o *object.Object) sending {
 		s.fail("a DELETE was sent during a pause")
 	case !onDisk:
 		s.fail("a DELETE was sent before its intent and manifest were on disk")
-	case unwatched(kinds.Namespace), followsJob && unwatched(kinds.Job), o.Kind == kinds.Service && unwatched(kinds.EndpointSlice):
-		s.fail("the DELETE of %s/%s was sent without a watch that its rule reads", o.Kind.Name, o.Name)
+	case unwatched(kinds.Namespace), followsJob && unwatched(kinds.Job),
+		o.Kind == kinds.Service && unwatched(kinds.EndpointSlice):
+		s.fail("the DELETE of %s was sent without a watch that its rule reads", o.Ref())
 	case followsJob && s.now.Sub(s.podsListed) > promisedListAge:
-		s.fail("the DELETE of %s/%s was sent %v after the last list of Pods", o.Kind.Name, o.Name, s.now.Sub(s.podsListed))
+		s.fail("the DELETE of %s was sent %v after the last list of Pods", o.Ref(), s.now.Sub(s.podsListed))
 	case followsJob && s.now.Sub(s.jobsListed) < simGrace/4:
-		s.fail("the DELETE of %s/%s was sent %v after the Jobs had been listed", o.Kind.Name, o.Name, s.now.Sub(s.jobsListed))
+		s.fail("the DELETE of %s was sent %v after the Jobs had been listed", o.Ref(), s.now.Sub(s.jobsListed))
 	case namespace.keep && s.now.Sub(namespace.keptSince) > promisedListAge:
-		s.fail("the DELETE of %s/%s was sent %v after its Namespace had been marked", o.Kind.Name, o.Name, s.now.Sub(namespace.keptSince))
+		s.fail("the DELETE of %s was sent %v after its Namespace had been marked", o.Ref(), s.now.Sub(namespace.keptSince))
 	case s.acknowledged[string(o.UID())]:
 		s.fail("a second DELETE was sent")
 	}
@@ -126,23 +144,23 @@ func (s *sim) checkSending(o *object.Object) sending {
 // unknowable reports whether i was created after the server had been asked about it, and before
 // a watch had delivered it. No client of Kubernetes can close that window.
 func (sent sending) unknowable(i *item) bool {
-	askedAt, wasAsked := sent.answered[i.Key]
-	return wasAsked && i.createdVersion > askedAt && (sent.cache[i.Key] == nil || sent.cache[i.Key].uid != i.uid)
+	asked, wasAsked := sent.answered[i.Key]
+	return wasAsked && i.createdVersion > asked.version && (sent.cache[i.Key] == nil || sent.cache[i.Key].uid != i.uid)
 }
 
 // checkDeletion runs as a DELETE takes effect.
 func (s *sim) checkDeletion(i *item, sent sending) {
-	s.deletions = append(s.deletions, deletion{i.Kind, string(i.uid), s.now, !s.calm})
-	inLastHour := slices.DeleteFunc(slices.Clone(s.deletions), func(d deletion) bool { return s.now.Sub(d.at) > time.Hour })
+	s.deletions = append(s.deletions, deletion{string(i.uid), s.now})
+	s.count("deletions of " + i.Kind.Name)
+	isOld := func(d deletion) bool { return s.now.Sub(d.at) > time.Hour }
+	inLastHour := slices.DeleteFunc(slices.Clone(s.deletions), isOld)
 	switch {
 	case float64(len(inLastHour)) > s.limits.Budget:
 		s.fail("%d deletions in an hour, on a budget of %v", len(inLastHour), s.limits.Budget)
 	case i.keep || i.terminating || i.unarchived || i.absurd:
 		s.fail("%v was marked, held, already terminating, or had no true finish time", i)
 	case i.Kind == kinds.Job || i.Kind == runKind:
-		if i.finished.IsZero() || sent.at.Sub(i.finished) < simTTL {
-			s.fail("%v was deleted before its TTL had run out", i)
-		}
+		s.checkWorkload(i, sent)
 	case sent.at.Sub(i.created) < simGrace:
 		s.fail("%v was deleted within a grace period of its creation", i)
 	case i.Kind == kinds.EndpointSlice:
@@ -151,6 +169,23 @@ func (s *sim) checkDeletion(i *item, sent sending) {
 		}
 	default:
 		s.checkOrphanOfJob(i, sent)
+	}
+}
+
+func (s *sim) checkWorkload(i *item, sent sending) {
+	if i.finished.IsZero() || sent.at.Sub(i.finished) < simTTL {
+		s.fail("%v was deleted before its TTL had run out", i)
+	}
+	for _, dependent := range sent.cache {
+		if dependent.isOwnedBy(i) && dependent.keep {
+			s.fail("%v was deleted, although the cache held its marked %v", i, dependent)
+		}
+	}
+	if s.files != nil {
+		s.checkArchived(i, sent)
+	}
+	if s.rules.Notice > 0 {
+		s.checkNotice(i, sent)
 	}
 }
 
@@ -180,7 +215,8 @@ func (s *sim) checkOrphanOfJob(i *item, sent sending) {
 }
 
 func (s *sim) jobOf(i *item) *item {
-	if job := s.objects[object.Key{Kind: kinds.Job, Namespace: i.Namespace, Name: i.job}]; job != nil && (i.jobUID == "" || i.jobUID == job.uid) {
+	job := s.objects[object.Key{Kind: kinds.Job, Namespace: i.Namespace, Name: i.job}]
+	if job != nil && (i.jobUID == "" || i.jobUID == job.uid) {
 		return job
 	}
 	return nil
@@ -225,6 +261,7 @@ func (s *sim) leftover() *item {
 	for _, i := range s.objects {
 		switch {
 		case i.keep || i.terminating || i.unarchived || i.absurd || markedSliceOf(i, s.objects) != nil:
+		case s.isKeptByDependent(i):
 		case (i.Kind == kinds.Job || i.Kind == runKind) && !i.finished.IsZero(),
 			(i.Kind == kinds.Service || i.Kind == kinds.PVC) && s.jobOf(i) == nil && len(usersOf(i, s.objects)) == 0,
 			i.Kind == kinds.EndpointSlice && s.serviceOf(i) == nil:
@@ -232,6 +269,19 @@ func (s *sim) leftover() *item {
 		}
 	}
 	return nil
+}
+
+// isKeptByDependent reports whether a Job owns something that is marked, or a Service that others still use.
+func (s *sim) isKeptByDependent(job *item) bool {
+	for _, i := range s.objects {
+		if !i.isOwnedBy(job) {
+			continue
+		}
+		if i.keep || (i.Kind == kinds.Service && (markedSliceOf(i, s.objects) != nil || usersOf(i, s.objects) != nil)) {
+			return true
+		}
+	}
+	return false
 }
 
 func (s *sim) hasIntents() bool {
@@ -251,6 +301,12 @@ func (s *sim) checkStore() {
 	for _, kind := range enabled {
 		for d, err := range s.store.History(kind.Name, time.Time{}) {
 			s.must(err)
+			if d.Reason == "with-owner" {
+				if !s.mayBeInHistory[s.adopters[d.UID]] {
+					s.fail("the history holds %s, although gleaner has deleted no owner of it", d.UID)
+				}
+				continue
+			}
 			history[d.UID]++
 			if !s.mayBeInHistory[d.UID] {
 				s.fail("the history holds %s, although gleaner knew that it had not deleted it", d.UID)

@@ -4,14 +4,11 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"io"
 	"maps"
 	"slices"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -33,6 +30,12 @@ type server struct {
 	slowNext bool
 	// broken holds the namespaces in which every request fails, each with the time that such a request takes.
 	broken map[string]time.Duration
+	// files is the archive. It is nil without --archive.
+	files map[string][]byte
+}
+
+var faults = []error{
+	apierrors.NewTooManyRequests("", 1), apierrors.NewInternalError(errors.New("etcd")), context.DeadlineExceeded,
 }
 
 // sorted returns the items of one kind in a fixed order, so that the seed alone decides the run.
@@ -46,10 +49,14 @@ func sorted(items map[object.Key]*item, kind *kinds.Kind) (list []*item) {
 	return list
 }
 
-// request wraps the server's answer in what can happen before and after it.
 func (s *sim) request(verb string, key object.Key, answer func() error) error {
+	s.checkPermitted(verb, key.Kind)
+	return s.exchange(verb, key, answer)
+}
+
+// exchange wraps the server's answer in what can happen before and after it.
+func (s *sim) exchange(verb string, key object.Key, answer func() error) error {
 	kind, name := key.Kind, key.Name
-	s.checkPermitted(verb, kind)
 	if delay, broken := s.broken[key.Namespace]; broken && kind != kinds.Namespace {
 		s.park(wait{until: s.now.Add(delay)})
 		s.note("%s %s/%s times out", verb, kind.Name, name)
@@ -63,7 +70,7 @@ func (s *sim) request(verb string, key object.Key, answer func() error) error {
 		err, s.failNextDelete = s.failNextDelete, nil
 	}
 	if s.chance(12) {
-		err = []error{apierrors.NewTooManyRequests("", 1), apierrors.NewInternalError(errors.New("etcd")), context.DeadlineExceeded}[s.random.IntN(3)]
+		err = faults[s.random.IntN(len(faults))]
 	}
 	if err != nil {
 		s.note("%s %s/%s fails: %v", verb, kind.Name, name, err)
@@ -86,7 +93,7 @@ func (s *sim) request(verb string, key object.Key, answer func() error) error {
 
 func (s *sim) read(verb string, key object.Key) (o *object.Object, err error) {
 	err = s.request(verb, key, func() error {
-		s.running.answered[key] = s.version
+		s.running.answered[key] = answer{s.objects[key], s.version}
 		if live := s.objects[key]; live != nil {
 			o = live.trimmed
 		}
@@ -157,50 +164,28 @@ func (s *sim) Manifest(_ context.Context, o *object.Object) (manifest []byte, re
 	return manifest, func() {}, err
 }
 
+// ifUnchanged checks the preconditions of a write.
+func (s *sim) ifUnchanged(o *object.Object) (*item, error) {
+	switch live := s.objects[o.Key]; {
+	case live == nil:
+		return nil, apierrors.NewNotFound(o.Kind.GVR().GroupResource(), o.Name)
+	case !live.matches(o):
+		return nil, apierrors.NewConflict(o.Kind.GVR().GroupResource(), o.Name, errors.New("precondition"))
+	default:
+		return live, nil
+	}
+}
+
 func (s *sim) Delete(_ context.Context, o *object.Object) error {
 	sent := s.checkSending(o)
 	err := s.request("delete", o.Key, func() error {
-		live := s.objects[o.Key]
-		switch {
-		case live == nil:
-			return apierrors.NewNotFound(o.Kind.GVR().GroupResource(), o.Name)
-		case !live.matches(o):
-			return apierrors.NewConflict(o.Kind.GVR().GroupResource(), o.Name, errors.New("precondition"))
+		live, err := s.ifUnchanged(o)
+		if err == nil {
+			s.checkDeletion(live, sent)
+			s.remove(live)
 		}
-		s.checkDeletion(live, sent)
-		s.remove(live)
-		return nil
+		return err
 	})
 	s.observeReply(o, err)
 	return err
-}
-
-func (s *sim) SetOwner(context.Context, *object.Object, *object.Object) error {
-	s.fail("a Service was adopted without --adopt")
-	return nil
-}
-
-func (s *sim) Annotate(context.Context, *object.Object, string, string) error {
-	s.fail("a deletion was announced without --notice")
-	return nil
-}
-
-func (s *sim) Emit(context.Context, cluster.Event) error {
-	s.fail("an Event was written with --events=none")
-	return nil
-}
-
-func (s *sim) Whole(context.Context, object.Key) (*unstructured.Unstructured, error) {
-	s.fail("a workload was read without --archive")
-	return nil, nil
-}
-
-func (s *sim) ListMetadata(context.Context, cluster.Query, func(metav1.Object)) error {
-	s.fail("Pods were listed without --archive")
-	return nil
-}
-
-func (s *sim) Log(context.Context, cluster.LogRun, io.Writer) error {
-	s.fail("a log was read without --archive")
-	return nil
 }

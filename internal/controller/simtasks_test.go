@@ -20,8 +20,14 @@ type task struct {
 	yield  func(struct{}) bool
 	wait
 
-	// answered holds the server's version at each GET that this task has made.
-	answered map[object.Key]int
+	// answered holds each GET that this task has made.
+	answered map[object.Key]answer
+}
+
+// answer is the object that the server has shown, or nil, and the server's version at that time.
+type answer struct {
+	item    *item
+	version int
 }
 
 // wait says when a task that has stopped can go on.
@@ -53,11 +59,13 @@ func (s *sim) startWorker(name string) bool {
 			busy++
 		}
 	}
-	pool.Queue.Fire()
-	if pool.Queue.Len() == 0 || busy == pool.Workers {
+	if busy == pool.Workers {
 		return false
 	}
-	t := &task{pool: name, answered: map[object.Key]int{}}
+	if pool.Queue.Fire(); pool.Queue.Len() == 0 {
+		return false
+	}
+	t := &task{pool: name, answered: map[object.Key]answer{}}
 	t.resume, t.stop = iter.Pull(func(yield func(struct{}) bool) {
 		defer func() {
 			if cause := recover(); cause != nil && cause != (killed{}) {

@@ -24,7 +24,10 @@ func (s *sim) anyName() string { return []string{"a", "b"}[s.random.IntN(2)] }
 
 // launch creates, changes or deletes one object.
 func (s *sim) launch() {
-	choices := []*kinds.Kind{kinds.Job, kinds.Job, kinds.Job, kinds.Service, kinds.Service, kinds.EndpointSlice, kinds.Pod, kinds.PVC, kinds.PVC, runKind}
+	choices := []*kinds.Kind{
+		kinds.Job, kinds.Job, kinds.Job, kinds.Service, kinds.Service, kinds.EndpointSlice,
+		kinds.Pod, kinds.PVC, kinds.PVC, runKind,
+	}
 	key := s.key(choices[s.random.IntN(len(choices))], s.anyName())
 	if old := s.objects[key]; old != nil {
 		s.change(old)
@@ -46,6 +49,8 @@ func (s *sim) change(old *item) {
 		next.keep = !next.keep
 	case kind.Category == kinds.WorkloadCategory && kind != kinds.Pod && roll < 4 && old.finished.IsZero():
 		next.finished = s.now
+	case kind == kinds.Job && roll < 3 && s.files != nil:
+		// Only the version changes, which gleaner need not evaluate, but must archive.
 	case kind == runKind && roll < 7:
 		next.unarchived = !next.unarchived
 	case kind == kinds.EndpointSlice && roll < 4:
@@ -70,10 +75,15 @@ func (s *sim) create(key object.Key) {
 	switch key.Kind {
 	case kinds.Job:
 		next.asksForTTL = true
+		if s.chance(5) {
+			// Most Jobs are deleted by their launcher before their TTL has run out.
+			next.finished = s.now.Add(-simTTL)
+		}
 		if s.chance(4) {
 			next.subdomain = s.anyName()
 		}
-		if service := (item{Key: s.key(kinds.Service, "by-uid"), job: next.Name}); s.objects[service.Key] == nil && s.stalled[kinds.Job] {
+		service := item{Key: s.key(kinds.Service, "by-uid"), job: next.Name}
+		if s.objects[service.Key] == nil && s.stalled[kinds.Job] {
 			// This launcher creates the Service right after the Job, and selects the Job by its UID.
 			s.write(next)
 			service.jobUID = s.objects[key].uid
@@ -81,7 +91,14 @@ func (s *sim) create(key object.Key) {
 			return
 		}
 		next.finalizer = s.chance(10)
+	case kinds.Pod:
+		if s.files != nil {
+			next.owner = s.objects[s.key(kinds.Job, next.job)]
+		}
 	case kinds.Service:
+		if s.rules.Adopt {
+			next.job = next.Name
+		}
 		if job := s.objects[s.key(kinds.Job, next.job)]; job != nil && s.chance(2) {
 			next.jobUID = job.uid
 		}
@@ -102,6 +119,15 @@ func (s *sim) create(key object.Key) {
 	s.write(next)
 }
 
+// collectGarbage deletes the Pods and Services whose Job is gone.
+func (s *sim) collectGarbage() {
+	for _, i := range append(sorted(s.objects, kinds.Pod), sorted(s.objects, kinds.Service)...) {
+		if i.owner != nil && s.byUID(string(i.owner.uid)) == nil {
+			s.remove(i)
+		}
+	}
+}
+
 // markNamespace sets gleaner/keep on the Namespace now and then, and soon takes it off again.
 func (s *sim) markNamespace() {
 	namespace := *s.objects[object.NamespaceKey(s.namespace)]
@@ -116,8 +142,10 @@ func (s *sim) markNamespace() {
 func (s *sim) addHostileTenant() {
 	const name = "hostile"
 	s.write(item{Key: object.NamespaceKey(name)})
-	for n, finished := range []time.Time{s.now.Add(-time.Hour), s.now.Add(-time.Hour), time.Unix(0, 0), time.Date(9999, 12, 31, 23, 59, 59, 0, time.UTC)} {
-		s.write(item{Key: object.Key{Kind: kinds.Job, Namespace: name, Name: fmt.Sprint(name, n)}, finished: finished, absurd: n >= 2})
+	due, endOfTime := s.now.Add(-time.Hour), time.Date(9999, 12, 31, 23, 59, 59, 0, time.UTC)
+	for n, finished := range []time.Time{due, due, time.Unix(0, 0), endOfTime} {
+		key := object.Key{Kind: kinds.Job, Namespace: name, Name: fmt.Sprint(name, n)}
+		s.write(item{Key: key, finished: finished, absurd: n >= 2})
 	}
 	s.broken[name] = time.Duration(s.random.IntN(2)) * 10 * time.Second
 }

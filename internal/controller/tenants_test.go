@@ -19,7 +19,7 @@ func (s *sim) work(d time.Duration) {
 	for end := s.now.Add(d); s.now.Before(end); s.advance(10 * time.Millisecond) {
 		for busy := true; busy; {
 			s.evaluateAll()
-			busy = s.resumeAny() || s.startWorker("resolve") || s.startWorker("delete")
+			busy = s.runAnyWorker()
 		}
 	}
 }
@@ -27,7 +27,8 @@ func (s *sim) work(d time.Duration) {
 func (s *sim) addDueJobs(namespace string, n int) {
 	s.write(item{Key: object.NamespaceKey(namespace)})
 	for i := range n {
-		s.write(item{Key: object.Key{Kind: kinds.Job, Namespace: namespace, Name: fmt.Sprint("job-", i)}, finished: s.now.Add(-time.Hour)})
+		key := object.Key{Kind: kinds.Job, Namespace: namespace, Name: fmt.Sprint("job-", i)}
+		s.write(item{Key: key, finished: s.now.Add(-time.Hour)})
 	}
 	for _, kind := range watched {
 		s.catchUp(kind)
@@ -67,10 +68,7 @@ func TestNoNamespaceHoldsUpAnother(t *testing.T) {
 		"hangs, on a budget": {1, 10 * time.Second, 50, 0.9},
 	} {
 		t.Run(name, func(t *testing.T) {
-			s := newScript(t)
-			s.kill()
-			s.limits.Rate, s.limits.Workers, s.limits.Budget = rate, 64, test.budget
-			s.start()
+			s := newScript(t, func(s *sim) { s.limits.Rate, s.limits.Workers, s.limits.Budget = rate, 64, test.budget })
 			for n := range test.others {
 				if test.delay != healthy {
 					s.broken[fmt.Sprint("noisy-", n)] = test.delay
@@ -84,7 +82,8 @@ func TestNoNamespaceHoldsUpAnother(t *testing.T) {
 			if left := s.jobsIn("quiet"); left > 0 {
 				t.Errorf("%d of %d Jobs are left in the quiet namespace", left, due)
 			}
-			if parked := strings.Contains(s.scrape(), `gleaner_namespace_parked{namespace="noisy-0"} 1`); parked != (test.delay != healthy) {
+			parked := strings.Contains(s.scrape(), `gleaner_namespace_parked{namespace="noisy-0"} 1`)
+			if parked != (test.delay != healthy) {
 				t.Errorf("the noisy namespace is parked: %v", parked)
 			}
 		})
@@ -104,7 +103,10 @@ func TestParkedNamespaceRecoversWithItsFirstSuccess(t *testing.T) {
 }
 
 func TestDeletionThatWaitedForAWatchIsTriedAsSoonAsItIsBack(t *testing.T) {
-	s := newScript(t)
+	checkGoesAsSoonAsWatchIsBack(newScript(t))
+}
+
+func checkGoesAsSoonAsWatchIsBack(s *sim) {
 	s.addDueJobs("tenant", 1)
 	s.c.Tracker.WatchingIn(kinds.Namespace, "", false)
 	for range 20 {
@@ -114,16 +116,14 @@ func TestDeletionThatWaitedForAWatchIsTriedAsSoonAsItIsBack(t *testing.T) {
 	s.c.Tracker.WatchingIn(kinds.Namespace, "", true)
 	s.work(3 * time.Second)
 	if s.jobsIn("tenant") > 0 {
-		t.Error("the Job is still sitting out its backoff")
+		s.t.Error("the Job is still sitting out its backoff")
 	}
 }
 
 func TestKeepLastDoesNotCountAWorkloadThatWentUnseen(t *testing.T) {
-	s := newScript(t)
-	s.kill()
-	s.rules.KeepLast.Succeeded = 1
-	s.start()
-	older, newer := item{Key: s.key(kinds.Job, "older"), finished: s.now.Add(-2 * time.Hour)}, item{Key: s.key(kinds.Job, "newer"), finished: s.now.Add(-time.Hour)}
+	s := newScript(t, func(s *sim) { s.rules.KeepLast.Succeeded = 1 })
+	older := item{Key: s.key(kinds.Job, "older"), finished: s.now.Add(-2 * time.Hour)}
+	newer := item{Key: s.key(kinds.Job, "newer"), finished: s.now.Add(-time.Hour)}
 	s.write(older)
 	s.write(newer)
 	s.relistAllBut(nil)

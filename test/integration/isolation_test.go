@@ -43,13 +43,16 @@ func TestWebhookThatIsDownInOneNamespaceHoldsNoBudget(t *testing.T) {
 	broken := env.neighbour()
 	closed, err := process.FreeAddress()
 	env.must(err)
-	webhook := f.Parse(`{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingWebhookConfiguration, metadata: {name: ` + broken.namespace + `}, webhooks: [{
-		name: down.example.com, clientConfig: {url: "https://` + closed + `"}, admissionReviewVersions: [v1], sideEffects: None,
-		namespaceSelector: {matchLabels: {test: ` + broken.namespace + `}}, rules: [{apiGroups: [batch], apiVersions: [v1], operations: [DELETE], resources: [jobs]}]}]}`)
+	webhook := f.Parse(`{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingWebhookConfiguration,
+		metadata: {name: ` + broken.namespace + `}, webhooks: [{
+		name: down.example.com, clientConfig: {url: "https://` + closed + `"}, admissionReviewVersions: [v1],
+		sideEffects: None, namespaceSelector: {matchLabels: {test: ` + broken.namespace + `}},
+		rules: [{apiGroups: [batch], apiVersions: [v1], operations: [DELETE], resources: [jobs]}]}]}`)
 	env.must(env.plane.Create(t.Context(), webhook))
 	held := broken.createDue("held", 30)
 	env.await("the webhook to take effect", func() bool {
-		return env.plane.Resource(held[0]).Delete(t.Context(), held[0].GetName(), metav1.DeleteOptions{DryRun: []string{metav1.DryRunAll}}) != nil
+		dryRun := metav1.DeleteOptions{DryRun: []string{metav1.DryRunAll}}
+		return env.plane.Resource(held[0]).Delete(t.Context(), held[0].GetName(), dryRun) != nil
 	})
 	g := env.start("--delete-budget=11")
 	g.awaitMetric(1, "gleaner_namespace_parked", "namespace="+broken.namespace)
@@ -76,7 +79,8 @@ func TestNamespaceThatHasLostItsRoleStopsNoOther(t *testing.T) {
 	env.must(err)
 	named := metav1.ObjectMeta{Name: roles.Items[0].Name}
 	lost.create(&rbacv1.Role{ObjectMeta: named, Rules: roles.Items[0].Rules})
-	lost.create(&rbacv1.RoleBinding{ObjectMeta: named, RoleRef: bindings.Items[0].RoleRef, Subjects: bindings.Items[0].Subjects})
+	binding := bindings.Items[0]
+	lost.create(&rbacv1.RoleBinding{ObjectMeta: named, RoleRef: binding.RoleRef, Subjects: binding.Subjects})
 	env.awaitGone(waiting...)
 	env.await("the metric to go", func() bool { return len(g.series("gleaner_namespace_unwatched")) == 0 })
 }
@@ -103,7 +107,8 @@ func TestOnceEndsIfItMayNotResolveAnIntent(t *testing.T) {
 func TestLargeObjectsComeInSmallPages(t *testing.T) {
 	exp := &expectations{testEnv: newTestEnv(t, bare)}
 	for i := range 24 {
-		exp.create(f.Annotated(f.Pod(fmt.Sprintf("large-%02d", i), fmt.Sprint("job-", i)), "note", strings.Repeat("x", 250_000)))
+		pod := f.Pod(fmt.Sprintf("large-%02d", i), fmt.Sprint("job-", i))
+		exp.create(f.Annotated(pod, "note", strings.Repeat("x", 250_000)))
 	}
 	manyLabels := f.Pod("many-labels", "labelled")
 	for i := range 100 {
@@ -113,10 +118,14 @@ func TestLargeObjectsComeInSmallPages(t *testing.T) {
 	exp.stays(f.Service("labelled"))
 	exp.stays(f.Service("job-23"))
 	exp.goes(f.Service("orphan"))
-	exp.goes(f.Changed(f.Of("gone", f.ConfigMap("large")), func(c *corev1.ConfigMap) { c.Data["x"] = strings.Repeat("<", 500_000) }))
+	fill := func(c *corev1.ConfigMap) { c.Data["x"] = strings.Repeat("<", 500_000) }
+	exp.goes(f.Changed(f.Of("gone", f.ConfigMap("large")), fill))
 	exp.runAndCheck("--kinds=service,configmap").stop()
-	paged := exp.proxy.Requests(func(r proxy.Request) bool { return r.Is("pods", "list") && r.HTTP.URL.Query().Has("continue") })
-	if restored := exp.output("restore", "cm/large", "-n", exp.namespace, "--store", exp.store); len(paged) == 0 || strings.Count(restored, "<") != 500_000 {
+	paged := exp.proxy.Requests(func(r proxy.Request) bool {
+		return r.Is("pods", "list") && r.HTTP.URL.Query().Has("continue")
+	})
+	restored := exp.output("restore", "cm/large", "-n", exp.namespace, "--store", exp.store)
+	if len(paged) == 0 || strings.Count(restored, "<") != 500_000 {
 		t.Errorf("%d further pages, and a manifest of %d bytes", len(paged), len(restored))
 	}
 	// bbolt doubles its file as it grows, and the intent took as much room as the history's entry.
