@@ -1,5 +1,5 @@
 # The comment above each value is its documentation. A note beside the value, such as @duration, gives its type.
-# 'make generate' builds values.schema.json and docs/values.md from these comments and notes.
+# 'make generate' builds values.schema.json and docs/reference/values.md from these comments and notes.
 
 image:
   # The image repository. A chart that `make publish` has pushed needs none: while `repository`, `tag` and `digest` are
@@ -71,7 +71,7 @@ links: []
 # `--convention`: the launchers whose own labels gleaner follows, as a list or as one string with commas. The choices
 # are `funnel`, `tekton`, `spark`, `arc` and `dagster`; see [Systems](systems.md). `funnel` and `arc` can delete
 # running work whose parent is gone.
-convention: none # @conventions
+convention: none # @textOrList
 # `--adopt`: make an existing Job the owner of its Service of the same name, so that Kubernetes deletes them together.
 # This needs permission to patch Services.
 adopt: false
@@ -84,9 +84,9 @@ evictedPodTTL: never # @duration
 stuckTTL: never # @duration
 # `--delete-rate`: the maximum number of deletes per second, or `unlimited`. Kubernetes' garbage collector, which
 # deletes a Job's Pods, has [its own rate limit](limits.md#delete-rate).
-deleteRate: 20 # @rate
+deleteRate: 20 # @limit
 # `--delete-budget`: the maximum number of deletes in any hour, or `unlimited`.
-deleteBudget: unlimited # @budget
+deleteBudget: unlimited # @limit
 
 # `--archive`: [archive](archive.md) each workload with its Pods and logs before deleting it, and keep an audit trail. Give
 # `s3://BUCKET/PREFIX`, or `file:///FOLDER` on a volume that outlives the Pod. gleaner can then read every tenant's logs.
@@ -105,8 +105,8 @@ archiveSecret: ""
 # [the policy file](policy.md).
 rules: [] # @objects
 configCheck:
-  # Before `helm upgrade` replaces the Pod, have the new image check the new values in a Job. If gleaner would refuse
-  # them, the upgrade fails and the old Pod keeps running.
+  # Before an install, an upgrade or a rollback, have the new image check the new values in a Job. If gleaner would
+  # refuse them, Helm fails and the old Pod keeps running.
   enabled: true
 
 # `--workers`: the maximum number of deletions in progress at the same time.
@@ -128,7 +128,7 @@ logLevel: info # @oneOf debug info warn error
 kubeconfig: ""
 # `--context`: the context to use from that kubeconfig.
 context: ""
-# Extra flags for `gleaner run`. The chart does not add any permissions that these flags need.
+# Extra flags for `gleaner run`, other than `--config`. The chart does not add any permissions that these flags need.
 extraArgs: []
 
 # The number of replicas. More than one needs `persistence.enabled=false`; see
@@ -190,8 +190,8 @@ prometheusRule:
   # The `job` label that the alerts match, and that the chart's ServiceMonitor sets. If empty, it is
   # `NAMESPACE/FULLNAME`. If you configure the scrape yourself, set this to that scrape's label.
   job: ""
-  # The URL of your copy of docs/runbook.md. Each alert links to its own section of that page.
-  runbookURL: docs/runbook.md
+  # The URL of your copy of docs/operations/runbook.md. Each alert links to its own section of that page.
+  runbookURL: docs/operations/runbook.md
   # Labels for the PrometheusRule, to match your Prometheus's `ruleSelector`.
   labels: {}
 dashboards:

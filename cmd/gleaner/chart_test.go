@@ -1,94 +1,137 @@
 package main
 
 import (
-	"cmp"
+	"fmt"
+	"os"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	gocmp "github.com/google/go-cmp/cmp"
-	"github.com/spf13/pflag"
-	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"gleaner/internal/cluster"
-	"gleaner/internal/controller/events"
+	"gleaner/internal/config"
 	"gleaner/internal/kinds"
 	"gleaner/test/chart"
 )
 
-func TestEveryFlagHasAValue(t *testing.T) {
-	run, _, err := newRoot().Find([]string{"run"})
-	if err != nil {
-		t.Fatal(err)
-	}
-	if err := run.ParseFlags(chart.Render(t, "", chart.Everything).Args(t)[1:]); err != nil {
-		t.Fatal(err)
-	}
-	run.Flags().VisitAll(func(flag *pflag.Flag) {
-		// A Deployment cannot run once; the chart refuses the flag.
-		if !flag.Changed && !slices.Contains([]string{"once", "all-namespaces", "as", "as-group"}, flag.Name) {
-			t.Errorf("no value of the chart sets --%s", flag.Name)
+// sameSettings leaves out what belongs to a release's Pod, and compares kinds by what their names mean.
+func sameSettings(a, b *config.Compiled) bool {
+	describe := func(c *config.Compiled) string {
+		settings, r := c.Config, c.Run
+		settings.File, settings.Kinds, settings.GuardKinds = "", c.Policy.Kinds.Names(), c.Policy.Guards.Names()
+		settings.Run = config.Run{DryRun: r.DryRun, Workers: r.Workers, HistoryRetention: r.HistoryRetention,
+			ArchiveMaxLog: r.ArchiveMaxLog, Events: r.Events, LogFormat: r.LogFormat, LogLevel: r.LogLevel}
+		text := fmt.Sprintf("%+v", settings)
+		for _, s := range c.Policy.AllSettings() {
+			text += fmt.Sprintf("%+v", *s)
 		}
-	})
+		return text
+	}
+	return describe(a) == describe(b)
+}
+
+// inPod returns what the release's Pod would make of its arguments and its file.
+func inPod(t *testing.T, release chart.Release) *config.Compiled {
+	t.Helper()
+	args, file := release.Args(t)[1:], writeFile(t, release.Config(t))
+	for i := range args {
+		args[i] = strings.Replace(args[i], "/etc/gleaner-config/values.yaml", file, 1)
+	}
+	return parse(t, args...)
+}
+
+func TestEveryFlagHasAValue(t *testing.T) {
+	args := chart.Render(t, "", chart.Everything).Args(t)
+	for _, s := range config.Settings() {
+		isPassed := slices.ContainsFunc(args, func(arg string) bool { return strings.HasPrefix(arg, "--"+s.Flag+"=") })
+		// A Deployment cannot run once, and customKinds stands for a kind file.
+		if (s.Key != "") == isPassed && s.Flag != "once" && s.Flag != "kind-file" {
+			t.Errorf("--%s has the key %q; the chart passes it as an argument: %v", s.Flag, s.Key, isPassed)
+		}
+	}
 }
 
 func TestChartDefaultsAreTheFlagsDefaults(t *testing.T) {
-	// These are the only flags for which the chart, on purpose, passes something other than the flag's default.
-	onPurpose := map[string]string{
-		"dry-run": "true", "store": "/var/lib/gleaner/gleaner/gleaner.db",
-		"release-port": "9477", "leader-elect": "true", "leader-elect-resource-name": "gleaner", "leader-elect-resource-namespace": "ops",
+	// These are the only flags for which the chart, on purpose, has something other than the flag's default.
+	got, want := inPod(t, chart.Render(t, "")), parse(t, "--dry-run", "--store=/var/lib/gleaner/gleaner/gleaner.db",
+		"--release-port=9477", "--leader-elect", "--leader-elect-resource-name=gleaner",
+		"--leader-elect-resource-namespace=ops")
+	if !sameSettings(got, want) || got.Run != want.Run {
+		t.Errorf("the chart gives\n%+v\nand the flags\n%+v", got.Config, want.Config)
 	}
-	run, _, _ := newRoot().Find([]string{"run"})
-	for _, arg := range chart.Render(t, "").Args(t)[1:] {
-		name, value, _ := strings.Cut(strings.TrimPrefix(arg, "--"), "=")
-		if want := cmp.Or(onPurpose[name], run.Flag(name).DefValue); value != want {
-			t.Errorf("the chart passes %s, want the value %q", arg, want)
+}
+
+func TestConfigMeansWhatTheChartMakesOfIt(t *testing.T) {
+	for _, path := range []string{"../../charts/gleaner/values.yaml", "../../test/chart/testdata/everything.yaml"} {
+		values, err := os.ReadFile(path)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got, want := inPod(t, chart.Render(t, string(values))), parse(t, "--config", path); !sameSettings(got, want) {
+			t.Errorf("%s gives\n%+v\nand the chart gives\n%+v", path, want.Config, got.Config)
 		}
 	}
 }
 
-// argsOutsideThePod returns the release's flags, with copies of the files that its Pod would mount.
-func argsOutsideThePod(t *testing.T, release chart.Release) []string {
-	args := release.Args(t)[1:]
-	for _, m := range chart.All[corev1.ConfigMap](t, release, "ConfigMap") {
-		for name, text := range m.Data {
-			for i := range args {
-				args[i] = strings.Replace(args[i], "/etc/gleaner/"+name, writeFile(t, text), 1)
-			}
-		}
+func TestExtraArgsAddToTheValuesInThePod(t *testing.T) {
+	c := inPod(t, chart.Render(t, `
+selector: team=a
+links: [a=job]
+extraArgs: [-l, tier=b, --link=b=job, --leader-elect-retry-period, 3s, --failed-ttl, 5h]
+`, "--set=excludeNamespaces={}"))
+	if c.Selector.String() != "team=a,tier=b" || len(c.Policy.Links) != 2 || c.Run.RetryPeriod != 3*time.Second ||
+		c.Policy.FailedTTL != 5*time.Hour {
+		t.Errorf("got %+v", c.Config)
 	}
-	return args
-}
-
-func permissions(t *testing.T, args ...string) []cluster.Permission {
-	f := parse(t, args...)
-	config := f.config
-	config.Policy, config.Events, config.EventsChosen = &f.rules, events.Level(f.events), true
-	if f.election.on {
-		config.Election = &f.election.config
-	}
-	return config.Permissions(true)
 }
 
 func TestChartGrantsExactlyThePermissionsInUse(t *testing.T) {
+	const (
+		outcomes = "succeeded: {condition: Done}, failed: {condition: Failed}"
+		run      = "apiVersion: example.com/v1, kind: Run, resource: runs, " + outcomes
+	)
 	cases := []string{
-		"", "dryRun: false", "{dryRun: false, namespaces: [a, ' B ', ops]}", "{namespaces: [a], namespaceSelector: team}",
-		"{dryRun: false, leaderElection: {enabled: false}}", "leaderElection: {resourceName: lock, resourceNamespace: locks}",
-		"{dryRun: false, events: none}", "adopt: true", "{adopt: true, dryRun: false}", "{kinds: [job], convention: funnel}", "{kinds: [secret], convention: funnel}",
-		"{kinds: [job], missingServiceTTL: 1h}", "{kinds: [job], missingServiceTTL: ' Never'}", "kinds: [pv, pvc, role, rolebinding, service, mpijob]",
-		"{dryRun: false, kinds: [Runs], customKinds: [{name: run, apiVersion: example.com/v1, kind: Run, resource: runs, succeeded: {condition: Done}, failed: {condition: Failed}}]}",
-		"{kinds: [sa], customKinds: [{name: sa, apiVersion: example.com/v1, kind: Run, resource: runs, succeeded: {condition: Done}, failed: {condition: Failed}}]}",
-		"{dryRun: false, kinds: [job, wf, cm], notice: 1 day}", "notice: 1h", "{dryRun: false, notice: 0m}", "{dryRun: false, rules: [{name: a, notice: 1h}]}",
+		"",
+		"dryRun: false",
+		"{dryRun: false, namespaces: [a, ' B ', ops]}",
+		"{namespaces: [a], namespaceSelector: team}",
+		"{dryRun: false, leaderElection: {enabled: false}}",
+		"leaderElection: {resourceName: lock, resourceNamespace: locks}",
+		"{dryRun: false, events: none}",
+		"adopt: true",
+		"{adopt: true, dryRun: false}",
+		"{kinds: [job], convention: funnel}",
+		"{kinds: [secret], convention: funnel}",
+		"{kinds: [job], missingServiceTTL: 1h}",
+		"{kinds: [job], missingServiceTTL: ' Never'}",
+		"kinds: [pv, pvc, role, rolebinding, service, mpijob]",
+		"{dryRun: false, kinds: [Runs], customKinds: [{name: run, " + run + "}]}",
+		"{kinds: [sa], customKinds: [{name: sa, " + run + "}]}",
+		"{dryRun: false, kinds: [job, wf, cm], notice: 1 day}",
+		"notice: 1h",
+		"{dryRun: false, notice: 0m}",
+		"{dryRun: false, rules: [{name: a, notice: 1h}]}",
 		"{kinds: [job], rules: [{name: a, stuckTTL: 1h}, {name: b, missingServiceTTL: 1h}]}",
-		"guardKinds: [none]", "{guardKinds: [Secrets, netpol], namespaces: [a]}", "{kinds: [endpointslice, job], guardKinds: [pv]}", "allowOwners: [cronjob, JobSet.jobset.x-k8s.io]",
-		"links: [a=wf, 'b=Pod:c', d=mpijob]", "{kinds: [job], links: [a=wf]}", "{kinds: [pvc, secret, cm, pod], convention: [tekton, 'arc,spark']}", "{kinds: [job], stuckTTL: 1h}",
-		"{dryRun: false, kinds: [rt], links: [a=run], customKinds: [{name: route, shortNames: [rt], apiVersion: a.b/v1, kind: Route, resource: routes, companion: true}, " +
-			"{name: run, apiVersion: example.com/v1, kind: Run, resource: runs, succeeded: {condition: Done}, failed: {condition: Failed}}]}",
-		"{dryRun: false, kinds: [limitrange], customKinds: [{name: limitrange, apiVersion: v1, kind: LimitRange, resource: limitranges, companion: true}]}",
-		"{kinds: [rayjob], customKinds: [{name: ray, apiVersion: ray.io/v1, kind: RayJob, resource: rayjobs, succeeded: {condition: Done}, failed: {condition: Failed}}]}",
-		"{kinds: [jobset], customKinds: [{name: jobset, apiVersion: example.com/v1, kind: Run, resource: runs, succeeded: {condition: Done}, failed: {condition: Failed}}]}",
+		"guardKinds: [none]",
+		"{guardKinds: [Secrets, netpol], namespaces: [a]}",
+		"{kinds: [endpointslice, job], guardKinds: [pv]}",
+		"allowOwners: [cronjob, JobSet.jobset.x-k8s.io]",
+		"links: [a=wf, 'b=Pod:c', d=mpijob]",
+		"{kinds: [job], links: [a=wf]}",
+		"{kinds: [pvc, secret, cm, pod], convention: [tekton, 'arc,spark']}",
+		"{kinds: [job], stuckTTL: 1h}",
+		"{dryRun: false, kinds: [rt], links: [a=run], customKinds: [" +
+			"{name: route, shortNames: [rt], apiVersion: a.b/v1, kind: Route, resource: routes, companion: true}, " +
+			"{name: run, " + run + "}]}",
+		"{dryRun: false, kinds: [limitrange], customKinds: [" +
+			"{name: limitrange, apiVersion: v1, kind: LimitRange, resource: limitranges, companion: true}]}",
+		"{kinds: [rayjob], customKinds: [" +
+			"{name: ray, apiVersion: ray.io/v1, kind: RayJob, resource: rayjobs, " + outcomes + "}]}",
+		"{kinds: [jobset], customKinds: [{name: jobset, " + run + "}]}",
 	}
 	for _, name := range kinds.Builtin().Names() {
 		cases = append(cases, "{dryRun: false, namespaces: [a], kinds: ["+strings.ToUpper(name)+"S]}")
@@ -99,13 +142,16 @@ func TestChartGrantsExactlyThePermissionsInUse(t *testing.T) {
 		for _, role := range chart.All[rbacv1.Role](t, release, "Role", "ClusterRole") {
 			for _, rule := range role.Rules {
 				for _, verb := range rule.Verbs {
-					permission := cluster.Permission{Verb: verb, Resource: schema.GroupResource{Group: rule.APIGroups[0], Resource: rule.Resources[0]}, Namespace: role.Namespace}
+					resource := schema.GroupResource{Group: rule.APIGroups[0], Resource: rule.Resources[0]}
+					permission := cluster.Permission{Verb: verb, Resource: resource, Namespace: role.Namespace}
 					permission.Name = strings.Join(rule.ResourceNames, ",")
 					granted = append(granted, permission.String())
 				}
 			}
 		}
-		for _, permission := range permissions(t, argsOutsideThePod(t, release)...) {
+		d := daemonConfig(inPod(t, release))
+		d.EventsChosen = true
+		for _, permission := range d.Permissions(true) {
 			needed = append(needed, permission.String())
 		}
 		slices.Sort(granted)

@@ -9,11 +9,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/spf13/pflag"
-
+	"gleaner/internal/config"
 	"gleaner/internal/config/duration"
 	"gleaner/internal/policy"
-	"gleaner/test/chart"
 )
 
 func writeFile(t *testing.T, text string) string {
@@ -26,8 +24,17 @@ func writeFile(t *testing.T, text string) string {
 
 func TestConfigMistakeNamesItsLineAndItsCause(t *testing.T) {
 	for text, want := range map[string]string{
-		"kinds: [job]\nsuceededTTL: 1h":                       "line 2: suceededTTL: unknown key; the nearest is succeededTTL",
+		"kinds: [job]\nsuceededTTL: 1h": "line 2: suceededTTL: unknown key; the nearest is succeededTTL",
+
 		"persistence: {enable: true}":                         "the nearest is persistence.enabled",
+		"failedTTL: 1M":                                       "30d for a month",
+		"deleteRate: 0":                                       "deleteRate",
+		"archive: /var/archive":                               "file:///",
+		"{kinds: [job], adopt: true}":                         "must hold service",
+		"failedTTL: [1h, 2h]":                                 "not a list",
+		"keepLast: {faild: 1}":                                "the nearest is keepLast.failed",
+		"rules: [{name: a, keep: }]":                          "rules[0].keep: it is empty",
+		"rules: [{name: a, match: {kinds: [x]}}]":             "unknown kind",
 		"failedTTL: 3600":                                     "line 1: failedTTL",
 		"failedTTL: 1h\nfailedTTL: 2h":                        "line 2: failedTTL: it is given twice",
 		"namespaces:":                                         "write [] for all",
@@ -64,60 +71,59 @@ extraArgs: [--orphan-grace=2h, --store=/in/the/pod]
 rules:
   - {name: ml, succeededTTL: 3d, keepLast: {failed: 3}}
 `)
-	f := parse(t, "--config", path, "--succeeded-ttl=1h", "--failed-ttl=5h", "--exclude-namespace=b", "--managed-marker=example.com/b")
-	markers, ml := fmt.Sprint(f.reader.Markers), f.rules.Named[0]
+	f := parse(t, "--config", path, "--succeeded-ttl=1h", "--failed-ttl=5h", "--exclude-namespace=b",
+		"--managed-marker=example.com/b")
+	markers, ml := fmt.Sprint(f.Reader.Markers), f.Policy.Named[0]
 	for name, ok := range map[string]bool{
-		"the flag wins":       f.rules.SucceededTTL == time.Hour,
+		"the flag wins":       f.Policy.SucceededTTL == time.Hour,
 		"the rule wins":       ml.SucceededTTL == 3*duration.Day && ml.KeepLast == policy.PerOutcome{Failed: 3},
 		"the rule follows":    ml.FailedTTL == 5*time.Hour && ml.OrphanGrace == 2*time.Hour,
-		"exclusions add up":   slices.Contains(f.rules.Excluded, "a") && slices.Contains(f.rules.Excluded, "b"),
+		"exclusions add up":   slices.Contains(f.Policy.Excluded, "a") && slices.Contains(f.Policy.Excluded, "b"),
 		"markers add up":      strings.Contains(markers, "example.com/a") && strings.Contains(markers, "example.com/b"),
-		"the Pod's own paths": f.flags.Lookup("store").Value.String() != "/in/the/pod",
-		"spelled-out units":   parse(t, "--config", path).rules.FailedTTL == 14*duration.Day,
+		"the Pod's own paths": f.Run.Store != "/in/the/pod",
+		"spelled-out units":   parse(t, "--config", path).Policy.FailedTTL == 14*duration.Day,
 	} {
 		if !ok {
-			t.Errorf("%s: %+v", name, f.rules)
+			t.Errorf("%s: %+v", name, f.Policy)
 		}
 	}
 }
 
 func TestConfigIsADryRunUnlessItSaysOtherwise(t *testing.T) {
-	for text, want := range map[string]string{"": "true", "kinds: [job]": "true", "dryRun:": "true", "dryRun: false": "false", "dryRun: No": "false"} {
-		if got := parse(t, "--config", writeFile(t, text)).flags.Lookup("dry-run").Value.String(); got != want {
-			t.Errorf("%q: --dry-run is %s", text, got)
+	for text, want := range map[string]bool{
+		"": true, "kinds: [job]": true, "dryRun:": true, "dryRun: false": false, "dryRun: No": false,
+	} {
+		if got := parse(t, "--config", writeFile(t, text)).Run.DryRun; got != want {
+			t.Errorf("%q: --dry-run is %v", text, got)
 		}
 	}
 }
 
-func TestConfigMeansWhatTheChartMakesOfIt(t *testing.T) {
-	for _, path := range []string{"../../charts/gleaner/values.yaml", "../../test/chart/testdata/everything.yaml"} {
-		values, err := os.ReadFile(path)
-		if err != nil {
-			t.Fatal(err)
+func TestEmptyConfigValueIsAbsentUnlessThatWouldWidenTheScope(t *testing.T) {
+	absent := parse(t, "--config", writeFile(t, "{guardKinds: [], selector: '', failedTTL: '', namespaces: [], links: }"))
+	if want := parse(t, "--config", writeFile(t, "")); !sameSettings(absent, want) {
+		t.Errorf("got %+v, want %+v", absent.Config, want.Config)
+	}
+	for _, text := range []string{"kinds: []", "kinds: ''", "namespaces: ''", "excludeNamespaces: ['']"} {
+		if _, err := load("--config", writeFile(t, text)); err == nil || !strings.Contains(err.Error(), "it is empty") {
+			t.Errorf("%s: %v", text, err)
 		}
-		fromFile, fromChart := parse(t, "--config", path), parse(t, argsOutsideThePod(t, chart.Render(t, string(values)))...)
-		fromFile.flags.VisitAll(func(flag *pflag.Flag) {
-			isPodOnly := slices.ContainsFunc(podOnlyPrefixes, func(prefix string) bool { return strings.HasPrefix(flag.Name, prefix) })
-			// A list can be given in several pieces, so the lists are compared below, as they were understood.
-			own, isOwn := flag.Value.(*value)
-			if want := fromChart.flags.Lookup(flag.Name).Value.String(); !isPodOnly && (!isOwn || !own.isList) && flag.Value.String() != want {
-				t.Errorf("%s: --%s is %q, and the chart passes %q", path, flag.Name, flag.Value, want)
-			}
-		})
-		describe := func(f *runFlags) (text string) {
-			for _, s := range f.rules.AllSettings() {
-				text += fmt.Sprintf("%+v\n", *s)
-			}
-			return text + fmt.Sprint(f.rules.Kinds.Names(), f.rules.Namespaces, f.rules.Excluded, f.rules.AllowOwners, len(f.rules.Links), f.reader.Markers, f.reader.Selector)
-		}
-		if got, want := describe(fromFile), describe(fromChart); got != want {
-			t.Errorf("%s gives\n%s\nand the chart gives\n%s", path, got, want)
+	}
+}
+
+// A duration without a default would be 0, which for a TTL means now.
+func TestEveryDurationHasADefault(t *testing.T) {
+	run, _, _ := newRoot().Find([]string{"run"})
+	for _, s := range config.Settings() {
+		if flag := run.Flag(s.Flag); flag.Value.Type() == "duration" && flag.DefValue == "" {
+			t.Errorf("--%s has no default", s.Flag)
 		}
 	}
 }
 
 func TestMistypedFlagGetsASuggestion(t *testing.T) {
-	if output, code := call(t, "plan", "--succeede-ttl=1h"); code != 2 || !strings.Contains(output, "did you mean --succeeded-ttl?") {
+	if output, code := call(t, "plan", "--succeede-ttl=1h"); code != 2 ||
+		!strings.Contains(output, "did you mean --succeeded-ttl?") {
 		t.Errorf("exit %d: %s", code, output)
 	}
 }

@@ -4,28 +4,19 @@ import (
 	"context"
 	"errors"
 	"io/fs"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
 	"gleaner/internal/admin"
 	"gleaner/internal/archive"
+	"gleaner/internal/config"
 	"gleaner/internal/object"
 	"gleaner/internal/plan"
 	"gleaner/internal/report"
-	"gleaner/store"
 )
 
-type explainFlags struct {
-	ruleFlags
-	target
-	output string
-}
-
-func newExplainCommand(connection *connectionFlags) *cobra.Command {
-	f := &explainFlags{target: target{sourceFlags: sourceFlags{connection: connection}}}
+func newExplainCommand(source *admin.Source) *cobra.Command {
 	command := &cobra.Command{
 		Use:   "explain KIND/NAME",
 		Short: "Say what happens to one object and why, or where it went",
@@ -36,82 +27,80 @@ With --release, or if a running daemon holds --store, that daemon answers, by it
 own cluster. Otherwise this command reads the cluster, and applies the flags given here.`,
 		Example: `  gleaner explain job/train -n batch
   gleaner explain svc/train -n batch --release gleaner/gleaner`,
-		RunE: runE(f.check, f.explain),
 	}
-	f.target.register(command.Flags())
-	f.register(command.Flags())
-	command.Flags().VarP(choiceValue(&f.output, "text", "text", "json", "yaml"), "output", "o", "The output format")
-	command.Flag("namespace").Usage = "The object's namespace. The default is the kubeconfig context's"
+	// The target's -n comes first, so it only says where the object is. As a setting, it would bring Kubernetes' own
+	// namespaces into scope.
+	t := newTarget(command.Flags(), source)
+	flags := config.PolicyFlags(command.Flags())
+	var c *config.Compiled
+	var format string
+	outputFlag(command.Flags(), &format, "text", "json", "yaml")
+	command.RunE = runE(func(args []string) (err error) {
+		c, err = flags.Load()
+		return errors.Join(t.check(args), err)
+	}, func(command *cobra.Command) error { return t.explain(command, c, format) })
 	return command
 }
 
-func (f *explainFlags) check(_ *cobra.Command, args []string) error {
-	// Here -n says where the object is. It must not override the exclusion of Kubernetes' own namespaces.
-	namespaces := f.rules.Namespaces
-	f.rules.Namespaces, f.flags.Lookup("namespace").Changed = nil, false
-	return errors.Join(f.target.check(args, namespaces), f.ruleFlags.check())
-}
-
-func (f *explainFlags) explain(command *cobra.Command) error {
-	response, err := f.query(command, admin.Verdict, f.known)
-	if err != nil && (f.release.isSet() || !errors.Is(err, fs.ErrNotExist)) {
+func (t *target) explain(command *cobra.Command, c *config.Compiled, format string) error {
+	t.source.Known = c.Known
+	answer, err := admin.Verdict.AskOnce(command.Context(), t.source, t.request)
+	if err != nil && (t.source.Release.IsSet() || !errors.Is(err, fs.ErrNotExist)) {
 		return err
 	}
-	basis := "the running daemon, with its flags"
-	if f.release.isSet() {
-		basis = "the release " + f.release.name.String() + ", with its settings"
+	e, basis := answer.Explanation, "the running daemon, with its flags"
+	if t.source.Release.IsSet() {
+		basis = "the release " + t.source.Release.String() + ", with its settings"
 	}
-	if response.Explanation == nil {
-		basis = "the flags of this command, since no daemon holds " + f.store.path + "; an installed gleaner may decide otherwise, so ask it with --release"
-		response.Explanation, err = f.explainWithoutDaemon(command, response)
-		if err != nil && response.Deleted == nil {
+	for _, flag := range flagsOtherThan(command, "store", "release", "namespace", "output") {
+		basis += ", not your " + flag
+	}
+	if e == nil {
+		basis = "the flags of this command, since no daemon holds " + t.source.Store +
+			"; an installed gleaner may decide otherwise, so ask it with --release"
+		if e, err = t.explainWithoutDaemon(command.Context(), c, answer); err != nil && answer.Deleted == nil {
 			return err
+		} else if err != nil {
+			note := "the cluster cannot be read (" + err.Error() + ")"
+			e = &report.Explanation{State: report.Unknown, Note: note, Archive: answer.Deleted.Archive}
 		}
-		if err != nil {
-			response.Explanation = &report.Explanation{State: report.Unknown, Note: "the cluster cannot be read (" + err.Error() + ")", Archive: response.Deleted.Archive}
-		}
-	} else {
-		command.Flags().Visit(func(flag *pflag.Flag) {
-			if !strings.Contains(" store release namespace output kubeconfig context as as-group ", " "+flag.Name+" ") {
-				basis += ", not your --" + flag.Name
-			}
-		})
 	}
-	e := response.Explanation
-	e.HistorySince = response.HistorySince
-	if response.Deleted != nil {
-		e.Deleted, e.Restorable = new(report.StoredItem(*response.Deleted, time.Now())), response.Deleted.Manifest != nil
+	e.HistorySince = answer.HistorySince
+	if answer.Deleted != nil {
+		e.Deleted, e.Restorable = new(report.StoredItem(*answer.Deleted, time.Now())), answer.Deleted.Manifest != nil
 	}
-	if f.output != "text" {
-		return e.Encode(command.OutOrStdout(), f.output, basis)
+	if format != "text" {
+		return e.Encode(command.OutOrStdout(), format, basis)
 	}
-	return e.Write(command.OutOrStdout(), f.String(), basis)
+	return e.Write(command.OutOrStdout(), t.String(), basis)
 }
 
-func (f *explainFlags) explainWithoutDaemon(command *cobra.Command, stored admin.Response) (*report.Explanation, error) {
-	versions, err := f.known.Find(f.kind)
+func (t *target) explainWithoutDaemon(ctx context.Context, c *config.Compiled, stored admin.ObjectLine) (
+	*report.Explanation, error) {
+	versions, err := c.Known.Find(t.kind())
 	if err != nil {
 		return nil, usage{err}
 	}
-	_, client, err := f.connection.connect(&f.reader)
+	_, client, err := t.source.Connection.Connect(c.Reader)
 	if err != nil {
 		return nil, err
 	}
-	log := warningLog(command)
-	f.logWarnings(log)
-	snapshot, err := plan.Take(command.Context(), &f.rules, client, f.rules.Features().RequiredFor(versions.Where(f.rules.Kinds.Has)), []string{f.namespace}, log)
+	c.LogWarnings(t.source.Log)
+	needed := c.Policy.Features().RequiredFor(versions.Where(c.Policy.Kinds.Has))
+	snapshot, err := plan.Take(ctx, c.Policy, client, needed, t.request.Namespaces, t.source.Log)
 	if err != nil {
 		return nil, advise(err)
 	}
-	e, err := admin.Explain(command.Context(), versions, f.namespace, f.name, func(ctx context.Context, key object.Key) (report.Explanation, error) {
+	explain := func(ctx context.Context, key object.Key) (report.Explanation, error) {
 		return snapshot.Explain(ctx, key, stored.Pending, stored.Note)
-	})
+	}
+	e, err := admin.Explain(ctx, versions, t.request, explain)
 	var from *archive.Archive
-	if err == nil && f.archiveURL.IsSet() {
-		from, err = archive.Open(command.Context(), f.archiveURL)
+	if err == nil && c.Archive.IsSet() {
+		from, err = archive.Open(ctx, c.Archive)
 	}
 	if err == nil {
-		admin.LocateArchive(command.Context(), from, versions[0], store.Ref{Kind: versions[0].Name, Namespace: f.namespace, Name: f.name}, stored.Deleted, e)
+		admin.LocateArchive(ctx, from, versions[0], t.request, stored.Deleted, e)
 	}
 	return e, err
 }

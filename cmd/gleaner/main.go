@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log/slog"
 	"os"
 	"os/signal"
 	"path/filepath"
@@ -15,9 +16,13 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+	"golang.org/x/term"
 	_ "k8s.io/client-go/plugin/pkg/client/auth/oidc" // kubeconfigs that kubectl takes must work here too
 
 	"gleaner/internal/admin"
+	"gleaner/internal/config"
+	"gleaner/internal/kinds"
 	"gleaner/internal/report"
 )
 
@@ -61,9 +66,9 @@ func execute(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 }
 
 // runE separates checking the command line, which sends no request, from the work.
-func runE(check func(*cobra.Command, []string) error, work func(*cobra.Command) error) func(*cobra.Command, []string) error {
+func runE(check func(args []string) error, work func(*cobra.Command) error) func(*cobra.Command, []string) error {
 	return func(command *cobra.Command, args []string) error {
-		if err := check(command, args); err != nil {
+		if err := check(args); err != nil {
 			return err
 		}
 		if err := work(command); err != nil {
@@ -94,24 +99,34 @@ deletes such an object with its owner; gleaner explain says whether the mark kee
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.SetFlagErrorFunc(func(command *cobra.Command, err error) error { return suggestFlag(command.Flags(), err) })
-	connection := &connectionFlags{}
-	connection.register(root.PersistentFlags())
-	root.AddCommand(newRunCommand(connection), newPlanCommand(connection), newCheckCommand(),
-		newExplainCommand(connection), newPendingCommand(connection), newHistoryCommand(connection), newRestoreCommand(connection),
-		newLogsCommand(connection), newShowCommand(connection),
-		newStatusCommand(connection), newPauseCommand(connection, true), newPauseCommand(connection, false))
+	root.SetFlagErrorFunc(func(command *cobra.Command, err error) error {
+		return config.SuggestFlag(command.Flags(), err)
+	})
+	connection := &config.Connection{UserAgent: "gleaner/" + currentVersion()}
+	connection.Register(root.PersistentFlags())
+	// Only one command runs, so all of them can fill in the same source.
+	source := &admin.Source{Connection: connection, Known: kinds.Builtin()}
+	root.PersistentPreRun = func(command *cobra.Command, _ []string) { source.Log = warningLog(command) }
+	root.AddCommand(newRunCommand(connection), newPlanCommand(source), newCheckCommand(), newExplainCommand(source),
+		newPendingCommand(source), newHistoryCommand(source), newRestoreCommand(source), newLogsCommand(source),
+		newShowCommand(source), newStatusCommand(source), newPauseCommand(source, true), newPauseCommand(source, false))
 	root.AddCommand(&cobra.Command{
 		Use:   "version",
 		Short: "Print gleaner's version",
 		Args:  cobra.NoArgs,
 		Run: func(command *cobra.Command, _ []string) {
-			_, _ = fmt.Fprintf(command.OutOrStdout(), "gleaner %s (%s, %s/%s)\n", currentVersion(), runtime.Version(), runtime.GOOS, runtime.GOARCH)
+			_, _ = fmt.Fprintf(command.OutOrStdout(), "gleaner %s (%s, %s/%s)\n",
+				currentVersion(), runtime.Version(), runtime.GOOS, runtime.GOARCH)
 		},
 	})
 	for _, command := range root.Commands() {
 		command.Flags().SortFlags = false
-		completeFlags(command)
+		command.Flags().VisitAll(func(flag *pflag.Flag) {
+			if v, ok := flag.Value.(*config.Value); ok && v.Type() != "file" {
+				choices := cobra.FixedCompletions(v.Choices, cobra.ShellCompDirectiveNoFileComp)
+				_ = command.RegisterFlagCompletionFunc(flag.Name, choices)
+			}
+		})
 	}
 	return root
 }
@@ -122,6 +137,16 @@ func nameAsPlugin(root *cobra.Command) {
 	for _, command := range append(root.Commands(), root) {
 		command.Example = strings.ReplaceAll(command.Example, "  gleaner ", "  kubectl gleaner ")
 	}
+}
+
+// warningLog is the log of a command that is not the daemon.
+func warningLog(command *cobra.Command) *slog.Logger {
+	return slog.New(slog.NewTextHandler(command.ErrOrStderr(), nil))
+}
+
+func isTerminal(w io.Writer) bool {
+	file, isFile := w.(*os.File)
+	return isFile && term.IsTerminal(int(file.Fd()))
 }
 
 func currentVersion() string {

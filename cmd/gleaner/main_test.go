@@ -9,37 +9,42 @@ import (
 	"testing"
 	"time"
 
+	"github.com/spf13/pflag"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"gleaner/test/fixture"
-
-	"github.com/spf13/pflag"
-
+	"gleaner/internal/config"
 	"gleaner/internal/kinds"
 	"gleaner/internal/object"
-	"gleaner/test/golden"
+	"gleaner/test/fixture"
 )
 
 // call runs gleaner with a kubeconfig that does not exist, so that no request can be sent.
 func call(t *testing.T, args ...string) (output string, code int) {
 	var out strings.Builder
-	code = execute(t.Context(), append([]string{"--kubeconfig", filepath.Join(t.TempDir(), "absent")}, args...), &out, &out)
+	code = execute(t.Context(), append([]string{"--kubeconfig", filepath.Join(t.TempDir(), "absent")}, args...), &out,
+		&out)
 	return out.String(), code
 }
 
 func TestBadFlagExitsWith2AndNamesItselfAndAGoodValue(t *testing.T) {
 	for flag, good := range map[string]string{
 		"--succeeded-ttl=30": "30m", "--failed-ttl=1M": "30d", "--failed-ttl=-1h": "never", "--orphan-grace=0": "30m",
-		"--delete-rate=0": "unlimited", "--delete-rate=NaN": "20", "--delete-rate=inf": "unlimited", "--delete-budget=0": "1000", "--delete-budget=1.5": "1000",
-		"--workers=0": "1 to", "--kinds=deployment": "endpointslice", "--kinds=": "leave the flag out", "--namespace=": "leave the flag out",
-		"--namespace=a/b": "team-a", "--exclude-namespace=prod-.*": "prod-*", "--exclude-namespace=[": "prod-*", "--exclude-namespace=a b": "prod-*",
-		"--selector=a b": "team=ml", "--namespace-selector==": "team=ml", "--allow-owner=batch/v1": "CronJob.batch",
-		"--managed-marker=a b": "example.com/managed", "--managed-marker=typo-": "helm.sh/hook", "--listen=8080": ":8080", "--listen=:99999": ":8080",
-		"--log-format=xml": "json", "--log-level=loud": "debug", "--leader-elect-lease-duration=10500ms": "15s", "--leader-elect-retry-period=9s": "2s",
+		"--delete-rate=0": "unlimited", "--delete-rate=NaN": "20", "--delete-rate=inf": "unlimited",
+		"--delete-budget=0": "1000", "--delete-budget=1.5": "1000",
+		"--workers=0": "1 to", "--kinds=deployment": "endpointslice", "--kinds=": "leave the flag out",
+		"--namespace=":    "leave the flag out",
+		"--namespace=a/b": "team-a", "--exclude-namespace=prod-.*": "prod-*", "--exclude-namespace=[": "prod-*",
+		"--exclude-namespace=a b": "prod-*",
+		"--selector=a b":          "team=ml", "--namespace-selector==": "team=ml", "--allow-owner=batch/v1": "CronJob.batch",
+		"--managed-marker=a b": "example.com/managed", "--managed-marker=typo-": "helm.sh/hook", "--listen=8080": ":8080",
+		"--listen=:99999":  ":8080",
+		"--log-format=xml": "json", "--log-level=loud": "debug", "--leader-elect-lease-duration=10500ms": "15s",
+		"--leader-elect-retry-period=9s":   "2s",
 		"--leader-elect-resource-name=a/b": "gleaner",
 	} {
 		name, _, _ := strings.Cut(flag, "=")
-		if output, code := call(t, "run", flag); code != 2 || !strings.Contains(output, name) || !strings.Contains(output, good) {
+		if output, code := call(t, "run", flag); code != 2 || !strings.Contains(output, name) ||
+			!strings.Contains(output, good) {
 			t.Errorf("%s: exit %d: %s", flag, code, output)
 		}
 	}
@@ -53,30 +58,39 @@ func TestStrayArgumentIsRefused(t *testing.T) {
 	}
 }
 
-func parse(t *testing.T, args ...string) *runFlags {
-	f, flags := &runFlags{}, pflag.NewFlagSet("run", pflag.ContinueOnError)
-	f.register(flags)
-	(&connectionFlags{}).register(flags)
-	if err := flags.Parse(args); err != nil {
+func load(args ...string) (*config.Compiled, error) {
+	set := pflag.NewFlagSet("run", pflag.ContinueOnError)
+	flags := config.DaemonFlags(set)
+	new(config.Connection).Register(set)
+	if err := set.Parse(args); err != nil {
+		return nil, err
+	}
+	return flags.Load()
+}
+
+func parse(t *testing.T, args ...string) *config.Compiled {
+	t.Helper()
+	c, err := load(args...)
+	if err != nil {
 		t.Fatal(err)
 	}
-	if err := f.ruleFlags.check(); err != nil {
-		t.Fatal(err)
-	}
-	return f
+	return c
 }
 
 func TestFlagsAsPeopleTypeThem(t *testing.T) {
-	f := parse(t, "--kinds= Jobs, SVC,", "--kinds=job", "-n", "Team-A, b", "-n", "c", "--exclude-namespace=C", "--succeeded-ttl", " 1D12H ",
-		"--managed-marker=example.com/x,helm.sh/hook-, Team = ML ,Manager:Acme,manager:my-,manager:hashicorp-", "--delete-budget=1e+06", "--log-level=WARN", "-l", "a=b", "-l", "c")
+	f := parse(t, "--kinds= Jobs, SVC,", "--kinds=job", "-n", "Team-A, b", "-n", "c", "--exclude-namespace=C",
+		"--succeeded-ttl", " 1D12H ",
+		"--managed-marker=example.com/x,helm.sh/hook-, Team = ML ,Manager:Acme,manager:my-,manager:hashicorp-",
+		"--delete-budget=1e+06", "--log-level=WARN", "-l", "a=b", "-l", "c")
 	for name, ok := range map[string]bool{
-		"kinds":      slices.Equal(f.rules.Kinds, kinds.Set{kinds.Job, kinds.Service}),
-		"namespaces": slices.Equal(f.rules.Namespaces, []string{"team-a", "b"}),
-		"TTL":        f.rules.SucceededTTL == 36*time.Hour,
-		"markers":    strings.HasSuffix(fmt.Sprint(f.reader.Markers), " example.com/x team=ML manager:Acme manager:my-]") && len(f.reader.Markers) == len(object.DefaultMarkers())+2,
-		"budget":     f.budget == 1e6,
-		"level":      f.logLevel == "warn",
-		"selector":   f.reader.Selector.String() == "a=b,c",
+		"kinds":      slices.Equal(f.Policy.Kinds, kinds.Set{kinds.Job, kinds.Service}),
+		"namespaces": slices.Equal(f.Policy.Namespaces, []string{"team-a", "b"}),
+		"TTL":        f.Policy.SucceededTTL == 36*time.Hour,
+		"markers": strings.HasSuffix(fmt.Sprint(f.Reader.Markers),
+			" example.com/x team=ML manager:Acme manager:my-]") && len(f.Reader.Markers) == len(object.DefaultMarkers())+2,
+		"budget":   f.DeleteBudget == 1e6,
+		"level":    f.Run.LogLevel == "warn",
+		"selector": f.Reader.Selector.String() == "a=b,c",
 	} {
 		if !ok {
 			t.Errorf("%s misread: %+v", name, f)
@@ -85,51 +99,17 @@ func TestFlagsAsPeopleTypeThem(t *testing.T) {
 }
 
 func TestExcludingEveryNamedNamespaceDoesNotMeanAll(t *testing.T) {
-	if f := parse(t, "-n", "a", "--exclude-namespace=a"); f.rules.CoversNamespace("a") || f.rules.CoversNamespace("b") {
-		t.Errorf("the scope is %+v", f.rules.Scope)
+	if f := parse(t, "-n", "a", "--exclude-namespace=a"); f.Policy.CoversNamespace("a") || f.Policy.CoversNamespace("b") {
+		t.Errorf("the scope is %+v", f.Policy.Scope)
 	}
 }
 
 func TestCompletion(t *testing.T) {
 	var out strings.Builder
-	if code := execute(t.Context(), []string{"__complete", "plan", "--kinds", ""}, &out, os.Stderr); code != 0 || !strings.Contains(out.String(), "endpointslice\n") {
+	if code := execute(t.Context(), []string{"__complete", "plan", "--kinds", ""}, &out, os.Stderr); code != 0 ||
+		!strings.Contains(out.String(), "endpointslice\n") {
 		t.Errorf("exit %d: %s", code, out.String())
 	}
-}
-
-func TestGeneratedFlags(t *testing.T) {
-	root := newRoot()
-	// A flag that several commands take is described once, under the first.
-	described := map[string]bool{}
-	table := func(flags *pflag.FlagSet) string {
-		rows, shared := [][]string{{"Flag", "Default", "Meaning"}}, []string(nil)
-		flags.VisitAll(func(flag *pflag.Flag) {
-			if described[flag.Name+flag.Value.Type()+flag.Usage] {
-				shared = append(shared, "--"+flag.Name)
-				return
-			}
-			described[flag.Name+flag.Value.Type()+flag.Usage] = true
-			kind, usage := pflag.UnquoteUsage(flag)
-			name := golden.Code(strings.TrimSpace("--" + flag.Name + " " + kind))
-			if flag.Shorthand != "" {
-				name += ", " + golden.Code("-"+flag.Shorthand)
-			}
-			rows = append(rows, []string{name, golden.Code(flag.DefValue), usage + "."})
-		})
-		var text string
-		if len(rows) > 1 {
-			text = "\n" + golden.Table(rows)
-		}
-		if len(shared) > 0 {
-			text += "\nAs above: " + golden.Code(shared...) + ".\n"
-		}
-		return text
-	}
-	text := "## Every command\n" + table(root.PersistentFlags())
-	for _, command := range root.Commands() {
-		text += "\n## " + golden.Code("gleaner "+command.Use) + "\n\n" + command.Short + ".\n" + table(command.Flags())
-	}
-	golden.Section(t, "docs/flags.md", "flags", text)
 }
 
 func TestPluginsHelpSaysKubectl(t *testing.T) {
@@ -158,17 +138,20 @@ func TestReleaseIsNotMixedWithLocalSettings(t *testing.T) {
 
 func TestMarkerThatAVerdictNamesCanBeExempted(t *testing.T) {
 	created := fixture.Job("a")
-	created.ManagedFields = []metav1.ManagedFieldsEntry{{Manager: "Batch-Operator", FieldsV1: metav1.NewFieldsV1(`{"f:spec":{"f:template":{"f:spec":{"f:containers":{}}}}}`)}}
-	for _, job := range []fixture.Object{created, fixture.Labelled(fixture.Job("a"), "app.kubernetes.io/managed-by", "Kratix"), fixture.Labelled(fixture.Job("a"), "tanka.dev/environment", "x")} {
+	created.ManagedFields = []metav1.ManagedFieldsEntry{{Manager: "Batch-Operator",
+		FieldsV1: metav1.NewFieldsV1(`{"f:spec":{"f:template":{"f:spec":{"f:containers":{}}}}}`)}}
+	for _, job := range []fixture.Object{created, fixture.Labelled(fixture.Job("a"), "app.kubernetes.io/managed-by",
+		"Kratix"), fixture.Labelled(fixture.Job("a"), "tanka.dev/environment", "x")} {
 		markerWith := func(args ...string) string {
-			o, err := parse(t, args...).reader.Read(kinds.Job, job)
+			o, err := parse(t, args...).Reader.Read(kinds.Job, job)
 			if err != nil {
 				t.Fatal(err)
 			}
 			return o.Marks().Managed
 		}
 		marker := markerWith()
-		exempted, otherExempted := markerWith("--managed-marker="+marker+"-"), markerWith("--managed-marker=manager:other-operator-,app.kubernetes.io/managed-by=other-")
+		exempted, otherExempted := markerWith("--managed-marker="+marker+"-"),
+			markerWith("--managed-marker=manager:other-operator-,app.kubernetes.io/managed-by=other-")
 		if marker == "" || exempted != "" || otherExempted != marker {
 			t.Errorf("the marker is %q; once it is exempted, %q; once others are, %q", marker, exempted, otherExempted)
 		}

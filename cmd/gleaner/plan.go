@@ -2,106 +2,137 @@ package main
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"io"
-	"log/slog"
 	"math"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"gleaner/internal/admin"
 	"gleaner/internal/cluster"
+	"gleaner/internal/config"
 	"gleaner/internal/daemon/election"
 	"gleaner/internal/plan"
 	"gleaner/internal/report"
 )
 
-type planFlags struct {
-	ruleFlags
-	release        releaseFlag
-	output, action string
-	all            bool
-	// oldConfig is the file of --diff, and old holds what it says.
-	oldConfig string
-	old       *ruleFlags
+// maxDiffRows keeps a diff short enough for a comment on a pull request.
+const maxDiffRows = 200
+
+type planCommand struct {
+	command *cobra.Command
+	source  *admin.Source
+	flags   *config.Flags
+	output  *report.PlanOutput
+	// oldFile is the file of --diff, and old is nil without that flag.
+	oldFile     string
+	config, old *config.Compiled
 }
 
-func newPlanCommand(connection *connectionFlags) *cobra.Command {
-	f := &planFlags{}
-	command := &cobra.Command{
+func newPlanCommand(source *admin.Source) *cobra.Command {
+	p := &planCommand{source: source, output: report.NewPlanOutput()}
+	p.command = &cobra.Command{
 		Use:   "plan",
 		Short: "Show what a daemon started now would do; changes nothing",
 		Long: `Show what a daemon started now with the same flags would do, and why. It only reads.
 
-An object's action is delete if it is due, wait if its TTL or grace period is still
-running, follow if it will go after its parent or owner, and keep otherwise. An orphan's grace period starts when a daemon first sees the
-orphan, so without --release every orphan waits.`,
+An object's action is delete if it is due, wait if its TTL or grace period is still running,
+follow if it will go after its parent or owner, and keep otherwise. An orphan's grace period
+starts when a daemon first sees the orphan, so without --release every orphan waits.`,
 		Example: `  gleaner plan
   gleaner plan -n batch --succeeded-ttl 6h -o wide
   gleaner plan -o json --all
   gleaner plan --release gleaner/gleaner --action delete -o csv
   gleaner plan --config new.yaml --diff old.yaml`,
 		Args: cobra.NoArgs,
-		RunE: runE(f.check, func(command *cobra.Command) error { return f.plan(command, connection) }),
+		RunE: runE(p.check, p.run),
 	}
-	f.register(command.Flags())
-	command.Flags().VarP(choiceValue(&f.output, "table", "table", "wide", "json", "yaml", "name", "csv"), "output", "o", "The output format. table counts the objects, and the other formats list them. name lists only what is due, unless --action or --all is given")
-	command.Flags().Var(choiceValue(&f.action, "any", "any", "delete", "wait", report.Follow, "keep"), "action", "Show only the objects with this action")
-	f.release.register(command.Flags())
-	command.Flags().BoolVar(&f.all, "all", false, "List the kept objects too")
-	command.Flags().StringVar(&f.oldConfig, "diff", "", "List only what would go earlier, later or newly than under this older config `file`. The other flags apply to both files")
-	registerAllNamespaces(command)
-	return command
+	flags := p.command.Flags()
+	p.flags = config.PolicyFlags(flags)
+	outputFlag(flags, &p.output.Format, "table", "wide", "json", "yaml", "name", "csv")
+	flags.Lookup("output").Usage += ". table counts the objects, and the other formats list them. " +
+		"name lists only what is due, unless --action or --all is given"
+	flags.Var(config.Choice(&p.output.Action, "any", "delete", "wait", report.Follow, "keep"), "action",
+		"Show only the objects with this action")
+	releaseFlag(flags, source)
+	flags.BoolVar(&p.output.All, "all", false, "List the kept objects too")
+	flags.Var(config.One("file", &p.oldFile, config.AsTyped), "diff", "List only what would go earlier, later or "+
+		"newly than under this older config file. The other flags apply to both files")
+	allNamespacesFlag(p.command)
+	return p.command
 }
 
-func (f *planFlags) check(command *cobra.Command, _ []string) (err error) {
-	if f.action == "any" {
-		f.action = ""
-	}
-	if f.release.isSet() {
-		command.Flags().Visit(func(flag *pflag.Flag) {
-			if !strings.Contains(" release namespace all-namespaces output all action kubeconfig context as as-group ", " "+flag.Name+" ") {
-				err = fmt.Errorf("a release answers by its own settings, so --%s cannot be used with --release", flag.Name)
-			}
-		})
-		return err
-	}
-	if f.oldConfig != "" {
-		if f.action != "" || f.output == "name" || f.output == "csv" {
-			return errors.New("--diff takes no --action, and writes a table, json or yaml")
-		}
-		if f.configPath == "" {
-			return errors.New("--diff compares two files, so name the new one with --config")
-		}
-		if f.old, err = withConfig(f.oldConfig, commandLine(command.Flags())); err != nil {
+func (p *planCommand) check([]string) (err error) {
+	others := flagsOtherThan(p.command, "release", "namespace", "all-namespaces", "output", "all", "action")
+	switch o := p.output; {
+	case p.source.Release.IsSet() && len(others) > 0:
+		return fmt.Errorf("a release answers by its own settings, so %s cannot be used with --release", others[0])
+	case p.oldFile == "":
+	case o.Action != "any" || o.Format == "name" || o.Format == "csv":
+		return errors.New("--diff takes no --action, and writes a table, json or yaml")
+	case p.flags.File() == "":
+		return errors.New("--diff compares two files, so name the new one with --config")
+	default:
+		if p.old, err = p.flags.LoadWith(p.oldFile); err != nil {
 			return fmt.Errorf("--diff: %w", err)
 		}
 	}
-	return f.ruleFlags.check()
+	p.config, err = p.flags.Load()
+	return err
 }
 
-// maxDiffRows keeps a diff short enough for a comment on a pull request.
-const maxDiffRows = 200
-
-func (f *planFlags) diff(command *cobra.Command, client *cluster.Client, log *slog.Logger) error {
-	old, current := plan.Configuration{Policy: &f.old.rules, Reader: &f.old.reader}, plan.Configuration{Policy: &f.rules, Reader: &f.reader}
-	items, err := plan.Diff(command.Context(), client, old, current, log)
+func (p *planCommand) run(command *cobra.Command) error {
+	if p.source.Release.IsSet() {
+		return p.askRelease(command)
+	}
+	ctx, out, log, c := command.Context(), command.OutOrStdout(), p.source.Log, p.config
+	_, client, err := p.source.Connection.Connect(c.Reader)
+	if err != nil {
+		return err
+	}
+	c.LogWarnings(log)
+	if p.old != nil {
+		return p.diff(command, client)
+	}
+	needed := c.Policy.Features().RequiredFor(c.Policy.Kinds)
+	snapshot, err := plan.Take(ctx, c.Policy, client, needed, c.Policy.Namespaces, log)
 	if err != nil {
 		return advise(err)
 	}
-	if f.old.fileIsDryRun && !f.fileIsDryRun {
-		log.Warn("the new file also ends the dry run, so everything that gleaner plan shows as due would go, and not only the changes")
+	p.warnOfOverlaps(command, client)
+	p.output.Now, p.output.Counts = client.Clock.Now(), report.Plan{Rate: c.DeleteRate, Budget: c.DeleteBudget}
+	if err := snapshot.Walker().Walk(ctx, p.output.Add); err != nil {
+		return advise(err)
+	}
+	if err := p.output.Write(out, log); err != nil || !p.output.IsTable() {
+		return err
+	}
+	err = report.OtherKinds(out, snapshot.OtherKinds(ctx, c.Known))
+	if err == nil && c.File == "" {
+		_, err = fmt.Fprintln(out, "\nThis plan follows this command's flags. "+
+			"To see what an installed gleaner will do, add --release NAMESPACE/NAME.")
+	}
+	return err
+}
+
+func (p *planCommand) diff(command *cobra.Command, client *cluster.Client) error {
+	old := plan.Configuration{Policy: p.old.Policy, Reader: p.old.Reader}
+	current := plan.Configuration{Policy: p.config.Policy, Reader: p.config.Reader}
+	items, err := plan.Diff(command.Context(), client, old, current, p.source.Log)
+	if err != nil {
+		return advise(err)
+	}
+	if p.old.Run.DryRun && !p.config.Run.DryRun {
+		p.source.Log.Warn("the new file also ends the dry run, " +
+			"so everything that gleaner plan shows as due would go, and not only the changes")
 	}
 	slices.SortFunc(items, report.Compare)
-	switch out := command.OutOrStdout(); f.output {
+	switch out := command.OutOrStdout(); p.output.Format {
 	case "json", "yaml":
-		return report.Document{Items: slices.Values(items)}.Write(out, f.output)
+		return report.Document{Items: slices.Values(items)}.Write(out, p.output.Format)
 	case "wide":
 		return report.Diff(out, items, len(items))
 	default:
@@ -109,74 +140,38 @@ func (f *planFlags) diff(command *cobra.Command, client *cluster.Client, log *sl
 	}
 }
 
-func (f *planFlags) plan(command *cobra.Command, connection *connectionFlags) error {
-	ctx, out, output := command.Context(), command.OutOrStdout(), f.newOutput()
-	if f.release.isSet() {
-		return f.planOfRelease(command, connection, output)
-	}
-	_, client, err := connection.connect(&f.reader)
-	if err != nil {
-		return err
-	}
-	log := warningLog(command)
-	f.logWarnings(log)
-	if f.old != nil {
-		return f.diff(command, client, log)
-	}
-	snapshot, err := plan.Take(ctx, &f.rules, client, f.rules.Features().RequiredFor(f.rules.Kinds), f.rules.Namespaces, log)
-	if err != nil {
-		return advise(err)
-	}
-	f.warnOfOverlaps(ctx, client, log)
-	output.now = client.Clock.Now()
-	if err := snapshot.Walker().Walk(ctx, output.add); err != nil {
-		return advise(err)
-	}
-	if err := output.write(command); err != nil || !output.isTable() {
-		return err
-	}
-	err = report.OtherKinds(out, snapshot.OtherKinds(ctx, f.known))
-	if err == nil && f.configPath == "" {
-		_, err = fmt.Fprintln(out, "\nThis plan follows this command's flags. To see what an installed gleaner will do, add --release NAMESPACE/NAME.")
-	}
-	return err
-}
-
 // warnOfOverlaps names the releases that overlap with each other in the plan's namespaces.
-func (f *planFlags) warnOfOverlaps(ctx context.Context, client *cluster.Client, log *slog.Logger) {
-	planned := election.NewRelease(f.rules.Scope, false)
-	releases := slices.DeleteFunc(election.Releases(ctx, client.Clientset, client.Clock.Now(), f.rules.Namespaces...), func(r election.Release) bool {
-		return planned.Overlaps([]election.Release{r}) == nil
-	})
+func (p *planCommand) warnOfOverlaps(command *cobra.Command, client *cluster.Client) {
+	scope := p.config.Policy.Scope
+	planned := election.NewRelease(scope, false)
+	releases := slices.DeleteFunc(
+		election.Releases(command.Context(), client.Clientset, client.Clock.Now(), scope.Namespaces...),
+		func(r election.Release) bool { return planned.Overlaps([]election.Release{r}) == nil })
 	for i, release := range releases {
 		for _, overlap := range release.Overlaps(releases[i+1:]) {
-			log.Warn(election.OverlapWarning, "lease", release.Lease, "overlap", overlap)
+			p.source.Log.Warn(election.OverlapWarning, "lease", release.Lease, "overlap", overlap)
 		}
 	}
 }
 
-func (f *planFlags) planOfRelease(command *cobra.Command, connection *connectionFlags, output *planOutput) error {
-	err := f.release.query(command.Context(), connection, admin.Request{Topic: admin.Plan, Namespaces: f.rules.Namespaces}, func(r admin.Response) bool {
-		if r.Status != nil {
-			warnOfStatus(command, r.Status)
-			output.now = r.Status.Now
-			output.counts.Rate, output.counts.Budget = cmp.Or(r.Status.Rate, math.Inf(1)), cmp.Or(r.Status.Budget, math.Inf(1))
+func (p *planCommand) askRelease(command *cobra.Command) error {
+	request, unlimited := admin.Request{Namespaces: p.config.Namespaces}, math.Inf(1)
+	err := admin.Plan.Ask(command.Context(), p.source, request, func(l admin.PlanLine) bool {
+		if s := l.Status; s != nil {
+			warnOfStatus(command, s)
+			p.output.Now = s.Now
+			p.output.Counts = report.Plan{Rate: cmp.Or(s.Rate, unlimited), Budget: cmp.Or(s.Budget, unlimited)}
 		}
-		_, _ = io.WriteString(report.Escaped(command.ErrOrStderr()), r.Warning)
-		if r.Entry != nil {
-			output.add(*r.Entry)
+		_, _ = io.WriteString(report.Escaped(command.ErrOrStderr()), l.Warning)
+		if l.Entry != nil {
+			p.output.Add(*l.Entry)
 		}
 		return true
 	})
 	if err != nil {
 		return err
 	}
-	return output.write(command)
-}
-
-// warningLog is the log of a command that is not the daemon.
-func warningLog(command *cobra.Command) *slog.Logger {
-	return slog.New(slog.NewTextHandler(command.ErrOrStderr(), nil))
+	return p.output.Write(command.OutOrStdout(), p.source.Log)
 }
 
 // advise adds what to do about a failed read.

@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/kubernetes/scheme"
 
+	"gleaner/internal/config"
 	"gleaner/internal/index"
 	"gleaner/internal/kinds"
 	"gleaner/internal/object"
@@ -35,8 +36,10 @@ type scenario struct {
 	Objects []*unstructured.Unstructured
 }
 
-// misjudged are the scenarios in which gleaner is known to be wrong about a system, in a way that has nothing to do with cascades.
-var misjudged = []string{"t-helm-pipeline", "t-argocd-pipeline", "u-claim-leak-flux", "b-cron-stop-strategy", "a-artifact-gc"}
+// misjudged are the scenarios in which gleaner is known to be wrong about a system, in a way that has nothing to do
+// with cascades.
+var misjudged = []string{"t-helm-pipeline", "t-argocd-pipeline", "u-claim-leak-flux", "b-cron-stop-strategy",
+	"a-artifact-gc"}
 
 func TestRecordingsOfRealControllers(t *testing.T) {
 	folder := os.Getenv("RECORDINGS")
@@ -77,11 +80,13 @@ func readScenarios(t *testing.T, path string) (scenarios []scenario) {
 func (s scenario) wrongVerdicts(t *testing.T) (wrong []string) {
 	f := parse(t, s.Flags...)
 	facts, byName := s.load(t, f)
-	state := policy.State{Facts: facts, Now: s.RecordedAt, Current: func(o *object.Object) (policy.Verdict, policy.Memory) {
-		return f.rules.Evaluate(o, facts, policy.Memory{}, s.RecordedAt), policy.Memory{}
-	}}
+	state := policy.State{Facts: facts, Now: s.RecordedAt,
+		Current: func(o *object.Object) (policy.Verdict, policy.Memory) {
+			return f.Policy.Evaluate(o, facts, policy.Memory{}, s.RecordedAt), policy.Memory{}
+		}}
 	items := map[string]report.Item{}
-	walker := plan.Walker{Policy: &f.rules, Read: func(read func(policy.State)) { read(state) }, Log: slog.New(slog.DiscardHandler)}
+	walker := plan.Walker{Policy: f.Policy, Read: func(read func(policy.State)) { read(state) },
+		Log: slog.New(slog.DiscardHandler)}
 	if err := walker.Walk(t.Context(), func(e report.Entry) { items[e.Item.Kind+"/"+e.Item.Name] = e.Item }); err != nil {
 		t.Fatal(err)
 	}
@@ -109,19 +114,19 @@ func (s scenario) wrongVerdicts(t *testing.T) (wrong []string) {
 }
 
 // load puts the objects into an index as the informers would, except that a workload whose kind is off is read at once.
-func (s scenario) load(t *testing.T, f *runFlags) (*index.Index, map[string]*object.Object) {
-	facts, byName := f.rules.NewIndex(), map[string]*object.Object{}
+func (s scenario) load(t *testing.T, f *config.Compiled) (*index.Index, map[string]*object.Object) {
+	facts, byName := f.Policy.NewIndex(), map[string]*object.Object{}
 	put := func(kind *kinds.Kind, raw runtime.Object) {
-		o, err := f.reader.Read(kind, raw)
+		o, err := f.Reader.Read(kind, raw)
 		if err != nil {
 			t.Fatal(err)
 		}
-		if byName[kind.Kind+"/"+o.Name] = o; f.reader.IsNeeded(o) {
+		if byName[kind.Kind+"/"+o.Name] = o; f.Reader.IsNeeded(o) {
 			facts.Put(o)
 		}
 	}
 	put(kinds.Namespace, fixture.Namespace(s.Scenario))
-	for _, kind := range f.rules.Features().Watched() {
+	for _, kind := range f.Policy.Features().Watched() {
 		facts.MarkSynced(kind, "")
 		for _, recorded := range s.Objects {
 			if recorded.GetAPIVersion() != kind.APIVersion() || recorded.GetKind() != kind.Kind {

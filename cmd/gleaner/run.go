@@ -5,31 +5,19 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
-	"net"
-	"strconv"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 	"k8s.io/klog/v2"
 
+	"gleaner/internal/config"
 	"gleaner/internal/controller/events"
 	"gleaner/internal/daemon"
+	"gleaner/internal/daemon/election"
 	"gleaner/internal/report"
 )
 
-type runFlags struct {
-	ruleFlags
-	election            electionFlags
-	store               storeFlag
-	config              daemon.Config
-	logFormat, logLevel string
-	events              string
-	once                bool
-}
-
-func newRunCommand(connection *connectionFlags) *cobra.Command {
-	f := &runFlags{}
-	command := &cobra.Command{
+func newRunCommand(connection *config.Connection) *cobra.Command {
+	return withDaemonFlags(&cobra.Command{
 		Use:   "run",
 		Short: "Watch the cluster, and delete leftovers as they fall due",
 		Long: `Run the daemon. It deletes finished Jobs after their TTL, and orphaned Services and
@@ -40,93 +28,67 @@ A list is given with commas or by repeating its flag.`,
   gleaner run -n batch --succeeded-ttl 6h --failed-ttl 3d
   gleaner run --kinds service,endpointslice --delete-budget 1000
   gleaner run --once --orphan-grace 5m`,
-		Args: cobra.NoArgs,
-		RunE: runE(f.check, func(command *cobra.Command) error { return f.run(command, connection) }),
-	}
-	f.register(command.Flags())
-	registerAllNamespaces(command)
-	return command
+	}, func(command *cobra.Command, c *config.Compiled) error { return run(command, c, connection) })
 }
 
 func newCheckCommand() *cobra.Command {
-	f := &runFlags{}
-	command := &cobra.Command{
+	return withDaemonFlags(&cobra.Command{
 		Use:   "check",
 		Short: "Check the flags of gleaner run, and the files that they name, without a cluster",
-		Long: `Check what gleaner run would check before it sends its first request, and exit with 2 if it would refuse to start.
-The chart runs this command before each upgrade.`,
+		Long: `Check what gleaner run would check before it sends its first request, and exit with 2 if it
+would refuse to start. The chart runs this command before an install, an upgrade and a rollback.`,
 		Example: "  gleaner check --config values.yaml",
-		Args:    cobra.NoArgs,
-		RunE: runE(f.check, func(command *cobra.Command) error {
-			f.logWarnings(warningLog(command))
-			_, err := fmt.Fprintln(command.OutOrStdout(), "gleaner run accepts this configuration.")
-			return err
-		}),
-	}
-	f.register(command.Flags())
-	registerAllNamespaces(command)
+	}, func(command *cobra.Command, c *config.Compiled) error {
+		c.LogWarnings(warningLog(command))
+		_, err := fmt.Fprintln(command.OutOrStdout(), "gleaner run accepts this configuration.")
+		return err
+	})
+}
+
+func withDaemonFlags(command *cobra.Command, work func(*cobra.Command, *config.Compiled) error) *cobra.Command {
+	flags := config.DaemonFlags(command.Flags())
+	allNamespacesFlag(command)
+	var c *config.Compiled
+	command.Args, command.RunE = cobra.NoArgs, runE(func([]string) (err error) {
+		c, err = flags.Load()
+		return err
+	}, func(command *cobra.Command) error { return work(command, c) })
 	return command
 }
 
-func (f *runFlags) register(flags *pflag.FlagSet) {
-	f.ruleFlags.register(flags)
-	flags.BoolVar(&f.config.DryRun, "dry-run", false, "Do everything but the DELETE, and log what would go")
-	flags.BoolVar(&f.once, "once", false, "Delete what is due, wait for the grace period of the orphans that are found, print a summary and exit")
-	flags.Var(countValue(&f.config.Workers, "64", 1, 1024), "workers", "The most deletions that are under way at once. gleaner uses no more workers than --delete-rate, unless that is below 8")
-	f.store.register(flags)
-	flags.Var(positiveDurationValue(&f.config.HistoryRetention, "7d"), "history-retention", "How long deletions stay in the history, up to 32 MiB for each kind")
-	flags.Var(sizeValue(&f.config.ArchiveMaxLog, "10MiB", 1000, 4<<30), "archive-max-log", "The most that --archive keeps of one log. Of a longer log it keeps the end")
-	flags.Var(choiceValue(&f.events, "warnings", "warnings", "all", "none"), "events", "Which Kubernetes Events to write: warnings about what an object's author must fix, also one for each deletion, or none")
-	flags.Var(newValue("address", ":8080", f.listen), "listen", "The address for /metrics, /healthz and /readyz. An empty address serves nothing, and is the default with --once")
-	flags.Var(countValue(&f.config.ReleasePort, "0", 0, 65535), "release-port", "The port on 127.0.0.1 at which the leader answers the commands that have --release. It asks for no credentials, so set it only in a Pod. 0 opens none")
-	f.election.register(flags)
-	flags.Var(choiceValue(&f.logFormat, "text", "text", "json"), "log-format", "The format of the log, which goes to standard error")
-	flags.Var(choiceValue(&f.logLevel, "info", "debug", "info", "warn", "error"), "log-level", "The lowest level that is logged")
+func daemonConfig(c *config.Compiled) daemon.Config {
+	r := c.Run
+	d := daemon.Config{Version: currentVersion(), Policy: c.Policy, DryRun: r.DryRun, Workers: r.Workers,
+		Rate: c.DeleteRate, Budget: c.DeleteBudget, StorePath: r.Store, HistoryRetention: r.HistoryRetention,
+		Archive: c.Archive, ArchiveMaxLog: r.ArchiveMaxLog, Known: c.Known, Events: events.Level(r.Events),
+		Listen: r.Listen, ReleasePort: r.ReleasePort}
+	if r.LeaderElect {
+		d.Election = &election.Config{Namespace: r.LeaseNamespace, Name: r.LeaseName, LeaseDuration: r.LeaseDuration,
+			RenewDeadline: r.RenewDeadline, RetryPeriod: r.RetryPeriod}
+	}
+	return d
 }
 
-func (f *runFlags) listen(address string) error {
-	f.config.Listen = address
-	if address == "" {
-		return nil
-	}
-	_, port, err := net.SplitHostPort(address)
-	if err == nil {
-		_, err = strconv.ParseUint(port, 10, 16)
-	}
-	if err != nil {
-		return errors.New("give an address with a port, such as :8080 or 127.0.0.1:9090")
-	}
-	return nil
-}
-
-func (f *runFlags) check(*cobra.Command, []string) error {
-	return errors.Join(f.ruleFlags.check(), f.election.check(), f.store.check())
-}
-
-func (f *runFlags) run(command *cobra.Command, connection *connectionFlags) (err error) {
-	config := f.config
-	config.Version, config.Policy, config.Rate, config.Budget, config.StorePath = currentVersion(), &f.rules, f.rate, f.budget, f.store.path
-	config.Archive = f.archiveURL
-	config.Known, config.Events, config.EventsChosen = f.known, events.Level(f.events), command.Flag("events").Changed
+func run(command *cobra.Command, c *config.Compiled, connection *config.Connection) (err error) {
+	d := daemonConfig(c)
 	stdout, stderr := command.OutOrStdout(), command.ErrOrStderr()
-	if f.once {
+	if c.Run.Once {
 		progress := report.NewProgress(stdout, isTerminal(stdout))
-		config.Once, stdout, stderr = progress.Show, progress.Beside(stdout), progress.Beside(stderr)
-		if !command.Flag("listen").Changed {
-			config.Listen = ""
+		d.Once, stdout, stderr = progress.Show, progress.Beside(stdout), progress.Beside(stderr)
+	}
+	d.Log = daemonLog(stderr, c.Run)
+	klog.SetSlogLogger(d.Log)
+	daemon.TuneGC(d.Log)
+	c.LogWarnings(d.Log)
+	if d.REST, d.Client, err = connection.Connect(c.Reader); err != nil {
+		return err
+	}
+	if d.Election != nil && d.Election.Namespace == "" {
+		if d.Election.Namespace, err = connection.Namespace(); err != nil {
+			return err
 		}
 	}
-	config.Log = f.logger(stderr)
-	klog.SetSlogLogger(config.Log)
-	tuneGC(config.Log)
-	f.logWarnings(config.Log)
-	if config.REST, config.Client, err = connection.connect(&f.reader); err != nil {
-		return err
-	}
-	if config.Election, err = f.election.resolve(connection, config.DryRun); err != nil {
-		return err
-	}
-	drained, err := daemon.Run(command.Context(), config)
+	drained, err := daemon.Run(command.Context(), d)
 	if drained != nil {
 		_, _ = io.WriteString(stdout, drained.Summary())
 		if len(drained.Failed) > 0 {
@@ -136,10 +98,12 @@ func (f *runFlags) run(command *cobra.Command, connection *connectionFlags) (err
 	return err
 }
 
-func (f *runFlags) logger(out io.Writer) *slog.Logger {
-	levels := map[string]slog.Level{"debug": slog.LevelDebug, "info": slog.LevelInfo, "warn": slog.LevelWarn, "error": slog.LevelError}
-	options := &slog.HandlerOptions{Level: levels[f.logLevel]}
-	if f.logFormat == "json" {
+func daemonLog(out io.Writer, settings config.Run) *slog.Logger {
+	var level slog.Level
+	// The choices of --log-level are slog's own names.
+	_ = level.UnmarshalText([]byte(settings.LogLevel))
+	options := &slog.HandlerOptions{Level: level}
+	if settings.LogFormat == "json" {
 		return slog.New(slog.NewJSONHandler(report.Escaped(out), options))
 	}
 	return slog.New(slog.NewTextHandler(out, options))

@@ -19,55 +19,79 @@ import (
 const locateTimeout = 5 * time.Second
 
 // ErrNoArchive says that nothing that the command could ask has an archive.
-var ErrNoArchive = errors.New("name the archive with --archive URL, or a release that has one with --release NAMESPACE/NAME")
+var ErrNoArchive = errors.New(
+	"name the archive with --archive URL, or a release that has one with --release NAMESPACE/NAME")
 
-// NameInArchive returns the name under which a kind is archived. A kind that is not known, because
-// it came from a --kind-file, is taken as it was typed.
-func NameInArchive(known kinds.Set, typed string) string {
+// ArchiveLine is part of the reply to Logs or Manifest.
+type ArchiveLine struct {
+	ending
+	// Data is the next piece of a log, or a whole manifest.
+	Data []byte `json:"Data,omitempty"`
+	// Warning is a line for standard error.
+	Warning string `json:"Warning,omitempty"`
+}
+
+// nameInArchive takes a kind that is not known, because it came from a --kind-file, as it was typed.
+func nameInArchive(known kinds.Set, typed string) string {
 	if found, err := known.Find(typed); err == nil {
 		return found[0].Name
 	}
 	return strings.ToLower(typed)
 }
 
-// FromArchive answers Logs and Manifest. from is nil if there is no archive.
-func FromArchive(ctx context.Context, from *archive.Archive, known kinds.Set, request Request, yield func(Response) bool) error {
-	switch {
-	case from == nil:
-		return fmt.Errorf("this gleaner has no archive; %w", ErrNoArchive)
-	case len(request.Kinds) != 1 || len(request.Namespaces) != 1:
-		return fmt.Errorf("a request about %q needs one kind and one namespace", request.Name)
-	}
-	index, err := from.Find(ctx, archive.Workload{Namespace: request.Namespaces[0], Kind: NameInArchive(known, request.Kinds[0]), Name: request.Name, UID: request.UID})
+func (s *Server) logs(ctx context.Context, request Request, yield func(ArchiveLine) bool) error {
+	index, err := s.findArchived(ctx, request, yield)
 	if err != nil {
 		return err
 	}
-	for _, note := range index.Notes {
-		yield(Response{Warning: note})
+	warn := func(warning string) { yield(ArchiveLine{Warning: warning}) }
+	return s.Archive.WriteLogs(ctx, index, request.Filter, pieces(yield), warn)
+}
+
+func (s *Server) manifest(ctx context.Context, request Request, yield func(ArchiveLine) bool) error {
+	index, err := s.findArchived(ctx, request, yield)
+	if err != nil {
+		return err
 	}
-	if request.Topic == Logs {
-		return from.WriteLogs(ctx, index, request.Filter, pieces(yield), func(warning string) { yield(Response{Warning: warning}) })
-	}
-	manifest, err := from.Manifest(ctx, index)
+	manifest, err := s.Archive.Manifest(ctx, index)
 	if err == nil {
-		yield(Response{Data: manifest})
+		yield(ArchiveLine{Data: manifest})
 	}
 	return err
 }
 
+func (s *Server) findArchived(ctx context.Context, r Request, yield func(ArchiveLine) bool) (*archive.Index, error) {
+	if s.Archive == nil {
+		return nil, fmt.Errorf("this gleaner has no archive; %w", ErrNoArchive)
+	}
+	if err := r.checkOneObject(); err != nil {
+		return nil, err
+	}
+	kind := nameInArchive(s.Known, r.Kinds[0])
+	index, err := s.Archive.Find(ctx, archive.Workload{Namespace: r.Namespaces[0], Kind: kind, Name: r.Name, UID: r.UID})
+	if err != nil {
+		return nil, err
+	}
+	for _, note := range index.Notes {
+		yield(ArchiveLine{Warning: note})
+	}
+	return index, nil
+}
+
 // pieces sends what is written to it to the command that has asked.
-type pieces func(Response) bool
+type pieces func(ArchiveLine) bool
 
 func (yield pieces) Write(data []byte) (int, error) {
-	if !yield(Response{Data: bytes.Clone(data)}) {
+	if !yield(ArchiveLine{Data: bytes.Clone(data)}) {
 		return 0, io.ErrClosedPipe
 	}
 	return len(data), nil
 }
 
-// LocateArchive adds to the explanation of an object that is gone where its archive is.
-// The archive outlives the history, so it is asked if the history has no entry. from and deleted may be nil.
-func LocateArchive(ctx context.Context, from *archive.Archive, kind *kinds.Kind, ref store.Ref, deleted *store.Deletion, e *report.Explanation) {
+// LocateArchive adds to the explanation of an object that is gone where its archive is. The archive outlives the
+// history, so it is asked if the history has no entry. from and deleted may be nil.
+func LocateArchive(ctx context.Context, from *archive.Archive, kind *kinds.Kind, r Request, deleted *store.Deletion,
+	e *report.Explanation) {
 	switch {
 	case e.State != report.Gone && e.State != report.Unknown:
 	case deleted != nil:
@@ -75,7 +99,8 @@ func LocateArchive(ctx context.Context, from *archive.Archive, kind *kinds.Kind,
 	case from != nil && kind.Category == kinds.WorkloadCategory:
 		ctx, cancel := context.WithTimeout(ctx, locateTimeout)
 		defer cancel()
-		if index, err := from.Find(ctx, archive.Workload{Namespace: ref.Namespace, Kind: ref.Kind, Name: ref.Name}); err == nil {
+		index, err := from.Find(ctx, archive.Workload{Namespace: r.Namespaces[0], Kind: kind.Name, Name: r.Name})
+		if err == nil {
 			e.Archive = from.URL.Of(index.Folder())
 		}
 	}

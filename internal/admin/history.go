@@ -1,63 +1,109 @@
 package admin
 
 import (
+	"cmp"
+	"context"
+	"fmt"
 	"iter"
 	"slices"
 	"time"
 
+	"gleaner/internal/archive/audit"
+	"gleaner/internal/report"
 	"gleaner/store"
 )
 
-// history merges the kinds' histories by time. It holds only the next entry of each kind in memory.
-func (s *Server) history(names []string, since time.Time) (rows iter.Seq2[store.Deletion, error], err error) {
-	if len(names) == 0 {
-		names, err = s.Store.HistoryKinds()
-	}
-	type head struct {
-		row  store.Deletion
-		err  error
-		next func() (store.Deletion, error, bool)
-	}
-	return func(yield func(store.Deletion, error) bool) {
-		var heads []*head
-		advance := func(h *head) {
-			var more bool
-			h.row, h.err, more = h.next()
-			if !more {
-				heads = slices.DeleteFunc(heads, func(other *head) bool { return other == h })
-			}
-		}
-		for _, name := range names {
-			next, stop := iter.Pull2(s.Store.HistoryWithoutManifests(name, since))
-			defer stop()
-			heads = append(heads, &head{next: next})
-			advance(heads[len(heads)-1])
-		}
-		for len(heads) > 0 {
-			oldest := slices.MinFunc(heads, func(a, b *head) int { return a.row.At.Compare(b.row.At) })
-			if !yield(oldest.row, oldest.err) {
-				return
-			}
-			advance(oldest)
-		}
-	}, err
+// HistoryLine has HistorySince in the first line of a reply, and a Row in each of the others.
+type HistoryLine struct {
+	ending
+	HistorySince time.Time       `json:"HistorySince,omitzero"`
+	Row          *store.Deletion `json:"Row,omitempty"`
 }
 
-// historyStart returns the time since which the history of all the kinds is complete.
-func (s *Server) historyStart(names []string) (latest time.Time, err error) {
-	if len(names) == 0 {
+// Deletions reads the history or, if the source is an archive, its audit trail. until is zero for no end. Before the
+// first item, it sets completeSince to the time from which no deletion is missing.
+func (s *Source) Deletions(ctx context.Context, request Request, until time.Time, completeSince *time.Time,
+	send func(report.Item)) error {
+	isInTime := func(item report.Item) bool { return until.IsZero() || !item.DeletedAt.After(until) }
+	if !s.Archive.IsSet() {
+		return History.Ask(ctx, s, request, func(l HistoryLine) bool {
+			if l.Row == nil {
+				*completeSince = l.HistorySince
+				return true
+			}
+			item := report.StoredItem(*l.Row, l.Row.At)
+			if isInTime(item) {
+				send(item)
+			}
+			return isInTime(item)
+		})
+	}
+	var names []string
+	for _, typed := range request.Kinds {
+		if _, err := s.Known.Find(typed); err != nil {
+			s.Log.Warn("this is not a built-in kind, so it is taken for the name of an entry in a kind file", "kind", typed)
+		}
+		names = append(names, nameInArchive(s.Known, typed))
+	}
+	// The trail's times are in whole seconds.
+	since := request.Since.Truncate(time.Second)
+	from, err := s.Archive.Open(ctx)
+	if err == nil {
+		*completeSince, err = audit.Start(ctx, from)
+	}
+	if err == nil {
+		err = audit.Read(ctx, from, since, until, func(item report.Item) bool {
+			return matches(names, item.FlagKind) && matches(request.Namespaces, item.Namespace) &&
+				!item.DeletedAt.Before(since) && isInTime(item)
+		}, send)
+	}
+	if err != nil {
+		return fmt.Errorf("cannot read %s: %w", s.Archive, err)
+	}
+	return nil
+}
+
+// history merges the kinds' histories by time. It holds only the next entry of each kind in memory.
+func (s *Server) history(_ context.Context, request Request, yield func(HistoryLine) bool) error {
+	wanted, err := s.resolve(request.Kinds)
+	names := wanted.Names()
+	if err == nil && len(names) == 0 {
 		names, err = s.Store.HistoryKinds()
 		// The empty name stands for a kind that has had no deletion.
 		names = append(names, "")
 	}
-	for _, name := range names {
-		start, err := s.Store.HistoryStart(name)
-		if err != nil {
-			return latest, err
+	if err != nil {
+		return err
+	}
+	type head struct {
+		row  store.Deletion
+		next func() (store.Deletion, error, bool)
+	}
+	var heads []*head
+	advance := func(h *head) (err error) {
+		var more bool
+		if h.row, err, more = h.next(); !more {
+			heads = slices.DeleteFunc(heads, func(other *head) bool { return other == h })
 		}
-		if start.After(latest) {
-			latest = start
+		return err
+	}
+	var completeSince time.Time
+	for _, name := range names {
+		next, stop := iter.Pull2(s.Store.HistoryWithoutManifests(name, request.Since))
+		defer stop()
+		heads = append(heads, &head{next: next})
+		start, err := s.Store.HistoryStart(name)
+		if err := cmp.Or(err, advance(heads[len(heads)-1])); err != nil {
+			return err
+		}
+		if start.After(completeSince) {
+			completeSince = start
 		}
 	}
-	return latest, err
+	for more := yield(HistoryLine{HistorySince: completeSince}); more && err == nil && len(heads) > 0; {
+		oldest := slices.MinFunc(heads, func(a, b *head) int { return a.row.At.Compare(b.row.At) })
+		more = !matches(request.Namespaces, oldest.row.Namespace) || yield(HistoryLine{Row: new(oldest.row)})
+		err = advance(oldest)
+	}
+	return err
 }

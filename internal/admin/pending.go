@@ -9,39 +9,71 @@ import (
 	"gleaner/store"
 )
 
-var errNoDaemon = errors.New("no daemon runs with this store; to ask an installed gleaner, add --release NAMESPACE/NAME")
+var errNoDaemon = errors.New(
+	"no daemon runs with this store; to ask an installed gleaner, add --release NAMESPACE/NAME")
 
-// warnings sends each line of a log to the command that has asked.
-type warnings func(Response) bool
-
-func (yield warnings) Write(line []byte) (int, error) {
-	yield(Response{Warning: string(line)})
-	return len(line), nil
+// PlanLine has one field set. A daemon starts its reply with its Status. The reply to Plan then has an Entry for each
+// object. That to Pending has a Row for each pending deletion, and then an Entry for each follower.
+type PlanLine struct {
+	ending
+	Status *report.Status  `json:"Status,omitempty"`
+	Row    *store.Deletion `json:"Row,omitempty"`
+	Entry  *report.Entry   `json:"Entry,omitempty"`
+	// Warning is a line for standard error, such as about a kind that a plan may not list.
+	Warning string `json:"Warning,omitempty"`
 }
 
-// future answers Pending and Plan.
-func (s *Server) future(ctx context.Context, request Request, names []string, yield func(Response) bool) error {
-	if s.Daemon != nil {
-		status := s.Daemon.Status(ctx)
-		if !status.Ready {
-			return errors.New("the daemon's caches have not synced yet, so it does not know what is pending; try again, or see its log")
-		}
-		yield(Response{Status: &status})
+func (s *Server) plan(ctx context.Context, request Request, yield func(PlanLine) bool) error {
+	if s.Daemon == nil {
+		return errNoDaemon
 	}
-	if request.Topic == Pending {
-		rows := func(yield func(store.Deletion, error) bool) {
-			s.Store.Pending()(func(r store.Record, err error) bool { return yield(store.Deletion{Record: r}, err) })
-		}
-		if err := yieldRows(rows, names, request.Namespaces, yield); err != nil || s.Daemon == nil {
+	if err := s.sendStatus(ctx, yield); err != nil {
+		return err
+	}
+	log := slog.New(slog.NewTextHandler(warnings(yield), nil))
+	return s.Daemon.Plan(ctx, request.Namespaces, true, log, func(e report.Entry) { yield(PlanLine{Entry: &e}) })
+}
+
+func (s *Server) pending(ctx context.Context, request Request, yield func(PlanLine) bool) error {
+	wanted, err := s.resolve(request.Kinds)
+	if err == nil && s.Daemon != nil {
+		err = s.sendStatus(ctx, yield)
+	}
+	if err != nil {
+		return err
+	}
+	names := wanted.Names()
+	for r, err := range s.Store.Pending() {
+		isWanted := matches(names, r.Kind) && matches(request.Namespaces, r.Namespace)
+		if err != nil || (isWanted && !yield(PlanLine{Row: &store.Deletion{Record: r}})) {
 			return err
 		}
 	}
 	if s.Daemon == nil {
-		return errNoDaemon
+		return nil
 	}
-	return s.Daemon.Plan(ctx, request.Namespaces, request.Topic == Plan, slog.New(slog.NewTextHandler(warnings(yield), nil)), func(e report.Entry) {
-		if matches(names, e.Kind) && (request.Topic == Plan || (e.Item.Follows != "" && !e.IsOnlyCounted())) {
-			yield(Response{Entry: &e})
+	log := slog.New(slog.NewTextHandler(warnings(yield), nil))
+	return s.Daemon.Plan(ctx, request.Namespaces, false, log, func(e report.Entry) {
+		if matches(names, e.Kind) && e.Item.Follows != "" && !e.IsOnlyCounted() {
+			yield(PlanLine{Entry: &e})
 		}
 	})
+}
+
+func (s *Server) sendStatus(ctx context.Context, yield func(PlanLine) bool) error {
+	status := s.Daemon.Status(ctx)
+	if !status.Ready {
+		return errors.New("the daemon's caches have not synced yet, so it does not know what is pending; " +
+			"try again, or see its log")
+	}
+	yield(PlanLine{Status: &status})
+	return nil
+}
+
+// warnings sends each line of a log to the command that has asked.
+type warnings func(PlanLine) bool
+
+func (yield warnings) Write(line []byte) (int, error) {
+	yield(PlanLine{Warning: string(line)})
+	return len(line), nil
 }

@@ -16,7 +16,8 @@ const maxSocketPath = 103
 
 func socketPath(storePath string) string { return storePath + ".sock" }
 
-// standbyPath is a socket that is open while a replica stands by. It tells a command that the file beside it is not the leader's.
+// standbyPath is a socket that is open while a replica stands by. It tells a command that the file beside it is not
+// the leader's.
 func standbyPath(storePath string) string { return storePath + ".standby.sock" }
 
 // withAddress calls f with the address of a socket. A path
@@ -31,6 +32,22 @@ func withAddress(path string, f func(address string) error) error {
 	}
 	defer func() { _ = dir.Close() }()
 	return f(fmt.Sprintf("/proc/self/fd/%d/%s", dir.Fd(), filepath.Base(path)))
+}
+
+func dial(ctx context.Context, path string) (connection net.Conn, err error) {
+	err = withAddress(path, func(address string) error {
+		connection, err = new(net.Dialer).DialContext(ctx, "unix", address)
+		return err
+	})
+	return connection, err
+}
+
+func isStandby(ctx context.Context, storePath string) bool {
+	standby, err := dial(ctx, standbyPath(storePath))
+	if err == nil {
+		_ = standby.Close()
+	}
+	return err == nil
 }
 
 // Serve answers on the socket beside the store until stop is called. The caller must hold the store's file lock.
@@ -77,7 +94,8 @@ func (s *Server) ServeOnLoopback(ctx context.Context, port int) (stop func(), er
 }
 
 func serveOn(ctx context.Context, listener net.Listener, handler http.Handler) (stop func()) {
-	server := &http.Server{Handler: handler, ReadHeaderTimeout: 10 * time.Second, BaseContext: func(net.Listener) context.Context { return ctx }}
+	server := &http.Server{Handler: handler, ReadHeaderTimeout: 10 * time.Second}
+	server.BaseContext = func(net.Listener) context.Context { return ctx }
 	go func() { _ = server.Serve(listener) }()
 	return func() { _ = server.Close() }
 }

@@ -1,8 +1,18 @@
 package admin
 
-import "context"
+import (
+	"context"
 
-func (s *Server) status(ctx context.Context, yield func(Response) bool) error {
+	"gleaner/internal/report"
+)
+
+// StatusLine is the reply to Status.
+type StatusLine struct {
+	ending
+	Status report.Status `json:"Status"`
+}
+
+func (s *Server) status(ctx context.Context, _ Request, yield func(StatusLine) bool) error {
 	if s.Daemon == nil {
 		return errNoDaemon
 	}
@@ -18,6 +28,6 @@ func (s *Server) status(ctx context.Context, yield func(Response) bool) error {
 			status.Due++
 		}
 	}
-	yield(Response{Status: &status})
+	yield(StatusLine{Status: status})
 	return nil
 }

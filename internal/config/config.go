@@ -1,186 +1,133 @@
-// Package config reads --config, which is a values file of the Helm chart. It turns the file's
-// values into the flags that the chart would pass, so that both go through the same checks.
+// Package config holds gleaner's one configuration, which the flags, --config and the chart's values share.
+//
+// A setting is a field of Config or, if a rule can set it too, of policy.Settings. The field's comment is the flag's
+// help, which make generate copies into generated.json. Its tags say the rest:
+//
+//	yaml     the key in the chart's values, and so in --config; a setting without one is only a flag
+//	flag     the flag, and after a comma its shorthand
+//	type     how a value is written, as parse.go defines it; a bool needs none
+//	default  the default, as it would be typed
+//	merge    "add" if the flag adds to the file's list, because replacing it would expose what the file protects
+//
+// Flags.Load gathers the defaults, the file and the flags, checks them, and compiles the policy.
 package config
 
 import (
-	"cmp"
-	_ "embed" // for keys.txt
-	"fmt"
-	"slices"
-	"strconv"
-	"strings"
+	"time"
 
-	"go.yaml.in/yaml/v3"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"gleaner/internal/config/nearest"
-	"gleaner/internal/config/yamlfile"
-	"gleaner/internal/kinds"
+	"gleaner/internal/archive/sink"
+	"gleaner/internal/policy"
 )
 
-// keysText is generated from the chart's values.yaml. Each line holds the path of a value and, if the value sets a flag, that flag.
-//
-//go:embed keys.txt
-var keysText string
+// Config is every setting. Those outside Run decide what is deleted, so plan and explain take them too.
+type Config struct {
+	// A values file of the Helm chart, which can also hold rules. A flag replaces a top-level value of the file.
+	// Without dryRun: false in it, gleaner run is a dry run.
+	File string `flag:"config" type:"file"`
+	// The kinds that may be deleted, in place of the default.
+	Kinds []string `yaml:"kinds" flag:"kinds" type:"kinds" default:"job,service,endpointslice"`
+	// The kinds to look for among what Kubernetes would delete with an object, in place of the default, or none.
+	// The kinds in --kinds and the built-in workloads always count.
+	GuardKinds []string `yaml:"guardKinds" flag:"guard-kinds" type:"kinds" default:"pod,service,pvc,pv,configmap,secret"`
+	// A YAML file that adds workloads and companions of your own to those that --kinds takes.
+	KindFile string `flag:"kind-file" type:"file"`
+	// Work only in these namespaces, in place of all. gleaner then needs only Roles there, unless it deletes
+	// PersistentVolumes or has --namespace-selector.
+	Namespaces []string `yaml:"namespaces" flag:"namespace,n" type:"names"`
+	// Leave these namespaces alone, besides kube-system, kube-public, kube-node-lease. Naming one of those three in
+	// --namespace brings it back into scope.
+	ExcludeNamespaces []string `yaml:"excludeNamespaces" flag:"exclude-namespace" type:"globs" merge:"add"`
+	// Work only in namespaces with these labels.
+	NamespaceSelector labels.Selector `yaml:"namespaceSelector" flag:"namespace-selector" type:"selector"`
+	// Delete only objects with these labels. An object without them still keeps the objects that depend on it.
+	Selector labels.Selector `yaml:"selector" flag:"selector,l" type:"selector"`
 
-// flagOf maps the path of each of the chart's values to its flag, or to "" if only the chart uses it.
-var flagOf = func() map[string]string {
-	flags := map[string]string{}
-	for line := range strings.Lines(keysText) {
-		key, flag, _ := strings.Cut(strings.TrimSpace(line), " ")
-		flags[key] = flag
-	}
-	return flags
-}()
+	// Settings are the TTLs and limits, which a rule can set too.
+	Settings policy.Settings `yaml:",inline"`
 
-// Value is one value of the file, as the text of a flag.
-type Value struct {
-	Key, Flag string
-	// Texts has an item for each time that the flag would be given.
-	Texts []string
-	Line  int
+	// Delete a workload only after writing its manifest, Pods and logs here, and keep an audit trail of all deletions.
+	// Give file:///FOLDER or s3://BUCKET/PREFIX.
+	Archive sink.URL `yaml:"archive" flag:"archive" type:"url"`
+	// Delete finished workloads even if they are owned by one of these kinds, as in cronjob or
+	// CronWorkflow.argoproj.io.
+	AllowOwners []schema.GroupKind `yaml:"allowOwners" flag:"allow-owner" type:"owners"`
+	// Keep objects that a deployment tool would create again. Give a label or annotation as KEY or KEY=VALUE, or a
+	// field manager as manager:PREFIX. A hyphen at the end exempts a marker.
+	ManagedMarkers []string `yaml:"managedMarkers" flag:"managed-marker" type:"keys" merge:"add"`
+	// With LABEL=KIND, a Service or companion with that label belongs to the workload or Pod that the label's value
+	// names. With LABEL=KIND:LABEL2, it belongs to every one whose LABEL2 has that value.
+	Links []string `yaml:"links" flag:"link" type:"links"`
+	// Also follow the labels and names of these launchers. funnel and arc can delete running work whose parent is gone.
+	Conventions []string `yaml:"convention" flag:"convention" type:"conventions" default:"none"`
+	// Make a Job the owner of its Service of the same name, so that Kubernetes deletes them together.
+	Adopt bool `yaml:"adopt" flag:"adopt"`
+	// The most deletes a second, over all kinds, or unlimited.
+	DeleteRate float64 `yaml:"deleteRate" flag:"delete-rate" type:"rate" default:"20"`
+	// The most deletes in any hour, or unlimited. The count survives restarts.
+	DeleteBudget float64 `yaml:"deleteBudget" flag:"delete-budget" type:"budget" default:"unlimited"`
+
+	Run Run `yaml:",inline"`
 }
 
-// File is what a config file sets.
-type File struct {
-	Path   string
-	Values []Value
-	// ExtraArgs has no Flag, and its Texts are a command line.
-	ExtraArgs Value
-	Rules     []Rule
+// Run holds the settings that only the daemon has.
+type Run struct {
+	// Do everything but the DELETE, and log what would go.
+	DryRun bool `yaml:"dryRun" flag:"dry-run"`
+	// Delete what is due, wait for the grace period of the orphans that are found, print a summary and exit.
+	Once bool `flag:"once"`
+	// The most deletions that are under way at once. gleaner uses no more workers than --delete-rate, unless that is
+	// below 8.
+	Workers int `yaml:"workers" flag:"workers" type:"1..1024" default:"64"`
+	// How long deletions stay in the history, up to 32 MiB for each kind.
+	HistoryRetention time.Duration `yaml:"historyRetention" flag:"history-retention" type:"period" default:"7d"`
+	// The most that --archive keeps of one log. Of a longer log it keeps the end.
+	ArchiveMaxLog int64 `yaml:"archiveMaxLog" flag:"archive-max-log" type:"size" default:"10MiB"`
+	// Which Kubernetes Events to write: warnings about what an object's author must fix, also one for each deletion,
+	// or none.
+	Events string `yaml:"events" flag:"events" type:"warnings|all|none" default:"warnings"`
+	// The format of the log, which goes to standard error.
+	LogFormat string `yaml:"logFormat" flag:"log-format" type:"text|json" default:"text"`
+	// The lowest level that is logged.
+	LogLevel string `yaml:"logLevel" flag:"log-level" type:"debug|info|warn|error" default:"info"`
 
-	parsed      *yamlfile.File
-	customKinds []*yaml.Node
+	// The remaining settings describe the release's Pod, and would mislead a command that reads the same file
+	// elsewhere. So the chart passes them as arguments.
+
+	// The file that holds pending deletions and the history. The default is gleaner/gleaner.db in the user's cache
+	// directory.
+	Store string `flag:"store" type:"file"`
+	// The address for /metrics, /healthz and /readyz. An empty address serves nothing, and is the default with --once.
+	Listen string `flag:"listen" type:"address" default:":8080"`
+	// The port on 127.0.0.1 at which the leader answers the commands that have --release. It asks for no credentials,
+	// so set it only in a Pod. 0 opens none.
+	ReleasePort int `flag:"release-port" type:"0..65535" default:"0"`
+	// Delete only while holding a Lease, so that replicas can stand by. Annotating the Lease gleaner/paused=true stops
+	// all deletes.
+	LeaderElect bool `flag:"leader-elect"`
+	// The Lease's name. The default is gleaner, or gleaner-dry-run in a dry run.
+	LeaseName string `flag:"leader-elect-resource-name" type:"name"`
+	// The Lease's namespace. The default is the Pod's namespace, or the kubeconfig context's.
+	LeaseNamespace string `flag:"leader-elect-resource-namespace" type:"namespace"`
+	// How long a standby waits after the last renewal that it saw.
+	LeaseDuration time.Duration `flag:"leader-elect-lease-duration" type:"period" default:"15s"`
+	// How long the leader keeps working without a successful renewal.
+	RenewDeadline time.Duration `flag:"leader-elect-renew-deadline" type:"period" default:"10s"`
+	// How often the leader renews the Lease, and a standby tries to take it.
+	RetryPeriod time.Duration `flag:"leader-elect-retry-period" type:"period" default:"2s"`
 }
 
-// Read checks the file's keys and the form of its values. What the values mean is checked by their flags.
-func Read(path string) (*File, error) {
-	parsed, err := yamlfile.Read(path)
-	if err != nil {
-		return nil, err
-	}
-	f, seen := &File{Path: path, parsed: parsed}, map[string]bool{}
-	for _, document := range parsed.Documents {
-		if err := f.readGroup(document, "", seen); err != nil {
-			return nil, err
-		}
-	}
-	return f, nil
-}
-
-// Errorf returns an error that names the file, a line and a key.
-func (f *File) Errorf(line int, key, format string, args ...any) error {
-	return fmt.Errorf("%s, line %d: %s: %w", f.Path, line, key, fmt.Errorf(format, args...))
-}
-
-// Kinds returns the built-in kinds together with the file's customKinds.
-func (f *File) Kinds() (all kinds.Set, warnings []string, err error) {
-	all, warnings, err = kinds.ReadEntries(f.parsed, f.customKinds)
-	if err != nil {
-		err = fmt.Errorf("%s: customKinds: %w", f.Path, err)
-	}
-	return all, warnings, err
-}
-
-// pairs returns the pairs of a mapping whose keys must be among known. prefix leads to the mapping, as in "persistence.".
-func (f *File) pairs(node *yaml.Node, prefix string, known []string, seen map[string]bool) ([]yamlfile.Pair, error) {
-	if node.Kind != yaml.MappingNode {
-		return nil, f.Errorf(node.Line, strings.TrimSuffix(cmp.Or(prefix, "the file"), "."), "expected keys such as %s", known[0])
-	}
-	pairs := yamlfile.Pairs(node)
-	for _, pair := range pairs {
-		key := pair.Key.Value
-		if !slices.Contains(known, key) {
-			return nil, f.Errorf(pair.Key.Line, fmt.Sprintf("%s%.80s", prefix, key), "unknown key; the nearest is %s", prefix+nearest.To(key, known))
-		}
-		if seen[prefix+key] {
-			return nil, f.Errorf(pair.Key.Line, prefix+key, "it is given twice")
-		}
-		seen[prefix+key] = true
-	}
-	return pairs, nil
-}
-
-// keysBelow returns the keys of the group of values with the given prefix.
-func keysBelow(prefix string) (keys []string) {
-	for path := range flagOf {
-		if rest, ok := strings.CutPrefix(path, prefix); ok {
-			key, _, _ := strings.Cut(rest, ".")
-			keys = append(keys, key)
-		}
-	}
-	return slices.Compact(slices.Sorted(slices.Values(keys)))
-}
-
-func (f *File) readGroup(node *yaml.Node, prefix string, seen map[string]bool) error {
-	pairs, err := f.pairs(node, prefix, keysBelow(prefix), seen)
-	for _, pair := range pairs {
-		key := prefix + pair.Key.Value
-		switch flag, isValue := flagOf[key]; {
-		case err != nil:
-			return err
-		case yamlfile.IsNull(pair.Value) && key == "namespaces":
-			return f.Errorf(pair.Key.Line, key, "it has no value; write [] for all namespaces")
-		case yamlfile.IsNull(pair.Value) && !f.parsed.LostNegation(pair.Value):
-			// As in Helm, a key without a value counts as absent.
-		case !isValue:
-			err = f.readGroup(pair.Value, key+".", seen)
-		case key == "customKinds":
-			f.customKinds = yamlfile.Items(pair.Value)
-		case key == "rules":
-			err = f.readRules(pair.Value)
-		case key == "extraArgs":
-			f.ExtraArgs, err = f.value(pair, key, "")
-		case flag != "":
-			err = f.readFlag(pair, key, flag)
-		}
-	}
-	return err
-}
-
-func (f *File) readFlag(pair yamlfile.Pair, key, flag string) error {
-	v, err := f.value(pair, key, flag)
-	switch {
-	case err != nil:
-		return err
-	case len(v.Texts) == 0 && key == "kinds":
-		return f.Errorf(v.Line, key, "it is empty; name a kind, or leave the key out")
-	case pair.Value.Kind == yaml.ScalarNode && pair.Value.Value == "" && !listFlags[flag]:
-		// The chart passes no flag for an empty string.
-	default:
-		f.Values = append(f.Values, v)
-	}
-	return nil
-}
-
-var (
-	// In a list, an empty name is a mistake: an unset variable in "namespaces: $NS" must not come to mean every namespace.
-	listFlags       = map[string]bool{"namespace": true, "kinds": true}
-	boolFlags       = map[string]bool{"dry-run": true, "adopt": true, "leader-elect": true, keepKey: true}
-	perOutcomeFlags = map[string]bool{"keep-last": true, "keep-at-most": true}
-)
-
-func (f *File) value(pair yamlfile.Pair, key, flag string) (Value, error) {
-	v := Value{Key: key, Flag: flag, Line: pair.Key.Line}
-	if perOutcomeFlags[flag] && pair.Value.Kind == yaml.MappingNode {
-		outcomes, err := f.pairs(pair.Value, key+".", []string{"succeeded", "failed"}, map[string]bool{})
-		for _, outcome := range outcomes {
-			v.Texts = append(v.Texts, outcome.Key.Value+"="+outcome.Value.Value)
-		}
-		return v, err
-	}
-	for _, item := range yamlfile.Items(pair.Value) {
-		text := item.Value
-		var on bool
-		switch {
-		case f.parsed.LostNegation(item):
-			return v, f.Errorf(item.Line, key, "YAML reads the leading ! as a tag; put the value in quotes")
-		case item.Kind != yaml.ScalarNode || yamlfile.IsNull(item):
-			return v, f.Errorf(item.Line, key, "expected text or a number; write a selector as in tier=prod, and put a value that starts with * in quotes")
-		case boolFlags[flag] && item.Decode(&on) == nil:
-			// Helm reads yes and no as booleans too.
-			text = strconv.FormatBool(on)
-		}
-		v.Texts = append(v.Texts, text)
-	}
-	return v, nil
+// rule is one item of the file's rules. None of its keys can turn off a guard, or widen the scope.
+type rule struct {
+	Name  string `yaml:"name" type:"text"`
+	Match struct {
+		Kinds             []string        `yaml:"kinds" type:"kinds"`
+		Namespaces        []string        `yaml:"namespaces" type:"globs"`
+		NamespaceSelector labels.Selector `yaml:"namespaceSelector" type:"selector"`
+		Selector          labels.Selector `yaml:"selector" type:"selector"`
+	} `yaml:"match"`
+	Keep     bool            `yaml:"keep" flag:"keep"`
+	Settings policy.Settings `yaml:",inline"`
 }

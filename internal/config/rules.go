@@ -1,8 +1,8 @@
 package config
 
 import (
-	"cmp"
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -11,101 +11,98 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"gleaner/internal/config/yamlfile"
+	"gleaner/internal/object"
+	"gleaner/internal/policy"
 )
 
 const (
 	maxRules    = 1000
 	maxRuleName = 63
-	keepKey     = "keep"
 )
 
-var (
-	ruleName  = regexp.MustCompile(`^[\pL\pN][-\pL\pM\pN_./ ]*$`)
-	matchKeys = []string{"kinds", "namespaces", "namespaceSelector", "selector"}
-	// settingKeys are the top-level values that a rule may replace. None of them can turn off a guard, or widen the scope.
-	settingKeys = []string{
-		"succeededTTL", "failedTTL", "orphanGrace", "missingServiceTTL", "evictedPodTTL", "stuckTTL", "maxTTL", "notice", "groupBy", "keepLast", "keepAtMost",
-		"archiveOutcomes",
-	}
-)
+var ruleName = regexp.MustCompile(`^[\pL\pN][-\pL\pM\pN_./ ]*$`)
 
-// Rule is one item of the file's rules. The Flag of each value is that of the top-level value with the same key, or "keep".
-type Rule struct {
-	Name          string
-	Line          int
-	Match, Values []Value
-}
-
-func (f *File) readRules(list *yaml.Node) error {
-	items := yamlfile.Items(list)
-	if len(items) > maxRules {
-		return f.Errorf(items[maxRules].Line, "rules", "there are more than %d", maxRules)
+// compileRules builds the file's rules on top of the top-level settings, which must be complete by then.
+func (c *Compiled) compileRules(f *file) error {
+	if len(f.rules) > maxRules {
+		return f.errorf(f.rules[maxRules].Line, "rules", "there are more than %d", maxRules)
 	}
-	for i, item := range items {
-		rule, err := f.readRule(item, fmt.Sprintf("rules[%d].", i))
-		switch key := fmt.Sprintf("rules[%d].name", i); {
+	for i, node := range f.rules {
+		r, prefix := &rule{Settings: c.Settings}, fmt.Sprintf("rules[%d].", i)
+		switch err := f.readRule(r, node, prefix); {
 		case err != nil:
 			return err
-		case !ruleName.MatchString(rule.Name) || utf8.RuneCountInString(rule.Name) > maxRuleName:
-			return f.Errorf(item.Line, key, "give the rule a name of up to 63 letters, digits and hyphens, such as ml-team")
-		case slices.ContainsFunc(f.Rules, func(other Rule) bool { return other.Name == rule.Name }):
-			return f.Errorf(item.Line, key, "an earlier rule is also called %s", rule.Name)
+		case !ruleName.MatchString(r.Name) || utf8.RuneCountInString(r.Name) > maxRuleName:
+			return f.errorf(node.Line, prefix+"name",
+				"give the rule a name of up to 63 letters, digits and hyphens, such as ml-team")
+		case slices.ContainsFunc(c.Policy.Named, func(other *policy.Rule) bool { return other.Rule == r.Name }):
+			return f.errorf(node.Line, prefix+"name", "an earlier rule is also called %s", r.Name)
 		}
-		f.Rules = append(f.Rules, rule)
+		matchKinds, err := findKinds(c.Known, r.Match.Kinds)
+		if err != nil {
+			return f.errorf(node.Line, prefix+"match.kinds", "%w", err)
+		}
+		if err := checkSettings(&r.Settings, c.Policy.Kinds); err != nil {
+			return f.errorf(node.Line, "the rule "+r.Name, "%w", err)
+		}
+		r.Settings.Rule, r.Settings.Keep = r.Name, r.Keep
+		c.Policy.Named = append(c.Policy.Named, &policy.Rule{Settings: r.Settings, Match: object.Match{
+			Kinds: matchKinds, Selector: r.Match.Selector,
+			Namespaces: r.Match.Namespaces, NamespaceSelector: r.Match.NamespaceSelector,
+		}})
 	}
 	return nil
 }
 
-func (f *File) readRule(node *yaml.Node, prefix string) (rule Rule, err error) {
-	rule.Line = node.Line
-	if node.Kind == yaml.MappingNode {
-		for _, pair := range yamlfile.Pairs(node) {
-			if key := pair.Key.Value; slices.Contains(matchKeys, key) {
-				return rule, f.Errorf(pair.Key.Line, prefix+key, "it belongs under match")
-			} else if _, isTopLevel := flagOf[key]; isTopLevel && !slices.Contains(settingKeys, key) {
-				return rule, f.Errorf(pair.Key.Line, prefix+key, "only the top level can set it; a rule can set keep, %s", strings.Join(settingKeys, ", "))
-			}
+func (f *file) readRule(r *rule, node *yaml.Node, prefix string) error {
+	settings := byKey(settingsOf(r))
+	paths := slices.Collect(maps.Keys(settings))
+	if err := f.checkPlaces(node, prefix, paths); err != nil {
+		return err
+	}
+	leaves, err := f.leaves([]*yaml.Node{node}, prefix, paths)
+	if err != nil {
+		return err
+	}
+	r.Settings.SetByRule = map[string]string{}
+	for _, l := range leaves {
+		// In a match an empty value would hold for everything, which its author is unlikely to have meant.
+		isNull := yamlfile.IsNull(l.Value) && !f.parsed.LostNegation(l.Value)
+		s := settings[l.path]
+		e, err := f.entry(s, prefix+l.path, l.Pair)
+		// guard: empty-key-in-rule
+		if isNull || (err == nil && strings.TrimSpace(strings.Join(e.texts, "")) == "") {
+			return f.errorf(e.line, e.key, "it is empty; give a value, or leave the key out")
 		}
-	}
-	pairs, err := f.pairs(node, prefix, append([]string{"name", "match", keepKey}, settingKeys...), map[string]bool{})
-	for _, pair := range pairs {
-		switch key := pair.Key.Value; {
-		case err != nil:
-			return rule, err
-		case key == "name":
-			rule.Name = strings.TrimSpace(pair.Value.Value)
-		case key == "match":
-			rule.Match, err = f.readMatch(pair, prefix+key)
-		default:
-			var v Value
-			v, err = f.ruleValue(pair, prefix)
-			rule.Values = append(rule.Values, v)
+		if err == nil {
+			err = f.apply(s, e)
 		}
-	}
-	return rule, err
-}
-
-func (f *File) readMatch(match yamlfile.Pair, key string) (values []Value, err error) {
-	if len(match.Value.Content) == 0 {
-		return nil, f.Errorf(match.Key.Line, key, "it is empty; give one of %s, or leave match out to match everything", strings.Join(matchKeys, ", "))
-	}
-	pairs, err := f.pairs(match.Value, key+".", matchKeys, map[string]bool{})
-	for _, pair := range pairs {
-		v, err := f.ruleValue(pair, key+".")
 		if err != nil {
-			return nil, err
+			return err
 		}
-		values = append(values, v)
+		if s.Flag != "" {
+			r.Settings.SetByRule[s.Flag] = s.Key
+		}
 	}
-	return values, err
+	return nil
 }
 
-// ruleValue refuses an empty value. In a match it would hold for everything, which its author is unlikely to have meant.
-func (f *File) ruleValue(pair yamlfile.Pair, prefix string) (Value, error) {
-	key := pair.Key.Value
-	isEmpty := len(pair.Value.Content) == 0 && (strings.TrimSpace(pair.Value.Value) == "" || yamlfile.IsNull(pair.Value))
-	if isEmpty && !f.parsed.LostNegation(pair.Value) { // guard: empty-key-in-rule
-		return Value{}, f.Errorf(pair.Key.Line, prefix+key, "it is empty; give a value, or leave the key out")
+// checkPlaces finds the mistakes in a rule for which "unknown key" would be no help.
+func (f *file) checkPlaces(node *yaml.Node, prefix string, paths []string) error {
+	if node.Kind != yaml.MappingNode {
+		return nil
 	}
-	return f.value(pair, prefix+key, cmp.Or(flagOf[key], key))
+	for _, pair := range yamlfile.Pairs(node) {
+		switch key, line := pair.Key.Value, pair.Key.Line; {
+		case key == "match" && len(pair.Value.Content) == 0:
+			return f.errorf(line, prefix+key, "it is empty; give one of %s, or leave match out to match everything",
+				strings.Join(keysBelow(paths, "match."), ", "))
+		case slices.Contains(paths, "match."+key):
+			return f.errorf(line, prefix+key, "it belongs under match")
+		case slices.Contains(generated().ChartKeys, key) && !slices.Contains(paths, key):
+			return f.errorf(line, prefix+key, "only the top level can set it; a rule can have %s",
+				strings.Join(keysBelow(paths, ""), ", "))
+		}
+	}
+	return nil
 }

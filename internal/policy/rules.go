@@ -32,17 +32,18 @@ type Policy struct {
 
 // Features returns what decides which kinds must be watched, and which permissions are needed.
 func (r *Policy) Features() kinds.Features {
+	archives := func(s *Settings) bool { return s.ArchiveOutcomes != NoOutcome }
 	return kinds.Features{
-		Kinds: r.Kinds, Links: r.Links, Conventions: r.Conventions, Funnel: slices.Contains(r.Conventions, kinds.Funnel), Adopt: r.Adopt,
-		Guards: r.Guards, AllowsOwners: len(r.AllowOwners) > 0,
+		Kinds: r.Kinds, Guards: r.Guards, Links: r.Links, Adopt: r.Adopt, AllowsOwners: len(r.AllowOwners) > 0,
+		Conventions: r.Conventions, Funnel: slices.Contains(r.Conventions, kinds.Funnel),
 		MissingServiceTTL: r.Anywhere(func(s *Settings) bool { return s.MissingServiceTTL != duration.Never }),
 		Stuck:             r.Anywhere(func(s *Settings) bool { return s.StuckTTL != duration.Never }),
 		Notice:            r.Anywhere(func(s *Settings) bool { return s.Notice > 0 }),
-		Archive:           r.ArchiveURL != "" && r.Anywhere(func(s *Settings) bool { return s.ArchiveOutcomes != NoOutcome }),
+		Archive:           r.ArchiveURL != "" && r.Anywhere(archives),
 	}
 }
 
-// Configure tells a Reader which facts these rules read.
+// Configure tells a Reader which facts the policy reads.
 func (r *Policy) Configure(reader *object.Reader) {
 	reader.Features, reader.Grouped, reader.Matches, reader.GroupBy = r.Features(), r.CountsWorkloads(), nil, nil
 	for _, rule := range r.Named {

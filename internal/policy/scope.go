@@ -59,7 +59,8 @@ func (s *Scope) Excludes(key object.Key, o *object.Object, facts *index.Index) s
 	case s.ByNamespaceLabels && (namespace == nil || !namespace.Selected):
 		return "its namespace does not match --namespace-selector"
 	case namespace == nil && !key.Kind.ClusterScoped:
-		// Only a PV outlives its namespace. For any other object the Namespace exists, and may have marks that gleaner has not seen.
+		// Only a PV outlives its namespace. Any other object's Namespace exists, and may have marks that gleaner has
+		// not seen.
 		return "its Namespace has not been read yet"
 	}
 	return ""

@@ -10,19 +10,42 @@ import (
 )
 
 // Settings say how long objects stay. The flags give the top-level ones, and each rule of the config file has its own.
+// Package config fills in the tagged fields, and says what the tags mean.
 type Settings struct {
-	// Rule is the rule's name. It is empty at the top level.
+	// How long a workload stays after it succeeded, as in 90m, 1d12h, 2w or never.
+	SucceededTTL time.Duration `yaml:"succeededTTL" flag:"succeeded-ttl" type:"duration" default:"24h"`
+	// How long a workload stays after it failed.
+	FailedTTL time.Duration `yaml:"failedTTL" flag:"failed-ttl" type:"duration" default:"7d"`
+	// How long an object must have been seen as an orphan before it is deleted.
+	OrphanGrace time.Duration `yaml:"orphanGrace" flag:"orphan-grace" type:"period" default:"30m"`
+	// Keep this many of the most recently finished workloads of each group and outcome, past the TTLs of the flags and
+	// of the Namespace. succeeded=1,failed=3 gives each outcome its own number.
+	KeepLast PerOutcome `yaml:"keepLast" flag:"keep-last" type:"perOutcome" default:"0"`
+	// Delete early the workloads beyond this many of the most recently finished of each group and outcome. It has the
+	// forms of --keep-last, and 0 means no limit.
+	KeepAtMost PerOutcome `yaml:"keepAtMost" flag:"keep-at-most" type:"perOutcome" default:"0"`
+	// The label that names a workload's group. --keep-last groups a workload without the label by its owner, or else
+	// by its generateName.
+	GroupBy string `yaml:"groupBy" flag:"group-by" type:"label"`
+	// A ceiling on gleaner/ttl, on the TTLs of Namespaces, on a workload's own TTL and on --keep-last.
+	MaxTTL time.Duration `yaml:"maxTTL" flag:"max-ttl" type:"period" default:"never"`
+	// Delete no workload until this long after announcing it, by the annotation gleaner/delete-at and an Event.
+	Notice time.Duration `yaml:"notice" flag:"notice" type:"duration" default:"0s"`
+	// Delete a running Indexed Job after its subdomain has had no Service for this long.
+	MissingServiceTTL time.Duration `yaml:"missingServiceTTL" flag:"missing-service-ttl" type:"period" default:"never"`
+	// How long a finished Pod of a ReplicaSet stays, as after an eviction. --kinds must hold pod.
+	EvictedPodTTL time.Duration `yaml:"evictedPodTTL" flag:"evicted-pod-ttl" type:"duration" default:"never"`
+	// Delete a Pod or Job without an owner after it has been unable to start for this long, because of an image or its
+	// configuration.
+	StuckTTL time.Duration `yaml:"stuckTTL" flag:"stuck-ttl" type:"period" default:"never"`
+	// Which workloads --archive keeps. One that is deleted before it has finished counts as failed.
+	ArchiveOutcomes Outcomes `yaml:"archiveOutcomes" flag:"archive-outcomes" type:"failed|all|none" default:"failed"`
+
+	// Rule is the rule's name, and Keep is whether it keeps everything. Both are zero at the top level.
 	Rule string
+	Keep bool
 	// SetByRule maps each flag whose value the rule replaces to its key in the rule.
 	SetByRule map[string]string
-
-	Keep                                       bool
-	SucceededTTL, FailedTTL, OrphanGrace       time.Duration
-	MissingServiceTTL, EvictedPodTTL, StuckTTL time.Duration
-	MaxTTL, Notice                             time.Duration
-	GroupBy                                    string
-	KeepLast, KeepAtMost                       PerOutcome
-	ArchiveOutcomes                            Outcomes
 }
 
 // PerOutcome is a number of workloads for each outcome. Zero turns the setting off.
@@ -41,7 +64,7 @@ func (n PerOutcome) Of(finish *object.Finish) int {
 	return n.Succeeded
 }
 
-// Rule is one rule of the config file. Its Settings are complete: what the rule leaves out has been taken from the top level.
+// Rule is one rule of the config file. What it leaves out of its Settings has been taken from the top level.
 type Rule struct {
 	object.Match
 	Settings
@@ -74,8 +97,9 @@ func (r *Policy) CountsWorkloads() bool {
 	return r.Anywhere(func(s *Settings) bool { return s.KeepLast != PerOutcome{} || s.KeepAtMost != PerOutcome{} })
 }
 
-// SettingsOf returns the settings of the first rule that matches o, or the top-level ones. namespace is nil if o has outlived
-// its Namespace. known is then false if the answer depends on the Namespace's labels, and the settings are those of the rule that may match.
+// SettingsOf returns the settings of the first rule that matches o, or the top-level ones. namespace is nil if o has
+// outlived its Namespace. known is then false if the answer depends on the Namespace's labels, and the settings are
+// those of the rule that may match.
 func (r *Policy) SettingsOf(o, namespace *object.Object) (s *Settings, known bool) {
 	for i, rule := range r.Named {
 		switch {

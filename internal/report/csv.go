@@ -10,19 +10,23 @@ import (
 	"time"
 )
 
-// CSV writes a header, and a row for each item of a plan.
-func CSV(out io.Writer, items []Item) error {
-	header := []string{"namespace", "kind", "name", "uid", "action", "reason", "rule", "deleteAt", "follows", "expectedAt", "message"}
+// planCSV writes a header, and a row for each item of a plan.
+func planCSV(out io.Writer, items []Item) error {
+	header := []string{"namespace", "kind", "name", "uid", "action", "reason", "rule",
+		"deleteAt", "follows", "expectedAt", "message"}
 	return writeCSV(out, header, slices.Values(items), func(item Item) []string {
-		return []string{item.Namespace, item.FlagKind, item.Name, item.UID, item.ShownAction(), item.Reason, item.Rule, stampOrEmpty(item.DeleteAt), item.Follows, stampOrEmpty(item.ExpectedAt), item.Message}
+		return []string{item.Namespace, item.FlagKind, item.Name, item.UID, item.ShownAction(), item.Reason, item.Rule,
+			stampOrEmpty(item.DeleteAt), item.Follows, stampOrEmpty(item.ExpectedAt), item.Message}
 	})
 }
 
 // HistoryCSV writes a header, and a row for each deletion.
 func HistoryCSV(out io.Writer, items iter.Seq[Item]) error {
-	header := []string{"deletedAt", "namespace", "kind", "name", "uid", "reason", "failureReason", "rule", "archive", "message"}
+	header := []string{"deletedAt", "namespace", "kind", "name", "uid",
+		"reason", "failureReason", "rule", "archive", "message"}
 	return writeCSV(out, header, items, func(item Item) []string {
-		return []string{stampOrEmpty(item.DeletedAt), item.Namespace, item.FlagKind, item.Name, item.UID, item.Reason, item.FailureReason, item.Rule, item.Archive, item.Message}
+		return []string{stampOrEmpty(item.DeletedAt), item.Namespace, item.FlagKind, item.Name, item.UID,
+			item.Reason, item.FailureReason, item.Rule, item.Archive, item.Message}
 	})
 }
 

@@ -34,7 +34,8 @@ type Before struct {
 	DeleteAt time.Time `json:"deleteAt,omitzero"`
 }
 
-// NewChangedItem compares two verdicts on an object, either of which may be none. An object that is due under both has not changed.
+// NewChangedItem compares two verdicts on an object, either of which may be none. An object that is due under both has
+// not changed.
 func NewChangedItem(o *object.Object, old, current policy.Verdict, now time.Time) (item Item, changed bool) {
 	for _, v := range []*policy.Verdict{&old, &current} {
 		if v.Action == policy.None {
@@ -54,7 +55,8 @@ func NewChangedItem(o *object.Object, old, current policy.Verdict, now time.Time
 	return item, item.Change != ""
 }
 
-// Diff writes changed items as Markdown, for a pull request. It lists at most maxRows objects, those that would newly go first.
+// Diff writes changed items as Markdown, for a pull request. It lists at most maxRows objects, those that would newly
+// go first.
 func Diff(out io.Writer, items []Item, maxRows int) error {
 	w := bufio.NewWriter(out)
 	type place struct{ rule, namespace string }
@@ -71,19 +73,22 @@ func Diff(out io.Writer, items []Item, maxRows int) error {
 		_, _ = w.WriteString("No object would go earlier, later or newly.\n")
 		return w.Flush()
 	}
-	_, _ = fmt.Fprintf(w, "%d would newly go, %d would go earlier, and %d would go later or not at all.\n", totals[Newly], totals[Earlier], totals[Later])
+	_, _ = fmt.Fprintf(w, "%d would newly go, %d would go earlier, and %d would go later or not at all.\n",
+		totals[Newly], totals[Earlier], totals[Later])
 	markdownHeader(w, "Rule", "Namespace", "Newly", "Earlier", "Later")
 	for _, at := range slices.SortedFunc(maps.Keys(counts), func(a, b place) int {
 		return cmp.Or(cmp.Compare(a.rule, b.rule), cmp.Compare(a.namespace, b.namespace))
 	}) {
-		markdownRow(w, cmp.Or(at.rule, "(top level)"), at.namespace, strconv.Itoa(counts[at][Newly]), strconv.Itoa(counts[at][Earlier]), strconv.Itoa(counts[at][Later]))
+		markdownRow(w, cmp.Or(at.rule, "(top level)"), at.namespace,
+			strconv.Itoa(counts[at][Newly]), strconv.Itoa(counts[at][Earlier]), strconv.Itoa(counts[at][Later]))
 	}
 	rank := func(item Item) int { return slices.Index([]Change{Newly, Earlier, Later}, item.Change) }
 	items = slices.SortedStableFunc(slices.Values(items), func(a, b Item) int { return rank(a) - rank(b) })
 	markdownHeader(w, "Change", "Namespace", "Object", "Before", "After", "Rule")
 	for _, item := range items[:min(len(items), maxRows)] {
 		markdownRow(w, string(item.Change), item.Namespace, item.FlagKind+"/"+item.Name,
-			fate(item.Before.Action, item.Before.Reason, item.Before.DeleteAt), fate(item.Action, item.Reason, item.DeleteAt), cmp.Or(item.Rule, "(top level)"))
+			outcome(item.Before.Action, item.Before.Reason, item.Before.DeleteAt),
+			outcome(item.Action, item.Reason, item.DeleteAt), cmp.Or(item.Rule, "(top level)"))
 	}
 	if len(items) > maxRows {
 		_, _ = fmt.Fprintf(w, "\n-o wide lists the other %d objects too.\n", len(items)-maxRows)
@@ -91,7 +96,7 @@ func Diff(out io.Writer, items []Item, maxRows int) error {
 	return w.Flush()
 }
 
-func fate(action, reason string, deleteAt time.Time) string {
+func outcome(action, reason string, deleteAt time.Time) string {
 	switch policy.Action(action) {
 	case policy.Delete:
 		return "goes now (" + reason + ")"
@@ -109,7 +114,9 @@ func markdownHeader(w *bufio.Writer, cells ...string) {
 }
 
 // markdownText keeps a Role's name, which can hold any character, from becoming a link, a mention or another cell.
-var markdownText = strings.NewReplacer(`\`, `\\`, "|", `\|`, "`", "\\`", "*", `\*`, "_", `\_`, "[", `\[`, "<", "&lt;", "&", "&amp;", "@", "&#64;", "~", `\~`)
+var markdownText = strings.NewReplacer(
+	`\`, `\\`, "|", `\|`, "`", "\\`", "*", `\*`, "_", `\_`, "[", `\[`,
+	"<", "&lt;", "&", "&amp;", "@", "&#64;", "~", `\~`)
 
 func markdownRow(w *bufio.Writer, cells ...string) {
 	for _, cell := range cells {

@@ -44,7 +44,7 @@ func (d Drain) Summary() string {
 	for _, kind := range slices.Sorted(maps.Keys(d.Done)) {
 		kinds = append(kinds, fmt.Sprintf("%s %d", kind, d.Done[kind]))
 	}
-	text := fmt.Sprintf("%s %d", map[bool]string{false: "Deleted", true: "Would delete"}[d.DryRun], d.total())
+	text := fmt.Sprintf("%s %d", either(d.DryRun, "Would delete", "Deleted"), d.total())
 	if len(kinds) > 0 {
 		text += " (" + strings.Join(kinds, ", ") + ")"
 	}
@@ -57,7 +57,8 @@ func (d Drain) Summary() string {
 	}
 	switch {
 	case d.Interrupted:
-		text += fmt.Sprintf("Stopped with %d left. Their grace periods are saved; run the command again to continue.\n", d.Left)
+		text += fmt.Sprintf("Stopped with %d left. Their grace periods are saved; "+
+			"run the command again to continue.\n", d.Left)
 	case d.BudgetSpent:
 		text += fmt.Sprintf("--delete-budget is spent, with %d left. Run the command again in an hour.\n", d.Left)
 	}
@@ -83,7 +84,8 @@ func NewProgress(out io.Writer, terminal bool) *Progress {
 	if terminal {
 		// The bar's own estimate knows nothing of grace periods.
 		p.bar = progressbar.NewOptions(1, progressbar.OptionSetWriter(out), progressbar.OptionSetWidth(24),
-			progressbar.OptionSetPredictTime(false), progressbar.OptionSetElapsedTime(false), progressbar.OptionShowDescriptionAtLineEnd())
+			progressbar.OptionSetPredictTime(false), progressbar.OptionSetElapsedTime(false),
+			progressbar.OptionShowDescriptionAtLineEnd())
 	}
 	return p
 }

@@ -43,7 +43,8 @@ func jsonEscape(text []byte, r rune) []byte {
 
 func yamlEscape(text []byte, r rune) []byte { return fmt.Appendf(text, `\U%08X`, r) }
 
-// Escaped returns a writer that turns the characters which a terminal could act on into JSON escapes. Each write must hold whole characters.
+// Escaped returns a writer that turns the characters which a terminal could act on into JSON escapes. Each write must
+// hold whole characters.
 func Escaped(w io.Writer) io.Writer { return escapingWriter{w} }
 
 type escapingWriter struct{ w io.Writer }
@@ -55,13 +56,19 @@ func (e escapingWriter) Write(text []byte) (int, error) {
 	return len(text), nil
 }
 
-// marshal returns one whole document. format is json or yaml.
-func marshal[T any](value T, format string) ([]byte, error) {
+// encode writes one whole document. format is json or yaml.
+func encode[T any](out io.Writer, value T, format string) (err error) {
+	var data []byte
 	if format == "json" {
-		data, err := marshalJSON(value, "")
-		return append(data, '\n'), err
+		data, err = marshalJSON(value, "")
+		data = append(data, '\n')
+	} else {
+		data, err = marshalYAML(value)
 	}
-	return marshalYAML(value)
+	if err == nil {
+		_, err = out.Write(data)
+	}
+	return err
 }
 
 // marshalJSON indents each line but the first with prefix.

@@ -43,7 +43,8 @@ type Expectation struct {
 func NewEntry(o *object.Object, v policy.Verdict, expected Expectation) Entry {
 	e := Entry{Kind: o.Kind.Name, HasVerdict: v.Action != policy.None, Bytes: o.Storage()}
 	if !e.HasVerdict && o.Kind == kinds.PV {
-		v = policy.Verdict{Action: policy.Keep, Reason: policy.ClaimExists, Message: "Kubernetes deletes it, and erases its data, once its claim is gone."}
+		v = policy.Verdict{Action: policy.Keep, Reason: policy.ClaimExists,
+			Message: "Kubernetes deletes it, and erases its data, once its claim is gone."}
 	} else if !e.HasVerdict {
 		v = policy.Verdict{Action: policy.Keep, Reason: policy.Owned, Message: "Kubernetes deletes it with its owner."}
 	}
@@ -60,5 +61,6 @@ func NewEntry(o *object.Object, v policy.Verdict, expected Expectation) Entry {
 // Goes reports whether the object is due, waiting or a follower.
 func (e Entry) Goes() bool { return e.Item.ShownAction() != string(policy.Keep) }
 
-// IsOnlyCounted is true of the Pods that go with their workloads, unless Pods are turned on. They would outnumber all other rows.
+// IsOnlyCounted is true of the Pods that go with their workloads, unless Pods are turned on. They would outnumber all
+// other rows.
 func (e Entry) IsOnlyCounted() bool { return !e.HasVerdict && e.Kind == kinds.Pod.Name }

@@ -48,7 +48,7 @@ func (e Explanation) Write(out io.Writer, name, basis string) error {
 	switch e.State {
 	case Evaluated:
 		t.row("UID:", e.Item.UID)
-		t.row("Verdict:", e.Item.Action+" ("+e.Item.Reason+")"+map[bool]string{true: ", but only for now"}[e.Follows != ""])
+		t.row("Verdict:", e.Item.Action+" ("+e.Item.Reason+")"+either(e.Follows != "", ", but only for now", ""))
 		if e.Item.Rule != "" {
 			t.row("Rule:", e.Item.Rule)
 		}
@@ -75,7 +75,7 @@ func (e Explanation) Write(out io.Writer, name, basis string) error {
 	}
 	switch d := e.Deleted; {
 	case d != nil:
-		what := map[bool]string{true: "it", false: "an object of this name"}[e.State == Gone]
+		what := either(e.State == Gone, "it", "an object of this name")
 		t.row("History:", "gleaner deleted "+what+" at "+stamp(d.DeletedAt)+" ("+d.Reason+"), with the UID "+d.UID+".")
 		t.row("", d.Message)
 		if d.Rule != "" {
@@ -86,7 +86,8 @@ func (e Explanation) Write(out io.Writer, name, basis string) error {
 		}
 	case e.State != Gone && e.State != Unknown:
 	case e.HistorySince.IsZero():
-		t.row("History:", "no record, since there is no store here; name the daemon's with --store, or ask an installed gleaner with --release")
+		t.row("History:", "no record, since there is no store here; name the daemon's with --store, "+
+			"or ask an installed gleaner with --release")
 	default:
 		t.row("History:", "gleaner has no record of deleting it since "+stamp(e.HistorySince)+".")
 	}
@@ -121,8 +122,9 @@ type explained struct {
 // Encode is Write for programs. format is json or yaml.
 func (e Explanation) Encode(out io.Writer, format, basis string) error {
 	document := explained{
-		State: e.State, Note: e.Note, Facts: map[string]string{}, ToChangeIt: e.Change, Follows: e.Follows, ExpectedAt: e.ExpectedAt, MarkAndOwner: e.MarkAndOwner,
-		Archive: e.Archive, Deleted: e.Deleted, Restorable: e.Restorable, HistorySince: seconds(e.HistorySince), EvaluatedBy: basis,
+		State: e.State, Note: e.Note, Facts: map[string]string{}, ToChangeIt: e.Change,
+		Follows: e.Follows, ExpectedAt: e.ExpectedAt, MarkAndOwner: e.MarkAndOwner, Archive: e.Archive,
+		Deleted: e.Deleted, Restorable: e.Restorable, HistorySince: seconds(e.HistorySince), EvaluatedBy: basis,
 	}
 	if e.State == Evaluated {
 		document.Item = &e.Item
@@ -130,9 +132,5 @@ func (e Explanation) Encode(out io.Writer, format, basis string) error {
 	for _, fact := range e.Facts {
 		document.Facts[fact.Name] = fact.Value
 	}
-	data, err := marshal(document, format)
-	if err == nil {
-		_, err = out.Write(data)
-	}
-	return err
+	return encode(out, document, format)
 }

@@ -46,7 +46,8 @@ func NewItem(o *object.Object, v policy.Verdict) Item {
 	return Item{
 		APIVersion: o.Kind.APIVersion(), Kind: o.Kind.Kind, FlagKind: o.Kind.Name,
 		Namespace: o.Namespace, Name: o.Name, UID: string(o.UID()),
-		Action: string(v.Action), Reason: string(v.Reason), Message: v.Message, Rule: v.Rule, Marker: v.Marker, DeleteAt: seconds(v.DeleteAt),
+		Action: string(v.Action), Reason: string(v.Reason), Message: v.Message,
+		Rule: v.Rule, Marker: v.Marker, DeleteAt: seconds(v.DeleteAt),
 	}
 }
 
@@ -58,8 +59,8 @@ func StoredItem(d store.Deletion, now time.Time) Item {
 	}
 	return Item{
 		APIVersion: d.APIVersion, Kind: d.APIKind, FlagKind: d.Kind, Namespace: d.Namespace, Name: d.Name, UID: d.UID,
-		Action: string(action), Reason: d.Reason, Message: d.Message, Rule: d.Rule, DeleteAt: seconds(d.DeleteAt), DeletedAt: seconds(d.At),
-		FailureReason: d.FailureReason, Archive: d.Archive,
+		Action: string(action), Reason: d.Reason, Message: d.Message, Rule: d.Rule, DeleteAt: seconds(d.DeleteAt),
+		DeletedAt: seconds(d.At), FailureReason: d.FailureReason, Archive: d.Archive,
 	}
 }
 

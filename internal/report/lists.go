@@ -90,8 +90,8 @@ func (d Document) writeYAML(w *bufio.Writer) error {
 	return err
 }
 
-// Names writes KIND/NAME for each item.
-func Names(out io.Writer, items []Item) error {
+// names writes KIND/NAME for each item.
+func names(out io.Writer, items []Item) error {
 	w := bufio.NewWriter(out)
 	for _, item := range items {
 		_, _ = fmt.Fprintln(w, Printable(item.FlagKind+"/"+item.Name))

@@ -33,15 +33,21 @@ func (p *Plan) Add(item Item) {
 	p.hasRules = p.hasRules || item.Rule != ""
 }
 
-// Counts writes a row for each namespace, kind, action, reason and rule. If action is not empty, it leaves out the other actions.
+// Counts writes a row for each namespace, kind, action, reason and rule. It leaves out the actions other than the
+// given one, unless that is "any".
 func (p *Plan) Counts(out io.Writer, action string) error {
-	columns := map[bool]int{false: 5, true: 6}[p.hasRules]
+	columns := 5
+	if p.hasRules {
+		columns++
+	}
 	t := newTable(out, []string{"NAMESPACE", "KIND", "ACTION", "REASON", "COUNT", "RULE"}[:columns]...)
 	for _, g := range slices.SortedFunc(maps.Keys(p.counts), func(a, b group) int {
-		return cmp.Or(cmp.Compare(a.namespace, b.namespace), cmp.Compare(a.kind, b.kind), cmp.Compare(a.action, b.action), cmp.Compare(a.reason, b.reason), cmp.Compare(a.rule, b.rule))
+		return cmp.Or(cmp.Compare(a.namespace, b.namespace), cmp.Compare(a.kind, b.kind),
+			cmp.Compare(a.action, b.action), cmp.Compare(a.reason, b.reason), cmp.Compare(a.rule, b.rule))
 	}) {
-		if action == "" || action == g.action {
-			t.row([]string{g.namespace, g.kind, g.action, g.reason, strconv.Itoa(p.counts[g]), cmp.Or(g.rule, "-")}[:columns]...)
+		if action == "any" || action == g.action {
+			cells := []string{g.namespace, g.kind, g.action, g.reason, strconv.Itoa(p.counts[g]), cmp.Or(g.rule, "-")}
+			t.row(cells[:columns]...)
 		}
 	}
 	return t.flush()
@@ -93,10 +99,9 @@ func OtherKinds(out io.Writer, others []OtherKind) error {
 	if len(others) == 0 {
 		return nil
 	}
-	if _, err := io.WriteString(out, "\nThese kinds are installed here, but not turned on. Add one to --kinds to see what gleaner would do with it.\n"); err != nil {
-		return err
-	}
-	t := newTable(out, "KIND", "FINISHED")
+	t := newTable(out, "")
+	t.row("These kinds are installed here, but not turned on. Add one to --kinds to see what gleaner would do with it.")
+	t.row("KIND", "FINISHED")
 	for _, other := range others {
 		t.row(other.Name, strconv.Itoa(other.Finished))
 	}

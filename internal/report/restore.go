@@ -2,6 +2,7 @@ package report
 
 import (
 	"encoding/json"
+	"io"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -10,13 +11,14 @@ import (
 	"gleaner/internal/object"
 )
 
-// Restore turns a stored manifest into one that kubectl apply takes. format is yaml or json.
-func Restore(manifest []byte, format string) ([]byte, error) {
+// Restore writes a stored manifest as one that kubectl apply takes. format is yaml or json.
+func Restore(out io.Writer, manifest []byte, format string) error {
 	old := &unstructured.Unstructured{}
 	if err := old.UnmarshalJSON(manifest); err != nil {
-		return nil, err
+		return err
 	}
-	// The rest of the metadata is set by the API server, or names owners and controllers that would remove the object again.
+	// The rest of the metadata is set by the API server, or names owners and controllers that would remove the object
+	// again.
 	o := old.DeepCopy()
 	delete(o.Object, "metadata")
 	delete(o.Object, "status")
@@ -25,17 +27,18 @@ func Restore(manifest []byte, format string) ([]byte, error) {
 	o.SetLabels(old.GetLabels())
 	o.SetAnnotations(old.GetAnnotations())
 	if err := unstructured.SetNestedField(o.Object, "true", "metadata", "annotations", object.KeepMark); err != nil {
-		return nil, err
+		return err
 	}
 	if spec, ok := o.Object["spec"].(map[string]any); ok && o.GetKind() == "Service" {
 		releaseAddresses(spec)
 	}
 	if o.GetKind() == kinds.PV.Kind {
-		// With the UID of the claim that is gone, the volume would stay Released. Without it, a new claim of that name can bind it.
+		// With the UID of the claim that is gone, the volume would stay Released. Without it, a new claim of that name
+		// can bind it.
 		unstructured.RemoveNestedField(o.Object, "spec", "claimRef", "uid")
 		unstructured.RemoveNestedField(o.Object, "spec", "claimRef", "resourceVersion")
 	}
-	return marshal(o.Object, format)
+	return encode(out, o.Object, format)
 }
 
 // releaseAddresses drops what the API server allocated to a Service, and may have given to another since.
@@ -54,6 +57,6 @@ func releaseAddresses(spec map[string]any) {
 }
 
 // Manifest prints an archived manifest as it is. format is yaml or json.
-func Manifest(manifest []byte, format string) ([]byte, error) {
-	return marshal(json.RawMessage(manifest), format)
+func Manifest(out io.Writer, manifest []byte, format string) error {
+	return encode(out, json.RawMessage(manifest), format)
 }

@@ -6,6 +6,8 @@ import (
 	"io"
 	"strings"
 	"time"
+
+	"github.com/dustin/go-humanize/english"
 )
 
 // Status answers gleaner status. Programs rely on its JSON field names.
@@ -29,7 +31,8 @@ type Status struct {
 	MissingPermissions []string `json:"missingPermissions,omitempty"`
 	// Overlaps describes the other releases that work in some of the same namespaces.
 	Overlaps []string `json:"overlaps,omitempty"`
-	// Now is the time by the API server's clock. ClockSkew is how far the daemon's machine is ahead of that, and is left out if it is small.
+	// Now is the time by the API server's clock. ClockSkew is how far the daemon's machine is ahead of that, and is
+	// left out if it is small.
 	Now       time.Time `json:"now,omitzero"`
 	ClockSkew string    `json:"clockSkew,omitempty"`
 	Due       int       `json:"due"`
@@ -39,21 +42,18 @@ type Status struct {
 // Write writes the status. format is text, json or yaml.
 func (s Status) Write(out io.Writer, format string) error {
 	if format != "text" {
-		data, err := marshal(s, format)
-		if err == nil {
-			_, err = out.Write(data)
-		}
-		return err
+		return encode(out, s, format)
 	}
-	choose := func(condition bool, yes, no string) string { return map[bool]string{true: yes, false: no}[condition] }
 	t := newTable(out, "Leader:", s.Leader)
 	t.row("Version:", s.Version)
-	t.row("Mode:", choose(s.DryRun, "dry run", "live"))
-	t.row("Paused:", choose(s.Paused, "yes", "no"))
-	t.row("Budget:", fmt.Sprintf("%d deletions in the last hour, %s", s.BudgetSpent, choose(s.Budget > 0, fmt.Sprintf("of at most %.0f", s.Budget), "with no limit")))
+	t.row("Mode:", either(s.DryRun, "dry run", "live"))
+	t.row("Paused:", either(s.Paused, "yes", "no"))
+	limit := either(s.Budget > 0, fmt.Sprintf("of at most %.0f", s.Budget), "with no limit")
+	t.row("Budget:", english.Plural(s.BudgetSpent, "deletion", "")+" in the last hour, "+limit)
 	t.row("Kinds:", strings.Join(s.Kinds, ", "))
 	t.row("Rules:", cmp.Or(strings.Join(s.Rules, ", "), "none"))
-	t.row("Watches:", choose(len(s.WatchesDown) > 0, "down: "+strings.Join(s.WatchesDown, ", "), choose(s.Ready, "all up", "starting")))
+	down := "down: " + strings.Join(s.WatchesDown, ", ")
+	t.row("Watches:", either(len(s.WatchesDown) > 0, down, either(s.Ready, "all up", "starting")))
 	for _, permission := range s.MissingPermissions {
 		t.row("Missing permission:", permission+"; nothing that needs it is deleted")
 	}
@@ -63,7 +63,7 @@ func (s Status) Write(out io.Writer, format string) error {
 	if s.ClockSkew != "" {
 		t.row("Clock:", "ahead of the API server's by "+s.ClockSkew+"; gleaner goes by the API server's")
 	}
-	t.row("Store:", choose(s.StoreFailing, "cannot be written, so nothing is deleted", "healthy"))
+	t.row("Store:", either(s.StoreFailing, "cannot be written, so nothing is deleted", "healthy"))
 	t.row("Pending:", fmt.Sprintf("%d due, %d waiting", s.Due, s.Waiting))
 	return t.flush()
 }

@@ -50,6 +50,13 @@ func (t *table) flush() error {
 	return t.buffer.Flush()
 }
 
+func either(condition bool, yes, no string) string {
+	if condition {
+		return yes
+	}
+	return no
+}
+
 func stamp(t time.Time) string {
 	if t.IsZero() {
 		return "-"
@@ -66,7 +73,9 @@ type Columns struct {
 	rule, failure bool
 }
 
-func (c Columns) choose(namespace, kind, name, action, reason, deleteAt, deletedAt, failure, rule, message string) []string {
+// choose takes a cell for every column there is, and returns those that are shown.
+func (c Columns) choose(namespace, kind, name, action, reason, deleteAt, deletedAt, failure, rule,
+	message string) []string {
 	cells := []string{namespace, kind, name, action, reason, deleteAt}
 	if c.History {
 		cells = []string{deletedAt, namespace, kind, name, reason}
@@ -97,13 +106,15 @@ func Table(out io.Writer, items iter.Seq[Item], c Columns) error {
 			c.failure, needsHeader = true, true
 		}
 		if needsHeader {
-			t.row(c.choose("NAMESPACE", "KIND", "NAME", "ACTION", "REASON", "DELETE AT", "DELETED AT", "FAILURE", "RULE", "MESSAGE")...)
+			t.row(c.choose("NAMESPACE", "KIND", "NAME", "ACTION", "REASON",
+				"DELETE AT", "DELETED AT", "FAILURE", "RULE", "MESSAGE")...)
 		}
 		for _, item := range block {
 			if item.Follows != "" {
 				item.DeleteAt, item.Message = item.ExpectedAt, "It follows "+item.Follows+". "+item.Message
 			}
-			t.row(c.choose(item.Namespace, item.FlagKind, item.Name, item.ShownAction(), item.Reason, stamp(item.DeleteAt), stamp(item.DeletedAt), item.FailureReason, item.Rule, item.Message)...)
+			t.row(c.choose(item.Namespace, item.FlagKind, item.Name, item.ShownAction(), item.Reason,
+				stamp(item.DeleteAt), stamp(item.DeletedAt), item.FailureReason, item.Rule, item.Message)...)
 		}
 		block, needsHeader = block[:0], false
 		return t.flush()

@@ -97,7 +97,8 @@ func (t *Totals) writeGoing(out io.Writer, now time.Time) error {
 	byKind.row("WILL GO", "DUE", "WAITING", "FOLLOWING")
 	for _, kind := range slices.Sorted(maps.Keys(t.Kinds)) {
 		n := t.Kinds[kind]
-		byKind.row(kind, strconv.Itoa(n[string(policy.Delete)]), strconv.Itoa(n[string(policy.Wait)]), strconv.Itoa(n[Follow]))
+		byKind.row(kind, strconv.Itoa(n[string(policy.Delete)]), strconv.Itoa(n[string(policy.Wait)]),
+			strconv.Itoa(n[Follow]))
 	}
 	if err := byKind.flush(); err != nil {
 		return err
@@ -127,7 +128,9 @@ func age(d time.Duration) string {
 
 func (t *Totals) topNamespaces() string {
 	const shown = 5
-	names := slices.SortedFunc(maps.Keys(t.Namespaces), func(a, b string) int { return cmp.Or(t.Namespaces[b]-t.Namespaces[a], cmp.Compare(a, b)) })
+	names := slices.SortedFunc(maps.Keys(t.Namespaces), func(a, b string) int {
+		return cmp.Or(t.Namespaces[b]-t.Namespaces[a], cmp.Compare(a, b))
+	})
 	names = names[:min(len(names), shown)]
 	for i, name := range names {
 		names[i] = fmt.Sprintf("%s (%d)", name, t.Namespaces[name])

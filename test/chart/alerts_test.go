@@ -16,7 +16,7 @@ func TestEachAlertFiresStaysQuietAndHasARunbook(t *testing.T) {
 	alerts, dir := Alerts(t), t.TempDir()
 	rules, marshalErr := yaml.Marshal(map[string]any{"groups": []any{map[string]any{"name": "gleaner", "rules": alerts}}})
 	cases, casesErr := os.ReadFile("testdata/alerts_test.yaml")
-	runbook, runbookErr := os.ReadFile("../../docs/runbook.md")
+	runbook, runbookErr := os.ReadFile("../../docs/operations/runbook.md")
 	promtool, toolErr := process.Tool(t.Context(), "promtool")
 	var parsed struct {
 		Tests []struct {
@@ -27,7 +27,8 @@ func TestEachAlertFiresStaysQuietAndHasARunbook(t *testing.T) {
 		}
 	}
 	if err := errors.Join(marshalErr, casesErr, runbookErr, toolErr, yaml.Unmarshal(cases, &parsed),
-		os.WriteFile(filepath.Join(dir, "rules.yaml"), rules, 0o600), os.WriteFile(filepath.Join(dir, "test.yaml"), cases, 0o600)); err != nil {
+		os.WriteFile(filepath.Join(dir, "rules.yaml"), rules, 0o600),
+		os.WriteFile(filepath.Join(dir, "test.yaml"), cases, 0o600)); err != nil {
 		t.Fatal(err)
 	}
 	if output, err := process.Run(t.Context(), promtool, "test", "rules", filepath.Join(dir, "test.yaml")); err != nil {
@@ -42,8 +43,10 @@ func TestEachAlertFiresStaysQuietAndHasARunbook(t *testing.T) {
 		}
 	}
 	for _, a := range alerts {
-		if documented := strings.Contains(string(runbook), "\n## "+a.Alert+"\n"); !fires[a.Alert] || !quiet[a.Alert] || !documented {
-			t.Errorf("%s: a case that fires: %v; a quiet one: %v; a section in the runbook: %v", a.Alert, fires[a.Alert], quiet[a.Alert], documented)
+		if documented := strings.Contains(string(runbook), "\n## "+a.Alert+"\n"); !fires[a.Alert] || !quiet[a.Alert] ||
+			!documented {
+			t.Errorf("%s: a case that fires: %v; a quiet one: %v; a section in the runbook: %v", a.Alert, fires[a.Alert],
+				quiet[a.Alert], documented)
 		}
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/yaml"
@@ -34,7 +35,8 @@ func Try(t *testing.T, values string, flags ...string) (Release, error) {
 		t.Fatal(err)
 	}
 	output, err := process.Run(t.Context(), helm, slices.Concat(
-		[]string{"template", "--no-hooks", "--name-template=gleaner", "charts/gleaner", "--namespace=ops", "--set=image.repository=example.invalid/gleaner"}, flags, []string{"--values", file})...)
+		[]string{"template", "--no-hooks", "--name-template=gleaner", "charts/gleaner", "--namespace=ops",
+			"--set=image.repository=example.invalid/gleaner"}, flags, []string{"--values", file})...)
 	var release Release
 	for decoder := yaml.NewYAMLToJSONDecoder(strings.NewReader(output)); err == nil; {
 		o := &unstructured.Unstructured{}
@@ -84,6 +86,18 @@ func (r Release) Deployment(t *testing.T) appsv1.Deployment {
 func (r Release) Args(t *testing.T) []string {
 	t.Helper()
 	return r.Deployment(t).Spec.Template.Spec.Containers[0].Args
+}
+
+// Config returns the file that gleaner's container gets as --config.
+func (r Release) Config(t *testing.T) string {
+	t.Helper()
+	for _, m := range All[corev1.ConfigMap](t, r, "ConfigMap") {
+		if text, found := m.Data["values.yaml"]; found {
+			return text
+		}
+	}
+	t.Fatal("no ConfigMap holds values.yaml")
+	return ""
 }
 
 // Alert is one rule of the PrometheusRule.

@@ -3,10 +3,12 @@ package chart
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"testing"
 
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
@@ -18,22 +20,14 @@ func TestBadValuesFailWithTheReason(t *testing.T) {
 		"persistence: {enable: false}":             "enable",
 		"dryRun: null":                             "dryRun",
 		`dryRun: "false"`:                          "dryRun",
-		"succeededTTL: 30":                         "succeededTTL",
-		"failedTTL: 1M":                            "failedTTL",
-		"failedTTL: 3 months":                      "failedTTL",
-		"succeededTTL: 3600":                       "3600s",
-		"orphanGrace: 0s":                          "orphanGrace",
-		"deleteRate: 0":                            "deleteRate",
-		`deleteBudget: "0"`:                        "deleteBudget",
-		"{kinds: [job], adopt: true}":              "kinds must hold service",
-		"missingServiceTTL: 0":                     "missingServiceTTL",
 		"customKinds: [{name: x}]":                 "needs name, apiVersion",
+		"extraArgs: [--config=/a]":                 "Use the value rules",
 		"extraArgs: [--once]":                      "cannot hold --once",
-		"archive: /var/archive":                    "three slashes",
 		"archive: file:///archive":                 "goes with the Pod",
 		"archive: file:///var/lib/gleaner-archive": "goes with the Pod",
-		"{archive: 'file:///var/lib/gleaner/a', persistence: {enabled: false}}":                                                                            "goes with the Pod",
-		"{archive: 'file:///var/lib/gleaner/a/b', extraVolumes: [{name: a, emptyDir: {}}], extraVolumeMounts: [{name: a, mountPath: /var/lib/gleaner/a}]}": "goes with the Pod",
+		"{archive: 'file:///var/lib/gleaner/a', persistence: {enabled: false}}": "goes with the Pod",
+		"{archive: 'file:///var/lib/gleaner/a/b', extraVolumes: [{name: a, emptyDir: {}}], " +
+			"extraVolumeMounts: [{name: a, mountPath: /var/lib/gleaner/a}]}": "goes with the Pod",
 		"kinds: []":                                       "kinds",
 		"kinds: [deployment]":                             "is not a kind",
 		`namespaces: [""]`:                                "only empty names",
@@ -55,23 +49,31 @@ func TestBadValuesFailWithTheReason(t *testing.T) {
 }
 
 func TestNumbersAndOddStringsArriveIntact(t *testing.T) {
-	release := Render(t, `extraArgs: ["--context=$(HOME) $$", "--selector=a=$b"]`, Everything)
-	for _, want := range []string{
-		"--delete-budget=10000000", "--delete-rate=0.5", "--succeeded-ttl=0", "--namespace=team-a,1234567", "--dry-run=false",
-		"--namespace-selector=tier in (batch, ml),!frozen", `--context=arn:aws:eks #1: "it's" {{ odd }}`, "--context=$$(HOME) $$$$", "--selector=a=$b",
-	} {
+	release := Render(t, `{extraArgs: ["--context=$(HOME) $$", "--selector=a=$b"], global: {password: x}}`, Everything)
+	for _, want := range []string{`--context=arn:aws:eks #1: "it's" {{ odd }}`, "--context=$$(HOME) $$$$"} {
 		if !slices.Contains(release.Args(t), want) {
 			t.Errorf("want %s in %q", want, release.Args(t))
 		}
 	}
+	config := release.Config(t)
+	for _, want := range []string{"deleteBudget: 10000000", "succeededTTL: 0", "- 1234567", "- --selector=a=$b"} {
+		if !strings.Contains(config, want+"\n") {
+			t.Errorf("want %s in %s", want, config)
+		}
+	}
+	if strings.Contains(config, "password") || strings.Contains(config, "extraEnv") {
+		t.Errorf("the ConfigMap holds values that gleaner does not read: %s", config)
+	}
 	pod := release.Deployment(t).Spec.Template
-	if image := pod.Spec.Containers[0].Image; !strings.HasSuffix(image, ":20300101") || pod.Labels["cost-centre"] != "1234567" || pod.Labels["app.kubernetes.io/name"] != "gleaner" {
+	if image := pod.Spec.Containers[0].Image; !strings.HasSuffix(image, ":20300101") ||
+		pod.Labels["cost-centre"] != "1234567" || pod.Labels["app.kubernetes.io/name"] != "gleaner" {
 		t.Errorf("the image is %s, and the labels are %v", image, pod.Labels)
 	}
 }
 
 func TestArchiveGetsItsRightsAndCredentialsOnlyIfItIsOn(t *testing.T) {
-	const claim = "extraVolumes: [{name: a, persistentVolumeClaim: {claimName: a}}], extraVolumeMounts: [{name: a, mountPath: /a/}]"
+	const claim = "extraVolumes: [{name: a, persistentVolumeClaim: {claimName: a}}], " +
+		"extraVolumeMounts: [{name: a, mountPath: /a/}]"
 	for values, readsLogs := range map[string]bool{
 		"dryRun: false":      false,
 		"archive: s3://logs": false,
@@ -80,13 +82,35 @@ func TestArchiveGetsItsRightsAndCredentialsOnlyIfItIsOn(t *testing.T) {
 		"{dryRun: false, archive: 'file:///var/lib/gleaner/archive'}":                                            true,
 		"{dryRun: false, archive: 'file:///a', " + claim + "}":                                                   true,
 	} {
-		if roles := fmt.Sprint(All[rbacv1.ClusterRole](t, Render(t, values), "ClusterRole")); strings.Contains(roles, "[pods/log]") != readsLogs {
+		if roles := fmt.Sprint(All[rbacv1.ClusterRole](t, Render(t, values), "ClusterRole")); strings.Contains(roles,
+			"[pods/log]") != readsLogs {
 			t.Errorf("%s: the roles are %s", values, roles)
 		}
 	}
 	container := Render(t, "", Everything).Deployment(t).Spec.Template.Spec.Containers[0]
-	if container.EnvFrom[0].SecretRef.Name != "s3" || !slices.Contains(container.Env, corev1.EnvVar{Name: "AWS_ENDPOINT_URL", Value: "https://s3.example.invalid"}) {
+	if container.EnvFrom[0].SecretRef.Name != "s3" || !slices.Contains(container.Env,
+		corev1.EnvVar{Name: "AWS_ENDPOINT_URL", Value: "https://s3.example.invalid"}) {
 		t.Errorf("the environment is %v and %v", container.Env, container.EnvFrom)
+	}
+}
+
+func TestCheckRunsWithThePodsSettingsBeforeEveryChange(t *testing.T) {
+	release := Render(t, "failedTTL: 3600", "--no-hooks=false")
+	check, files := All[batchv1.Job](t, release, "Job")[0], All[corev1.ConfigMap](t, release, "ConfigMap")
+	args := check.Spec.Template.Spec.Containers[0].Args
+	if args[0] != "check" || !slices.Equal(args[1:], release.Args(t)[1:]) ||
+		len(files) != 2 || !maps.Equal(files[0].Data, files[1].Data) {
+		t.Errorf("the check has the arguments %q, and the files are %v", args, files)
+	}
+	if hooks := check.Annotations["helm.sh/hook"]; hooks != "pre-install,pre-upgrade,pre-rollback" {
+		t.Errorf("the check runs at %s", hooks)
+	}
+}
+
+func TestChangedSettingReplacesThePod(t *testing.T) {
+	before, after := Render(t, "").Deployment(t), Render(t, "dryRun: false").Deployment(t)
+	if maps.Equal(before.Spec.Template.Annotations, after.Spec.Template.Annotations) {
+		t.Error("the Pod's template has not changed, so the Pod would go on with the old values")
 	}
 }
 
@@ -113,7 +137,8 @@ func TestStoreIsOnAClaimUnlessThereAreStandbys(t *testing.T) {
 		if source := spec.Template.Spec.Volumes[0].PersistentVolumeClaim; source != nil {
 			pvc = source.ClaimName
 		}
-		if created := len(All[corev1.PersistentVolumeClaim](t, release, "PersistentVolumeClaim")); pvc != want.pvc || created != want.created || spec.Strategy.Type != "Recreate" {
+		if created := len(All[corev1.PersistentVolumeClaim](t, release, "PersistentVolumeClaim")); pvc != want.pvc ||
+			created != want.created || spec.Strategy.Type != "Recreate" {
 			t.Errorf("%q: PVC %q, %d created, strategy %s", values, pvc, created, spec.Strategy.Type)
 		}
 	}
@@ -133,11 +158,12 @@ func TestTwoReleasesShareNoObject(t *testing.T) {
 }
 
 func TestDashboardsReachTheSidecar(t *testing.T) {
-	maps := All[corev1.ConfigMap](t, Render(t, "dashboards: {enabled: true}"), "ConfigMap")
-	if len(maps) != 2 {
-		t.Fatalf("%d ConfigMaps", len(maps))
+	boards := All[corev1.ConfigMap](t, Render(t, "dashboards: {enabled: true}"), "ConfigMap")
+	boards = slices.DeleteFunc(boards, func(m corev1.ConfigMap) bool { return m.Name == "gleaner" })
+	if len(boards) != 2 {
+		t.Fatalf("%d ConfigMaps", len(boards))
 	}
-	for _, m := range maps {
+	for _, m := range boards {
 		for name, text := range m.Data {
 			if !json.Valid([]byte(text)) || m.Labels["grafana_dashboard"] != "1" {
 				t.Errorf("%s is not JSON, or has the labels %v", name, m.Labels)
@@ -149,7 +175,8 @@ func TestDashboardsReachTheSidecar(t *testing.T) {
 func TestImageCanBePinnedByDigest(t *testing.T) {
 	digest := "sha256:" + strings.Repeat("a", 64)
 	for tag, want := range map[string]string{"": "gleaner@" + digest, "1.2": "gleaner:1.2@" + digest} {
-		image := Render(t, fmt.Sprintf("image: {tag: %q, digest: %q}", tag, digest)).Deployment(t).Spec.Template.Spec.Containers[0].Image
+		image := Render(t, fmt.Sprintf("image: {tag: %q, digest: %q}", tag,
+			digest)).Deployment(t).Spec.Template.Spec.Containers[0].Image
 		if image != "example.invalid/"+want {
 			t.Errorf("got %s, want %s", image, want)
 		}
@@ -169,7 +196,8 @@ func TestServiceHasAValidNameOfItsOwnWhateverTheReleaseIsCalled(t *testing.T) {
 
 func TestAlertsMatchTheJobThatIsScraped(t *testing.T) {
 	release := Render(t, "{serviceMonitor: {enabled: true}, prometheusRule: {enabled: true, job: mine}}")
-	if text := fmt.Sprint(release[len(release)-2].Object, release[len(release)-1].Object); !strings.Contains(text, "replacement:mine") || !strings.Contains(text, `job="mine"`) {
+	if text := fmt.Sprint(release[len(release)-2].Object, release[len(release)-1].Object); !strings.Contains(text,
+		"replacement:mine") || !strings.Contains(text, `job="mine"`) {
 		t.Errorf("got %s", text)
 	}
 }
@@ -178,9 +206,11 @@ func TestClaimThatHoldsAnArchiveOutlivesTheRelease(t *testing.T) {
 	for values, want := range map[string]string{
 		"archive: file:///var/lib/gleaner/archive": "keep",
 		"archive: s3://var/lib/gleaner":            "",
-		"{archive: 'file:///a', extraVolumes: [{name: a, persistentVolumeClaim: {claimName: a}}], extraVolumeMounts: [{name: a, mountPath: /a}]}": "",
+		"{archive: 'file:///a', extraVolumes: [{name: a, persistentVolumeClaim: {claimName: a}}], " +
+			"extraVolumeMounts: [{name: a, mountPath: /a}]}": "",
 	} {
-		if got := All[corev1.PersistentVolumeClaim](t, Render(t, values), "PersistentVolumeClaim")[0].Annotations["helm.sh/resource-policy"]; got != want {
+		if got := All[corev1.PersistentVolumeClaim](t, Render(t, values),
+			"PersistentVolumeClaim")[0].Annotations["helm.sh/resource-policy"]; got != want {
 			t.Errorf("%s: the resource policy is %q", values, got)
 		}
 	}
@@ -199,9 +229,11 @@ func TestGuardsAndAllowedOwnersMayBeListed(t *testing.T) {
 		{"allowOwners: [CronWorkflow.argoproj.io]", "argoproj.io", "cronworkflows", true},
 		{"allowOwners: [BackupPolicy.example.com]", "example.com", "backuppolicies", true},
 	} {
-		got := slices.ContainsFunc(All[rbacv1.ClusterRole](t, Render(t, c.values), "ClusterRole")[0].Rules, func(rule rbacv1.PolicyRule) bool {
-			return slices.Contains(rule.APIGroups, c.group) && slices.Contains(rule.Resources, c.resource) && slices.Contains(rule.Verbs, "list")
-		})
+		got := slices.ContainsFunc(All[rbacv1.ClusterRole](t, Render(t, c.values), "ClusterRole")[0].Rules,
+			func(rule rbacv1.PolicyRule) bool {
+				return slices.Contains(rule.APIGroups, c.group) && slices.Contains(rule.Resources, c.resource) &&
+					slices.Contains(rule.Verbs, "list")
+			})
 		if got != c.want {
 			t.Errorf("%q: %s may be listed: %v", c.values, c.resource, got)
 		}

@@ -28,7 +28,6 @@ What each kind needs comes from files/kinds.json, which is generated from the da
 {{- $builtin = omit $builtin "CUSTOM" "CUSTOM_COMPANION" "ALWAYS_GUARDED" -}}
 
 {{- $all := list -}}
-{{- $on := dict -}}
 {{- $takesLinks := false -}}
 {{- $hasCascade := false -}}
 {{- $guards := $alwaysGuarded -}}
@@ -36,8 +35,8 @@ What each kind needs comes from files/kinds.json, which is generated from the da
 {{- $found := false -}}
 {{- /* As in the daemon, a name that fits one of customKinds means that entry, and not a built-in kind. */ -}}
 {{- range $table := list $custom $builtin -}}
-{{- range $name, $kind := $table -}}
-{{- if and (not $found) (has $typed $kind.spellings) }}{{ $all = concat $all $kind.permissions }}{{ $found = true }}{{ $_ := set $on $name true }}{{ $takesLinks = or $takesLinks $kind.takesLinks }}{{ $hasCascade = or $hasCascade $kind.hasCascade }}{{ $guards = concat $guards $kind.asGuard }}{{ end -}}
+{{- range $kind := $table -}}
+{{- if and (not $found) (has $typed $kind.spellings) }}{{ $all = concat $all $kind.permissions }}{{ $found = true }}{{ $takesLinks = or $takesLinks $kind.takesLinks }}{{ $hasCascade = or $hasCascade $kind.hasCascade }}{{ $guards = concat $guards $kind.asGuard }}{{ end -}}
 {{- end -}}
 {{- end -}}
 {{- if not $found -}}
@@ -76,17 +75,13 @@ What each kind needs comes from files/kinds.json, which is generated from the da
 -}}
 {{- /* A feature is on if the top level or any rule turns it on. */ -}}
 {{- range $settings := prepend ($v.rules | default list) $v.AsMap -}}
-{{- range list "stuckTTL" "missingServiceTTL" "evictedPodTTL" -}}
+{{- range list "stuckTTL" "missingServiceTTL" -}}
 {{- if not (has (get $settings . | toString | trim | lower) (list "never" "")) }}{{ $_ := set $features . true }}{{ end -}}
 {{- end -}}
 {{- if regexMatch "[1-9]" (get $settings "notice" | toString) }}{{ $_ := set $features "notice" true }}{{ end -}}
 {{- if and $v.archive (ne (get $settings "archiveOutcomes" | default $v.archiveOutcomes | toString | trim | lower) "none") }}{{ $_ := set $features "archive" true }}{{ end -}}
 {{- end -}}
 {{- range include "gleaner.items" (ternary $v.convention (list ($v.convention | default "")) (kindIs "slice" $v.convention)) | fromJsonArray }}{{ $_ := set $features . true }}{{ end -}}
-{{- if and $features.evictedPodTTL (not $on.pod) }}{{ fail "evictedPodTTL deletes Pods, so kinds must hold pod." }}{{ end -}}
-{{- if and $features.stuckTTL (not $on.pod) (not $on.job) }}{{ fail "stuckTTL deletes Pods and Jobs, so kinds must hold pod or job." }}{{ end -}}
-{{- if and $features.adopt (not $on.service) }}{{ fail "adopt changes Services, so kinds must hold service." }}{{ end -}}
-{{- if and $features.missingServiceTTL (not $on.job) }}{{ fail "missingServiceTTL deletes Jobs, so kinds must hold job." }}{{ end -}}
 
 {{- /* The parent of a link is watched, whether or not it is in kinds. */ -}}
 {{- range $link := include "gleaner.items" $v.links | fromJsonArray -}}

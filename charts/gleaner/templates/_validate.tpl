@@ -1,12 +1,9 @@
-{{/* Rejects combinations of values that cannot work. values.schema.json checks each value on its own. */}}
+{{/* Rejects the values from which no working release can be made. gleaner check refuses gleaner's own settings. */}}
 {{- define "gleaner.validate" -}}
 {{- $v := .Values -}}
 {{- if not (or $v.image.repository (index .Chart.Annotations "gleaner/image")) -}}
 {{- fail "image.repository is required, because this copy of the chart names no image. Run 'make publish REGISTRY=HOST/PATH' and install the chart that it pushes. Or build an image with 'make image IMAGE=NAME:TAG', push it, and set image.repository=NAME and image.tag=TAG." -}}
 {{- end -}}
-{{- include "gleaner.checkDurations" (list "" $v) -}}
-{{- include "gleaner.checkDurations" (list "leaderElection." $v.leaderElection) -}}
-{{- range $i, $rule := $v.rules }}{{ include "gleaner.checkDurations" (list (printf "rules[%d]." $i) $rule) }}{{ end -}}
 {{- if $v.archive }}{{ include "gleaner.checkArchive" $v }}{{ end -}}
 {{- if gt (int $v.replicaCount) 1 -}}
 {{- if $v.persistence.enabled -}}
@@ -34,28 +31,9 @@
 {{- if regexMatch "^--once(=|$)" (toString $arg) -}}
 {{- fail "extraArgs cannot hold --once: the Deployment would start gleaner again each time that it ended." -}}
 {{- end -}}
-{{- range $flag, $value := dict "--dry-run" "dryRun" "--kinds" "kinds" "--guard-kinds" "guardKinds" "--namespace" "namespaces" "-n" "namespaces" "--store" "persistence" "--listen" "port" "--archive" "archive" "--archive-outcomes" "archiveOutcomes" -}}
+{{- range $flag, $value := dict "--dry-run" "dryRun" "--kinds" "kinds" "--guard-kinds" "guardKinds" "--namespace" "namespaces" "-n" "namespaces" "--store" "persistence" "--listen" "port" "--archive" "archive" "--archive-outcomes" "archiveOutcomes" "--config" "rules" -}}
 {{- if regexMatch (printf "^%s(=|$)" $flag) (toString $arg) -}}
 {{- fail (printf "extraArgs cannot hold %s, because the rest of the release would not follow it. Use the value %s." $flag $value) -}}
-{{- end -}}
-{{- end -}}
-{{- end -}}
-{{- end -}}
-
-{{/* Checks the durations in a group of values. Takes a list of the group's prefix and the group. */}}
-{{- define "gleaner.checkDurations" -}}
-{{- $mayBeZero := list "succeededTTL" "failedTTL" "evictedPodTTL" "notice" -}}
-{{- $term := `([0-9]+\.?[0-9]*|\.[0-9]+)\s*(m|(?i:[nuµμm]?s|[hdw]|sec(ond)?s?|min(ute)?s?|h(ou)?rs?|days?|w(ee)?ks?))\s*` -}}
-{{- range $key := concat $mayBeZero (list "orphanGrace" "maxTTL" "missingServiceTTL" "stuckTTL" "historyRetention" "leaseDuration" "renewDeadline" "retryPeriod") -}}
-{{- if hasKey (last $) $key -}}
-{{- $text := include "gleaner.text" (get (last $) $key) | trim -}}
-{{- $name := print (first $) $key -}}
-{{- if not (or (has $key $mayBeZero) (regexMatch "[1-9vV]" $text)) -}}
-{{- fail (printf "%s is %s, but must be longer than 0. Write a duration such as 30m or 12h." $name $text) -}}
-{{- else if regexMatch `^[0-9.]*[1-9][0-9.]*$` $text -}}
-{{- fail (printf "%s is %s, which needs a unit. Write %ss for seconds, or a duration such as 30m, 12h or 7d." $name $text $text) -}}
-{{- else if not (regexMatch (printf `^(0|(?i:never)|\+?(%s)+)$` $term) $text) -}}
-{{- fail (printf "%s is %q, which is not a duration. Write one such as 90s, 30m, 12h, 1 day, 2 weeks or never. For a month, write 30d." $name $text) -}}
 {{- end -}}
 {{- end -}}
 {{- end -}}
@@ -64,9 +42,6 @@
 {{/* Refuses an archive that would be lost with the Pod, since gleaner deletes the originals. Takes the values. */}}
 {{- define "gleaner.checkArchive" -}}
 {{- $url := trim .archive -}}
-{{- if not (regexMatch "^(?i)(s3://[a-z0-9]|file:///)" $url) -}}
-{{- fail (printf "archive is %q. Write s3://BUCKET/PREFIX, or file:///FOLDER with three slashes." $url) -}}
-{{- end -}}
 {{- if regexMatch "^(?i)file:" $url -}}
 {{- $folder := printf "%s/" (urlParse $url).path | clean -}}
 {{- /* The folder is on the volume with the longest mount path above it. */ -}}

@@ -1,10 +1,7 @@
-{{- /* A release from before configCheck existed has no such value after helm upgrade --reuse-values. */}}
-{{- if dig "configCheck" "enabled" true .Values.AsMap }}
+{{- if .Values.configCheck.enabled }}
 {{- $name := printf "%s-check" (include "gleaner.fullname" . | trunc 57 | trimSuffix "-" | trimSuffix ".") }}
-{{- $files := include "gleaner.files" . | trim }}
 {{- /* With the release's own name in its labels, the Pod would be taken for a replica. */}}
 {{- $labels := set (include "gleaner.labels" (list . .Values.podLabels) | fromYaml) "app.kubernetes.io/name" "gleaner-check" }}
-{{- if $files }}
 apiVersion: v1
 kind: ConfigMap
 metadata:
@@ -12,11 +9,11 @@ metadata:
   namespace: {{ quote .Release.Namespace }}
   labels: {{- toYaml $labels | nindent 4 }}
   annotations:
-    helm.sh/hook: pre-upgrade
+    helm.sh/hook: pre-install,pre-upgrade,pre-rollback
     helm.sh/hook-weight: "-1"
     helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded,hook-failed
-data: {{- $files | nindent 2 }}
-{{- end }}
+data:
+  values.yaml: | {{- include "gleaner.config" . | nindent 4 }}
 ---
 apiVersion: batch/v1
 kind: Job
@@ -25,7 +22,7 @@ metadata:
   namespace: {{ quote .Release.Namespace }}
   labels: {{- toYaml $labels | nindent 4 }}
   annotations:
-    helm.sh/hook: pre-upgrade
+    helm.sh/hook: pre-install,pre-upgrade,pre-rollback
     helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded
     helm.sh/hook-output-log-policy: hook-failed
 spec:
@@ -45,13 +42,11 @@ spec:
       {{- end }}
       {{- include "gleaner.podSettings" . | trim | nindent 6 }}
       {{- /* The extra volumes may hold a file that extraArgs names. Otherwise they are left out, because one may be in use by the old Pod. */}}
-      {{- $needsExtras := regexMatch "--(kind-file|config)" (toJson .Values.extraArgs) }}
+      {{- $needsExtras := regexMatch "--kind-file" (toJson .Values.extraArgs) }}
       {{- $mounts := ternary .Values.extraVolumeMounts list $needsExtras | default list }}
       {{- $volumes := ternary .Values.extraVolumes list $needsExtras | default list }}
-      {{- if $files }}
-      {{- $mounts = append $mounts (dict "name" "kinds" "mountPath" "/etc/gleaner" "readOnly" true) }}
-      {{- $volumes = append $volumes (dict "name" "kinds" "configMap" (dict "name" $name)) }}
-      {{- end }}
+      {{- $mounts = append $mounts (dict "name" "gleaner-config" "mountPath" "/etc/gleaner-config" "readOnly" true) }}
+      {{- $volumes = append $volumes (dict "name" "gleaner-config" "configMap" (dict "name" $name)) }}
       containers:
         - name: check
           image: {{ include "gleaner.image" . | quote }}

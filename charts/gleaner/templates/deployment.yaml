@@ -1,5 +1,4 @@
 {{- include "gleaner.validate" . -}}
-{{- $files := include "gleaner.files" . -}}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -16,11 +15,9 @@ spec:
   template:
     metadata:
       labels: {{- include "gleaner.labels" (list . .Values.podLabels) | nindent 8 }}
-      {{- /* gleaner reads its files only at start-up, so this checksum restarts the Pod when customKinds or rules change. */}}
-      {{- $checksum := ternary dict (dict "checksum/kinds" (sha256sum $files)) (empty $files) }}
-      {{- with merge $checksum .Values.podAnnotations }}
-      annotations: {{- include "gleaner.strings" . | nindent 8 }}
-      {{- end }}
+      {{- /* gleaner reads its file only at start-up, so this checksum replaces the Pod when a value changes. */}}
+      {{- $checksum := dict "checksum/config" (include "gleaner.config" . | sha256sum) }}
+      annotations: {{- include "gleaner.strings" (merge $checksum (.Values.podAnnotations | default dict)) | nindent 8 }}
     spec:
       serviceAccountName: {{ include "gleaner.serviceAccount" . | quote }}
       {{- include "gleaner.podSettings" . | trim | nindent 6 }}
@@ -72,11 +69,9 @@ spec:
             - name: gleaner-spool
               mountPath: /var/spool/gleaner
             {{- end }}
-            {{- if $files }}
-            - name: kinds
-              mountPath: /etc/gleaner
+            - name: gleaner-config
+              mountPath: /etc/gleaner-config
               readOnly: true
-            {{- end }}
             {{- with .Values.extraVolumeMounts }}
             {{- toYaml . | nindent 12 }}
             {{- end }}
@@ -93,11 +88,9 @@ spec:
         - name: gleaner-spool
           emptyDir: {}
         {{- end }}
-        {{- if $files }}
-        - name: kinds
+        - name: gleaner-config
           configMap:
             name: {{ include "gleaner.fullname" . | quote }}
-        {{- end }}
         {{- with .Values.extraVolumes }}
         {{- toYaml . | nindent 8 }}
         {{- end }}

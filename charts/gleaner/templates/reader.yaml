@@ -1,5 +1,4 @@
-{{- /* A release from before releaseAccess existed has no such value after helm upgrade --reuse-values. */}}
-{{- if dig "releaseAccess" "createRole" false .Values.AsMap }}
+{{- if .Values.releaseAccess.createRole }}
 {{- $pods := list (dict "apiGroups" (list "") "resources" (list "pods") "verbs" (list "list")) }}
 {{- /* A port-forward over a WebSocket starts with a GET, and one over SPDY with a POST. */}}
 {{- $rules := dict .Release.Namespace (append $pods (dict "apiGroups" (list "") "resources" (list "pods/portforward") "verbs" (list "create" "get"))) }}

@@ -13,7 +13,8 @@ import (
 	"k8s.io/streaming/pkg/httpstream"
 )
 
-// Dial connects to the leader's loopback through a port-forward. It opens no local port, which the machine's other users could reach.
+// Dial connects to the leader's loopback through a port-forward. It opens no local port, which the machine's
+// other users could reach.
 func (r *Release) Dial(ctx context.Context) (net.Conn, error) {
 	pod, err := r.leader(ctx)
 	if err != nil {
@@ -58,7 +59,8 @@ func (r *Release) Dial(ctx context.Context) (net.Conn, error) {
 
 // portForward tries WebSockets and then SPDY, as kubectl does.
 func (r *Release) portForward(pod *corev1.Pod) (httpstream.Connection, error) {
-	url := r.client.CoreV1().RESTClient().Post().Namespace(pod.Namespace).Resource("pods").Name(pod.Name).SubResource("portforward").URL()
+	url := r.client.CoreV1().RESTClient().Post().
+		Namespace(pod.Namespace).Resource("pods").Name(pod.Name).SubResource("portforward").URL()
 	transport, upgrader, err := spdy.RoundTripperFor(r.config)
 	if err != nil {
 		return nil, err

@@ -38,6 +38,9 @@ func ParseName(text string) (Name, error) {
 	return n, nil
 }
 
+// IsSet is false of the zero Name.
+func (n Name) IsSet() bool { return n != Name{} }
+
 func (n Name) String() string { return n.Namespace + "/" + n.Name }
 
 // Release is an installed gleaner.
@@ -51,7 +54,8 @@ type Release struct {
 
 // Find lists the release's Pods.
 func Find(ctx context.Context, config *rest.Config, client kubernetes.Interface, name Name) (*Release, error) {
-	list, err := client.CoreV1().Pods(name.Namespace).List(ctx, metav1.ListOptions{LabelSelector: labels.Set{"app.kubernetes.io/instance": name.Name}.String()})
+	selector := labels.Set{"app.kubernetes.io/instance": name.Name}.String()
+	list, err := client.CoreV1().Pods(name.Namespace).List(ctx, metav1.ListOptions{LabelSelector: selector})
 	if err != nil {
 		return nil, fmt.Errorf("cannot find the release %s: %w", name, err)
 	}
@@ -78,7 +82,8 @@ func flagOf(pod *corev1.Pod, flag string) (value string) {
 // lease returns an empty name if the release runs without leader election.
 func (r *Release) lease() Name {
 	pod := &r.pods[0]
-	return Name{cmp.Or(flagOf(pod, "leader-elect-resource-namespace"), pod.Namespace), flagOf(pod, "leader-elect-resource-name")}
+	namespace := cmp.Or(flagOf(pod, "leader-elect-resource-namespace"), pod.Namespace)
+	return Name{namespace, flagOf(pod, "leader-elect-resource-name")}
 }
 
 func (r *Release) leader(ctx context.Context) (*corev1.Pod, error) {
@@ -99,7 +104,8 @@ func (r *Release) leader(ctx context.Context) (*corev1.Pod, error) {
 			return &r.pods[i], nil
 		}
 	}
-	return nil, fmt.Errorf("no running Pod of %s leads; try again, or see kubectl -n %s get pods", r.name, r.name.Namespace)
+	return nil, fmt.Errorf("no running Pod of %s leads; try again, or see kubectl -n %s get pods",
+		r.name, r.name.Namespace)
 }
 
 // SetPaused sets the mark on the Lease, or removes every key that asks for a pause.

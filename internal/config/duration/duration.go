@@ -63,11 +63,14 @@ var (
 	spaces     = regexp.MustCompile(`(\d)\s+(\pL)|(\pL)\s+(\d)`)
 )
 
-// ParseWords is Parse that also takes spaces, and units that are spelled out, as in "1 day 12 hours". It is for flags. An
-// annotation goes through Parse, because an object with an annotation that gleaner cannot read stays, and must stay after an upgrade too.
+// ParseWords is Parse that also takes spaces, and units that are spelled out, as in "1 day 12 hours". It is for flags.
+// An annotation goes through Parse, because an object with an annotation that gleaner cannot read stays, and must stay
+// after an upgrade too.
 func ParseWords(text string) (time.Duration, error) {
 	if len(text) <= maxLength {
-		text = spelledOut.ReplaceAllStringFunc(text, func(term string) string { return strings.ToLower(spelledOut.ReplaceAllString(term, "$1$2$3$4$5$6")) })
+		text = spelledOut.ReplaceAllStringFunc(text, func(term string) string {
+			return strings.ToLower(spelledOut.ReplaceAllString(term, "$1$2$3$4$5$6"))
+		})
 		text = spaces.ReplaceAllString(text, "$1$2$3$4")
 	}
 	return Parse(text)

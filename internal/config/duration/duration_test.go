@@ -22,9 +22,12 @@ func TestParse(t *testing.T) {
 
 func TestParseRefuses(t *testing.T) {
 	for text, want := range map[string]error{
-		"": errSyntax, "d": errSyntax, "3 days": errSyntax, "1h30": errSyntax, "1y": errSyntax, "1mo": errSyntax, "1h-5m": errSyntax, "1,5h": errSyntax,
-		"30": errUnit, "1.5": errUnit, "-1h": errNegative, "-0": errNegative, "1M": errMonths, "1H30M": errMonths, "1M5s": errMonths,
-		"106752d": errOverflow, "99999999999999999999h": errOverflow, "15000w15000w": errOverflow, strings.Repeat("1s", 100): errSyntax,
+		"": errSyntax, "d": errSyntax, "3 days": errSyntax, "1h30": errSyntax, "1y": errSyntax, "1mo": errSyntax,
+		"1h-5m": errSyntax, "1,5h": errSyntax,
+		"30": errUnit, "1.5": errUnit, "-1h": errNegative, "-0": errNegative, "1M": errMonths, "1H30M": errMonths,
+		"1M5s":    errMonths,
+		"106752d": errOverflow, "99999999999999999999h": errOverflow, "15000w15000w": errOverflow,
+		strings.Repeat("1s", 100): errSyntax,
 	} {
 		if got, err := Parse(text); !errors.Is(err, want) {
 			t.Errorf("Parse(%q) = %v, %v; want %v", text, got, err, want)
@@ -36,7 +39,8 @@ func TestParseReadsWhatFormatAndGoWrite(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 1))
 	for range 5000 {
 		d := time.Duration(random.Int64() >> random.IntN(63))
-		for _, text := range []string{Format(d), d.String(), " " + strings.ReplaceAll(strings.ToUpper(Format(d)), "M", "m") + "\n"} {
+		for _, text := range []string{Format(d), d.String(),
+			" " + strings.ReplaceAll(strings.ToUpper(Format(d)), "M", "m") + "\n"} {
 			if got, err := Parse(text); got != d || err != nil {
 				t.Fatalf("Parse(%q) = %v, %v; want %v", text, got, err, d)
 			}

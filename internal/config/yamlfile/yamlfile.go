@@ -81,7 +81,8 @@ func Parse(data []byte) (*File, error) {
 func spend(node *yaml.Node, budget *int) bool {
 	const perNode = 16
 	*budget -= perNode + len(Resolve(node).Value)
-	return *budget >= 0 && !slices.ContainsFunc(Resolve(node).Content, func(child *yaml.Node) bool { return !spend(child, budget) })
+	isTooLarge := func(child *yaml.Node) bool { return !spend(child, budget) }
+	return *budget >= 0 && !slices.ContainsFunc(Resolve(node).Content, isTooLarge)
 }
 
 // Resolve follows an alias to its anchor.
@@ -104,12 +105,13 @@ func Items(node *yaml.Node) (items []*yaml.Node) {
 // Pair is one key of a mapping, with its value.
 type Pair struct{ Key, Value *yaml.Node }
 
-// Pairs returns the pairs of a mapping, together with those that a merge key ("<<") brings in and that no other pair overrides.
+// Pairs returns the pairs of a mapping, together with those that a merge key ("<<") brings in and that no other pair
+// overrides.
 func Pairs(mapping *yaml.Node) (pairs []Pair) {
 	var merged []*yaml.Node
-	have := map[string]bool{}
+	have, isNoMapping := map[string]bool{}, func(n *yaml.Node) bool { return n.Kind != yaml.MappingNode }
 	for pair := range slices.Chunk(Resolve(mapping).Content, 2) {
-		if key := Resolve(pair[0]); key.Tag == "!!merge" && !slices.ContainsFunc(Items(pair[1]), func(n *yaml.Node) bool { return n.Kind != yaml.MappingNode }) {
+		if key := Resolve(pair[0]); key.Tag == "!!merge" && !slices.ContainsFunc(Items(pair[1]), isNoMapping) {
 			merged = append(merged, Items(pair[1])...)
 		} else {
 			pairs, have[key.Value] = append(pairs, Pair{key, Resolve(pair[1])}), true

@@ -13,7 +13,7 @@ tests:
           - exp_labels: {job: ops/gleaner, severity: warning}
             exp_annotations:
               summary: No gleaner replica is the leader, or none is being scraped. Without a leader, nothing is cleaned up.
-              runbook_url: docs/runbook.md#gleanernoleader
+              runbook_url: docs/operations/runbook.md#gleanernoleader
 
   - name: only another release is there
     interval: 1m
@@ -26,7 +26,7 @@ tests:
           - exp_labels: {job: ops/gleaner, severity: warning}
             exp_annotations:
               summary: No gleaner replica is the leader, or none is being scraped. Without a leader, nothing is cleaned up.
-              runbook_url: docs/runbook.md#gleanernoleader
+              runbook_url: docs/operations/runbook.md#gleanernoleader
 
   - name: a failover
     interval: 1m
@@ -49,7 +49,7 @@ tests:
           - exp_labels: {job: ops/gleaner, severity: warning, kind: job}
             exp_annotations:
               summary: gleaner keeps failing to delete objects of kind job.
-              runbook_url: docs/runbook.md#gleanerdeletesfailing
+              runbook_url: docs/operations/runbook.md#gleanerdeletesfailing
 
   - name: Pods cannot be listed
     interval: 1m
@@ -62,7 +62,7 @@ tests:
           - exp_labels: {job: ops/gleaner, severity: warning, kind: service}
             exp_annotations:
               summary: gleaner keeps failing to delete objects of kind service.
-              runbook_url: docs/runbook.md#gleanerdeletesfailing
+              runbook_url: docs/operations/runbook.md#gleanerdeletesfailing
 
   - name: conflicts, and one blip
     interval: 1m
@@ -86,7 +86,7 @@ tests:
           - exp_labels: {job: ops/gleaner, severity: warning}
             exp_annotations:
               summary: gleaner's backlog of objects that are due for deletion has not been empty for two hours.
-              runbook_url: docs/runbook.md#gleanerdeletionsoverdue
+              runbook_url: docs/operations/runbook.md#gleanerdeletionsoverdue
 
   - name: a dry run
     interval: 1m
@@ -121,7 +121,7 @@ tests:
           - exp_labels: {job: ops/gleaner, severity: warning}
             exp_annotations:
               summary: gleaner has used up its hourly delete budget, and more objects are due for deletion.
-              runbook_url: docs/runbook.md#gleanerbudgetspent
+              runbook_url: docs/operations/runbook.md#gleanerbudgetspent
 
   - name: the budget is spent, and nothing is due
     interval: 1m
@@ -156,7 +156,7 @@ tests:
           - exp_labels: {job: ops/gleaner, severity: warning}
             exp_annotations:
               summary: gleaner cannot write to its store file, so it has stopped deleting.
-              runbook_url: docs/runbook.md#gleanerstorefailing
+              runbook_url: docs/operations/runbook.md#gleanerstorefailing
 
   - name: one failed write
     interval: 1m
@@ -178,7 +178,7 @@ tests:
           - exp_labels: {job: ops/gleaner, severity: warning, kind: job}
             exp_annotations:
               summary: gleaner's watch of kind job is failing, so the deletions that depend on that kind are postponed.
-              runbook_url: docs/runbook.md#gleanerwatchbroken
+              runbook_url: docs/operations/runbook.md#gleanerwatchbroken
 
   - name: a watch keeps stalling
     interval: 1m
@@ -192,7 +192,7 @@ tests:
           - exp_labels: {job: ops/gleaner, severity: warning, kind: job}
             exp_annotations:
               summary: gleaner's watch of kind job is failing, so the deletions that depend on that kind are postponed.
-              runbook_url: docs/runbook.md#gleanerwatchbroken
+              runbook_url: docs/operations/runbook.md#gleanerwatchbroken
 
   - name: an API server restart
     interval: 1m
@@ -215,7 +215,7 @@ tests:
           - exp_labels: {job: ops/gleaner, severity: warning, namespace: ml}
             exp_annotations:
               summary: The number of orphaned objects in namespace ml has grown by over 100 per hour for two hours.
-              runbook_url: docs/runbook.md#gleanerorphansgrowing
+              runbook_url: docs/operations/runbook.md#gleanerorphansgrowing
 
   - name: a leak that gleaner keeps up with
     interval: 1m
@@ -237,7 +237,7 @@ tests:
           - exp_labels: {job: ops/gleaner, severity: info, namespace: ml, kind: endpointslice}
             exp_annotations:
               summary: An object of kind endpointslice in namespace ml has been terminating for an hour.
-              runbook_url: docs/runbook.md#gleanerobjectstuckterminating
+              runbook_url: docs/operations/runbook.md#gleanerobjectstuckterminating
 
   - name: a slow deletion
     interval: 1m
@@ -259,7 +259,7 @@ tests:
           - exp_labels: {job: ops/gleaner, severity: warning}
             exp_annotations:
               summary: gleaner has been paused for twelve hours, and deletes nothing until it is resumed.
-              runbook_url: docs/runbook.md#gleanerpauseforgotten
+              runbook_url: docs/operations/runbook.md#gleanerpauseforgotten
 
   - name: a pause for the night
     interval: 1m
@@ -291,7 +291,7 @@ tests:
           - exp_labels: {job: ops/gleaner, severity: warning}
             exp_annotations:
               summary: gleaner cannot write to its archive, or cannot read a log. The workloads that need an archive are not deleted.
-              runbook_url: docs/runbook.md#gleanerarchivefailing
+              runbook_url: docs/operations/runbook.md#gleanerarchivefailing
 
   - name: an audit trail that cannot be written
     interval: 1m
@@ -304,7 +304,7 @@ tests:
           - exp_labels: {job: ops/gleaner, severity: warning}
             exp_annotations:
               summary: gleaner cannot write to its archive, or cannot read a log. The workloads that need an archive are not deleted.
-              runbook_url: docs/runbook.md#gleanerarchivefailing
+              runbook_url: docs/operations/runbook.md#gleanerarchivefailing
 
   - name: a sink that is down for a moment
     interval: 1m
@@ -327,7 +327,7 @@ tests:
           - exp_labels: {job: ops/gleaner, severity: warning}
             exp_annotations:
               summary: gleaner lacks a permission, and deletes nothing that needs it. gleaner status names the permission.
-              runbook_url: docs/runbook.md#gleanerpermissionmissing
+              runbook_url: docs/operations/runbook.md#gleanerpermissionmissing
       - alertname: GleanerPermissionMissing
         eval_time: 30m
         exp_alerts: []

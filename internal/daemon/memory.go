@@ -1,4 +1,4 @@
-package main
+package daemon
 
 import (
 	"log/slog"
@@ -10,8 +10,9 @@ import (
 	"github.com/KimMachineGun/automemlimit/memlimit"
 )
 
-// Nearly all of the heap is long-lived caches, so Go's default of letting it double between two collections would only waste memory.
-// It may grow by minGCPercent instead. So that a small heap is not collected all the time, it may always grow by minHeadroom, and up to minTarget.
+// Nearly all of the heap is long-lived caches, so Go's default of letting it double between two collections would only
+// waste memory. It may grow by minGCPercent instead. So that a small heap is not collected all the time, it may always
+// grow by minHeadroom, and up to minTarget.
 const (
 	minGCPercent = 12
 	minHeadroom  = 8 << 20
@@ -32,12 +33,13 @@ func followHeap(last int) {
 	runtime.AddCleanup(new(*byte), followHeap, percent)
 }
 
-// tuneGC leaves GOGC and GOMEMLIMIT alone if they are set.
-func tuneGC(log *slog.Logger) {
+// TuneGC leaves GOGC and GOMEMLIMIT alone if they are set.
+func TuneGC(log *slog.Logger) {
 	if os.Getenv("GOGC") == "" {
 		followHeap(0)
 	}
-	// Near the container's limit, Go then collects more often. The rest of the limit is for the executable and the store's pages.
+	// Near the container's limit, Go then collects more often. The rest of the limit is for the executable and the
+	// store's pages.
 	if limit, err := memlimit.Set(memlimit.WithRatio(0.9)); err != nil {
 		log.Debug("cannot read the cgroup's memory limit", "error", err)
 	} else {

@@ -1,0 +1,198 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+	"strings"
+
+	"gleaner/internal/kinds"
+	"gleaner/internal/object"
+	"gleaner/internal/policy"
+)
+
+// maxLinks bounds the watches, because each companion kind has one for each label.
+const maxLinks = 100
+
+// Compiled is a Config that has been checked, with what follows from it. Only Flags.Load makes one, so no TTL is zero
+// unless somebody has asked for that. Nothing changes it afterwards.
+type Compiled struct {
+	Config
+	Policy *policy.Policy
+	// Reader trims objects to the facts that the Policy reads.
+	Reader *object.Reader
+	// Known is every kind that --kinds takes.
+	Known    kinds.Set
+	warnings []string
+}
+
+func (c *Compiled) compile(f *file) error {
+	p := &policy.Policy{Settings: c.Settings, AllowOwners: c.AllowOwners, Adopt: c.Adopt, Scope: policy.Scope{
+		Namespaces: c.Namespaces, NamedNamespaces: c.Namespaces, Excluded: c.ExcludeNamespaces,
+		ByNamespaceLabels: c.NamespaceSelector != nil,
+	}}
+	// An excluded namespace need not be watched, and gleaner may have no rights in it.
+	covered := slices.DeleteFunc(slices.Clone(p.Namespaces), func(name string) bool { return !p.CoversNamespace(name) })
+	if len(covered) > 0 {
+		p.Namespaces = covered
+	}
+	if c.Archive.IsSet() {
+		p.ArchiveURL = c.Archive.String()
+	}
+	c.Policy, c.Reader = p, &object.Reader{Selector: c.Selector, NamespaceSelector: c.NamespaceSelector}
+
+	if err := c.compileKinds(f); err != nil {
+		return err
+	}
+	if err := errors.Join(c.validate(), c.compileGuards(), c.compileMarkers(), c.compileLinks()); err != nil {
+		return err
+	}
+	if err := c.compileRules(f); err != nil {
+		return err
+	}
+	p.Configure(c.Reader)
+	for _, flag := range f.filesInPod {
+		if flag == "config" || c.KindFile == "" {
+			c.warnings = append(c.warnings, "--"+flag+" in extraArgs names a file in the Pod, and is passed over")
+		}
+	}
+	return nil
+}
+
+// compileKinds reads --kind-file or else the config file's customKinds, and then --kinds.
+func (c *Compiled) compileKinds(f *file) (err error) {
+	var warnings []string
+	source := f.path + ": customKinds"
+	switch {
+	case c.KindFile != "":
+		source = "--kind-file: " + c.KindFile
+		if c.Known, warnings, err = kinds.ReadFile(c.KindFile); err != nil {
+			return fmt.Errorf("--kind-file: %w", err)
+		}
+	case f.parsed != nil:
+		if c.Known, warnings, err = kinds.ReadEntries(f.parsed, f.customKinds); err != nil {
+			return fmt.Errorf("%s: %w", source, err)
+		}
+	default:
+		c.Known = kinds.Builtin()
+	}
+	for _, warning := range warnings {
+		c.warnings = append(c.warnings, source+": "+warning)
+	}
+	if c.Policy.Kinds, err = findKinds(c.Known, c.Kinds); err != nil {
+		return fmt.Errorf("--kinds: %w", err)
+	}
+	if err := c.Policy.Kinds.Compile(); err != nil {
+		return fmt.Errorf("%s: %w", source, err)
+	}
+	return nil
+}
+
+func findKinds(known kinds.Set, names []string) (found kinds.Set, err error) {
+	for _, name := range names {
+		versions, err := known.Find(name)
+		if err != nil {
+			return nil, err
+		}
+		found = found.With(versions...)
+	}
+	return found, nil
+}
+
+func (c *Compiled) compileGuards() error {
+	c.Policy.Guards = c.Known.AlwaysGuarded()
+	if len(c.GuardKinds) == 1 && strings.EqualFold(c.GuardKinds[0], "none") {
+		return nil
+	}
+	chosen, err := findKinds(c.Known, c.GuardKinds)
+	if err := errors.Join(err, chosen.Compile()); err != nil {
+		return fmt.Errorf("--guard-kinds: %w", err)
+	}
+	c.Policy.Guards = c.Policy.Guards.With(chosen...)
+	return nil
+}
+
+// compileMarkers goes in order, so that the command line can remove a marker of the file.
+func (c *Compiled) compileMarkers() error {
+	r, defaults := c.Reader, object.DefaultMarkers()
+	r.Markers = slices.Clone(defaults)
+	for _, text := range c.ManagedMarkers {
+		name, exempts := strings.CutSuffix(text, "-")
+		marker, err := object.ParseMarker(name)
+		switch {
+		case err != nil:
+			return fmt.Errorf("--managed-marker: %w", err)
+		case !exempts:
+			r.Markers = append(r.Markers, marker)
+			continue
+		case slices.ContainsFunc(slices.Concat(r.Markers, defaults), marker.Equal):
+			r.Markers = slices.DeleteFunc(r.Markers, marker.Equal)
+		case marker.Manager != "":
+			// The hyphen may also end a prefix such as my-operator-, which does not match the name that it exempts.
+			r.Markers = append(r.Markers, object.Marker{Manager: marker.Manager + "-"})
+		case !slices.ContainsFunc(defaults, func(general object.Marker) bool { return general.Covers(marker) }):
+			return fmt.Errorf("--managed-marker: %q is not a marker; the markers are %v", name, r.Markers)
+		}
+		r.ExemptMarkers = append(r.ExemptMarkers, marker)
+	}
+	return nil
+}
+
+func (c *Compiled) compileLinks() error {
+	if len(c.Links) > maxLinks {
+		return fmt.Errorf("--link: give at most %d links", maxLinks)
+	}
+	p, all := c.Policy, kinds.Conventions()
+	for _, text := range c.Links {
+		link, err := kinds.ParseLink(text, c.Known)
+		if err != nil {
+			return fmt.Errorf("--link %q: %w", text, err)
+		}
+		p.Links = append(p.Links, link)
+	}
+	for _, name := range c.Conventions {
+		i := slices.IndexFunc(all, func(convention *kinds.Convention) bool { return convention.Name == name })
+		if name == "none" {
+			p.Conventions = nil
+		} else if !slices.Contains(p.Conventions, all[i]) {
+			p.Conventions = append(p.Conventions, all[i])
+		}
+	}
+	for _, convention := range p.Conventions {
+		if convention.Links != nil {
+			p.Links = append(p.Links, convention.Links(c.Known)...)
+		}
+	}
+	return nil
+}
+
+// LogWarnings reports what is allowed, but is probably a mistake.
+func (c *Compiled) LogWarnings(log *slog.Logger) {
+	p, names := c.Policy, func(set kinds.Set) string { return strings.Join(set.Names(), ",") }
+	for _, warning := range c.warnings {
+		log.Warn(warning)
+	}
+	for _, link := range p.Links {
+		if !slices.ContainsFunc(p.Kinds, link.AppliesTo) {
+			log.Warn("a link or a convention has no effect, because --kinds holds none of the kinds that it applies to",
+				"label", link.Label, "kinds", names(c.Known.Where(link.AppliesTo)))
+		}
+	}
+	blind := p.Kinds.Where(func(k *kinds.Kind) bool { return k.Category == kinds.WorkloadCategory && k.Pods == nil })
+	if len(blind) > 0 && p.Features().Archive {
+		log.Warn("some kinds do not say how to find their Pods, so their workloads stay if they must be archived; "+
+			"add the key pods to their entries", "kinds", names(blind))
+	}
+	asksForArchive := func(s *policy.Settings) bool {
+		isChosen := s.SetByRule["archive-outcomes"] != ""
+		return s.ArchiveOutcomes == policy.AllOutcomes || (isChosen && s.ArchiveOutcomes != policy.NoOutcome)
+	}
+	if !c.Archive.IsSet() && p.Anywhere(asksForArchive) {
+		log.Warn("--archive-outcomes (archiveOutcomes) has no effect without --archive, " +
+			"so workloads are deleted without an archive")
+	}
+	if unused := c.Known.Where(func(k *kinds.Kind) bool { return k.FromFile && !p.Kinds.Has(k) }); len(unused) > 0 {
+		log.Warn("--kind-file defines kinds that --kinds does not name, so they are left alone", "kinds", names(unused))
+	}
+}

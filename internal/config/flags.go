@@ -1,0 +1,103 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/pflag"
+
+	"gleaner/internal/config/nearest"
+)
+
+// Flags are the settings on one command's command line.
+type Flags struct {
+	set      *pflag.FlagSet
+	settings []Setting
+	// typed is what the command line alone says. Load starts afresh, because the file comes before the flags.
+	typed     Config
+	forDaemon bool
+}
+
+// DaemonFlags adds a flag to set for every setting.
+func DaemonFlags(set *pflag.FlagSet) *Flags { return register(set, true) }
+
+// PolicyFlags is DaemonFlags without the settings of Run. A flag that the command has defined already stays its own.
+func PolicyFlags(set *pflag.FlagSet) *Flags { return register(set, false) }
+
+func register(set *pflag.FlagSet, forDaemon bool) *Flags {
+	f, ofRun := &Flags{set: set, forDaemon: forDaemon}, settingsOf(&Run{})
+	for _, s := range settingsOf(&f.typed) {
+		isOfRun := slices.ContainsFunc(ofRun, func(other Setting) bool { return other.Flag == s.Flag })
+		if (isOfRun && !forDaemon) || set.Lookup(s.Flag) != nil {
+			continue
+		}
+		s.value.text = s.byDefault
+		flag := set.VarPF(s.value, s.Flag, s.shorthand, Help(s.Flag))
+		if s.value.Type() == "bool" {
+			flag.NoOptDefVal, flag.DefValue = "true", "false"
+		}
+		if s.Flag == "kinds" {
+			flag.Usage += ". The choices are " + strings.Join(s.value.Choices, ", ")
+		}
+		f.settings = append(f.settings, s)
+	}
+	return f
+}
+
+// Help returns the help of a setting's flag.
+func Help(flag string) string { return generated().Help[flag] }
+
+// File returns the path that --config gives.
+func (f *Flags) File() string { return f.typed.File }
+
+// Load applies the defaults, the file of --config and the flags, in that order, and compiles the result.
+func (f *Flags) Load() (*Compiled, error) { return f.LoadWith(f.typed.File) }
+
+// LoadWith is Load with another file in place of that of --config.
+func (f *Flags) LoadWith(path string) (*Compiled, error) {
+	file, err := readFile(path)
+	if err != nil {
+		return nil, err
+	}
+	given := file.values
+	for _, s := range f.settings {
+		if typed := (entry{texts: s.value.given}); typed.texts != nil && s.addsToFile {
+			given[s.Flag] = append(given[s.Flag], typed)
+		} else if typed.texts != nil {
+			given[s.Flag] = []entry{typed}
+		}
+	}
+	if all, _ := f.set.GetBool("all-namespaces"); all {
+		given["namespace"] = nil
+	}
+	if f.typed.Run.Once && given["listen"] == nil {
+		given["listen"] = []entry{{texts: []string{""}}}
+	}
+
+	c := &Compiled{}
+	for _, s := range settingsOf(&c.Config) {
+		if given[s.Flag] == nil && s.byDefault != "" {
+			given[s.Flag] = []entry{{texts: []string{s.byDefault}}}
+		}
+		if err := file.apply(s, given[s.Flag]...); err != nil {
+			return nil, err
+		}
+	}
+	if err := c.compile(file); err != nil || !f.forDaemon {
+		return c, err
+	}
+	return c, c.Run.complete()
+}
+
+// SuggestFlag adds the nearest flag to the error about an unknown one.
+func SuggestFlag(flags *pflag.FlagSet, err error) error {
+	unknown, isUnknown := errors.AsType[*pflag.NotExistError](err)
+	if !isUnknown || unknown.GetSpecifiedShortnames() != "" {
+		return err
+	}
+	var names []string
+	flags.VisitAll(func(flag *pflag.Flag) { names = append(names, flag.Name) })
+	return fmt.Errorf("%w; did you mean --%s?", err, nearest.To(unknown.GetSpecifiedName(), names))
+}
