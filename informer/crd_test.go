@@ -57,7 +57,17 @@ func TestGateways404IsNoProofThatACRDIsGone(t *testing.T) {
 	onFakeClock(t, versionsOf(t, "jobset")[0], func(env *testEnv) {
 		env.start()
 		env.serveOnly()
-		env.with(func() { env.served = []string{"v1alpha2"} })
+		env.with(func() {
+			env.served = []string{"v1alpha2"}
+			// An informer that believed the 404 would start again at once, and the fake clock would never move on.
+			notFound, requests := env.intercept, 0
+			env.intercept = func(r *http.Request) *http.Response {
+				if requests++; requests > 20 {
+					return refuse(http.StatusBadGateway, metav1.StatusReasonUnknown)
+				}
+				return notFound(r)
+			}
+		})
 		env.wait(time.Minute)
 		env.mu.Lock()
 		defer env.mu.Unlock()

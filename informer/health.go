@@ -73,17 +73,6 @@ func (s *source) markListed() {
 	}
 }
 
-func (s *source) markFailed() {
-	s.update(func(state *sourceState) { state.open = false })
-	for _, kind := range s.versions {
-		s.handler.ListFailed(kind, s.query.Namespace)
-	}
-	for _, name := range s.versions.Names() {
-		s.Metrics.WatchFailed(name)
-		s.Metrics.SetNamespaceUnwatched(name, s.query.Namespace, true)
-	}
-}
-
 func (s *source) state() sourceState {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -109,4 +98,27 @@ func (s *source) update(change func(*sourceState)) {
 		}
 		s.handler.WatchingIn(kind, s.query.Namespace, s.isUp()) // guard: watch-down
 	}
+}
+
+func (s *source) forbidden(verb string, err error) {
+	for _, kind := range s.versions {
+		s.handler.Forbidden(kind, s.query.Namespace, verb)
+	}
+	if !s.needsAClusterRole() {
+		s.warn(err)
+	}
+}
+
+// warn reports a failure to the handler, the metrics and the log.
+func (s *source) warn(err error) {
+	s.update(func(state *sourceState) { state.open = false })
+	for _, kind := range s.versions {
+		s.handler.ListFailed(kind, s.query.Namespace)
+	}
+	for _, name := range s.versions.Names() {
+		s.Metrics.WatchFailed(name)
+		s.Metrics.SetNamespaceUnwatched(name, s.query.Namespace, true)
+	}
+	s.Log.Warn("cannot list and watch; deletions that depend on it wait, and gleaner keeps trying",
+		"resource", s.versions[0].Qualified(), "namespace", s.query.Namespace, "error", err)
 }

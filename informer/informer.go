@@ -131,7 +131,10 @@ type informerRun struct {
 	awaitsMarker atomic.Bool
 	// plainLists is set once a streaming list has failed to end.
 	plainLists atomic.Bool
-	liveness
+	// mustRelist is set from a stall until the next list begins.
+	mustRelist  atomic.Bool
+	alive       atomic.Pointer[signOfLife]
+	cancelWatch atomic.Pointer[context.CancelFunc]
 	// notServed ends the run when the API server no longer serves its version. It is nil for Kubernetes' own kinds.
 	notServed func()
 	reported  reported

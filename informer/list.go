@@ -15,13 +15,7 @@ import (
 // List visits once what the informers would cache, and notes in known what it has listed. It needs no right to watch.
 func List(ctx context.Context, options Options, known *index.Index, visit func(*object.Object)) error {
 	for _, versions := range options.Kinds.InListOrder(options.Client.Reader.Features).ByResource() {
-		var listed *kinds.Kind
-		var err error
-		if versions[0] == kinds.Namespace && len(options.Namespaces) > 0 {
-			listed, err = kinds.Namespace, getNamespaces(ctx, options, visit)
-		} else {
-			listed, err = (&lister{options, versions, known, visit}).resource(ctx)
-		}
+		listed, err := (&lister{options, versions, known, visit}).resource(ctx)
 		if err != nil {
 			return err
 		}
@@ -46,6 +40,9 @@ func (l *lister) isGuard() bool { return l.areGuards(l.versions) }
 // resource lists the first of the versions that the API server serves, and returns it, or nil if there is none.
 func (l *lister) resource(ctx context.Context) (*kinds.Kind, error) {
 	kind, maxAge := l.versions[0], cluster.DiscoveryAge
+	if kind == kinds.Namespace && len(l.Namespaces) > 0 {
+		return kind, l.getNamespaces(ctx)
+	}
 	if !kind.CRD || !l.isGuard() {
 		if err := l.version(ctx, kind); !kind.CRD || !apierrors.IsNotFound(err) {
 			return kind, err
@@ -87,17 +84,17 @@ func (l *lister) version(ctx context.Context, kind *kinds.Kind) error {
 
 // getNamespaces reads the Namespaces one by one, because a Role can grant only get.
 // The chart's ClusterRole grants list instead.
-func getNamespaces(ctx context.Context, options Options, visit func(*object.Object)) error {
-	for _, name := range options.Namespaces {
-		namespace, err := options.Client.GetOrFind(ctx, object.NamespaceKey(name))
+func (l *lister) getNamespaces(ctx context.Context) error {
+	for _, name := range l.Namespaces {
+		namespace, err := l.Client.GetOrFind(ctx, object.NamespaceKey(name))
 		if err != nil {
 			return fmt.Errorf("cannot get the Namespace, whose annotations may keep its objects: %w", err)
 		}
 		if namespace == nil {
-			options.Log.Warn("there is no such namespace", "namespace", name)
-			continue
+			l.Log.Warn("there is no such namespace", "namespace", name)
+		} else {
+			l.visit(namespace)
 		}
-		visit(namespace)
 	}
 	return nil
 }

@@ -100,7 +100,14 @@ func (r *informerRun) watch(parent context.Context, options metav1.ListOptions) 
 		return nil, err
 	}
 	r.update(func(s *sourceState) { s.open = true })
-	return r.startRelay(ctx, cancel, upstream, listing, listed), nil
+	events := make(chan watch.Event)
+	relay := &relay{informerRun: r, events: events, proxy: watch.NewProxyWatcher(events), listing: listing, listed: listed}
+	go func() {
+		defer cancel()
+		defer upstream.Stop()
+		relay.run(ctx, upstream.ResultChan())
+	}()
+	return relay.proxy, nil
 }
 
 // failed reports a list or a watch that has failed. The reflector retries it.
@@ -122,19 +129,4 @@ func (r *informerRun) failed(ctx context.Context, verb string, err error, stream
 	default:
 		r.warn(err)
 	}
-}
-
-func (s *source) forbidden(verb string, err error) {
-	for _, kind := range s.versions {
-		s.handler.Forbidden(kind, s.query.Namespace, verb)
-	}
-	if !s.needsAClusterRole() {
-		s.warn(err)
-	}
-}
-
-func (s *source) warn(err error) {
-	s.markFailed()
-	s.Log.Warn("cannot list and watch; deletions that depend on it wait, and gleaner keeps trying",
-		"resource", s.versions[0].Qualified(), "namespace", s.query.Namespace, "error", err)
 }

@@ -38,19 +38,6 @@ type relay struct {
 	held []*object.Object
 }
 
-func (r *informerRun) startRelay(
-	ctx context.Context, cancel func(), upstream watch.Interface, listing bool, listed func(version string),
-) watch.Interface {
-	events := make(chan watch.Event)
-	relay := &relay{informerRun: r, events: events, proxy: watch.NewProxyWatcher(events), listing: listing, listed: listed}
-	go func() {
-		defer cancel()
-		defer upstream.Stop()
-		relay.run(ctx, upstream.ResultChan())
-	}()
-	return relay.proxy
-}
-
 // run returns when the watch has ended, or the reflector has stopped it.
 func (r *relay) run(ctx context.Context, upstream <-chan watch.Event) {
 	if !r.listing && r.awaitsMarker.Load() {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"sync/atomic"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -26,14 +25,6 @@ const (
 
 // errMustRelist is the kind of error after which the reflector lists again.
 var errMustRelist = apierrors.NewResourceExpired("the watch has stalled")
-
-// liveness is what an informerRun knows about its watches, across their restarts.
-type liveness struct {
-	alive       atomic.Pointer[signOfLife]
-	cancelWatch atomic.Pointer[context.CancelFunc]
-	// mustRelist is set from a stall until the next list begins.
-	mustRelist atomic.Bool
-}
 
 // signOfLife is the last time at which the cache was known to be fresh, and its resourceVersion then.
 type signOfLife struct {

@@ -74,12 +74,19 @@ func shorten(text string, limit int) string {
 
 // get decodes the value of one key. It returns nil if there is none.
 func get[T value](tx *bolt.Tx, bucket string, key []byte) (*T, error) {
-	b := tx.Bucket([]byte(bucket))
-	if b == nil || b.Get(key) == nil {
+	sealed := sealedValue(tx, bucket, key)
+	if sealed == nil {
 		return nil, nil
 	}
-	v, err := decode[T](bucket, key, b.Get(key))
+	v, err := decode[T](bucket, key, sealed)
 	return &v, err
+}
+
+func sealedValue(tx *bolt.Tx, bucket string, key []byte) []byte {
+	if b := tx.Bucket([]byte(bucket)); b != nil {
+		return b.Get(key)
+	}
+	return nil
 }
 
 func checksum(bucket string, key, body []byte) uint32 {
@@ -114,9 +121,5 @@ func decode[T value](bucket string, key, sealed []byte) (v T, err error) {
 }
 
 func readMeta[T value](tx *bolt.Tx, key string) (T, error) {
-	var sealed []byte
-	if b := tx.Bucket([]byte(metaBucket)); b != nil {
-		sealed = b.Get([]byte(key))
-	}
-	return decode[T](metaBucket, []byte(key), sealed)
+	return decode[T](metaBucket, []byte(key), sealedValue(tx, metaBucket, []byte(key)))
 }

@@ -63,7 +63,7 @@ func (s *Store) HistoryStart(kind string) (start time.Time, err error) {
 	err = s.view(func(tx *bolt.Tx) error {
 		created, err := readMeta[time.Time](tx, createdKey)
 		start = later(created, s.cutoff())
-		if err != nil || tx.Bucket([]byte(metaBucket)).Get([]byte(historyPrefix+kind)) == nil {
+		if err != nil || sealedValue(tx, metaBucket, []byte(historyPrefix+kind)) == nil {
 			return err
 		}
 		trimmed, err := readMeta[time.Time](tx, historyPrefix+kind)

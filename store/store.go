@@ -188,8 +188,7 @@ func (s *Store) dropNeedlessRemovals(batch map[bucketKey][]byte) {
 	// If the file cannot be read either, the removals stay.
 	_ = s.view(func(tx *bolt.Tx) error {
 		maps.DeleteFunc(batch, func(at bucketKey, value []byte) bool {
-			b := tx.Bucket([]byte(at.bucket))
-			return value == nil && (b == nil || b.Get([]byte(at.key)) == nil)
+			return value == nil && sealedValue(tx, at.bucket, []byte(at.key)) == nil
 		})
 		return nil
 	})

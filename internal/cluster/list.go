@@ -14,8 +14,6 @@ import (
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/runtime/serializer"
-	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
@@ -71,36 +69,6 @@ func (q Query) Example() (runtime.Object, error) {
 	}
 }
 
-// accept is the Accept header for a page of q's list.
-func (q Query) accept() string {
-	const asMetadata = ";as=PartialObjectMetadataList;g=meta.k8s.io;v=v1"
-	switch q.format() {
-	case kinds.MetadataOnly:
-		return runtime.ContentTypeProtobuf + asMetadata + "," + runtime.ContentTypeJSON + asMetadata
-	case kinds.Typed:
-		return runtime.ContentTypeProtobuf + "," + runtime.ContentTypeJSON
-	default:
-		return runtime.ContentTypeJSON
-	}
-}
-
-func (q Query) decoder() runtime.Decoder {
-	switch q.format() {
-	case kinds.MetadataOnly:
-		return metadataCodecs.UniversalDeserializer()
-	case kinds.Typed:
-		return scheme.Codecs.UniversalDeserializer()
-	default:
-		return unstructured.UnstructuredJSONScheme
-	}
-}
-
-var metadataCodecs = func() serializer.CodecFactory {
-	types := runtime.NewScheme()
-	utilruntime.Must(metav1.AddMetaToScheme(types))
-	return serializer.NewCodecFactory(types)
-}()
-
 func (c *Client) listRequest(q Query, options metav1.ListOptions) *rest.Request {
 	return c.request(http.MethodGet, q.Kind, q.Namespace).VersionedParams(new(q.narrow(options)), scheme.ParameterCodec)
 }
@@ -116,7 +84,7 @@ func (c *Client) page(
 		limit = anySize
 	}
 	listed := c.BeginList(q.Kind)
-	request := c.listRequest(q, options).SetHeader("Accept", q.accept())
+	request := c.listRequest(q, options).SetHeader("Accept", encodings[q.format()].accept)
 	body, release, err := c.pageSlots.read(ctx, q.Namespace, request, replySize{limit, min(expected, limit)})
 	defer release()
 	if err != nil {

@@ -7,7 +7,11 @@ import (
 	"google.golang.org/protobuf/encoding/protowire"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/serializer"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
+	"k8s.io/client-go/kubernetes/scheme"
 
 	"gleaner/internal/kinds"
 )
@@ -21,6 +25,27 @@ const (
 	metadataField  = 1
 	itemField      = 2
 )
+
+const (
+	asProtobuf, asJSON = runtime.ContentTypeProtobuf, runtime.ContentTypeJSON
+	metadataOnly       = ";as=PartialObjectMetadataList;g=meta.k8s.io;v=v1"
+)
+
+// encodings holds, for each format, the Accept header for a page, and the decoder of a page that comes as JSON.
+var encodings = map[kinds.Format]struct {
+	accept  string
+	decoder runtime.Decoder
+}{
+	kinds.MetadataOnly: {asProtobuf + metadataOnly + "," + asJSON + metadataOnly, metadataDecoder()},
+	kinds.Typed:        {asProtobuf + "," + asJSON, scheme.Codecs.UniversalDeserializer()},
+	kinds.Unstructured: {asJSON, unstructured.UnstructuredJSONScheme},
+}
+
+func metadataDecoder() runtime.Decoder {
+	types := runtime.NewScheme()
+	utilruntime.Must(metav1.AddMetaToScheme(types))
+	return serializer.NewCodecFactory(types).UniversalDeserializer()
+}
 
 // decodePage visits the objects of a page, and returns its metadata. It decodes protobuf one object at a
 // time. client-go would copy the page and decode all of it first, which takes five times the page's size.
@@ -46,9 +71,8 @@ func (q Query) decodePage(body []byte, visit func(runtime.Object) error) (page m
 				return page.Unmarshal(field)
 			case itemField:
 				return q.decodeItem(field, visit)
-			default:
-				return nil
 			}
+			return nil
 		})
 	})
 	if err == nil && page.ResourceVersion == "" {
@@ -95,7 +119,7 @@ func eachField(message []byte, visit func(protowire.Number, []byte) error) error
 }
 
 func (q Query) decodeJSONPage(body []byte, visit func(runtime.Object) error) (metav1.ListMeta, error) {
-	page, err := runtime.Decode(q.decoder(), body)
+	page, err := runtime.Decode(encodings[q.format()].decoder, body)
 	if err != nil {
 		return metav1.ListMeta{}, err
 	}

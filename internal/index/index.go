@@ -150,16 +150,6 @@ func (x *Index) Find(key object.Key) *object.Object {
 	return x.Get(key)
 }
 
-// HasNamespacedObjects reports whether the namespace holds an object that is not cluster-scoped.
-func (x *Index) HasNamespacedObjects(namespace string) bool {
-	for o := range x.In(namespace) {
-		if !o.Kind.ClusterScoped {
-			return true
-		}
-	}
-	return false
-}
-
 // ByUID returns the object of the given kind that has the UID, or nil.
 func (x *Index) ByUID(kind *kinds.Kind, namespace string, uid types.UID) *object.Object {
 	s := x.in(namespace)

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
 	"go.yaml.in/yaml/v3"
 
@@ -43,8 +42,9 @@ var reservedNames = Set{Job, Service, EndpointSlice, Pod, ConfigMap, Secret, Ser
 // sharedNames are the workloads whose names an entry for another version shares, so that --kinds turns on both
 // versions. A kind that is built in later cannot join them, because an upgrade would then turn on a version
 // that a file never asked for.
-var sharedNames = strings.Fields(
-	"jobset pytorchjob tfjob xgboostjob paddlejob jaxjob mpijob trainjob rayjob volcanojob")
+var sharedNames = []string{
+	"jobset", "pytorchjob", "tfjob", "xgboostjob", "paddlejob", "jaxjob", "mpijob", "trainjob", "rayjob", "volcanojob",
+}
 
 // addToBuiltin lets the user's entries win wherever they clash with a built-in kind. A later
 // release may build in a kind or a short name that a file already has, and the file must keep working.

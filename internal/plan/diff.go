@@ -65,7 +65,7 @@ func takeBoth(
 ) (_, _ *Snapshot, err error) {
 	watched := map[*Snapshot]kinds.Set{}
 	newSnapshot := func(c Configuration) *Snapshot {
-		s := &Snapshot{rules: c.Policy, client: client.WithReader(c.Reader), objects: c.Policy.NewIndex(), log: log}
+		s := &Snapshot{policy: c.Policy, client: client.WithReader(c.Reader), objects: c.Policy.NewIndex(), log: log}
 		watched[s] = c.Reader.Watched()
 		return s
 	}
@@ -89,8 +89,8 @@ func takeBoth(
 		}
 	}
 	options.Guards = options.Kinds.Without(either.RequiredFor(either.Kinds)...)
-	if len(a.rules.Namespaces) > 0 && len(b.rules.Namespaces) > 0 {
-		options.Namespaces = sets.List(sets.New(a.rules.Namespaces...).Insert(b.rules.Namespaces...))
+	if len(a.policy.Namespaces) > 0 && len(b.policy.Namespaces) > 0 {
+		options.Namespaces = sets.List(sets.New(a.policy.Namespaces...).Insert(b.policy.Namespaces...))
 	}
 	err = informer.List(ctx, options, known, func(*object.Object) {})
 	now := client.Clock.Now()

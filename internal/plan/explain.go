@@ -26,7 +26,7 @@ func (s *Snapshot) Explain(
 		if o != nil {
 			memory = record.Memory(o, pending, note)
 		}
-		return s.rules.Assess(key, o, s.objects, memory, s.now)
+		return s.policy.Assess(key, o, s.objects, memory, s.now)
 	})
 }
 

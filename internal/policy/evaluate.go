@@ -22,8 +22,6 @@ type evaluation struct {
 	now         time.Time
 	// gone is true of the objects that a forecast takes as deleted.
 	gone func(object.Key) bool
-
-	ignoreNamespaceMarks bool
 }
 
 func (r *Policy) newEvaluation(o *object.Object, facts *index.Index, memory Memory, now time.Time) evaluation {
@@ -49,17 +47,8 @@ func (r *Policy) EvaluateAfter(
 	return e.verdict()
 }
 
-// EvaluateWithoutNamespaceMarks returns the verdict that o would have if its Namespace had no marks.
-func (r *Policy) EvaluateWithoutNamespaceMarks(
-	o *object.Object, facts *index.Index, memory Memory, now time.Time,
-) Verdict {
-	e := r.newEvaluation(o, facts, memory, now)
-	e.ignoreNamespaceMarks = true
-	return e.verdict()
-}
-
 func (e evaluation) namespaceMarks() object.Marks {
-	if namespace := e.facts.Namespace(e.o.Namespace); namespace != nil && !e.ignoreNamespaceMarks {
+	if namespace := e.facts.Namespace(e.o.Namespace); namespace != nil {
 		return namespace.Marks()
 	}
 	return object.Marks{}

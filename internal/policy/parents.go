@@ -106,8 +106,8 @@ func wasSeen(l object.Link, seen string) bool {
 // the parents for which that matters. before is the last result for the same UID.
 func SeenParents(o *object.Object, facts *index.Index, before string) string {
 	var seen []string
+	e := evaluation{o: o, facts: facts, gone: nothing}
 	for _, l := range o.Links {
-		e := evaluation{o: o, facts: facts, gone: nothing}
 		if l.MustBeSeen && (wasSeen(l, before) || e.existing(l) != nil) {
 			seen = append(seen, parentID(l))
 		}
