@@ -1,3 +1,4 @@
+# docs/development/testing.md describes these targets.
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 # Helm and krew need a semantic version. Without one in VERSION, it is the chart's own.
 CHART_VERSION := $(or $(shell echo '$(VERSION)' | sed -nE 's/^v?([0-9]+\.[0-9]+\.[0-9]+(-[-.0-9A-Za-z]+)?)$$/\1/p'),$(shell sed -n 's/^version: //p' charts/gleaner/Chart.yaml))
@@ -7,10 +8,16 @@ FUZZ_TIME ?= 30s
 IMAGE_TOOL = GOOS= GOARCH= go -C tools/release run ./image
 CONTROL_PLANE = tools/get etcd kube-apiserver kube-controller-manager
 
-.PHONY: build test demo bench guards fuzz image e2e lint generate dist release publish release-test clean
+.PHONY: build quick test demo bench guards quick-guards fuzz image e2e lint generate dist release publish release-test clean
 
 build: ## Build bin/gleaner
 	$(BUILD) -o bin/gleaner ./cmd/gleaner
+
+# A new package or test is part of this unless it is named here.
+quick: lint ## Run the linter, and every test that needs no control plane
+	@tools/get helm promtool >/dev/null
+	go test -count=1 -skip '^TestPlanOfEveryFixture$$' $$(go list ./... | grep -v '/test/integration$$')
+	go -C tools/dashboards test -count=1 ./...
 
 test: ## Run every test, with the race detector, on a real control plane
 	@$(CONTROL_PLANE) kubectl helm prometheus promtool minio >/dev/null
@@ -28,9 +35,12 @@ bench: build ## Measure speed and memory against baselines; about an hour, on Li
 	@go build -o bin/bench ./test/bench
 	bin/bench $(BENCH_FLAGS)
 
-guards: ## Take each safety guard out, and check that a test fails; about 45 minutes
+guards: ## Switch each safety guard off, or those that match GUARD, and check that its test notices
 	@$(CONTROL_PLANE) >/dev/null
 	go run ./test/guards '$(GUARD)'
+
+quick-guards: ## Do that with only the tests that need no control plane
+	go run ./test/guards -quick '$(GUARD)'
 
 # By default, shrinking one large input may take longer than all of FUZZ_TIME.
 fuzz: ## Fuzz each parser for FUZZ_TIME
@@ -45,7 +55,7 @@ image: ## Build IMAGE=NAME:TAG into dist/image.tar, for this machine's architect
 	$(IMAGE_TOOL) -tag "$(IMAGE)" -o "$(CURDIR)/dist/image.tar" "$(CURDIR)/bin/image/gleaner"
 	@for engine in docker podman; do if $$engine info >/dev/null 2>&1; then exec $$engine load --input dist/image.tar; fi; done
 
-e2e: build ## Install the chart on the cluster named by E2E_KUBECONFIG and E2E_CONTEXT; see docs/contributing.md
+e2e: build ## Install the chart on the cluster named by E2E_KUBECONFIG and E2E_CONTEXT; see docs/development/testing.md
 	E2E_KUBECONFIG="$(abspath $(E2E_KUBECONFIG))" E2E_CONTEXT="$(E2E_CONTEXT)" IMAGE="$(IMAGE)" JOB_IMAGE="$(JOB_IMAGE)" \
 		go test -tags e2e -count=1 -parallel 3 -timeout 20m -v ./test/e2e
 
@@ -57,7 +67,7 @@ lint: ## Run go vet, golangci-lint and helm lint
 	"$$(tools/get helm)/helm" lint --strict charts/gleaner --values test/chart/testdata/everything.yaml
 
 generate: ## Rewrite the files that are generated from the code
-	GENERATE=1 go test -count=1 -p 1 -run '^TestGenerated' ./cmd/... ./internal/... ./metrics ./store ./test/chart
+	go run ./tools/generate
 	go -C tools/dashboards run .
 
 dist: ## Build the archives, with their checksums and SBOMs, into dist
