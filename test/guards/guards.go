@@ -230,7 +230,7 @@ var guards = map[string][]test{
 	"no-secret-in-reply":              {cluster("TestSecretDataNeverReachesGleaner")},
 	"adoption-precondition":           {cluster("TestAdoptionCannotOverwriteAConcurrentChange")},
 	"adoption-job-uid":                {cluster("TestServiceIsNotAdoptedByAJobThatOnlyTheCacheStillHas")},
-	"parking":                         {script("TestNoNamespaceHoldsUpAnother")},
+	"parking":                         {script("TestNoNamespaceHoldsUpAnother/fails")},
 	"unconfirmed-share":               {script("TestNoNamespaceHoldsUpAnother")},
 	"pause-outlives-lease":            {cluster("TestPauseSurvivesALeaseThatSomeoneReplaces")},
 	"successor-has-a-disk":            {cluster("TestLeaderWithAFullDiskHandsOverOnlyToAStandbyThatHasRoom")},

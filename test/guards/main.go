@@ -132,7 +132,7 @@ func prove(ctx context.Context, dir, pkg string, claims []claim) int {
 	var missed atomic.Int32
 	var group errgroup.Group
 	// An integration test mostly waits.
-	group.SetLimit(runtime.GOMAXPROCS(0) + 1)
+	group.SetLimit(2 * runtime.GOMAXPROCS(0))
 	for _, c := range claims {
 		group.Go(func() error {
 			assertion, err := "", errors.New("it does not pass with every guard on:\n"+allOn.output(c.name))
@@ -163,7 +163,7 @@ func runTests(ctx context.Context, dir, pkg, guard string, names ...string) outc
 	if pkg == integration {
 		args = append(args, "-test.timeout=15m", "-wait-timeout=45s", "-gleaner="+filepath.Join(dir, "gleaner"))
 	} else {
-		args = append(args, "-test.timeout=3m")
+		args = append(args, "-test.timeout=2m")
 	}
 	command := exec.CommandContext(ctx, "go", args...)
 	command.Dir = filepath.Join(process.Root(), pkg)
