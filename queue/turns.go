@@ -176,11 +176,13 @@ func (t *Turns) room(n *namespace) int {
 	if !t.busy[n] {
 		busy++
 	}
-	if n.parked { // guard: parking
+	switch {
+	case n.parked && t.parkedAreAtLimit():
+		return 0
+	case n.parked && t.options.Now().Before(n.notBefore): // guard: parking
+		return 0
+	case n.parked:
 		maxPacing = 1
-		if t.options.Now().Before(n.notBefore) || t.parkedAreAtLimit() {
-			return 0
-		}
 	}
 	maxWorkers := min(n.window, max(t.shared/busy, 1))
 	return min(maxPacing-n.pacing, maxWorkers-len(n.working)) - len(n.called)

@@ -133,17 +133,13 @@ func (all *intents) get(key object.Key) intent {
 	return all.byKey[key]
 }
 
-func (s intentState) hasUnconfirmedDelete() bool { return s == unconfirmed || s == retrying }
-
-func (all *intents) isUnconfirmed(key object.Key) bool {
-	return all.get(key).state.hasUnconfirmedDelete()
-}
+func (i intent) isUnconfirmed() bool { return i.state == unconfirmed || i.state == retrying }
 
 func (all *intents) unconfirmedKeys() (keys []object.Key) {
 	all.mu.Lock()
 	defer all.mu.Unlock()
 	for key, i := range all.byKey {
-		if i.state.hasUnconfirmedDelete() {
+		if i.isUnconfirmed() {
 			keys = append(keys, key)
 		}
 	}

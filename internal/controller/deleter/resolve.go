@@ -47,7 +47,7 @@ func (d *Deleter) ResolveIfChanged(e stage.Evaluation) {
 
 // resolveSoon is called when an attempt has ended, which may have left its intent unconfirmed.
 func (d *Deleter) resolveSoon(key object.Key) {
-	if d.intents.isUnconfirmed(key) {
+	if d.intents.get(key).isUnconfirmed() {
 		d.unresolved.Forget(key)
 		d.unresolved.Retry(key, 0)
 	}
@@ -58,10 +58,10 @@ func (d *Deleter) processUnresolved(ctx context.Context, key object.Key) {
 		d.env.ReportRetry(ctx, "will try again", key, d.unresolved.Failures(key)+1, err)
 	}
 	// A worker may leave a new unconfirmed DELETE between these two checks. In this order, its retry is never cancelled.
-	if !d.intents.isUnconfirmed(key) {
+	if !d.intents.get(key).isUnconfirmed() {
 		d.unresolved.Forget(key)
 	}
-	if d.intents.isUnconfirmed(key) {
+	if d.intents.get(key).isUnconfirmed() {
 		d.unresolved.Retry(key, 0)
 	}
 }

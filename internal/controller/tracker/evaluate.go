@@ -6,7 +6,6 @@ import (
 	"gleaner/internal/controller/stage"
 	"gleaner/internal/object"
 	"gleaner/internal/policy"
-	"gleaner/store"
 )
 
 // Evaluate is called for each key from the Queue, and queues the key again for its deadline.
@@ -76,12 +75,13 @@ func (t *Tracker) evaluate(key object.Key) stage.Evaluation {
 	}
 	if s == nil {
 		s = &state{of: o}
+		t.states.byKey.Put(s)
 	}
 	if s.deleted && !o.Terminating {
 		return stage.Evaluation{Key: key, Deleted: true}
 	}
 	t.noteComeback(o, s) // guard: comeback-noted
-	memory, now := t.memoryWith(o, s), t.now()
+	memory, now := t.memoryOf(o), t.now()
 	v, isLive := t.adjust(o, t.env.Policy.Evaluate(o, t.index, memory, now), now)
 	if !isLive {
 		delete(t.liveVerdicts, key)
@@ -90,7 +90,6 @@ func (t *Tracker) evaluate(key object.Key) stage.Evaluation {
 		delete(t.announced, key)
 	}
 	if v.Action == policy.None {
-		t.states.setNote(key, s, store.Note{})
 		t.forget(key)
 		return none
 	}

@@ -77,11 +77,7 @@ type announcement struct {
 }
 
 func (t *Tracker) memoryOf(o *object.Object) policy.Memory {
-	return t.memoryWith(o, t.states.of(o.Key, o.UID()))
-}
-
-// memoryWith may be given a nil state.
-func (t *Tracker) memoryWith(o *object.Object, s *state) policy.Memory {
+	s := t.states.of(o.Key, o.UID())
 	note := s.noteOrZero()
 	memory := policy.Memory{SeenParents: note.SeenParents, NoticeSince: note.NoticeSince, Comebacks: note.Comebacks}
 	if s != nil {
@@ -121,8 +117,7 @@ func (t *Tracker) evaluateWhileParentExists(parent *object.Object) {
 		return
 	}
 	t.index.AffectedBy(parent, func(key object.Key, _ bool) {
-		o := t.index.Get(key)
-		if o != nil && o.Linking().ByRule && t.states.byKey.Get(key).noteOrZero().SeenParents == "" {
+		if o := t.index.Get(key); o != nil && o.Linking().ByRule && t.memoryOf(o).SeenParents == "" {
 			t.evaluate(key)
 		}
 	})

@@ -107,7 +107,6 @@ func (all *states) follow(o *object.Object) {
 // update notes a new verdict on o.
 func (all *states) update(o *object.Object, s *state, v policy.Verdict) {
 	s.of, s.timer, s.handled = o, pack(v.Timer), s.handled && v.CallsForWrite()
-	all.byKey.Put(s)
 	if v.Pending() {
 		all.putRecord(s, record.New(o, v))
 	} else {
