@@ -12,6 +12,7 @@ linters:
     - durationcheck
     - errorlint
     - exhaustive
+    - lll
     - misspell
     - nilerr
     - noctx
@@ -23,6 +24,9 @@ linters:
   settings:
     exhaustive:
       default-signifies-exhaustive: true
+    lll:
+      line-length: 120
+      tab-width: 1
 formatters:
   enable:
     - gofmt
