@@ -97,7 +97,7 @@ func TestSystemKubeflowOwnerThatRestartedUnseenKeepsItsService(t *testing.T) {
 func TestSystemKubeflowServiceKeepsItsClockAcrossARestart(t *testing.T) {
 	env := newTestEnv(t, withCRDs)
 	job := env.create(f.Set(f.PyTorchJob.Ended("train", "Failed", time.Now()), "spec.runPolicy.cleanPodPolicy", "All"))
-	env.create(f.Owned(f.Selecting("train-worker-0", "training.kubeflow.org/job-name", "train"), job))
+	service := env.create(f.Owned(f.Selecting("train-worker-0", "training.kubeflow.org/job-name", "train"), job))
 	env.scope = append(env.scope, "--kinds=job,service,pytorchjob")
 	env.recordOrphans(2)
 	before := env.records()["service/train-worker-0"]
@@ -113,6 +113,20 @@ func TestSystemKubeflowServiceKeepsItsClockAcrossARestart(t *testing.T) {
 	env.recordOrphans(2)
 	if after := env.records()["service/train-worker-0"]; before.Reason != "pods-gone" || after != before {
 		t.Errorf("its record went from %+v to %+v", before, after)
+	}
+
+	// The owner may have run unseen until its kind was listed, so the Service is watched for a while after that list.
+	const grace = 8 * time.Second
+	env.proxy.Set(nil)
+	list := env.holdFirst(func(r proxy.Request) bool { return r.Is("pytorchjobs", "list", "watch") })
+	env.launch("--orphan-grace", grace.String())
+	list.awaitHeld()
+	time.Sleep(grace)
+	released := time.Now()
+	list.release()
+	env.awaitGone(service)
+	if watched := env.requests("delete", "services")[0].At.Sub(released); watched < grace/4 {
+		t.Errorf("the Service went %v after its owner's kind was listed", watched)
 	}
 }
 
