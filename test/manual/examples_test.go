@@ -15,7 +15,7 @@ import (
 
 // drawings are the pages with one block of plain text, which a test of its own compares with the real thing.
 var drawings = []string{
-	"docs/development/architecture.md",
+	architecturePage,            // TestPictureMatchesTheFolders
 	"docs/reference/formats.md", // TestManual in test/integration
 }
 
