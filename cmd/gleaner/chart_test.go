@@ -14,6 +14,7 @@ import (
 
 	"gleaner/internal/cluster"
 	"gleaner/internal/config"
+	"gleaner/internal/daemon"
 	"gleaner/internal/kinds"
 	"gleaner/test/chart"
 )
@@ -149,9 +150,7 @@ func TestChartGrantsExactlyThePermissionsInUse(t *testing.T) {
 				}
 			}
 		}
-		d := daemonConfig(inPod(t, release))
-		d.EventsChosen = true
-		for _, permission := range d.Permissions(true) {
+		for _, permission := range daemon.Permissions(inPod(t, release), true) {
 			needed = append(needed, permission.String())
 		}
 		slices.Sort(granted)

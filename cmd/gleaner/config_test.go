@@ -11,6 +11,7 @@ import (
 
 	"gleaner/internal/config"
 	"gleaner/internal/config/duration"
+	"gleaner/internal/kinds"
 	"gleaner/internal/policy"
 )
 
@@ -108,6 +109,13 @@ func TestEmptyConfigValueIsAbsentUnlessThatWouldWidenTheScope(t *testing.T) {
 		if _, err := load("--config", writeFile(t, text)); err == nil || !strings.Contains(err.Error(), "it is empty") {
 			t.Errorf("%s: %v", text, err)
 		}
+	}
+}
+
+func TestDefaultKindsAreThoseThatThePolicyAndTheManualTakeForTheDefault(t *testing.T) {
+	p, guards := parse(t).Policy, kinds.Builtin().AlwaysGuarded().With(kinds.DefaultGuards()...)
+	if !slices.Equal(p.Kinds, kinds.Default()) || !slices.Equal(p.Guards.Names(), guards.Names()) {
+		t.Errorf("the kinds are %v, and the guards %v", p.Kinds.Names(), p.Guards.Names())
 	}
 }
 

@@ -10,9 +10,7 @@ import (
 	"k8s.io/klog/v2"
 
 	"gleaner/internal/config"
-	"gleaner/internal/controller/events"
 	"gleaner/internal/daemon"
-	"gleaner/internal/daemon/election"
 	"gleaner/internal/report"
 )
 
@@ -56,39 +54,17 @@ func withDaemonFlags(command *cobra.Command, work func(*cobra.Command, *config.C
 	return command
 }
 
-func daemonConfig(c *config.Compiled) daemon.Config {
-	r := c.Run
-	d := daemon.Config{Version: currentVersion(), Policy: c.Policy, DryRun: r.DryRun, Workers: r.Workers,
-		Rate: c.DeleteRate, Budget: c.DeleteBudget, StorePath: r.Store, HistoryRetention: r.HistoryRetention,
-		Archive: c.Archive, ArchiveMaxLog: r.ArchiveMaxLog, Known: c.Known, Events: events.Level(r.Events),
-		Listen: r.Listen, ReleasePort: r.ReleasePort}
-	if r.LeaderElect {
-		d.Election = &election.Config{Namespace: r.LeaseNamespace, Name: r.LeaseName, LeaseDuration: r.LeaseDuration,
-			RenewDeadline: r.RenewDeadline, RetryPeriod: r.RetryPeriod}
-	}
-	return d
-}
-
-func run(command *cobra.Command, c *config.Compiled, connection *config.Connection) (err error) {
-	d := daemonConfig(c)
+func run(command *cobra.Command, c *config.Compiled, connection *config.Connection) error {
+	process := daemon.Process{Version: currentVersion(), Connection: connection}
 	stdout, stderr := command.OutOrStdout(), command.ErrOrStderr()
 	if c.Run.Once {
 		progress := report.NewProgress(stdout, isTerminal(stdout))
-		d.Once, stdout, stderr = progress.Show, progress.Beside(stdout), progress.Beside(stderr)
+		process.ShowProgress, stdout, stderr = progress.Show, progress.Beside(stdout), progress.Beside(stderr)
 	}
-	d.Log = daemonLog(stderr, c.Run)
-	klog.SetSlogLogger(d.Log)
-	daemon.TuneGC(d.Log)
-	c.LogWarnings(d.Log)
-	if d.REST, d.Client, err = connection.Connect(c.Reader); err != nil {
-		return err
-	}
-	if d.Election != nil && d.Election.Namespace == "" {
-		if d.Election.Namespace, err = connection.Namespace(); err != nil {
-			return err
-		}
-	}
-	drained, err := daemon.Run(command.Context(), d)
+	process.Log = daemonLog(stderr, c.Run)
+	klog.SetSlogLogger(process.Log)
+	c.LogWarnings(process.Log)
+	drained, err := daemon.Run(command.Context(), c, process)
 	if drained != nil {
 		_, _ = io.WriteString(stdout, drained.Summary())
 		if len(drained.Failed) > 0 {

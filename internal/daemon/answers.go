@@ -51,7 +51,7 @@ func (d *daemon) Plan(
 }
 
 func (d *daemon) walker(t *tracker.Tracker) plan.Walker {
-	return plan.Walker{Policy: d.Policy, Read: t.Read, Complete: t.Complete, Client: d.Client, Log: d.Log}
+	return plan.Walker{Policy: d.config.Policy, Read: t.Read, Complete: t.Complete, Client: d.client, Log: d.log}
 }
 
 func zeroIfUnlimited(limit float64) float64 {
@@ -63,15 +63,16 @@ func zeroIfUnlimited(limit float64) float64 {
 
 func (d *daemon) Status(ctx context.Context) report.Status {
 	status := report.Status{
-		Version: d.Version, DryRun: d.DryRun, Paused: d.isPaused(),
-		Rate: zeroIfUnlimited(d.Rate), Budget: zeroIfUnlimited(d.Budget), Kinds: d.Policy.Kinds.Names(),
-		Overlaps: d.overlaps(ctx), Now: d.Client.Clock.Now().UTC(),
+		Version: d.process.Version, DryRun: d.config.Run.DryRun, Paused: d.isPaused(),
+		Rate: zeroIfUnlimited(d.config.DeleteRate), Budget: zeroIfUnlimited(d.config.DeleteBudget),
+		Kinds:    d.config.Policy.Kinds.Names(),
+		Overlaps: d.overlaps(ctx), Now: d.client.Clock.Now().UTC(),
 	}
-	if d.Client.Clock.IsSkewed() {
-		status.ClockSkew = d.Client.Clock.Skew().Round(time.Second).String()
+	if d.client.Clock.IsSkewed() {
+		status.ClockSkew = d.client.Clock.Skew().Round(time.Second).String()
 	}
 	status.Leader, _ = os.Hostname()
-	for _, rule := range d.Policy.Named {
+	for _, rule := range d.config.Policy.Named {
 		status.Rules = append(status.Rules, rule.Rule)
 	}
 	if c := d.controller.Load(); c != nil {

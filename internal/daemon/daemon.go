@@ -11,14 +11,13 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/wait"
-	"k8s.io/client-go/rest"
 
 	"gleaner/informer"
 	"gleaner/internal/admin"
 	"gleaner/internal/archive"
-	"gleaner/internal/archive/sink"
 	"gleaner/internal/cluster"
 	"gleaner/internal/cluster/clock"
+	"gleaner/internal/config"
 	"gleaner/internal/controller"
 	"gleaner/internal/controller/archiver"
 	"gleaner/internal/controller/deleter"
@@ -27,45 +26,25 @@ import (
 	"gleaner/internal/controller/stage"
 	"gleaner/internal/daemon/election"
 	"gleaner/internal/kinds"
-	"gleaner/internal/policy"
 	"gleaner/internal/report"
 	"gleaner/metrics"
 	"gleaner/store"
 )
 
-// Config holds the flags of gleaner run, after they have been checked.
-type Config struct {
-	Version string
-	REST    *rest.Config
-	Client  *cluster.Client
-	Policy  *policy.Policy
-	Log     *slog.Logger
-
-	DryRun           bool
-	Workers          int
-	Rate, Budget     float64
-	StorePath        string
-	HistoryRetention time.Duration
-	// Archive is zero if there is none, and ArchiveMaxLog is in bytes.
-	Archive       sink.URL
-	ArchiveMaxLog int64
-	// Known is every kind that --kinds takes.
-	Known  kinds.Set
-	Events events.Level
-	// EventsChosen has no effect.
-	EventsChosen bool
-	// Once, if it is set, makes this run a drain that ends by itself. It is called with the drain's progress.
-	Once func(report.Drain)
-	// Listen is empty to serve nothing.
-	Listen string
-	// ReleasePort is the port on the loopback for --release. It is 0 to open none.
-	ReleasePort int
-	// Election is nil to run without one.
-	Election *election.Config
+// Process is what the daemon needs beside its configuration.
+type Process struct {
+	Version    string
+	Connection *config.Connection
+	Log        *slog.Logger
+	// ShowProgress is called only with --once.
+	ShowProgress func(report.Drain)
 }
 
 type daemon struct {
-	Config
+	config  config.Compiled
+	process Process
+	log     *slog.Logger
+	client  *cluster.Client
 	metrics *metrics.Metrics
 	// archive and election are nil if there is none.
 	archive    *archive.Archive
@@ -80,27 +59,43 @@ type daemon struct {
 
 // Run returns no error once ctx or the drain has ended, and gleaner has stopped cleanly.
 // The status is nil unless a drain was begun.
-func Run(ctx context.Context, config Config) (*report.Drain, error) {
-	d := &daemon{Config: config}
-	err := d.run(ctx)
+func Run(ctx context.Context, c *config.Compiled, process Process) (*report.Drain, error) {
+	tuneGC(process.Log)
+	d := &daemon{config: *c, process: process, log: process.Log}
+	err := d.connect()
+	if err == nil {
+		err = d.run(ctx)
+	}
 	return d.drained, err
 }
 
-func (d *daemon) run(ctx context.Context) (err error) {
-	if d.Archive.IsSet() {
-		if d.archive, err = archive.Open(ctx, d.Archive); err != nil {
-			return err
-		}
+// connect sends no request yet.
+func (d *daemon) connect() error {
+	rest, client, err := d.process.Connection.Connect(d.config.Reader)
+	d.client = client
+	r := &d.config.Run
+	if err == nil && r.LeaderElect && r.LeaseNamespace == "" {
+		r.LeaseNamespace, err = d.process.Connection.Namespace()
 	}
-	if d.Election != nil {
-		d.Election.Release = election.NewRelease(d.Policy.Scope, d.DryRun)
-		disk := election.Disk{Failing: func() bool { return d.storeStats().Failing }, Works: d.diskWorks}
-		if d.election, err = election.New(d.REST, *d.Election, disk, d.Log); err != nil {
+	if err != nil || !r.LeaderElect {
+		return err
+	}
+	d.election, err = election.New(rest, election.Config{
+		Namespace: r.LeaseNamespace, Name: r.LeaseName, Release: election.NewRelease(d.config.Policy.Scope, r.DryRun),
+		LeaseDuration: r.LeaseDuration, RenewDeadline: r.RenewDeadline, RetryPeriod: r.RetryPeriod,
+	}, election.Disk{Failing: func() bool { return d.storeStats().Failing }, Works: d.diskWorks}, d.log)
+	return err
+}
+
+func (d *daemon) run(ctx context.Context) (err error) {
+	if d.config.Archive.IsSet() {
+		if d.archive, err = archive.Open(ctx, d.config.Archive); err != nil {
 			return err
 		}
 	}
 	d.metrics = metrics.New(metrics.Options{
-		Version: d.Version, DryRun: d.DryRun, Rate: d.Rate, Budget: d.Budget, Now: time.Now, State: d.state,
+		Version: d.process.Version, DryRun: d.config.Run.DryRun, Rate: d.config.DeleteRate, Budget: d.config.DeleteBudget,
+		Now: time.Now, State: d.state,
 	})
 	d.metrics.ObserveClients()
 	// Health is served before anything that can be slow.
@@ -109,10 +104,10 @@ func (d *daemon) run(ctx context.Context) (err error) {
 		return err
 	}
 	defer stopServing()
-	d.Log.Info("starting", "version", d.Version, "server", d.Client.Host, "dryRun", d.DryRun,
-		"kinds", d.Policy.Kinds.Names(), "store", d.StorePath)
+	d.log.Info("starting", "version", d.process.Version, "server", d.client.Host, "dryRun", d.config.Run.DryRun,
+		"kinds", d.config.Policy.Kinds.Names(), "store", d.config.Run.Store)
 
-	if d.Election == nil {
+	if d.election == nil {
 		d.warnOfPausedReleases(ctx)
 		err = d.lead(ctx)
 	} else {
@@ -134,7 +129,7 @@ func (d *daemon) standBy(ctx context.Context) error {
 	d.metrics.SetReady(true)
 	// The socket is only a courtesy to the commands, so gleaner stands by without it if it cannot be opened.
 	endAnnouncement := func() {}
-	if stop, err := admin.AnnounceStandby(ctx, cmp.Or(d.likelyStoreFile(ctx), d.StorePath)); err == nil {
+	if stop, err := admin.AnnounceStandby(ctx, cmp.Or(d.likelyStoreFile(ctx), d.config.Run.Store)); err == nil {
 		endAnnouncement = sync.OnceFunc(stop)
 	}
 	defer endAnnouncement()
@@ -160,46 +155,48 @@ func (d *daemon) lead(ctx context.Context) (err error) {
 	}
 	auditErr := d.controller.Load().FinishAudit(ctx)
 	if err := db.Flush(); err != nil {
-		d.Log.Error("cannot write the store before stopping; the grace periods that it lacks will restart", "error", err)
+		d.log.Error("cannot write the store before stopping; the grace periods that it lacks will restart", "error", err)
 	}
-	if auditErr != nil && d.Once != nil {
+	if auditErr != nil && d.config.Run.Once {
 		return auditErr
 	} else if auditErr != nil {
-		d.Log.Warn(auditErr.Error())
+		d.log.Warn(auditErr.Error())
 	}
-	d.Log.Info("stopped")
+	d.log.Info("stopped")
 	return nil
 }
 
 // runController returns when ctx ends or, with --once, when the drain is over.
 func (d *daemon) runController(ctx context.Context, db *store.Store) error {
-	pollNamespaces := d.rolesSuffice() && !d.mayWatchNamespaces(ctx)
-	limits := deleter.Limits{DryRun: d.DryRun, Workers: d.Workers, Rate: d.Rate, Budget: d.Budget}
+	pollNamespaces := rolesSuffice(d.config.Policy) && !d.mayWatchNamespaces(ctx)
+	limits := deleter.Limits{DryRun: d.config.Run.DryRun, Workers: d.config.Run.Workers, Rate: d.config.DeleteRate,
+		Budget: d.config.DeleteBudget}
 	env := &stage.Env{
-		Policy: d.Policy, Store: db, Metrics: d.metrics, Log: d.Log,
-		Clock: clock.Real{}, ClusterClock: d.Client.Clock, Listener: stage.NoListener{},
+		Policy: d.config.Policy, Store: db, Metrics: d.metrics, Log: d.log,
+		Clock: clock.Real{}, ClusterClock: d.client.Clock, Listener: stage.NoListener{},
 	}
 	c, err := controller.New(env, controller.Config{
-		Cluster: d.Client, Daemon: d, Limits: limits, Events: d.Events, PollNamespaces: pollNamespaces,
-		Archiving: archiver.Config{Archive: d.archive, MaxLog: d.ArchiveMaxLog},
+		Cluster: d.client, Daemon: d, Limits: limits, Events: events.Level(d.config.Run.Events),
+		PollNamespaces: pollNamespaces,
+		Archiving:      archiver.Config{Archive: d.archive, MaxLog: d.config.Run.ArchiveMaxLog},
 	})
 	if err != nil {
 		return err
 	}
 	run := c.Run
-	if d.Once != nil {
+	if d.config.Run.Once {
 		drain := once.New(env, c, limits)
-		run = func(ctx context.Context) { d.drained = new(drain.Run(ctx, d.Once)) }
+		run = func(ctx context.Context) { d.drained = new(drain.Run(ctx, d.process.ShowProgress)) }
 	}
 	d.controller.Store(c)
 
-	features := d.Policy.Features()
+	features := d.config.Policy.Features()
 	watched := features.Watched().Where(func(k *kinds.Kind) bool { return k != kinds.Namespace || !pollNamespaces })
 	informers := informer.New(informer.Options{
-		Client: d.Client, Kinds: watched, Guards: features.WatchedOnlyAsGuards(), Namespaces: d.Policy.Namespaces,
-		Metrics: d.metrics, Log: d.Log,
+		Client: d.client, Kinds: watched, Guards: features.WatchedOnlyAsGuards(), Namespaces: d.config.Policy.Namespaces,
+		Metrics: d.metrics, Log: d.log,
 	}, c.Tracker)
-	d.continuity = &continuity{client: d.Client, informers: informers, tracker: c.Tracker, log: d.Log}
+	d.continuity = &continuity{client: d.client, informers: informers, tracker: c.Tracker, log: d.log}
 	d.continuity.check()
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()

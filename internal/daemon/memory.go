@@ -33,8 +33,8 @@ func followHeap(last int) {
 	runtime.AddCleanup(new(*byte), followHeap, percent)
 }
 
-// TuneGC leaves GOGC and GOMEMLIMIT alone if they are set.
-func TuneGC(log *slog.Logger) {
+// tuneGC leaves GOGC and GOMEMLIMIT alone if they are set.
+func tuneGC(log *slog.Logger) {
 	if os.Getenv("GOGC") == "" {
 		followHeap(0)
 	}

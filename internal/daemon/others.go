@@ -16,18 +16,18 @@ import (
 const overlapCheck = 30 * time.Minute
 
 func (d *daemon) overlaps(ctx context.Context) []string {
-	own, namespaces := election.NewRelease(d.Policy.Scope, d.DryRun), d.Policy.Namespaces
-	if e := d.Election; e != nil {
-		own.Lease, namespaces = e.Namespace+"/"+e.Name, append([]string{e.Namespace}, namespaces...)
+	own, namespaces := election.NewRelease(d.config.Policy.Scope, d.config.Run.DryRun), d.config.Policy.Namespaces
+	if r := d.config.Run; r.LeaderElect {
+		own.Lease, namespaces = r.LeaseNamespace+"/"+r.LeaseName, append([]string{r.LeaseNamespace}, namespaces...)
 	}
-	return own.Overlaps(election.Releases(ctx, d.Client.Clientset, d.Client.Clock.Now(), namespaces...))
+	return own.Overlaps(election.Releases(ctx, d.client.Clientset, d.client.Clock.Now(), namespaces...))
 }
 
 // warnOfOverlaps runs until ctx ends.
 func (d *daemon) warnOfOverlaps(ctx context.Context) {
 	wait.UntilWithContext(ctx, func(ctx context.Context) {
 		for _, overlap := range d.overlaps(ctx) {
-			d.Log.Warn(election.OverlapWarning, "overlap", overlap)
+			d.log.Warn(election.OverlapWarning, "overlap", overlap)
 		}
 	}, overlapCheck)
 }
@@ -38,13 +38,13 @@ func (d *daemon) warnOfPausedReleases(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
 	defer cancel()
 	options := metav1.ListOptions{FieldSelector: "metadata.namespace!=kube-node-lease", Limit: 5000}
-	leases, err := d.Client.Clientset.CoordinationV1().Leases("").List(ctx, options)
+	leases, err := d.client.Clientset.CoordinationV1().Leases("").List(ctx, options)
 	if err != nil {
 		return
 	}
 	for _, lease := range leases.Items {
 		if election.PauseKeys(&lease) != nil {
-			d.Log.Warn("another gleaner in this cluster is paused, but that pause does not stop this run",
+			d.log.Warn("another gleaner in this cluster is paused, but that pause does not stop this run",
 				"lease", lease.Namespace+"/"+lease.Name)
 		}
 	}

@@ -13,8 +13,10 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"gleaner/internal/cluster"
+	"gleaner/internal/config"
 	"gleaner/internal/controller/events"
 	"gleaner/internal/kinds"
+	"gleaner/internal/policy"
 )
 
 var (
@@ -23,7 +25,7 @@ var (
 )
 
 // Permissions lists the permissions that gleaner run requires and, with optionalToo, those that it can do without.
-func (c Config) Permissions(optionalToo bool) []cluster.Permission {
+func Permissions(c *config.Compiled, optionalToo bool) []cluster.Permission {
 	var all []cluster.Permission
 	add := func(resource schema.GroupResource, clusterWide bool, verbs ...string) {
 		scope := c.Policy.Namespaces
@@ -40,9 +42,9 @@ func (c Config) Permissions(optionalToo bool) []cluster.Permission {
 	}
 	for _, kind := range c.Policy.Kinds {
 		for _, need := range kind.Needs(c.Policy.Features()) {
-			isBeyondRoles := need.Kind == kinds.PV && !c.Policy.Kinds.Has(kinds.PV) && c.rolesSuffice()
-			if (optionalToo || !need.Optional) && !isBeyondRoles && (need.As != kinds.AsNamespace || !c.rolesSuffice()) {
-				add(need.Kind.GVR().GroupResource(), need.Kind.ClusterScoped, need.Verbs(c.DryRun)...)
+			isBeyondRoles := need.Kind == kinds.PV && !c.Policy.Kinds.Has(kinds.PV) && rolesSuffice(c.Policy)
+			if (optionalToo || !need.Optional) && !isBeyondRoles && (need.As != kinds.AsNamespace || !rolesSuffice(c.Policy)) {
+				add(need.Kind.GVR().GroupResource(), need.Kind.ClusterScoped, need.Verbs(c.Run.DryRun)...)
 			}
 		}
 	}
@@ -50,33 +52,33 @@ func (c Config) Permissions(optionalToo bool) []cluster.Permission {
 		// With this, gleaner can see another release that works in the same namespaces.
 		add(leases, true, "list")
 	}
-	if c.rolesSuffice() {
+	if rolesSuffice(c.Policy) {
 		for _, name := range c.Policy.Namespaces {
 			all = append(all, cluster.Permission{Verb: "get", Resource: namespaces, Namespace: name, Name: name})
 		}
 	}
 	// A notice is not given without its Event. Any other Event is only a convenience.
-	if (optionalToo || c.Policy.Features().Notice) && c.Events != events.None && !c.DryRun {
+	if (optionalToo || c.Policy.Features().Notice) && events.Level(c.Run.Events) != events.None && !c.Run.DryRun {
 		add(schema.GroupResource{Resource: "events"}, false, "create")
 	}
-	if e := c.Election; e != nil {
+	if r := c.Run; r.LeaderElect {
 		all = append(all,
-			cluster.Permission{Verb: "create", Resource: leases, Namespace: e.Namespace},
-			cluster.Permission{Verb: "get", Resource: leases, Namespace: e.Namespace, Name: e.Name},
-			cluster.Permission{Verb: "update", Resource: leases, Namespace: e.Namespace, Name: e.Name})
+			cluster.Permission{Verb: "create", Resource: leases, Namespace: r.LeaseNamespace},
+			cluster.Permission{Verb: "get", Resource: leases, Namespace: r.LeaseNamespace, Name: r.LeaseName},
+			cluster.Permission{Verb: "update", Resource: leases, Namespace: r.LeaseNamespace, Name: r.LeaseName})
 	}
 	return all
 }
 
 // rolesSuffice reports whether gleaner can do without a watch of Namespaces, which only a ClusterRole can grant.
-func (c Config) rolesSuffice() bool {
-	return len(c.Policy.Namespaces) > 0 && !c.Policy.ByNamespaceLabels
+func rolesSuffice(p *policy.Policy) bool {
+	return len(p.Namespaces) > 0 && !p.ByNamespaceLabels
 }
 
 // mayWatchNamespaces is asked even if Roles would suffice, because a watch sees a new annotation at once.
 func (d *daemon) mayWatchNamespaces(ctx context.Context) bool {
 	needed := []cluster.Permission{{Verb: "list", Resource: namespaces}, {Verb: "watch", Resource: namespaces}}
-	missing, err := d.Client.Missing(ctx, needed)
+	missing, err := d.client.Missing(ctx, needed)
 	return err == nil && len(missing) == 0
 }
 
@@ -87,28 +89,28 @@ func (d *daemon) checkPermissions(ctx context.Context) error {
 	const refusalsToFail, firstDelay, maxDelay = 3, time.Second / 2, 5 * time.Second
 	delay, refusals := firstDelay, 0
 	return retry(ctx, func() (time.Duration, error) {
-		missing, err := d.Client.Missing(ctx, d.Permissions(false))
+		missing, err := d.client.Missing(ctx, Permissions(&d.config, false))
 		switch refusal := d.refusal(missing, err); {
 		case err == nil && len(missing) == 0:
 			return 0, nil
-		case apierrors.IsForbidden(err) && !d.Client.Starting(ctx):
-			d.Log.Warn("not allowed to check its own permissions; any that is missing shows as a failing watch or DELETE",
+		case apierrors.IsForbidden(err) && !d.client.Starting(ctx):
+			d.log.Warn("not allowed to check its own permissions; any that is missing shows as a failing watch or DELETE",
 				"error", err)
 			return 0, nil
 		case ctx.Err() != nil:
 			return 0, ctx.Err()
-		case refusal == nil && d.Once != nil:
+		case refusal == nil && d.config.Run.Once:
 			return 0, fmt.Errorf("cannot reach the API server: %w; check the network, --kubeconfig and --context", err)
 		case refusal == nil:
-			d.Log.Warn("cannot reach the API server, and keeps trying; check the network, --kubeconfig and --context",
-				"server", d.Client.Host, "error", err)
+			d.log.Warn("cannot reach the API server, and keeps trying; check the network, --kubeconfig and --context",
+				"server", d.client.Host, "error", err)
 			delay = min(2*delay, maxDelay)
-		case d.Client.Starting(ctx):
+		case d.client.Starting(ctx):
 			// An API server that is starting refuses everything.
 		case refusals+1 < refusalsToFail:
 			delay, refusals = firstDelay, refusals+1
 		case d.canServeSomeNamespace(missing):
-			d.Log.Warn("gleaner lacks permissions in some of its namespaces; it works in the others, and keeps trying",
+			d.log.Warn("gleaner lacks permissions in some of its namespaces; it works in the others, and keeps trying",
 				"error", refusal)
 			return 0, nil
 		default:
@@ -123,12 +125,12 @@ func (d *daemon) checkPermissions(ctx context.Context) error {
 func (d *daemon) canServeSomeNamespace(missing []cluster.Permission) bool {
 	lacking := map[string]bool{}
 	for _, permission := range missing {
-		if !slices.Contains(d.Policy.Namespaces, permission.Namespace) || permission.Resource == leases {
+		if !slices.Contains(d.config.Policy.Namespaces, permission.Namespace) || permission.Resource == leases {
 			return false
 		}
 		lacking[permission.Namespace] = true
 	}
-	return len(lacking) > 0 && len(lacking) < len(d.Policy.Namespaces)
+	return len(lacking) > 0 && len(lacking) < len(d.config.Policy.Namespaces)
 }
 
 // refusal returns what to tell the user, or nil if waiting may help.
@@ -137,7 +139,7 @@ func (d *daemon) refusal(missing []cluster.Permission, err error) error {
 	switch {
 	case apierrors.IsUnauthorized(err):
 		return fmt.Errorf("the API server at %s does not accept gleaner's credentials: %w; "+
-			"check --kubeconfig and --context", d.Client.Host, err)
+			"check --kubeconfig and --context", d.client.Host, err)
 	case errors.As(err, &untrusted):
 		return fmt.Errorf("%w; check the certificate authority in the kubeconfig", err)
 	case len(missing) == 0:

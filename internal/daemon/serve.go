@@ -14,19 +14,19 @@ import (
 
 // serveAdmin starts at once, so that the history can be read while the API server is unreachable.
 func (d *daemon) serveAdmin(ctx context.Context, db *store.Store, file string) (stop func()) {
-	server := &admin.Server{Store: db, Known: d.Known, Daemon: d, Archive: d.archive}
+	server := &admin.Server{Store: db, Known: d.config.Known, Daemon: d, Archive: d.archive}
 	stopSocket, err := server.Serve(ctx, file)
 	if err != nil {
 		stopSocket = func() {}
-		d.Log.Warn("cannot open the socket beside the store, "+
+		d.log.Warn("cannot open the socket beside the store, "+
 			"so explain, pending, history and restore cannot query this daemon", "error", err)
 	}
-	if d.ReleasePort == 0 {
+	if d.config.Run.ReleasePort == 0 {
 		return stopSocket
 	}
-	stopPort, err := server.ServeOnLoopback(ctx, d.ReleasePort)
+	stopPort, err := server.ServeOnLoopback(ctx, d.config.Run.ReleasePort)
 	if err != nil {
-		d.Log.Warn("cannot listen on --release-port, so no command can query this daemon with --release", "error", err)
+		d.log.Warn("cannot listen on --release-port, so no command can query this daemon with --release", "error", err)
 		return stopSocket
 	}
 	return func() {
@@ -39,7 +39,7 @@ func (d *daemon) serveAdmin(ctx context.Context, db *store.Store, file string) (
 func (d *daemon) state() metrics.State {
 	stats := d.storeStats()
 	state := metrics.State{
-		Skew: d.Client.Clock.Skew(), Paused: d.isPaused(),
+		Skew: d.client.Clock.Skew(), Paused: d.isPaused(),
 		StoreFailing: stats.Failing, StoreBytes: stats.Bytes, StoreWriteErrors: stats.WriteErrors, StoreResets: stats.Resets,
 	}
 	if db := d.store.Load(); db != nil {
@@ -49,10 +49,10 @@ func (d *daemon) state() metrics.State {
 }
 
 func (d *daemon) serveMetrics(ctx context.Context) (stop func(), err error) {
-	if d.Listen == "" {
+	if d.config.Run.Listen == "" {
 		return func() {}, nil
 	}
-	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", d.Listen)
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", d.config.Run.Listen)
 	if err != nil {
 		return nil, fmt.Errorf("cannot serve metrics and health: %w; choose another address with --listen", err)
 	}
@@ -61,6 +61,6 @@ func (d *daemon) serveMetrics(ctx context.Context) (stop func(), err error) {
 	server := &http.Server{Handler: d.metrics.Handler(), MaxHeaderBytes: 64 << 10}
 	server.ReadTimeout, server.WriteTimeout, server.IdleTimeout = timeout, timeout, 2*time.Minute
 	go func() { _ = server.Serve(listener) }()
-	d.Log.Info("serving /metrics, /healthz and /readyz", "address", listener.Addr().String())
+	d.log.Info("serving /metrics, /healthz and /readyz", "address", listener.Addr().String())
 	return func() { _ = server.Close() }, nil
 }

@@ -26,7 +26,7 @@ const (
 // likelyStoreFile chooses the store's file without waiting long for the API server.
 // It returns "" if that is not possible.
 func (d *daemon) likelyStoreFile(ctx context.Context) string {
-	return storefile.Guess(ctx, d.StorePath, d.Client, d.Policy.Namespaces)
+	return storefile.Guess(ctx, d.config.Run.Store, d.client, d.config.Policy.Namespaces)
 }
 
 // openStoreOfCluster opens a store before it waits for the API server, so that meanwhile a locked store is reported
@@ -39,7 +39,7 @@ func (d *daemon) openStoreOfCluster(ctx context.Context) (_ *store.Store, closeS
 		if err != nil {
 			return nil, nil, err
 		}
-		file = storefile.Choose(d.StorePath, identity)
+		file = storefile.Choose(d.config.Run.Store, identity)
 	}
 	for {
 		db, err := d.openStore(ctx, file)
@@ -55,7 +55,7 @@ func (d *daemon) openStoreOfCluster(ctx context.Context) (_ *store.Store, closeS
 		if err != nil {
 			return nil, nil, errors.Join(err, closeStore())
 		}
-		chosen := storefile.Choose(d.StorePath, identity)
+		chosen := storefile.Choose(d.config.Run.Store, identity)
 		if chosen == file {
 			d.claimStore(file, identity)
 			return db, closeStore, nil
@@ -77,29 +77,29 @@ func (d *daemon) identifyCluster(ctx context.Context) (identity storefile.Cluste
 	}
 	tries := 0
 	err = retry(ctx, func() (_ time.Duration, err error) {
-		identity, err = storefile.Identify(ctx, d.Client, d.Policy.Namespaces)
-		if tries++; err == nil || (d.Once != nil && tries == maxIdentifyTries) {
+		identity, err = storefile.Identify(ctx, d.client, d.config.Policy.Namespaces)
+		if tries++; err == nil || (d.config.Run.Once && tries == maxIdentifyTries) {
 			return 0, err
 		}
-		d.Log.Warn("cannot read a Namespace to learn which cluster this is, and keeps trying", "error", err)
+		d.log.Warn("cannot read a Namespace to learn which cluster this is, and keeps trying", "error", err)
 		return time.Second, nil
 	})
 	return identity, err
 }
 
 func (d *daemon) claimStore(file string, identity storefile.Cluster) {
-	if file != d.StorePath {
-		d.Log.Info("--store holds another cluster's state, so this cluster has a file of its own", "store", file)
+	if file != d.config.Run.Store {
+		d.log.Info("--store holds another cluster's state, so this cluster has a file of its own", "store", file)
 	}
 	if err := storefile.Claim(file, identity); err != nil {
-		d.Log.Warn("cannot note which cluster the store belongs to", "error", err)
+		d.log.Warn("cannot note which cluster the store belongs to", "error", err)
 	}
 }
 
 // diskWorks reports whether the store's folder has room, and can be written.
 func (d *daemon) diskWorks() bool {
 	const probeSize = 1 << 20
-	dir := filepath.Dir(d.StorePath)
+	dir := filepath.Dir(d.config.Run.Store)
 	if os.MkdirAll(dir, 0o700) != nil {
 		return false
 	}
@@ -115,7 +115,8 @@ func (d *daemon) diskWorks() bool {
 // Exiting would only cause a crash loop, with no metrics to say why.
 func (d *daemon) openStore(ctx context.Context, file string) (db *store.Store, err error) {
 	options := store.Options{
-		Log: d.Log, Now: d.Client.Clock.Now, Retention: d.HistoryRetention, Spacing: storeSpacing, Outbox: d.archive != nil,
+		Log: d.log, Now: d.client.Clock.Now, Retention: d.config.Run.HistoryRetention, Spacing: storeSpacing,
+		Outbox: d.archive != nil,
 	}
 	err = retry(ctx, func() (_ time.Duration, err error) {
 		db, err = store.Open(file, options)
@@ -128,10 +129,10 @@ func (d *daemon) openStore(ctx context.Context, file string) (db *store.Store, e
 			return 0, fmt.Errorf("%w; stop the other gleaner, or give this one its own file with --store", err)
 		case errors.Is(err, store.ErrNewer):
 			return 0, fmt.Errorf("%w; run that gleaner, or name another file with --store", err)
-		case d.Once != nil || !isDiskFault(file, err):
+		case d.config.Run.Once || !isDiskFault(file, err):
 			return 0, fmt.Errorf("%w; name a file that gleaner can write with --store", err)
 		}
-		d.Log.Error("cannot open the store; nothing is deleted until its disk has room and can be written", "error", err)
+		d.log.Error("cannot open the store; nothing is deleted until its disk has room and can be written", "error", err)
 		return storeRetry, nil
 	})
 	return db, err

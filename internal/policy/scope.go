@@ -21,8 +21,8 @@ type Scope struct {
 	ByNamespaceLabels bool
 }
 
-// SystemNamespaces are left out unless Namespaces names them.
-func SystemNamespaces() []string { return []string{"kube-system", "kube-public", "kube-node-lease"} }
+// systemNamespaces are left out unless Namespaces names them.
+var systemNamespaces = []string{"kube-system", "kube-public", "kube-node-lease"}
 
 // CoversNamespace reports whether the name is in scope. It does not consider --namespace-selector.
 func (s *Scope) CoversNamespace(name string) bool {
@@ -34,7 +34,7 @@ func (s *Scope) CoversNamespace(name string) bool {
 	if len(s.Namespaces) > 0 {
 		return slices.Contains(s.Namespaces, name)
 	}
-	return !slices.Contains(SystemNamespaces(), name)
+	return !slices.Contains(systemNamespaces, name)
 }
 
 // Excludes says why an object gets no verdict, or is empty if it gets one. o is nil if it is not cached.
