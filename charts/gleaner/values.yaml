@@ -18,13 +18,13 @@ imagePullSecrets: [] # @objects
 # no permission to delete.
 dryRun: true
 
-# `--kinds`: the kinds that gleaner may delete; see [the list](systems.md). Deleting a `persistentvolumeclaim` can
+# `--kinds`: the kinds that gleaner may delete; see [the list](../guides/systems.md). Deleting a `persistentvolumeclaim` can
 # destroy its data.
 kinds: [job, service, endpointslice] # @nonEmpty
-# `--guard-kinds`: the owned kinds that can [keep their owner](rules.md#cascades), or `[none]`. The workloads and `kinds`
+# `--guard-kinds`: the owned kinds that can [keep their owner](../how-it-decides.md#cascades), or `[none]`. The workloads and `kinds`
 # always can. With `secret`, the chart lets gleaner list Secrets. It reads only their metadata.
 guardKinds: [pod, service, persistentvolumeclaim, persistentvolume, configmap, secret] # @nonEmpty
-# `--kind-file`: definitions of your own workloads and companions, written as the entries of [a kind file](kind-files.md). Add
+# `--kind-file`: definitions of your own workloads and companions, written as the entries of [a kind file](../guides/custom-kinds.md). Add
 # their names to `kinds` to delete them, or to `guardKinds` only to guard them.
 customKinds: [] # @objects
 # `--namespace`: work only in these namespaces, which must exist. The chart then creates Roles instead of a ClusterRole.
@@ -48,7 +48,7 @@ orphanGrace: 30m # @duration
 # `--allow-owner`: owner kinds, such as `CronJob.batch`, whose finished Jobs gleaner may delete. By default, a Job that
 # has an owner is kept.
 allowOwners: []
-# `--managed-marker`: changes [the markers](rules.md#managed-markers) by which gleaner knows that a deployment tool
+# `--managed-marker`: changes [the markers](reasons.md#managed-markers) by which gleaner knows that a deployment tool
 # manages an object. Give `KEY`, `KEY=VALUE` or `manager:PREFIX` to add one, and put a hyphen at its end to exempt it.
 managedMarkers: []
 # `--keep-last`: in each group, keep this many of the most recently finished workloads, even past the TTL that the flags
@@ -65,11 +65,11 @@ maxTTL: never # @duration
 notice: 0s # @duration
 # `--group-by`: the label whose value names a workload's group for `keepLast` and `keepAtMost`.
 groupBy: ""
-# `--link`: [ties Services and companions to a parent](companions.md#links) by a label of your own. Write each as
+# `--link`: [ties Services and companions to a parent](../guides/companions.md#links) by a label of your own. Write each as
 # `LABEL=KIND` or `LABEL=KIND:LABEL2`.
 links: []
 # `--convention`: the launchers whose own labels gleaner follows, as a list or as one string with commas. The choices
-# are `funnel`, `tekton`, `spark`, `arc` and `dagster`; see [Systems](systems.md). `funnel` and `arc` can delete
+# are `funnel`, `tekton`, `spark`, `arc` and `dagster`; see [Systems](../guides/systems.md). `funnel` and `arc` can delete
 # running work whose parent is gone.
 convention: none # @textOrList
 # `--adopt`: make an existing Job the owner of its Service of the same name, so that Kubernetes deletes them together.
@@ -79,16 +79,16 @@ adopt: false
 missingServiceTTL: never # @duration
 # `--evicted-pod-ttl`: how long a finished Pod of a ReplicaSet is kept, as after an eviction. `kinds` must hold `pod`.
 evictedPodTTL: never # @duration
-# `--stuck-ttl`: delete a Pod or Job without an owner after it has been [unable to start](systems.md#stuck-pods-and-jobs)
+# `--stuck-ttl`: delete a Pod or Job without an owner after it has been [unable to start](../guides/systems.md#stuck-pods-and-jobs)
 # for this long.
 stuckTTL: never # @duration
 # `--delete-rate`: the maximum number of deletes per second, or `unlimited`. Kubernetes' garbage collector, which
-# deletes a Job's Pods, has [its own rate limit](limits.md#delete-rate).
+# deletes a Job's Pods, has [its own rate limit](../operations/sizing.md#delete-rate).
 deleteRate: 20 # @limit
 # `--delete-budget`: the maximum number of deletes in any hour, or `unlimited`.
 deleteBudget: unlimited # @limit
 
-# `--archive`: [archive](archive.md) each workload with its Pods and logs before deleting it, and keep an audit trail. Give
+# `--archive`: [archive](../guides/archive.md) each workload with its Pods and logs before deleting it, and keep an audit trail. Give
 # `s3://BUCKET/PREFIX`, or `file:///FOLDER` on a volume that outlives the Pod. gleaner can then read every tenant's logs.
 archive: ""
 # `--archive-outcomes`: which workloads are archived: `failed`, `all` or `none`.
@@ -102,7 +102,7 @@ archiveEndpoint: ""
 archiveSecret: ""
 
 # Other TTLs and limits for some namespaces, kinds or labels. The first rule that matches an object applies. See
-# [the policy file](policy.md).
+# [the policy file](../guides/team-policies.md).
 rules: [] # @objects
 configCheck:
   # Before an install, an upgrade or a rollback, have the new image check the new values in a Job. If gleaner would
@@ -132,7 +132,7 @@ context: ""
 extraArgs: []
 
 # The number of replicas. More than one needs `persistence.enabled=false`; see
-# [standbys](install.md#standbys-and-several-releases).
+# [standbys](../operations/sizing.md#standbys-and-several-releases).
 replicaCount: 1 # @range 0 100
 leaderElection:
   # `--leader-elect`: delete only while holding a Lease. Pausing needs this, because the pause is an annotation on the
@@ -169,7 +169,7 @@ persistence:
   mountPath: /var/lib/gleaner
 
 # The container's resource requests and limits. The defaults are enough for 100,000 objects; see
-# [Sizing](performance.md#sizing) for 10,000 and for a million.
+# [Sizing](../operations/sizing.md#memory) for 10,000 and for a million.
 resources: # @any
   requests:
     cpu: 50m
