@@ -82,7 +82,8 @@ func TestExtraArgsAddToTheValuesInThePod(t *testing.T) {
 	c := inPod(t, chart.Render(t, `
 selector: team=a
 links: [a=job]
-extraArgs: [-l, tier=b, --link=b=job, --leader-elect-retry-period, 3s, --failed-ttl, 5h]
+namespaces: [a, " "]
+extraArgs: [--context, "", -l, tier=b, --link=b=job, --leader-elect-retry-period, 3s, --failed-ttl, 5h]
 `, "--set=excludeNamespaces={}"))
 	if c.Selector.String() != "team=a,tier=b" || len(c.Policy.Links) != 2 || c.Run.RetryPeriod != 3*time.Second ||
 		c.Policy.FailedTTL != 5*time.Hour {

@@ -119,6 +119,29 @@ func TestDefaultKindsAreThoseThatThePolicyAndTheManualTakeForTheDefault(t *testi
 	}
 }
 
+func TestEmptyConfigPathIsNoLiveRun(t *testing.T) {
+	for _, path := range []string{"", " "} {
+		if output, code := call(t, "check", "--config", path); code != 2 || !strings.Contains(output, "name a file") {
+			t.Errorf("%q: exit %d: %s", path, code, output)
+		}
+	}
+}
+
+func TestCustomKindCannotTakeADefaultGuardsPlace(t *testing.T) {
+	c := parse(t, "--config", writeFile(t,
+		"customKinds: [{name: pv, apiVersion: example.com/v1, kind: View, resource: views, companion: true}]"))
+	if !c.Policy.Guards.Has(kinds.PV) {
+		t.Errorf("the guards are %v", c.Policy.Guards.Names())
+	}
+}
+
+func TestExtraArgsCanDrainButCannotWidenTheNamespaces(t *testing.T) {
+	c := parse(t, "--config", writeFile(t, "{namespaces: [a], extraArgs: [--once, -A]}"))
+	if !c.Run.Once || c.Run.Listen != "" || c.Policy.CoversNamespace("b") {
+		t.Errorf("got %+v", c.Config)
+	}
+}
+
 // A duration without a default would be 0, which for a TTL means now.
 func TestEveryDurationHasADefault(t *testing.T) {
 	run, _, _ := newRoot().Find([]string{"run"})

@@ -59,7 +59,7 @@ starts when a daemon first sees the orphan, so without --release every orphan wa
 		"Show only the objects with this action")
 	releaseFlag(flags, source)
 	flags.BoolVar(&p.output.All, "all", false, "List the kept objects too")
-	flags.Var(config.One("file", &p.oldFile, config.AsTyped), "diff", "List only what would go earlier, later or "+
+	flags.Var(config.One("file", &p.oldFile, config.Path), "diff", "List only what would go earlier, later or "+
 		"newly than under this older config file. The other flags apply to both files")
 	allNamespacesFlag(p.command)
 	return p.command

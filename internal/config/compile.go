@@ -102,7 +102,9 @@ func findKinds(known kinds.Set, names []string) (found kinds.Set, err error) {
 
 func (c *Compiled) compileGuards() error {
 	c.Policy.Guards = c.Known.AlwaysGuarded()
-	if len(c.GuardKinds) == 1 && strings.EqualFold(c.GuardKinds[0], "none") {
+	if len(c.GuardKinds) == 0 {
+		c.Policy.Guards = c.Policy.Guards.With(kinds.DefaultGuards()...)
+	} else if len(c.GuardKinds) == 1 && strings.EqualFold(c.GuardKinds[0], "none") {
 		return nil
 	}
 	chosen, err := findKinds(c.Known, c.GuardKinds)

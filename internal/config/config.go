@@ -26,14 +26,15 @@ import (
 type Config struct {
 	// A values file of the Helm chart, which can also hold rules. A flag replaces a top-level value of the file.
 	// Without dryRun: false in it, gleaner run is a dry run.
-	File string `flag:"config" type:"file"`
+	File string `flag:"config" type:"path"`
 	// The kinds that may be deleted, in place of the default.
 	Kinds []string `yaml:"kinds" flag:"kinds" type:"kinds" default:"job,service,endpointslice"`
-	// The kinds to look for among what Kubernetes would delete with an object, in place of the default, or none.
-	// The kinds in --kinds and the built-in workloads always count.
-	GuardKinds []string `yaml:"guardKinds" flag:"guard-kinds" type:"kinds" default:"pod,service,pvc,pv,configmap,secret"`
+	// The kinds to look for among what Kubernetes would delete with an object, or none. The default is
+	// pod,service,persistentvolumeclaim,persistentvolume,configmap,secret. The kinds in --kinds and the built-in
+	// workloads always count.
+	GuardKinds []string `yaml:"guardKinds" flag:"guard-kinds" type:"kinds"`
 	// A YAML file that adds workloads and companions of your own to those that --kinds takes.
-	KindFile string `flag:"kind-file" type:"file"`
+	KindFile string `flag:"kind-file" type:"path"`
 	// Work only in these namespaces, in place of all. gleaner then needs only Roles there, unless it deletes
 	// PersistentVolumes or has --namespace-selector.
 	Namespaces []string `yaml:"namespaces" flag:"namespace,n" type:"names"`

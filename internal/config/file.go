@@ -106,7 +106,8 @@ func (f *file) readSetting(s Setting, l leaf) error {
 	return nil
 }
 
-// readExtraArgs adds to the file's values, as a second flag adds to a first. It passes over the flags that have no key.
+// readExtraArgs adds to the file's values, as a second flag adds to a first. It passes over the flags that
+// belong to the release's Pod.
 func (f *file) readExtraArgs(items []*yaml.Node) error {
 	if len(items) == 0 {
 		return nil
@@ -118,11 +119,13 @@ func (f *file) readExtraArgs(items []*yaml.Node) error {
 	line, flags := items[0].Line, pflag.NewFlagSet("extraArgs", pflag.ContinueOnError)
 	settings := DaemonFlags(flags).settings
 	new(Connection).Register(flags)
+	flags.BoolP("all-namespaces", "A", false, "")
 	err = flags.ParseAll(args, func(flag *pflag.Flag, text string) error {
 		if flag.Name == "kind-file" || flag.Name == "config" {
 			f.filesInPod = append(f.filesInPod, flag.Name)
 		}
-		if slices.ContainsFunc(settings, func(s Setting) bool { return s.Flag == flag.Name && s.Key != "" }) {
+		hasKey := slices.ContainsFunc(settings, func(s Setting) bool { return s.Flag == flag.Name && s.Key != "" })
+		if hasKey || flag.Name == "once" {
 			e := entry{[]string{text}, "extraArgs: --" + flag.Name, line}
 			f.values[flag.Name] = append(f.values[flag.Name], e)
 		}

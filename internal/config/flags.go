@@ -72,9 +72,7 @@ func (f *Flags) LoadWith(path string) (*Compiled, error) {
 	if all, _ := f.set.GetBool("all-namespaces"); all {
 		given["namespace"] = nil
 	}
-	if f.typed.Run.Once && given["listen"] == nil {
-		given["listen"] = []entry{{texts: []string{""}}}
-	}
+	isListenGiven := given["listen"] != nil
 
 	c := &Compiled{}
 	for _, s := range settingsOf(&c.Config) {
@@ -84,6 +82,9 @@ func (f *Flags) LoadWith(path string) (*Compiled, error) {
 		if err := file.apply(s, given[s.Flag]...); err != nil {
 			return nil, err
 		}
+	}
+	if c.Run.Once && !isListenGiven {
+		c.Run.Listen = ""
 	}
 	if err := c.compile(file); err != nil || !f.forDaemon {
 		return c, err

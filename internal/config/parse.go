@@ -49,6 +49,7 @@ var types = map[string]func(field reflect.Value) *Value{
 	"":          one("bool", parseBool),
 	"text":      one("text", AsTyped),
 	"file":      one("file", AsTyped),
+	"path":      one("file", Path),
 	"duration":  one("duration", duration.ParseWords),
 	"period":    one("duration", parsePeriod),
 	"rate":      one("number", parseRate),
@@ -87,6 +88,14 @@ func many[T any](placeholder string, parse func(string) (T, error)) func(reflect
 
 // AsTyped is the parser of a value that can be any text.
 func AsTyped(text string) (string, error) { return text, nil }
+
+// Path refuses an empty name: an unset variable in --config "$FILE" must not come to mean a live run on the defaults.
+func Path(text string) (string, error) {
+	if text == "" { // guard: empty-config-path
+		return "", errors.New("it is empty; name a file, or leave the flag out")
+	}
+	return text, nil
+}
 
 func parseBool(text string) (bool, error) {
 	on, err := strconv.ParseBool(text)

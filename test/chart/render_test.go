@@ -107,10 +107,17 @@ func TestCheckRunsWithThePodsSettingsBeforeEveryChange(t *testing.T) {
 	}
 }
 
-func TestChangedSettingReplacesThePod(t *testing.T) {
-	before, after := Render(t, "").Deployment(t), Render(t, "dryRun: false").Deployment(t)
-	if maps.Equal(before.Spec.Template.Annotations, after.Spec.Template.Annotations) {
-		t.Error("the Pod's template has not changed, so the Pod would go on with the old values")
+func TestPodNeverMountsTheValuesOfAnotherRevision(t *testing.T) {
+	mounted := func(values string) string {
+		release := Render(t, values)
+		name := release.Deployment(t).Spec.Template.Spec.Volumes[1].ConfigMap.Name
+		if created := All[corev1.ConfigMap](t, release, "ConfigMap")[0].Name; created != name {
+			t.Errorf("the Pod mounts %s, but the chart creates %s", name, created)
+		}
+		return name
+	}
+	if name := mounted(""); name == mounted("dryRun: false") {
+		t.Errorf("a dry run and a live run both mount %s", name)
 	}
 }
 
@@ -159,7 +166,7 @@ func TestTwoReleasesShareNoObject(t *testing.T) {
 
 func TestDashboardsReachTheSidecar(t *testing.T) {
 	boards := All[corev1.ConfigMap](t, Render(t, "dashboards: {enabled: true}"), "ConfigMap")
-	boards = slices.DeleteFunc(boards, func(m corev1.ConfigMap) bool { return m.Name == "gleaner" })
+	boards = slices.DeleteFunc(boards, func(m corev1.ConfigMap) bool { return m.Data["values.yaml"] != "" })
 	if len(boards) != 2 {
 		t.Fatalf("%d ConfigMaps", len(boards))
 	}

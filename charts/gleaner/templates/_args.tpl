@@ -51,9 +51,24 @@ second --selector would widen the scope. It passes over the flags that belong to
 {{- $config := dict -}}
 {{- range $key := .Files.Get "files/settings.txt" | trim | splitList "\n" -}}
 {{- $value := get $.Values $key -}}
-{{- /* Helm makes [""] of --set KEY={}. gleaner.validate has refused that for namespaces, where [] means all. */ -}}
-{{- if kindIs "slice" $value }}{{ $value = without $value "" }}{{ end -}}
+{{- /*
+Blank items are dropped, because Helm makes [""] of --set KEY={}. gleaner.validate has refused that for namespaces, where
+[] means all. In extraArgs, a blank item can be a flag's value.
+*/ -}}
+{{- if and (kindIs "slice" $value) (ne $key "extraArgs") -}}
+{{- $items := list -}}
+{{- range $value }}{{ if or (not (kindIs "string" .)) (trim (toString .)) }}{{ $items = append $items . }}{{ end }}{{ end -}}
+{{- $value = $items -}}
+{{- end -}}
 {{- if not (or (kindIs "invalid" $value) (deepEqual $value "")) }}{{ $_ := set $config $key $value }}{{ end -}}
 {{- end -}}
 {{- toYaml $config -}}
+{{- end -}}
+
+{{/*
+Renders the name of the ConfigMap that holds that file. gleaner reads the file only at its start, so a new name replaces
+the Pod when a value changes. And a Pod of an older revision, as after kubectl rollout undo, never runs on newer values.
+*/}}
+{{- define "gleaner.configMap" -}}
+{{- printf "%s-%s" (include "gleaner.fullname" .) (include "gleaner.config" . | sha256sum | trunc 10) -}}
 {{- end -}}

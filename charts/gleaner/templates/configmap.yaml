@@ -1,7 +1,7 @@
 apiVersion: v1
 kind: ConfigMap
 metadata:
-  name: {{ include "gleaner.fullname" . | quote }}
+  name: {{ include "gleaner.configMap" . | quote }}
   namespace: {{ quote .Release.Namespace }}
   labels: {{- include "gleaner.labels" (list . nil) | nindent 4 }}
 data:

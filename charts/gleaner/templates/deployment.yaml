@@ -15,9 +15,9 @@ spec:
   template:
     metadata:
       labels: {{- include "gleaner.labels" (list . .Values.podLabels) | nindent 8 }}
-      {{- /* gleaner reads its file only at start-up, so this checksum replaces the Pod when a value changes. */}}
-      {{- $checksum := dict "checksum/config" (include "gleaner.config" . | sha256sum) }}
-      annotations: {{- include "gleaner.strings" (merge $checksum (.Values.podAnnotations | default dict)) | nindent 8 }}
+      {{- with .Values.podAnnotations }}
+      annotations: {{- include "gleaner.strings" . | nindent 8 }}
+      {{- end }}
     spec:
       serviceAccountName: {{ include "gleaner.serviceAccount" . | quote }}
       {{- include "gleaner.podSettings" . | trim | nindent 6 }}
@@ -90,7 +90,7 @@ spec:
         {{- end }}
         - name: gleaner-config
           configMap:
-            name: {{ include "gleaner.fullname" . | quote }}
+            name: {{ include "gleaner.configMap" . | quote }}
         {{- with .Values.extraVolumes }}
         {{- toYaml . | nindent 8 }}
         {{- end }}
