@@ -22,9 +22,9 @@ type Deletion struct {
 	Archive string `cbor:"27,keyasint,omitempty" json:",omitempty"`
 	// Comebacks is that of the deleted Job's Note.
 	Comebacks int `cbor:"28,keyasint,omitempty" json:",omitempty"`
-	// Along are the objects that Kubernetes deletes with this one. Only an intent has them.
+	// Cascade holds the objects that Kubernetes deletes with this one. Only an intent has them.
 	// In the history they are entries of their own.
-	Along []Deletion `cbor:"25,keyasint,omitempty" json:"Along,omitempty"`
+	Cascade []Deletion `cbor:"25,keyasint,omitempty" json:"Along,omitempty"`
 }
 
 // Begin stages the intent to delete an object, and charges one delete to the budget.
@@ -46,10 +46,10 @@ func (s *Store) Abandon(d Deletion) {
 
 // Complete stages the move of an intent to the history.
 func (s *Store) Complete(d Deletion) {
-	entries := append([]Deletion{d}, d.Along...)
+	entries := append([]Deletion{d}, d.Cascade...)
 	values, forOutbox := make([][]byte, len(entries)), make([][]byte, len(entries))
 	for i, entry := range entries {
-		entry.At, entry.ResourceVersion, entry.Along = d.At, "", nil
+		entry.At, entry.ResourceVersion, entry.Cascade = d.At, "", nil
 		values[i] = encode(entry.stored())
 		if s.options.Outbox {
 			entry.Manifest = nil

@@ -35,12 +35,7 @@ func (s *Store) Expire() {
 	s.markChanged()
 }
 
-// History yields the deletions of one kind since the given time, oldest first.
-func (s *Store) History(kind string, since time.Time) iter.Seq2[Deletion, error] {
-	return scanDeletions(s, historyPrefix+kind, timeKey(later(since, s.cutoff())), storedDeletion.whole)
-}
-
-// HistoryWithoutManifests is History for a caller that needs no manifest.
+// HistoryWithoutManifests yields the deletions of one kind since the given time, oldest first.
 func (s *Store) HistoryWithoutManifests(kind string, since time.Time) iter.Seq2[Deletion, error] {
 	return scanDeletions(s, historyPrefix+kind, timeKey(later(since, s.cutoff())), storedDeletion.withoutManifest)
 }

@@ -299,7 +299,7 @@ func (s *sim) checkStore() {
 	}
 	history := map[string]int{}
 	for _, kind := range enabled {
-		for d, err := range s.store.History(kind.Name, time.Time{}) {
+		for d, err := range s.store.HistoryWithoutManifests(kind.Name, time.Time{}) {
 			s.must(err)
 			if d.Reason == "with-owner" {
 				if !s.mayBeInHistory[s.adopters[d.UID]] {

@@ -36,7 +36,7 @@ var tektonConvention = &Convention{
 	Links: func(known Set) []LinkRule {
 		return []LinkRule{{
 			Label: "tekton.dev/pipelineRun", Parent: known.versionsOf(builtinWorkload("pipelinerun")),
-			Dependents: Set{PVC}, Only: map[string]string{componentLabel: affinityAssistant},
+			Children: Set{PVC}, Only: map[string]string{componentLabel: affinityAssistant},
 		}}
 	},
 	OwnsInstanceLabel: func(labels map[string]string) bool {
@@ -51,7 +51,7 @@ var sparkConvention = &Convention{
 	Links: func(Set) []LinkRule {
 		return []LinkRule{{
 			Label: "spark-app-selector", Parent: Set{Pod}, ParentLabel: "spark-app-selector",
-			Dependents: Set{ConfigMap}, Only: map[string]string{"spark-role": "executor"}, MinGrace: 24 * time.Hour,
+			Children: Set{ConfigMap}, Only: map[string]string{"spark-role": "executor"}, MinGrace: 24 * time.Hour,
 		}}
 	},
 }
@@ -61,7 +61,7 @@ var sparkConvention = &Convention{
 var arcConvention = &Convention{
 	Name: "arc",
 	Links: func(Set) []LinkRule {
-		return []LinkRule{{Label: "runner-pod", Parent: Set{Pod}, Dependents: Set{Secret, Pod}, Unchecked: true}}
+		return []LinkRule{{Label: "runner-pod", Parent: Set{Pod}, Children: Set{Secret, Pod}, Unchecked: true}}
 	},
 }
 

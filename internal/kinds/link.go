@@ -14,9 +14,9 @@ type LinkRule struct {
 	Label, ParentLabel string
 	// Parent holds every version of the parent's kind.
 	Parent Set
-	// Dependents are the kinds that the rule applies to. If it is nil, they are Services and all companions.
-	Dependents Set
-	// Only holds further labels that a dependent must have.
+	// Children are the kinds that the rule applies to. If it is nil, they are Services and all companions.
+	Children Set
+	// Only holds further labels that a child must have.
 	Only map[string]string
 	// Unchecked is whether the label may be mistyped or misread. A wrong value looks like a parent that is
 	// gone, so what cannot be brought back is then deleted only if gleaner once saw its parent.
@@ -41,9 +41,9 @@ func ParseLink(text string, known Set) (rule LinkRule, err error) {
 	return rule, nil
 }
 
-// AppliesTo reports whether objects of the kind can be dependents by this rule.
+// AppliesTo reports whether objects of the kind can be children by this rule.
 func (r LinkRule) AppliesTo(kind *Kind) bool {
-	return r.Dependents.Has(kind) || (r.Dependents == nil && kind.ServesWorkloads())
+	return r.Children.Has(kind) || (r.Children == nil && kind.ServesWorkloads())
 }
 
 func (on Features) linkNeeds(kind *Kind) (needs Needs) {

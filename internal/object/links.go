@@ -20,7 +20,7 @@ func (r *Reader) hasParentLabel(kind *kinds.Kind, have labels.Set) bool {
 		slices.ContainsFunc(r.Links, func(rule kinds.LinkRule) bool { return rule.AppliesTo(kind) && have.Has(rule.Label) })
 }
 
-// readLinkRules links an object to its parents, and gives a parent the labels by which its dependents find it.
+// readLinkRules links an object to its parents, and gives a parent the labels by which its children find it.
 func (r *Reader) readLinkRules(o *Object, have labels.Set) {
 	for _, rule := range r.Links {
 		if value := have[rule.ParentLabel]; value != "" && rule.Parent.Has(o.Kind) {

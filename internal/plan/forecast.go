@@ -55,11 +55,11 @@ func (f *forecast) byTime(a, b *object.Object) int {
 }
 
 // expectation is zero unless o is a follower.
-func (f *forecast) expectation(o *object.Object) report.Expectation {
+func (f *forecast) expectation(o *object.Object) report.ExpectedDeletion {
 	if d := f.going[o.Key]; d.follows != nil {
-		return report.Expectation{Follows: d.follows, At: d.at}
+		return report.ExpectedDeletion{Follows: d.follows, At: d.at}
 	}
-	return report.Expectation{}
+	return report.ExpectedDeletion{}
 }
 
 // add looks at an object, and at the objects that it could follow.

@@ -93,7 +93,7 @@ func (w Walker) Walk(ctx context.Context, visit func(report.Entry)) error {
 	var namespaces []string
 	w.Read(func(s policy.State) { namespaces = slices.Sorted(s.Facts.Namespaces()) })
 	warned := map[string]bool{}
-	visitVerdict := func(o *object.Object, v policy.Verdict, expected report.Expectation) {
+	visitVerdict := func(o *object.Object, v policy.Verdict, expected report.ExpectedDeletion) {
 		if warning := v.Reason.Traits().PlanWarning; warning != "" && !warned[v.Message] {
 			warned[v.Message] = true
 			w.Log.Warn(warning, "kind", o.Kind.Name, "example", o.Path(), "reason", v.Reason, "message", v.Message)
@@ -111,7 +111,7 @@ func (w Walker) Walk(ctx context.Context, visit func(report.Entry)) error {
 	return nil
 }
 
-type verdictVisitor func(*object.Object, policy.Verdict, report.Expectation)
+type verdictVisitor func(*object.Object, policy.Verdict, report.ExpectedDeletion)
 
 func (w Walker) namespace(ctx context.Context, name string, visit verdictVisitor) error {
 	// Whether a kept object is a follower is known only at the end. Until then little is kept of its verdict.
@@ -126,7 +126,7 @@ func (w Walker) namespace(ctx context.Context, name string, visit verdictVisitor
 		switch {
 		case o.Namespace != name:
 		case v.Pending():
-			visit(o, v, report.Expectation{})
+			visit(o, v, report.ExpectedDeletion{})
 		default:
 			allKept = append(allKept, kept{o, v.Reason, v.Rule, v.Message, v.Marker})
 		}
@@ -156,7 +156,7 @@ func (w Walker) namespace(ctx context.Context, name string, visit verdictVisitor
 }
 
 // entry also says whether a claim's data will be erased.
-func (w Walker) entry(o *object.Object, v policy.Verdict, expected report.Expectation) report.Entry {
+func (w Walker) entry(o *object.Object, v policy.Verdict, expected report.ExpectedDeletion) report.Entry {
 	entry := report.NewEntry(o, v, expected)
 	if o.Kind == kinds.PVC && o.Volume() != "" && entry.Goes() {
 		w.Read(func(s policy.State) {

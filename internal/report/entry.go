@@ -33,14 +33,14 @@ type Entry struct {
 	Erased bool  `json:",omitempty"`
 }
 
-// Expectation says when a follower is expected to go. It is zero for any other object.
-type Expectation struct {
+// ExpectedDeletion says when a follower is expected to go. It is zero for any other object.
+type ExpectedDeletion struct {
 	Follows *object.Object
 	At      time.Time
 }
 
 // NewEntry describes an object that has a verdict, or is a follower, or both.
-func NewEntry(o *object.Object, v policy.Verdict, expected Expectation) Entry {
+func NewEntry(o *object.Object, v policy.Verdict, expected ExpectedDeletion) Entry {
 	e := Entry{Kind: o.Kind.Name, HasVerdict: v.Action != policy.None, Bytes: o.Storage()}
 	if !e.HasVerdict && o.Kind == kinds.PV {
 		v = policy.Verdict{Action: policy.Keep, Reason: policy.ClaimExists,

@@ -67,7 +67,7 @@ func describeForChart(k *kinds.Kind, spellings []string) chartKind {
 		TakesLinks: kinds.LinkRule{}.AppliesTo(k), AsGuard: asGuards(k), HasCascade: k.HasCascade(),
 	}
 	if k.Category == kinds.WorkloadCategory {
-		link := kinds.LinkRule{Parent: kinds.Set{k}, Dependents: kinds.Set{probe}}
+		link := kinds.LinkRule{Parent: kinds.Set{k}, Children: kinds.Set{probe}}
 		entry.AsParent = neededFor(kinds.Features{Kinds: kinds.Set{probe}, Links: []kinds.LinkRule{link}})
 	}
 	return entry

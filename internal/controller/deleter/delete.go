@@ -61,7 +61,7 @@ func (d *Deleter) newIntent(ctx context.Context, a *action) (intent store.Deleti
 			return intent, release, deferred("the object has changed since it was cached")
 		}
 	}
-	intent.Along, intent.Comebacks = d.cascadeEntries(ctx, a), a.verdict.Comebacks
+	intent.Cascade, intent.Comebacks = d.cascadeEntries(ctx, a), a.verdict.Comebacks
 	if finish := a.object.Finish; finish != nil {
 		intent.FailureReason = finish.FailureReason
 	}
