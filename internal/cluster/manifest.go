@@ -7,11 +7,8 @@ import (
 	"net/http"
 
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/client-go/rest"
 
 	"gleaner/internal/object"
 )
@@ -25,58 +22,38 @@ func (c *Client) Manifest(ctx context.Context, o *object.Object) (manifest []byt
 	if cached, err := o.Manifest(); cached != nil || err != nil {
 		return cached, func() {}, err
 	}
-	body, release, err := c.readJSON(ctx, o.Namespace, c.request(http.MethodGet, o.Kind, o.Namespace).Name(o.Name))
-	if apierrors.IsForbidden(err) {
-		release()
-		body, release, err = c.readJSON(ctx, o.Namespace, c.listRequest(Named(o.Key), metav1.ListOptions{}))
+	whole, release, err := c.readWhole(ctx, o.Key)
+	if err != nil || whole == nil || whole.GetUID() != o.UID() || whole.GetResourceVersion() != o.ResourceVersion() {
+		return nil, release, err
 	}
-	if IsGone(err, o.Key) {
-		return nil, release, nil
-	}
-	if err == nil {
-		manifest, err = trimManifest(body, o)
-	}
-	return manifest, release, err
+	delete(whole.Object, "status")
+	// This annotation repeats the whole object.
+	unstructured.RemoveNestedField(whole.Object, "metadata", "annotations", corev1.LastAppliedConfigAnnotation)
+	var encoded bytes.Buffer
+	encoder := json.NewEncoder(&encoded)
+	encoder.SetEscapeHTML(false)
+	err = encoder.Encode(whole.Object)
+	return encoded.Bytes(), release, err
 }
 
 // Whole returns an object with its status but without its managed fields, or nil if the server says that there is none.
 func (c *Client) Whole(ctx context.Context, key object.Key) (*unstructured.Unstructured, error) {
+	whole, release, err := c.readWhole(ctx, key)
+	release()
+	return whole, err
+}
+
+func (c *Client) readWhole(ctx context.Context, key object.Key) (*unstructured.Unstructured, func(), error) {
 	request := c.request(http.MethodGet, key.Kind, key.Namespace).Name(key.Name)
-	body, release, err := c.readJSON(ctx, key.Namespace, request)
-	defer release()
+	request.SetHeader("Accept", runtime.ContentTypeJSON).Timeout(RequestTimeout)
+	body, release, err := c.manifestSlots.read(ctx, key.Namespace, request, replySize{limit: anySize})
 	if IsGone(err, key) {
-		return nil, nil
+		return nil, release, nil
 	}
 	whole := &unstructured.Unstructured{}
 	if err == nil {
 		err = whole.UnmarshalJSON(body)
 	}
 	whole.SetManagedFields(nil)
-	return whole, err
-}
-
-func (c *Client) readJSON(ctx context.Context, namespace string, request *rest.Request) ([]byte, func(), error) {
-	request.SetHeader("Accept", runtime.ContentTypeJSON).Timeout(RequestTimeout)
-	return c.manifestSlots.read(ctx, namespace, request, replySize{limit: anySize})
-}
-
-// trimManifest takes the object, or a list that may hold it.
-func trimManifest(body []byte, o *object.Object) ([]byte, error) {
-	decoded, err := runtime.Decode(unstructured.UnstructuredJSONScheme, body)
-	whole, _ := decoded.(*unstructured.Unstructured)
-	if list, isList := decoded.(*unstructured.UnstructuredList); isList && len(list.Items) == 1 {
-		whole = &list.Items[0]
-	}
-	if err != nil || whole == nil || whole.GetUID() != o.UID() || whole.GetResourceVersion() != o.ResourceVersion() {
-		return nil, err
-	}
-	whole.SetManagedFields(nil)
-	delete(whole.Object, "status")
-	// This annotation repeats the whole object.
-	unstructured.RemoveNestedField(whole.Object, "metadata", "annotations", corev1.LastAppliedConfigAnnotation)
-	var manifest bytes.Buffer
-	encoder := json.NewEncoder(&manifest)
-	encoder.SetEscapeHTML(false)
-	err = encoder.Encode(whole.Object)
-	return manifest.Bytes(), err
+	return whole, release, err
 }

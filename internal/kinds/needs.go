@@ -109,8 +109,8 @@ func (k *Kind) Needs(on Features) Needs {
 	}
 	needs = append(needs, Need{Kind: k, Verb: "delete", SkippedInDryRun: true})
 	if k.Restorable() {
-		// Without get, the manifest is read by listing the object's name.
-		needs = append(needs, Need{Kind: k, Verb: "get", SkippedInDryRun: true, Optional: true})
+		// The manifest is read before the DELETE.
+		needs = append(needs, Need{Kind: k, Verb: "get", SkippedInDryRun: true})
 	}
 	return needs
 }

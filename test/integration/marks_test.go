@@ -10,7 +10,6 @@ import (
 
 	f "gleaner/test/fixture"
 	"gleaner/test/process"
-	"gleaner/test/proxy"
 )
 
 func TestFieldManagerOfADeploymentToolKeeps(t *testing.T) {
@@ -73,14 +72,13 @@ func (env *testEnv) restoreWithKubectl(o f.Object, format string) *unstructured.
 	return restored
 }
 
-func TestRetainedVolumeIsRestorableWithoutPermissionToGetIt(t *testing.T) {
+func TestRetainedVolumeIsRestorable(t *testing.T) {
 	exp := &expectations{testEnv: newTestEnv(t, bare)}
 	volume := f.Of("gone", f.Volume(exp.namespace, exp.namespace, "data"))
 	volume.Spec.ClaimRef.UID = exp.goes(f.Changed(f.Of("gone", f.Claim("data")), func(c *corev1.PersistentVolumeClaim) {
 		c.Spec.VolumeName = volume.Name
 	})).GetUID()
 	exp.goes(volume)
-	exp.forbid(func(r proxy.Request) bool { return r.Is("persistentvolumes", "get") })
 	exp.runAndCheck("--kinds=service,pvc,pv")
 	exp.assertContains(exp.explain("pvc/data"), `PersistentVolume "`+volume.Name+`"`)
 	spec := exp.restoreWithKubectl(volume, "yaml").Object["spec"].(map[string]any)
