@@ -1,4 +1,5 @@
-# The comment above each value is its documentation. A note beside the value, such as @duration, gives its type.
+# The comment above each value is its documentation. A value that sets a flag takes its type from that flag. For any
+# other, a note beside the value, such as @objects, gives its type if the default does not.
 # 'make generate' builds values.schema.json and docs/reference/values.md from these comments and notes.
 
 image:
@@ -39,12 +40,12 @@ namespaceSelector: ""
 selector: ""
 
 # `--succeeded-ttl`: how long a Job is kept after it succeeded. With `never`, it is not deleted.
-succeededTTL: 24h # @duration
+succeededTTL: 24h
 # `--failed-ttl`: how long a Job is kept after it failed. With `never`, it is not deleted.
-failedTTL: 7d # @duration
+failedTTL: 7d
 # `--orphan-grace`: how long an object must have been an orphan, such as a Service whose Job is gone, before gleaner
 # deletes it.
-orphanGrace: 30m # @duration
+orphanGrace: 30m
 # `--allow-owner`: owner kinds, such as `CronJob.batch`, whose finished Jobs gleaner may delete. By default, a Job that
 # has an owner is kept.
 allowOwners: []
@@ -53,16 +54,16 @@ allowOwners: []
 managedMarkers: []
 # `--keep-last`: in each group, keep this many of the most recently finished workloads, even past the TTL that the flags
 # or the Namespace set. Give one number for both outcomes, or `{succeeded: 1, failed: 3}`.
-keepLast: 0 # @perOutcome
+keepLast: 0
 # `--keep-at-most`: in each group, delete early the workloads beyond this many of the most recently finished. It has the
 # forms of `keepLast`, and 0 means no limit.
-keepAtMost: 0 # @perOutcome
+keepAtMost: 0
 # `--max-ttl`: a ceiling on `gleaner/ttl`, on the TTLs of Namespaces, on a workload's own TTL and on `keepLast`. It is
 # never below `succeededTTL` or `failedTTL`.
-maxTTL: never # @duration
+maxTTL: never
 # `--notice`: how long before a workload goes gleaner announces that, by an annotation and an Event. This needs
 # permission to patch workloads.
-notice: 0s # @duration
+notice: 0s
 # `--group-by`: the label whose value names a workload's group for `keepLast` and `keepAtMost`.
 groupBy: ""
 # `--link`: [ties Services and companions to a parent](../guides/companions.md#links) by a label of your own. Write each as
@@ -71,30 +72,30 @@ links: []
 # `--convention`: the launchers whose own labels gleaner follows, as a list or as one string with commas. The choices
 # are `funnel`, `tekton`, `spark`, `arc` and `dagster`; see [Systems](../guides/systems.md). `funnel` and `arc` can delete
 # running work whose parent is gone.
-convention: none # @textOrList
+convention: none
 # `--adopt`: make an existing Job the owner of its Service of the same name, so that Kubernetes deletes them together.
 # This needs permission to patch Services.
 adopt: false
 # `--missing-service-ttl`: delete a running Indexed Job after its headless Service has been missing for this long.
-missingServiceTTL: never # @duration
+missingServiceTTL: never
 # `--evicted-pod-ttl`: how long a finished Pod of a ReplicaSet is kept, as after an eviction. `kinds` must hold `pod`.
-evictedPodTTL: never # @duration
+evictedPodTTL: never
 # `--stuck-ttl`: delete a Pod or Job without an owner after it has been [unable to start](../guides/systems.md#stuck-pods-and-jobs)
 # for this long.
-stuckTTL: never # @duration
+stuckTTL: never
 # `--delete-rate`: the maximum number of deletes per second, or `unlimited`. Kubernetes' garbage collector, which
 # deletes a Job's Pods, has [its own rate limit](../operations/sizing.md#delete-rate).
-deleteRate: 20 # @limit
+deleteRate: 20
 # `--delete-budget`: the maximum number of deletes in any hour, or `unlimited`.
-deleteBudget: unlimited # @limit
+deleteBudget: unlimited
 
 # `--archive`: [archive](../guides/archive.md) each workload with its Pods and logs before deleting it, and keep an audit trail. Give
 # `s3://BUCKET/PREFIX`, or `file:///FOLDER` on a volume that outlives the Pod. gleaner can then read every tenant's logs.
 archive: ""
 # `--archive-outcomes`: which workloads are archived: `failed`, `all` or `none`.
-archiveOutcomes: failed # @oneOf failed all none
+archiveOutcomes: failed
 # `--archive-max-log`: the most that is kept of one log. Of a longer log, the end is kept.
-archiveMaxLog: 10MiB # @text
+archiveMaxLog: 10MiB
 # The URL of an S3-compatible store other than Amazon's. It is passed as `AWS_ENDPOINT_URL`.
 archiveEndpoint: ""
 # The name of a Secret whose keys become gleaner's environment, such as `AWS_ACCESS_KEY_ID`, `AWS_SECRET_ACCESS_KEY` and
@@ -110,18 +111,18 @@ configCheck:
   enabled: true
 
 # `--workers`: the maximum number of deletions in progress at the same time.
-workers: 64 # @range 1 1024
+workers: 64
 # `--history-retention`: how long deletions are kept in the history.
-historyRetention: 7d # @duration
+historyRetention: 7d
 # `--events`: which Kubernetes Events gleaner emits. `warnings` reports problems that an object's owner must fix, `all`
 # also reports each deletion, and `none` emits no Events.
-events: warnings # @oneOf warnings all none
+events: warnings
 # `--listen`: the port of `/metrics`, `/healthz` and `/readyz`.
 port: 8080 # @range 1 65535
 # `--log-format`: `text` or `json`.
-logFormat: text # @oneOf text json
+logFormat: text
 # `--log-level`: `debug`, `info`, `warn` or `error`.
-logLevel: info # @oneOf debug info warn error
+logLevel: info
 # `--kubeconfig`: the path of a kubeconfig mounted from `extraVolumes`, to clean up another cluster. gleaner's
 # permissions and its Lease are then in that cluster, so set `rbac.create=false`. If empty, gleaner cleans up the
 # cluster that it runs in.
@@ -144,12 +145,12 @@ leaderElection:
   resourceNamespace: ""
   # `--leader-elect-lease-duration`: how long a standby waits after the leader's last renewal before it takes over. It
   # must be longer than `renewDeadline`.
-  leaseDuration: 15s # @duration
+  leaseDuration: 15s # @textOrNumber
   # `--leader-elect-renew-deadline`: how long the leader keeps working without a successful renewal. It must be more
   # than 1.2 times `retryPeriod`.
-  renewDeadline: 10s # @duration
+  renewDeadline: 10s # @textOrNumber
   # `--leader-elect-retry-period`: how often the Lease is renewed.
-  retryPeriod: 2s # @duration
+  retryPeriod: 2s # @textOrNumber
 
 persistence:
   # Keep the store on a PersistentVolumeClaim (PVC). Without a PVC, replacing the Pod restarts the grace timers, resets

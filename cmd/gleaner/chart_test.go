@@ -19,20 +19,21 @@ import (
 	"gleaner/test/chart"
 )
 
-// sameSettings leaves out what belongs to a release's Pod, and compares kinds by what their names mean.
-func sameSettings(a, b *config.Compiled) bool {
-	describe := func(c *config.Compiled) string {
-		settings, r := c.Config, c.Run
-		settings.File, settings.Kinds, settings.GuardKinds = "", c.Policy.Kinds.Names(), c.Policy.Guards.Names()
-		settings.Run = config.Run{DryRun: r.DryRun, Workers: r.Workers, HistoryRetention: r.HistoryRetention,
-			ArchiveMaxLog: r.ArchiveMaxLog, Events: r.Events, LogFormat: r.LogFormat, LogLevel: r.LogLevel}
-		text := fmt.Sprintf("%+v", settings)
-		for _, s := range c.Policy.AllSettings() {
-			text += fmt.Sprintf("%+v", *s)
+// differences leaves out what belongs to a release's Pod, and compares kinds by what their names mean.
+func differences(a, b *config.Compiled) string {
+	describe := func(c *config.Compiled) []string {
+		s := c.Config
+		s.File, s.Kinds, s.GuardKinds = "", c.Policy.Kinds.Names(), c.Policy.Guards.Names()
+		r := &s.Run
+		r.Store, r.Listen, r.ReleasePort, r.LeaderElect, r.LeaseName, r.LeaseNamespace = "", "", 0, false, "", ""
+		r.LeaseDuration, r.RenewDeadline, r.RetryPeriod = 0, 0, 0
+		text := fmt.Sprintf("%+v", s)
+		for _, rule := range c.Policy.Named {
+			text += fmt.Sprintf(" %+v", rule.Settings)
 		}
-		return text
+		return strings.Fields(text)
 	}
-	return describe(a) == describe(b)
+	return gocmp.Diff(describe(a), describe(b))
 }
 
 // inPod returns what the release's Pod would make of its arguments and its file.
@@ -61,8 +62,8 @@ func TestChartDefaultsAreTheFlagsDefaults(t *testing.T) {
 	got, want := inPod(t, chart.Render(t, "")), parse(t, "--dry-run", "--store=/var/lib/gleaner/gleaner/gleaner.db",
 		"--release-port=9477", "--leader-elect", "--leader-elect-resource-name=gleaner",
 		"--leader-elect-resource-namespace=ops")
-	if !sameSettings(got, want) || got.Run != want.Run {
-		t.Errorf("the chart gives\n%+v\nand the flags\n%+v", got.Config, want.Config)
+	if diff := differences(want, got) + gocmp.Diff(want.Run, got.Run); diff != "" {
+		t.Errorf("-the flags +the chart:\n%s", diff)
 	}
 }
 
@@ -72,8 +73,8 @@ func TestConfigMeansWhatTheChartMakesOfIt(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if got, want := inPod(t, chart.Render(t, string(values))), parse(t, "--config", path); !sameSettings(got, want) {
-			t.Errorf("%s gives\n%+v\nand the chart gives\n%+v", path, want.Config, got.Config)
+		if diff := differences(parse(t, "--config", path), inPod(t, chart.Render(t, string(values)))); diff != "" {
+			t.Errorf("-%s +the chart:\n%s", path, diff)
 		}
 	}
 }

@@ -102,8 +102,8 @@ func TestConfigIsADryRunUnlessItSaysOtherwise(t *testing.T) {
 
 func TestEmptyConfigValueIsAbsentUnlessThatWouldWidenTheScope(t *testing.T) {
 	absent := parse(t, "--config", writeFile(t, "{guardKinds: [], selector: '', failedTTL: '', namespaces: [], links: }"))
-	if want := parse(t, "--config", writeFile(t, "")); !sameSettings(absent, want) {
-		t.Errorf("got %+v, want %+v", absent.Config, want.Config)
+	if diff := differences(parse(t, "--config", writeFile(t, "")), absent); diff != "" {
+		t.Errorf("-an empty file +empty values:\n%s", diff)
 	}
 	for _, text := range []string{"kinds: []", "kinds: ''", "namespaces: ''", "excludeNamespaces: ['']"} {
 		if _, err := load("--config", writeFile(t, text)); err == nil || !strings.Contains(err.Error(), "it is empty") {

@@ -25,8 +25,8 @@ import (
 	"gleaner/internal/policy"
 )
 
-// valueOf returns the Value for a field with the given type tag. Besides the names in types, the tag can hold
-// choices, as in text|json, or the range of a whole number, as in 1..1024.
+// valueOf returns the Value for a field with the given type tag, or nil if the tag does not fit. Besides the names
+// in types, the tag can hold choices, as in text|json, or the range of a whole number, as in 1..1024.
 func valueOf(typeName string, field reflect.Value) *Value {
 	var least, most int
 	if _, err := fmt.Sscanf(typeName, "%d..%d", &least, &most); err == nil {
@@ -40,7 +40,7 @@ func valueOf(typeName string, field reflect.Value) *Value {
 		}}
 	}
 	if types[typeName] == nil {
-		panic(fmt.Sprintf("a setting has the unknown type %q", typeName))
+		return nil
 	}
 	return types[typeName](field)
 }
@@ -73,9 +73,13 @@ var types = map[string]func(field reflect.Value) *Value{
 	"perOutcome":  bound(perOutcomeValue),
 }
 
-// bound panics if the field is not a T, which any test of the flags then shows.
 func bound[T any](newValue func(into *T) *Value) func(reflect.Value) *Value {
-	return func(field reflect.Value) *Value { return newValue(field.Addr().Interface().(*T)) }
+	return func(field reflect.Value) *Value {
+		if into, fits := field.Addr().Interface().(*T); fits {
+			return newValue(into)
+		}
+		return nil
+	}
 }
 
 func one[T any](placeholder string, parse func(string) (T, error)) func(reflect.Value) *Value {

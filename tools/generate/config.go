@@ -43,10 +43,17 @@ func settings() ([]output, error) {
 			keys = append(keys, s.Key)
 		}
 	}
+	var ofRules []string
+	for _, s := range config.RuleSettings() {
+		if slices.Contains(keys, s.Key) {
+			ofRules = append(ofRules, s.Key)
+		}
+	}
 	text, err := json.MarshalIndent(generated, "", "  ")
 	return []output{
 		{file: "internal/config/generated.json", text: string(text) + "\n"},
 		{file: "charts/gleaner/files/settings.txt", text: strings.Join(keys, "\n") + "\n"},
+		{"docs/guides/team-policies.md", "rule-settings", code(ofRules...) + "\n"},
 	}, err
 }
 

@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"gleaner/internal/config"
 )
 
 func init() { register(chartValues) }
@@ -70,7 +72,7 @@ func describeGroup(group *yaml.Node, prefix string, values *[]chartValue) (_ sch
 			continue
 		}
 		note := strings.Fields(strings.TrimPrefix(cmp.Or(value.LineComment, key.LineComment), "#"))
-		property := schemaOf(value, note)
+		property := schemaOf(value, append(note, notesOfSetting(prefix+key.Value)...))
 		var byDefault any
 		if property == nil || value.Decode(&byDefault) != nil {
 			return nil, fmt.Errorf("%s:%d: the type of %s is not known", valuesFile, key.Line, key.Value)
@@ -83,7 +85,27 @@ func describeGroup(group *yaml.Node, prefix string, values *[]chartValue) (_ sch
 	return schema{"type": "object", "additionalProperties": false, "properties": properties}, nil
 }
 
-// schemaOf goes by the value's note, such as "@duration" in a line comment, or else by the type of its default. The
+// notesOfSetting gives a value that sets a flag the note that its field's type tag calls for.
+func notesOfSetting(key string) []string {
+	settings := config.Settings()
+	i := slices.IndexFunc(settings, func(s config.Setting) bool { return s.Key == key })
+	if i < 0 {
+		return nil
+	}
+	switch tag := settings[i].Type; {
+	case strings.Contains(tag, "|"):
+		return append([]string{"@oneOf"}, strings.Split(tag, "|")...)
+	case strings.Contains(tag, ".."):
+		return append([]string{"@range"}, strings.Split(tag, "..")...)
+	case slices.Contains([]string{"duration", "period", "rate", "budget", "size", "text"}, tag):
+		return []string{"@textOrNumber"}
+	case tag == "perOutcome", tag == "conventions":
+		return []string{"@" + tag}
+	}
+	return nil
+}
+
+// schemaOf goes by the value's note, such as "@objects" in a line comment, or else by the type of its default. The
 // schema gives editors a value's form. What a value may be is for gleaner check to say, with a better message.
 func schemaOf(value *yaml.Node, note []string) schema {
 	anyOf := func(types ...string) schema { return schema{"type": types} }
@@ -104,9 +126,9 @@ func schemaOf(value *yaml.Node, note []string) schema {
 		return schema{"type": "integer", "minimum": json.Number(note[1]), "maximum": json.Number(note[2])}
 	case "@text":
 		return anyOf("string", "integer")
-	case "@duration", "@limit":
+	case "@textOrNumber":
 		return anyOf("string", "number")
-	case "@textOrList":
+	case "@conventions":
 		return anyOf("string", "array")
 	case "@perOutcome":
 		return anyOf("integer", "object")
