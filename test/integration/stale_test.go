@@ -88,8 +88,9 @@ func TestOneStoreKeepsTwoClustersApart(t *testing.T) {
 			}
 			g := env.start("--orphan-grace=1h", "--delete-budget=1")
 			g.awaitMetric(1, "gleaner_budget_spent")
-			g.awaitMetric(1, "gleaner_objects", "kind=service", "action=wait")
 			env.await("the history", func() bool { return len(env.stored("history")) > 0 })
+			env.assertStored([]string{"job/" + name}, "history")
+			g.awaitMetric(1, "gleaner_objects", "kind=service", "action=wait")
 			g.stop()
 			env.assertStored([]string{"job/" + name}, "history")
 			env.assertStored([]string{"service/" + name}, "pending")
