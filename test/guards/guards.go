@@ -83,6 +83,7 @@ var guards = map[string][]test{
 	"dry-run-announces-nothing":         {cluster("TestDryRunAnnouncesNothing")},
 	"notice-event":                      {cluster("TestNoticeWaitsForItsEvent")},
 	"empty-key-in-rule":                 {{"cmd/gleaner", "TestConfigMistakeNamesItsLineAndItsCause"}},
+	"empty-config-path":                 {{"cmd/gleaner", "TestEmptyConfigPathIsNoLiveRun"}},
 	"config-defaults-to-dry-run":        {{"cmd/gleaner", "TestConfigIsADryRunUnlessItSaysOtherwise"}},
 	"parent-seen":                       {rule("TestLinks")},
 	"min-grace":                         {rule("TestConventions")},
