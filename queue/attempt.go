@@ -40,12 +40,12 @@ func (t *Turns) Try(ctx context.Context, key object.Key, try func(context.Contex
 	err := try(ctx, attempt)
 	// A conflict shows only that the cache was behind.
 	attempt.end(err == nil, err != nil && ctx.Err() == nil && !errors.Is(err, ErrDeferred) && !apierrors.IsConflict(err))
-	if ctx.Err() != nil || err == nil || errors.Is(err, ErrQueuedAgainLater) {
-		t.Queue.Forget(key)
-		return 0, nil
+	if err != nil && ctx.Err() == nil && !errors.Is(err, ErrQueuedAgainLater) {
+		seconds, _ := apierrors.SuggestsClientDelay(err)
+		return t.Queue.Retry(key, max(attempt.RetryAfter, time.Duration(seconds)*time.Second)), err
 	}
-	seconds, _ := apierrors.SuggestsClientDelay(err)
-	return t.Queue.Retry(key, max(attempt.RetryAfter, time.Duration(seconds)*time.Second)), err
+	t.Queue.Forget(key)
+	return 0, nil
 }
 
 // Reserve takes the next free slot of the rate limit, and returns how long the caller must wait for it.

@@ -51,7 +51,14 @@ func (f *fixture) expectIntactOrEmpty(name string, data []byte, records []Record
 			f.t.Fatalf("%s: the file that was moved aside has changed", name)
 		}
 	}
-	if got := all(f, f.Pending()); !slices.Equal(records, got) {
+	var got []Record
+	for r, err := range f.Pending() {
+		if err != nil {
+			f.t.Fatalf("%s: the damage was not found when the store was opened: %v", name, err)
+		}
+		got = append(got, r)
+	}
+	if !slices.Equal(records, got) {
 		f.t.Fatalf("%s: %s", name, cmp.Diff(records, got))
 	}
 	f.Put(record("job", 1))

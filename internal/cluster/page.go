@@ -71,8 +71,9 @@ func (q Query) decodePage(body []byte, visit func(runtime.Object) error) (page m
 				return page.Unmarshal(field)
 			case itemField:
 				return q.decodeItem(field, visit)
+			default:
+				return nil
 			}
-			return nil
 		})
 	})
 	if err == nil && page.ResourceVersion == "" {

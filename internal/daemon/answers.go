@@ -51,7 +51,7 @@ func (d *daemon) Plan(
 }
 
 func (d *daemon) walker(t *tracker.Tracker) plan.Walker {
-	return plan.Walker{Policy: d.config.Policy, Read: t.Read, Complete: t.Complete, Client: d.client, Log: d.log}
+	return plan.Walker{Policy: d.config.Policy, Read: t.Read, PutFull: t.PutFull, Client: d.client, Log: d.log}
 }
 
 func zeroIfUnlimited(limit float64) float64 {

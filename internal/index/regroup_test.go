@@ -19,7 +19,7 @@ func TestWorkloadIsRegroupedOnceItsNamespaceIsKnown(t *testing.T) {
 		Finish: &object.Finish{At: time.Now(), Group: &object.Group{}}}
 	x.Put(job)
 	x.Put(&object.Object{Key: object.NamespaceKey("batch")})
-	if !x.AmongLast(job, 1) {
-		t.Error("the only Job of its group is not the last one")
+	if last := x.LastOfGroup(job, 1); len(last) != 1 {
+		t.Errorf("the last Jobs of its group are %v", last)
 	}
 }

@@ -71,7 +71,7 @@ func (s *Snapshot) walker(pending *store.Record, note *store.Note) Walker {
 	return Walker{
 		Policy: s.policy, Client: s.client, Log: s.log,
 		Read: func(read func(policy.State)) { read(policy.State{Facts: s.objects, Now: s.now, Current: current}) },
-		Complete: func(whole *object.Object) bool {
+		PutFull: func(whole *object.Object) bool {
 			s.objects.Put(whole)
 			return true
 		},

@@ -24,10 +24,10 @@ type Walker struct {
 	Read func(read func(policy.State))
 	// Client is nil to send no request. There are then no live checks.
 	Client *cluster.Client
-	// Complete takes a workload of which only the metadata was known, and reports whether it could.
+	// PutFull takes a workload of which only the metadata was known, and reports whether it could.
 	// It is needed only with a Client.
-	Complete func(whole *object.Object) bool
-	Log      *slog.Logger
+	PutFull func(whole *object.Object) bool
+	Log     *slog.Logger
 	// Namespaces is empty for all.
 	Namespaces []string
 }
@@ -82,7 +82,7 @@ func (w Walker) complete(ctx context.Context, unread []*object.Object) error {
 			return fmt.Errorf("cannot read %s %q: %w", o.Kind.Name, o.Path(), err)
 		}
 		if whole != nil {
-			w.Complete(whole)
+			w.PutFull(whole)
 		}
 	}
 	return nil

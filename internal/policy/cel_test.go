@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"gleaner/internal/kinds"
+	"gleaner/internal/policy"
 	f "gleaner/test/fixture"
 )
 
@@ -142,6 +143,14 @@ func TestHoldWinsOverEveryTTL(t *testing.T) {
 			flags: example},
 		{name: "unfinished", objects: given(upload(build("Unknown"), "pending")), want: "keep unfinished", flags: example},
 	})
+}
+
+func TestWorkloadWhosePodsCannotBeFoundIsHeldForItsArchive(t *testing.T) {
+	archiving := func(c *flags) {
+		withBuilds(t)(c)
+		c.ArchiveURL, c.ArchiveOutcomes = "file:///archive", policy.AllOutcomes
+	}
+	run(t, []row{{"no key pods", given(build("True")), "keep held", "how to find its Pods", archiving}})
 }
 
 func TestEntryForABuiltinKindLosesNoProtection(t *testing.T) {

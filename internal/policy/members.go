@@ -146,8 +146,10 @@ func (e evaluation) ofWorkload(o *object.Object) []request {
 	switch finish := o.Finish; {
 	case o.ExpressionError() != "":
 		return lasting("on which a CEL expression of its kind fails", waitOrDisown)
-	case finish == nil: // guard: member-unfinished
-		return lasting("which has not finished", waitOrDisown)
+	case finish == nil:
+		return []request{
+			{why: "which has not finished", wayOut: waitOrDisown}, // guard: member-unfinished
+		}
 	case o.MayStillRun(): // guard: member-held
 		return lasting("which is held", finish.Retention().Hold+" "+waitOrDisown)
 	case e.runningTask(o) != nil:

@@ -3,6 +3,7 @@ package verify
 import (
 	"context"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"gleaner/internal/cluster"
@@ -31,4 +32,18 @@ func TestSharedListServesOnlyOrphansThatItIsNewerThanAndOnlyWhileFresh(t *testin
 			t.Errorf("%+v: got list %d, valid until %v, and %v", step, list, validUntil.Sub(start), err)
 		}
 	}
+
+	// A list that is still under way is too old for an orphan that is newer than its start.
+	synctest.Test(t, func(t *testing.T) {
+		slow := NewSharedReads(clock.Real{}, func(context.Context, cluster.Query) (time.Time, error) {
+			defer time.Sleep(2 * time.Second)
+			return time.Now(), nil
+		})
+		go func() { _, _, _ = slow.Get(t.Context(), cluster.Query{}, time.Time{}) }()
+		time.Sleep(time.Second)
+		orphanSince := time.Now()
+		if began, _, err := slow.Get(t.Context(), cluster.Query{}, orphanSince); began.Before(orphanSince) || err != nil {
+			t.Errorf("an orphan since %v got the list that began at %v, and %v", orphanSince, began, err)
+		}
+	})
 }

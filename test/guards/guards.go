@@ -21,18 +21,18 @@ var (
 // guards maps the name in each guard's comment to the tests that must each notice that the guard is gone.
 var guards = map[string][]test{
 	// The archive.
-	"archive-before-delete":   {cluster("TestArchiveThatCannotBeWrittenHoldsOnlyWhatNeedsIt")},
-	"archive-of-this-version": {cluster("TestArchiveIsWrittenAgainAfterAChangeButLosesNoLog")},
+	"archive-before-delete":   {simulation, cluster("TestArchiveThatCannotBeWrittenHoldsOnlyWhatNeedsIt")},
+	"archive-of-this-version": {simulation, cluster("TestArchiveIsWrittenAgainAfterAChangeButLosesNoLog")},
 	"log-never-shrinks":       {cluster("TestArchiveIsWrittenAgainAfterAChangeButLosesNoLog")},
-	"failed-write-holds":      {cluster("TestArchiveThatCannotBeWrittenHoldsOnlyWhatNeedsIt")},
-	"failed-pod-holds":        {cluster("TestArchiveThatCannotBeWrittenHoldsOnlyWhatNeedsIt")},
+	"failed-write-holds":      {simulation, cluster("TestArchiveThatCannotBeWrittenHoldsOnlyWhatNeedsIt")},
+	"failed-pod-holds":        {simulation, cluster("TestArchiveThatCannotBeWrittenHoldsOnlyWhatNeedsIt")},
 	"audit-outbox":            {cluster("TestArchiveThatCannotBeWrittenHoldsOnlyWhatNeedsIt")},
 	"audit-at-least-once":     {cluster("TestArchiveThatCannotBeWrittenHoldsOnlyWhatNeedsIt")},
 	"log-error-holds":         {cluster("TestArchiveExcusesOnlyALogThatDoesNotExist")},
 	"log-cut-off":             {cluster("TestArchiveExcusesOnlyALogThatDoesNotExist")},
 	"error-in-log-body":       {cluster("TestArchiveExcusesOnlyALogThatDoesNotExist")},
 	"ask-kubelet-twice":       {cluster("TestArchiveExcusesOnlyALogThatDoesNotExist")},
-	"pods-unknown":            {cluster("TestArchiveFindsThePodsOfEachKindOrHolds")},
+	"pods-unknown":            {rule("TestWorkloadWhosePodsCannotBeFoundIsHeldForItsArchive")},
 	"dots-in-path":            {{"internal/archive", "TestNoNameLeavesItsFolder"}},
 
 	// Reading lists, and waiting for them.
@@ -81,7 +81,7 @@ var guards = map[string][]test{
 	"regroup":                           {{"internal/index", "TestWorkloadIsRegroupedOnceItsNamespaceIsKnown"}},
 	"notice-ends-with-verdict":          {cluster("TestNoticeStartsAgainEvenIfItCouldNotBeWithdrawn")},
 	"dry-run-announces-nothing":         {cluster("TestDryRunAnnouncesNothing")},
-	"notice-event":                      {cluster("TestNoticeWaitsForItsEvent")},
+	"notice-event":                      {simulation, cluster("TestNoticeWaitsForItsEvent")},
 	"empty-key-in-rule":                 {{"cmd/gleaner", "TestConfigMistakeNamesItsLineAndItsCause"}},
 	"empty-config-path":                 {{"cmd/gleaner", "TestEmptyConfigPathIsNoLiveRun"}},
 	"config-defaults-to-dry-run":        {{"cmd/gleaner", "TestConfigIsADryRunUnlessItSaysOtherwise"}},
@@ -143,8 +143,11 @@ var guards = map[string][]test{
 	"verify-owner-unmarked":        {cluster("TestMarkOnAnAllowedOwnerOfAnyKindKeepsItsJobs")},
 	"pods-newer-than-intent":       {cluster("TestClaimGoesOnlyOnAListOfPodsThatIsNewerThanItsIntent")},
 	"same-deletion":                {cluster("TestClaimThatJoinsACascadeDuringTheChecksIsCheckedToo")},
-	"archive-of-this-cascade":      {cluster("TestWorkloadThatJoinsACascadeIsArchivedToo")},
-	"only-its-own-pods":            {cluster("TestArchiveHoldsThePodsOfTheCascadeAndNoOthers")},
+	"archive-of-this-cascade": {
+		script("TestWorkloadIsArchivedAgainIfItChangesBeforeItsDeletion"),
+		cluster("TestWorkloadThatJoinsACascadeIsArchivedToo"),
+	},
+	"only-its-own-pods": {cluster("TestArchiveHoldsThePodsOfTheCascadeAndNoOthers")},
 
 	// Clocks, and breaks in what the caches have seen.
 	"cluster-clock": {
@@ -230,7 +233,7 @@ var guards = map[string][]test{
 	"background-propagation":          {cluster("TestJobGoesWithItsPodsAndItsServiceFollowsAfterTheGrace")},
 	"no-secret-in-reply":              {cluster("TestSecretDataNeverReachesGleaner")},
 	"adoption-precondition":           {cluster("TestAdoptionCannotOverwriteAConcurrentChange")},
-	"adoption-job-uid":                {cluster("TestServiceIsNotAdoptedByAJobThatOnlyTheCacheStillHas")},
+	"adoption-job-uid":                {simulation, cluster("TestServiceIsNotAdoptedByAJobThatOnlyTheCacheStillHas")},
 	"parking":                         {script("TestNoNamespaceHoldsUpAnother/fails")},
 	"unconfirmed-share":               {script("TestNoNamespaceHoldsUpAnother")},
 	"pause-outlives-lease":            {cluster("TestPauseSurvivesALeaseThatSomeoneReplaces")},

@@ -137,7 +137,8 @@ func TestLateReadOfAWorkloadDoesNotHideThatItRunsAgain(t *testing.T) {
 		finished := httptest.NewRecorder()
 		forward(finished)
 		env.must(env.plane.Patch(t.Context(), child, `{"status":{"conditions":[]}}`, "status"))
-		time.Sleep(time.Second)
+		// The watch must deliver that change first, even on a busy machine.
+		time.Sleep(3 * time.Second)
 		maps.Copy(w.Header(), finished.Header())
 		lateReadEnded.Store(true)
 		_, _ = finished.Body.WriteTo(w)

@@ -49,7 +49,7 @@ func (c *Completer) process(ctx context.Context, key object.Key) {
 	waiting, _ := c.tracker.Assess(key)
 	for _, unread := range waiting.Verdict.Unread {
 		whole, err := Read(ctx, c.cluster, unread.Key)
-		if err == nil && (whole == nil || !c.tracker.Complete(whole)) {
+		if err == nil && (whole == nil || !c.tracker.PutFull(whole)) {
 			err = errChanged
 		}
 		if c.env.Clock.Sleep(ctx, pause) != nil {

@@ -188,7 +188,7 @@ func (d *Deleter) reportDeleted(ctx context.Context, key object.Key, deletion st
 		d.env.Metrics.Deleted(deletion.Kind, deletion.Namespace, deletion.Reason, late)
 		d.env.Metrics.DeletedByRule(deletion.Rule)
 	}
-	d.config.Tracker.RecordDeletion(key, deletion)
+	d.config.Tracker.ExpectComeback(key, deletion)
 	d.env.Log.Info("deleted", record.LogAttrs(deletion.Record)...)
 	d.config.Events.EmitDeleted(ctx, key, deletion.Record)
 	d.env.Listener.Attempted(key, stage.Outcome{Deleted: types.UID(deletion.UID)})

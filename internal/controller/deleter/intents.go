@@ -11,27 +11,26 @@ import (
 // An intent is the record, written to disk before a DELETE is sent, that gleaner is about to delete an object.
 // It counts as one delete against the budget, and after a crash it says which deletions may have happened.
 //
-//	           begin                the DELETE succeeds
-//	noIntent ────────▶ inFlight ──────────────────────────────▶ deleted: it moves to the history
-//	                    │    │      a check fails, or the
-//	                    │    │      DELETE is refused
-//	   no reply,        │    └────────────────────────────────▶ aborted: its budget is given back
-//	   or a crash       ▼           the object is gone
-//	                 unconfirmed ─────────────────────────────▶ deleted
-//	                  │   ▲  │      the object has changed, or
-//	                  │   │  │      the DELETE has timed out
-//	            begin │   │  └────────────────────────────────▶ aborted
-//	                  │   │ the new attempt ends in any other way
-//	                  ▼   │         the new DELETE succeeds
-//	                 retrying ────────────────────────────────▶ deleted
+//	        begin                the DELETE succeeds
+//	 none ────────▶ inFlight ──────────────────────────────▶ deleted: it moves to the history
+//	                 │    │      a check fails, or the
+//	                 │    │      DELETE is refused
+//	no reply,        │    └────────────────────────────────▶ aborted: its budget is given back
+//	or a crash       ▼           the object is gone
+//	              unconfirmed ─────────────────────────────▶ deleted
+//	               │   ▲  │      the object has changed, or
+//	               │   │  │      the DELETE has timed out
+//	         begin │   │  └────────────────────────────────▶ aborted
+//	               │   │ the new attempt ends in any other way
+//	               ▼   │         the new DELETE succeeds
+//	              retrying ────────────────────────────────▶ deleted
 //
-// An intent that is deleted or aborted is over, and its object has noIntent again.
+// An intent that is deleted or aborted is over, and its object has none again.
 type intentState uint8
 
 const (
-	noIntent intentState = iota
 	// inFlight means that a worker is verifying the deletion, or has sent the DELETE.
-	inFlight
+	inFlight intentState = iota + 1
 	// unconfirmed means that a DELETE may or may not have taken effect.
 	unconfirmed
 	// retrying is inFlight for an object that also has an earlier DELETE that is unconfirmed.

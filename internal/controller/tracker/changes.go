@@ -63,9 +63,9 @@ func (t *Tracker) enqueueChanged(o *object.Object, isEvent bool) {
 // Requeue has a key evaluated and routed again.
 func (t *Tracker) Requeue(key object.Key) { t.queue.Add(key) }
 
-// Complete replaces the metadata of a workload by all that has been read of it.
+// PutFull replaces the metadata of a workload by all that has been read of it.
 // It reports false if the cache holds another version.
-func (t *Tracker) Complete(full *object.Object) bool {
+func (t *Tracker) PutFull(full *object.Object) bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	cached := t.index.Get(full.Key)

@@ -69,8 +69,8 @@ func (r *recentDeletions) load(db *store.Store) error {
 	return nil
 }
 
-// RecordDeletion is told of every deletion by gleaner.
-func (t *Tracker) RecordDeletion(key object.Key, d store.Deletion) {
+// ExpectComeback is told of every deletion by gleaner, to notice a Job that is then created again.
+func (t *Tracker) ExpectComeback(key object.Key, d store.Deletion) {
 	if key.Kind != kinds.Job {
 		return
 	}
