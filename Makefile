@@ -16,7 +16,7 @@ build: ## Build bin/gleaner
 # A new package or test is part of this unless it is named here.
 quick: lint ## Run the linter, and every test that needs no control plane
 	@tools/get helm promtool >/dev/null
-	go test -count=1 -skip '^TestPlanOfEveryFixture$$' $$(go list ./... | grep -v '/test/integration$$')
+	go test -count=1 -vet=off -skip '^TestPlanOfEveryFixture$$' $$(go list ./... | grep -v '/test/integration$$')
 	go -C tools/dashboards test -count=1 ./...
 
 test: ## Run every test, with the race detector, on a real control plane
