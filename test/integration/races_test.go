@@ -180,16 +180,16 @@ func TestFailedConfirmationDeletesNothing(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			env := newTestEnv(t, bare)
-			service := env.create(fixture.Service("train"))
+			// The fault starts after the caches are filled, because without streaming lists the informers list Pods too.
+			g := env.start()
 			env.proxy.Set(func(w http.ResponseWriter, r proxy.Request, forward func(http.ResponseWriter)) {
-				// Without streaming lists, the informer of marked Pods lists too. Only that list has a label selector.
-				if r.Is(fault.resource, fault.verb) && !r.HTTP.URL.Query().Has("labelSelector") {
+				if r.Is(fault.resource, fault.verb) {
 					fault.answer(w)
 					return
 				}
 				forward(w)
 			})
-			g := env.start()
+			service := env.create(fixture.Service("train"))
 			failedThrice := func() bool { return g.metricOrZero("gleaner_confirmation_errors_total") >= 3 }
 			env.assertStayUntil("three failures", failedThrice, service)
 			env.proxy.Set(nil)
