@@ -2,9 +2,11 @@ package integration
 
 import (
 	"net/http"
+	"strings"
 	"sync/atomic"
 	"testing"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	f "gleaner/test/fixture"
@@ -60,6 +62,28 @@ func TestMissingPermissionIsNamedAndStopsOnlyItsNamespace(t *testing.T) {
 			env.await("the metric to go", func() bool { return g.series("gleaner_permission_missing") == nil })
 		})
 	}
+}
+
+func TestMissingPermissionToReadAManifestIsNamedAtTheStart(t *testing.T) {
+	env := newTestEnv(t, bare)
+	env.actAs(guardRights, "delete jobs,services", "get jobs,namespaces")
+	// EndpointSlices are left out, because their live check needs the same permission.
+	g := env.launch("--kinds=job,service")
+	g.awaitExit(1)
+	env.assertContains(g.Output(), "missing permission to get services in namespace "+env.namespace)
+}
+
+func TestServiceStaysWhileItsManifestCannotBeRead(t *testing.T) {
+	env := newTestEnv(t, bare)
+	// Only a small Service has its manifest in the cache.
+	service := env.create(f.Changed(f.Service("train"), func(service *corev1.Service) {
+		service.Annotations = map[string]string{"note": strings.Repeat("x", 1000)}
+	}))
+	forbidden := env.forbid(func(r proxy.Request) bool { return r.Is("services", "get") })
+	env.start()
+	env.assertStayUntil("two refusals", func() bool { return len(env.requests("get", "services/train")) >= 2 }, service)
+	forbidden.Store(false)
+	env.awaitGone(service)
 }
 
 func TestWithRolesAloneABoundClaimKeepsItsOwner(t *testing.T) {
