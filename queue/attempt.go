@@ -15,6 +15,8 @@ var (
 	ErrDeferred = errors.New("deferred")
 	// ErrQueuedAgainLater marks a deferred attempt that needs no retry, because its key will be added again.
 	ErrQueuedAgainLater = errors.New("it will be evaluated again")
+	// ErrRefused marks a failure that is about its object, and so says nothing of the others in the namespace.
+	ErrRefused = errors.New("refused")
 )
 
 // Attempt is one key's claim on a worker. It calls Begin once it has passed the rate limit, and has work to do.
@@ -38,14 +40,41 @@ func (t *Turns) Try(ctx context.Context, key object.Key, try func(context.Contex
 		return 0, nil
 	}
 	err := try(ctx, attempt)
-	// A conflict shows only that the cache was behind.
-	attempt.end(err == nil, err != nil && ctx.Err() == nil && !errors.Is(err, ErrDeferred) && !apierrors.IsConflict(err))
+	seconds, _ := apierrors.SuggestsClientDelay(err)
+	retryAfter := min(time.Duration(seconds)*time.Second, maxBackoff)
+	attempt.end(outcomeOf(ctx, err), retryAfter)
 	if err != nil && ctx.Err() == nil && !errors.Is(err, ErrQueuedAgainLater) {
-		seconds, _ := apierrors.SuggestsClientDelay(err)
-		return t.Queue.Retry(key, max(attempt.RetryAfter, time.Duration(seconds)*time.Second)), err
+		return t.Queue.Retry(key, max(attempt.RetryAfter, retryAfter)), err
 	}
 	t.Queue.Forget(key)
 	return 0, nil
+}
+
+type outcome uint8
+
+const (
+	succeeded outcome = iota
+	// calledOff is neither a success nor a failure.
+	calledOff
+	refused
+	throttled
+	failed
+)
+
+func outcomeOf(ctx context.Context, err error) outcome {
+	switch {
+	case err == nil:
+		return succeeded
+	case errors.Is(err, ErrRefused):
+		return refused
+	// A conflict shows only that the cache was behind.
+	case ctx.Err() != nil, errors.Is(err, ErrDeferred), apierrors.IsConflict(err):
+		return calledOff
+	case apierrors.IsTooManyRequests(err):
+		return throttled
+	default:
+		return failed
+	}
 }
 
 // Reserve takes the next free slot of the rate limit, and returns how long the caller must wait for it.
@@ -72,8 +101,8 @@ func (a *Attempt) Begin() {
 	t.callNext(n)
 }
 
-// end gives the worker back. An attempt that gleaner itself has called off is neither a success nor a failure.
-func (a *Attempt) end(succeeded, failed bool) {
+// end gives the worker back. retryAfter is the delay that the API server has asked for.
+func (a *Attempt) end(result outcome, retryAfter time.Duration) {
 	t, n := a.turns, a.namespace
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -85,13 +114,28 @@ func (a *Attempt) end(succeeded, failed bool) {
 	if !hasBegun {
 		n.pacing--
 	}
+	// A parked namespace is slow already, and must not keep the others waiting for good.
+	if result == throttled && !a.wasParked && t.overload.note(a.Key.Namespace, retryAfter, now) &&
+		t.limits.Overloaded != nil {
+		t.limits.Overloaded(t.overload.backoff)
+	}
 	switch {
-	case failed:
+	case result == calledOff:
+	case result == refused && !n.holdsRefusedKeys():
+		t.refused[a.Key] = true
+	case result != succeeded:
 		n.window, n.failures, n.lastFailure = firstWindow, n.failures+1, now
 		t.setParked(n, n.parked || n.failures >= parkAfter || (hasBegun && now.Sub(a.began) >= slowFailure))
-	case succeeded && hasBegun:
+		if asked := now.Add(min(retryAfter, maxParkedGap)); asked.After(n.notBefore) {
+			n.notBefore = asked
+		}
+	case hasBegun:
 		n.window, n.failures = min(n.window+1, t.shared), 0
 		t.setParked(n, false)
+		t.overload.reset()
+		fallthrough
+	default:
+		delete(t.refused, a.Key)
 	}
 	t.callNext(n)
 }

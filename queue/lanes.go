@@ -1,6 +1,8 @@
 package queue
 
 import (
+	"slices"
+
 	"gleaner/internal/kinds"
 	"gleaner/internal/object"
 )
@@ -43,6 +45,25 @@ func (q *lanes[K]) pop() K {
 	}
 	q.length--
 	return keys[0]
+}
+
+// skipTo makes the first wanted lane the next, if there is one.
+func (q *lanes[K]) skipTo(wanted func(lane) bool) {
+	if i := slices.IndexFunc(q.order, wanted); i > 0 {
+		q.order = slices.Concat(q.order[i:i+1], q.order[:i], q.order[i+1:])
+	}
+}
+
+func (q *lanes[K]) deleteFunc(unwanted func(K) bool) {
+	old := *q
+	*q = lanes[K]{}
+	for _, l := range old.order {
+		for _, key := range old.keys[l] {
+			if !unwanted(key) {
+				q.push(l, key)
+			}
+		}
+	}
 }
 
 // fairOrder implements workqueue.Queue, which orders a workqueue's keys. The workqueue's lock guards it.

@@ -2,13 +2,13 @@ package queue
 
 import (
 	"math"
+	"strings"
 	"sync"
 	"time"
 
 	"golang.org/x/time/rate"
 	"k8s.io/client-go/util/workqueue"
 
-	"gleaner/internal/index/slim"
 	"gleaner/internal/kinds"
 	"gleaner/internal/object"
 )
@@ -24,6 +24,9 @@ const (
 	maxParkedGap = 30 * time.Second
 	// forgetFailures is longer than the longest backoff, so a namespace that is idle this long has nothing left to retry.
 	forgetFailures = 6 * time.Minute
+	// The refused keys of a namespace take their turns as a namespace of their own, whose name ends in refusedSuffix.
+	// So only they are parked, and their first success still releases them all.
+	refusedSuffix = "/refused"
 )
 
 // Limits are what the namespaces share.
@@ -33,6 +36,8 @@ type Limits struct {
 	Rate float64
 	// Parked is told when a namespace is parked, and when that ends.
 	Parked func(namespace string, parked bool)
+	// Overloaded, if it is set, is told when all namespaces begin to wait because the API server answers 429.
+	Overloaded func(backoff time.Duration)
 }
 
 // Turns decides which key is attempted next, so that no namespace that hangs, fails or floods can hold up another.
@@ -57,13 +62,14 @@ type Turns struct {
 	busy map[*namespace]bool
 	// parked counts the parked namespaces, and parkedWorkers the workers that they hold.
 	parked, parkedWorkers int
+	// refused holds the keys that have had ErrRefused, and no success since.
+	refused  map[object.Key]bool
+	overload overload
 }
 
 type namespace struct {
-	name string
-	// waiting holds the keys that wait for their turn. The kinds take turns among themselves, and so do retries.
-	waiting   lanes[*kindAndName]
-	isWaiting slim.Set[kindAndName, *kindAndName, itself]
+	name    string
+	waiting waitingKeys
 	// called holds the keys whose turn has come, while they are in the workqueue.
 	called map[object.Key]bool
 	// working holds the keys that have an Attempt.
@@ -75,16 +81,6 @@ type namespace struct {
 	notBefore, lastFailure time.Time
 }
 
-// kindAndName is a key without its namespace. A whole backlog can wait here, so each byte counts.
-type kindAndName struct {
-	kind *kinds.Kind
-	name string
-}
-
-type itself struct{}
-
-func (itself) Key(key *kindAndName) kindAndName { return *key }
-
 // NewTurns returns Turns with an empty Queue. The options must have Metrics.
 func NewTurns(options Options, limits Limits) *Turns {
 	const maxReserved, pacingAhead = 4, 20 * time.Millisecond
@@ -94,6 +90,7 @@ func NewTurns(options Options, limits Limits) *Turns {
 		maxPacing: int(min(math.Ceil(limits.Rate*pacingAhead.Seconds()), float64(limits.Workers))),
 		pace:      rate.NewLimiter(min(rate.Limit(limits.Rate), rate.Inf), 1),
 		byName:    map[string]*namespace{}, busy: map[*namespace]bool{},
+		refused: map[object.Key]bool{}, overload: overload{throttled: map[string]bool{}},
 	}
 }
 
@@ -102,7 +99,16 @@ func wakeUpKey(namespace string) object.Key { return object.Key{Namespace: names
 
 func isWakeUp(key object.Key) bool { return key == wakeUpKey(key.Namespace) }
 
-func (t *Turns) namespace(name string) *namespace {
+// nameOf returns the name under which a key takes its turns.
+func (t *Turns) nameOf(key object.Key) string {
+	if t.refused[key] {
+		return key.Namespace + refusedSuffix
+	}
+	return key.Namespace
+}
+
+func (t *Turns) namespace(key object.Key) *namespace {
+	name := t.nameOf(key)
 	if t.byName[name] == nil {
 		t.byName[name] = &namespace{
 			name: name, called: map[object.Key]bool{}, working: map[object.Key]bool{}, window: firstWindow,
@@ -119,25 +125,40 @@ func (t *Turns) Add(key object.Key) {
 	isRetry := t.Queue.Failures(key) > 0
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	switch n := t.namespace(key.Namespace); {
+	switch n := t.namespace(key); {
 	case n.working[key]:
 		// The workqueue hands the key out again after its attempt.
 		// If the key were called now, it would use up its namespace's room until then.
 		t.Queue.Add(key)
-	case !n.called[key] && !n.holds(key):
+	case !n.called[key] && !n.waiting.has(key):
 		t.wait(n, key, isRetry)
 		t.callNext(n)
 	}
 }
 
-func (n *namespace) holds(key object.Key) bool {
-	return n.isWaiting.Get(kindAndName{key.Kind, key.Name}) != nil
+// Forget is for a key that needs no attempt any more. It cancels the key's retry, and its wait for a turn.
+func (t *Turns) Forget(key object.Key) {
+	t.Queue.Forget(key)
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	n := t.byName[t.nameOf(key)]
+	if n != nil && n.working[key] {
+		return
+	}
+	delete(t.refused, key)
+	if n == nil {
+		return
+	}
+	delete(n.called, key)
+	if n.waiting.has(key) {
+		n.waiting.remove(kindAndName{key.Kind, key.Name})
+		t.depth.Dec()
+	}
+	t.callNext(n)
 }
 
 func (t *Turns) wait(n *namespace, key object.Key, isRetry bool) {
-	waiting := &kindAndName{key.Kind, key.Name}
-	n.isWaiting.Put(waiting)
-	n.waiting.push(lane{kind: key.Kind, isRetry: isRetry}, waiting)
+	n.waiting.push(key, isRetry)
 	t.depth.Inc()
 }
 
@@ -147,15 +168,15 @@ func (t *Turns) take(key object.Key) *Attempt {
 	skip, isRetry := isWakeUp(key) || t.Queue.Scheduled(key), t.Queue.Failures(key) > 0
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	n := t.namespace(key.Namespace)
+	n := t.namespace(key)
 	defer t.callNext(n)
 	called := n.called[key]
 	delete(n.called, key)
 	switch {
-	case skip, n.holds(key):
+	case skip, n.waiting.has(key):
 		return nil
 	case n.parked && t.parkedAreAtLimit():
-	case called, n.waiting.length == 0 && t.room(n) > 0:
+	case called, n.waiting.len() == 0 && t.room(n) > 0:
 		n.pacing++
 		n.working[key] = true
 		if n.parked {
@@ -172,10 +193,7 @@ func (t *Turns) parkedAreAtLimit() bool { return t.parkedWorkers >= max(t.shared
 
 // room returns how many more keys of the namespace may have their turn now.
 func (t *Turns) room(n *namespace) int {
-	maxPacing, busy := t.maxPacing, len(t.busy)
-	if !t.busy[n] {
-		busy++
-	}
+	maxPacing := t.maxPacing
 	switch {
 	case n.parked && t.parkedAreAtLimit():
 		return 0
@@ -184,17 +202,36 @@ func (t *Turns) room(n *namespace) int {
 	case n.parked:
 		maxPacing = 1
 	}
-	maxWorkers := min(n.window, max(t.shared/busy, 1))
-	return min(maxPacing-n.pacing, maxWorkers-len(n.working)) - len(n.called)
+	return min(maxPacing-n.pacing, t.maxWorkers(n)-len(n.working)) - len(n.called)
 }
+
+func (t *Turns) maxWorkers(n *namespace) int {
+	busy := len(t.busy)
+	if !t.busy[n] {
+		busy++
+	}
+	return min(n.window, max(t.shared/busy, 1))
+}
+
+// heldByKind counts the workers that each kind holds, or is about to.
+func (n *namespace) heldByKind() map[*kinds.Kind]int {
+	held := map[*kinds.Kind]int{}
+	for _, keys := range []map[object.Key]bool{n.called, n.working} {
+		for key := range keys {
+			held[key.Kind]++
+		}
+	}
+	return held
+}
+
+func (n *namespace) holdsRefusedKeys() bool { return strings.HasSuffix(n.name, refusedSuffix) }
 
 // callNext follows every change to a namespace.
 // It puts waiting keys back into the workqueue, and forgets a namespace that is idle.
 func (t *Turns) callNext(n *namespace) {
-	for n.waiting.length > 0 && t.room(n) > 0 {
-		next := n.waiting.pop()
-		n.isWaiting.Remove(*next)
-		key := object.Key{Kind: next.kind, Namespace: n.name, Name: next.name}
+	for n.waiting.len() > 0 && t.room(n) > 0 {
+		next := n.waiting.pop(n.heldByKind(), t.maxWorkers(n))
+		key := object.Key{Kind: next.kind, Namespace: strings.TrimSuffix(n.name, refusedSuffix), Name: next.name}
 		n.called[key] = true
 		t.depth.Dec()
 		t.Queue.Add(key)
@@ -206,9 +243,9 @@ func (t *Turns) callNext(n *namespace) {
 		delete(t.busy, n)
 	}
 	switch forgetAt := n.lastFailure.Add(forgetFailures); {
-	case n.waiting.length > 0 && n.parked && now.Before(n.notBefore):
+	case n.waiting.len() > 0 && n.parked && now.Before(n.notBefore):
 		t.Queue.AddAt(wakeUpKey(n.name), n.notBefore)
-	case n.waiting.length > 0 && !isBusy:
+	case n.waiting.len() > 0 && !isBusy:
 		// The parked namespaces hold all the workers that they may.
 		t.Queue.AddAt(wakeUpKey(n.name), now.Add(time.Second))
 	case isBusy:
@@ -226,7 +263,9 @@ func (t *Turns) setParked(n *namespace, parked bool) {
 		return
 	}
 	n.parked = parked
-	t.limits.Parked(n.name, parked)
+	if !n.holdsRefusedKeys() {
+		t.limits.Parked(n.name, parked)
+	}
 	if parked {
 		t.parked++
 	} else {
@@ -239,6 +278,13 @@ func (t *Turns) IsParked(name string) bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	return t.byName[name] != nil && t.byName[name].parked
+}
+
+// IsRefused reports whether the key has had ErrRefused, and no success since.
+func (t *Turns) IsRefused(key object.Key) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.refused[key]
 }
 
 // ResetFailures forgets the failures of a namespace, whose cause has passed.

@@ -48,9 +48,10 @@ func TestErrorDecidesTheRetryAndTheParking(t *testing.T) {
 		parked     bool
 	}{
 		"success":      {nil, 0, false},
-		"failure":      {errors.New("refused"), firstBackoff, true},
+		"failure":      {errors.New("no route"), firstBackoff, true},
 		"Retry-After":  {apierrors.NewTooManyRequests("", 7), 7 * time.Second, true},
 		"conflict":     {apierrors.NewConflict(schema.GroupResource{}, "", nil), firstBackoff, false},
+		"refused":      {ErrRefused, firstBackoff, false},
 		"deferred":     {ErrDeferred, firstBackoff, false},
 		"queued again": {fmt.Errorf("%w: %w", ErrDeferred, ErrQueuedAgainLater), 0, false},
 	} {
@@ -80,5 +81,30 @@ func TestPaceAllowsNoBurst(t *testing.T) {
 			}
 		}
 		f.time = f.time.Add(time.Hour)
+	}
+}
+
+func TestForgottenKeysTakeNoRoomWhileNoWorkerIsFree(t *testing.T) {
+	turns := newFixture().newTurns(20)
+	turns.Add(job("a-called"))
+	turns.Add(job("a-stays"))
+	for n := range 1000 {
+		turns.Add(job(fmt.Sprint("a", n)))
+		turns.Forget(job(fmt.Sprint("a", n)))
+	}
+	if waiting := &turns.byName["a"].waiting; waiting.len() != 1 || waiting.order.length > 2 {
+		t.Errorf("%d keys wait, in %d places", waiting.len(), waiting.order.length)
+	}
+	var tried []string
+	for turns.Queue.Len() > 0 {
+		turns.Queue.Next(func(key object.Key) {
+			_, _ = turns.Try(t.Context(), key, func(context.Context, *Attempt) error {
+				tried = append(tried, key.Name)
+				return nil
+			})
+		})
+	}
+	if len(tried) != 2 || len(turns.byName) > 0 {
+		t.Errorf("%v were tried, and %d namespaces are remembered", tried, len(turns.byName))
 	}
 }

@@ -36,6 +36,25 @@ func Refused(err error) bool {
 		(code != 0 && admissionFailure.MatchString(err.Error())) || utilnet.IsConnectionRefused(err)
 }
 
+var (
+	webhookDenial = regexp.MustCompile(`admission webhook "[^"]*" denied the request`)
+	// missingPermission matches how the API server words every authorizer's refusal.
+	missingPermission = regexp.MustCompile(`is forbidden: User "[^"]*" cannot \w+ resource `)
+)
+
+// Denied reports whether a write was turned down for what its object is, as by an admission policy.
+// A missing permission, or a webhook that is down, would turn down the next object too.
+func Denied(err error) bool {
+	switch status(err) {
+	case 0:
+		return false
+	case http.StatusBadRequest, http.StatusForbidden, http.StatusUnprocessableEntity:
+		return !missingPermission.MatchString(err.Error())
+	default:
+		return webhookDenial.MatchString(err.Error())
+	}
+}
+
 // Code names a failure for a metric's label.
 func Code(err error) string {
 	switch code := status(err); {

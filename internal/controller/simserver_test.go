@@ -26,6 +26,10 @@ type server struct {
 	events map[*kinds.Kind][]event
 	// failNextDelete, if it is set, is the error of the next DELETE, which then has no effect.
 	failNextDelete error
+	// refuseDelete, if it is set, returns the error of each DELETE, or nil to let it through.
+	refuseDelete func(object.Key) error
+	// podListTakes delays the reply to every list of Pods.
+	podListTakes time.Duration
 	// slowNext delays the reply to the next request.
 	slowNext bool
 	// broken holds the namespaces in which every request fails, each with the time that such a request takes.
@@ -68,6 +72,9 @@ func (s *sim) exchange(verb string, key object.Key, answer func() error) error {
 	var err error
 	if verb == "delete" {
 		err, s.failNextDelete = s.failNextDelete, nil
+		if s.refuseDelete != nil {
+			err = s.refuseDelete(key)
+		}
 	}
 	if s.chance(12) {
 		err = faults[s.random.IntN(len(faults))]
@@ -128,6 +135,9 @@ func (s *sim) list(q cluster.Query, visit func(*item)) error {
 		}
 		return nil
 	})
+	if q.Kind == kinds.Pod && s.podListTakes > 0 {
+		s.park(wait{until: s.now.Add(s.podListTakes)})
+	}
 	for _, i := range listed {
 		if err == nil && i.Namespace == q.Namespace {
 			visit(i)
@@ -150,8 +160,13 @@ func (s *sim) ServedVersions(context.Context, *kinds.Kind) ([]string, error) {
 	return nil, nil
 }
 
-func (s *sim) ListLabels(_ context.Context, q cluster.Query, visit func(string, labels.Set)) error {
-	return s.list(q, func(i *item) { visit(i.Name, i.raw().GetLabels()) })
+// No list of the simulation catches up, so the oracle sees whether one that is too old is relied on.
+func (s *sim) LiveList(_ context.Context, q cluster.Query, visit func(*object.Object)) (time.Time, error) {
+	return time.Time{}, s.list(q, func(i *item) { visit(i.trimmed) })
+}
+
+func (s *sim) LiveLabels(_ context.Context, q cluster.Query, visit func(string, labels.Set)) (time.Time, error) {
+	return time.Time{}, s.list(q, func(i *item) { visit(i.Name, i.raw().GetLabels()) })
 }
 
 func (s *sim) Manifest(_ context.Context, o *object.Object) (manifest []byte, release func(), err error) {

@@ -20,18 +20,29 @@ type labelSearch struct {
 	ignored   func(object.Key) bool
 }
 
+func (s labelSearch) counts(name string) bool {
+	return s.ignored == nil || !s.ignored(object.Key{Kind: s.query.Kind, Namespace: s.query.Namespace, Name: name})
+}
+
+func (s labelSearch) matches(set labels.Set) bool {
+	if s.selector != nil {
+		return s.selector.Matches(set)
+	}
+	return !slices.ContainsFunc(s.terms, func(term object.Label) bool {
+		value, found := set[term.Key]
+		return !found || value != term.Value
+	})
+}
+
 // findByLabels returns the name of such an object, or "".
 // It asks the API server to match the labels only if a list that other checks share cannot tell.
 func (c *checks) findByLabels(ctx context.Context, s labelSearch) (name string, validUntil time.Time, err error) {
-	counts := func(name string) bool {
-		return s.ignored == nil || !s.ignored(object.Key{Kind: s.query.Kind, Namespace: s.query.Namespace, Name: name})
-	}
 	if len(s.terms) > 0 {
 		listed, validUntil, err := c.labelled.Get(ctx, s.query, s.notBefore)
 		if err != nil {
 			return "", validUntil, err
 		}
-		name = listed.match(s.terms, counts)
+		name = listed.match(s.terms, s.counts)
 		switch {
 		case name != "" && s.selector != nil:
 		case name == "" && listed.incomplete: // guard: many-labels
@@ -39,21 +50,34 @@ func (c *checks) findByLabels(ctx context.Context, s labelSearch) (name string, 
 			return name, validUntil, nil
 		}
 	}
-	s.query.Labels = s.text()
-	name, validUntil = "", c.clock.Now().Add(MaxAge)
-	err = c.cluster.ListLabels(ctx, s.query, func(found string, _ labels.Set) {
-		if counts(found) {
-			name = found
+	return c.batches.find(ctx, s)
+}
+
+// maxShared is one page. Where there are more objects, the cost of a check must not follow their number.
+const maxShared = 500
+
+func listLabels(ctx context.Context, api Cluster, q cluster.Query) (listed *byLabel, _ time.Time, _ error) {
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	listed, count := &byLabel{objects: map[uint64][]*labelledObject{}}, 0
+	caughtUpTo, err := api.LiveLabels(ctx, q, func(name string, set labels.Set) {
+		listed.add(name, set)
+		if count++; count == maxShared {
+			stop()
 		}
 	})
-	return name, validUntil, err
+	if count >= maxShared {
+		listed.incomplete = true // guard: many-pods
+		err = nil
+	}
+	return listed, caughtUpTo, err
 }
 
 // byLabel indexes each object by each of its labels, so that a selector has to be matched against only a few objects.
 // It holds hashes in place of the labels. A collision could only make a selector match, which keeps the object.
 type byLabel struct {
 	objects map[uint64][]*labelledObject
-	// incomplete is whether an object was left out because it has too many labels.
+	// incomplete is whether an object was left out, because it has too many labels or there are too many objects.
 	incomplete bool
 }
 
@@ -86,16 +110,4 @@ func (p *byLabel) match(selector []object.Label, counts func(name string) bool) 
 		}
 	}
 	return ""
-}
-
-// text is safe to send, because the API server has validated the keys and values of every label and selector.
-func (s labelSearch) text() string {
-	if s.selector != nil {
-		return s.selector.String()
-	}
-	set := labels.Set{}
-	for _, term := range s.terms {
-		set[term.Key] = term.Value
-	}
-	return set.String()
 }

@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	// MaxAge is how long after its start a shared read may be relied on to send a DELETE.
+	// MaxAge is how old the facts of a live check may be when the DELETE is sent.
 	MaxAge = 5 * time.Second
 	// margin is the time that an attempt needs for the rest of its checks. A read with less time left is not handed out.
 	margin = time.Second
@@ -21,23 +21,33 @@ const (
 // Service, gleaner could delete only a few a second, because the API server reads all Pods of the namespace each time.
 type SharedReads[T any] struct {
 	clock clock.Clock
-	read  func(context.Context, cluster.Query) (T, error)
+	read  liveRead[T]
 
 	mu    sync.Mutex
 	reads map[cluster.Query]*sharedRead[T]
 }
 
+// A liveRead that was slow returns the time up to which it has caught up. Any other returns the zero time.
+type liveRead[T any] func(context.Context, cluster.Query) (value T, caughtUpTo time.Time, err error)
+
 type sharedRead[T any] struct {
 	began time.Time
 	done  chan struct{}
 	// The other fields are set, under the lock, before done is closed.
-	ended time.Time
-	value T
-	err   error
+	asOf, ended time.Time
+	value       T
+	err         error
 }
 
 // NewSharedReads shares the results of read.
 func NewSharedReads[T any](c clock.Clock, read func(context.Context, cluster.Query) (T, error)) *SharedReads[T] {
+	return newSharedReads(c, func(ctx context.Context, q cluster.Query) (T, time.Time, error) {
+		value, err := read(ctx, q)
+		return value, time.Time{}, err
+	})
+}
+
+func newSharedReads[T any](c clock.Clock, read liveRead[T]) *SharedReads[T] {
 	return &SharedReads[T]{clock: c, read: read, reads: map[cluster.Query]*sharedRead[T]{}}
 }
 
@@ -47,7 +57,7 @@ func (r *sharedRead[T]) expired(now time.Time) bool {
 	if r.err != nil {
 		return now.Sub(r.ended) >= margin
 	}
-	return !r.ended.IsZero() && now.Sub(r.began) >= MaxAge-margin
+	return !r.ended.IsZero() && now.Sub(r.asOf) >= MaxAge-margin
 }
 
 // Get returns the result of a read that began no earlier than notBefore, and until when a DELETE may rely on it.
@@ -63,16 +73,23 @@ func (s *SharedReads[T]) Get(
 		return s.Get(ctx, query, notBefore)
 	}
 	if isNew {
-		value, err := s.read(ctx, query)
+		value, caughtUpTo, err := s.read(ctx, query)
 		s.mu.Lock()
-		r.value, r.err, r.ended = value, err, s.clock.Now()
+		r.value, r.err, r.asOf, r.ended = value, err, later(r.began, caughtUpTo), s.clock.Now()
 		s.mu.Unlock()
 		close(r.done)
 	}
 	if err := s.clock.Wait(ctx, r.done); err != nil {
 		return value, validUntil, err
 	}
-	return r.value, r.began.Add(MaxAge), r.err
+	return r.value, r.asOf.Add(MaxAge), r.err
+}
+
+func later(a, b time.Time) time.Time {
+	if b.After(a) {
+		return b
+	}
+	return a
 }
 
 // join returns the read to wait for. If the read is new, the caller must send the request.

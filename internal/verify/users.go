@@ -96,7 +96,7 @@ func (u usage) userAmong(ctx context.Context, kind *kinds.Kind) (policy.Verdict,
 	if err != nil {
 		return policy.Verdict{}, err
 	}
-	if kind == kinds.Pod || kind == kinds.EndpointSlice {
+	if mustBeRecent(kind) {
 		u.limitTo(validUntil)
 	}
 	used, _ := policy.Use{Facts: listed, Ignored: u.ignores}.Of(u.Object)

@@ -29,7 +29,8 @@ type Cluster interface {
 	ServedVersions(ctx context.Context, kind *kinds.Kind) ([]string, error)
 	KindOf(ctx context.Context, groupKind schema.GroupKind) (*kinds.Kind, error)
 	List(ctx context.Context, q cluster.Query, visit func(*object.Object)) (string, error)
-	ListLabels(ctx context.Context, q cluster.Query, visit func(name string, labels labels.Set)) error
+	LiveList(ctx context.Context, q cluster.Query, visit func(*object.Object)) (caughtUpTo time.Time, err error)
+	LiveLabels(ctx context.Context, q cluster.Query, visit func(string, labels.Set)) (caughtUpTo time.Time, err error)
 }
 
 // Verifier runs the live checks of verdicts. It is safe for concurrent use.
@@ -41,30 +42,39 @@ type Verifier struct {
 	// keepers holds, of each list, only the objects that can keep another. That leaves out all finished Jobs.
 	keepers  *SharedReads[*index.Index]
 	labelled *SharedReads[*byLabel]
+	batches  *batches
 }
 
 // New returns a Verifier that has not listed anything yet.
 func New(api Cluster, features kinds.Features, c clock.Clock) *Verifier {
 	listsOf := func(wanted func(*object.Object) bool) *SharedReads[*index.Index] {
-		return NewSharedReads(c, func(ctx context.Context, q cluster.Query) (*index.Index, error) {
-			listed := index.New()
-			_, err := api.List(ctx, q, func(o *object.Object) {
+		return newSharedReads(c, func(ctx context.Context, q cluster.Query) (_ *index.Index, _ time.Time, err error) {
+			listed, caughtUpTo := index.New(), time.Time{}
+			put := func(o *object.Object) {
 				if wanted(o) {
 					listed.Put(o)
 				}
-			})
-			return listed, err
+			}
+			if mustBeRecent(q.Kind) && !q.Metadata {
+				caughtUpTo, err = api.LiveList(ctx, q, put)
+			} else {
+				_, err = api.List(ctx, q, put)
+			}
+			return listed, caughtUpTo, err
 		})
 	}
 	return &Verifier{
 		cluster: api, features: features, clock: c,
 		objects: listsOf(func(*object.Object) bool { return true }), keepers: listsOf((*object.Object).MayKeepOthers),
-		labelled: NewSharedReads(c, func(ctx context.Context, q cluster.Query) (*byLabel, error) {
-			listed := &byLabel{objects: map[uint64][]*labelledObject{}}
-			return listed, api.ListLabels(ctx, q, listed.add)
+		labelled: newSharedReads(c, func(ctx context.Context, q cluster.Query) (*byLabel, time.Time, error) {
+			return listLabels(ctx, api, q)
 		}),
+		batches: &batches{cluster: api, clock: c, latest: map[cluster.Query]*batch{}},
 	}
 }
+
+// mustBeRecent is true of the users that come within seconds. A list of them may be at most MaxAge old.
+func mustBeRecent(kind *kinds.Kind) bool { return kind == kinds.Pod || kind == kinds.EndpointSlice }
 
 // Result is what the API server said about a verdict.
 type Result struct {

@@ -204,7 +204,11 @@ var guards = map[string][]test{
 	"list-newer-than-orphan": {
 		{"internal/verify", "TestSharedListServesOnlyOrphansThatItIsNewerThanAndOnlyWhileFresh"},
 	},
-	"stale-list":             {simulation, cluster("TestFaultPodListIsTooSlowToRelyOn")},
+	"stale-list":             {simulation, cluster("TestFaultLaterCheckOutlastsThePodList")},
+	"slow-list-catches-up":   {cluster("TestSlowPodListIsBroughtUpToDate")},
+	"catch-up-ends-early":    {cluster("TestSlowPodListIsNoEvidenceIfItsWatchBreaks")},
+	"many-pods":              {cluster("TestServicesGoWithoutAListOfEveryPod")},
+	"batch-matches":          {cluster("TestServicesGoWithoutAListOfEveryPod")},
 	"namespace-read-again":   {simulation},
 	"namespace-differs":      {simulation},
 	"spark-driver":           {cluster("TestSystemSparkDriverWaitsForItsApplication")},

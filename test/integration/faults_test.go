@@ -69,11 +69,11 @@ func TestFaultyRequests(t *testing.T) {
 	}
 }
 
-func TestFaultPodListIsTooSlowToRelyOn(t *testing.T) {
+func TestFaultLaterCheckOutlastsThePodList(t *testing.T) {
 	exp := &expectations{testEnv: newTestEnv(t, bare)}
 	service := exp.goes(f.Service("train"))
 	exp.proxy.Set(func(w http.ResponseWriter, r proxy.Request, forward func(http.ResponseWriter)) {
-		if r.Is("pods", "list") {
+		if r.Is("jobs", "get") {
 			time.Sleep(5500 * time.Millisecond)
 		}
 		forward(w)

@@ -30,7 +30,7 @@ func (d *Deleter) adopt(ctx context.Context, a *action) error {
 	message := "would adopt"
 	if !d.config.Limits.DryRun {
 		if err := d.config.Cluster.SetOwner(ctx, a.object, job); err != nil {
-			return fmt.Errorf("cannot give the Service an owner: %w", err)
+			return writeFailed("cannot give the Service an owner", err)
 		}
 		message = "adopted"
 		d.env.Metrics.Adopted()

@@ -2,17 +2,21 @@ package deleter
 
 import (
 	"context"
-	"fmt"
 	"time"
 
 	"gleaner/internal/controller/record"
 	"gleaner/internal/object"
 	"gleaner/internal/policy"
+	"gleaner/queue"
 )
 
 // announce brings a workload's annotation gleaner/delete-at in line with its verdict. It goes
 // through the rate limit, because a first start can find a hundred thousand workloads to announce.
-func (d *Deleter) announce(ctx context.Context, a *action) error {
+func (d *Deleter) announce(ctx context.Context, attempt *queue.Attempt, a *action) error {
+	if wait := d.rewrites.wait(a.object.Key, d.env.Clock.Now()); wait > 0 {
+		attempt.RetryAfter = wait
+		return deferred("something keeps changing " + object.DeleteAtKey)
+	}
 	v, message := a.verdict, "announced"
 	since, deadline := v.Notice.Since, policy.FormatDeadline(v.DeleteAt)
 	switch v.Notice.Write {
@@ -32,15 +36,19 @@ func (d *Deleter) announce(ctx context.Context, a *action) error {
 		return nil
 	}
 	if err := d.config.Cluster.Annotate(ctx, a.object, object.DeleteAtKey, deadline); err != nil {
-		return fmt.Errorf("cannot write the annotation %s: %w", object.DeleteAtKey, err)
+		return writeFailed("cannot write the annotation "+object.DeleteAtKey, err)
 	}
 	if v.Notice.Write == policy.GiveNotice {
 		if err := d.config.Events.EmitNotice(ctx, a.object, v, deadline); err != nil { // guard: notice-event
-			return fmt.Errorf("cannot write the Event that announces the deletion: %w", err)
+			return writeFailed("cannot write the Event that announces the deletion", err)
 		}
 		if now := d.env.ClusterClock.Now(); now.After(since) {
 			since = now
 		}
+	}
+	if d.rewrites.note(a.object.Key, d.env.Clock.Now()) {
+		d.env.Log.Warn("something keeps changing "+object.DeleteAtKey+", so gleaner writes it ever more slowly; "+
+			"a workload that loses the annotation is not deleted", record.LogAttrs(record.New(a.object, v))...)
 	}
 	d.env.Log.Info(message, append(record.LogAttrs(record.New(a.object, v)), "deleteAt", deadline)...)
 	d.config.Tracker.MarkAnnounced(a.object, since, false)

@@ -177,7 +177,7 @@ func (d *Deleter) sendDelete(ctx context.Context, a *action, intent store.Deleti
 		d.intents.abort(key)
 	}
 	d.env.Metrics.DeleteFailed(key.Kind.Name, cluster.Code(err))
-	return fmt.Errorf("the DELETE failed: %w", err)
+	return writeFailed("the DELETE failed", err)
 }
 
 // reportDeleted is called once for each deletion, whether its reply came or it was resolved later.

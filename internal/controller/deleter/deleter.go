@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"gleaner/internal/cluster"
 	"gleaner/internal/controller/archiver"
 	"gleaner/internal/controller/events"
 	"gleaner/internal/controller/namespaces"
@@ -57,6 +58,7 @@ type Deleter struct {
 	config   Config
 	verifier *verify.Verifier
 	intents  *intents
+	rewrites rewrites
 	// turns holds the keys that are due, and unresolved those that have an unconfirmed DELETE.
 	turns      *queue.Turns
 	unresolved *queue.Queue
@@ -69,7 +71,8 @@ func New(env *stage.Env, config Config) (*Deleter, error) {
 	d := &Deleter{env: env, config: config, verifier: verify.New(config.Cluster, env.Policy.Features(), env.Clock)}
 	d.intents = &intents{store: env.Store, limits: config.Limits, byKey: map[object.Key]intent{}}
 	d.turns = queue.NewTurns(queue.Options{Now: env.Clock.Now, Name: "delete", Metrics: env.Metrics.Workqueue()},
-		queue.Limits{Workers: config.Limits.workers(), Rate: config.Limits.Rate, Parked: d.parked})
+		queue.Limits{Workers: config.Limits.workers(), Rate: config.Limits.Rate, Parked: d.parked, Overloaded: d.overloaded})
+	d.rewrites.byKey = map[object.Key]writesInARow{}
 	d.unresolved = queue.New(queue.Options{Now: env.Clock.Now})
 	return d, d.loadIntents()
 }
@@ -80,6 +83,10 @@ func (d *Deleter) parked(namespace string, parked bool) {
 		d.env.Log.Warn("deletions in this namespace keep failing, so gleaner tries them slowly until one succeeds",
 			"namespace", namespace)
 	}
+}
+
+func (d *Deleter) overloaded(backoff time.Duration) {
+	d.env.Log.Warn("the API server answers 429 in many namespaces, so all deletions wait", "for", backoff.String())
 }
 
 // Pools returns the workers that delete, and those that resolve unconfirmed DELETEs.
@@ -94,8 +101,8 @@ func (d *Deleter) Pools() []queue.Pool {
 // Add queues a key that is due, unless it is in its backoff. A worker then calls attempt for it.
 func (d *Deleter) Add(key object.Key) { d.turns.Add(key) }
 
-// Forget cancels the retry of a key that is no longer due.
-func (d *Deleter) Forget(key object.Key) { d.turns.Queue.Forget(key) }
+// Forget is for a key that is no longer due.
+func (d *Deleter) Forget(key object.Key) { d.turns.Forget(key) }
 
 // ResetFailures is for a key whose watch is back. It need not also sit out the backoff that it has built up.
 func (d *Deleter) ResetFailures(key object.Key) {
@@ -122,6 +129,10 @@ func (d *Deleter) Obstacle(key object.Key, v policy.Verdict) string {
 		return stale.Error()
 	case archive != "":
 		return archive
+	case d.turns.IsOverloaded():
+		return "the API server answers 429, so all deletions wait"
+	case d.turns.IsRefused(key):
+		return "the API server has refused it, and it will be tried again; the log has the error"
 	case d.turns.IsParked(key.Namespace):
 		return "deletions in its namespace keep failing, and are tried only slowly; the log has the errors"
 	case d.turns.Queue.Scheduled(key):
@@ -163,7 +174,7 @@ func (d *Deleter) attempt(ctx context.Context, attempt *queue.Attempt) error {
 	case a.verdict.AdoptBy != nil:
 		return d.adopt(ctx, a)
 	case a.verdict.Notice.Write != policy.NoAnnouncement:
-		return d.announce(ctx, a)
+		return d.announce(ctx, attempt, a)
 	case d.config.Limits.DryRun: // guard: dry-run
 		return d.wouldDelete(ctx, a)
 	default:
@@ -189,6 +200,14 @@ func (d *Deleter) due(key object.Key) (*action, error) {
 		return nil, nil
 	}
 	return &action{object: o, verdict: v}, nil
+}
+
+// writeFailed explains the error of a write. Only one that was denied is about its object.
+func writeFailed(what string, err error) error {
+	if cluster.Denied(err) {
+		return fmt.Errorf("%s: %w: %w", what, queue.ErrRefused, err)
+	}
+	return fmt.Errorf("%s: %w", what, err)
 }
 
 func deferred(why string) error { return fmt.Errorf("%w: %s", queue.ErrDeferred, why) }

@@ -38,10 +38,10 @@ func (d *Deleter) HasBudget() bool { return d.config.Limits.hasBudget(d.env.Stor
 // Each of them holds budget.
 func (l Limits) maxUnconfirmed() int { return int(min(max(l.Budget/10, 1), math.MaxInt32)) }
 
-// waitForLimits waits for the end of a pause, for budget, and for the rate limit. It reserves
-// its slot only after the other waits, so that the workers do not all start together when one ends.
+// waitForLimits waits for the end of a pause or an overload, for budget, and for the rate limit. It
+// reserves its slot only after the other waits, so that the workers do not all start together when one ends.
 func (d *Deleter) waitForLimits(ctx context.Context) error {
-	allowed := func() bool { return d.config.Daemon.MayDelete() && d.HasBudget() }
+	allowed := func() bool { return d.config.Daemon.MayDelete() && d.HasBudget() && !d.turns.IsOverloaded() }
 	for {
 		wait, hasSlot := blockedPoll, allowed()
 		if hasSlot {

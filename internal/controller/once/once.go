@@ -201,10 +201,12 @@ func (d *Drain) Attempted(key object.Key, outcome stage.Outcome) {
 // giveUp gives up on an object that keeps failing, or on all objects of such a namespace, and returns those objects.
 func (d *Drain) giveUp(key object.Key, tries int, err error) map[object.Key]types.UID {
 	objects, deferred := map[object.Key]types.UID{}, errors.Is(err, queue.ErrDeferred)
-	if !deferred {
+	// A refusal is final, and is about its object alone.
+	refused := errors.Is(err, queue.ErrRefused)
+	if !deferred && !refused {
 		d.failuresIn[key.Namespace]++
 	}
-	if tries >= maxAttempts || (tries >= maxFailures && !deferred) {
+	if refused || tries >= maxAttempts || (tries >= maxFailures && !deferred) {
 		objects[key] = d.awaited[key].uid
 	}
 	// While a watch is down, only a few objects of each kind and namespace are retried.

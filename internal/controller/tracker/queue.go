@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"gleaner/internal/kinds"
 	"gleaner/internal/object"
 	"gleaner/queue"
 )
@@ -28,31 +29,56 @@ func (t *Tracker) rescanAll() {
 	}
 }
 
-// rescan queues the wanted objects in the order of the store's keys, which makes the store's writes sequential.
+// backlog holds whole namespaces that wait to be evaluated. The queue is never empty while the backlog is not.
+// Each namespace waits at most once, however often it changes, and only the first is spelled out as objects.
+type backlog struct {
+	objects    []*object.Object
+	namespaces []string
+	kindsIn    map[string]kinds.Set
+}
+
+// rescan has the objects of a namespace evaluated again. wanted is asked about each kind, by a key without a name.
 func (t *Tracker) rescan(namespace string, wanted func(object.Key) bool) {
-	var objects []*object.Object
+	b := &t.backlog
+	added := t.env.Policy.Kinds.Where(func(k *kinds.Kind) bool { return wanted(object.Key{Kind: k, Namespace: namespace}) })
+	if len(added) == 0 {
+		return
+	}
+	if b.kindsIn[namespace] == nil {
+		b.namespaces = append(b.namespaces, namespace)
+	}
+	b.kindsIn[namespace] = b.kindsIn[namespace].With(added...)
+	t.enqueueRescanBatch()
+}
+
+func (t *Tracker) enqueueRescanBatch() {
+	for b := &t.backlog; t.queue.Len() < rescanBatch; {
+		switch {
+		case len(b.objects) > 0:
+			t.queue.Add(b.objects[0].Key)
+			b.objects = b.objects[1:]
+		case len(b.namespaces) > 0:
+			next := b.namespaces[0]
+			b.objects, b.namespaces = t.inStoreOrder(next, b.kindsIn[next]), b.namespaces[1:]
+			delete(b.kindsIn, next)
+		default:
+			b.objects, b.namespaces = nil, nil
+			return
+		}
+	}
+}
+
+// inStoreOrder sorts as the store's keys are sorted, which makes the store's writes sequential.
+func (t *Tracker) inStoreOrder(namespace string, wanted kinds.Set) (objects []*object.Object) {
 	for o := range t.index.In(namespace) {
-		if wanted(o.Key) {
+		if wanted.Has(o.Kind) {
 			objects = append(objects, o)
 		}
 	}
 	slices.SortFunc(objects, func(a, b *object.Object) int {
 		return cmp.Or(cmp.Compare(a.Kind.Name, b.Kind.Name), cmp.Compare(a.Name, b.Name))
 	})
-	if len(objects) > 0 {
-		t.backlog = append(t.backlog, objects)
-		t.enqueueRescanBatch()
-	}
-}
-
-func (t *Tracker) enqueueRescanBatch() {
-	for len(t.backlog) > 0 && t.queue.Len() < rescanBatch {
-		t.queue.Add(t.backlog[0][0].Key)
-		t.backlog[0] = t.backlog[0][1:]
-		if len(t.backlog[0]) == 0 {
-			t.backlog[0], t.backlog = nil, t.backlog[1:]
-		}
-	}
+	return objects
 }
 
 // checkpointKey goes through the queue like an object's key.

@@ -14,6 +14,7 @@ import (
 
 	"gleaner/internal/controller/stage"
 	"gleaner/internal/index"
+	"gleaner/internal/kinds"
 	"gleaner/internal/object"
 	"gleaner/queue"
 )
@@ -25,13 +26,12 @@ type Tracker struct {
 
 	// mu makes a change to the index, and the restart of the grace timers that the change affects, one step.
 	// Otherwise a worker could see that a Job is gone, and still find the old timer of the Job's Service.
-	mu     sync.Mutex
-	index  *index.Index
-	states *states
-	health *cacheHealth
-	ready  bool
-	// backlog holds whole namespaces that wait to be evaluated. The queue is never empty while the backlog is not.
-	backlog [][]*object.Object
+	mu      sync.Mutex
+	index   *index.Index
+	states  *states
+	health  *cacheHealth
+	ready   bool
+	backlog backlog
 	// eventsBeforeSync holds, by namespace, the objects that changed or were removed before the objects that
 	// link to them had all been listed. It is nil once it is no longer needed. remembered counts its events.
 	eventsBeforeSync map[string]map[types.UID]*object.Object
@@ -54,6 +54,7 @@ func New(env *stage.Env) (*Tracker, error) {
 		states:           &states{store: env.Store, metrics: env.Metrics},
 		eventsBeforeSync: map[string]map[types.UID]*object.Object{}, waitingForWatch: map[object.Key]*waitingGroup{},
 		liveVerdicts: map[object.Key]liveVerdict{}, announced: map[object.Key]announcement{},
+		backlog: backlog{kindsIn: map[string]kinds.Set{}},
 	}
 	t.health = newCacheHealth(env.Policy, t.index)
 	// Dashboards know this queue's metrics by the name "judge".
