@@ -74,6 +74,24 @@ func TestCELSaysWhetherAndWhenAWorkloadFinished(t *testing.T) {
 	})
 }
 
+func TestFieldsSayWhetherAndWhenAWorkloadFinished(t *testing.T) {
+	example, err := os.ReadFile("../kinds/testdata/fields.yaml")
+	if err != nil {
+		t.Fatal(err)
+	}
+	renders := withKindFile(t, string(example))
+	render := func(phase, spec string) []f.Object {
+		return given(f.Parse(fmt.Sprintf(`{apiVersion: media.example.com/v1, kind: Render, metadata: {name: x},
+			spec: {%s}, status: {state: {phase: %s}, endTime: %s}}`, spec, phase, f.Time(ago(day)))))
+	}
+	run(t, []row{
+		{name: "Done", objects: render("Done", ""), want: succeeded, flags: renders},
+		{name: "Cancelled", objects: render("Cancelled", ""), want: failed, flags: renders},
+		{name: "Running", objects: render("Running", ""), want: unfinished, flags: renders},
+		{name: "own TTL", objects: render("Failed", "ttlSeconds: 86400"), want: "wait own-ttl 5m0s", flags: renders},
+	})
+}
+
 func TestFailingExpressionKeeps(t *testing.T) {
 	const costly = "lists.range(2000).all(a, lists.range(2000).all(b, a + b >= 0))"
 	var rows []row
@@ -81,6 +99,7 @@ func TestFailingExpressionKeeps(t *testing.T) {
 		{"failed", "object.status.completionTime > 1", "failed: no such overload"},
 		{"failed", "object.status.conditions[3].status == 'True'", "out of bounds"},
 		{"failed", costly, "cost limit"},
+		{"failed", "size(lists.range(100000).distinct()) == 0", "cost limit"},
 		{"succeeded", "object.status.completionTime", "must be a bool"},
 		{"finishTime", "object.status.endTime", "finishTime: no such key: endTime"},
 		{"finishTime", "object.kind", `the string \"Build\"`},

@@ -4,9 +4,9 @@ import "os"
 
 func init() { register(kindFileExamples) }
 
-// kindFileExamples copies into the manual the kind files on which the tests of the policy and the daemon run.
+// kindFileExamples copies into the manual the kind files on which the tests of the policy run.
 func kindFileExamples() (outputs []output, err error) {
-	for _, name := range []string{"spark", "cel"} {
+	for _, name := range []string{"fields", "cel"} {
 		data, err := os.ReadFile("internal/kinds/testdata/" + name + ".yaml")
 		if err != nil {
 			return nil, err

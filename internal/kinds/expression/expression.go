@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	// The image has no files for the time zones that an expression can name.
+	_ "time/tzdata"
 
 	"cel.dev/cel-go/cel"
 	"cel.dev/cel-go/common/types"
@@ -81,7 +83,8 @@ func (e *Expression) compile() error {
 		return fmt.Errorf("the expression gives %s, but must give %s", checked.OutputType(), e.Result.description)
 	}
 	e.checked = checked
-	e.program, err = env.Program(checked, cel.CostLimit(costLimit), cel.EvalOptions(cel.OptOptimize))
+	options := append(payFirst(env, checked), cel.CostLimit(costLimit), cel.EvalOptions(cel.OptOptimize))
+	e.program, err = env.Program(checked, options...)
 	return err
 }
 
