@@ -24,19 +24,22 @@ var Funnel = &Convention{Name: "funnel"}
 
 // Conventions lists what --convention takes.
 func Conventions() []*Convention {
-	return []*Convention{Funnel, tektonConvention, sparkConvention, arcConvention, dagsterConvention}
+	return []*Convention{Funnel, Tekton, sparkConvention, arcConvention, dagsterConvention}
 }
 
 const componentLabel, affinityAssistant = "app.kubernetes.io/component", "affinity-assistant"
 
-// When Tekton schedules a whole PipelineRun onto one node, its affinity assistant
-// creates the run's claims without an owner. A run that is deleted early leaks them.
-var tektonConvention = &Convention{
+// TektonGroup is the API group of Tekton's runs.
+const TektonGroup = "tekton.dev"
+
+// Tekton's affinity assistant creates a run's claims without an owner, if the whole PipelineRun is scheduled onto one
+// node. A run that is deleted early leaks them. Package object also ignores the markers that Tekton has copied.
+var Tekton = &Convention{
 	Name: "tekton",
 	Links: func(known Set) []LinkRule {
 		return []LinkRule{{
 			Label: "tekton.dev/pipelineRun", Parent: known.versionsOf(builtinWorkload("pipelinerun")),
-			Children: Set{PVC}, Only: map[string]string{componentLabel: affinityAssistant},
+			Children: Set{PVC}, Only: map[string]string{componentLabel: affinityAssistant}, MarkersOf: TektonGroup,
 		}}
 	},
 	OwnsInstanceLabel: func(labels map[string]string) bool {

@@ -23,6 +23,8 @@ type LinkRule struct {
 	Unchecked bool
 	// MinGrace is the shortest grace period, whatever --orphan-grace says.
 	MinGrace time.Duration
+	// MarkersOf is an API group on whose objects the rule's convention ignores some managed markers, or empty.
+	MarkersOf string
 }
 
 // ParseLink reads LABEL=KIND or LABEL=KIND:LABEL2.
@@ -44,6 +46,11 @@ func ParseLink(text string, known Set) (rule LinkRule, err error) {
 // AppliesTo reports whether objects of the kind can be children by this rule.
 func (r LinkRule) AppliesTo(kind *Kind) bool {
 	return r.Children.Has(kind) || (r.Children == nil && kind.ServesWorkloads())
+}
+
+// Affects reports whether the rule, or the convention that it comes from, can change a verdict on the kind.
+func (r LinkRule) Affects(kind *Kind) bool {
+	return r.AppliesTo(kind) || (r.MarkersOf != "" && r.MarkersOf == kind.Group)
 }
 
 func (on Features) linkNeeds(kind *Kind) (needs Needs) {

@@ -49,16 +49,21 @@ func Tools() []Tool {
 		{"Crossplane's provider-kubernetes", []Marker{{Manager: "provider-kubernetes/"}}},
 		{"kapp", []Marker{{Key: "kapp.k14s.io/app"}, {Key: "kapp.k14s.io/identity"}}},
 		{"Karmada", []Marker{{Key: "karmada.io/managed"}}},
+		{"Kluctl", []Marker{{Key: "kluctl.io/discriminator"}}},
 		{"kubectl's ApplySets", []Marker{{Key: "applyset.kubernetes.io/part-of"}}},
+		{"KubeVela", []Marker{{Key: "app.oam.dev/name"}}},
 		{"MultiKueue", []Marker{{Key: "kueue.x-k8s.io/multikueue-origin"}}},
+		{"OpenChoreo", []Marker{{Key: "openchoreo.dev/managed-by"}}},
 		{"Pulumi", []Marker{
 			{Key: "app.kubernetes.io/managed-by", Value: "pulumi"},
 			{Manager: "pulumi-kubernetes"}, {Manager: "pulumi-resource-kubernetes"},
 		}},
 		{"Rancher", []Marker{{Key: "objectset.rio.cattle.io/hash"}}},
+		{"Sveltos", []Marker{{Key: "projectsveltos.io/hash"}, {Key: "projectsveltos.io/owner-name"}}},
 		{"Tanka", []Marker{{Key: "tanka.dev/environment"}}},
 		{"Terraform", []Marker{{Manager: "HashiCorp"}, {Manager: "Terraform"}}},
 		{"vcluster", []Marker{{Key: "vcluster.loft.sh/managed-by"}}},
+		{"Any program that applies on the server", []Marker{{Key: ServerSideApply}}},
 		{"Any operator, on a Job without an owner", []Marker{
 			{Key: "app.kubernetes.io/managed-by", OfOperator: true}, {Manager: "manager", OfOperator: true},
 			{Manager: "*operator", OfOperator: true}, {Manager: "*controller", OfOperator: true},
@@ -111,13 +116,38 @@ func (m Marker) Covers(other Marker) bool {
 	return m.OfOperator && strings.EqualFold(m.Key, other.Key) && strings.EqualFold(m.Manager, other.Manager)
 }
 
+// MarkerDetail says more about an object's managed marker. At most one of its fields is set.
+type MarkerDetail struct {
+	// Applier is the field manager, if the marker is ServerSideApply.
+	Applier string
+	// Convention names a convention that is off, and under which the marker would not count.
+	Convention string
+}
+
 // managedMarker returns the first marker that the object carries, as --managed-marker would exempt it, or "".
-func (r *Reader) managedMarker(kind *kinds.Kind, meta metav1.Object) string {
+// A marker that a convention could lift comes last, because that would not help while there is another.
+func (r *Reader) managedMarker(kind *kinds.Kind, meta metav1.Object) (marker string, detail MarkerDetail) {
 	for _, m := range r.Markers {
-		if !m.OfOperator && m.isOn(meta) && !r.isLaunchersOwn(m, meta) {
-			return m.String()
+		if m.OfOperator || !m.isOn(meta) {
+			continue
+		}
+		switch convention := m.launchersConvention(kind, meta); {
+		case convention == nil:
+			return m.String(), MarkerDetail{}
+		case marker == "" && !slices.Contains(r.Conventions, convention):
+			marker, detail = m.String(), MarkerDetail{Convention: convention.Name}
 		}
 	}
+	if applier := r.applier(kind, meta); applier != "" && slices.Contains(r.Markers, Marker{Key: ServerSideApply}) {
+		return ServerSideApply, MarkerDetail{Applier: applier}
+	}
+	if sign := r.operatorsMarker(kind, meta); sign != "" {
+		return sign, MarkerDetail{}
+	}
+	return marker, detail
+}
+
+func (r *Reader) operatorsMarker(kind *kinds.Kind, meta metav1.Object) string {
 	if kind != kinds.Job || len(meta.GetOwnerReferences()) > 0 {
 		return ""
 	}
@@ -161,12 +191,20 @@ func (m Marker) isOn(meta metav1.Object) bool {
 	})
 }
 
-// isLaunchersOwn reports whether a convention says that a launcher has set the marker, and not a deployment tool.
-func (r *Reader) isLaunchersOwn(m Marker, meta metav1.Object) bool {
-	isOnlyLabel := m == Marker{Key: kinds.InstanceLabel} && !labels.Set(meta.GetAnnotations()).Has(m.Key)
-	return isOnlyLabel && slices.ContainsFunc(r.Conventions, func(c *kinds.Convention) bool {
-		return c.OwnsInstanceLabel != nil && c.OwnsInstanceLabel(meta.GetLabels())
-	})
+// launchersConvention returns the convention by which a launcher has set the marker, and not a deployment tool, or nil.
+func (m Marker) launchersConvention(kind *kinds.Kind, meta metav1.Object) *kinds.Convention {
+	if m.Key != "" && isCopiedByTekton(kind, meta, m.Key) {
+		return kinds.Tekton
+	}
+	if m != (Marker{Key: kinds.InstanceLabel}) || labels.Set(meta.GetAnnotations()).Has(m.Key) {
+		return nil
+	}
+	for _, c := range kinds.Conventions() {
+		if c.OwnsInstanceLabel != nil && c.OwnsInstanceLabel(meta.GetLabels()) {
+			return c
+		}
+	}
+	return nil
 }
 
 func wroteContainers(entry metav1.ManagedFieldsEntry) bool {

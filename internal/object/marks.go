@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unique"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -29,17 +30,26 @@ const (
 
 // Marks is what an object's labels and annotations ask of gleaner.
 type Marks struct {
-	Keep bool
 	// Managed is the first managed marker that the object carries.
-	Managed string
+	Managed      string
+	markerDetail unique.Handle[MarkerDetail]
 	// Bad describes a label or annotation that is addressed to gleaner, but has no meaning on this object.
 	Bad string
 	// OnlyTTLIsBad is set if that is gleaner/ttl on something other than a workload, and no other mark is bad.
 	OnlyTTLIsBad bool
+	Keep         bool
 	TTL          TTL
 	Janitor      Janitor
 	// SucceededTTL and FailedTTL are set only on a Namespace.
 	SucceededTTL, FailedTTL TTL
+}
+
+// MarkerDetail says more about Managed.
+func (m Marks) MarkerDetail() (detail MarkerDetail) {
+	if m.markerDetail != (unique.Handle[MarkerDetail]{}) {
+		detail = m.markerDetail.Value()
+	}
+	return detail
 }
 
 // Protects reports whether someone has asked, or has tried to ask, that the object stay.
@@ -64,7 +74,11 @@ func (r *Reader) marks(kind *kinds.Kind, meta metav1.Object) *Marks {
 	}
 	// Adoption reads a Job's markers even if Jobs are not deleted.
 	if r.Kinds.Has(kind) || kind == kinds.Job {
-		marks.Managed = r.managedMarker(kind, meta) // guard: managed-markers
+		var detail MarkerDetail
+		marks.Managed, detail = r.managedMarker(kind, meta) // guard: managed-markers
+		if detail != (MarkerDetail{}) {
+			marks.markerDetail = unique.Make(detail)
+		}
 	}
 	if marks == (Marks{}) {
 		return nil

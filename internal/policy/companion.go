@@ -17,7 +17,7 @@ func (e evaluation) companion() Verdict {
 	case len(o.Owners()) > 0:
 		return owned(o.Owners()[0])
 	case o.Marks().Managed != "":
-		return managed(o.Marks().Managed)
+		return managed(o.Marks())
 	}
 	if v, kept := e.keptByParents(parents); kept {
 		return v

@@ -120,10 +120,20 @@ func owned(owner object.Owner) Verdict {
 	return keep(Owned, "It is owned by %s, and goes with its owner.", quoted(owner))
 }
 
-func managed(marker string) Verdict {
-	v := keep(Managed, "It carries %s, so a deployment tool or an operator may create it again. "+
-		"To exempt that marker, give --managed-marker=%[1]s-.", marker)
-	v.Marker = marker
+func managed(marks object.Marks) (v Verdict) {
+	detail := marks.MarkerDetail()
+	switch {
+	case detail.Applier != "":
+		v = keep(Managed, "The field manager %q applied it (%s), so that program may create it again. "+
+			"To exempt that program, give --managed-marker=manager:%[1]s-.", detail.Applier, marks.Managed)
+	case detail.Convention != "":
+		v = keep(Managed, "It carries %s, so a deployment tool may create it again. But its launcher seems to have "+
+			"set that marker. To ignore such markers, give --convention=%s.", marks.Managed, detail.Convention)
+	default:
+		v = keep(Managed, "It carries %s, so a deployment tool or an operator may create it again. "+
+			"To exempt that marker, give --managed-marker=%[1]s-.", marks.Managed)
+	}
+	v.Marker = marks.Managed
 	return v
 }
 

@@ -16,7 +16,7 @@ func (e evaluation) service() Verdict {
 	case len(e.o.Owners()) > 0 && cleaner == nil:
 		return owned(e.o.Owners()[0])
 	case e.o.Marks().Managed != "":
-		return managed(e.o.Marks().Managed)
+		return managed(e.o.Marks())
 	}
 	if v, kept := e.keptByParents(parents); kept {
 		if job := v.KeptBy; e.Adopt && job != nil && cleaner == nil && e.adoptable(job, parents) {

@@ -63,7 +63,7 @@ func (e evaluation) finished() Verdict {
 	}
 	switch hold, task := o.Finish.Retention().Hold, e.runningTask(o); {
 	case marks.Managed != "" && len(o.Owners()) == 0 && !marks.TTL.Set:
-		return managed(marks.Managed)
+		return managed(marks)
 	case hold != "": // guard: holds
 		return keep(Held, "%s", hold)
 	case task != nil: // guard: step-of-a-running-task
