@@ -36,11 +36,6 @@ type scenario struct {
 	Objects []*unstructured.Unstructured
 }
 
-// misjudged are the scenarios in which gleaner is known to be wrong about a system, in a way that has nothing to do
-// with cascades.
-var misjudged = []string{"t-helm-pipeline", "t-argocd-pipeline", "u-claim-leak-flux", "b-cron-stop-strategy",
-	"a-artifact-gc"}
-
 func TestRecordingsOfRealControllers(t *testing.T) {
 	folder := os.Getenv("RECORDINGS")
 	if folder == "" {
@@ -53,8 +48,8 @@ func TestRecordingsOfRealControllers(t *testing.T) {
 	for _, file := range files {
 		for _, s := range readScenarios(t, file) {
 			t.Run(s.Scenario, func(t *testing.T) {
-				if wrong, isKnown := s.wrongVerdicts(t), slices.Contains(misjudged, s.Scenario); isKnown != (len(wrong) > 0) {
-					t.Errorf("known to be misjudged: %v; wrong: %q", isKnown, wrong)
+				for _, wrong := range s.wrongVerdicts(t) {
+					t.Error(wrong)
 				}
 			})
 		}

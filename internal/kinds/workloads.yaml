@@ -101,7 +101,8 @@ kinds:
     failed: {condition: Failed}
 
   # A RayJob's TTLs are the life of its Ray cluster, which goes with the RayJob. KubeRay does not store its
-  # default of shutdownAfterJobFinishes, so a stored false is the author's request that the cluster stay.
+  # default of shutdownAfterJobFinishes, so a false is the author's request that the cluster stay. KubeRay's
+  # first update drops it from the spec, and then only the annotation of kubectl apply still shows it.
   - name: rayjob
     apiVersion: ray.io/v1
     kind: RayJob
@@ -120,10 +121,13 @@ kinds:
         cel.bind(rules, strategy.?deletionRules.orValue([]).filter(r,
           r.condition.?jobStatus == optional.of(jobStatus) || r.condition.?jobDeploymentStatus == object.status.?jobDeploymentStatus),
         cel.bind(policy, strategy[?jobStatus == 'SUCCEEDED' ? 'onSuccess' : 'onFailure'].?policy.orValue(''),
+        cel.bind(shutsDown, object.?spec.?shutdownAfterJobFinishes.orValue(
+          !object.metadata.?annotations[?'kubectl.kubernetes.io/last-applied-configuration'].orValue('')
+          .matches('"shutdownAfterJobFinishes": *false')),
         rules.exists(r, r.policy == 'DeleteNone') || policy == 'DeleteNone' ||
-        (!object.?spec.?shutdownAfterJobFinishes.orValue(true) && size(rules) == 0 && policy == '' && !has(object.spec.clusterSelector))
+        (!shutsDown && size(rules) == 0 && policy == '' && !has(object.spec.clusterSelector))
         ? dyn('never')
-        : math.greatest(rules.map(r, r.condition.?ttlSeconds.orValue(0)) + [object.?spec.?ttlSecondsAfterFinished.orValue(0)])))))
+        : math.greatest(rules.map(r, r.condition.?ttlSeconds.orValue(0)) + [object.?spec.?ttlSecondsAfterFinished.orValue(0)]))))))
 
   # A Volcano job in the phase Aborted can be resumed, and so has not finished.
   - name: volcanojob
@@ -154,12 +158,15 @@ kinds:
         cel.bind(ttl, object.?spec.?ttlStrategy.or(object.status.?storedWorkflowTemplateSpec.?ttlStrategy),
         ttl[?{'Succeeded': 'secondsAfterSuccess', 'Failed': 'secondsAfterFailure', 'Error': 'secondsAfterCompletion'}[object.status.phase]]
         .or(ttl.?secondsAfterCompletion))
-    # With artifact garbage collection, a DELETE erases the Workflow's artifacts in object storage.
+    # With artifact garbage collection, a DELETE erases the Workflow's artifacts in object storage. notSpecified means
+    # that Argo has found none to erase. A CronWorkflow counts a run only after its end, and may stop by that count.
     minTTL:
       cel: >-
         'workflows.argoproj.io/artifact-gc' in object.metadata.?finalizers.orValue([]) ||
+        !object.status.?artifactGCStatus.?notSpecified.orValue(false) &&
         [object.?spec, object.status.?storedWorkflowTemplateSpec].exists(spec, spec.?artifactGC.?strategy.orValue('') == 'OnWorkflowDeletion')
-        ? dyn('never') : null
+        ? dyn('never')
+        : object.metadata.?ownerReferences.orValue([]).exists(owner, owner.kind == 'CronWorkflow') ? dyn(duration('5m')) : null
     holds:
       - cel: "object.metadata.labels[?'workflows.argoproj.io/workflow-archiving-status'].orValue('') == 'Pending'"
         message: Argo has not archived it yet.
@@ -186,16 +193,24 @@ kinds:
         cel: "object.metadata.?ownerReferences.orValue([]).exists(owner, owner.kind == 'PipelineRun')"
         message: It is part of a PipelineRun, and must not go alone.
         alone: true
+      # With -logs_api, Results never sets the annotation stored.
       - &tektonResults
         cel: >-
           object.metadata.?finalizers.orValue([]).exists(f, f.startsWith('results.tekton.dev')) &&
-          object.metadata.?annotations[?'results.tekton.dev/stored'].orValue('') != 'true'
+          object.metadata.?annotations[?'results.tekton.dev/stored'].orValue('') != 'true' &&
+          object.metadata.?annotations[?'results.tekton.dev/childReadyForDeletion'].orValue('') != 'true'
         message: Tekton Results has not stored it yet.
       - &tektonChains
         cel: >-
           object.metadata.?finalizers.orValue([]).exists(f, f.startsWith('chains.tekton.dev')) &&
           !(object.metadata.?annotations[?'chains.tekton.dev/signed'].orValue('') in ['true', 'failed'])
         message: Tekton Chains has not signed it yet.
+      # Tekton copies the state to the parts of a run, where it never changes.
+      - cel: >-
+          [object.metadata.?labels, object.metadata.?annotations].exists(pairs,
+            pairs[?'pipelinesascode.tekton.dev/state'].orValue('') in ['queued', 'started']) &&
+          !object.metadata.?ownerReferences.orValue([]).exists(owner, owner.kind == 'PipelineRun')
+        message: Pipelines-as-Code has not reported it yet, and would report it as cancelled.
 
   - name: taskrun
     shortNames: [tr, trs]
@@ -227,6 +242,32 @@ kinds:
         [object.status.?terminationTime.orValue(null), object.status.?lastSubmissionAttemptTime.orValue(null)]
         .filter(t, t != null).map(t, timestamp(t)).sort().last()
     ownTTL: spec.timeToLiveSeconds
+
+  # Apache's own operator may run an application again from any state but these two. Neither tells the outcome, which
+  # is the last other state in a history whose keys are numbers.
+  - name: apachesparkapplication
+    apiVersion: spark.apache.org/v1
+    kind: SparkApplication
+    resource: sparkapplications
+    pods: {label: spark.operator/spark-app-name}
+    succeeded:
+      field: status.currentState.currentStateSummary
+      values: [ResourceReleased, TerminatedWithoutReleaseResources]
+    failed:
+      cel: >-
+        cel.bind(ends, ['ResourceReleased', 'TerminatedWithoutReleaseResources'],
+        cel.bind(history, object.status.?stateTransitionHistory.orValue({}),
+        object.status.currentState.currentStateSummary in ends &&
+        history.transformList(id, state, !(state.?currentStateSummary.orValue('') in ends), int(id)).sort().last()
+        .optMap(id, history[string(id)].?currentStateSummary.orValue('')).orValue('') != 'Succeeded'))
+    finishTime: status.currentState.lastTransitionTime
+    # An application that was asked to keep its Pods stays until the operator has released them.
+    ownTTL:
+      cel: >-
+        cel.bind(millis, object.?spec.?applicationTolerations.?ttlAfterStopMillis.orValue(-1),
+        millis > 0 && object.status.currentState.currentStateSummary == 'ResourceReleased' ? dyn(double(millis) / 1000.0) : null)
+    minTTL:
+      cel: "object.status.currentState.currentStateSummary == 'ResourceReleased' ? null : dyn('never')"
 
   - name: daskjob
     shortNames: [djb]

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"gleaner/internal/kinds"
 )
@@ -45,24 +46,32 @@ func allContainers(status *corev1.PodStatus) []corev1.ContainerStatus {
 	return slices.Concat(status.InitContainerStatuses, status.ContainerStatuses, status.EphemeralContainerStatuses)
 }
 
-// podFinishTime is when the Pod's last container ended or, if that is not known, when its conditions last changed.
+// podFinishTime is when the Pod's last container ended or, if that is not known, the latest time that its status shows.
 func podFinishTime(status *corev1.PodStatus) (latest time.Time) {
-	consider := func(t time.Time) {
+	consider := func(t metav1.Time) {
 		if t.After(latest) {
-			latest = t
+			latest = t.Time
 		}
 	}
-	for _, container := range allContainers(status) {
-		consider(orZero(container.State.Terminated).FinishedAt.Time)
+	containers := allContainers(status)
+	for _, container := range containers {
+		consider(orZero(container.State.Terminated).FinishedAt)
 	}
-	// A container that the kubelet lost has no finish time. The time of an init container would then be too early.
-	lost := func(container corev1.ContainerStatus) bool {
-		return container.State.Waiting == nil && orZero(container.State.Terminated).FinishedAt.Unix() <= 0
-	}
-	if latest.Unix() <= 0 || slices.ContainsFunc(status.ContainerStatuses, lost) {
+	// A container that the kubelet lost has no finish time, or no status. An init container's time would be too early.
+	hasNoEnd := func(c corev1.ContainerStatus) bool { return orZero(c.State.Terminated).FinishedAt.Unix() <= 0 }
+	if len(status.ContainerStatuses) == 0 || slices.ContainsFunc(containers, hasNoEnd) { // guard: lost-container
 		for _, condition := range status.Conditions {
-			consider(condition.LastTransitionTime.Time)
+			consider(condition.LastTransitionTime)
 		}
+	}
+	// A start can put the time off, but does not by itself say when the Pod ended.
+	if latest.Unix() <= 0 {
+		return latest
+	}
+	for _, container := range containers {
+		consider(orZero(container.State.Running).StartedAt)
+		consider(orZero(container.State.Terminated).StartedAt)
+		consider(orZero(container.LastTerminationState.Terminated).FinishedAt)
 	}
 	return latest
 }

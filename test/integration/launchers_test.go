@@ -20,6 +20,9 @@ func TestSystemWorkflowEngines(t *testing.T) {
 	exp.goes(f.TaskRun.Tekton("alone", "True", longAgo))
 	exp.goes(f.SparkApp("done", "COMPLETED", longAgo))
 	exp.stays(f.SparkApp("failing", "FAILING", longAgo))
+	// Apache's kind has the same Kind and resource, in another group.
+	exp.goes(f.ApacheSparkApp("failing", longAgo, "Failed", "ResourceReleased"))
+	exp.stays(f.ApacheSparkApp("done", longAgo, "Succeeded", "TerminatedWithoutReleaseResources"))
 	exp.goes(f.Dask("done", "Successful", longAgo))
 	assistants := func(run string) f.Object {
 		return f.Labelled(f.Labelled(f.Claim(run), "tekton.dev/pipelineRun", run), "app.kubernetes.io/component",
@@ -34,7 +37,7 @@ func TestSystemWorkflowEngines(t *testing.T) {
 			t.Errorf("want %s in:\n%s", row, hints)
 		}
 	}
-	exp.runAndCheck("--kinds=service,wf,pr,tr,sparkapp,djb,pvc", "--convention=tekton")
+	exp.runAndCheck("--kinds=service,wf,pr,tr,sparkapp,apachesparkapplication,djb,pvc", "--convention=tekton")
 }
 
 func TestSystemSparkDriverWaitsForItsApplication(t *testing.T) {

@@ -22,7 +22,7 @@ var kubeflow = []f.System{f.PyTorchJob, f.TFJob, f.XGBoostJob, f.PaddleJob, f.JA
 var withCRDs planeProvider = sync.OnceValues(func() (*controlplane.ControlPlane, error) {
 	c, err := sharedPlane()()
 	for _, system := range append(kubeflow, f.JobSet, f.Workload, f.TrainJob, f.RayJob, f.VolcanoJob, f.Spark, f.CIBuild,
-		f.Workflow, f.PipelineRun, f.TaskRun, f.DaskJob, f.Route) {
+		f.Workflow, f.PipelineRun, f.TaskRun, f.DaskJob, f.ApacheSpark, f.Route) {
 		if err == nil {
 			_, err = c.Install(context.Background(), system)
 		}
