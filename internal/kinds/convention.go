@@ -32,8 +32,8 @@ const componentLabel, affinityAssistant = "app.kubernetes.io/component", "affini
 // TektonGroup is the API group of Tekton's runs.
 const TektonGroup = "tekton.dev"
 
-// Tekton's affinity assistant creates a run's claims without an owner, if the whole PipelineRun is scheduled onto one
-// node. A run that is deleted early leaks them. Package object also ignores the markers that Tekton has copied.
+// Tekton is for the claims that a run's affinity assistant creates without an owner, if the whole run is scheduled onto
+// one node. A run that is deleted early leaks them. Package object also ignores the markers that Tekton has copied.
 var Tekton = &Convention{
 	Name: "tekton",
 	Links: func(known Set) []LinkRule {

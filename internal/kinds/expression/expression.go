@@ -7,8 +7,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	// The image has no files for the time zones that an expression can name.
-	_ "time/tzdata"
+	_ "time/tzdata" // The image has no files for the time zones that an expression can name.
 
 	"cel.dev/cel-go/cel"
 	"cel.dev/cel-go/common/types"
