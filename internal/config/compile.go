@@ -176,7 +176,7 @@ func (c *Compiled) LogWarnings(log *slog.Logger) {
 		log.Warn(warning)
 	}
 	for _, link := range p.Links {
-		if !slices.ContainsFunc(p.Kinds, link.AppliesTo) {
+		if !slices.ContainsFunc(p.Kinds, link.Affects) {
 			log.Warn("a link or a convention has no effect, because --kinds holds none of the kinds that it applies to",
 				"label", link.Label, "kinds", names(c.Known.Where(link.AppliesTo)))
 		}

@@ -24,6 +24,8 @@ type Item struct {
 	Rule string `json:"rule,omitempty"`
 	// Marker is set only for the reason managed.
 	Marker string `json:"marker,omitempty"`
+	// Convention is set if that marker would not count under this --convention.
+	Convention string `json:"convention,omitempty"`
 	// DeleteAt is left out for a kept object.
 	DeleteAt time.Time `json:"deleteAt,omitzero"`
 	// DeletedAt is set only in the history.
@@ -43,12 +45,16 @@ type Item struct {
 
 // NewItem describes a verdict.
 func NewItem(o *object.Object, v policy.Verdict) Item {
-	return Item{
+	item := Item{
 		APIVersion: o.Kind.APIVersion(), Kind: o.Kind.Kind, FlagKind: o.Kind.Name,
 		Namespace: o.Namespace, Name: o.Name, UID: string(o.UID()),
 		Action: string(v.Action), Reason: string(v.Reason), Message: v.Message,
 		Rule: v.Rule, Marker: v.Marker, DeleteAt: seconds(v.DeleteAt),
 	}
+	if v.Marker != "" {
+		item.Convention = o.Marks().MarkerDetail().Convention
+	}
+	return item
 }
 
 // StoredItem describes a pending deletion or, if d.At is set, an entry of the history.

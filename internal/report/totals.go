@@ -29,6 +29,8 @@ type Totals struct {
 	Namespaces   map[string]int `json:"namespaces"`
 	// Markers counts the objects that stay, by the managed marker that keeps them.
 	Markers map[string]int `json:"markers,omitempty"`
+	// conventions counts those of them whose marker a convention would lift, by its name.
+	conventions map[string]int
 }
 
 // Claims is a number of claims and their size.
@@ -43,13 +45,19 @@ func (c Claims) String() string { return fmt.Sprintf("%d, with %.1f GiB", c.Coun
 
 // NewTotals returns totals of nothing.
 func NewTotals() *Totals {
-	return &Totals{Kinds: map[string]map[string]int{}, Namespaces: map[string]int{}, Markers: map[string]int{}}
+	return &Totals{
+		Kinds: map[string]map[string]int{}, Namespaces: map[string]int{}, Markers: map[string]int{},
+		conventions: map[string]int{},
+	}
 }
 
 // Add counts the entry if its object will go, or is kept by a managed marker.
 func (t *Totals) Add(e Entry) {
 	if e.Item.Marker != "" {
 		t.Markers[e.Item.Marker]++
+	}
+	if e.Item.Convention != "" {
+		t.conventions[e.Item.Convention]++
 	}
 	if !e.Goes() {
 		return
@@ -86,7 +94,14 @@ func (t *Totals) Write(out io.Writer, now time.Time) error {
 	for _, marker := range slices.Sorted(maps.Keys(t.Markers)) {
 		byMarker.row(marker, strconv.Itoa(t.Markers[marker]))
 	}
-	return byMarker.flush()
+	if err := byMarker.flush(); err != nil || len(t.conventions) == 0 {
+		return err
+	}
+	byConvention := newTable(out, "")
+	for _, name := range slices.Sorted(maps.Keys(t.conventions)) {
+		byConvention.row("Markers that --convention="+name+" would ignore:", strconv.Itoa(t.conventions[name]))
+	}
+	return byConvention.flush()
 }
 
 func (t *Totals) writeGoing(out io.Writer, now time.Time) error {
