@@ -60,10 +60,11 @@ func oneOf(choices []string) func(string) (string, error) {
 
 // Namespaces returns a Value that takes a list of namespaces.
 func Namespaces(into *[]string) *Value {
+	seen := map[string]bool{}
 	return items("names", func(text string) error {
 		name, err := parseNamespace(text)
-		if err == nil && !slices.Contains(*into, name) {
-			*into = append(*into, name)
+		if err == nil && !seen[name] {
+			*into, seen[name] = append(*into, name), true
 		}
 		return err
 	})

@@ -2,7 +2,6 @@
 package yamlfile
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -11,6 +10,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
 	"golang.org/x/text/encoding/unicode"
@@ -28,7 +28,9 @@ const (
 type File struct {
 	// Documents holds the root of each document that is not empty. All are read, so that a "---" loses nothing.
 	Documents []*yaml.Node
-	lines     []string
+	// text is the whole file, and lineStarts holds where each line starts in it. A node's column counts runes.
+	text       []rune
+	lineStarts []int
 }
 
 // Read reads and parses a file. Its errors name the file.
@@ -60,21 +62,43 @@ func Parse(data []byte) (*File, error) {
 	if err != nil {
 		return nil, err
 	}
-	f, budget := &File{lines: lineBreak.Split(text, -1)}, maxExpanded
-	for decoder := yaml.NewDecoder(bytes.NewReader(data)); ; {
-		var document yaml.Node
-		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
-			return f, nil
-		} else if err != nil {
-			return nil, err
-		}
-		if !spend(&document, &budget) {
+	documents, err := decode(text)
+	if err != nil {
+		return nil, cmp.Or(findStray(text, suspectInBrokenFile), err)
+	}
+	if err := findStray(text, suspectInValidFile); err != nil {
+		return nil, err
+	}
+	f, budget := &File{text: []rune(text), lineStarts: lineStarts(text)}, maxExpanded
+	for _, document := range documents {
+		if !spend(document, &budget) {
 			return nil, errors.New("with its YAML aliases written out, the file is larger than 4 MiB")
 		}
 		if !IsNull(document.Content[0]) {
 			f.Documents = append(f.Documents, document.Content[0])
 		}
 	}
+	return f, nil
+}
+
+func decode(text string) (documents []*yaml.Node, err error) {
+	for decoder := yaml.NewDecoder(strings.NewReader(text)); ; {
+		document := &yaml.Node{}
+		if err := decoder.Decode(document); errors.Is(err, io.EOF) {
+			return documents, nil
+		} else if err != nil {
+			return nil, err
+		}
+		documents = append(documents, document)
+	}
+}
+
+func lineStarts(text string) []int {
+	starts, from := []int{0}, 0
+	for _, at := range lineBreak.FindAllStringIndex(text, -1) {
+		starts, from = append(starts, starts[len(starts)-1]+utf8.RuneCountInString(text[from:at[1]])), at[1]
+	}
+	return starts
 }
 
 // spend takes a node's expanded size off the budget, and stops as soon as the budget is gone.
@@ -127,21 +151,19 @@ func Pairs(mapping *yaml.Node) (pairs []Pair) {
 	return pairs
 }
 
-var anchor = regexp.MustCompile(`^&\S+\s*`)
-
 // LostNegation reports whether a value starts with a "!" that is not in quotes.
 // YAML reads the start of "!has(x)" and of "! x" as a tag, and drops it from the value in silence.
 func (f *File) LostNegation(node *yaml.Node) bool {
-	if node.Line > len(f.lines) {
+	if node.Line > len(f.lineStarts) {
 		return false
 	}
-	line, column := f.lines[node.Line-1], 1
-	for offset := range line {
-		if column == node.Column {
-			written := line[offset+len(anchor.FindString(line[offset:])):]
-			return strings.HasPrefix(written, "!") && !strings.HasPrefix(written, "!!str")
+	written := f.text[min(f.lineStarts[node.Line-1]+node.Column-1, len(f.text)):]
+	startsWith := func(prefix string) bool { return string(written[:min(len(prefix), len(written))]) == prefix }
+	if anchor := "&" + node.Anchor; startsWith(anchor) {
+		written = written[len(anchor):]
+		for len(written) > 0 && strings.ContainsRune(" \t\r\n", written[0]) {
+			written = written[1:]
 		}
-		column++
 	}
-	return false
+	return startsWith("!") && !startsWith("!!str")
 }
