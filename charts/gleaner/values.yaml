@@ -53,11 +53,11 @@ allowOwners: []
 # manages an object. Give `KEY`, `KEY=VALUE` or `manager:PREFIX` to add one, and put a hyphen at its end to exempt it.
 managedMarkers: []
 # `--keep-last`: in each group, keep this many of the most recently finished workloads, even past the TTL that the flags
-# or the Namespace set. Give one number for both outcomes, or `{succeeded: 1, failed: 3}`.
-keepLast: 0
+# or the Namespace set. Give one number for both outcomes, or `{succeeded: 1, failed: 3}`. Null means 0.
+keepLast: null
 # `--keep-at-most`: in each group, delete early the workloads beyond this many of the most recently finished. It has the
-# forms of `keepLast`, and 0 means no limit.
-keepAtMost: 0
+# forms of `keepLast`, and null or 0 means no limit.
+keepAtMost: null
 # `--max-ttl`: a ceiling on `gleaner/ttl`, on the TTLs of Namespaces, on a workload's own TTL and on `keepLast`. It is
 # never below `succeededTTL` or `failedTTL`.
 maxTTL: never

@@ -15,10 +15,11 @@ func TestValueThatGleanerRefusesFailsTheUpgradeAndLeavesThePod(t *testing.T) {
 	}
 	before := pod()
 	upgrade := []string{"-n", r.home, "upgrade", "gleaner", "charts/gleaner", "--reuse-values", "--wait", "--set"}
-	if output, err := r.try("helm", append(upgrade, "rules[0].name=ci,rules[0].succeedeTTL=1h")...); err == nil {
+	output, err := r.try("helm", append(upgrade, "rules[0].name=ci,rules[0].succeedeTTL=1h")...)
+	if err == nil {
 		t.Fatalf("the upgrade passed: %s", output)
 	}
-	log := r.run("kubectl", "-n", r.home, "logs", "job/gleaner-check")
+	log := output + err.Error()
 	if !strings.Contains(log, "the nearest is rules[0].succeededTTL") || pod() != before {
 		t.Errorf("the Pod was %s and is %s; the check said: %s", before, pod(), log)
 	}

@@ -6,6 +6,7 @@ import (
 	"go/ast"
 	"go/parser"
 	"go/token"
+	"maps"
 	"reflect"
 	"slices"
 	"strings"
@@ -26,8 +27,7 @@ func settings() ([]output, error) {
 	if err != nil {
 		return nil, err
 	}
-	// Helm passes global to every subchart.
-	generated := config.Generated{Help: help, ChartKeys: []string{"global"}}
+	generated := config.Generated{Help: help, ChartKeys: slices.Sorted(maps.Keys(subchartKeys))}
 	for _, v := range values {
 		generated.ChartKeys = append(generated.ChartKeys, v.path)
 	}

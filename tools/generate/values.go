@@ -20,6 +20,10 @@ const valuesFile = "charts/gleaner/values.yaml"
 // schema is a JSON Schema. It is a map because a keyword such as "type" can hold values of several types.
 type schema = map[string]any
 
+// subchartKeys holds the type of each key that a parent chart adds to the values. enabled is by custom the condition of
+// a dependency. It has no default, which would override the parent's tags.
+var subchartKeys = map[string]string{"global": "object", "enabled": "boolean"}
+
 // chartValue is one documented value. Its default is JSON.
 type chartValue struct{ path, byDefault, description string }
 
@@ -32,8 +36,9 @@ func chartValues() ([]output, error) {
 	// Helm drops a key that is set to null. These keys are required so that, for example, a null dryRun cannot come to
 	// mean false.
 	root["required"] = []string{"dryRun", "kinds", "namespaces", "replicaCount", "port"}
-	// Helm passes global to every subchart, so the schema must allow it.
-	root["properties"].(schema)["global"] = schema{"type": "object"}
+	for key, typeName := range subchartKeys {
+		root["properties"].(schema)[key] = schema{"type": typeName}
+	}
 	text, err := json.MarshalIndent(root, "", "  ")
 	rows := [][]string{{"Value", "Default", "Meaning"}}
 	for _, v := range values {
@@ -131,7 +136,8 @@ func schemaOf(value *yaml.Node, note []string) schema {
 	case "@conventions":
 		return anyOf("string", "array")
 	case "@perOutcome":
-		return anyOf("integer", "object")
+		// The default is null, because Helm warns if a mapping replaces any other single value.
+		return anyOf("integer", "object", "null")
 	case "@any":
 		return schema{"type": "object"}
 	case "@objects":

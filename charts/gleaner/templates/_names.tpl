@@ -1,5 +1,6 @@
+{{/* A subchart's name is its alias, which can hold capitals and underscores. */}}
 {{- define "gleaner.name" -}}
-{{- .Values.nameOverride | default .Chart.Name | trunc 63 | trimSuffix "-" -}}
+{{- .Values.nameOverride | default (lower .Chart.Name | replace "_" "-") | trunc 63 | trimSuffix "-" -}}
 {{- end -}}
 
 {{- define "gleaner.fullname" -}}

@@ -1,6 +1,9 @@
 {{/* Rejects the values from which no working release can be made. gleaner check refuses gleaner's own settings. */}}
 {{- define "gleaner.validate" -}}
 {{- $v := .Values -}}
+{{- if eq (toString $v.enabled) "false" -}}
+{{- fail "enabled=false would not turn gleaner off. It works only in a parent chart that names it as this dependency's condition." -}}
+{{- end -}}
 {{- if not (or $v.image.repository (index .Chart.Annotations "gleaner/image")) -}}
 {{- fail "image.repository is required, because this copy of the chart names no image. Run 'make publish REGISTRY=HOST/PATH' and install the chart that it pushes. Or build an image with 'make image IMAGE=NAME:TAG', push it, and set image.repository=NAME and image.tag=TAG." -}}
 {{- end -}}

@@ -23,16 +23,21 @@ metadata:
   labels: {{- toYaml $labels | nindent 4 }}
   annotations:
     helm.sh/hook: pre-install,pre-upgrade,pre-rollback
-    helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded
+    helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded,hook-failed
     helm.sh/hook-output-log-policy: hook-failed
 spec:
   backoffLimit: 0
   activeDeadlineSeconds: 240
-  # A check that has failed stays for a day, so that its log can be read.
+  # This removes the Job if Helm was interrupted.
   ttlSecondsAfterFinished: 86400
   template:
     metadata:
-      labels: {{- toYaml (merge (dict "sidecar.istio.io/inject" "false") $labels) | nindent 8 }}
+      # A service mesh's sidecar would never exit, and so the Job would never finish.
+      labels: {{- toYaml (merge (dict "sidecar.istio.io/inject" "false" "kuma.io/sidecar-injection" "disabled") $labels) | nindent 8 }}
+      annotations:
+        linkerd.io/inject: disabled
+        consul.hashicorp.com/connect-inject: "false"
+        appmesh.k8s.aws/sidecarInjectorWebhook: disabled
     spec:
       restartPolicy: Never
       # The check sends no request. It uses a ServiceAccount of your own only for that account's pull secrets.
