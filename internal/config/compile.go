@@ -15,6 +15,9 @@ import (
 // maxLinks bounds the watches, because each companion kind has one for each label.
 const maxLinks = 100
 
+// maxMarkers bounds the work, because each marker is compared with the others, and with every object.
+const maxMarkers = 1000
+
 // Compiled is a Config that has been checked, with what follows from it. Only Flags.Load makes one, so no TTL is zero
 // unless somebody has asked for that. Nothing changes it afterwards.
 type Compiled struct {
@@ -33,7 +36,9 @@ func (c *Compiled) compile(f *file) error {
 		ByNamespaceLabels: c.NamespaceSelector != nil,
 	}}
 	// An excluded namespace need not be watched, and gleaner may have no rights in it.
-	covered := slices.DeleteFunc(slices.Clone(p.Namespaces), func(name string) bool { return !p.CoversNamespace(name) })
+	covered := slices.DeleteFunc(slices.Clone(p.Namespaces), func(name string) bool {
+		return slices.ContainsFunc(p.Excluded, func(glob string) bool { return object.GlobMatches(glob, name) })
+	})
 	if len(covered) > 0 {
 		p.Namespaces = covered
 	}
@@ -117,6 +122,9 @@ func (c *Compiled) compileGuards() error {
 
 // compileMarkers goes in order, so that the command line can remove a marker of the file.
 func (c *Compiled) compileMarkers() error {
+	if len(c.ManagedMarkers) > maxMarkers {
+		return fmt.Errorf("--managed-marker: give at most %d markers", maxMarkers)
+	}
 	r, defaults := c.Reader, object.DefaultMarkers()
 	r.Markers = slices.Clone(defaults)
 	for _, text := range c.ManagedMarkers {
@@ -196,5 +204,25 @@ func (c *Compiled) LogWarnings(log *slog.Logger) {
 	}
 	if unused := c.Known.Where(func(k *kinds.Kind) bool { return k.FromFile && !p.Kinds.Has(k) }); len(unused) > 0 {
 		log.Warn("--kind-file defines kinds that --kinds does not name, so they are left alone", "kinds", names(unused))
+	}
+	c.warnOfMissingGroups(log)
+}
+
+// warnOfMissingGroups is no error, because workloads that share a generateName form a group without any setting.
+func (c *Compiled) warnOfMissingGroups(log *slog.Logger) {
+	for _, s := range c.Policy.AllSettings() {
+		if s.GroupBy != "" || len(c.AllowOwners) > 0 {
+			continue
+		}
+		var rule []any
+		if s.Rule != "" {
+			rule = []any{"rule", s.Rule}
+		}
+		for flag, limit := range map[string]policy.PerOutcome{"keep-last": s.KeepLast, "keep-at-most": s.KeepAtMost} {
+			if isOwn := s.Rule == "" || s.SetByRule[flag] != ""; isOwn && limit != (policy.PerOutcome{}) {
+				log.Warn("--"+flag+" has no effect on a workload without a generateName, which has no group; "+
+					"name the label that groups your workloads with --group-by (groupBy)", rule...)
+			}
+		}
 	}
 }

@@ -14,6 +14,9 @@ import (
 	"gleaner/internal/config/yamlfile"
 )
 
+// maxExtraArgs bounds the work, because each further --selector copies those before it.
+const maxExtraArgs = 2000
+
 // file is what --config holds. It is a values file of the chart, so it may have keys that only the chart uses.
 type file struct {
 	path   string
@@ -112,6 +115,9 @@ func (f *file) readExtraArgs(items []*yaml.Node) error {
 	if len(items) == 0 {
 		return nil
 	}
+	if len(items) > maxExtraArgs {
+		return f.errorf(items[maxExtraArgs].Line, "extraArgs", "there are more than %d", maxExtraArgs)
+	}
 	args, err := f.scalars("extraArgs", items)
 	if err != nil {
 		return err
@@ -206,8 +212,7 @@ func (f *file) leaves(mappings []*yaml.Node, prefix string, known []string) (all
 			key, path := pair.Key.Value, group+pair.Key.Value
 			switch {
 			case !slices.Contains(keys, key):
-				return f.errorf(pair.Key.Line, fmt.Sprintf("%s%.80s", prefix+group, key),
-					"unknown key; the nearest is %s", prefix+group+nearest.To(key, keys))
+				return f.unknownKey(pair.Key, prefix+group, keys)
 			case seen[path]:
 				return f.errorf(pair.Key.Line, prefix+path, "it is given twice")
 			case slices.Contains(known, path):
@@ -227,6 +232,14 @@ func (f *file) leaves(mappings []*yaml.Node, prefix string, known []string) (all
 		}
 	}
 	return all, nil
+}
+
+func (f *file) unknownKey(key *yaml.Node, prefix string, keys []string) error {
+	path := fmt.Sprintf("%s%.80s", prefix, key.Value)
+	if meant, found := nearest.To(key.Value, keys); found {
+		return f.errorf(key.Line, path, "unknown key; the nearest is %s", prefix+meant)
+	}
+	return f.errorf(key.Line, path, "unknown key; the keys are %s", strings.Join(keys, ", "))
 }
 
 func keysBelow(paths []string, group string) (keys []string) {

@@ -92,7 +92,7 @@ func (f *Flags) LoadWith(path string) (*Compiled, error) {
 	return c, c.Run.complete()
 }
 
-// SuggestFlag adds the nearest flag to the error about an unknown one.
+// SuggestFlag adds the nearest flag to the error about an unknown one, if one is near.
 func SuggestFlag(flags *pflag.FlagSet, err error) error {
 	unknown, isUnknown := errors.AsType[*pflag.NotExistError](err)
 	if !isUnknown || unknown.GetSpecifiedShortnames() != "" {
@@ -100,5 +100,8 @@ func SuggestFlag(flags *pflag.FlagSet, err error) error {
 	}
 	var names []string
 	flags.VisitAll(func(flag *pflag.Flag) { names = append(names, flag.Name) })
-	return fmt.Errorf("%w; did you mean --%s?", err, nearest.To(unknown.GetSpecifiedName(), names))
+	if name, found := nearest.To(unknown.GetSpecifiedName(), names); found {
+		return fmt.Errorf("%w; did you mean --%s?", err, name)
+	}
+	return err
 }
