@@ -5,12 +5,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"time"
 
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	"gleaner/internal/admin"
+	"gleaner/internal/admin/release"
 	"gleaner/internal/report"
 )
 
@@ -18,9 +20,9 @@ import (
 const pauseTimeout = time.Minute
 
 func newPauseCommand(source *admin.Source, paused bool) *cobra.Command {
-	use, short, outcome := "resume", "End a release's pause", "has resumed"
+	use, short := "resume", "End a release's pause"
 	if paused {
-		use, short, outcome = "pause", "Stop a release's deletions", "is paused, and starts no more deletions"
+		use, short = "pause", "Stop a release's deletions"
 	}
 	command := &cobra.Command{
 		Use:     use,
@@ -35,30 +37,37 @@ func newPauseCommand(source *admin.Source, paused bool) *cobra.Command {
 		}
 		return nil
 	}, func(command *cobra.Command) error {
-		leader, err := setPaused(command.Context(), source, paused)
-		if err == nil {
-			_, err = fmt.Fprintf(command.OutOrStdout(), "%s %s.\n", report.Printable(leader), outcome)
-		}
-		return err
+		return setPaused(command.Context(), report.Escaped(command.OutOrStdout()), source, paused)
 	})
 	return command
 }
 
-func setPaused(ctx context.Context, source *admin.Source, paused bool) (leader string, err error) {
+func setPaused(ctx context.Context, out io.Writer, source *admin.Source, paused bool) error {
+	done, confirmed := "The pause is lifted on the Lease.", "has resumed"
+	if paused {
+		done, confirmed = "The pause is set on the Lease.", "is paused, and starts no more deletions"
+	}
 	found, err := source.FindRelease(ctx)
 	if err == nil {
 		err = found.SetPaused(ctx, paused)
 	}
 	if err != nil {
-		return "", fmt.Errorf("the Lease was not changed: %w", err)
+		return fmt.Errorf("the Lease was not changed: %w", err)
 	}
+	_, _ = fmt.Fprintln(out, done)
 	var answer admin.StatusLine
 	timeout := wait.PollUntilContextTimeout(ctx, time.Second/2, pauseTimeout, true, func(context.Context) (bool, error) {
 		answer, err = admin.Status.AskOnce(ctx, source, admin.Request{})
-		return err == nil && answer.Status.Paused == paused, nil
+		// A replica reads the Lease before it takes it, so without a leader there is nobody to wait for.
+		return errors.As(err, new(release.NoLeaderError)) || (err == nil && answer.Status.Paused == paused), nil
 	})
-	if timeout != nil {
-		return "", fmt.Errorf("the Lease has been changed, but no leader has confirmed it: %w", cmp.Or(err, timeout))
+	switch {
+	case timeout != nil:
+		return fmt.Errorf("the Lease has been changed, but no leader has confirmed it: %w", cmp.Or(err, timeout))
+	case err != nil:
+		_, err = fmt.Fprintf(out, "The next leader will follow that. At present %v\n", err)
+	default:
+		_, err = fmt.Fprintf(out, "%s %s.\n", report.Printable(answer.Status.Leader), confirmed)
 	}
-	return answer.Status.Leader, nil
+	return err
 }

@@ -20,7 +20,7 @@ func (r *Release) Dial(ctx context.Context) (net.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	port := flagOf(pod, "release-port")
+	port := flagOf(&pod.Spec, "release-port")
 	if port == "" || port == "0" {
 		return nil, fmt.Errorf("the release %s does not answer --release; upgrade it, with releaseAccess.port set", r.name)
 	}

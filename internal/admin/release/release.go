@@ -10,7 +10,9 @@ import (
 	"slices"
 	"strings"
 
+	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
@@ -48,28 +50,45 @@ type Release struct {
 	name   Name
 	config *rest.Config
 	client kubernetes.Interface
-	// pods is not empty, and holds the newest Pod first.
+	// pods holds the newest Pod first. spec is that Pod's or, if there is none, the Deployment's.
 	pods []corev1.Pod
+	spec *corev1.PodSpec
 }
+
+// NoLeaderError says that no running Pod of a release leads, and what the Pods show of the cause.
+type NoLeaderError struct{ error }
 
 // Find lists the release's Pods.
 func Find(ctx context.Context, config *rest.Config, client kubernetes.Interface, name Name) (*Release, error) {
-	selector := labels.Set{"app.kubernetes.io/instance": name.Name}.String()
-	list, err := client.CoreV1().Pods(name.Namespace).List(ctx, metav1.ListOptions{LabelSelector: selector})
+	options := metav1.ListOptions{LabelSelector: labels.Set{"app.kubernetes.io/instance": name.Name}.String()}
+	list, err := client.CoreV1().Pods(name.Namespace).List(ctx, options)
 	if err != nil {
 		return nil, fmt.Errorf("cannot find the release %s: %w", name, err)
 	}
-	pods := slices.DeleteFunc(list.Items, func(pod corev1.Pod) bool { return flagOf(&pod, "store") == "" })
-	if len(pods) == 0 {
-		return nil, fmt.Errorf("the release %s has no Pod of gleaner; helm list --all-namespaces shows the releases", name)
+	r := &Release{name: name, config: config, client: client}
+	r.pods = slices.DeleteFunc(list.Items, func(pod corev1.Pod) bool { return !runsDaemon(&pod.Spec) })
+	slices.SortFunc(r.pods, func(a, b corev1.Pod) int { return b.CreationTimestamp.Compare(a.CreationTimestamp.Time) })
+	if len(r.pods) > 0 {
+		r.spec = &r.pods[0].Spec
+		return r, nil
 	}
-	slices.SortFunc(pods, func(a, b corev1.Pod) int { return b.CreationTimestamp.Compare(a.CreationTimestamp.Time) })
-	return &Release{name: name, config: config, client: client, pods: pods}, nil
+	// A release that is scaled to zero, or is between two Pods, can still be paused. The reader's Role does not allow
+	// this request, and has no need of it.
+	if deployments, err := client.AppsV1().Deployments(name.Namespace).List(ctx, options); err == nil {
+		for _, deployment := range deployments.Items {
+			if r.spec = &deployment.Spec.Template.Spec; runsDaemon(r.spec) {
+				return r, nil
+			}
+		}
+	}
+	return nil, fmt.Errorf("the release %s has no Pod of gleaner; helm list --all-namespaces shows the releases", name)
 }
 
+func runsDaemon(spec *corev1.PodSpec) bool { return flagOf(spec, "store") != "" }
+
 // flagOf returns the value that the chart has passed for a flag, or "".
-func flagOf(pod *corev1.Pod, flag string) (value string) {
-	for _, c := range pod.Spec.Containers {
+func flagOf(spec *corev1.PodSpec, flag string) (value string) {
+	for _, c := range spec.Containers {
 		for _, arg := range c.Args {
 			if text, found := strings.CutPrefix(arg, "--"+flag+"="); found && c.Name == container {
 				value = text
@@ -81,31 +100,45 @@ func flagOf(pod *corev1.Pod, flag string) (value string) {
 
 // lease returns an empty name if the release runs without leader election.
 func (r *Release) lease() Name {
-	pod := &r.pods[0]
-	namespace := cmp.Or(flagOf(pod, "leader-elect-resource-namespace"), pod.Namespace)
-	return Name{namespace, flagOf(pod, "leader-elect-resource-name")}
+	namespace := cmp.Or(flagOf(r.spec, "leader-elect-resource-namespace"), r.name.Namespace)
+	return Name{namespace, flagOf(r.spec, "leader-elect-resource-name")}
 }
 
 func (r *Release) leader(ctx context.Context) (*corev1.Pod, error) {
 	var host string
 	if name := r.lease(); name.Name != "" {
 		lease, err := r.client.CoordinationV1().Leases(name.Namespace).Get(ctx, name.Name, metav1.GetOptions{})
-		if err != nil {
+		if apierrors.IsNotFound(err) {
+			return nil, r.noLeader()
+		} else if err != nil {
 			return nil, fmt.Errorf("cannot learn which Pod of %s leads: %w", r.name, err)
 		}
 		host, _, _ = strings.Cut(*cmp.Or(lease.Spec.HolderIdentity, new("")), "_")
 		if host == "" {
-			return nil, fmt.Errorf("no Pod of %s holds the Lease; try again", r.name)
+			return nil, r.noLeader()
 		}
 	}
 	for i, pod := range r.pods {
 		// The kubelet cuts a long Pod name short to make the host name.
-		if pod.Status.Phase == corev1.PodRunning && strings.HasPrefix(pod.Name, host) {
+		if isRunning(&pod) && strings.HasPrefix(pod.Name, host) {
 			return &r.pods[i], nil
 		}
 	}
-	return nil, fmt.Errorf("no running Pod of %s leads; try again, or see kubectl -n %s get pods",
-		r.name, r.name.Namespace)
+	return nil, r.noLeader()
+}
+
+func (r *Release) noLeader() error {
+	if len(r.pods) == 0 {
+		return NoLeaderError{fmt.Errorf("the release %s has no Pod; see kubectl -n %s describe deployments",
+			r.name, r.name.Namespace)}
+	}
+	for _, pod := range r.pods {
+		if trouble := troubleOf(&pod); trouble != "" {
+			return NoLeaderError{fmt.Errorf("no running Pod of %s leads; the Pod %s shows: %s", r.name, pod.Name, trouble)}
+		}
+	}
+	return NoLeaderError{fmt.Errorf("no running Pod of %s leads yet; see kubectl -n %s get pods",
+		r.name, r.name.Namespace)}
 }
 
 // SetPaused sets the mark on the Lease, or removes every key that asks for a pause.
@@ -130,6 +163,14 @@ func (r *Release) SetPaused(ctx context.Context, paused bool) error {
 	patch, err := json.Marshal(map[string]map[string]map[string]*string{"metadata": metadata})
 	if err == nil {
 		_, err = leases.Patch(ctx, name.Name, types.MergePatchType, patch, metav1.PatchOptions{})
+	}
+	if paused && apierrors.IsNotFound(err) {
+		// No replica has come as far as the election. The first that does takes this Lease, and so starts paused.
+		meta := metav1.ObjectMeta{Name: name.Name, Annotations: map[string]string{object.PauseMark: "true"}}
+		_, err = leases.Create(ctx, &coordinationv1.Lease{ObjectMeta: meta}, metav1.CreateOptions{})
+		if apierrors.IsAlreadyExists(err) {
+			_, err = leases.Patch(ctx, name.Name, types.MergePatchType, patch, metav1.PatchOptions{})
+		}
 	}
 	return err
 }
