@@ -109,6 +109,8 @@ func rootFileSystem(binary string) ([]byte, error) {
 		{"tmp/", 0o1777, nil},
 		{"usr/", 0o755, nil}, {"usr/local/", 0o755, nil}, {"usr/local/bin/", 0o755, nil},
 		{"usr/local/bin/gleaner", 0o755, program},
+		// This holds the store if no volume is mounted. Like /tmp, it must work for any user that docker run is given.
+		{"var/", 0o755, nil}, {"var/lib/", 0o755, nil}, {"var/lib/gleaner/", 0o1777, nil},
 	} {
 		headerErr := w.WriteHeader(&tar.Header{Name: file.name, Mode: file.mode, Size: int64(len(file.content))})
 		_, writeErr := w.Write(file.content)
