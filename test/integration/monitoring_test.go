@@ -23,7 +23,7 @@ import (
 
 type dashboard struct {
 	Templating struct {
-		List []struct{ Name, Type, Query string }
+		List []struct{ Name, Type, Query, Regex string }
 	}
 	Panels []struct {
 		Title, Type, Description string
@@ -33,7 +33,8 @@ type dashboard struct {
 	}
 }
 
-// prometheus is a real Prometheus server that scrapes one gleaner.
+// prometheus is a real Prometheus server that scrapes one gleaner twice: as the job ops/gleaner, as the chart asks, and
+// as the job openshift, which ignores honorLabels and sets namespace to the release's own.
 type prometheus struct {
 	*testEnv
 	address string
@@ -45,7 +46,8 @@ func (env *testEnv) startPrometheus(target string) prometheus {
 	address, err := process.FreeAddress()
 	env.must(err)
 	config := env.writeFile("prometheus.yaml", fmt.Sprintf(`scrape_configs: [{job_name: ops/gleaner, scrape_interval: 1s,
-  honor_labels: true, static_configs: [{targets: [%q]}]}]`, target))
+  honor_labels: true, static_configs: [{targets: [%[1]q], labels: {namespace: ops}}]},
+  {job_name: openshift, scrape_interval: 1s, static_configs: [{targets: [%[1]q], labels: {namespace: ops}}]}]`, target))
 	p, err := process.Start(nil, program, "--config.file", config, "--storage.tsdb.path", filepath.Join(env.dir, "tsdb"),
 		"--web.listen-address", address)
 	env.must(err)
@@ -92,11 +94,14 @@ func (p prometheus) checkNames(expr string) {
 			p.Errorf("%s: there is no metric %s", expr, selector[1])
 			continue
 		}
-		for label := range series[0].Metric {
-			anywhere[label] = true
+		labels := map[string]bool{}
+		for _, s := range series {
+			for label := range s.Metric {
+				labels[label], anywhere[label] = true, true
+			}
 		}
 		for _, matcher := range matchers.FindAllStringSubmatch(selector[2], -1) {
-			if series[0].Metric[matcher[1]] == "" {
+			if !labels[matcher[1]] {
 				p.Errorf("%s: %s has no label %s", expr, selector[1], matcher[1])
 			}
 		}
@@ -114,15 +119,57 @@ func (p prometheus) checkNames(expr string) {
 	}
 }
 
+// scrapes are the values of the variable job.
+var scrapes = []string{"ops/gleaner", "openshift"}
+
+// checkTenant fails the test unless a query that filters by namespace finds the test's objects under that namespace,
+// and under no other, however gleaner is scraped.
+func (p prometheus) checkTenant(expr string) {
+	p.Helper()
+	for _, job := range scrapes {
+		choose := func(namespace string) []sample {
+			found := p.query(strings.NewReplacer("$job", job, "$namespace", namespace).Replace(expr))
+			// A total is 0 if nothing matches.
+			return slices.DeleteFunc(found, func(s sample) bool { return len(s.Metric) == 0 && s.Value[1] == "0" })
+		}
+		found := choose(p.namespace)
+		isOther := func(s sample) bool { return s.Metric["namespace"] != "" && s.Metric["namespace"] != p.namespace }
+		if len(found) == 0 || slices.ContainsFunc(append(found, choose(".*")...), isOther) || len(choose("ops")) > 0 {
+			p.Errorf("in the job %s, %s gives %v for the tenant, and %v for gleaner's namespace", job, expr, found,
+				choose("ops"))
+		}
+	}
+}
+
+// firstValue returns the first value that Grafana would offer for a variable.
+func (p prometheus) firstValue(job, name, query, regex string) string {
+	expr, isResult := strings.CutPrefix(strings.ReplaceAll(query, "$job", job), "query_result")
+	if !isResult {
+		expr = strings.TrimSuffix(strings.TrimPrefix(expr, "label_values("), ", "+name+")")
+	}
+	for _, s := range p.query(expr) {
+		if !isResult {
+			return s.Metric[name]
+		}
+		line := fmt.Sprintf("{%s=%q} 1", name, s.Metric[name])
+		if match := regexp.MustCompile(strings.Trim(regex, "/")).FindStringSubmatch(line); len(match) == 2 {
+			return match[1]
+		}
+	}
+	return ""
+}
+
 func TestDashboardsAndAlertsQueryWhatGleanerExports(t *testing.T) {
 	env := newTestEnv(t, bare)
-	var failDelete, failPods sync.Once
+	var failDelete, failPods, failManifest sync.Once
 	env.proxy.Set(func(w http.ResponseWriter, r proxy.Request, forward func(http.ResponseWriter)) {
 		failed := false
 		if r.Verb == "delete" {
 			failDelete.Do(func() { failed = true })
 		} else if r.Is("pods", "list") && r.HTTP.URL.Query().Has("fieldSelector") {
 			failPods.Do(func() { failed = true })
+		} else if r.Is("jobs", "get") && r.Name == "archived" {
+			failManifest.Do(func() { failed = true })
 		}
 		if failed {
 			proxy.Fail(w, 429, metav1.StatusReasonTooManyRequests)
@@ -133,19 +180,21 @@ func TestDashboardsAndAlertsQueryWhatGleanerExports(t *testing.T) {
 	g := env.start(env.archiveFlag(), "--delete-rate=10", "--delete-budget=4", "--config",
 		env.configFile("{dryRun: false, rules: [{name: jobs, match: {kinds: [job]}}]}"))
 	p := env.startPrometheus(g.awaitLog("serving").Address)
-	env.await("a scrape", func() bool { return len(p.query("gleaner_leader")) > 0 })
+	env.await("a scrape", func() bool { return len(p.query("gleaner_leader")) == len(scrapes) })
 
 	// Create an object in every state that a panel shows: deleted, due but over budget,
 	// waiting, kept, and needing attention.
-	env.awaitGone(env.create(fixture.Service("leaked")), env.createDue("first", 1)[0])
-	env.await("a scrape of deletions", func() bool { return len(p.query("sum(gleaner_deletions_total) == 2")) > 0 })
+	env.awaitGone(env.create(fixture.Service("leaked")), env.create(fixture.Failed("archived", longAgo)))
+	env.await("scrapes of deletions", func() bool {
+		return len(p.query("sum by (job) (gleaner_deletions_total) == 2")) == len(scrapes)
+	})
 	env.awaitGone(env.create(fixture.Service("leaked-too")), env.createDue("second", 1)[0])
 	env.createDue("backlog", 9)
 	env.create(fixture.Service("orphan"))
 	env.create(fixture.Annotated(fixture.Succeeded("patient", longAgo), "gleaner/ttl", "52w"))
 	env.create(fixture.Annotated(fixture.Succeeded("typo", longAgo), "gleaner/ttl", "soon"))
 	env.await("scrapes that include all the objects", func() bool {
-		return len(p.query(`sum(gleaner_objects{action="delete"} offset 2s) == 10`)) > 0
+		return len(p.query(`sum by (job) (gleaner_objects{action="delete"} offset 2s) == 10`)) == len(scrapes)
 	})
 
 	files, _ := filepath.Glob("../../charts/gleaner/dashboards/*.json")
@@ -162,9 +211,11 @@ func TestDashboardsAndAlertsQueryWhatGleanerExports(t *testing.T) {
 			t.Errorf("%s has no data source variable", file)
 		}
 		for _, variable := range d.Templating.List[1:] {
-			series := strings.TrimSuffix(strings.TrimPrefix(variable.Query, "label_values("), ", "+variable.Name+")")
-			if found := p.query(series); len(found) == 0 || found[0].Metric[variable.Name] == "" {
-				t.Errorf("the variable %s has no values", variable.Name)
+			for _, job := range scrapes {
+				value := p.firstValue(job, variable.Name, variable.Query, variable.Regex)
+				if value == "" || (variable.Name == "namespace" && value != env.namespace) {
+					t.Errorf("in the job %s, the variable %s offers %q", job, variable.Name, value)
+				}
 			}
 		}
 		for _, panel := range d.Panels {
@@ -174,6 +225,9 @@ func TestDashboardsAndAlertsQueryWhatGleanerExports(t *testing.T) {
 			}
 			for _, target := range panel.Targets {
 				p.checkNames(target.Expr)
+				if strings.Contains(target.Expr, "$namespace") {
+					p.checkTenant(target.Expr)
+				}
 				found := slices.DeleteFunc(p.query(target.Expr), func(s sample) bool { return s.Value[1] == "NaN" })
 				if len(found) == 0 {
 					t.Errorf("%q has no data for %s", panel.Title, target.Expr)
@@ -190,6 +244,7 @@ func TestDashboardsAndAlertsQueryWhatGleanerExports(t *testing.T) {
 	}
 	for title, want := range map[string]string{
 		"Due": "10", "Waiting": "1", "Kept": "1", "Time to drain": "7200", "Budget used": "1", "Leader": "1", "Dry run": "0",
+		"Held for the archive": "0", "Audit trail failing": "0",
 	} {
 		if shown[title] != want {
 			t.Errorf("%q shows %v, want %s", title, shown[title], want)

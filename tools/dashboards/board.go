@@ -33,22 +33,21 @@ func newBoard(uid, title, description string) *board {
 		Link(dashboard.NewDashboardLinkBuilder("gleaner").Type(dashboard.DashboardLinkTypeDashboards).
 			Tags([]string{"gleaner"}).IncludeVars(true).KeepTime(true)).
 		WithVariable(dashboard.NewDatasourceVariableBuilder("datasource").Label("Data source").Type("prometheus")).
-		WithVariable(variable("job", "Release", "gleaner_build_info"))}
+		WithVariable(variable("job", "Release", "label_values(gleaner_build_info, job)"))}
 }
 
-func variable(name, label, series string) *dashboard.QueryVariableBuilder {
+func variable(name, label, query string) *dashboard.QueryVariableBuilder {
 	return dashboard.NewQueryVariableBuilder(name).Label(label).Datasource(datasource).
-		Query(dashboard.StringOrMap{String: new("label_values(" + series + ", " + name + ")")}).
+		Query(dashboard.StringOrMap{String: &query}).
 		Refresh(dashboard.VariableRefreshOnTimeRangeChanged).Sort(dashboard.VariableSortAlphabeticalAsc)
 }
 
-func (b *board) filter(name, label string) {
+func (b *board) filter(variable *dashboard.QueryVariableBuilder) {
 	all := dashboard.VariableOption{
 		Text:  dashboard.StringOrArrayOfString{String: new("All")},
 		Value: dashboard.StringOrArrayOfString{String: new("$__all")},
 	}
-	b.WithVariable(variable(name, label, `gleaner_objects{job=~"$job"}`).Multi(true).IncludeAll(true).
-		AllValue(".*").Current(all))
+	b.WithVariable(variable.Multi(true).IncludeAll(true).AllValue(".*").Current(all))
 }
 
 func (b *board) nextID() uint32 {
@@ -81,6 +80,7 @@ func (b *board) stat(a panelInfo, c colours, expr string) {
 	steps := []dashboard.Threshold{{Color: c[0]}, {Color: c[1], Value: new(1.0)}}
 	b.WithPanel(stat.NewPanelBuilder().Id(b.nextID()).Title(a.title).Unit(a.unit).Description(a.description).
 		Datasource(datasource).Span(statWidth).Height(statHeight).GraphMode(common.BigValueGraphModeNone).
+		Orientation(common.VizOrientationAuto).
 		ReduceOptions(common.NewReduceDataOptionsBuilder().Calcs([]string{"lastNotNull"})).
 		Thresholds(dashboard.NewThresholdsConfigBuilder().Mode(dashboard.ThresholdsModeAbsolute).Steps(steps)).
 		WithTarget(instant(expr)))
@@ -96,6 +96,8 @@ func (b *board) graph(a panelInfo, queries ...query) {
 		Datasource(datasource).Span(graphWidth).Height(graphHeight).Min(0).FillOpacity(10).
 		Legend(common.NewVizLegendOptionsBuilder().ShowLegend(true).DisplayMode(common.LegendDisplayModeList).
 			Placement(common.LegendPlacementBottom)).
+		Tooltip(common.NewVizTooltipOptionsBuilder().Mode(common.TooltipDisplayModeMulti).
+			Sort(common.SortOrderDescending)).
 		Targets(targets))
 }
 

@@ -43,6 +43,20 @@ func health() *board {
 	b.graph(panelInfo{"Budget", "short", "Deletes in the last hour, and the hourly limit."},
 		query{"spent", "max(gleaner_budget_spent" + job + ")"}, query{"limit", "max(gleaner_budget_limit" + job + ") < +Inf"})
 
+	b.row("Archive, if the release has one")
+	b.graph(panelInfo{"Archives", "ops", "Workloads that were archived whole."},
+		query{"{{kind}}", rate("kind", "gleaner_archives_total")})
+	b.graph(panelInfo{"Archive errors", "short",
+		"Failed attempts to archive a workload, since the process started. The source is sink if the archive could " +
+			"not be written, and cluster if a manifest or a log could not be read."},
+		query{"{{kind}} {{source}}", "sum by (kind, source) (gleaner_archive_errors_total" + job + ")"})
+	b.graph(panelInfo{"Held for the archive", "short",
+		"Workloads that are due, but stay because the last attempt to archive them failed."},
+		query{"held", "max(gleaner_archive_held" + job + ")"})
+	b.graph(panelInfo{"Audit trail failing", "bool_yes_no",
+		"Whether the last write to the audit trail failed. Its entries then wait in the store."},
+		query{"failing", "max(gleaner_audit_failing" + job + ")"})
+
 	b.row("API server")
 	b.graph(panelInfo{"Requests", "reqps",
 		"Requests by method and status. When nothing is due, only Lease renewals and watches remain."},

@@ -1,20 +1,21 @@
 package main
 
-import "strings"
+import (
+	"fmt"
+	"strings"
+)
 
 func leftovers() *board {
 	b := newBoard("gleaner-leftovers", "Leftovers",
 		"The objects that are due for deletion, waiting or kept, and the namespaces that leak orphans. "+
 			"In a dry run, the due objects are those that gleaner would delete.")
-	b.filter("namespace", "Namespace")
-	b.filter("kind", "Kind")
-	const chosen = `job=~"$job", namespace=~"$namespace", kind=~"$kind"`
-	objects := func(more ...string) string {
-		return "gleaner_objects{" + strings.Join(append([]string{chosen}, more...), ", ") + "}"
-	}
+	// label_values cannot take its values from either of two labels.
+	b.filter(variable("namespace", "Namespace", "query_result(count by (namespace) ("+
+		asTenants(`last_over_time(gleaner_objects{job=~"$job"}[$__range])`)+"))").Regex(`/namespace="([^"]+)"/`))
+	b.filter(variable("kind", "Kind", `label_values(gleaner_objects{job=~"$job"}, kind)`))
+	objects := func(more ...string) string { return chosen("gleaner_objects{%s}", more...) }
 	due, waiting, kept := objects(`action="delete"`), objects(`action="wait"`), objects(`action="keep"`)
 	orphans := objects(`action=~"wait|delete"`, `reason=~".*-gone"`)
-	deletions := "gleaner_deletions_total{" + chosen + "}"
 	// In PromQL, a sum over no series returns no data. total returns 0 instead, as long as gleaner is being scraped.
 	total := func(series string) string {
 		return "(sum(" + series + `) or 0 * max(gleaner_build_info{job=~"$job"}))`
@@ -68,17 +69,35 @@ func leftovers() *board {
 		query{"{{namespace}}", "topk(10, sum by (namespace) (" + orphans + "))"})
 	b.table(panelInfo{"Leaked, by namespace", "short", "Orphans that exist now, plus those deleted in the time range."},
 		"orphans",
-		`topk(20, sum by (namespace) (`+orphans+
-			` or increase(gleaner_deletions_total{`+chosen+`, reason=~".*-gone"}[$__range]))) > 0`)
+		`topk(20, sum by (namespace) (`+orphans+" or "+
+			chosen("increase(gleaner_deletions_total{%s}[$__range])", `reason=~".*-gone"`)+")) > 0")
 	b.graph(panelInfo{"Deletions, by kind and reason", "ops",
-		"Objects deleted per second. The rate stays at 0 in a dry run."},
-		query{"{{kind}} {{reason}}", "sum by (kind, reason) (rate(" + deletions + "[$__rate_interval]))"})
+		"Objects deleted per second. The rate stays at 0 in a dry run. It misses what a new Pod deletes before its " +
+			"first scrape, which the panel Budget of the dashboard Health shows."},
+		query{"{{kind}} {{reason}}", "sum by (kind, reason) (" +
+			chosen("rate(gleaner_deletions_total{%s}[$__rate_interval])") + ")"})
 	b.graph(panelInfo{"Needs attention", "short",
 		"Objects that someone has to fix: a finalizer blocks their deletion, a mark, their TTL or their finish time " +
 			"cannot be read, or they are Indexed Jobs whose headless Service is missing."},
 		query{"{{namespace}} {{kind}} {{reason}}", "sum by (namespace, kind, reason) (" +
 			objects(`reason=~"terminating|bad-mark|bad-ttl|no-finish-time|service-missing"`) + ")"})
 	return b
+}
+
+// asTenants gives each series the namespace of the objects that it counts. Where honorLabels is overridden, as on
+// OpenShift, that is in the label exported_namespace, and namespace is gleaner's own.
+func asTenants(series string) string {
+	return "label_replace(" + series + `, "namespace", "$1", "exported_namespace", "(.+)")`
+}
+
+// chosen returns a query for the series that the dashboard's variables select, whichever label holds the namespace.
+// format has a %s in place of the matchers.
+func chosen(format string, more ...string) string {
+	with := func(namespace string) string {
+		return fmt.Sprintf(format, strings.Join(append([]string{`job=~"$job", kind=~"$kind"`, namespace}, more...), ", "))
+	}
+	return "(" + with(`namespace=~"$namespace", exported_namespace=""`) + " or " +
+		asTenants(with(`exported_namespace=~"$namespace", exported_namespace!=""`)) + ")"
 }
 
 // budgetSeconds returns a query for the time that the hourly budget needs to allow the given number of deletes.

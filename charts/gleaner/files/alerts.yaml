@@ -1,5 +1,6 @@
 # These rules can be used unchanged if the Prometheus scrape job is named gleaner.
 # The chart replaces that name with the release's own job label.
+# Where honorLabels is overridden, as on OpenShift, the tenant's namespace is in the label exported_namespace.
 groups:
   - name: gleaner
     rules:
@@ -79,18 +80,18 @@ groups:
           summary: gleaner lacks a permission, and deletes nothing that needs it. gleaner status names the permission.
       - alert: GleanerOrphansGrowing
         expr: >-
-          sum by (job, namespace) (gleaner_objects{job="gleaner", action=~"wait|delete", reason=~".*-gone"})
+          sum by (job, namespace, exported_namespace) (gleaner_objects{job="gleaner", action=~"wait|delete", reason=~".*-gone"})
           - (
-            sum by (job, namespace) (gleaner_objects{job="gleaner", action=~"wait|delete", reason=~".*-gone"} offset 1h)
-            or 0 * sum by (job, namespace) (gleaner_objects{job="gleaner"})
+            sum by (job, namespace, exported_namespace) (gleaner_objects{job="gleaner", action=~"wait|delete", reason=~".*-gone"} offset 1h)
+            or 0 * sum by (job, namespace, exported_namespace) (gleaner_objects{job="gleaner"})
           ) > 100
         for: 2h
         labels: {severity: warning}
         annotations:
-          summary: The number of orphaned objects in namespace {{ $labels.namespace }} has grown by over 100 per hour for two hours.
+          summary: The number of orphaned objects in namespace {{ or $labels.exported_namespace $labels.namespace }} has grown by over 100 per hour for two hours.
       - alert: GleanerObjectStuckTerminating
-        expr: sum by (job, namespace, kind) (gleaner_objects{job="gleaner", reason="terminating"}) > 0
+        expr: sum by (job, namespace, exported_namespace, kind) (gleaner_objects{job="gleaner", reason="terminating"}) > 0
         for: 1h
         labels: {severity: info}
         annotations:
-          summary: An object of kind {{ $labels.kind }} in namespace {{ $labels.namespace }} has been terminating for an hour.
+          summary: An object of kind {{ $labels.kind }} in namespace {{ or $labels.exported_namespace $labels.namespace }} has been terminating for an hour.

@@ -239,6 +239,28 @@ tests:
               summary: An object of kind endpointslice in namespace ml has been terminating for an hour.
               runbook_url: docs/operations/runbook.md#gleanerobjectstuckterminating
 
+  - name: OpenShift has moved the tenant's namespace to exported_namespace
+    interval: 1m
+    input_series:
+      - {series: 'gleaner_objects{job="ops/gleaner", namespace="ops", exported_namespace="ml", action="wait", reason="job-gone"}', values: 0+5x180}
+      - {series: 'gleaner_objects{job="ops/gleaner", namespace="ops", exported_namespace="ci", action="wait", reason="job-gone"}', values: 900-5x180}
+      - {series: 'gleaner_objects{job="ops/gleaner", namespace="ops", exported_namespace="ci", kind="job", action="keep", reason="terminating"}', values: 1x180}
+    alert_rule_test:
+      - alertname: GleanerOrphansGrowing
+        eval_time: 170m
+        exp_alerts:
+          - exp_labels: {job: ops/gleaner, severity: warning, namespace: ops, exported_namespace: ml}
+            exp_annotations:
+              summary: The number of orphaned objects in namespace ml has grown by over 100 per hour for two hours.
+              runbook_url: docs/operations/runbook.md#gleanerorphansgrowing
+      - alertname: GleanerObjectStuckTerminating
+        eval_time: 65m
+        exp_alerts:
+          - exp_labels: {job: ops/gleaner, severity: info, namespace: ops, exported_namespace: ci, kind: job}
+            exp_annotations:
+              summary: An object of kind job in namespace ci has been terminating for an hour.
+              runbook_url: docs/operations/runbook.md#gleanerobjectstuckterminating
+
   - name: a slow deletion
     interval: 1m
     input_series:
