@@ -2,6 +2,8 @@ package archive
 
 import (
 	"bytes"
+	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -57,5 +59,45 @@ func TestArchiveOfEveryFormatCanBeRead(t *testing.T) {
 	if logs.String() != "out of memory\n" || !bytes.Contains(manifest, []byte(`"Job"`)) || err != nil ||
 		manifestErr != nil {
 		t.Errorf("the logs are %q (%v), and the manifest is %q (%v)", &logs, err, manifest, manifestErr)
+	}
+}
+
+func TestNameWithManyArchivesIsAnsweredWithACount(t *testing.T) {
+	dir, w := t.TempDir(), Workload{Namespace: "batch", Kind: "job", Name: "train"}
+	write := func(uid, index string) {
+		folder := filepath.Join(dir, "batch/job/train", uid)
+		if err := os.MkdirAll(folder, 0o700); err != nil {
+			t.Fatal(err)
+		}
+		if err := os.WriteFile(filepath.Join(folder, IndexFile), []byte(index), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	many := &Index{}
+	for i := range 3000 {
+		uid := fmt.Sprintf("%036d", i)
+		write(uid, fmt.Sprintf(`{"format": 1, "createdAt": "%d-01-31T09:00:00Z"}`, 2000+(i+1000)%3000))
+		many.Logs = append(many.Logs, Log{Pod: uid, Container: uid})
+	}
+	a := open(t, dir)
+	index, err := a.Find(t.Context(), w)
+	if err != nil || index.CreatedAt.Year() != 4999 {
+		t.Fatalf("the last archive is %.200v: %v", index, err)
+	}
+	_, wrongUID := a.Find(t.Context(), Workload{Namespace: "batch", Kind: "job", Name: "train", UID: "typo"})
+	wrongPod := a.WriteLogs(t.Context(), many, LogFilter{Pod: "typo"}, io.Discard, nil)
+	for _, message := range []string{fmt.Sprint(index.Notes), fmt.Sprint(wrongUID), fmt.Sprint(wrongPod)} {
+		if len(message) > 1000 || !strings.Contains(message, "3000") {
+			t.Errorf("a message has %d bytes: %.300s", len(message), message)
+		}
+	}
+
+	write("damaged", `{"format": 1, "created`)
+	if index, err = a.Find(t.Context(), w); err != nil || !strings.Contains(fmt.Sprint(index.Notes), "damaged") {
+		t.Errorf("one damaged archive hides the others, or is passed over in silence: %v", err)
+	}
+	w.UID = "damaged"
+	if _, err = a.Find(t.Context(), w); err == nil || !strings.Contains(err.Error(), "cannot read") {
+		t.Errorf("the damaged archive gives %v", err)
 	}
 }

@@ -11,10 +11,22 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"gleaner/internal/archive/sink"
 )
+
+const (
+	// readsAtOnce is how many indexes are read at once. A name that is used every hour soon has thousands.
+	readsAtOnce = 16
+	// listedNames is how many names a message lists.
+	listedNames = 10
+)
+
+var errDamaged = errors.New("it is damaged")
 
 // Archive is an open sink together with its URL.
 type Archive struct {
@@ -38,25 +50,23 @@ func (a *Archive) Find(ctx context.Context, w Workload) (*Index, error) {
 	if w.UID != "" {
 		uids = []string{w.UID}
 	}
-	var latest *Index
-	for _, w.UID = range uids {
-		index, err := a.readIndex(ctx, w)
-		switch {
-		case errors.Is(err, fs.ErrNotExist):
-		case err != nil:
-			return nil, fmt.Errorf("cannot read %s: %w", a.URL.Of(w.Folder()+"/"+IndexFile), err)
-		case latest == nil || index.isLaterThan(latest):
-			latest = index
-		}
-	}
-	if latest != nil {
-		if len(uids) > 1 {
-			const note = "Several workloads have had this name. This is the last with a whole archive, " +
-				"which was created at %s. The UIDs are %s, and this one's is %s."
-			created := latest.CreatedAt.Format(time.RFC3339)
-			latest.Notes = append(latest.Notes, fmt.Sprintf(note, created, strings.Join(all, ", "), latest.UID))
+	latest, damaged, err := a.latestOf(ctx, w, uids)
+	switch {
+	case err != nil:
+		return nil, err
+	case latest != nil && len(uids) > 1:
+		latest.Notes = append(latest.Notes, fmt.Sprintf("%d workloads have had this name. This is the last with a whole "+
+			"archive, which was created at %s and has the UID %s. gleaner history -o json gives the others, for --uid.",
+			len(all), latest.CreatedAt.Format(time.RFC3339), latest.UID))
+		if len(damaged) > 0 {
+			latest.Notes = append(latest.Notes, "These UIDs have a damaged archive, and may be later: "+few(damaged))
 		}
 		return latest, nil
+	case latest != nil:
+		return latest, nil
+	case len(damaged) > 0:
+		return nil, fmt.Errorf("cannot read the archive of %s/%s -n %s in %s: %s is damaged for the UID %s",
+			w.Kind, w.Name, w.Namespace, a.URL, IndexFile, few(damaged))
 	}
 	err = fmt.Errorf("there is no archive of %s/%s -n %s in %s", w.Kind, w.Name, w.Namespace, a.URL)
 	switch {
@@ -65,25 +75,67 @@ func (a *Archive) Find(ctx context.Context, w Workload) (*Index, error) {
 	case slices.Contains(all, uids[0]):
 		return nil, fmt.Errorf("%w; one was begun, but is not whole", err)
 	}
-	return nil, fmt.Errorf("%w with that UID; the UIDs are %s", err, strings.Join(all, ", "))
+	return nil, fmt.Errorf("%w with that UID; the UIDs are %s", err, few(all))
+}
+
+// latestOf returns the latest whole archive among the UIDs, or nil, and the UIDs whose index is damaged.
+func (a *Archive) latestOf(ctx context.Context, w Workload, uids []string) (latest *Index, damaged []string, _ error) {
+	var mu sync.Mutex
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(readsAtOnce)
+	for _, uid := range uids {
+		group.Go(func() error {
+			w := Workload{Namespace: w.Namespace, Kind: w.Kind, Name: w.Name, UID: uid}
+			index, err := a.ReadIndex(ctx, w)
+			mu.Lock()
+			defer mu.Unlock()
+			switch {
+			case errors.Is(err, fs.ErrNotExist):
+			case errors.Is(err, errDamaged):
+				damaged = append(damaged, uid)
+			case err != nil:
+				return fmt.Errorf("cannot read %s: %w", a.URL.Of(w.Folder()+"/"+IndexFile), err)
+			case latest == nil || index.isLaterThan(latest):
+				latest = index
+			}
+			return nil
+		})
+	}
+	err := group.Wait()
+	return latest, damaged, err
+}
+
+// few lists names for a message, and gives only a count of a long list's rest.
+func few(names []string) string {
+	names = slices.Compact(slices.Sorted(slices.Values(names)))
+	if len(names) <= listedNames {
+		return strings.Join(names, ", ")
+	}
+	return fmt.Sprintf("%s and more, %d in all", strings.Join(names[:listedNames], ", "), len(names))
 }
 
 func (i *Index) isLaterThan(other *Index) bool {
-	return cmp.Or(i.CreatedAt.Compare(other.CreatedAt), i.ArchivedAt.Compare(other.ArchivedAt)) > 0
+	return cmp.Or(i.CreatedAt.Compare(other.CreatedAt), i.ArchivedAt.Compare(other.ArchivedAt),
+		cmp.Compare(other.UID, i.UID)) > 0
 }
 
-func (a *Archive) readIndex(ctx context.Context, w Workload) (*Index, error) {
-	index := &Index{}
+// ReadIndex returns an error that wraps fs.ErrNotExist if the workload has no whole archive.
+func (a *Archive) ReadIndex(ctx context.Context, w Workload) (*Index, error) {
 	data, err := sink.ReadFile(ctx, a, w.Folder()+"/"+IndexFile)
-	if err == nil {
-		err = json.Unmarshal(data, index)
+	if err != nil {
+		return nil, err
 	}
-	if err == nil && index.Format > Format {
-		err = fmt.Errorf("it has the format %d, and this gleaner reads up to %d", index.Format, Format)
+	index := &Index{}
+	err = json.Unmarshal(data, index)
+	switch {
+	case index.Format > Format:
+		return nil, fmt.Errorf("it has the format %d, and this gleaner reads up to %d", index.Format, Format)
+	case err != nil:
+		return nil, fmt.Errorf("%w: %w", errDamaged, err)
 	}
 	// Whoever can write to the sink must not be able to point a reader at another folder.
 	index.Workload = w
-	return index, err
+	return index, nil
 }
 
 // Manifest returns a workload's manifest as JSON.
@@ -115,18 +167,15 @@ func (f LogFilter) choose(all []Log) (chosen []Log, err error) {
 			chosen = append(chosen, l)
 		}
 	}
-	list := func(names []string) string {
-		return strings.Join(slices.Compact(slices.Sorted(slices.Values(names))), ", ")
-	}
 	switch {
 	case len(chosen) > 0:
 		return chosen, nil
 	case len(all) == 0:
 		return nil, errors.New("the workload had no Pods left when it was archived; gleaner show prints its manifest")
 	case f.Pod != "" && !slices.Contains(pods, f.Pod):
-		return nil, fmt.Errorf("the workload had no Pod %q; its Pods were %s", f.Pod, list(pods))
+		return nil, fmt.Errorf("the workload had no Pod %q; its Pods were %s", f.Pod, few(pods))
 	case f.Container != "" && !slices.Contains(containers, f.Container):
-		return nil, fmt.Errorf("the workload had no container %q; its containers were %s", f.Container, list(containers))
+		return nil, fmt.Errorf("the workload had no container %q; its containers were %s", f.Container, few(containers))
 	case f.Previous:
 		return nil, errors.New("no such container was restarted, so there is no previous run")
 	}
