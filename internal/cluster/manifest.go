@@ -44,6 +44,9 @@ func (c *Client) Whole(ctx context.Context, key object.Key) (*unstructured.Unstr
 }
 
 func (c *Client) readWhole(ctx context.Context, key object.Key) (*unstructured.Unstructured, func(), error) {
+	// The request's own time-out binds only the server. A large manifest takes two requests.
+	ctx, cancel := context.WithTimeout(ctx, 2*RequestTimeout)
+	defer cancel()
 	request := c.request(http.MethodGet, key.Kind, key.Namespace).Name(key.Name)
 	request.SetHeader("Accept", runtime.ContentTypeJSON).Timeout(RequestTimeout)
 	body, release, err := c.manifestSlots.read(ctx, key.Namespace, request, replySize{limit: anySize})

@@ -1,6 +1,8 @@
 package cluster
 
 import (
+	"context"
+	"io"
 	"log/slog"
 	"net"
 	"net/http"
@@ -8,6 +10,7 @@ import (
 
 	utilnet "k8s.io/apimachinery/pkg/util/net"
 	"k8s.io/client-go/rest"
+	clientmetrics "k8s.io/client-go/tools/metrics"
 
 	"gleaner/internal/cluster/clock"
 )
@@ -32,6 +35,15 @@ func limitWindow(config *rest.Config) {
 		}
 		return outer
 	})
+}
+
+// stream sends a GET. Request.Stream records no latency, so this records the time until the reply begins.
+// Nor does it heed the request's time-out, so ctx must have a deadline.
+func stream(ctx context.Context, request *rest.Request) (io.ReadCloser, error) {
+	sent := time.Now()
+	reply, err := request.Stream(ctx)
+	clientmetrics.RequestLatency.Observe(ctx, http.MethodGet, *request.URL(), time.Since(sent))
+	return reply, err
 }
 
 // dateReader sets a clock by the Date header that every response has.
