@@ -58,6 +58,8 @@ type Log struct {
 	// File is relative to the workload's folder. It is empty if there was no log, and Note then says why.
 	File string `json:"file,omitempty"`
 	Note string `json:"note,omitempty"`
+	// Final is set if File was read after the Pod had finished. Such a log is not read again.
+	Final bool `json:"final,omitempty"`
 }
 
 // segment makes a name from the cluster one step of a path. It changes no name that Kubernetes allows for a workload.

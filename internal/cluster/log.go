@@ -1,7 +1,7 @@
 package cluster
 
 import (
-	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -21,8 +21,6 @@ const (
 	// A log may take logTimeout in all, but is given up when no byte has come for logIdleTimeout.
 	logTimeout     = 10 * time.Minute
 	logIdleTimeout = 30 * time.Second
-	// maxKubeletError is longer than any error that the kubelet puts into a log's body.
-	maxKubeletError = 2048
 	// checkedLines is how many lines at the end of a log are read twice.
 	checkedLines = 10
 )
@@ -37,19 +35,9 @@ type NoLogError struct {
 
 func (e *NoLogError) Error() string { return e.Reason }
 
-var (
-	// noSuchRun matches the kubelet's 400 for a container that has never started, or has no earlier run.
-	noSuchRun = regexp.MustCompile(`^(previous terminated container "[^"]+" in pod "[^"]+" not found|` +
-		`container "[^"]+" in pod "[^"]+" is (not available|terminated|waiting to start.*))$`)
-
-	// The kubelet sends the status 200 before it opens a log.
-	// Any later error is therefore the end of the body, with no line end after it.
-	containerRemoved = regexp.MustCompile(`^unable to retrieve container logs for \S+$`)
-	fileRemoved      = regexp.MustCompile(
-		`^failed to (try resolving symlinks in path|open log file) "[^\n]*: no such file or directory$`)
-	readFailed = regexp.MustCompile(`failed to (try resolving symlinks in path|open log file|read log file|` +
-		`seek \d+ in log file|reset seek in log file) "[^\n]*$|failed to get parse function: [^\n]*$`)
-)
+// noSuchRun matches the kubelet's 400 for a container that has never started, or has no earlier run.
+var noSuchRun = regexp.MustCompile(`^(previous terminated container "[^"]+" in pod "[^"]+" not found|` +
+	`container "[^"]+" in pod "[^"]+" is (not available|terminated|waiting to start.*))$`)
 
 // LogRun names the log of one run of a container.
 type LogRun struct {
@@ -58,50 +46,85 @@ type LogRun struct {
 	Previous  bool
 	// Running is set if the log may still grow.
 	Running bool
+	// Patience, unless it is 0, is how long the Node may take to send its first byte.
+	Patience time.Duration
 }
 
 // Log copies a log to w. The error is a *NoLogError if there is no such log, and w then holds nothing of use.
 func (c *Client) Log(ctx context.Context, run LogRun, w io.Writer) error {
-	whole, lastLines := &logBody{}, &logBody{}
-	if err := c.readLog(ctx, run, nil, whole, w); err != nil || run.Running {
+	if run.Pod.Spec.NodeName == "" {
+		// The API server would answer with an empty log.
+		return &NoLogError{Reason: "the Pod was never scheduled"}
+	}
+	// If the kubelet's connection breaks, the API server ends its own reply as if the log had ended. Only a second
+	// request can tell. The last lines are read first, so that they are part of the whole even if the log grows.
+	lastLines := &logBody{}
+	if err := c.readLog(ctx, run, new(int64(checkedLines)), lastLines, io.Discard); err != nil {
 		return err
 	}
-	// If the kubelet's connection breaks, the API server ends its own reply as if the log had ended.
-	// Only a second request can tell.
-	if err := c.readLog(ctx, run, new(int64(checkedLines)), lastLines, io.Discard); err != nil {
-		return fmt.Errorf("cannot check that the log is whole: %s", err.Error())
+	whole := &logBody{sought: lastLines.end}
+	run.Patience = 0
+	if err := c.readLog(ctx, run, nil, whole, w); err != nil {
+		return err
 	}
-	if !bytes.HasSuffix(whole.end, lastLines.end) || (whole.size > 0 && lastLines.size == 0) { // guard: log-cut-off
+	if !whole.hasSought(run.Running) { // guard: log-cut-off
 		return errors.New("the log was cut off on its way from the kubelet")
 	}
 	return nil
 }
 
+// readLog also finds an error that the kubelet has put into the body.
 func (c *Client) readLog(ctx context.Context, run LogRun, tailLines *int64, body *logBody, w io.Writer) error {
-	ctx, cancel := context.WithTimeout(ctx, logTimeout)
-	defer cancel()
-	pod := run.Pod
-	body.idle = time.AfterFunc(logIdleTimeout, cancel)
-	options := &corev1.PodLogOptions{Container: run.Container, Previous: run.Previous, TailLines: tailLines}
-	stream, err := c.request(http.MethodGet, kinds.Pod, pod.Namespace).Name(pod.Name).SubResource("log").
-		VersionedParams(options, scheme.ParameterCodec).Stream(ctx)
-	if err == nil {
-		_, err = io.Copy(io.MultiWriter(w, body), stream)
-		err = errors.Join(err, stream.Close())
-	}
-	switch timedOut := !body.idle.Stop(); {
-	case err != nil && timedOut:
-		return fmt.Errorf("the kubelet sent nothing for %v", logIdleTimeout)
-	case err != nil && saysThereIsNoLog(err, pod):
-		return &NoLogError{Reason: err.Error()}
-	case err != nil:
+	options := corev1.PodLogOptions{Container: run.Container, Previous: run.Previous, TailLines: tailLines}
+	if err := c.streamLog(ctx, run, options, body, w); err != nil {
 		return err
-	case body.size <= maxKubeletError && (containerRemoved.Match(body.end) || fileRemoved.Match(body.end)):
-		return &NoLogError{Reason: string(body.end), Doubtful: containerRemoved.Match(body.end)}
-	case readFailed.Match(body.end): // guard: error-in-log-body
-		return fmt.Errorf("the kubelet could not read the log: %.300q", readFailed.Find(body.end))
+	}
+	failure := body.kubeletError()
+	if failure == nil {
+		return nil
+	}
+	// A container can print the same words, but only its lines get a timestamp.
+	stamped := &logBody{}
+	options.Timestamps = true
+	if err := c.streamLog(ctx, run, options, stamped, io.Discard); err != nil {
+		return err
+	}
+	if !stamped.endsInStampedCopyOf(body) { // guard: error-in-log-body
+		return failure
 	}
 	return nil
+}
+
+func (c *Client) streamLog(
+	ctx context.Context, run LogRun, options corev1.PodLogOptions, body *logBody, w io.Writer,
+) error {
+	ctx, cancel := context.WithTimeout(ctx, logTimeout)
+	defer cancel()
+	pod, patience := run.Pod, cmp.Or(run.Patience, logIdleTimeout)
+	idle := time.AfterFunc(patience, cancel)
+	reply, err := stream(ctx, c.request(http.MethodGet, kinds.Pod, pod.Namespace).Name(pod.Name).SubResource("log").
+		VersionedParams(&options, scheme.ParameterCodec))
+	if err == nil {
+		_, err = io.Copy(io.MultiWriter(w, body, keepWaiting{idle}), reply)
+		err = errors.Join(err, reply.Close())
+	}
+	switch timedOut := !idle.Stop(); {
+	case err != nil && timedOut && body.size == 0:
+		return fmt.Errorf("the kubelet sent nothing for %v", patience)
+	case err != nil && timedOut:
+		return fmt.Errorf("the kubelet sent nothing more for %v", logIdleTimeout)
+	case err != nil && saysThereIsNoLog(err, pod):
+		return &NoLogError{Reason: err.Error()}
+	}
+	return err
+}
+
+// keepWaiting puts a time-out off whenever bytes come.
+type keepWaiting struct{ idle *time.Timer }
+
+func (k keepWaiting) Write(data []byte) (int, error) {
+	k.idle.Reset(logIdleTimeout)
+	return len(data), nil
 }
 
 // saysThereIsNoLog takes no other 404 for an answer.
@@ -113,20 +136,4 @@ func saysThereIsNoLog(err error, pod *corev1.Pod) bool {
 	// The API server reports a missing Node under the resource that was asked for.
 	isGone := says("pods", pod.Name) || says("pods", pod.Spec.NodeName) || says("nodes", pod.Spec.NodeName)
 	return isGone || (apierrors.IsBadRequest(err) && noSuchRun.MatchString(err.Error())) // guard: log-error-holds
-}
-
-// logBody watches a log go by.
-type logBody struct {
-	idle *time.Timer
-	size int64
-	// end holds the last maxKubeletError bytes.
-	end []byte
-}
-
-func (b *logBody) Write(data []byte) (int, error) {
-	b.idle.Reset(logIdleTimeout)
-	b.size += int64(len(data))
-	b.end = append(b.end, data[max(len(data)-maxKubeletError, 0):]...)
-	b.end = b.end[:copy(b.end, b.end[max(len(b.end)-maxKubeletError, 0):])]
-	return len(data), nil
 }

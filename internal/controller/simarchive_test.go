@@ -1,10 +1,12 @@
 package controller_test
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
 	"io"
+	"io/fs"
 	"slices"
 	"strings"
 
@@ -29,7 +31,7 @@ func (s *sim) turnArchiveOn() {
 	s.archiving.Archive, s.archiving.MaxLog = &archive.Archive{Sink: simSink{sim: s}}, 1<<10
 }
 
-// simSink outlives a crash. It leaves out the methods that only a reader of the archive calls.
+// simSink outlives a crash. It leaves out the method that only a reader of the archive calls.
 type simSink struct {
 	sink.Sink
 	sim *sim
@@ -49,6 +51,18 @@ func (k simSink) Put(_ context.Context, name string, content *io.SectionReader) 
 		k.sim.files[name], err = io.ReadAll(content)
 		return err
 	})
+}
+
+func (k simSink) Open(_ context.Context, name string) (io.ReadCloser, error) {
+	var data []byte
+	err := k.request("open", name, func() error {
+		var found bool
+		if data, found = k.sim.files[name]; !found {
+			return fs.ErrNotExist
+		}
+		return nil
+	})
+	return io.NopCloser(bytes.NewReader(data)), err
 }
 
 func (k simSink) Files(_ context.Context, folder string) (map[string]int64, error) {

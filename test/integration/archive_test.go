@@ -179,33 +179,31 @@ func TestArchiveExcusesOnlyALogThatDoesNotExist(t *testing.T) {
 	answers := map[string]answer{
 		"never-started": {400, `container "main" in pod "never-started" is waiting to start: image can't be pulled`, true},
 		"evicted":       {400, `container "main" in pod "evicted" is terminated`, true},
-		"removed":       {200, "unable to retrieve container logs for containerd://0a1b", true},
 		"file-removed": {
 			200,
 			`failed to try resolving symlinks in path "/var/log/pods/x/0.log": lstat /var/log/pods/x: no such file or directory`,
 			true,
 		},
-		"unknown-to-it":  {404, `pod "unknown-to-it" does not exist`, false},
-		"other-400":      {400, "Unable to decode query.", false},
-		"broken":         {500, "internal error", false},
-		"forbidden":      {403, "Forbidden", false},
-		"cut-short":      {200, "a line\n" + `failed to read log file "/var/log/pods/x/0.log": input/output error`, false},
-		"cut-off":        {200, "the start\n", false},
-		"runtime-starts": {200, "the real log\n", true},
+		"unknown-to-it": {404, `pod "unknown-to-it" does not exist`, false},
+		"other-400":     {400, "Unable to decode query.", false},
+		"broken":        {500, "internal error", false},
+		"forbidden":     {403, "Forbidden", false},
+		"cut-short":     {200, "a line\n" + `failed to read log file "/var/log/pods/x/0.log": input/output error`, false},
+		"cut-off":       {200, "the start\n", false},
+		"no-status":     {200, "container status is nil", false},
+		"cannot-open":   {200, `failed to open log file "/var/log/pods/x/0.log": too many open files`, false},
+		"cannot-tail":   {200, `failed to tail 10 lines of log file "/var/log/pods/x/0.log": input/output error`, false},
+		"first-is-bad":  {200, `failed to get parse function: unsupported log format: "x\n"`, false},
+		"only-is-torn":  {200, `failed to get parse function: unsupported log format: "2030-01"`, true},
 	}
-	var runtimeIsUp atomic.Bool
 	env.startNode(func(w http.ResponseWriter, r kubelet.Request) {
 		a := answers[r.Pod]
-		if r.Pod == "runtime-starts" && !runtimeIsUp.Swap(true) {
-			a = answers["removed"]
-		}
 		w.WriteHeader(a.code)
 		_, _ = io.WriteString(w, a.body)
 		if r.Pod == "cut-off" && r.OnlyEnd {
 			_, _ = io.WriteString(w, "the end\n")
 		} else if r.Pod == "cut-off" {
-			_ = http.NewResponseController(w).Flush()
-			panic(http.ErrAbortHandler)
+			kubelet.Break(w)
 		}
 	})
 	jobs := map[string]f.Object{}
@@ -226,9 +224,8 @@ func TestArchiveExcusesOnlyALogThatDoesNotExist(t *testing.T) {
 		}
 	}
 	env.assertStayUntil("the other Jobs to be held", g.exports(len(held), "gleaner_archive_held"), held...)
-	env.assertContains(env.logsOf("job/runtime-starts"), "the real log")
-	stdout, stderr, _ := env.command("logs", "job/removed", "-n", env.namespace, env.archiveFlag())
-	if stdout != "" || !strings.Contains(stderr, "had no log: unable to retrieve") {
+	stdout, stderr, _ := env.command("logs", "job/file-removed", "-n", env.namespace, env.archiveFlag())
+	if stdout != "" || !strings.Contains(stderr, "had no log: failed to try") {
 		t.Errorf("an excused log gives %q and %q", stdout, stderr)
 	}
 }
@@ -243,9 +240,11 @@ func TestArchiveIsWrittenAgainAfterAChangeButLosesNoLog(t *testing.T) {
 	})
 	job, _ := env.failedWithPod("train")
 	collected := env.create(f.FailedPodOf(job, "collected", env.namespace))
+	env.create(running(f.FailedPodOf(job, "running", env.namespace)))
 	env.proxy.Set(func(w http.ResponseWriter, r proxy.Request, forward func(http.ResponseWriter)) {
 		if r.Is("jobs", "delete") && !rotated.Swap(true) {
 			env.delete(collected)
+			env.create(f.FailedPodOf(job, "late", env.namespace))
 			env.must(env.annotate(job, "note", "added-late"))
 		}
 		forward(w)
@@ -253,7 +252,8 @@ func TestArchiveIsWrittenAgainAfterAChangeButLosesNoLog(t *testing.T) {
 	env.start(env.archiveFlag())
 	env.awaitGone(job)
 	env.assertContains(env.archived(job, archive.ManifestFile), "added-late")
-	env.assertContains(env.logsOf("job/train"), "train main", "collected main")
+	env.assertContains(env.archived(job, archive.IndexFile), `"late"`)
+	env.assertContains(env.logsOf("job/train"), "train main", "collected main", "running main")
 }
 
 func TestArchiveFindsThePodsOfEachKindOrHolds(t *testing.T) {

@@ -3,9 +3,13 @@ package kubelet
 
 import (
 	"context"
+	"io"
 	"net"
 	"net/http"
 	"net/http/httptest"
+	"slices"
+	"strconv"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -19,6 +23,43 @@ type Request struct {
 	Previous       bool
 	// OnlyEnd is set if a few lines at the end are enough.
 	OnlyEnd bool
+	// Abandoned is closed when the client no longer waits for the answer.
+	Abandoned <-chan struct{}
+
+	tailLines  int
+	timestamps bool
+}
+
+// Log is a container's log file.
+type Log struct {
+	// Entries each end in a line end, unless the container printed none.
+	Entries []string
+	// Torn is a last entry that the runtime has written only in part.
+	Torn string
+}
+
+// Serve answers as a kubelet does. That counts only whole entries for tailLines, and stops when it has sent as many.
+func (l Log) Serve(w io.Writer, r Request) {
+	entries := l.Entries
+	if r.OnlyEnd && len(entries) >= r.tailLines {
+		entries = entries[len(entries)-r.tailLines:]
+	} else if l.Torn != "" {
+		entries = append(slices.Clip(entries), l.Torn)
+	}
+	startsLine := true
+	for _, entry := range entries {
+		if r.timestamps && startsLine {
+			entry = "2030-01-31T09:00:00.000000000Z " + entry
+		}
+		_, _ = io.WriteString(w, entry)
+		startsLine = strings.HasSuffix(entry, "\n")
+	}
+}
+
+// Break ends the connection after what has been written, which may be only the status 200.
+func Break(w http.ResponseWriter) {
+	_ = http.NewResponseController(w).Flush()
+	panic(http.ErrAbortHandler)
 }
 
 // Start registers a Node whose logs serve answers.
@@ -27,9 +68,12 @@ func Start(
 ) (stop func(), err error) {
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /containerLogs/{namespace}/{pod}/{container}", func(w http.ResponseWriter, r *http.Request) {
+		query := r.URL.Query()
+		tailLines, _ := strconv.Atoi(query.Get("tailLines"))
 		serve(w, Request{
-			Pod: r.PathValue("pod"), Container: r.PathValue("container"), Previous: r.URL.Query().Get("previous") == "true",
-			OnlyEnd: r.URL.Query().Has("tailLines"),
+			Pod: r.PathValue("pod"), Container: r.PathValue("container"), Previous: query.Get("previous") == "true",
+			OnlyEnd: query.Has("tailLines"), Abandoned: r.Context().Done(),
+			tailLines: tailLines, timestamps: query.Get("timestamps") == "true",
 		})
 	})
 	server := httptest.NewTLSServer(mux)

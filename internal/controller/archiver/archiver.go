@@ -30,8 +30,8 @@ const (
 	workers = 16
 	// runningLogsAge is how long a first archive counts as complete if one of its Pods was still running.
 	runningLogsAge = time.Minute
-	// runtimeRestart is how long gleaner waits before it believes a kubelet that cannot find a container.
-	runtimeRestart = 30 * time.Second
+	// manyVersions is how many versions of a workload must have been archived for it to count as one that keeps changing.
+	manyVersions = 3
 )
 
 // Cluster is the API server, as package cluster provides it.
@@ -56,6 +56,7 @@ type Archiver struct {
 	cluster Cluster
 	turns   *queue.Turns
 	pods    *verify.SharedReads[*podList]
+	nodes   *nodes
 
 	mu sync.Mutex
 	// requested has an entry for a key from its first Add until the key is no longer due.
@@ -75,8 +76,10 @@ type progress struct {
 	staleAt time.Time
 	// freshFor is how long the last such archive counted as complete.
 	freshFor time.Duration
-	// doubted is set from an attempt that ends with errDoubtful until the archive is complete.
-	doubted bool
+	// versions counts the versions of the workload that have been archived.
+	versions int
+	// records is nil unless the last attempt has left something undone. Only the key's worker uses what it holds.
+	records podRecords
 	// failure is the error of the last attempt, or empty.
 	failure string
 }
@@ -87,6 +90,7 @@ func New(env *stage.Env, t *tracker.Tracker, api Cluster, config Config) *Archiv
 	a.turns = queue.NewTurns(queue.Options{Now: env.Clock.Now, Name: "archive", Metrics: env.Metrics.Workqueue()},
 		queue.Limits{Workers: workers, Rate: math.Inf(1), Parked: a.parked})
 	a.pods = verify.NewSharedReads(env.Clock, a.listPods)
+	a.nodes = &nodes{clock: env.Clock, byName: map[string]*node{}}
 	env.Metrics.SetArchiveHeld(0)
 	return a
 }
@@ -125,7 +129,7 @@ func (a *Archiver) isComplete(cascade index.Cascade) bool {
 	case !p.cascade.Covers(cascade): // guard: archive-of-this-cascade
 		return false
 	default:
-		return p.staleAt.IsZero() || a.env.Clock.Now().Before(p.staleAt)
+		return p.isFresh(a.env.Clock.Now())
 	}
 }
 
@@ -139,8 +143,8 @@ func (a *Archiver) Add(e stage.Evaluation) {
 		a.requested[e.Key] = p
 	}
 	p.requestedAt = a.env.Clock.Now()
-	// A backoff that has built up while a watch was down ends with that. The time for a runtime to restart does not.
-	if e.WatchIsBack && !p.doubted {
+	// A backoff that has built up while a watch was down ends with that.
+	if e.WatchIsBack {
 		a.turns.Queue.Forget(e.Key)
 	}
 	a.turns.Add(e.Key)
@@ -186,6 +190,9 @@ func (a *Archiver) Obstacle(key object.Key) string {
 	switch p := a.requested[key]; {
 	case p != nil && p.failure != "":
 		return "its archive is not whole, and will be tried again: " + p.failure
+	case p != nil && p.versions >= manyVersions:
+		return fmt.Sprintf("it keeps changing, and only a version that has been archived is deleted; "+
+			"%d have been so far", p.versions)
 	case p == nil || p.archived != nil:
 		return ""
 	case a.turns.IsParked(key.Namespace):
@@ -201,8 +208,16 @@ func (a *Archiver) URLOf(o *object.Object) string {
 }
 
 func (a *Archiver) process(ctx context.Context, key object.Key) {
-	if tries, err := a.turns.Try(ctx, key, a.attempt); err != nil {
-		a.env.ReportRetry(ctx, "cannot archive a workload, so it stays; will try again", key, tries, err)
+	var failure error
+	tries, err := a.turns.Try(ctx, key, func(ctx context.Context, attempt *queue.Attempt) error {
+		if failure = a.attempt(ctx, attempt); errors.Is(failure, errLog) {
+			// The workload is retried, but its namespace must not be parked.
+			return queue.ErrDeferred
+		}
+		return failure
+	})
+	if err != nil {
+		a.env.ReportRetry(ctx, "cannot archive a workload, so it stays; will try again", key, tries, failure)
 	}
 }
 
@@ -212,16 +227,13 @@ func (a *Archiver) attempt(ctx context.Context, attempt *queue.Attempt) error {
 	_, v, err := a.tracker.Due(key)
 	if a.Lacks(v) {
 		attempt.Begin()
-		err = a.archive(ctx, v.Cascade)
+		err = a.archive(ctx, attempt, v.Cascade)
 	}
 	switch {
 	case err == nil:
 		a.update(key, func(p *progress) { p.failure = "" })
 		a.tracker.Requeue(key)
-	case errors.Is(err, errDoubtful):
-		a.update(key, func(p *progress) { p.doubted = true })
-		attempt.RetryAfter = runtimeRestart
-	case ctx.Err() == nil && !errors.Is(err, queue.ErrDeferred):
+	case ctx.Err() == nil && (errors.Is(err, errLog) || !errors.Is(err, queue.ErrDeferred)):
 		a.update(key, func(p *progress) { p.failure = fmt.Sprintf("%.500s", err) })
 		source := "cluster"
 		if errors.Is(err, errSink) {
@@ -232,15 +244,46 @@ func (a *Archiver) attempt(ctx context.Context, attempt *queue.Attempt) error {
 	return err
 }
 
-func (a *Archiver) archive(ctx context.Context, cascade index.Cascade) error {
+func (p *progress) isFresh(now time.Time) bool { return p.staleAt.IsZero() || now.Before(p.staleAt) }
+
+// hasPodsOf reports whether the archive holds the Pods of a later version of its workload.
+// Unless the workload has finished, the change may be a new Pod that the watch has yet to deliver.
+func (p *progress) hasPodsOf(cascade index.Cascade, now time.Time) bool {
+	was, is := p.archived, cascade.Root
+	if was == nil || was.UID() != is.UID() || was.Finish == nil || is.Finish == nil {
+		return false
+	}
+	// guard: pods-of-a-changed-workload
+	return was.Finish.At.Equal(is.Finish.At) && p.cascade.Covers(cascade) && p.isFresh(now)
+}
+
+func (a *Archiver) archive(ctx context.Context, attempt *queue.Attempt, cascade index.Cascade) error {
 	o := cascade.Root
-	w := &writer{archiver: a, workload: o, cascade: cascade, failedNodes: map[string]bool{}}
-	a.update(o.Key, func(p *progress) { w.askedBefore = p.doubted })
+	w := &writer{archiver: a, workload: o, cascade: cascade, records: podRecords{}}
+	a.update(o.Key, func(p *progress) {
+		if p.records == nil {
+			p.records = w.records
+		}
+		w.records, w.onlyManifest = p.records, p.hasPodsOf(cascade, a.env.Clock.Now())
+	})
 	if err := w.write(ctx); err != nil {
+		switch {
+		case w.hasWaited:
+			// The next probe is another workload's, in case only this one's Pod hangs.
+			attempt.RetryAfter = 2 * nodeRest
+		case errors.Is(err, errNodeFailing):
+			attempt.RetryAfter = nodeRest
+		}
 		return err
 	}
 	a.update(o.Key, func(p *progress) {
-		p.archived, p.cascade, p.staleAt, p.doubted = o, cascade, time.Time{}, false
+		if p.archived == nil || p.archived.ResourceVersion() != o.ResourceVersion() {
+			p.versions++
+		}
+		p.archived, p.cascade, p.records = o, cascade, nil
+		if !w.onlyManifest {
+			p.staleAt = time.Time{}
+		}
 		if w.stillRunning {
 			// The time doubles, or else a low --delete-rate could keep the workload for ever.
 			p.freshFor = max(2*p.freshFor, runningLogsAge)

@@ -1,79 +1,77 @@
 package archiver
 
 import (
-	"bytes"
-	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"slices"
 
-	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
 
 	"gleaner/internal/archive"
-	"gleaner/internal/archive/sink"
-	"gleaner/internal/cluster"
 	"gleaner/internal/index"
-	"gleaner/internal/kinds"
 	"gleaner/internal/object"
 	"gleaner/queue"
 )
 
-var (
-	errSink = errors.New("the archive's sink failed")
-	// The kubelet removes previous runs as a matter of course, but a last
-	// run that it cannot find may only mean that its runtime is restarting.
-	errDoubtful = fmt.Errorf("%w: the kubelet cannot find a container, so gleaner asks again before it gives the log up",
-		queue.ErrDeferred)
-)
+var errSink = errors.New("the archive's sink failed")
 
 // writer is one attempt to archive one version of a workload.
 type writer struct {
 	archiver *Archiver
 	workload *object.Object
 	cascade  index.Cascade
-	index    archive.Index
-	// earlier holds the sizes of the files of earlier attempts. A log is taken out once this attempt has dealt with it.
-	earlier map[string]int64
+	// onlyManifest is set if the Pods of a complete archive of an earlier version are also those of this one.
+	onlyManifest bool
+	records      podRecords
+
+	folder *folder
+	index  archive.Index
 	// stillRunning is set if one of the Pods has not finished.
 	stillRunning bool
-	// askedBefore is set if an earlier attempt has ended with errDoubtful, and doubtful if this attempt must.
-	askedBefore, doubtful bool
-	// failedNodes holds the Nodes from which a log could not be read, so that one which hangs is waited for only once.
-	failedNodes map[string]bool
+	// hasWaited is set once a Node has been waited for in vain.
+	hasWaited bool
 }
 
 func (w *writer) write(ctx context.Context) (err error) {
 	w.index = archive.Index{Format: archive.Format, Workload: archive.WorkloadOf(w.workload), Logs: []archive.Log{}}
 	w.index.ResourceVersion = w.workload.ResourceVersion()
 	// The sink is asked first, so that one which is down costs the API server nothing.
-	if w.earlier, err = w.archiver.config.Archive.Files(ctx, w.index.Folder()); err != nil {
-		return fmt.Errorf("%w: %w", errSink, err)
-	}
-	pods, err := w.writeManifest(ctx)
-	if err != nil {
+	if w.folder, err = openFolder(ctx, w.archiver.config.Archive, w.index.Folder()); err != nil {
 		return err
 	}
-	if err := w.writePods(ctx, pods); err != nil { // guard: failed-pod-holds
+	earlier := w.readEarlierIndex(ctx)
+	w.onlyManifest = w.onlyManifest && earlier != nil && !slices.ContainsFunc(earlier.Logs, w.folder.lacks)
+	manifest, err := w.writeManifest(ctx)
+	switch {
+	case err != nil:
 		return err
-	}
-	// The logs that are left belong to Pods that have gone since an earlier attempt, or to earlier runs.
-	var kept []archive.Log
-	for _, file := range slices.Sorted(maps.Keys(w.earlier)) {
-		if log, isLog := archive.LogAt(file); isLog {
-			kept = append(kept, log)
+	case w.onlyManifest:
+		w.index.Logs, w.index.Notes = earlier.Logs, earlier.Notes
+	default:
+		w.records.learn(earlier)
+		if err := w.writePods(ctx, manifest); err != nil { // guard: failed-pod-holds
+			return err
 		}
 	}
-	w.index.Logs, w.index.ArchivedAt = slices.Insert(w.index.Logs, 0, kept...), w.archiver.env.Clock.Now().UTC()
-	return putJSON(ctx, w, archive.IndexFile, w.index)
+	w.index.ArchivedAt = w.archiver.env.Clock.Now().UTC()
+	return putJSON(ctx, w.folder, archive.IndexFile, w.index)
 }
 
-// writeManifest also finds the workload's Pods, which the manifest may name.
-func (w *writer) writeManifest(ctx context.Context) ([]*listedPod, error) {
+// readEarlierIndex returns nil if there is none that can be read. That only costs reading the logs again.
+func (w *writer) readEarlierIndex(ctx context.Context) *archive.Index {
+	if !w.folder.had(archive.IndexFile) {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, compareTimeout)
+	defer cancel()
+	earlier, _ := w.archiver.config.Archive.ReadIndex(ctx, w.index.Workload)
+	return earlier
+}
+
+func (w *writer) writeManifest(ctx context.Context) (*unstructured.Unstructured, error) {
 	o := w.workload
 	manifest, err := w.archiver.cluster.Whole(ctx, o.Key)
 	switch {
@@ -83,137 +81,72 @@ func (w *writer) writeManifest(ctx context.Context) ([]*listedPod, error) {
 		return nil, fmt.Errorf("%w: the workload has changed since it was cached", queue.ErrDeferred)
 	}
 	w.index.CreatedAt = manifest.GetCreationTimestamp().UTC()
-	if err := putJSON(ctx, w, archive.ManifestFile, manifest.Object); err != nil {
-		return nil, err
-	}
-	return w.pods(ctx, manifest)
+	return manifest, putJSON(ctx, w.folder, archive.ManifestFile, manifest.Object)
 }
 
 // writePods goes on after a Pod that cannot be read, because the
 // other Pods' Nodes may be gone by the time of the next attempt.
-func (w *writer) writePods(ctx context.Context, pods []*listedPod) (first error) {
-	for _, pod := range pods {
-		err := w.writePod(ctx, pod)
-		if err != nil && first == nil {
-			first = fmt.Errorf("pod/%s: %w", pod.name, err)
+func (w *writer) writePods(ctx context.Context, manifest *unstructured.Unstructured) (failure error) {
+	pods, err := w.pods(ctx, manifest)
+	if err != nil {
+		return err
+	}
+	// An attempt waits for few Nodes, so the Pod that has failed last must not always be the one that it waits for.
+	byLastFailure := func(a, b *listedPod) int {
+		return w.records.of(a.uid).failedAt.Compare(w.records.of(b.uid).failedAt)
+	}
+	for _, pod := range slices.SortedStableFunc(slices.Values(pods), byLastFailure) {
+		if err := w.writePod(ctx, pod); err != nil {
+			failure = worse(failure, fmt.Errorf("pod/%s: %w", pod.name, err))
 		}
-		if errors.Is(err, errSink) || ctx.Err() != nil {
-			return cmp.Or(first, ctx.Err())
+		if errors.Is(failure, errSink) || ctx.Err() != nil {
+			return errors.Join(failure, ctx.Err())
 		}
 	}
-	if first == nil && w.doubtful {
-		return errDoubtful
+	if failure == nil {
+		w.listLogs(pods)
+	}
+	return failure
+}
+
+// worse returns the first of two errors, unless the second reaches further. Either may be nil.
+func worse(first, second error) error {
+	reach := func(err error) int {
+		switch {
+		case err == nil:
+			return 0
+		case errors.Is(err, errNodeFailing):
+			return 1
+		case errors.Is(err, errSink):
+			return 4
+		case errors.Is(err, errLog):
+			return 2
+		}
+		return 3
+	}
+	if reach(second) > reach(first) {
+		return second
 	}
 	return first
 }
 
-func (w *writer) writePod(ctx context.Context, listed *listedPod) error {
-	key := object.Key{Kind: kinds.Pod, Namespace: w.workload.Namespace, Name: listed.name}
-	manifest, err := w.archiver.cluster.Whole(ctx, key)
-	if err != nil {
-		return fmt.Errorf("cannot read the Pod: %w", err)
-	}
-	if manifest == nil || manifest.GetUID() != listed.uid {
-		w.index.Notes = append(w.index.Notes, fmt.Sprintf("The Pod %s was gone before it could be read.", listed.name))
-		return nil
-	}
-	pod := &corev1.Pod{}
-	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(manifest.Object, pod); err != nil {
-		return err
-	}
-	if err := putJSON(ctx, w, archive.PodManifestFile(pod.Name, string(pod.UID)), manifest.Object); err != nil {
-		return err
-	}
-	w.stillRunning = w.stillRunning || (pod.Status.Phase != corev1.PodSucceeded && pod.Status.Phase != corev1.PodFailed)
-	for _, run := range runsOf(pod) {
-		if w.failedNodes[pod.Spec.NodeName] {
-			return fmt.Errorf("another log on the Node %s could not be read", pod.Spec.NodeName)
-		}
-		if err := w.writeLog(ctx, run); err != nil {
-			w.failedNodes[pod.Spec.NodeName] = true
-			return fmt.Errorf("the log of the container %s: %w", run.Container, err)
+// listLogs fills the index. It begins with the files that belong to Pods that have gone, or to earlier runs.
+func (w *writer) listLogs(pods []*listedPod) {
+	var current []archive.Log
+	left := maps.Clone(w.folder.earlier)
+	for _, pod := range pods {
+		for _, log := range w.records.of(pod.uid).logs {
+			current = append(current, log)
+			delete(left, log.Path())
 		}
 	}
-	return nil
-}
-
-// run is one run of a container whose log the kubelet may have.
-type run struct {
-	cluster.LogRun
-	number int
-}
-
-func runsOf(pod *corev1.Pod) (runs []run) {
-	statuses := map[string]corev1.ContainerStatus{}
-	s := pod.Status
-	for _, status := range slices.Concat(s.InitContainerStatuses, s.ContainerStatuses, s.EphemeralContainerStatuses) {
-		statuses[status.Name] = status
-	}
-	add := func(container string) {
-		status := statuses[container]
-		number := int(status.RestartCount)
-		// While a container waits to be restarted, the kubelet serves
-		// the run that has ended as both the last and the previous one.
-		if (number > 0 || status.LastTerminationState.Terminated != nil) && status.State.Waiting == nil {
-			number = max(number, 1)
-			runs = append(runs, run{cluster.LogRun{Pod: pod, Container: container, Previous: true}, number - 1})
-		}
-		runs = append(runs, run{cluster.LogRun{Pod: pod, Container: container, Running: status.State.Running != nil}, number})
-	}
-	for _, c := range slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers) {
-		add(c.Name)
-	}
-	for _, c := range pod.Spec.EphemeralContainers {
-		add(c.Name)
-	}
-	return runs
-}
-
-func (w *writer) writeLog(ctx context.Context, r run) error {
-	end := &tail{limit: w.archiver.config.MaxLog}
-	defer end.close()
-	err := w.archiver.cluster.Log(ctx, r.LogRun, end)
-	absent, isAbsent := errors.AsType[*cluster.NoLogError](err)
-	if err != nil && !isAbsent {
-		return err
-	}
-	if isAbsent && absent.Doubtful && !r.Previous && !w.askedBefore { // guard: ask-kubelet-twice
-		w.doubtful = true
-	}
-	log := archive.Log{Pod: r.Pod.Name, PodUID: string(r.Pod.UID), Container: r.Container, Run: r.number}
-	earlierSize, hasEarlier := w.earlier[log.Path()]
-	delete(w.earlier, log.Path())
-	switch content := end.content(); {
-	case hasEarlier && (isAbsent || content.Size() < earlierSize): // guard: log-never-shrinks
-		log.File = log.Path()
-		log.Note = "This copy is from an earlier attempt, because less of the log, or none, could be read later."
-	case isAbsent:
-		log.Note = absent.Reason
-	default:
-		log.File, log.Note = log.Path(), end.note()
-		if err := w.put(ctx, log.File, content); err != nil {
-			return err
+	for _, file := range slices.Sorted(maps.Keys(left)) {
+		if log, isLog := archive.LogAt(file); isLog {
+			if known := w.records.of(types.UID(log.PodUID)).find(log); known.File != "" {
+				log = known
+			}
+			w.index.Logs = append(w.index.Logs, log)
 		}
 	}
-	w.index.Logs = append(w.index.Logs, log)
-	return nil
-}
-
-func (w *writer) put(ctx context.Context, file string, content *io.SectionReader) error {
-	err := w.archiver.config.Archive.Put(ctx, w.index.Folder()+"/"+file, content)
-	if err != nil { // guard: failed-write-holds
-		return fmt.Errorf("%w: %w", errSink, err)
-	}
-	return nil
-}
-
-func putJSON[T archive.Index | map[string]any](ctx context.Context, w *writer, file string, document T) error {
-	var data bytes.Buffer
-	encoder := json.NewEncoder(&data)
-	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", "  ")
-	if err := encoder.Encode(document); err != nil {
-		return err
-	}
-	return w.put(ctx, file, sink.Bytes(data.Bytes()))
+	w.index.Logs = append(w.index.Logs, current...)
 }
