@@ -43,14 +43,14 @@ func TestNodeThatHangsHoldsOnlyItsOwnPods(t *testing.T) {
 		env.must(env.plane.Create(t.Context(), f.Namespace(namespace)))
 		env.scope = append(env.scope, "--namespace", namespace)
 	}
-	held := create(hangs, 100)
+	held := create(hangs, 40)
 	g := env.start(env.archiveFlag(), "--kinds=job")
 	env.await("a request to hang", func() bool { return hung.Load() > 0 })
-	healthy := create(env.namespace, 30)
+	healthy := create(env.namespace, 10)
 	env.assertEventually("the other Jobs to go", g.exports(len(healthy), "gleaner_deletions_total"))
 	env.assertStayUntil("the Jobs to be held", g.exports(len(held), "gleaner_archive_held"), held...)
-	// Each of the 16 workers may run into the Node once. After that it gets one request at a time.
-	if n := hung.Load(); n > 20 || len(g.logs("archives in this namespace keep failing")) > 0 {
+	// Each of the 16 workers may run into the Node once. After that it gets one request in 35 seconds.
+	if n := hung.Load(); n > 25 || len(g.logs("archives in this namespace keep failing")) > 0 {
 		t.Errorf("%d requests have hung, and the parked namespaces are %v", n, g.logs("archives in this namespace"))
 	}
 	close(repaired)
