@@ -99,13 +99,13 @@ func (s *slots) read(
 
 // readUpTo reads on past smallReply only if mayBeLarge agrees.
 func readUpTo(ctx context.Context, request *rest.Request, size replySize, mayBeLarge func() bool) ([]byte, error) {
-	stream, err := request.Stream(ctx)
+	reply, err := stream(ctx, request)
 	if err != nil {
 		return nil, err
 	}
-	defer func() { _ = stream.Close() }()
+	defer func() { _ = reply.Close() }()
 	var body bytes.Buffer
-	if _, err := body.ReadFrom(io.LimitReader(stream, smallReply)); err != nil || body.Len() < smallReply {
+	if _, err := body.ReadFrom(io.LimitReader(reply, smallReply)); err != nil || body.Len() < smallReply {
 		return body.Bytes(), err
 	}
 	if !mayBeLarge() {
@@ -113,7 +113,7 @@ func readUpTo(ctx context.Context, request *rest.Request, size replySize, mayBeL
 	}
 	// A buffer that doubled up to its size would allocate that size twice over.
 	body.Grow(int(max(size.expected-smallReply, 0)))
-	if n, err := body.ReadFrom(io.LimitReader(stream, size.limit-smallReply+1)); err != nil || smallReply+n <= size.limit {
+	if n, err := body.ReadFrom(io.LimitReader(reply, size.limit-smallReply+1)); err != nil || smallReply+n <= size.limit {
 		return body.Bytes(), err
 	}
 	return nil, errTooLarge
