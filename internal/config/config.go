@@ -52,6 +52,9 @@ type Config struct {
 	// Delete a workload only after writing its manifest, Pods and logs here, and keep an audit trail of all deletions.
 	// Give file:///FOLDER or s3://BUCKET/PREFIX.
 	Archive sink.URL `yaml:"archive" flag:"archive" type:"url"`
+	// Where a request to S3 names the bucket: in the path, or in a virtual host's name. auto takes the path if
+	// AWS_ENDPOINT_URL is set.
+	ArchiveAddressing string `yaml:"archiveAddressing" flag:"archive-addressing" type:"auto|path|virtual" default:"auto"`
 	// Delete finished workloads even if they are owned by one of these kinds, as in cronjob or
 	// CronWorkflow.argoproj.io.
 	AllowOwners []schema.GroupKind `yaml:"allowOwners" flag:"allow-owner" type:"owners"`

@@ -16,6 +16,9 @@ import (
 // Bucket is the name of the server's only bucket.
 const Bucket = "logs"
 
+// Domain is the name below which the server takes a bucket's name for a host.
+const Domain = "localhost"
+
 // Server is a running server.
 type Server struct {
 	*process.Process
@@ -37,7 +40,7 @@ func Start(ctx context.Context, dir string) (*Server, error) {
 	endpoint, keys := "http://"+address, aws.Credentials{AccessKeyID: "test", SecretAccessKey: rand.Text()}
 	s := &Server{
 		Env: []string{
-			"AWS_ENDPOINT_URL=" + endpoint, "AWS_ACCESS_KEY_ID=" + keys.AccessKeyID,
+			"AWS_ENDPOINT_URL=" + endpoint, "AWS_ENDPOINT_URL_STS=" + endpoint, "AWS_ACCESS_KEY_ID=" + keys.AccessKeyID,
 			"AWS_SECRET_ACCESS_KEY=" + keys.SecretAccessKey,
 		},
 		Client: s3.New(s3.Options{
@@ -48,7 +51,7 @@ func Start(ctx context.Context, dir string) (*Server, error) {
 	// With MINIO_UPDATE off, the server does not ask its makers for a newer version.
 	env := []string{
 		"MINIO_ROOT_USER=" + keys.AccessKeyID, "MINIO_ROOT_PASSWORD=" + keys.SecretAccessKey,
-		"MINIO_UPDATE=off", "MINIO_BROWSER=off",
+		"MINIO_UPDATE=off", "MINIO_BROWSER=off", "MINIO_DOMAIN=" + Domain,
 	}
 	s.Process, err = process.Start(env, program,
 		"server", "--quiet", "--address", address, "--certs-dir", dir+"/certs", dir+"/data")

@@ -9,42 +9,18 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"net/http"
 	"path"
 	"slices"
 	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
-	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
-	"github.com/aws/aws-sdk-go-v2/config"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 )
 
-// maxIdleConnections is more than the requests that gleaner has under way at once.
-const maxIdleConnections = 32
-
 type bucket struct {
-	client       *s3.Client
-	name, prefix string
-}
-
-func newBucket(ctx context.Context, name, prefix string) (*bucket, error) {
-	httpClient := awshttp.NewBuildableClient().WithTransportOptions(func(t *http.Transport) {
-		t.MaxIdleConnsPerHost, t.ResponseHeaderTimeout = maxIdleConnections, requestTimeout
-	})
-	// gleaner retries a failed archive itself, so the client's own retry is only for a connection that was closed.
-	settings, err := config.LoadDefaultConfig(ctx,
-		config.WithDefaultRegion("us-east-1"), config.WithHTTPClient(httpClient), config.WithRetryMaxAttempts(2))
-	if err != nil {
-		return nil, fmt.Errorf("cannot read the settings for S3: %w", err)
-	}
-	return &bucket{name: name, prefix: prefix, client: s3.NewFromConfig(settings, func(o *s3.Options) {
-		// Most S3-compatible stores have no host name for each bucket, and many refuse Amazon's newer checksums.
-		o.UsePathStyle = o.BaseEndpoint != nil
-		o.RequestChecksumCalculation = aws.RequestChecksumCalculationWhenRequired
-		o.ResponseChecksumValidation = aws.ResponseChecksumValidationWhenRequired
-	})}, nil
+	client               *s3.Client
+	name, prefix, region string
 }
 
 func (b *bucket) key(name string) string { return path.Join(b.prefix, name)[1:] }
@@ -63,7 +39,7 @@ func (b *bucket) Put(ctx context.Context, name string, content *io.SectionReader
 		ContentMD5:  new(base64.StdEncoding.EncodeToString(sum.Sum(nil))),
 		ContentType: new(cmp.Or(contentType, "text/plain; charset=utf-8")),
 	})
-	return err
+	return nameRegion(err, b.region)
 }
 
 func (b *bucket) Open(ctx context.Context, name string) (io.ReadCloser, error) {
@@ -72,7 +48,7 @@ func (b *bucket) Open(ctx context.Context, name string) (io.ReadCloser, error) {
 		return nil, fmt.Errorf("%s: %w", name, fs.ErrNotExist)
 	}
 	if err != nil {
-		return nil, err
+		return nil, nameRegion(err, b.region)
 	}
 	return reply.Body, nil
 }
@@ -85,7 +61,7 @@ func (b *bucket) list(ctx context.Context, prefix, delimiter *string, visit func
 		page, err := pages.NextPage(ctx)
 		cancel()
 		if err != nil {
-			return err
+			return nameRegion(err, b.region)
 		}
 		visit(page)
 	}

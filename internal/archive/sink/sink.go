@@ -41,7 +41,8 @@ type URL struct {
 	// bucket is empty for a folder.
 	bucket string
 	// path starts with a slash.
-	path string
+	path       string
+	addressing string
 }
 
 var bucketName = regexp.MustCompile(`^[A-Za-z0-9][-A-Za-z0-9._]*$`)
@@ -66,7 +67,13 @@ func ParseURL(text string) (URL, error) {
 }
 
 // IsSet reports whether u names an archive.
-func (u URL) IsSet() bool { return u != URL{} }
+func (u URL) IsSet() bool { return u.path != "" }
+
+// WithAddressing takes the value of --archive-addressing: auto, path or virtual.
+func (u URL) WithAddressing(style string) URL {
+	u.addressing = style
+	return u
+}
 
 // Of returns the URL of a name in the sink, for people to read.
 func (u URL) Of(name string) string {
@@ -83,7 +90,11 @@ func (u URL) Open(ctx context.Context) (Sink, error) {
 	if u.bucket == "" {
 		return newFolder(u.path), nil
 	}
-	return newBucket(ctx, u.bucket, u.path)
+	client, err := newClient(ctx, u.addressing)
+	if err != nil {
+		return nil, err
+	}
+	return &bucket{client: client, name: u.bucket, prefix: u.path, region: client.Options().Region}, nil
 }
 
 // Bytes returns data in the form that Put takes.
