@@ -22,11 +22,16 @@ const (
 	intentBucket  = "intents"
 	budgetBucket  = "budget"
 	outboxBucket  = "outbox"
+	runBucket     = "runs"
+	reserveBucket = "reserve"
 	historyPrefix = "history/"
 	latestPrefix  = "latest/"
 
 	versionKey = "version"
 	createdKey = "created"
+	lastRunKey = "run"
+	// resumedKey holds when a replica last took the Lease back from another.
+	resumedKey = "resumed"
 	// digestKey holds the sum of all other checksums. The sum reveals a record that was lost,
 	// or an old record that reappeared. A record's own checksum cannot detect either.
 	digestKey = "digest"
@@ -40,7 +45,7 @@ var (
 )
 
 type value interface {
-	Record | Note | storedDeletion | Ref | []byte | uint64 | time.Time
+	Record | Note | Run | storedDeletion | Ref | []byte | uint64 | time.Time
 }
 
 func encode[T value](v T) []byte {

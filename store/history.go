@@ -58,11 +58,13 @@ func (s *Store) HistoryStart(kind string) (start time.Time, err error) {
 	err = s.view(func(tx *bolt.Tx) error {
 		created, err := readMeta[time.Time](tx, createdKey)
 		start = later(created, s.cutoff())
-		if err != nil || sealedValue(tx, metaBucket, []byte(historyPrefix+kind)) == nil {
-			return err
+		for _, key := range []string{historyPrefix + kind, resumedKey} {
+			if err == nil && sealedValue(tx, metaBucket, []byte(key)) != nil {
+				var at time.Time
+				at, err = readMeta[time.Time](tx, key)
+				start = later(start, at)
+			}
 		}
-		trimmed, err := readMeta[time.Time](tx, historyPrefix+kind)
-		start = later(start, trimmed)
 		return err
 	})
 	return start, err

@@ -131,6 +131,7 @@ func (s *Store) checkRecords(tx *bolt.Tx, check extent) error {
 			}
 			digest -= uint64(sum)
 			addHistoryBytes(s.historyBytes, bucket, len(key)+len(sealed))
+			s.stats.Outbox.add(bucket, 1, len(key)+len(sealed))
 			if bucket == budgetBucket {
 				return s.budget.load(key, sealed)
 			}
@@ -161,7 +162,7 @@ func (s *Store) openForWriting() error {
 		}
 		return err
 	}
-	err = update(db, s.historyBytes, func(w *writer) error {
+	err = s.update(db, func(w *writer) error {
 		s.mu.Lock()
 		s.stats.Bytes = w.tx.Size()
 		s.mu.Unlock()
@@ -200,6 +201,7 @@ func (s *Store) replaceDamaged(cause error) error {
 	s.historyBytes = map[string]int64{}
 	s.mu.Lock()
 	s.stats.Resets++
+	s.stats.Outbox = OutboxSize{}
 	for _, spent := range s.budget.seconds {
 		s.stageCount(spent)
 	}

@@ -49,6 +49,9 @@ type Stats struct {
 	WriteErrors int
 	// Resets counts the damaged files that were moved aside.
 	Resets int
+	Outbox OutboxSize
+	// OutboxFull is true if Complete adds to the outbox, and that has reached OutboxLimit.
+	OutboxFull bool
 }
 
 // Store is safe for concurrent use.
@@ -105,6 +108,7 @@ func (s *Store) Stats() Stats {
 	defer s.mu.Unlock()
 	stats := s.stats
 	stats.Staged = len(s.staged)
+	stats.OutboxFull = s.options.Outbox && stats.Outbox.Bytes >= OutboxLimit
 	return stats
 }
 
@@ -132,6 +136,7 @@ func (s *Store) Flush() error {
 		err = errors.Join(err, s.replaceDamaged(err))
 	}
 	if err != nil {
+		s.removeDelivered(batch) // guard: outbox-makes-room
 		s.dropNeedlessRemovals(batch)
 	}
 
@@ -159,8 +164,9 @@ func (s *Store) commit(batch map[bucketKey][]byte) (size int64, err error) {
 	if err != nil {
 		return 0, err
 	}
-	historyBytes := maps.Clone(s.historyBytes)
-	err = update(s.db.Load(), historyBytes, func(w *writer) error {
+	var lacksReserve bool
+	err = s.update(s.db.Load(), func(w *writer) error {
+		lacksReserve = s.options.Outbox && !hasReserve(w.tx)
 		// Releasing memory causes page faults in the next write, so only every 64th small write does it.
 		if len(batch) > 512 || w.tx.ID()%64 == 0 {
 			releaseMemory(w.tx)
@@ -171,8 +177,8 @@ func (s *Store) commit(batch map[bucketKey][]byte) (size int64, err error) {
 		size = w.tx.Size()
 		return s.trimHistory(w)
 	})
-	if err == nil {
-		s.historyBytes = historyBytes
+	if err == nil && lacksReserve {
+		s.keepReserve()
 	}
 	return size, err
 }

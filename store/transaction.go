@@ -24,17 +24,20 @@ func recoverDamage(f func() error) (err error) {
 	return f()
 }
 
-// writer is a write transaction that keeps the digest and the history sizes up to date.
+// writer is a write transaction that keeps the digest, and the sizes of the history and the outbox, up to date.
 type writer struct {
 	tx           *bolt.Tx
 	digest       uint64
 	historyBytes map[string]int64
+	outbox       OutboxSize
 }
 
-func update(db *bolt.DB, historyBytes map[string]int64, f func(*writer) error) error {
-	return recoverDamage(func() error {
+// update changes the sizes in memory only if the transaction succeeds.
+func (s *Store) update(db *bolt.DB, f func(*writer) error) error {
+	w := &writer{historyBytes: maps.Clone(s.historyBytes), outbox: s.Stats().Outbox}
+	err := recoverDamage(func() error {
 		return db.Update(func(tx *bolt.Tx) (err error) {
-			w := &writer{tx: tx, historyBytes: historyBytes}
+			w.tx = tx
 			if !isBlank(tx) {
 				w.digest, err = readMeta[uint64](tx, digestKey)
 				if err != nil {
@@ -48,6 +51,12 @@ func update(db *bolt.DB, historyBytes map[string]int64, f func(*writer) error) e
 			return tx.Bucket([]byte(metaBucket)).Put(key, seal(metaBucket, key, encode(w.digest)))
 		})
 	})
+	if err == nil {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.historyBytes, s.stats.Outbox = w.historyBytes, w.outbox
+	}
+	return err
 }
 
 // isBlank reports whether bbolt has just created the file, and nothing has been written to it yet.
@@ -82,6 +91,7 @@ func (w *writer) set(bucket string, key, body []byte) error {
 		}
 		w.digest -= uint64(sum)
 		addHistoryBytes(w.historyBytes, bucket, -len(key)-len(old))
+		w.outbox.add(bucket, -1, len(key)+len(old))
 	}
 	if body == nil {
 		return b.Delete(key)
@@ -89,6 +99,7 @@ func (w *writer) set(bucket string, key, body []byte) error {
 	sealed := seal(bucket, key, body)
 	w.digest += uint64(binary.BigEndian.Uint32(sealed))
 	addHistoryBytes(w.historyBytes, bucket, len(key)+len(sealed))
+	w.outbox.add(bucket, 1, len(key)+len(sealed))
 	return b.Put(key, sealed)
 }
 
