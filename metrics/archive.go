@@ -4,8 +4,9 @@ import "github.com/prometheus/client_golang/prometheus"
 
 // archiveMetrics have no series without --archive.
 type archiveMetrics struct {
-	written, errors    *prometheus.CounterVec
-	held, auditFailing *prometheus.GaugeVec
+	written, errors            *prometheus.CounterVec
+	held, auditFailing         *prometheus.GaugeVec
+	outboxEntries, outboxBytes *prometheus.GaugeVec
 }
 
 func (m *Metrics) registerArchive() {
@@ -15,7 +16,11 @@ func (m *Metrics) registerArchive() {
 	m.archive.held = m.gauge("gleaner_archive_held",
 		"Workloads that are due, but stay because the last attempt to archive them failed.")
 	m.archive.auditFailing = m.gauge("gleaner_audit_failing",
-		"1 if the last write to the audit trail failed. Deletions go on, and their entries wait in the store.")
+		"1 if the last write to the audit trail failed. Its entries then wait in the store's outbox.")
+	m.archive.outboxEntries = m.gauge("gleaner_audit_outbox_entries",
+		"Deletions that were still missing from the audit trail after the last attempt to write it.")
+	m.archive.outboxBytes = m.gauge("gleaner_audit_outbox_bytes",
+		"Size of those entries in the store. From 32 MiB, nothing is deleted.")
 }
 
 // Archived counts an archive that is complete.
@@ -29,7 +34,9 @@ func (m *Metrics) ArchiveFailed(kind, source string) {
 // SetArchiveHeld records how many workloads stay because their archive has failed.
 func (m *Metrics) SetArchiveHeld(n int) { m.archive.held.WithLabelValues().Set(float64(n)) }
 
-// SetAuditFailing records whether the last write to the audit trail failed.
-func (m *Metrics) SetAuditFailing(failing bool) {
+// SetAudit records whether the last write to the audit trail failed, and what it has left in the outbox.
+func (m *Metrics) SetAudit(failing bool, entries, bytes int) {
 	m.archive.auditFailing.WithLabelValues().Set(boolToFloat(failing))
+	m.archive.outboxEntries.WithLabelValues().Set(float64(entries))
+	m.archive.outboxBytes.WithLabelValues().Set(float64(bytes))
 }

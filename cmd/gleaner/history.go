@@ -63,28 +63,26 @@ func timeValue(into *time.Time, timeOfDay time.Duration) *config.Value {
 }
 
 func listHistory(command *cobra.Command, source *admin.Source, r admin.Request, until time.Time, format string) error {
-	var completeSince time.Time
+	var coverage report.Coverage
 	items, err := report.NewStream(func(send func(report.Item)) error {
-		return source.Deletions(command.Context(), r, until, &completeSince, send)
+		return source.Deletions(command.Context(), r, until, &coverage, send)
 	})
 	defer items.Stop()
 	switch out := command.OutOrStdout(); {
 	case err != nil:
 	case format == "json" || format == "yaml":
-		err = report.Document{Items: items.Rest(), CompleteSince: completeSince}.Write(out, format)
+		err = report.Document{Items: items.Rest(), Coverage: &coverage}.Write(out, format)
 	case format == "csv":
 		err = report.HistoryCSV(out, items.Rest())
 	default:
 		err = report.Table(out, items.Rest(), report.Columns{History: true, Message: format == "wide"})
 	}
-	if err = cmp.Or(err, items.Err); err != nil || completeSince.IsZero() {
+	if err = cmp.Or(err, items.Err); err != nil {
 		return err
 	}
-	text := "The history is complete since " + completeSince.UTC().Format(time.RFC3339)
-	if !r.Since.IsZero() && r.Since.Before(completeSince) {
-		text += ", which is later than --since, so earlier deletions may be missing"
+	for _, sentence := range coverage.Sentences(r.Since) {
+		// On standard error, this spoils no output that a program reads.
+		_, _ = fmt.Fprintln(command.ErrOrStderr(), sentence)
 	}
-	// On standard error, this spoils no output that a program reads.
-	_, _ = fmt.Fprintln(command.ErrOrStderr(), text+".")
 	return nil
 }

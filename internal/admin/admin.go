@@ -63,7 +63,7 @@ type Server struct {
 // Daemon is what only a running gleaner knows.
 type Daemon interface {
 	Explain(ctx context.Context, key object.Key) (report.Explanation, error)
-	// Status leaves out what the store knows.
+	// Status leaves out the counts of the budget and of the pending deletions.
 	Status(ctx context.Context) report.Status
 	// Plan sends no request to the API server unless live is set.
 	Plan(ctx context.Context, namespaces []string, live bool, log *slog.Logger, visit func(report.Entry)) error

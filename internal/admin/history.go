@@ -20,15 +20,15 @@ type HistoryLine struct {
 	Row          *store.Deletion `json:"Row,omitempty"`
 }
 
-// Deletions reads the history or, if the source is an archive, its audit trail. until is zero for no end. Before the
-// first item, it sets completeSince to the time from which no deletion is missing.
-func (s *Source) Deletions(ctx context.Context, request Request, until time.Time, completeSince *time.Time,
+// Deletions reads the history or, if the source is an archive, its audit trail. until is zero for no end. By the
+// time that it returns, it has set coverage.
+func (s *Source) Deletions(ctx context.Context, request Request, until time.Time, coverage *report.Coverage,
 	send func(report.Item)) error {
 	isInTime := func(item report.Item) bool { return until.IsZero() || !item.DeletedAt.After(until) }
 	if !s.Archive.IsSet() {
 		return History.Ask(ctx, s, request, func(l HistoryLine) bool {
 			if l.Row == nil {
-				*completeSince = l.HistorySince
+				coverage.Since = l.HistorySince
 				return true
 			}
 			item := report.StoredItem(*l.Row, l.Row.At)
@@ -47,12 +47,9 @@ func (s *Source) Deletions(ctx context.Context, request Request, until time.Time
 	}
 	// The trail's times are in whole seconds.
 	since := request.Since.Truncate(time.Second)
-	from, err := s.Archive.Open(ctx)
+	from, err := s.openArchive(ctx)
 	if err == nil {
-		*completeSince, err = audit.Start(ctx, from)
-	}
-	if err == nil {
-		err = audit.Read(ctx, from, since, until, func(item report.Item) bool {
+		*coverage, err = audit.Read(ctx, from, since, until, func(item report.Item) bool {
 			return matches(names, item.FlagKind) && matches(request.Namespaces, item.Namespace) &&
 				!item.DeletedAt.Before(since) && isInTime(item)
 		}, send)

@@ -28,9 +28,10 @@ type Source struct {
 	Log        *slog.Logger
 
 	Release release.Name
-	// Archive may be set only for Logs and Manifest.
-	Archive sink.URL
-	Store   string
+	// Archive may be set only for Logs, Manifest and Deletions.
+	Archive           sink.URL
+	ArchiveAddressing string
+	Store             string
 	// FromFile is set by Ask if no daemon has answered, so that it has read the store's file.
 	FromFile bool
 }
@@ -53,7 +54,7 @@ func (s *Source) Check() (err error) {
 func (t Topic[L]) Ask(ctx context.Context, s *Source, request Request, yield func(L) bool) error {
 	switch {
 	case s.Archive.IsSet():
-		from, err := archive.Open(ctx, s.Archive)
+		from, err := s.openArchive(ctx)
 		if err != nil {
 			return err
 		}
@@ -84,6 +85,10 @@ func (t Topic[L]) Ask(ctx context.Context, s *Source, request Request, yield fun
 		return err
 	}
 	return errors.Join(t.answer(&Server{Store: db, Known: s.Known}, ctx, request, yield), db.Close())
+}
+
+func (s *Source) openArchive(ctx context.Context) (*archive.Archive, error) {
+	return archive.Open(ctx, s.Archive.WithAddressing(s.ArchiveAddressing))
 }
 
 // AskOnce is Ask for a topic whose answer is one line.

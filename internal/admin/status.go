@@ -17,7 +17,7 @@ func (s *Server) status(ctx context.Context, _ Request, yield func(StatusLine) b
 		return errNoDaemon
 	}
 	status := s.Daemon.Status(ctx)
-	status.BudgetSpent, status.StoreFailing = s.Store.Spent(), s.Store.Stats().Failing
+	status.BudgetSpent = s.Store.Spent()
 	for r, err := range s.Store.Pending() {
 		switch {
 		case err != nil:

@@ -24,7 +24,6 @@ import (
 	"context"
 	"sync"
 
-	"gleaner/internal/archive/audit"
 	"gleaner/internal/controller/archiver"
 	"gleaner/internal/controller/completer"
 	"gleaner/internal/controller/deleter"
@@ -59,15 +58,14 @@ type Config struct {
 type Controller struct {
 	Tracker *tracker.Tracker
 	Deleter *deleter.Deleter
+	// Archiver is nil without --archive, and in a dry run.
+	Archiver *archiver.Archiver
 	// Pools are the queues of all the stages, with their workers.
 	Pools []queue.Pool
 
 	env       *stage.Env
 	events    *events.Recorder
 	completer *completer.Completer
-	// archiver and trail are nil without --archive, and in a dry run.
-	archiver *archiver.Archiver
-	trail    *audit.Trail
 }
 
 // New loads what the store holds. Nothing is processed until Run is called.
@@ -85,16 +83,13 @@ func New(env *stage.Env, config Config) (c *Controller, err error) {
 	// One worker evaluates, because an evaluation holds the Tracker's lock, and so that route sees verdicts in order.
 	evaluate := queue.Pool{Name: "evaluate", Queue: c.Tracker.Queue(), Workers: 1, Process: c.route}
 	c.Pools = []queue.Pool{evaluate, c.events.Pool(), c.completer.Pool(), reader.Pool()}
-	if sink := config.Archiving.Archive; sink != nil {
-		c.archiver = archiver.New(env, c.Tracker, config.Cluster, config.Archiving)
-		c.Pools = append(c.Pools, c.archiver.Pool())
-		c.trail = &audit.Trail{
-			Sink: sink, Store: env.Store, Flush: c.Tracker.Flush, Metrics: env.Metrics, Log: env.Log, Clock: env.Clock,
-		}
+	if config.Archiving.Archive != nil {
+		c.Archiver = archiver.New(env, c.Tracker, config.Cluster, config.Archiving)
+		c.Pools = append(c.Pools, c.Archiver.Pool())
 	}
 	c.Deleter, err = deleter.New(env, deleter.Config{
 		Limits: config.Limits, Cluster: config.Cluster, Daemon: config.Daemon,
-		Tracker: c.Tracker, Archiver: c.archiver, Events: c.events, Namespaces: reader,
+		Tracker: c.Tracker, Archiver: c.Archiver, Events: c.events, Namespaces: reader,
 	})
 	if err != nil {
 		return nil, err
@@ -123,33 +118,21 @@ func (c *Controller) route(_ context.Context, key object.Key) {
 	}
 	switch {
 	case !e.Due:
-		c.archiver.Forget(key)
+		c.Archiver.Forget(key)
 		c.Deleter.Forget(key)
-	case c.archiver.Lacks(e.Verdict):
-		c.archiver.Add(e)
+	case c.Archiver.Lacks(e.Verdict):
+		c.Archiver.Add(e)
 	default:
 		c.Deleter.Add(key)
 	}
 }
 
-// Run works until ctx ends, and returns once nothing more will be deleted.
-// The caller must then call FinishAudit, and flush the store.
+// Run works until ctx ends, and returns once nothing more will be deleted. The caller must then flush the store.
 func (c *Controller) Run(ctx context.Context) {
 	var running sync.WaitGroup
 	running.Go(func() { c.flushChanges(ctx) })
-	if c.trail != nil {
-		running.Go(func() { c.trail.Run(ctx) })
-	}
 	for _, pool := range c.Pools {
 		running.Go(func() { pool.Run(ctx, c.flushIfBacklogged) })
 	}
 	running.Wait()
-}
-
-// FinishAudit writes the last entries of the audit trail, if there is one.
-func (c *Controller) FinishAudit(ctx context.Context) error {
-	if c.trail == nil {
-		return nil
-	}
-	return c.trail.Finish(ctx)
 }

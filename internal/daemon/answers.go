@@ -3,11 +3,13 @@ package daemon
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"math"
 	"os"
 	"time"
 
+	"gleaner/internal/archive/audit"
 	"gleaner/internal/controller/tracker"
 	"gleaner/internal/object"
 	"gleaner/internal/plan"
@@ -67,6 +69,7 @@ func (d *daemon) Status(ctx context.Context) report.Status {
 		Rate: zeroIfUnlimited(d.config.DeleteRate), Budget: zeroIfUnlimited(d.config.DeleteBudget),
 		Kinds:    d.config.Policy.Kinds.Names(),
 		Overlaps: d.overlaps(ctx), Now: d.client.Clock.Now().UTC(),
+		StoreFailing: d.storeStats().Failing, Archive: d.archiveStatus(ctx),
 	}
 	if d.client.Clock.IsSkewed() {
 		status.ClockSkew = d.client.Clock.Skew().Round(time.Second).String()
@@ -79,6 +82,32 @@ func (d *daemon) Status(ctx context.Context) report.Status {
 		health := c.Tracker.Health()
 		status.Ready, status.WatchesDown = health.Ready, health.Down
 		status.Unwatched, status.MissingPermissions = health.Unwatched, health.Missing
+	}
+	return status
+}
+
+// archiveStatus asks the sink if no write has failed, because an idle daemon writes nothing.
+func (d *daemon) archiveStatus(ctx context.Context) *report.ArchiveStatus {
+	const probeTimeout = 5 * time.Second
+	trail := d.trail.Load()
+	if trail == nil {
+		return nil
+	}
+	stats := d.storeStats()
+	status := &report.ArchiveStatus{
+		URL: d.archive.URL.String(), Outbox: stats.Outbox.Entries, OutboxFull: stats.OutboxFull,
+	}
+	if c := d.controller.Load(); c != nil {
+		status.Held, status.HeldExample = c.Archiver.Held()
+	}
+	err := trail.Failure()
+	if err == nil {
+		ctx, cancel := context.WithTimeout(ctx, probeTimeout)
+		defer cancel()
+		err = audit.Probe(ctx, d.archive)
+	}
+	if err != nil {
+		status.Error = fmt.Sprintf("%.500s", err)
 	}
 	return status
 }

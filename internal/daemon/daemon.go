@@ -15,6 +15,7 @@ import (
 	"gleaner/informer"
 	"gleaner/internal/admin"
 	"gleaner/internal/archive"
+	"gleaner/internal/archive/audit"
 	"gleaner/internal/cluster"
 	"gleaner/internal/cluster/clock"
 	"gleaner/internal/config"
@@ -25,6 +26,7 @@ import (
 	"gleaner/internal/controller/once"
 	"gleaner/internal/controller/stage"
 	"gleaner/internal/daemon/election"
+	"gleaner/internal/daemon/storefile"
 	"gleaner/internal/kinds"
 	"gleaner/internal/report"
 	"gleaner/metrics"
@@ -55,6 +57,9 @@ type daemon struct {
 	// store is nil until it has been opened. storeUnusable is set if that has failed.
 	store         atomic.Pointer[store.Store]
 	storeUnusable atomic.Bool
+	// identity is set once the leader has its store. trail is nil unless it writes one.
+	identity storefile.Cluster
+	trail    atomic.Pointer[audit.Trail]
 }
 
 // Run returns no error once ctx or the drain has ended, and gleaner has stopped cleanly.
@@ -133,7 +138,16 @@ func (d *daemon) standBy(ctx context.Context) error {
 		endAnnouncement = sync.OnceFunc(stop)
 	}
 	defer endAnnouncement()
+	standingBy, cancel := context.WithCancel(ctx)
+	var delivering sync.WaitGroup
+	delivering.Go(func() { d.deliverAsStandby(standingBy) }) // guard: standby-delivers
+	endDelivery := func() {
+		cancel()
+		delivering.Wait()
+	}
+	defer endDelivery()
 	return d.election.Run(ctx, func(ctx context.Context) error {
+		endDelivery()
 		endAnnouncement()
 		return d.lead(ctx)
 	})
@@ -150,12 +164,17 @@ func (d *daemon) lead(ctx context.Context) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, closeStore()) }()
-	if err := d.runController(ctx, db); err != nil {
+	running, finishTrail, err := d.beginRun(ctx, db)
+	if err != nil {
 		return err
 	}
-	auditErr := d.controller.Load().FinishAudit(ctx)
+	err = d.runController(running, db)
+	auditErr := finishTrail()
 	if err := db.Flush(); err != nil {
 		d.log.Error("cannot write the store before stopping; the grace periods that it lacks will restart", "error", err)
+	}
+	if err != nil {
+		return errors.Join(err, auditErr)
 	}
 	if auditErr != nil && d.config.Run.Once {
 		return auditErr
@@ -211,6 +230,9 @@ func (d *daemon) runController(ctx context.Context, db *store.Store) error {
 
 // MayDelete implements deleter.Daemon.
 func (d *daemon) MayDelete() bool {
+	if d.hasTrail() && d.storeStats().OutboxFull { // guard: outbox-limit
+		return false
+	}
 	return d.election == nil || (d.election.Held() && !d.election.Paused())
 }
 

@@ -57,6 +57,7 @@ func (d *daemon) openStoreOfCluster(ctx context.Context) (_ *store.Store, closeS
 		}
 		chosen := storefile.Choose(d.config.Run.Store, identity)
 		if chosen == file {
+			d.identity = identity
 			d.claimStore(file, identity)
 			return db, closeStore, nil
 		}
@@ -111,15 +112,18 @@ func (d *daemon) diskWorks() bool {
 	return errors.Join(err, probe.Sync(), probe.Close(), os.Remove(probe.Name())) == nil
 }
 
-// openStore waits out a disk that is full or read-only.
-// Exiting would only cause a crash loop, with no metrics to say why.
-func (d *daemon) openStore(ctx context.Context, file string) (db *store.Store, err error) {
-	options := store.Options{
+func (d *daemon) storeOptions() store.Options {
+	return store.Options{
 		Log: d.log, Now: d.client.Clock.Now, Retention: d.config.Run.HistoryRetention, Spacing: storeSpacing,
 		Outbox: d.archive != nil,
 	}
+}
+
+// openStore waits out a disk that is full or read-only.
+// Exiting would only cause a crash loop, with no metrics to say why.
+func (d *daemon) openStore(ctx context.Context, file string) (db *store.Store, err error) {
 	err = retry(ctx, func() (_ time.Duration, err error) {
-		db, err = store.Open(file, options)
+		db, err = store.Open(file, d.storeOptions())
 		d.store.Store(db)
 		d.storeUnusable.Store(err != nil)
 		switch {

@@ -5,14 +5,14 @@ import (
 	"fmt"
 	"io"
 	"iter"
-	"time"
 )
 
-// Document is the whole of -o json and -o yaml. Followers, Totals and CompleteSince are left out if they are not set.
+// Document is the whole of -o json and -o yaml. Followers, Totals and Coverage are left out if they are not set.
 type Document struct {
 	Items, Followers iter.Seq[Item]
 	Totals           *Totals
-	CompleteSince    time.Time
+	// Coverage is read only after the last item.
+	Coverage *Coverage
 }
 
 // Write writes the document an item at a time, so that a long list takes no memory. format is json or yaml.
@@ -26,6 +26,27 @@ func (d Document) Write(out io.Writer, format string) error {
 		return err
 	}
 	return w.Flush()
+}
+
+type field struct {
+	name  string
+	value any
+}
+
+// lastFields returns the fields that follow the lists.
+func (d Document) lastFields() (fields []field) {
+	add := func(isSet bool, name string, value any) {
+		if isSet {
+			fields = append(fields, field{name, value})
+		}
+	}
+	add(d.Totals != nil, "totals", d.Totals)
+	if c := d.Coverage; c != nil {
+		add(!c.Since.IsZero(), "completeSince", stamp(c.Since))
+		add(!c.Until.IsZero(), "completeUntil", stamp(c.Until))
+		add(len(c.Gaps) > 0, "gaps", c.Gaps)
+	}
+	return fields
 }
 
 func (d Document) writeJSON(w *bufio.Writer) error {
@@ -48,13 +69,12 @@ func (d Document) writeJSON(w *bufio.Writer) error {
 	if err == nil && d.Followers != nil {
 		err = list(",\n  \"followers\": [", d.Followers)
 	}
-	if err == nil && d.Totals != nil {
-		var data []byte
-		data, err = marshalJSON(d.Totals, "  ")
-		_, _ = fmt.Fprintf(w, ",\n  \"totals\": %s", data)
-	}
-	if !d.CompleteSince.IsZero() {
-		_, _ = fmt.Fprintf(w, ",\n  \"completeSince\": %q", stamp(d.CompleteSince))
+	for _, f := range d.lastFields() {
+		if err == nil {
+			var data []byte
+			data, err = marshalJSON(f.value, "  ")
+			_, _ = fmt.Fprintf(w, ",\n  %q: %s", f.name, data)
+		}
 	}
 	_, _ = w.WriteString("\n}\n")
 	return err
@@ -79,13 +99,12 @@ func (d Document) writeYAML(w *bufio.Writer) error {
 	if err == nil && d.Followers != nil {
 		err = list("followers", d.Followers)
 	}
-	if err == nil && d.Totals != nil {
-		var data []byte
-		data, err = marshalYAML(map[string]*Totals{"totals": d.Totals})
-		_, _ = w.Write(data)
-	}
-	if !d.CompleteSince.IsZero() {
-		_, _ = fmt.Fprintf(w, "completeSince: %q\n", stamp(d.CompleteSince))
+	for _, f := range d.lastFields() {
+		if err == nil {
+			var data []byte
+			data, err = marshalYAML(map[string]any{f.name: f.value})
+			_, _ = w.Write(data)
+		}
 	}
 	return err
 }

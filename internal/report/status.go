@@ -37,6 +37,40 @@ type Status struct {
 	ClockSkew string    `json:"clockSkew,omitempty"`
 	Due       int       `json:"due"`
 	Waiting   int       `json:"waiting"`
+	// Archive is left out if there is none.
+	Archive *ArchiveStatus `json:"archive,omitempty"`
+}
+
+// ArchiveStatus is the health of the archive and of the audit trail.
+type ArchiveStatus struct {
+	URL string `json:"url"`
+	// Error is why the last write to the trail has failed, or else why the sink does not answer now.
+	Error string `json:"error,omitempty"`
+	// Held counts the workloads that stay because their archive has failed. HeldExample names one, with its error.
+	Held        int    `json:"held"`
+	HeldExample string `json:"heldExample,omitempty"`
+	// Outbox counts the entries that wait for the trail.
+	Outbox     int  `json:"outbox"`
+	OutboxFull bool `json:"outboxFull"`
+}
+
+// Problems describes what is wrong, and what waits because of it. It may be called on nil.
+func (a *ArchiveStatus) Problems() (problems []string) {
+	if a == nil {
+		return nil
+	}
+	if a.Error != "" {
+		problems = append(problems, fmt.Sprintf("cannot write to %s, so what must be archived waits, "+
+			"and the audit trail lacks %s: %s", a.URL, english.Plural(a.Outbox, "entry", "entries"), a.Error))
+	}
+	if a.OutboxFull {
+		problems = append(problems, "the audit trail's outbox is full, so nothing is deleted")
+	}
+	if a.Held > 0 {
+		problems = append(problems, fmt.Sprintf("%s cannot be archived, and so cannot be deleted, such as %s",
+			english.Plural(a.Held, "workload", ""), a.HeldExample))
+	}
+	return problems
 }
 
 // Write writes the status. format is text, json or yaml.
@@ -64,6 +98,13 @@ func (s Status) Write(out io.Writer, format string) error {
 		t.row("Clock:", "ahead of the API server's by "+s.ClockSkew+"; gleaner goes by the API server's")
 	}
 	t.row("Store:", either(s.StoreFailing, "cannot be written, so nothing is deleted", "healthy"))
+	problems := s.Archive.Problems()
+	for _, problem := range problems {
+		t.row("Archive:", problem)
+	}
+	if s.Archive != nil && len(problems) == 0 {
+		t.row("Archive:", "healthy")
+	}
 	t.row("Pending:", fmt.Sprintf("%d due, %d waiting", s.Due, s.Waiting))
 	return t.flush()
 }

@@ -158,3 +158,18 @@ func TestLeaderWithAFullDiskHandsOverOnlyToAStandbyThatHasRoom(t *testing.T) {
 	env.assertContains(leader.Output(), "cannot write the store, and so gave Lease")
 	env.awaitGone(jobs...)
 }
+
+func TestFaultOutboxFillsTheDiskWhileTheSinkIsDown(t *testing.T) {
+	exp := &expectations{testEnv: newTestEnv(t, bare)}
+	seed := filepath.Join(exp.dir, "seed.db")
+	exp.fillOutbox(seed, 1000, 400)
+	run := exp.useTmpfs(`cp "` + seed + `" "$DISK/gleaner.db"`)
+	repair := exp.breakSink()
+	g := exp.start(exp.archiveFlag(), "--archive-outcomes=none")
+	run(g, fillDisk)
+	exp.fill("x", 20)
+	exp.assertContains(g.awaitLog("cannot write the store").Error, "no space left on device")
+	repair()
+	exp.awaitGone(exp.gone...)
+	g.awaitMetric(0, "gleaner_store_failing")
+}

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io/fs"
 	"maps"
 	"slices"
 	"strings"
@@ -22,80 +23,118 @@ import (
 // parallelReads hides the latency of a busy day's thousands of small files.
 const parallelReads = 16
 
-// Start returns the time of the oldest file. It fails if no gleaner has written any, or all have expired.
-func Start(ctx context.Context, s sink.Sink) (time.Time, error) {
-	days, err := s.Folders(ctx, folder)
-	for _, day := range days {
-		files, err := filesOf(ctx, s, day)
-		if err != nil {
-			return time.Time{}, err
-		}
-		for _, name := range files {
-			clockTime, _, _ := strings.Cut(name, "-")
-			if start, err := time.Parse(fileTime, day+"/"+clockTime); err == nil {
-				return start, nil
-			}
-		}
-	}
-	return time.Time{}, cmp.Or(err, errors.New("it holds no audit trail; check the URL"))
+type reader struct {
+	sink     sink.Sink
+	days     []string
+	coverage report.Coverage
+	// files are those of listedDay.
+	listedDay string
+	files     []file
 }
 
-func filesOf(ctx context.Context, s sink.Sink, day string) ([]string, error) {
-	sizes, err := s.Files(ctx, folder+"/"+day)
-	maps.DeleteFunc(sizes, func(name string, _ int64) bool { return !strings.HasSuffix(name, ".jsonl") })
-	return slices.Sorted(maps.Keys(sizes)), err
-}
-
-// Read visits each wanted deletion of the days from since to until once, oldest first.
-// A zero until stands for no end. Read holds one day's deletions in memory.
+// Read visits each wanted deletion of the days from since to until once, oldest first, and says which may be missing.
+// A zero until stands for no end. It fails if no gleaner has written to the sink, or all files have expired.
+// Read holds one day's deletions in memory.
 func Read(
 	ctx context.Context, s sink.Sink, since, until time.Time, wanted func(report.Item) bool, visit func(report.Item),
-) error {
-	days, err := s.Folders(ctx, folder)
-	for _, name := range days {
+) (report.Coverage, error) {
+	folders, err := s.Folders(ctx, folder)
+	r := &reader{sink: s, days: slices.DeleteFunc(folders, func(name string) bool { return name == runsFolder })}
+	if err == nil {
+		err = r.cover(ctx, since)
+	}
+	if err != nil {
+		return report.Coverage{}, err
+	}
+	// Two replicas can each record a deletion, a moment apart, and so on either side of midnight.
+	var dayBefore map[string]bool
+	for _, name := range r.days {
 		if name < day(since) || (!until.IsZero() && name > day(until)) {
 			continue
 		}
-		items, err := readDay(ctx, s, name, wanted)
+		items, err := r.readDay(ctx, name, wanted)
 		if err != nil {
-			return err
+			return report.Coverage{}, err
 		}
 		slices.SortFunc(items, func(a, b report.Item) int {
 			return cmp.Or(a.DeletedAt.Compare(b.DeletedAt), report.Compare(a, b), cmp.Compare(a.UID, b.UID))
 		})
-		for _, item := range slices.CompactFunc(items, func(a, b report.Item) bool { return a.UID == b.UID }) {
-			visit(item)
+		seen := map[string]bool{}
+		for _, item := range items {
+			if !seen[item.UID] && !dayBefore[item.UID] {
+				visit(item)
+			}
+			seen[item.UID] = true
 		}
+		dayBefore = seen
 	}
-	return err
+	return r.coverage.Between(since, until), nil
 }
 
-func readDay(ctx context.Context, s sink.Sink, day string, wanted func(report.Item) bool) ([]report.Item, error) {
+// filesOf returns a day's files, oldest first.
+func (r *reader) filesOf(ctx context.Context, day string) ([]file, error) {
+	if day == r.listedDay {
+		return r.files, nil
+	}
+	sizes, err := r.sink.Files(ctx, folder+"/"+day)
+	if err != nil {
+		return nil, err
+	}
+	r.listedDay, r.files = day, nil
+	for _, name := range slices.Sorted(maps.Keys(sizes)) {
+		if strings.HasSuffix(name, ".jsonl") {
+			r.files = append(r.files, parseFile(day, name))
+		}
+	}
+	return r.files, nil
+}
+
+func (r *reader) readDay(ctx context.Context, day string, wanted func(report.Item) bool) ([]report.Item, error) {
 	var items []report.Item
-	files, err := filesOf(ctx, s, day)
+	files, err := r.filesOf(ctx, day)
 	var mu sync.Mutex
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(parallelReads)
-	for _, name := range files {
+	for i, f := range files {
 		group.Go(func() error {
-			name := folder + "/" + day + "/" + name
-			data, err := sink.ReadFile(ctx, s, name)
+			data, err := sink.ReadFile(ctx, r.sink, f.name)
+			// A lifecycle rule may have removed the file since it was listed.
+			if err != nil && !errors.Is(err, fs.ErrNotExist) {
+				return fmt.Errorf("%s: %w", f.name, err)
+			}
 			mu.Lock()
 			defer mu.Unlock()
-			for decoder := json.NewDecoder(bytes.NewReader(data)); err == nil && decoder.More(); {
+			whole, damaged := 0, false
+			for line := range bytes.Lines(data) {
 				var e entry
-				err = decoder.Decode(&e)
-				e.FlagKind = e.KindName
-				if err == nil && wanted(e.Item) {
+				if json.Unmarshal(line, &e) != nil || e.UID == "" {
+					damaged = damaged || len(bytes.TrimSpace(line)) > 0
+					continue
+				}
+				whole, e.FlagKind = whole+1, e.KindName
+				if wanted(e.Item) {
 					items = append(items, e.Item)
 				}
 			}
-			if err != nil {
-				return fmt.Errorf("%s: %w", name, err)
+			if damaged || whole < f.lines {
+				r.coverage.Add(gapOf(day, f, files[i+1:]))
 			}
 			return nil
 		})
 	}
 	err = errors.Join(err, group.Wait())
 	return items, err
+}
+
+// gapOf returns the time that a damaged file can have covered: up to its store's next file, or to the end of its day.
+func gapOf(day string, damaged file, later []file) report.Gap {
+	midnight, _ := time.Parse(time.DateOnly, day)
+	gap := report.Gap{From: cmp.Or(damaged.first, midnight), To: midnight.AddDate(0, 0, 1)}
+	gap.Cause = "the file " + damaged.name + " is truncated or damaged"
+	if i := slices.IndexFunc(later, func(f file) bool { return f.store != "" && f.store == damaged.store }); i >= 0 {
+		gap.To = later[i].first
+	} else if now := time.Now(); now.Before(gap.To) {
+		gap.To = now
+	}
+	return gap
 }

@@ -5,10 +5,11 @@ package audit
 import (
 	"bytes"
 	"context"
-	"crypto/rand"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"log/slog"
+	"sync/atomic"
 	"time"
 
 	"gleaner/internal/archive/sink"
@@ -19,12 +20,9 @@ import (
 )
 
 const (
-	// folder cannot be the name of a namespace.
-	folder = "_audit"
-	// fileTime starts the name of a file. It is the time of the file's first entry, in UTC.
-	fileTime = "2006-01-02/150405.000"
-	// S3 cannot append, so each write is a new file. interval keeps the files few, and maxEntries keeps them small.
-	interval   = 10 * time.Second
+	// Interval is the time between two writes. S3 cannot append, so each write is a new file.
+	Interval = 10 * time.Second
+	// maxEntries keeps the files small.
 	maxEntries = 5000
 	// lastWriteTimeout is how long a sink may delay gleaner's exit.
 	lastWriteTimeout = 5 * time.Second
@@ -41,31 +39,50 @@ type entry struct {
 type Trail struct {
 	Sink  sink.Sink
 	Store *store.Store
-	// Flush writes the store's staged changes to disk.
-	Flush   func() error
-	Metrics *metrics.Metrics
-	Log     *slog.Logger
-	Clock   clock.Clock
+	// Current is this process's run. It is zero for a standby.
+	Current store.Run
+	// GiveUpWhenFull makes Run return if a write fails while the outbox is full.
+	GiveUpWhenFull bool
+	Metrics        *metrics.Metrics
+	Log            *slog.Logger
+	// Clock tells the API server's time, which the entries are in.
+	Clock clock.Clock
 
-	// unmarkedStart is when Run began, until the sink has a file for that time.
-	unmarkedStart time.Time
+	failure atomic.Pointer[error]
+}
+
+// Failure returns the error of Run's last write.
+func (t *Trail) Failure() error {
+	if err := t.failure.Load(); err != nil {
+		return *err
+	}
+	return nil
 }
 
 // Run writes until ctx ends.
 func (t *Trail) Run(ctx context.Context) {
-	t.unmarkedStart = t.Clock.Now()
-	for failing := false; ctx.Err() == nil; _ = t.Clock.Sleep(ctx, interval) {
-		err := t.write(ctx)
+	for ; ctx.Err() == nil; _ = t.Clock.Sleep(ctx, Interval) {
+		// A store that cannot be written is reported elsewhere.
+		err := t.write(ctx, t.Store.Flush() == nil, false)
+		if err == nil {
+			_ = t.Store.Flush()
+		}
+		stats := t.Store.Stats()
 		switch {
 		case ctx.Err() != nil:
 			return
+		case err != nil && stats.OutboxFull:
+			t.Log.Error("cannot write the audit trail, and its outbox is full, so nothing is deleted", "error", err)
+			if t.GiveUpWhenFull {
+				return
+			}
 		case err != nil:
 			t.Log.Warn("cannot write the audit trail; its entries wait in the store, and gleaner keeps trying", "error", err)
-		case failing:
+		case t.Failure() != nil:
 			t.Log.Info("the audit trail can be written again")
 		}
-		failing = err != nil
-		t.Metrics.SetAuditFailing(failing)
+		t.failure.Store(&err)
+		t.Metrics.SetAudit(err != nil, stats.Outbox.Entries, stats.Outbox.Bytes)
 	}
 }
 
@@ -73,24 +90,40 @@ func (t *Trail) Run(ctx context.Context) {
 func (t *Trail) Finish(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastWriteTimeout)
 	defer cancel()
-	if err := t.write(ctx); err != nil {
+	if err := t.Drain(ctx); err != nil {
 		return fmt.Errorf("cannot finish the audit trail; "+
 			"the next run with this store and --archive writes the rest: %w", err)
 	}
 	return nil
 }
 
-func (t *Trail) write(ctx context.Context) error {
-	// An empty file marks each start, so that a reader can tell since when the trail is complete.
-	if !t.unmarkedStart.IsZero() {
-		if err := t.put(ctx, t.unmarkedStart, nil); err != nil {
-			return err
-		}
-		t.unmarkedStart = time.Time{}
+// Drain makes one attempt to write all that a store holds, to which nothing more is added.
+func (t *Trail) Drain(ctx context.Context) error {
+	err := t.Store.Flush()
+	return errors.Join(err, t.write(ctx, err == nil, true))
+}
+
+// write delivers what is on disk even if the store cannot be flushed, because it may be the outbox that fills the disk.
+func (t *Trail) write(ctx context.Context, isFlushed, isLast bool) error {
+	if !isFlushed {
+		return t.deliverAll(ctx)
 	}
-	if err := t.Flush(); err != nil {
-		return err
+	// The runs are read first. A DELETE that is confirmed after that is then still taken for unconfirmed.
+	runs, err := t.readRuns()
+	if err == nil {
+		err = t.markStarts(ctx, runs)
 	}
+	now := t.Clock.Now()
+	if err == nil {
+		err = t.deliverAll(ctx)
+	}
+	if err == nil {
+		err = t.markProgress(ctx, runs, now, isLast)
+	}
+	return err
+}
+
+func (t *Trail) deliverAll(ctx context.Context) error {
 	var batch []store.Deletion
 	for d, err := range t.Store.Outbox() {
 		if err == nil && len(batch) > 0 && (len(batch) == maxEntries || day(d.At) != day(batch[0].At)) {
@@ -107,8 +140,6 @@ func (t *Trail) write(ctx context.Context) error {
 	return t.deliver(ctx, batch)
 }
 
-func day(at time.Time) string { return at.UTC().Format(time.DateOnly) }
-
 func (t *Trail) deliver(ctx context.Context, batch []store.Deletion) error {
 	var lines bytes.Buffer
 	encoder := json.NewEncoder(&lines)
@@ -117,7 +148,12 @@ func (t *Trail) deliver(ctx context.Context, batch []store.Deletion) error {
 			return err
 		}
 	}
-	if err := t.put(ctx, batch[0].At, lines.Bytes()); err != nil { // guard: audit-at-least-once
+	created, err := t.Store.Created()
+	if err != nil {
+		return err
+	}
+	name := fileName(batch[0].At, created, len(batch))
+	if err := t.Sink.Put(ctx, name, sink.Bytes(lines.Bytes())); err != nil { // guard: audit-at-least-once
 		return err
 	}
 	for _, d := range batch {
@@ -126,7 +162,8 @@ func (t *Trail) deliver(ctx context.Context, batch []store.Deletion) error {
 	return nil
 }
 
-// put gives the file a random suffix, because several releases may share an archive.
-func (t *Trail) put(ctx context.Context, first time.Time, lines []byte) error {
-	return t.Sink.Put(ctx, folder+"/"+first.UTC().Format(fileTime)+"-"+rand.Text()[:8]+".jsonl", sink.Bytes(lines))
+// Probe reports whether the sink answers. It writes nothing.
+func Probe(ctx context.Context, s sink.Sink) error {
+	_, err := s.Files(ctx, folder+"/none")
+	return err
 }

@@ -60,6 +60,16 @@ func Identify(ctx context.Context, client *cluster.Client, namespaces []string) 
 	return c, nil
 }
 
+// ID returns the most lasting thing that is known of the cluster.
+func (c Cluster) ID() string {
+	for _, name := range append([]string{metav1.NamespaceSystem}, slices.Sorted(maps.Keys(c.Namespaces))...) {
+		if uid := c.Namespaces[name]; uid != "" {
+			return string(uid)
+		}
+	}
+	return c.Server
+}
+
 func (c Cluster) sharesUIDWith(other Cluster) bool {
 	for name, uid := range c.Namespaces {
 		if other.Namespaces[name] == uid {
