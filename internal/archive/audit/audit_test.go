@@ -93,8 +93,12 @@ func (w *world) play(script string) {
 			w.must(t.Store.Flush())
 			err = t.Store.Close()
 		case "damage":
+			// The write that finds the damage carries the runs over into the new store.
+			for run, err := range t.Store.Runs() {
+				w.must(err)
+				t.Store.PutRun(run)
+			}
 			w.must(os.Truncate(filepath.Join(w.dir, file), 0))
-			t.Store.PutRun(t.Current)
 			_ = t.Store.Flush()
 		case "wait-a-day":
 			w.hour += 23
@@ -134,6 +138,8 @@ func TestTrailNamesEachPossibleGap(t *testing.T) {
 			"a1:start a1:stop a2:start a2:delete a2:kill a3:start a3:stop", "", "gap 1-5, since 5"},
 		"store damaged": {
 			"a:start a:delete a:write a:delete a:damage a:delete a:stop", "1 3 5", "gap 1-4, since 4"},
+		"store damaged after a crash": {
+			"a:start a:write a:delete a:kill a:start a:damage a:stop", "", "gap 0-5, since 5"},
 		"a run without an archive": {
 			"a:start a:stop a:start-without-archive a:delete a:kill a:start a:stop", "", "gap 1-5, since 5"},
 		"a DELETE stays unconfirmed": {"a:start a:lose-reply a:kill a:start a:stop", "", "gap 0-3, since 3"},
