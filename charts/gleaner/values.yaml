@@ -98,6 +98,9 @@ archiveOutcomes: failed
 archiveMaxLog: 10MiB
 # The URL of an S3-compatible store other than Amazon's. It is passed as `AWS_ENDPOINT_URL`.
 archiveEndpoint: ""
+# `--archive-addressing`: whether a request names the bucket in its `path` or in a `virtual` host. `auto` takes the path
+# if there is an endpoint.
+archiveAddressing: auto
 # The name of a Secret whose keys become gleaner's environment, such as `AWS_ACCESS_KEY_ID`, `AWS_SECRET_ACCESS_KEY` and
 # `AWS_REGION`. For a web identity, leave it empty and use `serviceAccount.annotations`.
 archiveSecret: ""

@@ -36,6 +36,8 @@ func sourceFlags(flags *pflag.FlagSet, source *admin.Source) {
 func archiveFlag(flags *pflag.FlagSet, source *admin.Source) {
 	flags.Var(config.One("url", &source.Archive, sink.ParseURL), "archive",
 		"Read this archive, which is file:///FOLDER or s3://BUCKET/PREFIX. No cluster and no daemon is needed")
+	flags.Var(config.Choice(&source.ArchiveAddressing, "auto", "path", "virtual"), "archive-addressing",
+		config.Help("archive-addressing"))
 }
 
 // outputFlag takes the first format as its default.

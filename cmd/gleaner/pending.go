@@ -68,6 +68,12 @@ func warnOfStatus(command *cobra.Command, status *report.Status) {
 	if status.Paused {
 		_, _ = fmt.Fprintln(command.ErrOrStderr(), "gleaner is paused. Nothing below is deleted until gleaner resume.")
 	}
+	if status.StoreFailing {
+		warningLog(command).Warn("the daemon cannot write its store, so nothing is deleted")
+	}
+	for _, problem := range status.Archive.Problems() {
+		_, _ = fmt.Fprintln(command.ErrOrStderr(), "gleaner:", report.Printable(problem))
+	}
 	if len(status.MissingPermissions) > 0 {
 		warningLog(command).Warn("the daemon lacks permissions, and deletes nothing that needs them",
 			"permissions", status.MissingPermissions)

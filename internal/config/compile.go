@@ -44,6 +44,7 @@ func (c *Compiled) compile(f *file) error {
 	}
 	if c.Archive.IsSet() {
 		p.ArchiveURL = c.Archive.String()
+		c.Archive = c.Archive.WithAddressing(c.ArchiveAddressing)
 	}
 	c.Policy, c.Reader = p, &object.Reader{Selector: c.Selector, NamespaceSelector: c.NamespaceSelector}
 

@@ -23,7 +23,9 @@ func TestEveryCodeBlockIsClaimedByATest(t *testing.T) {
 	for _, page := range Pages(t) {
 		for _, block := range page.Blocks {
 			isDrawing := block.Language == "text" && slices.Contains(drawings, page.Path) && len(page.Examples("text")) == 1
-			if block.Language != "sh" && block.Language != "yaml" && !isDrawing {
+			// TestArchiveInAStoreThatTakesOnlyHostNamesAndRewritesAHeader in test/integration runs under this policy.
+			isPolicy := page.Path == "docs/guides/s3.md" && slices.Equal(page.Examples("json"), []string{block.Text})
+			if block.Language != "sh" && block.Language != "yaml" && !isDrawing && !isPolicy {
 				t.Errorf("%s: no test runs this block:\n%s", page.Path, block.Text)
 			}
 		}

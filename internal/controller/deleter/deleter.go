@@ -34,7 +34,7 @@ type Cluster interface {
 
 // Daemon is the process around the controller, as package daemon provides it. It is asked right before each DELETE.
 type Daemon interface {
-	// MayDelete is false during a pause, and when another replica may have become the leader.
+	// MayDelete is false during a pause, while the outbox is full, and when another replica may have become the leader.
 	MayDelete() bool
 	// CheckCaches follows the live checks. Once it has returned nil, the Tracker knows of any reason to doubt its caches.
 	CheckCaches(ctx context.Context) error
@@ -119,6 +119,8 @@ func (d *Deleter) Obstacle(key object.Key, v policy.Verdict) string {
 	switch {
 	case d.config.Limits.DryRun:
 		return "this is a dry run"
+	case d.env.Store.Stats().OutboxFull:
+		return "the audit trail cannot be written, and its outbox is full"
 	case !d.config.Daemon.MayDelete():
 		return "deleting is paused"
 	case !d.HasBudget():

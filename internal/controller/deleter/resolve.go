@@ -78,13 +78,12 @@ func (d *Deleter) resolve(ctx context.Context, key object.Key) error {
 		return fmt.Errorf("cannot learn what became of an earlier DELETE: %w", err)
 	}
 	switch {
-	case live == nil || string(live.UID()) != deletion.UID || live.Terminating:
+	case tookEffect(deletion, live):
 		d.config.Tracker.MarkDeleted(key, types.UID(deletion.UID))
 		if d.intents.resolve(key, deletion, true) {
 			d.reportDeleted(ctx, key, deletion)
 		}
-	case live.ResourceVersion() != deletion.ResourceVersion || askedAt.Sub(deletion.At) >= mayTakeEffectFor:
-		// The precondition of the DELETE can no longer hold, or the API server has given up on the request.
+	case cannotTakeEffect(deletion, live, askedAt):
 		d.intents.resolve(key, deletion, false)
 	}
 	return nil
