@@ -1,7 +1,9 @@
 package queue
 
 import (
+	"maps"
 	"math"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -278,6 +280,18 @@ func (t *Turns) IsParked(name string) bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	return t.byName[name] != nil && t.byName[name].parked
+}
+
+// Slowed returns the parked namespaces in order, and how many keys have been refused.
+func (t *Turns) Slowed() (parked []string, refused int) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for _, name := range slices.Sorted(maps.Keys(t.byName)) {
+		if n := t.byName[name]; n.parked && !n.holdsRefusedKeys() {
+			parked = append(parked, name)
+		}
+	}
+	return parked, len(t.refused)
 }
 
 // IsRefused reports whether the key has had ErrRefused, and no success since.

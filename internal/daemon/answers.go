@@ -82,6 +82,7 @@ func (d *daemon) Status(ctx context.Context) report.Status {
 		health := c.Tracker.Health()
 		status.Ready, status.WatchesDown = health.Ready, health.Down
 		status.Unwatched, status.MissingPermissions = health.Unwatched, health.Missing
+		status.Parked, status.Refused, status.Overloaded = c.Deleter.Holdups()
 	}
 	return status
 }

@@ -37,6 +37,11 @@ type Status struct {
 	ClockSkew string    `json:"clockSkew,omitempty"`
 	Due       int       `json:"due"`
 	Waiting   int       `json:"waiting"`
+	// Parked are the namespaces in which deletions keep failing. Refused counts the objects whose deletion
+	// admission has denied. Overloaded is whether all deletions wait because the API server answers 429.
+	Parked     []string `json:"parked,omitempty"`
+	Refused    int      `json:"refused,omitempty"`
+	Overloaded bool     `json:"overloaded,omitempty"`
 	// Archive is left out if there is none.
 	Archive *ArchiveStatus `json:"archive,omitempty"`
 }
@@ -104,6 +109,15 @@ func (s Status) Write(out io.Writer, format string) error {
 	}
 	if s.Archive != nil && len(problems) == 0 {
 		t.row("Archive:", "healthy")
+	}
+	if s.Overloaded {
+		t.row("API server:", "answers 429, so all deletions wait")
+	}
+	if len(s.Parked) > 0 {
+		t.row("Parked:", strings.Join(s.Parked, ", ")+"; deletions there keep failing, and the log has the errors")
+	}
+	if s.Refused > 0 {
+		t.row("Refused:", english.Plural(s.Refused, "object", "")+", which the log names with the API server's reason")
 	}
 	t.row("Pending:", fmt.Sprintf("%d due, %d waiting", s.Due, s.Waiting))
 	return t.flush()

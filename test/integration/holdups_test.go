@@ -46,6 +46,7 @@ func TestRefusedDeletesHoldUpNoOtherJob(t *testing.T) {
 		t.Error("the namespace is parked")
 	}
 	env.assertContains(env.explain("job/a-000"), "has refused")
+	env.assertContains(env.output("status", "--store", env.store), "200 objects, which the log names")
 	env.delete(binding)
 	env.assertGo(refused...)
 }

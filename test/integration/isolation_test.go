@@ -60,6 +60,7 @@ func TestWebhookThatIsDownInOneNamespaceHoldsNoBudget(t *testing.T) {
 	// An unconfirmed DELETE would hold its part of the budget for much longer than an attempt takes.
 	g.awaitMetric(10, "gleaner_budget_spent")
 	env.assertContains(broken.explain("job/held-029"), "keep failing")
+	env.assertContains(env.output("status", "--store", env.store), broken.namespace+"; deletions there keep failing")
 }
 
 func TestNamespaceThatHasLostItsRoleStopsNoOther(t *testing.T) {

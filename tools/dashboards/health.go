@@ -56,6 +56,8 @@ func health() *board {
 	b.graph(panelInfo{"Audit trail failing", "bool_yes_no",
 		"Whether the last write to the audit trail failed. Its entries then wait in the store."},
 		query{"failing", "max(gleaner_audit_failing" + job + ")"})
+	b.graph(panelInfo{"Audit outbox", "bytes", "Entries that wait for the audit trail. From 32 MiB, nothing is deleted."},
+		query{"outbox", "max(gleaner_audit_outbox_bytes" + job + ")"})
 
 	b.row("API server")
 	b.graph(panelInfo{"Requests", "reqps",

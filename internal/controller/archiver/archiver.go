@@ -158,7 +158,7 @@ func (a *Archiver) Forget(key object.Key) {
 	a.update(key, func(p *progress) {
 		p.failure = ""
 		delete(a.requested, key)
-		a.turns.Queue.Forget(key)
+		a.turns.Forget(key)
 	})
 }
 
@@ -210,7 +210,7 @@ func (a *Archiver) URLOf(o *object.Object) string {
 func (a *Archiver) process(ctx context.Context, key object.Key) {
 	var failure error
 	tries, err := a.turns.Try(ctx, key, func(ctx context.Context, attempt *queue.Attempt) error {
-		if failure = a.attempt(ctx, attempt); errors.Is(failure, errLog) {
+		if failure = a.attempt(ctx, attempt); errors.Is(failure, ErrLog) {
 			// The workload is retried, but its namespace must not be parked.
 			return queue.ErrDeferred
 		}
@@ -233,7 +233,7 @@ func (a *Archiver) attempt(ctx context.Context, attempt *queue.Attempt) error {
 	case err == nil:
 		a.update(key, func(p *progress) { p.failure = "" })
 		a.tracker.Requeue(key)
-	case ctx.Err() == nil && (errors.Is(err, errLog) || !errors.Is(err, queue.ErrDeferred)):
+	case ctx.Err() == nil && (errors.Is(err, ErrLog) || !errors.Is(err, queue.ErrDeferred)):
 		a.update(key, func(p *progress) { p.failure = fmt.Sprintf("%.500s", err) })
 		source := "cluster"
 		if errors.Is(err, errSink) {

@@ -18,8 +18,8 @@ import (
 )
 
 var (
-	// errLog marks a failure that is about one log or one Node, and so says nothing about the rest of the namespace.
-	errLog = errors.New("cannot read the log")
+	// ErrLog marks a failure that is about one log or one Node, and so says nothing about the rest of the namespace.
+	ErrLog = errors.New("cannot read the log")
 	// errAskAgain is for an answer that is believed only after the kubelet has been asked for the last run too.
 	errAskAgain = errors.New("ask again")
 )
@@ -163,7 +163,7 @@ func (w *writer) readLog(ctx context.Context, r run, out io.Writer) (absent *clu
 	nodes := w.archiver.nodes
 	read, err := nodes.begin(r.Pod.Spec.NodeName, !w.hasWaited)
 	if err != nil {
-		return nil, fmt.Errorf("%w: %w", errLog, err)
+		return nil, fmt.Errorf("%w: %w", ErrLog, err)
 	}
 	r.Patience = read.patience
 	err = w.archiver.cluster.Log(ctx, r.LogRun, out)
@@ -172,7 +172,7 @@ func (w *writer) readLog(ctx context.Context, r run, out io.Writer) (absent *clu
 		if nodes.end(read, err) {
 			w.hasWaited, w.records.of(r.Pod.UID).failedAt = true, w.archiver.env.Clock.Now()
 		}
-		return nil, fmt.Errorf("%w: %w", errLog, err)
+		return nil, fmt.Errorf("%w: %w", ErrLog, err)
 	}
 	nodes.end(read, nil)
 	if !isAbsent {
@@ -192,7 +192,7 @@ func (r run) doubt(absent *cluster.NoLogError) error {
 		return errAskAgain
 	case !r.Previous: // guard: runtime-down-holds
 		return fmt.Errorf("%w: the container runtime on %s is down, or has lost the container; to give the log up, "+
-			"delete the Pod: %s", errLog, r.Pod.Spec.NodeName, absent.Reason)
+			"delete the Pod: %s", ErrLog, r.Pod.Spec.NodeName, absent.Reason)
 	}
 	return nil
 }

@@ -119,7 +119,7 @@ func worse(first, second error) error {
 			return 1
 		case errors.Is(err, errSink):
 			return 4
-		case errors.Is(err, errLog):
+		case errors.Is(err, ErrLog):
 			return 2
 		}
 		return 3

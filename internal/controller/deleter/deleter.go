@@ -113,6 +113,12 @@ func (d *Deleter) ResetFailures(key object.Key) {
 // IsBusy reports whether an attempt has passed the rate limit, and has not ended. Any other has yet to ask the Tracker.
 func (d *Deleter) IsBusy() bool { return d.underWay.Load() > 0 }
 
+// Holdups says what slows deletions down: the parked namespaces, the number of refused objects, and an overload.
+func (d *Deleter) Holdups() (parked []string, refused int, overloaded bool) {
+	parked, refused = d.turns.Slowed()
+	return parked, refused, d.turns.IsOverloaded()
+}
+
 // Obstacle says what stands in the way of the object's deletion. It is empty if nothing does. It changes nothing.
 func (d *Deleter) Obstacle(key object.Key, v policy.Verdict) string {
 	stale, archive := d.config.Tracker.CheckWatches(key), d.config.Archiver.Obstacle(key)

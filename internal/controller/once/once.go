@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"gleaner/internal/controller"
+	"gleaner/internal/controller/archiver"
 	"gleaner/internal/controller/deleter"
 	"gleaner/internal/controller/stage"
 	"gleaner/internal/controller/tracker"
@@ -201,9 +202,9 @@ func (d *Drain) Attempted(key object.Key, outcome stage.Outcome) {
 // giveUp gives up on an object that keeps failing, or on all objects of such a namespace, and returns those objects.
 func (d *Drain) giveUp(key object.Key, tries int, err error) map[object.Key]types.UID {
 	objects, deferred := map[object.Key]types.UID{}, errors.Is(err, queue.ErrDeferred)
-	// A refusal is final, and is about its object alone.
+	// A refusal is final. Like a log that cannot be read, it says nothing about the rest of the namespace.
 	refused := errors.Is(err, queue.ErrRefused)
-	if !deferred && !refused {
+	if !deferred && !refused && !errors.Is(err, archiver.ErrLog) {
 		d.failuresIn[key.Namespace]++
 	}
 	if refused || tries >= maxAttempts || (tries >= maxFailures && !deferred) {
