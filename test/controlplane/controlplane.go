@@ -1,4 +1,5 @@
 // Package controlplane starts a real etcd, kube-apiserver and kube-controller-manager on loopback.
+// KUBE_VERSION and ETCD_VERSION choose their versions, as tools/get describes.
 package controlplane
 
 import (
@@ -114,7 +115,8 @@ func (c *ControlPlane) run(ctx context.Context, name string, args ...string) (*p
 	if err != nil {
 		return nil, err
 	}
-	p, err := process.Start(nil, program, args...)
+	// ETCD_VERSION is meant for tools/get. etcd would take it for its flag --version.
+	p, err := process.Start([]string{"ETCD_VERSION="}, program, args...)
 	if err == nil {
 		c.processes = append(c.processes, p)
 	}
