@@ -5,6 +5,8 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"golang.org/x/time/rate"
+
 	"gleaner/internal/cluster"
 	"gleaner/internal/kinds"
 )
@@ -16,6 +18,8 @@ type group struct {
 	versions kinds.Set
 	handler  Handler
 	isGuard  bool
+	// sharedPace is the same for all groups.
+	sharedPace *rate.Limiter
 
 	sources []*source
 	// mu guards the state of all sources.

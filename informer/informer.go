@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/time/rate"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/informers"
 	"k8s.io/client-go/kubernetes"
@@ -79,9 +80,11 @@ type Informers struct {
 
 // New prepares one watch for each resource and namespace.
 func New(options Options, handler Handler) *Informers {
-	all := &Informers{}
+	all, pace := &Informers{}, rate.NewLimiter(opensPerSecond, opensPerSecond)
 	for _, versions := range options.Kinds.ByResource() {
-		g := &group{Options: options, versions: versions, handler: handler, isGuard: options.areGuards(versions)}
+		g := &group{
+			Options: options, versions: versions, handler: handler, isGuard: options.areGuards(versions), sharedPace: pace,
+		}
 		for _, query := range options.queries(versions[0]) {
 			g.sources = append(g.sources, &source{group: g, query: query, lookAgain: make(chan struct{}, 1)})
 		}
@@ -123,6 +126,7 @@ type informerRun struct {
 	query   cluster.Query
 	example runtime.Object
 	cached  cache.Store
+	ownPace *rate.Limiter
 	// lists counts the lists that have begun or been called for. Only the end of the latest makes the cache fresh.
 	lists atomic.Int64
 	// currentList is the number of the last list that has begun, and listTook is how long the last plain list took.
@@ -142,6 +146,7 @@ type informerRun struct {
 
 func (s *source) newRun(kind *kinds.Kind) *informerRun {
 	r := &informerRun{source: s, kind: kind, query: s.queryOf(kind, s.query.Namespace)}
+	r.ownPace = rate.NewLimiter(rate.Every(time.Second), opensInARow)
 	r.reported.objects = map[object.Key]*object.Object{}
 	s.run.Store(r)
 	return r

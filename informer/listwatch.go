@@ -20,9 +20,23 @@ const (
 	openTimeout = 75 * time.Second
 	// overdueAfter is how long a watch may stay open after the timeout that the API server was given.
 	overdueAfter = 30 * time.Second
+	// opensPerSecond bounds the lists and watches that all informers begin, since each listed namespace has a dozen.
+	opensPerSecond = 200
+	// After opensInARow, one informer begins only one a second. The reflector does not pause after a watch that has
+	// delivered anything.
+	opensInARow = 4
 )
 
-var errNoStreaming = errors.New("a streaming list did not end, so plain lists are used")
+// errUsePlainList is of no kind that the reflector knows, so it gives up a streaming list.
+var errUsePlainList = apierrors.NewBadRequest("a plain list is used in place of a streaming one")
+
+// awaitTurn is called while the watch counts as down.
+func (r *informerRun) awaitTurn(ctx context.Context) error {
+	if err := r.ownPace.Wait(ctx); err != nil {
+		return err
+	}
+	return r.sharedPace.Wait(ctx)
+}
 
 func (r *informerRun) beginList() {
 	r.mustRelist.Store(false)
@@ -43,7 +57,7 @@ func (r *informerRun) listAgain() {
 
 // list ignores the reflector's options, which would have the server send everything in one reply.
 func (r *informerRun) list(ctx context.Context, _ metav1.ListOptions) (runtime.Object, error) {
-	if err := ctx.Err(); err != nil {
+	if err := r.awaitTurn(ctx); err != nil {
 		return nil, err
 	}
 	r.beginList()
@@ -54,6 +68,10 @@ func (r *informerRun) list(ctx context.Context, _ metav1.ListOptions) (runtime.O
 		}
 	})
 	if err != nil {
+		if isExpired(err) {
+			// Only a watch expires as a matter of routine.
+			err = errors.New("the list has expired: " + err.Error())
+		}
 		r.failed(ctx, "list", err, false)
 		return nil, err
 	}
@@ -66,9 +84,16 @@ func (r *informerRun) list(ctx context.Context, _ metav1.ListOptions) (runtime.O
 // watch opens a watch, which may begin with a streaming list.
 func (r *informerRun) watch(parent context.Context, options metav1.ListOptions) (watch.Interface, error) {
 	listing := options.SendInitialEvents != nil
+	if listing && r.plainLists.Load() {
+		return nil, errUsePlainList
+	}
+	// The watch that follows a plain list does not wait, or it would have more to replay than the relay allows for.
+	if listing || !r.awaitsMarker.Load() {
+		if err := r.awaitTurn(parent); err != nil {
+			return nil, err
+		}
+	}
 	switch {
-	case listing && r.plainLists.Load():
-		return nil, errNoStreaming
 	case listing:
 		// With the last resourceVersion, which the reflector asks for, a stale cache of the API server could answer.
 		options.ResourceVersion = "" // guard: consistent-relist
@@ -95,6 +120,8 @@ func (r *informerRun) watch(parent context.Context, options metav1.ListOptions) 
 		cancel()
 		if r.mustRelist.Load() {
 			err = errMustRelist
+		} else if listing && isRetriedAtOnce(err) {
+			err = r.giveUpStream(err)
 		}
 		r.failed(parent, "watch", err, listing)
 		return nil, err
@@ -120,7 +147,7 @@ func (r *informerRun) failed(ctx context.Context, verb string, err error, stream
 	switch {
 	case r.notServed != nil && apierrors.IsNotFound(err) && r.versionIsGone(ctx):
 		r.notServed()
-	case apierrors.IsResourceExpired(err), apierrors.IsGone(err):
+	case isExpired(err):
 		// This is routine: the reflector lists again.
 	case streamingList && errors.As(err, &status) && !apierrors.IsTooManyRequests(err):
 		// Older servers refuse streaming lists. A plain list follows, and reports any real failure.
@@ -129,4 +156,24 @@ func (r *informerRun) failed(ctx context.Context, verb string, err error, stream
 	default:
 		r.warn(err)
 	}
+}
+
+func isExpired(err error) bool { return apierrors.IsResourceExpired(err) || apierrors.IsGone(err) }
+
+// isRetriedAtOnce is true of the errors after which the reflector would ask for another streaming list, with no pause
+// and no end. It knows a resourceVersion that is too large by its cause or, in a time-out, by its message.
+func isRetriedAtOnce(err error) bool {
+	return isExpired(err) || apierrors.IsTimeout(err) ||
+		apierrors.HasStatusCause(err, metav1.CauseTypeResourceVersionTooLarge)
+}
+
+// giveUpStream reports a streaming list that has failed, and returns the error after which the reflector sends a plain
+// one. If that fails too, the reflector backs off. The handler is not told, because the kind is still being listed.
+func (r *informerRun) giveUpStream(cause error) *apierrors.StatusError {
+	for _, name := range r.versions.Names() {
+		r.Metrics.WatchFailed(name)
+	}
+	r.Log.Warn("a streaming list has failed, so a plain list is tried",
+		"resource", r.kind.Qualified(), "namespace", r.query.Namespace, "error", cause)
+	return errUsePlainList
 }

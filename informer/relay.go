@@ -2,6 +2,7 @@ package informer
 
 import (
 	"context"
+	"errors"
 	"strconv"
 	"time"
 
@@ -96,10 +97,16 @@ func (r *relay) pass(ctx context.Context, event watch.Event, open bool) bool {
 		// The watch has stalled, or is overdue. A resumed one could stall too, and only a list proves the cache fresh.
 		r.fail(errMustRelist)
 		return false
+	case !open && r.listing:
+		r.fail(r.giveUpStream(errors.New("it ended before its bookmark")))
+		return false
 	case !open:
 		// The watch is down until the next one is open, which a 429 can delay for a long time without any error.
 		r.update(func(s *sourceState) { s.open = false }) // guard: down-between-watches
 		close(r.events)
+		return false
+	case event.Type == watch.Error && r.listing && isRetriedAtOnce(apierrors.FromObject(event.Object)):
+		r.fail(r.giveUpStream(apierrors.FromObject(event.Object)))
 		return false
 	case event.Type == watch.Error:
 		r.failed(ctx, "watch", apierrors.FromObject(event.Object), r.listing)
@@ -114,7 +121,12 @@ func (r *relay) pass(ctx context.Context, event watch.Event, open bool) bool {
 	if !ok {
 		return r.send(event)
 	}
-	r.markAlive(meta.GetResourceVersion())
+	isRepeat := event.Type == watch.Bookmark && !r.listing && meta.GetResourceVersion() == r.alive.Load().version
+	if isRepeat { // guard: repeated-bookmark
+		r.markConnected()
+	} else {
+		r.markAlive(meta.GetResourceVersion())
+	}
 	endsList := r.listing && event.Type == watch.Bookmark &&
 		meta.GetAnnotations()[metav1.InitialEventsAnnotationKey] == "true"
 	if event.Type != watch.Bookmark && (r.listing || !r.Client.Reader.KeepsAllOf(r.kind)) {
@@ -173,7 +185,7 @@ func (r *relay) stopStreaming() {
 	r.plainLists.Store(true)
 	r.Log.Info("a streaming list did not end, perhaps because a proxy drops bookmarks; using plain lists",
 		"resource", r.kind.Qualified(), "namespace", r.query.Namespace)
-	r.fail(apierrors.NewBadRequest(errNoStreaming.Error()))
+	r.fail(errUsePlainList)
 }
 
 // sendEndMarker adds the marker and removes it again, unless that has been done since the last list.

@@ -19,6 +19,9 @@ import (
 // silence, gleaner asks the API server whether there is anything that the watch should have said.
 const (
 	quietAfter = 70 * time.Second
+	// Bookmarks keep coming from a watch cache that no longer follows etcd. So those that only repeat
+	// a resourceVersion put the question off for no longer than repeatsFor.
+	repeatsFor = 3 * time.Minute
 	// missedWait is how long a second watch is given to deliver an event that the first has missed.
 	missedWait = 3 * time.Second
 )
@@ -30,11 +33,25 @@ var errMustRelist = apierrors.NewResourceExpired("the watch has stalled")
 type signOfLife struct {
 	at      time.Time
 	version string
+	// checkAt is when to ask the API server, unless there is a new sign by then.
+	checkAt time.Time
+}
+
+func newSignOfLife(version string) *signOfLife {
+	now := time.Now()
+	return &signOfLife{at: now, version: version, checkAt: now.Add(quietAfter)}
 }
 
 func (r *informerRun) markAlive(version string) {
-	r.alive.Store(&signOfLife{time.Now(), version})
+	r.alive.Store(newSignOfLife(version))
 	r.Client.SawVersion(r.kind, version)
+}
+
+// markConnected takes a bookmark that repeats the last resourceVersion.
+func (r *informerRun) markConnected() {
+	if last := r.alive.Load(); time.Since(last.at) < repeatsFor {
+		r.alive.CompareAndSwap(last, &signOfLife{at: last.at, version: last.version, checkAt: time.Now().Add(quietAfter)})
+	}
 }
 
 // detectStalls checks each long silence until ctx ends, and has the reflector list again if the watch has stalled.
@@ -46,16 +63,16 @@ func (r *informerRun) detectStalls(ctx context.Context) {
 			wait = missedWait
 			continue
 		}
-		if wait = quietAfter - time.Since(last.at); wait > 0 {
+		if wait = time.Until(last.checkAt); wait > 0 {
 			continue
 		}
 		err := r.checkSilence(ctx, last.version)
 		// If an event has arrived during the check, the watch is alive whatever the check found.
-		stillSilent := r.alive.CompareAndSwap(last, &signOfLife{time.Now(), last.version})
+		stillSilent := r.alive.CompareAndSwap(last, newSignOfLife(last.version))
 		if err != nil && stillSilent && ctx.Err() == nil { // guard: stall
 			// If etcd has compacted the version away, only a list can tell what has happened. The watch is not at fault.
-			if !apierrors.IsResourceExpired(err) && !apierrors.IsGone(err) {
-				r.warn(fmt.Errorf("the watch has been silent for %v, and %w", quietAfter, err))
+			if !isExpired(err) {
+				r.warn(fmt.Errorf("the watch has been silent for %v, and %w", time.Since(last.at).Round(time.Second), err))
 			}
 			r.listAgain()
 		}

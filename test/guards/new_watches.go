@@ -1,0 +1,5 @@
+package main
+
+func init() {
+	guards["repeated-bookmark"] = []test{informer("TestBookmarksThatRepeatOneVersionHideNoStall")}
+}
