@@ -17,7 +17,14 @@ import (
 
 // The parsers have checked each value alone. This file refuses the values that contradict each other.
 
+// maxNamespaces bounds --namespace, because each has watches of its own. docs/operations/sizing.md has their cost.
+const maxNamespaces = 500
+
 func (c *Compiled) validate() error {
+	if n := len(c.Policy.Namespaces); n > maxNamespaces {
+		return fmt.Errorf("--namespace (namespaces) lists %d namespaces, and can list at most %d, because each needs "+
+			"watches of its own; label them and use --namespace-selector (namespaceSelector) in its place", n, maxNamespaces)
+	}
 	if c.Adopt && !c.Policy.Kinds.Has(kinds.Service) {
 		return errors.New("--adopt changes Services, so --kinds must hold service")
 	}

@@ -27,6 +27,7 @@ var (
 // Permissions lists the permissions that gleaner run requires and, with optionalToo, those that it can do without.
 func Permissions(c *config.Compiled, optionalToo bool) []cluster.Permission {
 	var all []cluster.Permission
+	added := map[cluster.Permission]bool{}
 	add := func(resource schema.GroupResource, clusterWide bool, verbs ...string) {
 		scope := c.Policy.Namespaces
 		if len(scope) == 0 || clusterWide {
@@ -34,8 +35,8 @@ func Permissions(c *config.Compiled, optionalToo bool) []cluster.Permission {
 		}
 		for _, namespace := range scope {
 			for _, verb := range verbs {
-				if p := (cluster.Permission{Verb: verb, Resource: resource, Namespace: namespace}); !slices.Contains(all, p) {
-					all = append(all, p)
+				if p := (cluster.Permission{Verb: verb, Resource: resource, Namespace: namespace}); !added[p] {
+					added[p], all = true, append(all, p)
 				}
 			}
 		}
@@ -87,9 +88,12 @@ func (d *daemon) mayWatchNamespaces(ctx context.Context) bool {
 func (d *daemon) checkPermissions(ctx context.Context) error {
 	// A binding that was created a moment ago may not have reached the authorizer, so one refusal is not final.
 	const refusalsToFail, firstDelay, maxDelay = 3, time.Second / 2, 5 * time.Second
-	delay, refusals := firstDelay, 0
+	delay, refusals, unsettled := firstDelay, 0, Permissions(&d.config, false)
 	return retry(ctx, func() (time.Duration, error) {
-		missing, err := d.client.Missing(ctx, Permissions(&d.config, false))
+		missing, err := d.client.Missing(ctx, unsettled)
+		if err == nil {
+			unsettled = missing
+		}
 		switch refusal := d.refusal(missing, err); {
 		case err == nil && len(missing) == 0:
 			return 0, nil
@@ -145,10 +149,16 @@ func (d *daemon) refusal(missing []cluster.Permission, err error) error {
 	case len(missing) == 0:
 		return nil
 	}
-	names, advice := make([]string, len(missing)), "grant that, or narrow the scope with --kinds and --namespace"
-	for i, permission := range missing {
-		names[i] = permission.String()
+	// With hundreds of namespaces, all of them would make a line that no log keeps.
+	const maxNamed = 100
+	var names []string
+	for _, permission := range missing[:min(len(missing), maxNamed)] {
+		names = append(names, permission.String())
 	}
+	if len(missing) > maxNamed {
+		names = append(names, fmt.Sprintf("and %d more", len(missing)-maxNamed))
+	}
+	advice := "grant that, or narrow the scope with --kinds and --namespace"
 	if !slices.ContainsFunc(missing, func(p cluster.Permission) bool { return p.Verb != "delete" }) {
 		advice = "grant that, or use --dry-run"
 	}

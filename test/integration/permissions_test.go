@@ -45,7 +45,7 @@ func TestMissingPermissionIsNamedAndStopsOnlyItsNamespace(t *testing.T) {
 			marked := env.create(f.In(other, f.Succeeded("b", longAgo)))
 			env.create(f.In(other, f.Kept(f.Owned(f.Claim("data"), marked))))
 			forbidden := env.forbid(func(r proxy.Request) bool {
-				return r.Resource == "selfsubjectaccessreviews" || (r.Resource == resource && r.Namespace == env.namespace)
+				return isReview(r) || (r.Resource == resource && r.Namespace == env.namespace)
 			})
 			if verdict := env.plan()["job/a"]; verdict != "keep missing-permission" {
 				t.Errorf("plan says %q", verdict)
