@@ -5,8 +5,6 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"golang.org/x/time/rate"
-
 	"gleaner/internal/cluster"
 	"gleaner/internal/kinds"
 )
@@ -18,8 +16,7 @@ type group struct {
 	versions kinds.Set
 	handler  Handler
 	isGuard  bool
-	// sharedPace is the same for all groups.
-	sharedPace *rate.Limiter
+	pace     pace
 
 	sources []*source
 	// mu guards the state of all sources.

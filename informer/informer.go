@@ -80,11 +80,10 @@ type Informers struct {
 
 // New prepares one watch for each resource and namespace.
 func New(options Options, handler Handler) *Informers {
-	all, pace := &Informers{}, rate.NewLimiter(opensPerSecond, opensPerSecond)
+	all, allKinds := &Informers{}, rate.NewLimiter(opensPerSecond, opensPerSecond)
 	for _, versions := range options.Kinds.ByResource() {
-		g := &group{
-			Options: options, versions: versions, handler: handler, isGuard: options.areGuards(versions), sharedPace: pace,
-		}
+		g := &group{Options: options, versions: versions, handler: handler, isGuard: options.areGuards(versions)}
+		g.pace = pace{allKinds: allKinds, turns: make(chan struct{}, opensAtOnce)}
 		for _, query := range options.queries(versions[0]) {
 			g.sources = append(g.sources, &source{group: g, query: query, lookAgain: make(chan struct{}, 1)})
 		}

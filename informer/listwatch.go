@@ -20,23 +20,10 @@ const (
 	openTimeout = 75 * time.Second
 	// overdueAfter is how long a watch may stay open after the timeout that the API server was given.
 	overdueAfter = 30 * time.Second
-	// opensPerSecond bounds the lists and watches that all informers begin, since each listed namespace has a dozen.
-	opensPerSecond = 200
-	// After opensInARow, one informer begins only one a second. The reflector does not pause after a watch that has
-	// delivered anything.
-	opensInARow = 4
 )
 
 // errUsePlainList is of no kind that the reflector knows, so it gives up a streaming list.
 var errUsePlainList = apierrors.NewBadRequest("a plain list is used in place of a streaming one")
-
-// awaitTurn is called while the watch counts as down.
-func (r *informerRun) awaitTurn(ctx context.Context) error {
-	if err := r.ownPace.Wait(ctx); err != nil {
-		return err
-	}
-	return r.sharedPace.Wait(ctx)
-}
 
 func (r *informerRun) beginList() {
 	r.mustRelist.Store(false)
@@ -57,9 +44,11 @@ func (r *informerRun) listAgain() {
 
 // list ignores the reflector's options, which would have the server send everything in one reply.
 func (r *informerRun) list(ctx context.Context, _ metav1.ListOptions) (runtime.Object, error) {
-	if err := r.awaitTurn(ctx); err != nil {
+	endTurn, err := r.awaitTurn(ctx)
+	if err != nil {
 		return nil, err
 	}
+	defer endTurn()
 	r.beginList()
 	list, began := &metainternal.List{}, time.Now()
 	version, err := r.Client.List(ctx, r.query, func(o *object.Object) {
@@ -89,9 +78,11 @@ func (r *informerRun) watch(parent context.Context, options metav1.ListOptions) 
 	}
 	// The watch that follows a plain list does not wait, or it would have more to replay than the relay allows for.
 	if listing || !r.awaitsMarker.Load() {
-		if err := r.awaitTurn(parent); err != nil {
+		endTurn, err := r.awaitTurn(parent)
+		if err != nil {
 			return nil, err
 		}
+		defer endTurn()
 	}
 	switch {
 	case listing:

@@ -20,6 +20,8 @@ import (
 // can run on the fake clock of testing/synctest, where a minute of silence takes no time.
 type server struct {
 	kind *kinds.Kind
+	// delay, if it is set, is called before a request is answered, and may block.
+	delay func(*http.Request)
 
 	mu sync.Mutex
 	// names holds every object.
@@ -88,6 +90,12 @@ func refuse(code int, reason metav1.StatusReason) *http.Response {
 
 // RoundTrip implements http.RoundTripper.
 func (s *server) RoundTrip(r *http.Request) (*http.Response, error) {
+	if s.delay != nil {
+		s.delay(r)
+	}
+	if err := r.Context().Err(); err != nil {
+		return nil, err
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if path := r.URL.Path; path == "/apis" || (strings.HasPrefix(path, "/apis/") && strings.Count(path, "/") == 3) {

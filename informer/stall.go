@@ -101,7 +101,12 @@ func (r *informerRun) checkSilence(ctx context.Context, version string) error {
 	if err != nil {
 		return err
 	}
+	endTurn, err := r.awaitTurn(ctx)
+	if err != nil {
+		return err
+	}
 	found, _, err := r.Client.Any(ctx, r.query)
+	endTurn()
 	cached, query := r.cached.List(), r.query
 	switch {
 	case err != nil || (!found && len(cached) == 0):
@@ -122,10 +127,15 @@ func (r *informerRun) checkSilence(ctx context.Context, version string) error {
 
 // hasEvent opens a watch, and reports whether it delivers an object within the given time.
 func (r *informerRun) hasEvent(ctx context.Context, q cluster.Query, version string, wait time.Duration) (bool, error) {
+	endTurn, err := r.awaitTurn(ctx)
+	if err != nil {
+		return false, err
+	}
 	ctx, cancel := context.WithTimeout(ctx, cluster.RequestTimeout+wait)
 	defer cancel()
 	q.Metadata = true
 	w, err := r.Client.Watch(ctx, q, metav1.ListOptions{ResourceVersion: version})
+	endTurn()
 	if err != nil {
 		return false, err
 	}
