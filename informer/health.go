@@ -16,6 +16,7 @@ type group struct {
 	versions kinds.Set
 	handler  Handler
 	isGuard  bool
+	pace     pace
 
 	sources []*source
 	// mu guards the state of all sources.
