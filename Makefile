@@ -8,7 +8,7 @@ FUZZ_TIME ?= 30s
 IMAGE_TOOL = GOOS= GOARCH= go -C tools/release run ./image
 CONTROL_PLANE = tools/get etcd kube-apiserver kube-controller-manager
 
-.PHONY: build quick test demo bench guards quick-guards fuzz image e2e lint generate dist release publish release-test clean
+.PHONY: build quick test watch-test demo bench guards quick-guards fuzz image e2e lint generate dist release publish release-test clean
 
 build: ## Build bin/gleaner
 	$(BUILD) -o bin/gleaner ./cmd/gleaner
@@ -23,6 +23,13 @@ test: ## Run every test, with the race detector, on a real control plane
 	@$(CONTROL_PLANE) kubectl helm prometheus promtool minio >/dev/null
 	go test -race -count=1 -parallel 6 -timeout 40m ./...
 	go -C tools/dashboards test -race -count=1 ./...
+
+WATCH_TESTS = $(shell cd test/integration && sed -n 's/^func \(Test[A-Za-z0-9]*\).*/\1/p' \
+	quiet_test.go watches_test.go continuity_test.go startup_test.go | paste -sd '|' -)
+
+watch-test: ## Run only the tests of watches, on the etcd that ETCD_VERSION names
+	@$(CONTROL_PLANE) >/dev/null
+	go test -race -count=1 -parallel 6 -run '^($(WATCH_TESTS))$$' ./test/integration
 
 demo: build ## Show gleaner at work on a control plane of its own
 	@$(CONTROL_PLANE) >/dev/null

@@ -29,7 +29,7 @@ guardKinds: [pod, service, persistentvolumeclaim, persistentvolume, configmap, s
 # their names to `kinds` to delete them, or to `guardKinds` only to guard them.
 customKinds: [] # @objects
 # `--namespace`: work only in these namespaces, which must exist. The chart then creates Roles instead of a ClusterRole.
-# If empty, gleaner works in all namespaces.
+# If empty, gleaner works in all namespaces. Each takes memory, and there can be at most 500.
 namespaces: []
 # `--exclude-namespace`: glob patterns of namespaces to skip, in addition to Kubernetes' own namespaces.
 excludeNamespaces: []

@@ -45,7 +45,7 @@ func TestDryRunNamesExactlyWhatARealRunDeletes(t *testing.T) {
 	dry.awaitMetric(5, "gleaner_objects", "action=delete")
 	dry.stop()
 	if writes := env.proxy.Requests(func(r proxy.Request) bool {
-		return !r.Is(r.Resource, "get", "list", "watch") && r.Resource != "selfsubjectaccessreviews"
+		return !r.Is(r.Resource, "get", "list", "watch") && !isReview(r)
 	}); len(writes) > 0 {
 		t.Errorf("the dry run sent %v", writes)
 	}
