@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 
 	"google.golang.org/protobuf/encoding/protowire"
@@ -19,11 +20,12 @@ import (
 // Kubernetes sends protobuf as a prefix and a runtime.Unknown, one field of which is the list.
 // All lists number their fields alike.
 const (
-	protobufPrefix = "k8s\x00"
-	typeField      = 1
-	rawField       = 2
-	metadataField  = 1
-	itemField      = 2
+	protobufPrefix    = "k8s\x00"
+	typeField         = 1
+	rawField          = 2
+	lastEnvelopeField = 4
+	metadataField     = 1
+	itemField         = 2
 )
 
 const (
@@ -55,26 +57,24 @@ func (q Query) decodePage(body []byte, visit func(runtime.Object) error) (page m
 		return q.decodeJSONPage(body, visit)
 	}
 	var typeOfReply runtime.TypeMeta
-	err = eachField(envelope, func(number protowire.Number, list []byte) error {
-		switch {
-		case number == typeField:
-			return typeOfReply.Unmarshal(list)
-		case number != rawField:
-			return nil
-		case typeOfReply.Kind != q.listKind(): // guard: reply-is-a-list
-			// Any other reply could read as an empty list, or as objects without their fields.
-			return fmt.Errorf("expected a %s, but the reply is a %.80q", q.listKind(), typeOfReply.Kind)
+	var list []byte
+	err = eachField(envelope, lastEnvelopeField, func(number protowire.Number, field []byte) error {
+		switch number {
+		case typeField:
+			return typeOfReply.Unmarshal(field)
+		case rawField:
+			list = field
 		}
-		return eachField(list, func(number protowire.Number, field []byte) error {
-			switch number {
-			case metadataField:
-				return page.Unmarshal(field)
-			case itemField:
-				return q.decodeItem(field, visit)
-			default:
-				return nil
-			}
-		})
+		return nil
+	})
+	if err := cmp.Or(err, q.expectList(typeOfReply.Kind)); err != nil {
+		return page, err
+	}
+	err = eachField(list, itemField, func(number protowire.Number, field []byte) error {
+		if number == metadataField {
+			return page.Unmarshal(field)
+		}
+		return q.decodeItem(field, visit)
 	})
 	if err == nil && page.ResourceVersion == "" {
 		err = fmt.Errorf("the reply is not a list of %s", q.Kind.Qualified())
@@ -82,11 +82,16 @@ func (q Query) decodePage(body []byte, visit func(runtime.Object) error) (page m
 	return page, err
 }
 
-func (q Query) listKind() string {
+// expectList refuses any other reply, which could read as an empty list, or as objects without their fields.
+func (q Query) expectList(kind string) error {
+	want := q.Kind.Kind + "List"
 	if q.format() == kinds.MetadataOnly {
-		return "PartialObjectMetadataList"
+		want = "PartialObjectMetadataList"
 	}
-	return q.Kind.Kind + "List"
+	if kind != want { // guard: reply-is-a-list
+		return fmt.Errorf("expected a %s, but the reply is a %.80q", want, kind)
+	}
+	return nil
 }
 
 func (q Query) decodeItem(data []byte, visit func(runtime.Object) error) error {
@@ -101,15 +106,19 @@ func (q Query) decodeItem(data []byte, visit func(runtime.Object) error) error {
 	return visit(item)
 }
 
-// eachField visits the fields of a protobuf message that hold bytes or another message.
-func eachField(message []byte, visit func(protowire.Number, []byte) error) error {
+// eachField visits the fields of a protobuf message up to the number last. Each must hold bytes or another message.
+func eachField(message []byte, last protowire.Number, visit func(protowire.Number, []byte) error) error {
 	for len(message) > 0 {
 		number, wireType, length := protowire.ConsumeField(message)
-		if length < 0 {
+		switch {
+		case length < 0:
 			return protowire.ParseError(length)
-		}
-		if wireType == protowire.BytesType {
-			value, _ := protowire.ConsumeBytes(message[protowire.SizeTag(number):])
+		case number > last:
+		case wireType != protowire.BytesType:
+			return fmt.Errorf("the reply's field %d has the wrong protobuf type %d", number, wireType)
+		default:
+			_, _, tagLength := protowire.ConsumeTag(message)
+			value, _ := protowire.ConsumeBytes(message[tagLength:])
 			if err := visit(number, value); err != nil {
 				return err
 			}
@@ -120,7 +129,11 @@ func eachField(message []byte, visit func(protowire.Number, []byte) error) error
 }
 
 func (q Query) decodeJSONPage(body []byte, visit func(runtime.Object) error) (metav1.ListMeta, error) {
-	page, err := runtime.Decode(encodings[q.format()].decoder, body)
+	page, typeOfReply, err := encodings[q.format()].decoder.Decode(body, nil, nil)
+	// A CRD may give its list any name.
+	if err == nil && q.format() != kinds.Unstructured {
+		err = q.expectList(typeOfReply.Kind)
+	}
 	if err != nil {
 		return metav1.ListMeta{}, err
 	}
