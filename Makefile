@@ -43,10 +43,14 @@ quick-guards: ## Do that with only the tests that need no control plane
 	go run ./test/guards -quick '$(GUARD)'
 
 # By default, shrinking one large input may take longer than all of FUZZ_TIME.
-fuzz: ## Fuzz each parser for FUZZ_TIME
-	for package in ./internal/config/duration ./internal/kinds ./cmd/gleaner ./store; do \
-		go test -run '^$$' -fuzz . -fuzztime $(FUZZ_TIME) -fuzzminimizetime 20x $$package || exit; \
-	done
+fuzz: ## Run each fuzz target, or those that match FUZZ, for FUZZ_TIME
+	@targets=$$(grep -rEo --include='*_test.go' --exclude-dir='.?*' '^func Fuzz[[:alnum:]_]*' . | sed 's/:func /:/' | grep -E ':.*($(or $(FUZZ),.))' | sort); \
+	test -n "$$targets" || { echo "no fuzz target matches FUZZ" >&2; exit 2; }; \
+	for target in $$targets; do \
+		echo "$$target"; \
+		go test -run '^$$' -fuzz "^$${target#*:}\$$" -fuzztime $(FUZZ_TIME) -fuzzminimizetime 20x "$${target%/*}" || failed="$$failed $$target"; \
+	done; \
+	test -z "$$failed" || { echo "failed:$$failed" >&2; exit 1; }
 
 image: ## Build IMAGE=NAME:TAG into dist/image.tar, for this machine's architecture or GOARCH
 	@test -n "$(IMAGE)" || { echo "usage: make image IMAGE=NAME:TAG" >&2; exit 2; }
