@@ -69,7 +69,8 @@ func FuzzPage(f *testing.F) {
 	f.Add(inEnvelope(f, "Status", list))
 	f.Add([]byte(`{"apiVersion":"v1","kind":"Status","metadata":{"resourceVersion":"7"},"status":"Failure"}`))
 	f.Add([]byte(`{"apiVersion":"v1","kind":"PodList","metadata":{"resourceVersion":"7"},"items":[]}`))
-	const start, version, item = protobufPrefix + "\x0a\x0d\x12\x0bServiceList", "\x0a\x03\x12\x017", "\x05\x0a\x03\x0a\x01a"
+	const start = protobufPrefix + "\x0a\x0d\x12\x0bServiceList"
+	const version, item = "\x0a\x03\x12\x017", "\x05\x0a\x03\x0a\x01a"
 	f.Add([]byte(start + "\x12\x0c" + version + "\x12" + item))
 	// The item's tag takes two bytes; the item is a number; the list comes twice; another kind follows the list.
 	f.Add([]byte(start + "\x12\x0d" + version + "\x92\x00" + item))
@@ -92,7 +93,8 @@ func FuzzPage(f *testing.F) {
 		if wantErr != nil || want.ResourceVersion == "" {
 			return
 		}
-		if again, err := decodeOneByOne(inEnvelope(t, "ServiceList", want)); err != nil || len(again.Items) != len(want.Items) {
+		again, err := decodeOneByOne(inEnvelope(t, "ServiceList", want))
+		if err != nil || len(again.Items) != len(want.Items) {
 			t.Errorf("as Kubernetes would send it, %v gives %v, %v", want, again, err)
 		}
 	})
