@@ -59,10 +59,10 @@ func (q Query) decodePage(body []byte, visit func(runtime.Object) error) (page m
 	var typeOfReply runtime.TypeMeta
 	var list []byte
 	err = eachField(envelope, lastEnvelopeField, func(number protowire.Number, field []byte) error {
-		switch number {
-		case typeField:
+		if number == typeField {
 			return typeOfReply.Unmarshal(field)
-		case rawField:
+		}
+		if number == rawField {
 			list = field
 		}
 		return nil
