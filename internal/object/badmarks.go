@@ -44,10 +44,10 @@ func AddressedToGleaner(meta metav1.Object) (keys []string) {
 func hasTypoInPrefix(key string) bool {
 	const maxTypos = 2
 	marks := []string{KeepMark, TTLMark, SucceededTTLMark, FailedTTLMark, PauseMark}
+	key = strings.ToLower(key)
 	return slices.ContainsFunc(marks, func(mark string) bool {
 		name := strings.TrimPrefix(mark, "gleaner/")
-		return strings.EqualFold(key[max(len(key)-len(name), 0):], name) &&
-			levenshtein.ComputeDistance(strings.ToLower(key), mark) <= maxTypos
+		return strings.HasSuffix(key, name) && levenshtein.ComputeDistance(key, mark) <= maxTypos
 	})
 }
 
@@ -76,7 +76,9 @@ func (r *Reader) isInstruction(key string) bool {
 func (r *Reader) badMark(kind *kinds.Kind, meta metav1.Object) (description string, onlyTTL bool) {
 	for _, key := range AddressedToGleaner(meta) {
 		lower := strings.ToLower(key)
-		if lower == KeepMark || slices.Contains(ttlMarksOf(kind), lower) || !r.isInstruction(key) {
+		// The API server takes a key with the Kelvin sign, whose lower case is k. markValues does not find such a key.
+		isMark := len(lower) == len(key) && (lower == KeepMark || slices.Contains(ttlMarksOf(kind), lower))
+		if isMark || !r.isInstruction(key) {
 			continue
 		}
 		description = fmt.Sprintf("%.80q, which means nothing on a %s; the likely key is %s",

@@ -25,6 +25,8 @@ var (
 	// commandEnd and looseWord split text that is no shell script, such as Python.
 	commandEnd = regexp.MustCompile("[\n;|&<>#`]")
 	looseWord  = regexp.MustCompile(`[^\s"'()\[\]\\,]+(?:,[^\s"'()\[\]\\,]+)*`)
+	// joinLines takes out a backslash that continues a line, but not one that is itself escaped.
+	joinLines = strings.NewReplacer(`\\`, `\\`, "\\\n", " ")
 )
 
 // variablesOf returns the container's literal environment, and what its script sets once to a plain value.
@@ -47,7 +49,7 @@ func variablesOf(c corev1.Container, script string) map[string]string {
 
 // expand fills in variables as the kubelet and a shell would. One that is not known keeps its dollar sign.
 func expand(text string, variables map[string]string) string {
-	text = envVariable.ReplaceAllString(strings.ReplaceAll(text, "\\\n", " "), "$${$1}")
+	text = envVariable.ReplaceAllString(text, "$${$1}")
 	return os.Expand(text, func(name string) string { return cmp.Or(variables[name], "$"+name) })
 }
 
@@ -64,7 +66,7 @@ func commandsOf(script string) (commands [][]string) {
 				commands, inner = append(commands, found...), append(inner, passedOn...)
 				continue
 			}
-			for _, line := range commandEnd.Split(text, -1) {
+			for _, line := range commandEnd.Split(joinLines.Replace(text), -1) {
 				commands = append(commands, looseWord.FindAllString(line, -1))
 			}
 		}
@@ -108,7 +110,7 @@ func textOf(parts []syntax.WordPart) string {
 	for _, part := range parts {
 		switch part := part.(type) {
 		case *syntax.Lit:
-			text.WriteString(strings.ReplaceAll(part.Value, `\`, ""))
+			text.WriteString(strings.ReplaceAll(joinLines.Replace(part.Value), `\`, ""))
 		case *syntax.SglQuoted:
 			text.WriteString(part.Value)
 		case *syntax.DblQuoted:

@@ -70,11 +70,15 @@ func (o *Object) setShape(selector map[string]string, manifest string) {
 	o.shape = unique.Make(s)
 }
 
-// setLabels keeps a Job's labels, because an init container can wait for a Job by a selector. It leaves out those that
-// hold the Job's UID, which no template can know, and which no two Jobs share. The Links must be complete.
+// setLabels keeps a Job's labels, because an init container can wait for a Job by a selector. It leaves out each value
+// that is the Job's UID, which no template can know, and which no two Jobs share. The Links must be complete.
 func (o *Object) setLabels(set map[string]string) {
 	set = maps.Clone(set)
-	maps.DeleteFunc(set, func(_, value string) bool { return value == string(o.UID()) })
+	for key, value := range set {
+		if value == string(o.UID()) {
+			set[key] = "uid"
+		}
+	}
 	if len(set) > 0 {
 		o.shape = unique.Make(shape{labels: o.joinTerms(set)})
 	}
