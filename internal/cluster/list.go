@@ -12,7 +12,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/fields"
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/kubernetes/scheme"
@@ -170,11 +169,6 @@ func (c *Client) ListMetadata(ctx context.Context, q Query, visit func(metav1.Ob
 		return err
 	})
 	return err
-}
-
-// ListLabels visits the name and labels of each object of a consistent list.
-func (c *Client) ListLabels(ctx context.Context, q Query, visit func(name string, labels labels.Set)) error {
-	return c.ListMetadata(ctx, q, func(o metav1.Object) { visit(o.GetName(), o.GetLabels()) })
 }
 
 // Watch opens a watch. Its objects are of Example's type, not yet trimmed.

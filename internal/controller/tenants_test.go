@@ -172,3 +172,22 @@ func TestDrainGivesUpOnANamespaceThatKeepsFailing(t *testing.T) {
 		t.Errorf("over: %v, with %d failed and %d left", status.Over, len(status.Failed), status.Left)
 	}
 }
+
+func TestNamespaceThatHasRecoveredIsWaitedForAgain(t *testing.T) {
+	s := newScript(t, func(s *sim) { s.rules.Namespaces = []string{"tenant", "other"} })
+	s.relistAllBut(nil)
+	// A Deployment in the other namespace could wait for the Job.
+	deployments := kinds.Deployment
+	s.c.Tracker.ListFailed(deployments, "other")
+	s.c.Tracker.Listed(deployments, "other")
+	s.c.Tracker.WatchingIn(deployments, "other", true)
+	s.c.Tracker.WatchingIn(deployments, "other", false)
+	s.addDueJobs("tenant", 1)
+	if s.work(5 * time.Second); s.jobsIn("tenant") == 0 {
+		t.Fatal("the Job went while the other namespace was being listed")
+	}
+	s.c.Tracker.WatchingIn(deployments, "other", true)
+	if s.work(5 * time.Second); s.jobsIn("tenant") > 0 {
+		t.Error("the Job is still there")
+	}
+}

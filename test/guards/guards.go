@@ -13,33 +13,55 @@ func script(name string) test   { return test{"internal/controller", name} }
 func store(name string) test    { return test{"store", name} }
 
 var (
-	simulation  = script("TestSimulation")
-	members     = rule("TestWhatAMemberAsksForKeepsItsOwner")
-	usedMembers = rule("TestMemberThatIsUsedFromOutsideKeepsItsOwner")
+	simulation    = script("TestSimulation")
+	members       = rule("TestWhatAMemberAsksForKeepsItsOwner")
+	runtimeIsDown = cluster("TestWorkloadWaitsForAContainerRuntimeThatIsDown")
+	trailGaps     = test{"internal/archive/audit", "TestTrailNamesEachPossibleGap"}
+	fullOutbox    = store("TestOutboxThatHasFilledTheDiskMakesRoomOnceItIsDelivered")
+	usedMembers   = rule("TestMemberThatIsUsedFromOutsideKeepsItsOwner")
 )
 
 // guards maps the name in each guard's comment to the tests that must each notice that the guard is gone.
 var guards = map[string][]test{
 	// The archive.
-	"archive-before-delete":   {simulation, cluster("TestArchiveThatCannotBeWrittenHoldsOnlyWhatNeedsIt")},
-	"archive-of-this-version": {simulation, cluster("TestArchiveIsWrittenAgainAfterAChangeButLosesNoLog")},
-	"log-never-shrinks":       {cluster("TestArchiveIsWrittenAgainAfterAChangeButLosesNoLog")},
-	"failed-write-holds":      {simulation, cluster("TestArchiveThatCannotBeWrittenHoldsOnlyWhatNeedsIt")},
-	"failed-pod-holds":        {simulation, cluster("TestArchiveThatCannotBeWrittenHoldsOnlyWhatNeedsIt")},
-	"audit-outbox":            {cluster("TestArchiveThatCannotBeWrittenHoldsOnlyWhatNeedsIt")},
-	"audit-at-least-once":     {cluster("TestArchiveThatCannotBeWrittenHoldsOnlyWhatNeedsIt")},
-	"log-error-holds":         {cluster("TestArchiveExcusesOnlyALogThatDoesNotExist")},
-	"log-cut-off":             {cluster("TestArchiveExcusesOnlyALogThatDoesNotExist")},
-	"error-in-log-body":       {cluster("TestArchiveExcusesOnlyALogThatDoesNotExist")},
-	"ask-kubelet-twice":       {cluster("TestArchiveExcusesOnlyALogThatDoesNotExist")},
-	"pods-unknown":            {rule("TestWorkloadWhosePodsCannotBeFoundIsHeldForItsArchive")},
-	"dots-in-path":            {{"internal/archive", "TestNoNameLeavesItsFolder"}},
+	"archive-before-delete":      {simulation, cluster("TestArchiveThatCannotBeWrittenHoldsOnlyWhatNeedsIt")},
+	"archive-of-this-version":    {simulation, cluster("TestArchiveIsWrittenAgainAfterAChangeButLosesNoLog")},
+	"log-never-shrinks":          {cluster("TestArchiveIsWrittenAgainAfterAChangeButLosesNoLog")},
+	"failed-write-holds":         {simulation, cluster("TestArchiveThatCannotBeWrittenHoldsOnlyWhatNeedsIt")},
+	"failed-pod-holds":           {simulation, cluster("TestArchiveThatCannotBeWrittenHoldsOnlyWhatNeedsIt")},
+	"audit-outbox":               {cluster("TestArchiveThatCannotBeWrittenHoldsOnlyWhatNeedsIt")},
+	"audit-at-least-once":        {cluster("TestArchiveThatCannotBeWrittenHoldsOnlyWhatNeedsIt")},
+	"log-error-holds":            {cluster("TestArchiveExcusesOnlyALogThatDoesNotExist")},
+	"log-cut-off":                {cluster("TestArchiveExcusesOnlyALogThatDoesNotExist")},
+	"error-in-log-body":          {cluster("TestArchiveExcusesOnlyALogThatDoesNotExist")},
+	"pods-unknown":               {rule("TestWorkloadWhosePodsCannotBeFoundIsHeldForItsArchive")},
+	"dots-in-path":               {{"internal/archive", "TestNoNameLeavesItsFolder"}},
+	"ask-kubelet-twice":          {runtimeIsDown},
+	"runtime-down-holds":         {runtimeIsDown},
+	"only-an-ended-log-is-final": {cluster("TestLogThatGrowsIsWrittenAgain")},
+	"same-size-is-not-same":      {cluster("TestLogThatGrowsIsWrittenAgain")},
+	"pods-of-a-changed-workload": {script("TestWorkloadIsArchivedAgainIfItChangesBeforeItsDeletion")},
+	"failing-node-rests":         {{"internal/controller/archiver", "TestFailingNodesHoldOnlyAFewWorkers"}},
+
+	// The audit trail.
+	"audit-store-replaced":    {trailGaps},
+	"audit-run-of-this-store": {trailGaps},
+	"audit-unconfirmed-run":   {trailGaps},
+	"outbox-makes-room":       {fullOutbox},
+	"outbox-reserve":          {fullOutbox},
+	"outbox-limit":            {cluster("TestDeletionsWaitWhileTheOutboxIsFull")},
+	"standby-delivers":        {cluster("TestStandbyDeliversWhatItDeletedWhileItLed")},
+	"standby-resolves":        {cluster("TestStandbyDeliversWhatItDeletedWhileItLed")},
 
 	// Reading lists, and waiting for them.
 	"rest-of-backlog-released": {cluster("TestWholeBacklogGoesOnceAWatchIsBack")},
 	"reply-is-a-list":          {{"internal/cluster", "TestOnlyAWholeListOfTheRightKindIsDecoded"}},
 
 	// The rules.
+	"server-side-apply":                 {rule("TestWhatAProgramAppliedStays")},
+	"marker-of-a-deployed-run":          {rule("TestMarkerThatTektonCopiedIsNone")},
+	"marker-of-an-unknown-writer":       {rule("TestMarkerThatTektonCopiedIsNone")},
+	"lost-container":                    {rule("TestPodWithALostContainerCountsFromItsLatestTime")},
 	"scope":                             {rule("TestScope")},
 	"terminating":                       {simulation},
 	"orphan-finalizer":                  {rule("TestWhatKeepsAnyObject")},
@@ -166,6 +188,8 @@ var guards = map[string][]test{
 	},
 
 	// The caches.
+	"repeated-bookmark":           {informer("TestBookmarksThatRepeatOneVersionHideNoStall")},
+	"failure-ends-with-list":      {script("TestNamespaceThatHasRecoveredIsWaitedForAgain")},
 	"caches-synced":               {simulation},
 	"watches-up":                  {simulation},
 	"catch-up":                    {script("TestWatchThatWasDownGetsTimeToCatchUp")},

@@ -45,7 +45,7 @@ func (t *Tracker) enqueueChanged(o *object.Object, isEvent bool) {
 	if o.Kind == kinds.Namespace {
 		// A Namespace has no verdict, but the events.Recorder must learn that it has changed.
 		t.queue.Add(o.Key)
-		t.rescan(o.Name, t.health.cachesSynced)
+		t.rescan(o.Name, t.env.Policy.Kinds)
 		return
 	}
 	t.enqueue(o.Key)

@@ -26,7 +26,7 @@ type watch struct {
 
 type watchState struct {
 	up bool
-	// failed is whether a list or a watch has ever failed.
+	// failed is whether a list or a watch has failed since the last list.
 	failed bool
 	// denied is the verb that the API server has refused since the last list, or empty.
 	denied string

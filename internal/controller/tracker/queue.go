@@ -25,7 +25,7 @@ func (t *Tracker) enqueue(key object.Key) {
 
 func (t *Tracker) rescanAll() {
 	for namespace := range t.index.Namespaces() {
-		t.rescan(namespace, t.health.cachesSynced)
+		t.rescan(namespace, t.env.Policy.Kinds)
 	}
 }
 
@@ -37,18 +37,21 @@ type backlog struct {
 	kindsIn    map[string]kinds.Set
 }
 
-// rescan has the objects of a namespace evaluated again. wanted is asked about each kind, by a key without a name.
-func (t *Tracker) rescan(namespace string, wanted func(object.Key) bool) {
+// rescan has a namespace's objects of some kinds evaluated again, and reports whether any of the kinds can be yet.
+func (t *Tracker) rescan(namespace string, wanted kinds.Set) bool {
 	b := &t.backlog
-	added := t.env.Policy.Kinds.Where(func(k *kinds.Kind) bool { return wanted(object.Key{Kind: k, Namespace: namespace}) })
+	added := wanted.Where(func(k *kinds.Kind) bool {
+		return t.health.cachesSynced(object.Key{Kind: k, Namespace: namespace})
+	})
 	if len(added) == 0 {
-		return
+		return false
 	}
 	if b.kindsIn[namespace] == nil {
 		b.namespaces = append(b.namespaces, namespace)
 	}
 	b.kindsIn[namespace] = b.kindsIn[namespace].With(added...)
 	t.enqueueRescanBatch()
+	return true
 }
 
 func (t *Tracker) enqueueRescanBatch() {

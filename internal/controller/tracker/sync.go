@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"gleaner/internal/kinds"
-	"gleaner/internal/object"
 )
 
 // This file holds what the informers report about their lists and watches. An empty namespace stands
@@ -19,6 +18,7 @@ func (t *Tracker) Listed(kind *kinds.Kind, namespace string) {
 	t.changeHealth(func() {
 		state := t.health.at(kind, namespace)
 		state.listedAt, state.downSince, state.denied = t.now(), time.Time{}, ""
+		state.failed = false // guard: failure-ends-with-list
 		t.env.Metrics.SetPermissionMissing(kind.Qualified(), namespace, false)
 		t.markSynced(kind, namespace)
 	})
@@ -90,13 +90,7 @@ func (t *Tracker) Served(kind *kinds.Kind, namespace string, served bool) {
 // rescanReaders queues the objects of a namespace whose rules read the kind, and that can be evaluated.
 // It reports whether any kind's can.
 func (t *Tracker) rescanReaders(kind *kinds.Kind, namespace string) bool {
-	readers := t.env.Policy.Kinds.Where(func(k *kinds.Kind) bool {
-		return t.health.reads(k, kind) && t.health.cachesSynced(object.Key{Kind: k, Namespace: namespace})
-	})
-	if len(readers) > 0 {
-		t.rescan(namespace, func(key object.Key) bool { return readers.Has(key.Kind) })
-	}
-	return len(readers) > 0
+	return t.rescan(namespace, t.env.Policy.Kinds.Where(func(k *kinds.Kind) bool { return t.health.reads(k, kind) }))
 }
 
 func (t *Tracker) markSynced(kind *kinds.Kind, namespace string) {

@@ -72,7 +72,7 @@ func (t *Tracker) endWaitIfFresh(key object.Key, due bool) (isBack bool) {
 	if len(group.keys) == 0 {
 		delete(t.waitingForWatch, groupOf(key))
 		if group.hasMore { // guard: rest-of-backlog-released
-			t.rescan(key.Namespace, func(other object.Key) bool { return other.Kind == key.Kind })
+			t.rescan(key.Namespace, kinds.Set{key.Kind})
 		}
 	}
 	return due

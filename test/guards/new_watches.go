@@ -1,5 +1,0 @@
-package main
-
-func init() {
-	guards["repeated-bookmark"] = []test{informer("TestBookmarksThatRepeatOneVersionHideNoStall")}
-}
