@@ -23,7 +23,8 @@ func TestOnlyAVerdictOnTheObjectIsADenial(t *testing.T) {
 		{429, "Too many requests, please try again later.", false},
 		{404, "the server could not find the requested resource", false},
 	} {
-		err := fmt.Errorf("wrapped: %w", &apierrors.StatusError{ErrStatus: metav1.Status{Code: test.code, Message: test.message}})
+		status := metav1.Status{Code: test.code, Message: test.message}
+		err := fmt.Errorf("wrapped: %w", &apierrors.StatusError{ErrStatus: status})
 		if Denied(err) != test.denied {
 			t.Errorf("%d %s: denied is %v", test.code, test.message, !test.denied)
 		}

@@ -24,7 +24,9 @@ type labelledPods struct {
 	lists atomic.Int32
 }
 
-func (p *labelledPods) LiveLabels(_ context.Context, q cluster.Query, visit func(string, labels.Set)) (time.Time, error) {
+func (p *labelledPods) LiveLabels(
+	_ context.Context, q cluster.Query, visit func(string, labels.Set),
+) (time.Time, error) {
 	p.lists.Add(1)
 	selector, err := labels.Parse(q.Labels)
 	for i, set := range p.pods {
