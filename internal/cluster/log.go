@@ -62,7 +62,7 @@ func (c *Client) Log(ctx context.Context, run LogRun, w io.Writer) error {
 	if err := c.readLog(ctx, run, new(int64(checkedLines)), lastLines, io.Discard); err != nil {
 		return err
 	}
-	whole := &logBody{sought: lastLines.end}
+	whole := &logBody{sought: lastLines.end, stamps: logStamps{sought: lastLines.stamps.last}}
 	run.Patience = 0
 	if err := c.readLog(ctx, run, nil, whole, w); err != nil {
 		return err
@@ -75,7 +75,9 @@ func (c *Client) Log(ctx context.Context, run LogRun, w io.Writer) error {
 
 // readLog also finds an error that the kubelet has put into the body.
 func (c *Client) readLog(ctx context.Context, run LogRun, tailLines *int64, body *logBody, w io.Writer) error {
-	options := corev1.PodLogOptions{Container: run.Container, Previous: run.Previous, TailLines: tailLines}
+	options := corev1.PodLogOptions{
+		Container: run.Container, Previous: run.Previous, TailLines: tailLines, Timestamps: true,
+	}
 	if err := c.streamLog(ctx, run, options, body, w); err != nil {
 		return err
 	}
@@ -84,12 +86,15 @@ func (c *Client) readLog(ctx context.Context, run LogRun, tailLines *int64, body
 		return nil
 	}
 	// A container can print the same words, but only its lines get a timestamp.
-	stamped := &logBody{}
-	options.Timestamps = true
-	if err := c.streamLog(ctx, run, options, stamped, io.Discard); err != nil {
+	if body.stamps.current == "" { // guard: error-in-log-body
+		return failure
+	}
+	// The error can also follow a part of such a line.
+	again := &logBody{}
+	if err := c.streamLog(ctx, run, options, again, io.Discard); err != nil {
 		return err
 	}
-	if !stamped.endsInStampedCopyOf(body) { // guard: error-in-log-body
+	if !again.endsLike(body) {
 		return failure
 	}
 	return nil
@@ -105,8 +110,9 @@ func (c *Client) streamLog(
 	reply, err := stream(ctx, c.request(http.MethodGet, kinds.Pod, pod.Namespace).Name(pod.Name).SubResource("log").
 		VersionedParams(&options, scheme.ParameterCodec))
 	if err == nil {
-		_, err = io.Copy(io.MultiWriter(w, body, keepWaiting{idle}), reply)
-		err = errors.Join(err, reply.Close())
+		body.stamps.out = io.MultiWriter(w, body)
+		_, err = io.Copy(io.MultiWriter(&body.stamps, keepWaiting{idle}), reply)
+		err = errors.Join(cmp.Or(err, body.stamps.flush()), reply.Close())
 	}
 	switch timedOut := !idle.Stop(); {
 	case err != nil && timedOut && body.size == 0:

@@ -19,12 +19,12 @@ var (
 	openFailed          = regexp.MustCompile(`^container status is nil$|` +
 		`^failed to (try resolving symlinks in path|open log file|tail -?\d+ lines of log file|seek \d+ in log file) "`)
 	readFailed = regexp.MustCompile(`failed to read log file "[^\n]*$`)
-
-	timestamp = regexp.MustCompile(`^\d{4}-\d\d-\d\dT\S+ `)
 )
 
 // logBody watches a log of any size go by.
 type logBody struct {
+	// stamps has seen the timestamps. The other fields are about the log without them.
+	stamps logStamps
 	// sought is no longer than keptBytes.
 	sought []byte
 	size   int64
@@ -55,6 +55,9 @@ func (b *logBody) hasSought(grows bool) bool {
 	if len(b.sought) == 0 {
 		return b.size == 0
 	}
+	if b.stamps.sought != "" && (!b.stamps.found || b.afterSought <= b.stamps.soughtAt) { // guard: log-reaches-last-stamp
+		return false
+	}
 	return b.afterSought > 0 && (grows || b.afterLineEnd <= b.afterSought)
 }
 
@@ -79,9 +82,8 @@ func (b *logBody) kubeletError() error {
 	return nil
 }
 
-// endsInStampedCopyOf reports whether the last line is that of plain, with a timestamp in front.
-func (b *logBody) endsInStampedCopyOf(plain *logBody) bool {
-	stamp := int64(len(timestamp.Find(b.lastLine)))
-	return stamp > 0 && b.size-b.afterLineEnd == stamp+plain.size-plain.afterLineEnd &&
-		bytes.HasPrefix(plain.lastLine, b.lastLine[stamp:])
+// endsLike reports whether two reads of a log end in the same line.
+func (b *logBody) endsLike(other *logBody) bool {
+	return b.stamps.current == other.stamps.current && b.size-b.afterLineEnd == other.size-other.afterLineEnd &&
+		bytes.Equal(b.lastLine, other.lastLine)
 }

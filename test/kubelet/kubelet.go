@@ -3,6 +3,7 @@ package kubelet
 
 import (
 	"context"
+	"fmt"
 	"io"
 	"net"
 	"net/http"
@@ -40,16 +41,16 @@ type Log struct {
 
 // Serve answers as a kubelet does. That counts only whole entries for tailLines, and stops when it has sent as many.
 func (l Log) Serve(w io.Writer, r Request) {
-	entries := l.Entries
+	entries, first := l.Entries, 0
 	if r.OnlyEnd && len(entries) >= r.tailLines {
-		entries = entries[len(entries)-r.tailLines:]
+		first = len(entries) - r.tailLines
 	} else if l.Torn != "" {
 		entries = append(slices.Clip(entries), l.Torn)
 	}
 	startsLine := true
-	for _, entry := range entries {
+	for i, entry := range entries[first:] {
 		if r.timestamps && startsLine {
-			entry = "2030-01-31T09:00:00.000000000Z " + entry
+			entry = fmt.Sprintf("2030-01-31T09:00:00.%09dZ %s", first+i, entry)
 		}
 		_, _ = io.WriteString(w, entry)
 		startsLine = strings.HasSuffix(entry, "\n")
