@@ -4,11 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"sync"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"gleaner/internal/admin"
 	"gleaner/internal/archive/audit"
 	"gleaner/internal/controller/deleter"
 	"gleaner/internal/daemon/storefile"
@@ -86,39 +88,60 @@ func (d *daemon) deliverAsStandby(ctx context.Context) {
 	if err != nil {
 		return
 	}
-	file := storefile.Choose(d.config.Run.Store, identity)
-	outbox, hasWork := d.inspect(file)
-	for ; hasWork && ctx.Err() == nil; _ = d.client.Clock.Sleep(ctx, audit.Interval) {
-		hasWork, err = d.deliverFrom(ctx, file, &outbox)
-		if ctx.Err() != nil {
-			return
+	d.deliverStore(ctx, storefile.Choose(d.config.Run.Store, identity), audit.Interval)
+}
+
+// deliverStore returns once the file has nothing left for this replica to deliver.
+func (d *daemon) deliverStore(ctx context.Context, file string, interval time.Duration) {
+	var outbox store.OutboxSize
+	for hasWork := false; ctx.Err() == nil; _ = d.client.Clock.Sleep(ctx, interval) {
+		var err error
+		if !hasWork {
+			outbox, hasWork, err = inspect(file)
 		}
-		d.metrics.SetAudit(err != nil, outbox.Entries, outbox.Bytes)
-		if err != nil {
+		if hasWork {
+			if hasWork, err = d.deliverFrom(ctx, file, &outbox); !hasWork {
+				d.log.Info("the audit trail has all that this standby deleted while it led")
+			}
+		}
+		switch {
+		case ctx.Err() != nil:
+			return
+		case errors.Is(err, store.ErrLocked) && admin.LeaderAnswers(ctx, file):
+			// The replicas share the file, and the leader delivers from it.
+			outbox, hasWork, err = store.OutboxSize{}, false, nil
+		case errors.Is(err, store.ErrDamaged), errors.Is(err, store.ErrNewer):
+			// Waiting mends neither, and only a leader may replace a store.
+			d.log.Warn("cannot read this standby's store, so the audit trail may lack what it deleted", "error", err)
+			hasWork, err = false, nil
+		case err != nil:
 			d.log.Warn("cannot write the audit trail; this standby's entries wait in its store, and it keeps trying",
 				"error", err)
-		} else if !hasWork {
-			d.log.Info("the audit trail has all that this standby deleted while it led")
+		}
+		d.metrics.SetAudit(err != nil, outbox.Entries, outbox.Bytes)
+		if !hasWork && err == nil {
 			return
 		}
 	}
 }
 
-// inspect changes nothing. A store that is locked or damaged is left to whoever leads with it.
-func (d *daemon) inspect(file string) (outbox store.OutboxSize, hasWork bool) {
+// inspect changes nothing.
+func inspect(file string) (outbox store.OutboxSize, hasWork bool, err error) {
 	db, err := store.OpenReadOnly(file)
-	if err != nil {
-		return outbox, false
+	if errors.Is(err, fs.ErrNotExist) {
+		return outbox, false, nil
+	} else if err != nil {
+		return outbox, false, err
 	}
 	defer func() { _ = db.Close() }()
 	outbox = db.Stats().Outbox
 	for range db.Runs() {
-		return outbox, true
+		return outbox, true, nil
 	}
 	for range db.Intents() {
-		return outbox, true
+		return outbox, true, nil
 	}
-	return outbox, outbox.Entries > 0
+	return outbox, outbox.Entries > 0, nil
 }
 
 // deliverFrom holds the store only briefly, and not while the sink is down, because the commands read it too.
@@ -127,11 +150,7 @@ func (d *daemon) deliverFrom(ctx context.Context, file string, outbox *store.Out
 		return true, err
 	}
 	db, err := store.Open(file, d.storeOptions())
-	if errors.Is(err, store.ErrLocked) {
-		// The replicas share the file, and the leader delivers from it.
-		*outbox = store.OutboxSize{}
-		return false, nil
-	} else if err != nil {
+	if err != nil {
 		return true, err
 	}
 	unconfirmed, err := deleter.ResolveStored(ctx, db, d.config.Policy.Kinds, d.client, d.client.Clock)
