@@ -44,7 +44,7 @@ type Index struct {
 	ArchivedAt      time.Time `json:"archivedAt"`
 	// Logs are in the order in which the Pods were created, and in which their containers ran.
 	Logs []Log `json:"logs"`
-	// Notes tell of Pods that went before they could be read.
+	// Notes tell of Pods that went before they could be read, or read again.
 	Notes []string `json:"notes,omitempty"`
 }
 
@@ -86,6 +86,17 @@ func PodManifestFile(pod, uid string) string { return join("pods", pod, uid, Man
 // Path is the name of the log's file, whether or not that file exists.
 func (l Log) Path() string {
 	return join("pods", l.Pod, l.PodUID, l.Container+"."+strconv.Itoa(l.Run)+".log")
+}
+
+var podManifestPath = regexp.MustCompile(`^pods/([^/]+)/[^/]+/` + regexp.QuoteMeta(ManifestFile) + `$`)
+
+// PodAt returns the name of the Pod whose manifest a file is.
+func PodAt(file string) (pod string, isManifest bool) {
+	match := podManifestPath.FindStringSubmatch(file)
+	if match == nil {
+		return "", false
+	}
+	return match[1], true
 }
 
 var logPath = regexp.MustCompile(`^pods/([^/]+)/([^/]+)/([^/]+)\.(\d{1,9})\.log$`)

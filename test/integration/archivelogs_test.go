@@ -173,4 +173,5 @@ func TestWorkloadWaitsForAContainerRuntimeThatIsDown(t *testing.T) {
 	env.delete(abandonedPod)
 	env.assertGo(job, abandoned)
 	env.assertContains(env.logsOf("job/train"), "train main")
+	env.assertContains(env.archived(abandoned, archive.IndexFile), "The Pod "+abandonedPod.GetName())
 }

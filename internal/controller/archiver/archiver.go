@@ -32,6 +32,8 @@ const (
 	runningLogsAge = time.Minute
 	// manyVersions is how many versions of a workload must have been archived for it to count as one that keeps changing.
 	manyVersions = 3
+	// settledAfter is how long such a workload must have needed no archive to count as one no longer.
+	settledAfter = time.Minute
 )
 
 // Cluster is the API server, as package cluster provides it.
@@ -190,7 +192,7 @@ func (a *Archiver) Obstacle(key object.Key) string {
 	switch p := a.requested[key]; {
 	case p != nil && p.failure != "":
 		return "its archive is not whole, and will be tried again: " + p.failure
-	case p != nil && p.versions >= manyVersions:
+	case p != nil && p.versions >= manyVersions && a.env.Clock.Now().Sub(p.requestedAt) < settledAfter:
 		return fmt.Sprintf("it keeps changing, and only a version that has been archived is deleted; "+
 			"%d have been so far", p.versions)
 	case p == nil || p.archived != nil:

@@ -135,12 +135,18 @@ func (w *writer) listLogs(pods []*listedPod) {
 	var current []archive.Log
 	left := maps.Clone(w.folder.earlier)
 	for _, pod := range pods {
+		delete(left, archive.PodManifestFile(pod.name, string(pod.uid)))
 		for _, log := range w.records.of(pod.uid).logs {
 			current = append(current, log)
 			delete(left, log.Path())
 		}
 	}
 	for _, file := range slices.Sorted(maps.Keys(left)) {
+		// The files tell of such a Pod even after a restart, which the records do not.
+		if pod, isManifest := archive.PodAt(file); isManifest {
+			w.index.Notes = append(w.index.Notes, fmt.Sprintf(
+				"The Pod %s went after an earlier attempt. A log of it that is not in the archive could not be read.", pod))
+		}
 		if log, isLog := archive.LogAt(file); isLog {
 			if known := w.records.of(types.UID(log.PodUID)).find(log); known.File != "" {
 				log = known
