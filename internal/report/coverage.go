@@ -14,7 +14,8 @@ const maxGapsShown = 10
 
 // Coverage says which deletions a history may lack.
 type Coverage struct {
-	// No deletion is missing from Since, which is after every gap, to Until. A zero Until stands for now.
+	// No deletion is missing from Since, which is after every gap, to Until. A zero Until stands for now,
+	// and one before Since means that no such time is known.
 	Since time.Time
 	Until time.Time
 	Gaps  []Gap
@@ -35,8 +36,13 @@ func (c *Coverage) Add(gap Gap) {
 	}
 	gap.From, gap.To = seconds(gap.From), seconds(gap.To.Add(time.Second-1))
 	c.Gaps = append(c.Gaps, gap)
-	if gap.To.After(c.Since) {
-		c.Since = gap.To
+	c.BeginAt(gap.To)
+}
+
+// BeginAt records that deletions before a time may be missing.
+func (c *Coverage) BeginAt(at time.Time) {
+	if at.After(c.Since) {
+		c.Since = at
 	}
 }
 
@@ -70,14 +76,17 @@ func (c Coverage) Sentences(since time.Time) (lines []string) {
 	}
 	if !c.Since.IsZero() {
 		text := "The history is complete since " + stamp(c.Since)
+		if !c.Until.IsZero() && c.Until.Before(seconds(c.Since)) {
+			text = "The history has no known gap since " + stamp(c.Since)
+		}
 		if !since.IsZero() && since.Before(c.Since) {
 			text += ", which is later than --since, so earlier deletions may be missing"
 		}
 		lines = append(lines, text+".")
 	}
 	if !c.Until.IsZero() {
-		lines = append(lines, "A gleaner still runs, or was killed. What it has deleted since "+stamp(c.Until)+
-			" may be only in its store.")
+		lines = append(lines, "The archive vouches only for the time until "+stamp(c.Until)+
+			". Later deletions may still be in a gleaner's store, or have been made without the archive.")
 	}
 	return lines
 }

@@ -60,6 +60,9 @@ type runID struct {
 	place          store.Place
 }
 
+// hasLease is false for a run whose series is its store.
+func (r runID) hasLease() bool { return r.place.Series != r.store }
+
 // mark is an empty file. It says that the trail has a run's deletions up to a time or, if the run has ended, all.
 type mark struct {
 	runID

@@ -16,8 +16,8 @@ const markEvery = 24 * time.Hour
 // openRun is a run whose end the trail lacks.
 type openRun struct {
 	store.Run
-	// unconfirmed is set if one of the run's DELETEs may yet turn out to have been a deletion.
-	unconfirmed bool
+	// unconfirmed is the time of the run's oldest DELETE that may yet turn out to have been a deletion, or zero.
+	unconfirmed time.Time
 }
 
 func (t *Trail) readRuns() (runs []openRun, err error) {
@@ -50,12 +50,20 @@ func (t *Trail) readRuns() (runs []openRun, err error) {
 		}
 		for i := len(runs) - 1; i >= 0; i-- {
 			if !intent.At.Before(runs[i].Start) {
-				runs[i].unconfirmed = true // guard: audit-unconfirmed-run
+				runs[i].unconfirmed = earlier(runs[i].unconfirmed, intent.At) // guard: audit-unconfirmed-run
 				break
 			}
 		}
 	}
 	return runs, nil
+}
+
+// earlier takes a zero known for no time at all.
+func earlier(known, at time.Time) time.Time {
+	if known.IsZero() || at.Before(known) {
+		return at
+	}
+	return known
 }
 
 func (t *Trail) markStarts(ctx context.Context, runs []openRun) error {
@@ -73,10 +81,14 @@ func (t *Trail) markStarts(ctx context.Context, runs []openRun) error {
 func (t *Trail) markProgress(ctx context.Context, runs []openRun, now time.Time, isLast bool) (err error) {
 	for _, run := range runs {
 		isCurrent := run.Start.Equal(t.Current.Start)
+		upTo := now
+		if !run.unconfirmed.IsZero() { // guard: audit-mark-before-intent
+			upTo = earlier(run.unconfirmed, now)
+		}
 		switch {
-		case isCurrent && !isLast && now.Sub(run.MarkedAt) >= markEvery:
-			err = t.markOpen(ctx, &run.Run, now)
-		case run.unconfirmed:
+		case isCurrent && !isLast && upTo.Sub(run.MarkedAt) >= markEvery:
+			err = t.markOpen(ctx, &run.Run, upTo)
+		case !run.unconfirmed.IsZero():
 		case !isCurrent:
 			// When it was killed is not known.
 			err = t.markEnded(ctx, run.Run, run.MarkedAt)
