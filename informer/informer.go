@@ -83,7 +83,9 @@ func New(options Options, handler Handler) *Informers {
 	all, allKinds := &Informers{}, rate.NewLimiter(opensPerSecond, opensPerSecond)
 	for _, versions := range options.Kinds.ByResource() {
 		g := &group{Options: options, versions: versions, handler: handler, isGuard: options.areGuards(versions)}
-		g.pace = pace{allKinds: allKinds, turns: make(chan struct{}, opensAtOnce)}
+		g.pace = pace{
+			allKinds: allKinds, opens: make(chan struct{}, opensAtOnce), checks: make(chan struct{}, opensAtOnce),
+		}
 		for _, query := range options.queries(versions[0]) {
 			g.sources = append(g.sources, &source{group: g, query: query, lookAgain: make(chan struct{}, 1)})
 		}

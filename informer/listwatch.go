@@ -44,7 +44,7 @@ func (r *informerRun) listAgain() {
 
 // list ignores the reflector's options, which would have the server send everything in one reply.
 func (r *informerRun) list(ctx context.Context, _ metav1.ListOptions) (runtime.Object, error) {
-	endTurn, err := r.awaitTurn(ctx)
+	endTurn, err := r.awaitTurn(ctx, r.pace.opens)
 	if err != nil {
 		return nil, err
 	}
@@ -78,7 +78,7 @@ func (r *informerRun) watch(parent context.Context, options metav1.ListOptions) 
 	}
 	// The watch that follows a plain list does not wait, or it would have more to replay than the relay allows for.
 	if listing || !r.awaitsMarker.Load() {
-		endTurn, err := r.awaitTurn(parent)
+		endTurn, err := r.awaitTurn(parent, r.pace.opens)
 		if err != nil {
 			return nil, err
 		}

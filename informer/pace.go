@@ -25,20 +25,21 @@ const (
 // pace spaces out the lists and watches of one kind.
 type pace struct {
 	allKinds *rate.Limiter
-	turns    chan struct{}
+	// The checks of silent watches have turns of their own, because no deletion waits for them.
+	opens, checks chan struct{}
 }
 
 // awaitTurn comes before a request's time-out starts. The caller ends its turn when the API server has answered.
-func (r *informerRun) awaitTurn(ctx context.Context) (endTurn func(), err error) {
+func (r *informerRun) awaitTurn(ctx context.Context, turns chan struct{}) (endTurn func(), err error) {
 	if err := r.ownPace.Wait(ctx); err != nil {
 		return nil, err
 	}
 	select {
-	case r.pace.turns <- struct{}{}:
+	case turns <- struct{}{}:
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
-	release := sync.OnceFunc(func() { <-r.pace.turns })
+	release := sync.OnceFunc(func() { <-turns })
 	if err := r.pace.allKinds.Wait(ctx); err != nil {
 		release()
 		return nil, err

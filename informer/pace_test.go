@@ -82,3 +82,23 @@ func TestNamespacesThatHangDoNotHoldUpTheOthers(t *testing.T) {
 		}
 	})
 }
+
+func TestWatchesAreReopenedAheadOfTheChecksOfSilentOnes(t *testing.T) {
+	onFakeClock(t, kinds.Job, func(env *testEnv) {
+		namespaces := teams(500)
+		env.noBookmarks = true
+		env.delay = func(*http.Request) { time.Sleep(200 * time.Millisecond) }
+		env.start(namespaces...)
+		env.wait(6 * time.Minute)
+		const samples = 300
+		var down int
+		for range samples {
+			env.wait(time.Second)
+			down += len(slices.DeleteFunc(slices.Clone(namespaces), env.isUp))
+		}
+		// The watches end about twice a second, and each takes two requests to reopen.
+		if average := float64(down) / samples; average > 2 {
+			env.Errorf("on average %.1f watches are down", average)
+		}
+	})
+}

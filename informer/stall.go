@@ -101,7 +101,7 @@ func (r *informerRun) checkSilence(ctx context.Context, version string) error {
 	if err != nil {
 		return err
 	}
-	endTurn, err := r.awaitTurn(ctx)
+	endTurn, err := r.awaitTurn(ctx, r.pace.checks)
 	if err != nil {
 		return err
 	}
@@ -127,7 +127,7 @@ func (r *informerRun) checkSilence(ctx context.Context, version string) error {
 
 // hasEvent opens a watch, and reports whether it delivers an object within the given time.
 func (r *informerRun) hasEvent(ctx context.Context, q cluster.Query, version string, wait time.Duration) (bool, error) {
-	endTurn, err := r.awaitTurn(ctx)
+	endTurn, err := r.awaitTurn(ctx, r.pace.checks)
 	if err != nil {
 		return false, err
 	}

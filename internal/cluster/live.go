@@ -18,12 +18,13 @@ import (
 
 // A list shows the cluster as it was when the list began, so a slow one is too old for a live check when it ends.
 // The lists in this file then go on with a short watch of their own, which delivers what has changed meanwhile.
-// They may visit an object twice, and do not report a deletion: they are for finding what keeps another object.
+// They may visit an object twice. They report no deletion, but a Pod is terminating before it goes, and that they do.
 
 const (
 	slowList = 3 * time.Second
-	// catchUpTime is the shortest time-out that a watch can have.
-	catchUpTime = time.Second
+	// The API server ends the watch after catchUpTimeout. It must have been open here for catchUpTime by then.
+	catchUpTimeout = 2 * time.Second
+	catchUpTime    = time.Second
 )
 
 // LiveList visits the trimmed objects of a list. If that was slow, it returns the time up to which it has caught up.
@@ -65,13 +66,13 @@ func (c *Client) eachLive(ctx context.Context, q Query, visit func(runtime.Objec
 }
 
 func (c *Client) changesSince(ctx context.Context, q Query, version string, visit func(runtime.Object) error) error {
-	began := time.Now()
-	options := metav1.ListOptions{ResourceVersion: version, TimeoutSeconds: new(int64(catchUpTime.Seconds()))}
+	options := metav1.ListOptions{ResourceVersion: version, TimeoutSeconds: new(int64(catchUpTimeout.Seconds()))}
 	changes, err := c.Watch(ctx, q, options)
 	if err != nil {
 		return err
 	}
 	defer changes.Stop()
+	opened := time.Now()
 	for change := range changes.ResultChan() {
 		if change.Type == watch.Error {
 			return apierrors.FromObject(change.Object)
@@ -83,7 +84,7 @@ func (c *Client) changesSince(ctx context.Context, q Query, version string, visi
 		}
 	}
 	// client-go ends a watch in silence when its connection breaks, so only the time shows who has ended it.
-	if time.Since(began) < catchUpTime { // guard: catch-up-ends-early
+	if time.Since(opened) < catchUpTime { // guard: catch-up-ends-early
 		return errors.New("the watch ended early")
 	}
 	return ctx.Err()

@@ -187,6 +187,11 @@ kinds:
     # For Tekton's pruner a negative TTL means never. The large number is over 292 years, which gleaner reads as never.
     ownTTL: &tektonTTL
       cel: "object.metadata.?annotations[?'pruner.tekton.dev/ttlSecondsAfterFinished'].optMap(ttl, int(ttl.trim()) < 0 ? 10000000000 : int(ttl.trim()))"
+    # With -logs_api, Results calls a run ready while it is still sending the logs.
+    minTTL: &tektonMinTTL
+      cel: >-
+        object.metadata.?annotations[?'results.tekton.dev/childReadyForDeletion'].hasValue() &&
+        object.metadata.?annotations[?'results.tekton.dev/stored'].orValue('') != 'true' ? dyn(duration('10m')) : null
     holds:
       # This applies even if --allow-owner names PipelineRun.
       - &partOfPipelineRun
@@ -197,8 +202,8 @@ kinds:
       - &tektonResults
         cel: >-
           object.metadata.?finalizers.orValue([]).exists(f, f.startsWith('results.tekton.dev')) &&
-          object.metadata.?annotations[?'results.tekton.dev/stored'].orValue('') != 'true' &&
-          object.metadata.?annotations[?'results.tekton.dev/childReadyForDeletion'].orValue('') != 'true'
+          object.metadata.?annotations[?'results.tekton.dev/stored']
+          .or(object.metadata.?annotations[?'results.tekton.dev/childReadyForDeletion']).orValue('') != 'true'
         message: Tekton Results has not stored it yet.
       - &tektonChains
         cel: >-
@@ -222,6 +227,7 @@ kinds:
     failed: *tektonFailed
     finishTime: status.completionTime
     ownTTL: *tektonTTL
+    minTTL: *tektonMinTTL
     holds:
       - *partOfPipelineRun
       - *tektonResults

@@ -35,7 +35,10 @@ func (r *Reader) applier(kind *kinds.Kind, meta metav1.Object) string {
 			slices.Contains(kubectlManagers, entry.Manager) || r.exemptsManager(entry.Manager) {
 			continue
 		}
-		if fieldsOf(entry).holdsMoreThanAdjustments() { // guard: server-side-apply
+		// The keys of data are free, and a ServiceAccount has nothing but its metadata.
+		fields := fieldsOf(entry)
+		isContent := fields.has("f:data") || fields.has("f:binaryData") || kind == kinds.ServiceAccount
+		if isContent || fields.holdsMoreThanAdjustments() { // guard: server-side-apply
 			return bounded(entry.Manager)
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -27,6 +28,8 @@ var (
 	looseWord  = regexp.MustCompile(`[^\s"'()\[\]\\,]+(?:,[^\s"'()\[\]\\,]+)*`)
 	// joinLines takes out a backslash that continues a line, but not one that is itself escaped.
 	joinLines = strings.NewReplacer(`\\`, `\\`, "\\\n", " ")
+	// joinAllLines also takes out an escaped one. In double quotes it is unescaped, and then continues an inner script.
+	joinAllLines = strings.NewReplacer("\\\\\n", " ", "\\\n", " ")
 )
 
 // variablesOf returns the container's literal environment, and what its script sets once to a plain value.
@@ -84,20 +87,26 @@ func parseScript(script string) (commands [][]string, passedOn []string, ok bool
 	if err != nil {
 		return nil, nil, false
 	}
+	passOn := func(word *syntax.Word) {
+		parts := orZero(word).Parts
+		passedOn = append(passedOn, slices.Compact([]string{textOf(parts, joinLines), textOf(parts, joinAllLines)})...)
+	}
 	syntax.Walk(file, func(node syntax.Node) bool {
 		switch node := node.(type) {
 		case *syntax.CallExpr:
 			var words []string
 			for _, word := range node.Args {
-				words = append(words, textOf(word.Parts))
+				words = append(words, textOf(word.Parts, joinLines))
 			}
 			if commands = append(commands, words); !onlyPrints(words) {
-				passedOn = append(passedOn, words...)
+				for _, word := range node.Args {
+					passOn(word)
+				}
 			}
 		case *syntax.Assign:
-			passedOn = append(passedOn, textOf(orZero(node.Value).Parts))
+			passOn(node.Value)
 		case *syntax.Redirect:
-			passedOn = append(passedOn, textOf(orZero(node.Hdoc).Parts))
+			passOn(node.Hdoc)
 		}
 		return true
 	})
@@ -105,16 +114,16 @@ func parseScript(script string) (commands [][]string, passedOn []string, ok bool
 }
 
 // textOf takes the quotes off a word. What the shell would fill in becomes a variable.
-func textOf(parts []syntax.WordPart) string {
+func textOf(parts []syntax.WordPart, join *strings.Replacer) string {
 	var text strings.Builder
 	for _, part := range parts {
 		switch part := part.(type) {
 		case *syntax.Lit:
-			text.WriteString(strings.ReplaceAll(joinLines.Replace(part.Value), `\`, ""))
+			text.WriteString(strings.ReplaceAll(join.Replace(part.Value), `\`, ""))
 		case *syntax.SglQuoted:
 			text.WriteString(part.Value)
 		case *syntax.DblQuoted:
-			text.WriteString(textOf(part.Parts))
+			text.WriteString(textOf(part.Parts, join))
 		case *syntax.ParamExp:
 			text.WriteString("$" + orZero(part.Param).Value)
 		default:

@@ -70,7 +70,7 @@ func (o *Object) setShape(selector map[string]string, manifest string) {
 	o.shape = unique.Make(s)
 }
 
-// setLabels keeps a Job's labels, because an init container can wait for a Job by a selector. It leaves out each value
+// setLabels keeps a Job's labels, because an init container can wait for a Job by a selector. It replaces each value
 // that is the Job's UID, which no template can know, and which no two Jobs share. The Links must be complete.
 func (o *Object) setLabels(set map[string]string) {
 	set = maps.Clone(set)

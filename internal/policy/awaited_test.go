@@ -18,6 +18,9 @@ func TestJobThatAnInitContainerWaitsForStays(t *testing.T) {
 			`command: [sh, -c, "until [ \"$(kubectl get job migrate -o jsonpath='{.status.succeeded}')\" = 1 ]; do sleep 2; ` +
 				`done"]`,
 			`command: [sh, -c, "kubectl wait \\\n  job/migrate"]`,
+			`command: [sh, -c, "timeout 600 sh -c \"kubectl wait job other \\\\\n migrate\""]`,
+			`command: [sh, -c, "bash <<END\nkubectl wait job other \\\\\n migrate\nEND"]`,
+			`command: [sh, -c, "bash <<'END'\necho \\\\\nkubectl wait job/migrate\nEND"]`,
 			`command: [sh, -c, "bash -c 'kubectl wait job/migrate'"]`,
 			`command: [sh, -c, "# Wait until it's done\n` +
 				`until kubectl get job migrate -o jsonpath='{.status.succeeded}' | grep 1; do sleep 2; done"]`,

@@ -57,13 +57,18 @@ func TestRunWaitsForPipelinesAsCode(t *testing.T) {
 
 func TestRunThatResultsIsDoneWithGoes(t *testing.T) {
 	for _, system := range []f.System{f.PipelineRun, f.TaskRun} {
-		ready := func(value string) f.Object {
-			o := f.Held(system.Tekton("x", "True", ago(day)), "results.tekton.dev/"+strings.ToLower(system.Kind))
+		readyAt := func(value string, age time.Duration) f.Object {
+			o := f.Held(system.Tekton("x", "True", ago(age)), "results.tekton.dev/"+strings.ToLower(system.Kind))
 			return f.Annotated(o, "results.tekton.dev/childReadyForDeletion", value)
 		}
+		ready := func(value string) f.Object { return readyAt(value, day) }
 		run(t, []row{
 			{name: system.Kind + " ready", objects: given(ready("true")), want: succeeded},
 			{name: system.Kind + " not ready", objects: given(ready("false")), want: held},
+			{name: system.Kind + " ready, but not stored", want: held,
+				objects: given(f.Annotated(ready("true"), "results.tekton.dev/stored", "false"))},
+			{name: system.Kind + " whose logs may be under way", want: "wait succeeded 9m0s",
+				flags: func(c *flags) { c.SucceededTTL = 0 }, objects: given(readyAt("true", time.Minute))},
 		})
 	}
 }

@@ -141,6 +141,8 @@ func TestSlowPodListIsNoEvidenceIfItsWatchBreaks(t *testing.T) {
 		case r.Is("pods", "list"):
 			time.Sleep(5500 * time.Millisecond)
 		case r.Is("pods", "watch"):
+			// The watch is slow to open, and then breaks at once.
+			time.Sleep(2500 * time.Millisecond)
 			w.Header().Set("Content-Type", "application/json")
 			return
 		}

@@ -107,7 +107,7 @@ func (d *Deleter) verify(ctx context.Context, a *action) (verified bool, err err
 			"the checks took over %v, so the first of them is stale: %w", verify.MaxAge, context.DeadlineExceeded)
 	}
 	if !d.config.Daemon.MayDelete() { // guard: pause-at-last-moment
-		return false, deferred("deleting has been paused, or the Lease has run out")
+		return false, deferred("deleting has been paused, the audit trail's outbox is full, or the Lease has run out")
 	}
 	return ctx.Err() == nil, ctx.Err()
 }
