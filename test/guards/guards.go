@@ -42,16 +42,18 @@ var guards = map[string][]test{
 	"same-size-is-not-same":      {cluster("TestLogThatGrowsIsWrittenAgain")},
 	"pods-of-a-changed-workload": {script("TestWorkloadIsArchivedAgainIfItChangesBeforeItsDeletion")},
 	"failing-node-rests":         {{"internal/controller/archiver", "TestFailingNodesHoldOnlyAFewWorkers"}},
+	"log-reaches-last-stamp":     {{"internal/cluster", "TestCutLogIsNoticedThoughItsLastLinesOccurEarlier"}},
 
 	// The audit trail.
-	"audit-store-replaced":    {trailGaps},
-	"audit-run-of-this-store": {trailGaps},
-	"audit-unconfirmed-run":   {trailGaps},
-	"outbox-makes-room":       {fullOutbox},
-	"outbox-reserve":          {fullOutbox},
-	"outbox-limit":            {cluster("TestDeletionsWaitWhileTheOutboxIsFull")},
-	"standby-delivers":        {cluster("TestStandbyDeliversWhatItDeletedWhileItLed")},
-	"standby-resolves":        {cluster("TestStandbyDeliversWhatItDeletedWhileItLed")},
+	"audit-mark-before-intent": {trailGaps},
+	"audit-store-replaced":     {trailGaps},
+	"audit-run-of-this-store":  {trailGaps},
+	"audit-unconfirmed-run":    {trailGaps},
+	"outbox-makes-room":        {fullOutbox},
+	"outbox-reserve":           {fullOutbox},
+	"outbox-limit":             {cluster("TestDeletionsWaitWhileTheOutboxIsFull")},
+	"standby-delivers":         {cluster("TestStandbyDeliversWhatItDeletedWhileItLed")},
+	"standby-resolves":         {cluster("TestStandbyDeliversWhatItDeletedWhileItLed")},
 
 	// Reading lists, and waiting for them.
 	"rest-of-backlog-released": {cluster("TestWholeBacklogGoesOnceAWatchIsBack")},
