@@ -59,7 +59,10 @@ func TestWebhookThatIsDownInOneNamespaceHoldsNoBudget(t *testing.T) {
 	env.awaitGone(env.createDue("due", 10)...)
 	// An unconfirmed DELETE would hold its part of the budget for much longer than an attempt takes.
 	g.awaitMetric(10, "gleaner_budget_spent")
-	env.assertContains(broken.explain("job/held-029"), "keep failing")
+	// While an attempt is under way it holds the last of the budget, and explain names that first.
+	env.assertEventually("explain to name the failures", func() bool {
+		return strings.Contains(broken.explain("job/held-029"), "keep failing")
+	})
 	env.assertContains(env.output("status", "--store", env.store), broken.namespace+"; deletions there keep failing")
 }
 
