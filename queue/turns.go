@@ -1,9 +1,7 @@
 package queue
 
 import (
-	"maps"
 	"math"
-	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -190,9 +188,6 @@ func (t *Turns) take(key object.Key) *Attempt {
 	return nil
 }
 
-// parkedAreAtLimit keeps half of the shared workers for the namespaces that work, however many hang.
-func (t *Turns) parkedAreAtLimit() bool { return t.parkedWorkers >= max(t.shared/2, 1) }
-
 // room returns how many more keys of the namespace may have their turn now.
 func (t *Turns) room(n *namespace) int {
 	maxPacing := t.maxPacing
@@ -226,8 +221,6 @@ func (n *namespace) heldByKind() map[*kinds.Kind]int {
 	return held
 }
 
-func (n *namespace) holdsRefusedKeys() bool { return strings.HasSuffix(n.name, refusedSuffix) }
-
 // callNext follows every change to a namespace.
 // It puts waiting keys back into the workqueue, and forgets a namespace that is idle.
 func (t *Turns) callNext(n *namespace) {
@@ -257,57 +250,5 @@ func (t *Turns) callNext(n *namespace) {
 		t.setParked(n, false)
 		t.Queue.Forget(wakeUpKey(n.name))
 		delete(t.byName, n.name)
-	}
-}
-
-func (t *Turns) setParked(n *namespace, parked bool) {
-	if n.parked == parked {
-		return
-	}
-	n.parked = parked
-	if !n.holdsRefusedKeys() {
-		t.limits.Parked(n.name, parked)
-	}
-	if parked {
-		t.parked++
-	} else {
-		t.parked--
-	}
-}
-
-// IsParked reports whether attempts in the namespace are slowed down.
-func (t *Turns) IsParked(name string) bool {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return t.byName[name] != nil && t.byName[name].parked
-}
-
-// Slowed returns the parked namespaces in order, and how many keys have been refused.
-func (t *Turns) Slowed() (parked []string, refused int) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	for _, name := range slices.Sorted(maps.Keys(t.byName)) {
-		if n := t.byName[name]; n.parked && !n.holdsRefusedKeys() {
-			parked = append(parked, name)
-		}
-	}
-	return parked, len(t.refused)
-}
-
-// IsRefused reports whether the key has had ErrRefused, and no success since.
-func (t *Turns) IsRefused(key object.Key) bool {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return t.refused[key]
-}
-
-// ResetFailures forgets the failures of a namespace, whose cause has passed.
-func (t *Turns) ResetFailures(name string) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if n := t.byName[name]; n != nil {
-		n.failures = 0
-		t.setParked(n, false)
-		t.callNext(n)
 	}
 }
