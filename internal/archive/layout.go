@@ -22,6 +22,19 @@ const (
 	ManifestFile = "manifest.json"
 )
 
+// podIndexName is the file in a Pod's folder that is written after the Pod's logs.
+const podIndexName = "logs.json"
+
+// Outcome says how an archived workload ended.
+type Outcome string
+
+// The outcomes. Unfinished is that of a workload which was archived in order to be deleted before its end.
+const (
+	Succeeded  Outcome = "succeeded"
+	Failed     Outcome = "failed"
+	Unfinished Outcome = "unfinished"
+)
+
 // Workload names an archived workload. Kind is spelled as in --kinds.
 type Workload struct {
 	Namespace string `json:"namespace"`
@@ -42,10 +55,31 @@ type Index struct {
 	ResourceVersion string    `json:"resourceVersion"`
 	CreatedAt       time.Time `json:"createdAt"`
 	ArchivedAt      time.Time `json:"archivedAt"`
+	// Outcome is empty in an archive that gives it only in the manifest. FinishedAt is zero if it is not known.
+	Outcome    Outcome   `json:"outcome,omitempty"`
+	FinishedAt time.Time `json:"finishedAt,omitzero"`
+	// Pods may lack a Pod that Logs names.
+	Pods []Pod `json:"pods,omitempty"`
 	// Logs are in the order in which the Pods were created, and in which their containers ran.
 	Logs []Log `json:"logs"`
 	// Notes tell of Pods that went before they could be read, or read again.
 	Notes []string `json:"notes,omitempty"`
+}
+
+// Pod names an archived Pod.
+type Pod struct {
+	Name      string    `json:"name"`
+	UID       string    `json:"uid"`
+	CreatedAt time.Time `json:"createdAt,omitzero"`
+	// Final is set if the Pod had finished, and all that could be read of it is in the archive.
+	Final bool `json:"final,omitempty"`
+}
+
+// PodIndex is the content of a PodIndexFile. It tells of a Pod's logs before the workload has an Index.
+type PodIndex struct {
+	Pod
+	// Logs are in the order in which the containers ran.
+	Logs []Log `json:"logs"`
 }
 
 // Log is the log of one run of a container.
@@ -58,7 +92,7 @@ type Log struct {
 	// File is relative to the workload's folder. It is empty if there was no log, and Note then says why.
 	File string `json:"file,omitempty"`
 	Note string `json:"note,omitempty"`
-	// Final is set if File was read after the Pod had finished. Such a log is not read again.
+	// Final is set if File was read after the run had ended. Such a log is not read again.
 	Final bool `json:"final,omitempty"`
 }
 
@@ -80,7 +114,13 @@ func join(names ...string) string {
 // Folder is where the workload's files are.
 func (w Workload) Folder() string { return join(w.Namespace, w.Kind, w.Name, w.UID) }
 
-// PodManifestFile is relative to the workload's folder.
+// PodFolder is relative to the workload's folder, as are the names of the files in it.
+func PodFolder(pod, uid string) string { return join("pods", pod, uid) }
+
+// PodIndexFile holds a PodIndex.
+func PodIndexFile(pod, uid string) string { return join("pods", pod, uid, podIndexName) }
+
+// PodManifestFile holds a Pod's manifest.
 func PodManifestFile(pod, uid string) string { return join("pods", pod, uid, ManifestFile) }
 
 // Path is the name of the log's file, whether or not that file exists.
@@ -88,15 +128,15 @@ func (l Log) Path() string {
 	return join("pods", l.Pod, l.PodUID, l.Container+"."+strconv.Itoa(l.Run)+".log")
 }
 
-var podManifestPath = regexp.MustCompile(`^pods/([^/]+)/[^/]+/` + regexp.QuoteMeta(ManifestFile) + `$`)
+var podManifestPath = regexp.MustCompile(`^pods/([^/]+)/([^/]+)/` + regexp.QuoteMeta(ManifestFile) + `$`)
 
-// PodAt returns the name of the Pod whose manifest a file is.
-func PodAt(file string) (pod string, isManifest bool) {
+// PodAt returns the name and the UID of the Pod whose manifest a file is.
+func PodAt(file string) (_ Pod, isManifest bool) {
 	match := podManifestPath.FindStringSubmatch(file)
 	if match == nil {
-		return "", false
+		return Pod{}, false
 	}
-	return match[1], true
+	return Pod{Name: match[1], UID: match[2]}, true
 }
 
 var logPath = regexp.MustCompile(`^pods/([^/]+)/([^/]+)/([^/]+)\.(\d{1,9})\.log$`)

@@ -138,6 +138,20 @@ func (a *Archive) ReadIndex(ctx context.Context, w Workload) (*Index, error) {
 	return index, nil
 }
 
+// ReadPodIndex returns an error that wraps fs.ErrNotExist if no attempt to archive the Pod has ended.
+func (a *Archive) ReadPodIndex(ctx context.Context, w Workload, pod Pod) (*PodIndex, error) {
+	data, err := sink.ReadFile(ctx, a, w.Folder()+"/"+PodIndexFile(pod.Name, pod.UID))
+	if err != nil {
+		return nil, err
+	}
+	index := &PodIndex{}
+	if err := json.Unmarshal(data, index); err != nil {
+		return nil, fmt.Errorf("%w: %w", errDamaged, err)
+	}
+	index.Name, index.UID = pod.Name, pod.UID
+	return index, nil
+}
+
 // Manifest returns a workload's manifest as JSON.
 func (a *Archive) Manifest(ctx context.Context, index *Index) ([]byte, error) {
 	return sink.ReadFile(ctx, a, index.Folder()+"/"+ManifestFile)

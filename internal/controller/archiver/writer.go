@@ -145,7 +145,7 @@ func (w *writer) listLogs(pods []*listedPod) {
 		// The files tell of such a Pod even after a restart, which the records do not.
 		if pod, isManifest := archive.PodAt(file); isManifest {
 			w.index.Notes = append(w.index.Notes, fmt.Sprintf(
-				"The Pod %s went after an earlier attempt. A log of it that is not in the archive could not be read.", pod))
+				"The Pod %s went after an earlier attempt. A log of it that is not in the archive could not be read.", pod.Name))
 		}
 		if log, isLog := archive.LogAt(file); isLog {
 			if known := w.records.of(types.UID(log.PodUID)).find(log); known.File != "" {
