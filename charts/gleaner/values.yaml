@@ -83,6 +83,8 @@ evictedPodTTL: never
 # `--stuck-ttl`: delete a Pod or Job without an owner after it has been [unable to start](../guides/systems.md#stuck-pods-and-jobs)
 # for this long.
 stuckTTL: never
+# `--pod-ttl`: delete a finished Pod this long after [its workload finished](../guides/pods.md), and keep the workload.
+podTTL: never
 # `--delete-rate`: the maximum number of deletes per second, or `unlimited`. Kubernetes' garbage collector, which
 # deletes a Job's Pods, has [its own rate limit](../operations/sizing.md#delete-rate).
 deleteRate: 20
@@ -94,6 +96,8 @@ deleteBudget: unlimited
 archive: ""
 # `--archive-outcomes`: which workloads are archived: `failed`, `all` or `none`.
 archiveOutcomes: failed
+# `--archive-kept`: also archive the workloads that gleaner will not delete, such as a CronJob's.
+archiveKept: false
 # `--archive-max-log`: the most that is kept of one log. Of a longer log, the end is kept.
 archiveMaxLog: 10MiB
 # The URL of an S3-compatible store other than Amazon's. It is passed as `AWS_ENDPOINT_URL`.

@@ -86,7 +86,7 @@ func (t *target) explainWithoutDaemon(ctx context.Context, c *config.Compiled, s
 		return nil, err
 	}
 	c.LogWarnings(t.source.Log)
-	needed := c.Policy.Features().RequiredFor(versions.Where(c.Policy.Kinds.Has))
+	needed := c.Policy.Features().RequiredFor(versions.Where(c.Policy.Features().Deletable().Has))
 	snapshot, err := plan.Take(ctx, c.Policy, client, needed, t.request.Namespaces, t.source.Log)
 	if err != nil {
 		return nil, advise(err)

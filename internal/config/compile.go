@@ -203,6 +203,15 @@ func (c *Compiled) LogWarnings(log *slog.Logger) {
 		log.Warn("--archive-outcomes (archiveOutcomes) has no effect without --archive, " +
 			"so workloads are deleted without an archive")
 	}
+	if !c.Archive.IsSet() && p.Anywhere(func(s *policy.Settings) bool { return s.ArchiveKept }) {
+		log.Warn("--archive-kept (archiveKept) has no effect without --archive")
+	}
+	for _, rule := range p.Named {
+		if rule.SetByRule["pod-ttl"] != "" && slices.Equal(rule.Kinds, kinds.Set{kinds.Pod}) {
+			log.Warn("a Pod follows the podTTL of its workload's rule, so a rule that matches only Pods can make it "+
+				"longer, but cannot turn it on", "rule", rule.Rule)
+		}
+	}
 	if unused := c.Known.Where(func(k *kinds.Kind) bool { return k.FromFile && !p.Kinds.Has(k) }); len(unused) > 0 {
 		log.Warn("--kind-file defines kinds that --kinds does not name, so they are left alone", "kinds", names(unused))
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"k8s.io/client-go/tools/leaderelection"
@@ -43,6 +44,8 @@ func checkSettings(s *policy.Settings, enabled kinds.Set) error {
 		return errors.New("--missing-service-ttl deletes Jobs, so --kinds must hold job")
 	case s.EvictedPodTTL != duration.Never && !enabled.Has(kinds.Pod):
 		return errors.New("--evicted-pod-ttl deletes Pods, so --kinds must hold pod")
+	case s.PodTTL != duration.Never && !slices.ContainsFunc(enabled, (*kinds.Kind).IsWorkload):
+		return errors.New("--pod-ttl deletes the Pods of workloads, so --kinds must hold a workload, such as job")
 	case s.StuckTTL != duration.Never && !enabled.Has(kinds.Pod) && !enabled.Has(kinds.Job):
 		return errors.New("--stuck-ttl deletes Pods and Jobs, so --kinds must hold pod or job")
 	}

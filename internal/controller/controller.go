@@ -2,7 +2,7 @@
 //
 //	informer ─▶ tracker ─▶ route ─▶ keep, or wait for a deadline
 //	               ▲         ├────▶ completer   if the verdict needs a workload of which only the metadata is cached
-//	               │         ├────▶ archiver    if it is due, and lacks its archive
+//	               │         ├────▶ archiver    if a log has ended, or it is due and lacks its archive
 //	               │         └────▶ deleter     if it is due ─▶ DELETE ─▶ history
 //	               └─ the completer and the archiver hand a key back when they are done
 //
@@ -15,7 +15,7 @@
 //
 //  1. The daemon's continuity check, and then the informers'.
 //  2. The Tracker's.
-//  3. The Listener's, the Archiver's and the namespace Reader's.
+//  3. The Listener's, the Archiver's two and the namespace Reader's.
 //  4. The Deleter's for its intents, and that of a queue.Turns.
 //  5. Those inside a queue.Queue, the store, the metrics and the clocks.
 package controller
@@ -116,13 +116,11 @@ func (c *Controller) route(_ context.Context, key object.Key) {
 	if e.Verdict.Unread != nil {
 		c.completer.Add(key)
 	}
+	c.Archiver.Follow(e)
 	switch {
 	case !e.Due:
-		c.Archiver.Forget(key)
 		c.Deleter.Forget(key)
-	case c.Archiver.Lacks(e.Verdict):
-		c.Archiver.Add(e)
-	default:
+	case !c.Archiver.Lacks(e.Verdict):
 		c.Deleter.Add(key)
 	}
 }

@@ -197,7 +197,7 @@ func (d *daemon) runController(ctx context.Context, db *store.Store) error {
 	c, err := controller.New(env, controller.Config{
 		Cluster: d.client, Daemon: d, Limits: limits, Events: events.Level(d.config.Run.Events),
 		PollNamespaces: pollNamespaces,
-		Archiving:      archiver.Config{Archive: d.archive, MaxLog: d.config.Run.ArchiveMaxLog},
+		Archiving:      archiver.Config{Archive: d.archive, MaxLog: d.config.Run.ArchiveMaxLog, Early: !d.config.Run.Once},
 	})
 	if err != nil {
 		return err

@@ -153,7 +153,7 @@ func (d *daemon) deliverFrom(ctx context.Context, file string, outbox *store.Out
 	if err != nil {
 		return true, err
 	}
-	unconfirmed, err := deleter.ResolveStored(ctx, db, d.config.Policy.Kinds, d.client, d.client.Clock)
+	unconfirmed, err := deleter.ResolveStored(ctx, db, d.config.Policy.Features().Deletable(), d.client, d.client.Clock)
 	err = errors.Join(err, d.newTrail(db, store.Run{}).Drain(ctx), db.Flush())
 	*outbox = db.Stats().Outbox
 	err = errors.Join(err, db.Close())

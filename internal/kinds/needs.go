@@ -8,8 +8,8 @@ import (
 // Features are the flags that change what a kind needs.
 type Features struct {
 	// Kinds is what may be deleted.
-	Kinds                                                    Set
-	Funnel, Adopt, MissingServiceTTL, Stuck, Notice, Archive bool
+	Kinds                                                            Set
+	Funnel, Adopt, MissingServiceTTL, Stuck, Notice, Archive, PodTTL bool
 	// Links holds the rules of --link, and those of the Conventions.
 	Links       []LinkRule
 	Conventions []*Convention
@@ -25,7 +25,29 @@ func (on Features) Either(other Features) Features {
 		Kinds: on.Kinds.With(other.Kinds...), Guards: on.Guards.With(other.Guards...),
 		Links: slices.Concat(on.Links, other.Links), Funnel: on.Funnel || other.Funnel,
 		MissingServiceTTL: on.MissingServiceTTL || other.MissingServiceTTL, Stuck: on.Stuck || other.Stuck,
+		Archive: on.Archive || other.Archive, PodTTL: on.PodTTL || other.PodTTL,
 	}
+}
+
+// FollowsPods reports whether a feature acts on the Pods of workloads, even if Pod is not one of Kinds.
+func (on Features) FollowsPods() bool {
+	return (on.Archive || on.PodTTL) && slices.ContainsFunc(on.Kinds, (*Kind).IsWorkload)
+}
+
+// Deletable returns the kinds whose objects can get a verdict.
+func (on Features) Deletable() Set {
+	if on.PodTTL {
+		return on.Evaluated()
+	}
+	return on.Kinds
+}
+
+// Evaluated returns the kinds whose objects are evaluated when they change.
+func (on Features) Evaluated() Set {
+	if on.FollowsPods() {
+		return on.Kinds.With(Pod)
+	}
+	return on.Kinds
 }
 
 // IsParent reports whether a link or a convention ties an enabled kind to objects of kind k.
@@ -103,7 +125,7 @@ func (k *Kind) Needs(on Features) Needs {
 		}
 		needs = append(needs, need)
 	}
-	needs = slices.Concat(needs, on.linkNeeds(k), on.guardNeeds(k), on.archiveNeeds(k))
+	needs = slices.Concat(needs, on.linkNeeds(k), on.guardNeeds(k), on.archiveNeeds(k), on.podTTLNeeds(k))
 	if on.Notice && k.IsWorkload() {
 		needs = append(needs, Need{Kind: k, Verb: "patch", SkippedInDryRun: true})
 	}
@@ -226,5 +248,15 @@ func (on Features) archiveNeeds(k *Kind) Needs {
 		{Kind: Pod, Verb: "list", SkippedInDryRun: true},
 		{Kind: Pod, Verb: "get", SkippedInDryRun: true},
 		{Kind: podLog, Verb: "get", SkippedInDryRun: true},
+		// Without this watch, logs are read only once their workload has finished.
+		{Kind: Pod, Cache: Cached, Optional: true},
 	}
+}
+
+// podTTLNeeds watches claims whatever --guard-kinds says, because a Pod that owns one stays.
+func (on Features) podTTLNeeds(k *Kind) Needs {
+	if !on.PodTTL || !k.IsWorkload() {
+		return nil
+	}
+	return Needs{{Kind: Pod, Cache: Cached, Verb: "delete", SkippedInDryRun: true}, {Kind: PVC, Cache: Cached}}
 }

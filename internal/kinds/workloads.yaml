@@ -152,11 +152,11 @@ kinds:
     failed:
       cel: "object.status.phase in ['Failed', 'Error'] && object.metadata.labels['workflows.argoproj.io/completed'] == 'true'"
     finishTime: status.finishedAt
-    # secondsAfterFailure does not cover the phase Error.
+    # secondsAfterFailure does not cover the phase Error. The archive asks for it before a Workflow has finished.
     ownTTL:
       cel: >-
         cel.bind(ttl, object.?spec.?ttlStrategy.or(object.status.?storedWorkflowTemplateSpec.?ttlStrategy),
-        ttl[?{'Succeeded': 'secondsAfterSuccess', 'Failed': 'secondsAfterFailure', 'Error': 'secondsAfterCompletion'}[object.status.phase]]
+        ttl[?{'Succeeded': 'secondsAfterSuccess', 'Error': 'secondsAfterCompletion'}[?object.status.?phase.orValue('')].orValue('secondsAfterFailure')]
         .or(ttl.?secondsAfterCompletion))
     # With artifact garbage collection, a DELETE erases the Workflow's artifacts in object storage. notSpecified means
     # that Argo has found none to erase. A CronWorkflow counts a run only after its end, and may stop by that count.

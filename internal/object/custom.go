@@ -101,6 +101,18 @@ func (o *Object) readRetention(c content) (err error) {
 	return nil
 }
 
+// foreseeRetention reads what an unfinished workload already shows of how long it will stay.
+// An expression may well fail this early, and then shows nothing.
+func (o *Object) foreseeRetention(c content) {
+	w := o.Kind.Workload
+	if ttl, err := c.ttl(w.OwnTTL, "own TTL"); err == nil && ttl.Set {
+		o.HasOwnTTL = true
+	}
+	if c.podPolicy(w.CleanPodPolicy) == KeepsPods {
+		o.setMore().willKeepPods = true
+	}
+}
+
 // passes also returns the time of the condition, if the test is of a condition.
 func (c content) passes(test kinds.Test) (passes bool, at time.Time, err error) {
 	switch {

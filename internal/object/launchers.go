@@ -7,17 +7,24 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"gleaner/internal/kinds"
 )
 
-// readLauncher notes whether whatever created a bare Pod still has to read it.
+var argoWorkflow = schema.GroupKind{Group: "argoproj.io", Kind: "Workflow"}
+
+// readLauncher notes whether whatever created a Pod still has to read it.
 func (o *Object) readLauncher(have labels.Set) {
 	isTrue := func(key string) bool { return strings.EqualFold(have[key], "true") }
 	fromAirflow := isTrue("kubernetes_executor") || isTrue("kubernetes_pod_operator") ||
 		(have.Has("dag_id") && have.Has("task_id"))
 	if fromAirflow && !isTrue("airflow_executor_done") && !isTrue("already_checked") {
 		o.setMore().unreadByAirflow = true
+	}
+	isWorkflow := func(owner Owner) bool { return owner.Type() == argoWorkflow }
+	if slices.ContainsFunc(o.Owners(), isWorkflow) && have["workflows.argoproj.io/completed"] != "true" {
+		o.setMore().unreadByArgo = true
 	}
 	if len(o.Owners()) == 0 && have["spark-role"] != "executor" {
 		o.link(Link{Relation: RunsFor, Kind: kinds.SparkApplication(), Name: have["sparkoperator.k8s.io/app-name"]})

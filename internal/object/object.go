@@ -91,7 +91,10 @@ type more struct {
 	// endpoints holds, for each endpoint of an EndpointSlice, the name of its Pod or nothing, and then a line feed.
 	endpoints string
 
+	endedRuns uint16
+
 	bindsOthers, notRetained, needsService, stuck, noPodHasEnded, unreadByAirflow bool
+	unreadByArgo, deselected, hasFailedRun, willKeepPods                          bool
 }
 
 // Linking is what the rules of --link and --convention say about an object.
@@ -238,6 +241,12 @@ func (o *Object) NoPodHasEnded() bool { return o.more().noPodHasEnded }
 
 // UnreadByAirflow reports whether Airflow created a Pod, and is not known to have read its result.
 func (o *Object) UnreadByAirflow() bool { return o.more().unreadByAirflow }
+
+// UnreadByArgo reports whether an Argo Workflow owns a Pod, and is not known to have read its result.
+func (o *Object) UnreadByArgo() bool { return o.more().unreadByArgo }
+
+// Deselected reports whether a Pod has a label that --selector rules out.
+func (o *Object) Deselected() bool { return o.more().deselected }
 
 var nothingMore more
 

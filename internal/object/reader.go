@@ -117,7 +117,7 @@ func (r *Reader) KeepsAllOf(kind *kinds.Kind) bool {
 	case kind.Category == kinds.CompanionCategory:
 		return kind == kinds.PVC || kind == kinds.PV
 	case kind.Workload != nil:
-		return r.Kinds.Has(kind) || r.AllowsOwners || r.IsParent(kind)
+		return r.Kinds.Has(kind) || r.AllowsOwners || r.PodTTL || r.IsParent(kind)
 	}
 	return true
 }
@@ -134,6 +134,9 @@ func (r *Reader) readBody(o *Object, raw runtime.Object) {
 			return
 		}
 		o.readCustom(raw.Object)
+		if o.Finish == nil && r.Archive {
+			o.foreseeRetention(raw.Object)
+		}
 		o.readRayCluster(raw.Object)
 		if o.MayStillRun() {
 			o.readReferences(raw.Object, nil)

@@ -94,8 +94,8 @@ func (w Walker) explainVerdict(f *forecast, o *object.Object, assess assessor) (
 	if v.Timer.Running() {
 		e.Facts = append(e.Facts, policy.Fact{Name: "Orphaned since", Value: v.Since.UTC().Format(time.RFC3339)})
 	}
-	if v.Archive {
-		e.Archive = strings.TrimSuffix(w.Policy.ArchiveURL, "/") + "/" + archive.WorkloadOf(o).Folder()
+	if v.Archive.IsSet() {
+		e.Archive = strings.TrimSuffix(w.Policy.ArchiveURL, "/") + "/" + archive.WorkloadOf(v.Archive.Workload).Folder()
 	}
 	return e, nil
 }

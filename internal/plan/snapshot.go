@@ -64,8 +64,17 @@ func (s *Snapshot) Walker() Walker {
 
 // walker takes what the store holds about one object, or nil.
 func (s *Snapshot) walker(pending *store.Record, note *store.Note) Walker {
+	// An owner is evaluated once, and not once for each of its Pods.
+	pendingOwners := map[*object.Object]bool{}
+	isPending := func(owner *object.Object) bool {
+		if _, known := pendingOwners[owner]; !known {
+			pendingOwners[owner] = s.policy.Evaluate(owner, s.objects, policy.Memory{}, s.now).Pending()
+		}
+		return pendingOwners[owner]
+	}
 	current := func(o *object.Object) (policy.Verdict, policy.Memory) {
 		memory := record.Memory(o, pending, note)
+		memory.PendingOwner = s.policy.PendingOwner(o, s.objects, isPending)
 		return s.policy.Evaluate(o, s.objects, memory, s.now), memory
 	}
 	return Walker{
@@ -73,6 +82,7 @@ func (s *Snapshot) walker(pending *store.Record, note *store.Note) Walker {
 		Read: func(read func(policy.State)) { read(policy.State{Facts: s.objects, Now: s.now, Current: current}) },
 		PutFull: func(whole *object.Object) bool {
 			s.objects.Put(whole)
+			clear(pendingOwners)
 			return true
 		},
 	}

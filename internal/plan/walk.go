@@ -131,7 +131,7 @@ func (w Walker) namespace(ctx context.Context, name string, visit verdictVisitor
 			allKept = append(allKept, kept{o, v.Reason, v.Rule, v.Message, v.Marker})
 		}
 	}
-	for _, kind := range w.Policy.Kinds {
+	for _, kind := range w.Policy.Features().Deletable() {
 		var objects []*object.Object
 		w.Read(func(s policy.State) { objects = slices.Collect(s.Facts.OfKind(kind, name)) })
 		for _, o := range objects {

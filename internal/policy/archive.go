@@ -1,8 +1,10 @@
 package policy
 
 import (
+	"cmp"
 	"slices"
 
+	"gleaner/internal/index"
 	"gleaner/internal/kinds"
 	"gleaner/internal/object"
 )
@@ -17,25 +19,67 @@ const (
 	NoOutcome      Outcomes = "none"
 )
 
-// withArchive marks a pending object whose deletion would take a workload that must be archived.
+// Archiving says what is archived of an object and its cascade. It is zero if nothing is.
+type Archiving struct {
+	// Workload is the one whose folder the files go into. If it is not the object itself, only Pods are archived.
+	Workload *object.Object
+	// OnlyFailedPods is set if the workload has succeeded, and its outcome alone would call for no archive.
+	OnlyFailedPods bool
+}
+
+// IsSet reports whether anything is archived.
+func (a Archiving) IsSet() bool { return a.Workload != nil }
+
+// withArchive marks a pending object whose deletion would take something that must be archived.
 func (e evaluation) withArchive(v Verdict) Verdict {
 	if e.ArchiveURL == "" {
 		return v
 	}
-	needsArchive := func(o *object.Object) bool { return o.Kind != kinds.Pod && e.mustBeArchived(o) }
-	i := slices.IndexFunc(v.Cascade.Members, needsArchive)
+	i := slices.IndexFunc(v.Cascade.Members, e.isArchivedWorkload)
 	switch {
-	case i < 0 && !e.mustBeArchived(e.o):
-		return v
-	case !e.o.Kind.IsWorkload():
+	case i >= 0 && (!e.o.Kind.IsWorkload() || v.Reason == PodTTL):
 		return keep(DependentKept, "Kubernetes would delete %s with it, which must be archived first, "+
 			"and only a workload has an archive. Remove that object's owner reference.", v.Cascade.Members[i].Ref())
-	case e.o.Kind.Pods == nil: // guard: pods-unknown
+	case v.Reason == PodTTL:
+		workload := cmp.Or(e.archivedIn(), e.podTTLWorkload(e.o, e.facts))
+		if e.needsPods(workload, v.Cascade) { // guard: pod-ttl-waits-for-archive
+			v.Archive = Archiving{Workload: workload}
+		}
+	case e.o.Kind.IsWorkload():
+		v.Archive = e.archivingOf(v.Cascade)
+	}
+	if v.Archive == (Archiving{Workload: e.o}) && e.o.Kind.Pods == nil { // guard: pods-unknown
 		return keep(Held, "It must be archived before it goes, but its kind does not say how to find its Pods; "+
 			"add the key pods to the kind's entry.")
 	}
-	v.Archive = true
 	return v
+}
+
+// archivingOf says what is archived of a workload that has finished, or that is about to be deleted.
+func (e evaluation) archivingOf(cascade index.Cascade) Archiving {
+	switch {
+	case e.mustBeArchived(e.o) || slices.ContainsFunc(cascade.Members, e.isArchivedWorkload):
+		return Archiving{Workload: e.o}
+	case e.ArchiveOutcomes != NoOutcome && hasFailedPod(cascade): // guard: failed-pod-of-a-success
+		return Archiving{Workload: e.o, OnlyFailedPods: true}
+	}
+	return Archiving{}
+}
+
+func hasFailedPod(cascade index.Cascade) bool {
+	return cascade.Root.IsFailedPod() || slices.ContainsFunc(cascade.Members, (*object.Object).IsFailedPod)
+}
+
+// needsPods reports whether a workload's archive must hold a Pod, which is the root of the cascade, and the Pod's Pods.
+func (e evaluation) needsPods(workload *object.Object, cascade index.Cascade) bool {
+	isOverAndArchived := func(o *object.Object) bool { return o.Finish != nil && e.mustBeArchived(o) }
+	outcomes := e.of(workload).ArchiveOutcomes
+	return outcomes == AllOutcomes || (outcomes == FailedOutcomes && hasFailedPod(cascade)) ||
+		slices.ContainsFunc(e.facts.Ancestors(cascade.Root), isOverAndArchived)
+}
+
+func (e evaluation) isArchivedWorkload(o *object.Object) bool {
+	return o.Kind != kinds.Pod && e.mustBeArchived(o)
 }
 
 // mustBeArchived counts a workload that goes before it has finished, as a stuck Job does, as failed.

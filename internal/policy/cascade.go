@@ -31,6 +31,9 @@ func (e evaluation) unlessCascadeKeeps(v Verdict) Verdict {
 			return MemberInUse(o, used)
 		}
 	}
+	if kept, found := takesTooMuch(members, v); found { // guard: pod-ttl-cascade
+		return kept
+	}
 	for _, o := range members {
 		if job := e.jobWhoseDataItHolds(o, cascade); job != nil { // guard: owns-claim
 			return keep(OwnsClaim, "Kubernetes would delete %s with it, and may erase its data. "+

@@ -26,6 +26,8 @@ type (
 	VolumeAbsent struct{ Name string }
 	// OwnerUnchanged requires that the owner of a Service is as it is cached.
 	OwnerUnchanged struct{ Owner *object.Object }
+	// AncestorsUnchanged requires that the objects above a Pod exist, and are as they are cached.
+	AncestorsUnchanged struct{ Ancestors []*object.Object }
 	// OwnerUnmarked requires that an allowed owner which no cache holds does not ask for its workloads to stay.
 	OwnerUnmarked struct{ Owner object.Owner }
 	// ApplicationOver requires that a driver Pod's SparkApplication has finished or is gone.
@@ -34,15 +36,16 @@ type (
 	StillStuck struct{}
 )
 
-func (ParentAbsent) isCheck()     {}
-func (Unused) isCheck()           {}
-func (PeersUnchanged) isCheck()   {}
-func (MembersUnchanged) isCheck() {}
-func (VolumeAbsent) isCheck()     {}
-func (OwnerUnchanged) isCheck()   {}
-func (OwnerUnmarked) isCheck()    {}
-func (ApplicationOver) isCheck()  {}
-func (StillStuck) isCheck()       {}
+func (ParentAbsent) isCheck()       {}
+func (Unused) isCheck()             {}
+func (PeersUnchanged) isCheck()     {}
+func (MembersUnchanged) isCheck()   {}
+func (VolumeAbsent) isCheck()       {}
+func (OwnerUnchanged) isCheck()     {}
+func (AncestorsUnchanged) isCheck() {}
+func (OwnerUnmarked) isCheck()      {}
+func (ApplicationOver) isCheck()    {}
+func (StillStuck) isCheck()         {}
 
 // checking adds checks to a pending verdict.
 func (v Verdict) checking(checks ...Check) Verdict {

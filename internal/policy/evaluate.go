@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -31,6 +32,13 @@ func (r *Policy) newEvaluation(o *object.Object, facts *index.Index, memory Memo
 	}
 }
 
+// of returns the evaluation of another object at the same moment, without what is remembered of that object.
+func (e evaluation) of(other *object.Object) evaluation {
+	of := e.newEvaluation(other, e.facts, Memory{}, e.now)
+	of.gone = e.gone
+	return of
+}
+
 func nothing(object.Key) bool { return false }
 
 // Evaluate returns the verdict on o.
@@ -59,12 +67,24 @@ func (e evaluation) verdict() Verdict {
 		return Verdict{}
 	}
 	v := e.withNotice(e.beforeNotice())
-	v.Rule, v.Comebacks = e.Rule, e.memory.Comebacks
+	v.Rule, v.Comebacks = cmp.Or(v.Rule, e.Rule), e.memory.Comebacks
 	return v
 }
 
-// beforeNotice applies what keeps an object of any kind, then the kind's own rule, and then what keeps its cascade.
+// beforeNotice adds to the verdict on the object alone what keeps its cascade.
 func (e evaluation) beforeNotice() Verdict {
+	v := e.unlessOwnerGoesFirst(e.alone())
+	if v.Pending() && e.o.Kind.HasCascade() {
+		v = e.unlessCascadeKeeps(v)
+	}
+	if v.Pending() {
+		v = e.withArchive(v)
+	}
+	return e.noteOwnTTL(v)
+}
+
+// alone applies what keeps an object of any kind, and then the kind's own rule. Its cost does not grow with the cascade.
+func (e evaluation) alone() Verdict {
 	o := e.o
 	switch {
 	case o.Terminating: // guard: terminating
@@ -72,13 +92,13 @@ func (e evaluation) beforeNotice() Verdict {
 	case o.OrphanFinalizer: // guard: orphan-finalizer
 		return keep(OrphanFinalizer, "It has the orphan finalizer, which a DELETE from gleaner would strip.")
 	case o.Marks().Keep: // guard: keep-mark
-		return e.noteOwnTTL(keep(KeepMark, "It is marked %s.", object.KeepMark))
+		return keep(KeepMark, "It is marked %s.", object.KeepMark)
 	case e.namespaceMarks().Keep: // guard: namespace-keep-mark
-		v := e.noteOwnTTL(keep(KeepMark, "Its Namespace is marked %s.", object.KeepMark))
+		v := keep(KeepMark, "Its Namespace is marked %s.", object.KeepMark)
 		v.ByNamespace = true
 		return v
 	case o.Marks().Bad != "": // guard: bad-mark
-		return e.noteOwnTTL(keep(BadMark, "It has %s.", o.Marks().Bad))
+		return keep(BadMark, "It has %s.", o.Marks().Bad)
 	case e.namespaceMarks().Bad != "": // guard: namespace-bad-mark
 		v := keep(BadMark, "Its Namespace has %s.", e.namespaceMarks().Bad)
 		v.ByNamespace = true
@@ -86,19 +106,13 @@ func (e evaluation) beforeNotice() Verdict {
 	case !e.ruleIsKnown: // guard: namespace-labels-unknown
 		return keep(KeepRule, "Its Namespace is gone, so gleaner cannot tell whether the rule %q matches it.", e.Rule)
 	case e.Keep: // guard: keep-rule
-		return e.noteOwnTTL(keep(KeepRule, "The rule %q keeps it.", e.Rule))
+		return keep(KeepRule, "The rule %q keeps it.", e.Rule)
 	}
 	v := e.byRuleOfKind()
 	if v.Pending() {
 		v = e.notBeforeJanitor(v) // guard: janitor
 	}
-	if v.Pending() && o.Kind.HasCascade() {
-		v = e.unlessCascadeKeeps(v)
-	}
-	if v.Pending() {
-		v = e.withArchive(v)
-	}
-	return e.noteOwnTTL(v)
+	return v
 }
 
 func (e evaluation) byRuleOfKind() Verdict {

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"gleaner/internal/config/duration"
+	"gleaner/internal/index"
 	"gleaner/internal/kinds"
 	"gleaner/internal/object"
 	"gleaner/internal/policy"
@@ -47,6 +48,7 @@ func defaults() *flags {
 		Policy: policy.Policy{Scope: policy.Scope{Kinds: kinds.Builtin()}, Settings: policy.Settings{
 			SucceededTTL: day, FailedTTL: 7 * day, OrphanGrace: grace, MissingServiceTTL: duration.Never,
 			StuckTTL: duration.Never, EvictedPodTTL: duration.Never, MaxTTL: duration.Never,
+			PodTTL: duration.Never,
 		}},
 		Reader: object.Reader{Markers: object.DefaultMarkers()},
 	}
@@ -55,7 +57,17 @@ func defaults() *flags {
 // evaluate returns the verdict on the first object, with the rest as facts.
 func (c *flags) evaluate(t *testing.T, clock policy.GraceTimer, at time.Time, objects ...f.Object) policy.Verdict {
 	t.Helper()
-	facts, first := c.NewIndex(), (*object.Object)(nil)
+	first, facts := c.read(t, objects)
+	memory := policy.Memory{Timer: clock, SeenParents: c.seenParents, NoticeSince: c.noticeSince, Comebacks: c.comebacks}
+	memory.PendingOwner = c.PendingOwner(first, facts, func(owner *object.Object) bool {
+		return c.Evaluate(owner, facts, policy.Memory{}, at).Pending()
+	})
+	return c.Evaluate(first, facts, memory, at)
+}
+
+func (c *flags) read(t *testing.T, objects []f.Object) (first *object.Object, facts *index.Index) {
+	t.Helper()
+	facts = c.NewIndex()
 	c.Configure(&c.Reader)
 	facts.MarkSynced(kinds.Service, "")
 	for _, kind := range c.unserved {
@@ -85,13 +97,12 @@ func (c *flags) evaluate(t *testing.T, clock policy.GraceTimer, at time.Time, ob
 			first = o
 		}
 	}
-	return c.Evaluate(first, facts,
-		policy.Memory{Timer: clock, SeenParents: c.seenParents, NoticeSince: c.noticeSince, Comebacks: c.comebacks}, at)
+	return first, facts
 }
 
 func (c *flags) kindOf(t *testing.T, o f.Object) *kinds.Kind {
 	for _, kind := range slices.Concat(c.Policy.Kinds, kinds.Builtin()).With(kinds.Namespace, kinds.StatefulSet,
-		kinds.Deployment, kinds.CronJob) {
+		kinds.Deployment, kinds.CronJob, kinds.RayCluster) {
 		if gvk := f.TypeOf(o); kind.Kind == gvk.Kind && kind.APIVersion() == gvk.GroupVersion().String() {
 			return kind
 		}

@@ -40,6 +40,7 @@ func (r *Policy) Features() kinds.Features {
 		Stuck:             r.Anywhere(func(s *Settings) bool { return s.StuckTTL != duration.Never }),
 		Notice:            r.Anywhere(func(s *Settings) bool { return s.Notice > 0 }),
 		Archive:           r.ArchiveURL != "" && r.Anywhere(archives),
+		PodTTL:            r.Anywhere(hasPodTTL),
 	}
 }
 

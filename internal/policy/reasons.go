@@ -92,8 +92,9 @@ var (
 		"It goes once nothing uses that object, or if you remove that object's owner reference.",
 	).with(Traits{ignoredByOwnTTL: true})
 	OwnsClaim = newReason("owns-claim",
-		"A Job owns a claim, whose data Kubernetes may erase with the Job.",
-		"Set `gleaner/ttl` on the Job, add `persistentvolumeclaim` to `--kinds`, or remove the claim's owner reference.")
+		"A Job, or a Pod that `--pod-ttl` would delete, owns a claim, whose data Kubernetes may erase with it.",
+		"Set `gleaner/ttl` on the Job, add `persistentvolumeclaim` to `--kinds`, or remove the claim's owner reference. "+
+			"Such a Pod goes only with its workload.")
 	Awaited = newReason("awaited",
 		"An init container of a Deployment, StatefulSet, DaemonSet or CronJob waits for the Job.",
 		"It goes once no Pod template waits for it.").with(Traits{ignoredByOwnTTL: true})
@@ -209,6 +210,9 @@ var (
 	Evicted = newReason("evicted",
 		"The Pod has finished, and a ReplicaSet controls it. `--evicted-pod-ttl` applies.",
 		keepIt+".").with(Traits{TimerIsTTL: true})
+	PodTTL = newReason("pod-ttl",
+		"The Pod has finished, and so has its workload, which stays. `--pod-ttl` applies.",
+		keepIt+", or set `gleaner/ttl` on it or on its workload.")
 	Stuck = newReason("stuck",
 		"The Pod, or every Pod of the Job, cannot start because of an image or its configuration. `--stuck-ttl` applies.",
 		keepIt+", or correct what keeps it from starting.").with(Traits{TimerIsTTL: true})

@@ -38,7 +38,19 @@ func (s *Scope) CoversNamespace(name string) bool {
 }
 
 // Excludes says why an object gets no verdict, or is empty if it gets one. o is nil if it is not cached.
-func (s *Scope) Excludes(key object.Key, o *object.Object, facts *index.Index) string {
+func (r *Policy) Excludes(key object.Key, o *object.Object, facts *index.Index) string {
+	if o != nil && r.podTTLWorkload(o, facts) != nil {
+		return ""
+	}
+	why := r.excludes(key, o, facts)
+	if why != "" && key.Kind == kinds.Pod && !r.Kinds.Has(kinds.Pod) && r.Anywhere(hasPodTTL) {
+		return "--pod-ttl applies only to a finished Pod of a workload that is in scope and has a podTTL, " +
+			"and not if --selector rules out a label of the Pod"
+	}
+	return why
+}
+
+func (s *Scope) excludes(key object.Key, o *object.Object, facts *index.Index) string {
 	if o != nil {
 		key = o.Key
 	}

@@ -38,8 +38,13 @@ type Settings struct {
 	// Delete a Pod or Job without an owner after it has been unable to start for this long, because of an image or its
 	// configuration.
 	StuckTTL time.Duration `yaml:"stuckTTL" flag:"stuck-ttl" type:"period" default:"never"`
+	// Delete a finished Pod this long after its workload finished, and keep the workload. --kinds need not hold pod.
+	PodTTL time.Duration `yaml:"podTTL" flag:"pod-ttl" type:"duration" default:"never"`
 	// Which workloads --archive keeps. One that is deleted before it has finished counts as failed.
 	ArchiveOutcomes Outcomes `yaml:"archiveOutcomes" flag:"archive-outcomes" type:"failed|all|none" default:"failed"`
+	// Also archive the workloads that gleaner will not delete: a CronJob's, those with a TTL of their own, and managed
+	// and marked ones.
+	ArchiveKept bool `yaml:"archiveKept" flag:"archive-kept"`
 
 	// Rule is the rule's name, and Keep is whether it keeps everything. Both are zero at the top level.
 	Rule string
@@ -89,7 +94,7 @@ func (r *Policy) AllSettings() []*Settings {
 
 // Anywhere reports whether any of AllSettings pass the test.
 func (r *Policy) Anywhere(test func(*Settings) bool) bool {
-	return slices.ContainsFunc(r.AllSettings(), test)
+	return test(&r.Settings) || slices.ContainsFunc(r.Named, func(rule *Rule) bool { return test(&rule.Settings) })
 }
 
 // CountsWorkloads reports whether a workload's verdict can depend on the other workloads of its group.

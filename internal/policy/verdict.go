@@ -41,8 +41,8 @@ type Verdict struct {
 	// Cascade is what Kubernetes will delete with the object. It is set only if the verdict is pending.
 	Cascade index.Cascade
 	Notice  Notice
-	// Archive is whether the workload must be archived before it is deleted.
-	Archive bool
+	// Archive is what must be archived before the object is deleted.
+	Archive Archiving
 	// ByNamespace is whether a mark on the Namespace decided the verdict.
 	ByNamespace bool
 	// AdoptBy is the Job that a kept Service is to be given as its owner, or nil.
@@ -80,10 +80,8 @@ func (v Verdict) CallsForWrite() bool {
 	return v.Action == Delete || v.AdoptBy != nil || v.Notice.Write != NoAnnouncement
 }
 
-// MustArchiveNow reports whether the verdict asks now for the DELETE of a workload that needs an archive.
-func (v Verdict) MustArchiveNow() bool {
-	return v.Archive && v.Action == Delete && v.Notice.Write == NoAnnouncement
-}
+// CallsForDelete reports whether the next request for the object is its DELETE.
+func (v Verdict) CallsForDelete() bool { return v.Action == Delete && v.Notice.Write == NoAnnouncement }
 
 // Memory is what gleaner knows about an object from earlier evaluations of the same UID. It is kept in the store.
 type Memory struct {
@@ -97,6 +95,8 @@ type Memory struct {
 	NoticeSince time.Time
 	// JustAnnounced is set while the cache does not yet show gleaner's last write to gleaner/delete-at.
 	JustAnnounced bool
+	// PendingOwner is the result of Policy.PendingOwner. It is not stored.
+	PendingOwner *object.Object
 }
 
 // GraceTimer records when an object was first seen in the state that Fingerprint is the hash of.

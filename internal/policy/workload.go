@@ -8,6 +8,7 @@ import (
 // workloadRules are the rules that can take the place of the usual verdict on a workload. The first that applies
 // decides. Each is in a file of its own. Nothing but these rules can delete unfinished work.
 var workloadRules = []func(evaluation) (v Verdict, applies bool){
+	evaluation.podOfFinishedWorkload,
 	evaluation.evicted,
 	evaluation.workerGone,
 	evaluation.leakedPod,

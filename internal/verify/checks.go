@@ -78,6 +78,8 @@ func (c *checks) one(ctx context.Context, check policy.Check) (err error) {
 		err = c.volumeAbsent(ctx, check.Name) // guard: verify-volume-absent
 	case policy.OwnerUnchanged:
 		err = c.ownerUnchanged(ctx, check.Owner) // guard: verify-owner
+	case policy.AncestorsUnchanged:
+		err = c.ancestorsUnchanged(ctx, check.Ancestors) // guard: verify-ancestors
 	case policy.OwnerUnmarked:
 		err = c.ownerUnmarked(ctx, check.Owner) // guard: verify-owner-unmarked
 	case policy.ApplicationOver:
@@ -192,6 +194,21 @@ func (c *checks) ownerUnchanged(ctx context.Context, cached *object.Object) erro
 		c.result.Contradiction = new(policy.OwnerChanged(cached))
 	}
 	return err
+}
+
+// ancestorsUnchanged takes no read from before the attempt, because a workflow that is retried needs its Pods at once.
+func (c *checks) ancestorsUnchanged(ctx context.Context, ancestors []*object.Object) error {
+	for _, cached := range ancestors {
+		listed, validUntil, err := c.objects.Get(ctx, cluster.Named(cached.Key), c.began)
+		if err != nil {
+			return err
+		}
+		c.result.LimitTo(validUntil)
+		if live := listed.Get(cached.Key); live == nil || live.ResourceVersion() != cached.ResourceVersion() {
+			return fmt.Errorf("%w: %s has changed", ErrStaleCache, cached.Ref())
+		}
+	}
+	return nil
 }
 
 // ownerUnmarked reads an owner of any kind, such as a CronWorkflow. All workloads of that owner share the read.

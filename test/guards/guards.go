@@ -18,6 +18,7 @@ var (
 	runtimeIsDown = cluster("TestWorkloadWaitsForAContainerRuntimeThatIsDown")
 	trailGaps     = test{"internal/archive/audit", "TestTrailNamesEachPossibleGap"}
 	fullOutbox    = store("TestOutboxThatHasFilledTheDiskMakesRoomOnceItIsDelivered")
+	keptPods      = rule("TestWhatKeepsAWorkloadKeepsItsPods")
 	usedMembers   = rule("TestMemberThatIsUsedFromOutsideKeepsItsOwner")
 )
 
@@ -269,6 +270,36 @@ var guards = map[string][]test{
 	"pause-outlives-lease":            {cluster("TestPauseSurvivesALeaseThatSomeoneReplaces")},
 	"successor-has-a-disk":            {cluster("TestLeaderWithAFullDiskHandsOverOnlyToAStandbyThatHasRoom")},
 	"frozen-leader":                   {cluster("TestFaultLeaderIsFrozenPastItsLease")},
+
+	// Archiving before a workload is due.
+	"early-archive-scope":         {rule("TestWhatIsArchivedBeforeItIsDue")},
+	"kept-logs-are-not-read":      {rule("TestLogsOfAKeptWorkloadAreReadOnlyOnRequest")},
+	"failed-pod-of-a-success":     {rule("TestWhatADeleteWaitsFor")},
+	"final-log-is-not-read-again": {cluster("TestBacklogIsArchivedOnceWhileNothingMayBeDeleted")},
+	"restart-during-read":         {cluster("TestEachRunOfAContainerIsSavedUnderItsOwnNumber")},
+	"expired-log-is-read-again":   {cluster("TestLogThatHasExpiredFromTheArchiveIsSavedAgainBeforeTheDelete")},
+
+	// --pod-ttl.
+	"pod-ttl-scope":             {rule("TestPodGoesAfterItsWorkloadHasFinished")},
+	"pod-ttl-last-finish":       {rule("TestPodGoesAfterItsWorkloadHasFinished")},
+	"pod-ttl-waits-for-archive": {rule("TestWhatADeleteWaitsFor"), cluster("TestPodWaitsForItsLogToBeArchived")},
+	"verify-ancestors":          {cluster("TestWorkloadIsReadBeforeItsPodsGo")},
+	"pod-ttl-only-of-workloads": {keptPods},
+	"pod-ttl-unread":            {keptPods},
+	"pod-ttl-argo":              {keptPods},
+	"pod-ttl-keep-mark":         {keptPods},
+	"pod-ttl-keep-rule":         {keptPods},
+	"pod-ttl-bad-mark":          {keptPods},
+	"pod-ttl-terminating":       {keptPods},
+	"pod-ttl-unseen-owner":      {keptPods},
+	"pod-ttl-held":              {keptPods},
+	"pod-ttl-no-finish-time":    {keptPods},
+	"pod-ttl-clean-pod-policy":  {keptPods},
+	"pod-ttl-awaited":           {keptPods},
+	"pod-ttl-janitor":           {keptPods},
+	"pod-ttl-bad-ttl":           {keptPods},
+	"pod-ttl-longest-wish":      {keptPods},
+	"pod-ttl-cascade":           {keptPods},
 
 	// The store.
 	"store-removed":            {store("TestRemovedFileIsWrittenAgain")},

@@ -22,6 +22,7 @@ func TestFingerprintOfEveryOrphan(t *testing.T) {
 		reader := &object.Reader{Features: kinds.Features{Kinds: enabled, Funnel: true}, Markers: object.DefaultMarkers()}
 		rules := &policy.Policy{Scope: policy.Scope{Kinds: enabled}, Settings: policy.Settings{
 			OrphanGrace: time.Hour, MissingServiceTTL: time.Hour, StuckTTL: duration.Never, EvictedPodTTL: duration.Never,
+			PodTTL: duration.Never,
 			MaxTTL: duration.Never,
 		}}
 		facts, objects := index.New(), []*object.Object(nil)

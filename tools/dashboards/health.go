@@ -46,6 +46,13 @@ func health() *board {
 	b.row("Archive, if the release has one")
 	b.graph(panelInfo{"Archives", "ops", "Workloads that were archived whole."},
 		query{"{{kind}}", rate("kind", "gleaner_archives_total")})
+	b.graph(panelInfo{"Time until a log is safe", "s",
+		"Time from a container's end until its log was in the archive. A backlog shows as a peak."},
+		query{"median", quantile("0.5", "job", "gleaner_archive_log_delay_seconds")},
+		query{"99%", quantile("0.99", "job", "gleaner_archive_log_delay_seconds")})
+	b.graph(panelInfo{"Missed logs", "short",
+		"Pods whose logs were lost before they could be archived, since the process started."},
+		query{"{{cause}}", "sum by (cause) (gleaner_archive_missed_total" + job + ")"})
 	b.graph(panelInfo{"Archive errors", "short",
 		"Failed attempts to archive a workload, since the process started. The source is sink if the archive could " +
 			"not be written, and cluster if a manifest or a log could not be read."},

@@ -91,6 +91,7 @@ func features() []feature {
 		{"adopt", kinds.Features{Adopt: true}},
 		{"missingServiceTTL", kinds.Features{MissingServiceTTL: true}},
 		{"stuckTTL", kinds.Features{Stuck: true}},
+		{"podTTL", kinds.Features{PodTTL: true}},
 		{"notice", kinds.Features{Notice: true}},
 		{"archive", kinds.Features{Archive: true}},
 	}

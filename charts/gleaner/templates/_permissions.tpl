@@ -75,7 +75,7 @@ What each kind needs comes from files/kinds.json, which is generated from the da
 -}}
 {{- /* A feature is on if the top level or any rule turns it on. */ -}}
 {{- range $settings := prepend ($v.rules | default list) $v.AsMap -}}
-{{- range list "stuckTTL" "missingServiceTTL" -}}
+{{- range list "stuckTTL" "missingServiceTTL" "podTTL" -}}
 {{- if not (has (get $settings . | toString | trim | lower) (list "never" "")) }}{{ $_ := set $features . true }}{{ end -}}
 {{- end -}}
 {{- if regexMatch "[1-9]" (get $settings "notice" | toString) }}{{ $_ := set $features "notice" true }}{{ end -}}

@@ -1,15 +1,16 @@
-// Package archiver writes a workload's manifest, Pods and logs to the archive. It is the stage before the
-// deleter, with a workqueue and workers of its own, so a slow sink holds up only the workloads that need it.
+// Package archiver writes a workload's manifest, Pods and logs to the archive: a Pod as soon as a container has ended,
+// and the rest when the workload has finished. It has a workqueue and workers of its own, so a slow sink holds up only
+// the deletions that need it, and a pause holds up no archive.
 package archiver
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"math"
 	"sync"
-	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -18,23 +19,15 @@ import (
 	"gleaner/internal/cluster"
 	"gleaner/internal/controller/stage"
 	"gleaner/internal/controller/tracker"
-	"gleaner/internal/index"
 	"gleaner/internal/object"
 	"gleaner/internal/policy"
 	"gleaner/internal/verify"
+	"gleaner/metrics"
 	"gleaner/queue"
 )
 
-const (
-	// workers is how many workloads are archived at once.
-	workers = 16
-	// runningLogsAge is how long a first archive counts as complete if one of its Pods was still running.
-	runningLogsAge = time.Minute
-	// manyVersions is how many versions of a workload must have been archived for it to count as one that keeps changing.
-	manyVersions = 3
-	// settledAfter is how long such a workload must have needed no archive to count as one no longer.
-	settledAfter = time.Minute
-)
+// workers is how many workloads and Pods are archived at once.
+const workers = 16
 
 // Cluster is the API server, as package cluster provides it.
 type Cluster interface {
@@ -48,9 +41,11 @@ type Config struct {
 	Archive *archive.Archive
 	// MaxLog is the most bytes that are kept of a log.
 	MaxLog int64
+	// Early is false to archive only what a DELETE waits for.
+	Early bool
 }
 
-// Archiver is safe for concurrent use. Lacks, Forget and Obstacle may be called on nil, which stands for no archive.
+// Archiver is safe for concurrent use. nil stands for no archive.
 type Archiver struct {
 	env     *stage.Env
 	config  Config
@@ -59,31 +54,15 @@ type Archiver struct {
 	turns   *queue.Turns
 	pods    *verify.SharedReads[*podList]
 	nodes   *nodes
+	early   *early
+	// writing keeps two workers from writing the files of one Pod, or the manifest of one workload.
+	writing locks
 
 	mu sync.Mutex
-	// requested has an entry for a key from its first Add until the key is no longer due.
+	// requested has an entry for a key from when a DELETE first waits for it until the key is no longer due.
 	requested map[object.Key]*progress
 	// held counts the entries that have a failure.
 	held int
-}
-
-// progress is not stored. After a restart, a workload that is still there is archived again.
-type progress struct {
-	requestedAt time.Time
-	// archived is the version of the workload whose archive is complete, or nil.
-	archived *object.Object
-	// cascade is what that version owned.
-	cascade index.Cascade
-	// staleAt is zero unless a Pod was still writing to its log.
-	staleAt time.Time
-	// freshFor is how long the last such archive counted as complete.
-	freshFor time.Duration
-	// versions counts the versions of the workload that have been archived.
-	versions int
-	// records is nil unless the last attempt has left something undone. Only the key's worker uses what it holds.
-	records podRecords
-	// failure is the error of the last attempt, or empty.
-	failure string
 }
 
 // New returns an Archiver that has archived nothing.
@@ -93,7 +72,10 @@ func New(env *stage.Env, t *tracker.Tracker, api Cluster, config Config) *Archiv
 		queue.Limits{Workers: workers, Rate: math.Inf(1), Parked: a.parked})
 	a.pods = verify.NewSharedReads(env.Clock, a.listPods)
 	a.nodes = &nodes{clock: env.Clock, byName: map[string]*node{}}
+	a.early = newEarly(env.Metrics)
 	env.Metrics.SetArchiveHeld(0)
+	env.Metrics.LogsMissed(metrics.PodGone, 0)
+	env.Metrics.LogsMissed(metrics.LogGone, 0)
 	return a
 }
 
@@ -109,99 +91,23 @@ func (a *Archiver) Pool() queue.Pool {
 	return queue.Pool{Name: "archive", Queue: a.turns.Queue, Workers: workers, Process: a.process}
 }
 
-// Lacks reports whether the verdict calls for a DELETE that must wait until an archive has been written.
-func (a *Archiver) Lacks(v policy.Verdict) bool {
-	if a != nil && v.MustArchiveNow() { // guard: archive-before-delete
-		return !a.isComplete(v.Cascade)
-	}
-	return false
-}
-
-// isComplete reports whether this very version of a workload has a complete archive, which covers all of its cascade.
-func (a *Archiver) isComplete(cascade index.Cascade) bool {
-	o := cascade.Root
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	switch p := a.requested[o.Key]; {
-	case p == nil || p.archived == nil:
-		return false
-	// guard: archive-of-this-version
-	case p.archived.UID() != o.UID() || p.archived.ResourceVersion() != o.ResourceVersion():
-		return false
-	case !p.cascade.Covers(cascade): // guard: archive-of-this-cascade
-		return false
-	default:
-		return p.isFresh(a.env.Clock.Now())
-	}
-}
-
-// Add queues a workload, unless it is in its backoff.
-func (a *Archiver) Add(e stage.Evaluation) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	p := a.requested[e.Key]
-	if p == nil {
-		p = &progress{}
-		a.requested[e.Key] = p
-	}
-	p.requestedAt = a.env.Clock.Now()
-	// A backoff that has built up while a watch was down ends with that.
-	if e.WatchIsBack {
-		a.turns.Queue.Forget(e.Key)
-	}
-	a.turns.Add(e.Key)
-}
-
-// Forget drops what is known of a workload that is gone, or is no longer due.
-func (a *Archiver) Forget(key object.Key) {
-	if a == nil {
+// Follow is given every evaluation, and queues the key if there is something to archive. It may be called on nil.
+func (a *Archiver) Follow(e stage.Evaluation) {
+	if a == nil || !e.Key.Kind.IsWorkload() {
 		return
 	}
-	a.update(key, func(p *progress) {
-		p.failure = ""
-		delete(a.requested, key)
-		a.turns.Forget(key)
-	})
-}
-
-// update changes the progress of a key, if it has any.
-func (a *Archiver) update(key object.Key, change func(*progress)) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	p := a.requested[key]
-	if p == nil {
-		return
+	isWanted := a.config.Early && a.followEarly(e.Key)
+	if !e.Due {
+		a.withdraw(e.Key)
+	} else if a.Lacks(e.Verdict) {
+		a.request(e)
+		isWanted = true
 	}
-	if p.failure != "" {
-		a.held--
+	if isWanted {
+		a.turns.Add(e.Key)
+	} else if !e.Due {
+		a.turns.Forget(e.Key)
 	}
-	change(p)
-	if p.failure != "" {
-		a.held++
-	}
-	a.env.Metrics.SetArchiveHeld(a.held)
-}
-
-// Obstacle says why a workload waits for its archive. It is empty if the workload does not.
-func (a *Archiver) Obstacle(key object.Key) string {
-	if a == nil {
-		return ""
-	}
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	switch p := a.requested[key]; {
-	case p != nil && p.failure != "":
-		return "its archive is not whole, and will be tried again: " + p.failure
-	case p != nil && p.versions >= manyVersions && a.env.Clock.Now().Sub(p.requestedAt) < settledAfter:
-		return fmt.Sprintf("it keeps changing, and only a version that has been archived is deleted; "+
-			"%d have been so far", p.versions)
-	case p == nil || p.archived != nil:
-		return ""
-	case a.turns.IsParked(key.Namespace):
-		return "its archive has yet to be written; archives in its namespace keep failing, " +
-			"and are tried only slowly; the log has the errors"
-	}
-	return "its archive has yet to be written"
 }
 
 // URLOf returns where a workload's archive is, or will be.
@@ -219,17 +125,27 @@ func (a *Archiver) process(ctx context.Context, key object.Key) {
 		return failure
 	})
 	if err != nil {
-		a.env.ReportRetry(ctx, "cannot archive a workload, so it stays; will try again", key, tries, failure)
+		message := "cannot archive a workload or a Pod yet; will try again"
+		if a.isRequested(key) {
+			message = "cannot archive a workload, so it stays; will try again"
+		}
+		a.env.ReportRetry(ctx, message, key, tries, failure)
 	}
 }
 
-// attempt archives a workload if it still needs that, and hands its key back to be routed to the deleter.
-func (a *Archiver) attempt(ctx context.Context, attempt *queue.Attempt) error {
+// attempt archives what a key still needs, and hands the key back to be routed again.
+func (a *Archiver) attempt(ctx context.Context, attempt *queue.Attempt) (err error) {
 	key := attempt.Key
-	_, v, err := a.tracker.Due(key)
-	if a.Lacks(v) {
-		attempt.Begin()
-		err = a.archive(ctx, attempt, v.Cascade)
+	var due policy.Verdict
+	if a.isRequested(key) {
+		_, due, err = a.tracker.Due(key)
+	}
+	if a.Lacks(due) {
+		err = a.archiveForDelete(ctx, attempt, due)
+		a.early.covered(due.Cascade.Root, due.Archive, err)
+	} else if a.config.Early {
+		// A watch that is down puts off a DELETE, but no log waits for it.
+		err = cmp.Or(a.archiveEarly(ctx, attempt), err)
 	}
 	switch {
 	case err == nil:
@@ -244,56 +160,4 @@ func (a *Archiver) attempt(ctx context.Context, attempt *queue.Attempt) error {
 		a.env.Metrics.ArchiveFailed(key.Kind.Name, source)
 	}
 	return err
-}
-
-func (p *progress) isFresh(now time.Time) bool { return p.staleAt.IsZero() || now.Before(p.staleAt) }
-
-// hasPodsOf reports whether the archive holds the Pods of a later version of its workload.
-// Unless the workload has finished, the change may be a new Pod that the watch has yet to deliver.
-func (p *progress) hasPodsOf(cascade index.Cascade, now time.Time) bool {
-	was, is := p.archived, cascade.Root
-	if was == nil || was.UID() != is.UID() || was.Finish == nil || is.Finish == nil {
-		return false
-	}
-	// guard: pods-of-a-changed-workload
-	return was.Finish.At.Equal(is.Finish.At) && p.cascade.Covers(cascade) && p.isFresh(now)
-}
-
-func (a *Archiver) archive(ctx context.Context, attempt *queue.Attempt, cascade index.Cascade) error {
-	o := cascade.Root
-	w := &writer{archiver: a, workload: o, cascade: cascade, records: podRecords{}}
-	a.update(o.Key, func(p *progress) {
-		if p.records == nil {
-			p.records = w.records
-		}
-		w.records, w.onlyManifest = p.records, p.hasPodsOf(cascade, a.env.Clock.Now())
-	})
-	if err := w.write(ctx); err != nil {
-		switch {
-		case w.hasWaited:
-			// The next probe is another workload's, in case only this one's Pod hangs.
-			attempt.RetryAfter = 2 * nodeRest
-		case errors.Is(err, errNodeFailing):
-			attempt.RetryAfter = nodeRest
-		}
-		return err
-	}
-	a.update(o.Key, func(p *progress) {
-		if p.archived == nil || p.archived.ResourceVersion() != o.ResourceVersion() {
-			p.versions++
-		}
-		p.archived, p.cascade, p.records = o, cascade, nil
-		if !w.onlyManifest {
-			p.staleAt = time.Time{}
-		}
-		if w.stillRunning {
-			// The time doubles, or else a low --delete-rate could keep the workload for ever.
-			p.freshFor = max(2*p.freshFor, runningLogsAge)
-			p.staleAt = a.env.Clock.Now().Add(p.freshFor)
-		}
-	})
-	a.env.Metrics.Archived(o.Kind.Name)
-	a.env.Log.Info("archived", "kind", o.Kind.Name, "namespace", o.Namespace, "name", o.Name, "uid", o.UID(),
-		"url", a.URLOf(o), "logs", len(w.index.Logs))
-	return nil
 }

@@ -5,8 +5,11 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
+	"io/fs"
+	"path"
 	"time"
 
 	"gleaner/internal/archive"
@@ -24,12 +27,31 @@ type folder struct {
 	earlier map[string]int64
 }
 
-func openFolder(ctx context.Context, s sink.Sink, name string) (*folder, error) {
-	earlier, err := s.Files(ctx, name)
+// list learns which files there are below a folder in f, or in all of f if below is empty.
+func (f *folder) list(ctx context.Context, below string) error {
+	files, err := f.sink.Files(ctx, path.Join(f.name, below))
 	if err != nil {
-		return nil, fmt.Errorf("%w: %w", errSink, err)
+		return fmt.Errorf("%w: %w", errSink, err)
 	}
-	return &folder{sink: s, name: name, earlier: earlier}, nil
+	for name, size := range files {
+		f.earlier[path.Join(below, name)] = size
+	}
+	return nil
+}
+
+// has asks the sink about one file.
+func (f *folder) has(ctx context.Context, file string) (bool, error) {
+	ctx, cancel := context.WithTimeout(ctx, compareTimeout)
+	defer cancel()
+	stored, err := f.sink.Open(ctx, f.name+"/"+file)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return false, nil
+	case err != nil:
+		return false, fmt.Errorf("%w: %w", errSink, err)
+	}
+	_ = stored.Close()
+	return true, nil
 }
 
 func (f *folder) had(file string) bool {
@@ -66,7 +88,7 @@ func (f *folder) holds(ctx context.Context, file string, content *io.SectionRead
 	return storedErr == nil && err == nil && bytes.Equal(there.Sum(nil), here.Sum(nil)) // guard: same-size-is-not-same
 }
 
-func putJSON[T archive.Index | map[string]any](ctx context.Context, f *folder, file string, document T) error {
+func putJSON[T archive.Index | archive.PodIndex | map[string]any](ctx context.Context, f *folder, file string, document T) error {
 	var data bytes.Buffer
 	encoder := json.NewEncoder(&data)
 	encoder.SetEscapeHTML(false)

@@ -7,14 +7,11 @@ import (
 	"io"
 	"slices"
 
-	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/runtime"
 
 	"gleaner/internal/archive"
 	"gleaner/internal/cluster"
-	"gleaner/internal/kinds"
-	"gleaner/internal/object"
+	"gleaner/queue"
 )
 
 var (
@@ -30,99 +27,24 @@ const (
 		"The container printed nothing, unless both connections broke before their first byte."
 )
 
-// writePod writes what the archive lacks of one Pod, and brings the Pod's record up to date.
-func (w *writer) writePod(ctx context.Context, listed *listedPod) error {
-	record, manifestFile := w.records.of(listed.uid), archive.PodManifestFile(listed.name, string(listed.uid))
-	if record.isDone && w.folder.had(manifestFile) && !slices.ContainsFunc(record.logs, w.folder.lacks) {
-		return nil
-	}
-	record.isDone, record.logs = false, slices.DeleteFunc(record.logs, w.folder.lacks)
-	key := object.Key{Kind: kinds.Pod, Namespace: w.workload.Namespace, Name: listed.name}
-	manifest, err := w.archiver.cluster.Whole(ctx, key)
-	if err != nil {
-		return fmt.Errorf("cannot read the Pod: %w", err)
-	}
-	if manifest == nil || manifest.GetUID() != listed.uid {
-		w.index.Notes = append(w.index.Notes, fmt.Sprintf("The Pod %s was gone before it could be read.", listed.name))
-		record.logs = slices.DeleteFunc(record.logs, func(log archive.Log) bool { return log.File == "" })
-		return nil
-	}
-	pod := &corev1.Pod{}
-	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(manifest.Object, pod); err != nil {
-		return err
-	}
-	if err := putJSON(ctx, w.folder, manifestFile, manifest.Object); err != nil {
-		return err
-	}
-	w.stillRunning = w.stillRunning || !hasFinished(pod)
-	runs := runsOf(pod)
-	err = w.writeLogs(ctx, runs, record)
-	record.isDone = err == nil && !slices.ContainsFunc(runs, func(r run) bool { return !r.isFinal() })
-	return err
-}
-
-func hasFinished(pod *corev1.Pod) bool {
-	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
-}
-
-// run is one run of a container whose log the kubelet may have.
-type run struct {
-	cluster.LogRun
-	number     int
-	askedAgain bool
-}
-
-// isFinal is false for all runs of a Pod that has not finished. The kubelet knows a run only as the last or the
-// previous one, so a container that restarts meanwhile gives the log of another.
-func (r run) isFinal() bool {
-	return hasFinished(r.Pod) && !r.Running // guard: only-an-ended-log-is-final
-}
-
-func runsOf(pod *corev1.Pod) (runs []run) {
-	statuses := map[string]corev1.ContainerStatus{}
-	s := pod.Status
-	for _, status := range slices.Concat(s.InitContainerStatuses, s.ContainerStatuses, s.EphemeralContainerStatuses) {
-		statuses[status.Name] = status
-	}
-	add := func(container string) {
-		status := statuses[container]
-		number := int(status.RestartCount)
-		// While a container waits to be restarted, the kubelet serves
-		// the run that has ended as both the last and the previous one.
-		if (number > 0 || status.LastTerminationState.Terminated != nil) && status.State.Waiting == nil {
-			number = max(number, 1)
-			runs = append(runs, run{LogRun: cluster.LogRun{Pod: pod, Container: container, Previous: true}, number: number - 1})
-		}
-		last := cluster.LogRun{Pod: pod, Container: container, Running: status.State.Running != nil}
-		runs = append(runs, run{LogRun: last, number: number})
-	}
-	for _, c := range slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers) {
-		add(c.Name)
-	}
-	for _, c := range pod.Spec.EphemeralContainers {
-		add(c.Name)
-	}
-	return runs
-}
-
 // writeLogs goes on after a log that cannot be read.
 func (w *writer) writeLogs(ctx context.Context, runs []run, record *podRecord) (failure error) {
 	logs := make([]archive.Log, len(runs))
 	var unread []int
 	for i, r := range runs {
 		logs[i] = record.find(archive.Log{Pod: r.Pod.Name, PodUID: string(r.Pod.UID), Container: r.Container, Run: r.number})
-		if !logs[i].Final {
+		if !logs[i].Final { // guard: final-log-is-not-read-again
 			unread = append(unread, i)
 		}
 	}
-	record.logs = logs
+	defer func() { record.take(logs) }()
 	for ; len(unread) > 0 && !errors.Is(failure, errSink) && ctx.Err() == nil; unread = unread[1:] {
 		i := unread[0]
 		switch err := w.writeLog(ctx, runs[i], &logs[i]); {
 		case errors.Is(err, errAskAgain):
 			// The container's last run is next in runs, and shows whether the runtime is up.
-			if !slices.Contains(unread, i+1) {
-				unread = append(unread, i+1)
+			if next := i + 1; next < len(runs) && !slices.Contains(unread, next) {
+				unread = append(unread, next)
 			}
 			runs[i].askedAgain, unread = true, append(unread, i)
 		case err != nil:
@@ -140,22 +62,41 @@ func (w *writer) writeLog(ctx context.Context, r run, log *archive.Log) error {
 	if err != nil {
 		return err
 	}
+	isFinal, err := w.isFinal(ctx, r)
+	if err != nil {
+		return err
+	}
 	switch file, content := log.Path(), end.content(); {
 	case w.folder.had(file) && (absent != nil || content.Size() < w.folder.earlier[file]): // guard: log-never-shrinks
 		log.File, log.Note = file, olderNote
 	case absent != nil:
-		log.Note = absent.Reason
+		log.Note, w.hasMissed = absent.Reason, w.hasMissed || (log.Note == "" && !r.endedAt().IsZero())
 	default:
 		if err := w.folder.put(ctx, file, content); err != nil {
 			return err
+		}
+		if at := r.endedAt(); !at.IsZero() && (!w.folder.had(file) || content.Size() > w.folder.earlier[file]) {
+			w.archiver.env.Metrics.LogArchived(w.archiver.env.ClusterClock.Now().Sub(at))
 		}
 		log.File, log.Note = file, end.note()
 		if content.Size() == 0 {
 			log.Note = emptyNote
 		}
-		log.Final = content.Size() > 0 && r.isFinal()
+		log.Final = content.Size() > 0 && isFinal
 	}
 	return nil
+}
+
+// isFinal reports whether a log that has just been read is the whole log of the run. It fails if it may be another's.
+func (w *writer) isFinal(ctx context.Context, r run) (bool, error) {
+	if !r.isOver() || hasFinished(r.Pod) {
+		return r.isOver(), nil
+	}
+	later, _, err := w.readPod(ctx, r.Pod.Name, r.Pod.UID)
+	if later != nil && !r.isAskedForAlike(later) { // guard: restart-during-read
+		return false, fmt.Errorf("%w: the container was restarted while its log was read", queue.ErrDeferred)
+	}
+	return later != nil, err
 }
 
 // readLog copies a log to out, unless it returns why there is none, or an error.

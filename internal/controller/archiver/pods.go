@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -52,14 +51,24 @@ func (a *Archiver) listPods(ctx context.Context, query cluster.Query) (*podList,
 	})
 }
 
-// pods returns the Pods that go with the workload, oldest first. A workload that is a Pod is one of them.
+// cachedPods returns the Pods of the cascade that are to be archived. A root that is a Pod is one of them.
+func (w *writer) cachedPods() (pods []*listedPod) {
+	for _, o := range slices.Concat([]*object.Object{w.cascade.Root}, w.cascade.Members) {
+		if o.Kind == kinds.Pod && (!w.OnlyFailedPods || o.IsFailedPod()) {
+			pods = append(pods, &listedPod{name: o.Name, uid: o.UID(), created: o.Created().Unix()})
+		}
+	}
+	return pods
+}
+
+// pods returns the Pods that go with the workload.
 // It reads a list as well as the cascade, because a log that the watch has missed would be lost for good.
 func (w *writer) pods(ctx context.Context, manifest *unstructured.Unstructured) (pods []*listedPod, err error) {
-	a, o, cascade := w.archiver, w.workload, w.cascade
-	// A list from before the workload fell due could lack its last Pod.
-	var notBefore time.Time
-	a.update(o.Key, func(p *progress) { notBefore = p.requestedAt })
-	list, _, err := a.pods.Get(ctx, cluster.Query{Kind: kinds.Pod, Namespace: o.Namespace}, notBefore)
+	if w.listAfter.IsZero() || w.OnlyFailedPods {
+		return w.cachedPods(), nil
+	}
+	a, o, cascade := w.archiver, w.Workload, w.cascade
+	list, _, err := a.pods.Get(ctx, cluster.Query{Kind: kinds.Pod, Namespace: o.Namespace}, w.listAfter)
 	if err != nil {
 		return nil, fmt.Errorf("cannot list the Pods of its namespace: %w", err)
 	}
@@ -76,15 +85,8 @@ func (w *writer) pods(ctx context.Context, manifest *unstructured.Unstructured) 
 	for _, member := range slices.Concat(cascade.Members, []*object.Object{o}) {
 		add(list.byOwner[member.UID()]...)
 	}
-	if o.Kind == kinds.Pod {
-		add(&listedPod{name: o.Name, uid: o.UID()})
-	}
-	for _, member := range cascade.Members {
-		// A list that is shared can be older than a Pod which the watch has just delivered.
-		if member.Kind == kinds.Pod {
-			add(&listedPod{name: member.Name, uid: member.UID(), created: member.Created().Unix()})
-		}
-	}
+	// A list that is shared can be older than a Pod which the watch has just delivered.
+	add(w.cachedPods()...)
 	for _, label := range o.Kind.Pods.Labels {
 		// A label finds the Pods behind a kind that is not watched.
 		// Another workload of the same name gives its Pods that label too.
@@ -96,8 +98,5 @@ func (w *writer) pods(ctx context.Context, manifest *unstructured.Unstructured) 
 			add(pod)
 		}
 	}
-	slices.SortFunc(pods, func(a, b *listedPod) int {
-		return cmp.Or(cmp.Compare(a.created, b.created), cmp.Compare(a.name, b.name))
-	})
 	return pods, nil
 }

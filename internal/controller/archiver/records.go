@@ -1,6 +1,7 @@
 package archiver
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -9,15 +10,11 @@ import (
 	"gleaner/internal/archive"
 )
 
-// podRecords spare an attempt what earlier ones have done. They are held only until the archive is complete, when its
-// index takes over. If a restart loses them, logs are read again, but folder.put writes none of them twice.
+// podRecords spare an attempt the reading of what earlier ones have noted in the archive.
 type podRecords map[types.UID]*podRecord
 
 type podRecord struct {
-	// logs are in the order in which the containers ran.
-	logs []archive.Log
-	// isDone is set if the Pod has finished, and all of it is in the archive.
-	isDone bool
+	archive.PodIndex
 	// failedAt is when a Node was last waited for in vain for this Pod.
 	failedAt time.Time
 }
@@ -37,7 +34,10 @@ func (r podRecords) learn(index *archive.Index) {
 	learnt := podRecords{}
 	for _, log := range index.Logs {
 		record := learnt.of(types.UID(log.PodUID))
-		record.logs = append(record.logs, log)
+		record.Name, record.UID, record.Logs = log.Pod, log.PodUID, append(record.Logs, log)
+	}
+	for _, pod := range index.Pods {
+		learnt.of(types.UID(pod.UID)).Pod = pod
 	}
 	for pod, record := range learnt {
 		if r[pod] == nil {
@@ -46,11 +46,32 @@ func (r podRecords) learn(index *archive.Index) {
 	}
 }
 
+func isSameRun(a archive.Log) func(archive.Log) bool {
+	return func(b archive.Log) bool { return a.Container == b.Container && a.Run == b.Run }
+}
+
 // find returns what is known of a run, or else its argument.
 func (r *podRecord) find(run archive.Log) archive.Log {
-	isRun := func(log archive.Log) bool { return log.Container == run.Container && log.Run == run.Run }
-	if i := slices.IndexFunc(r.logs, isRun); i >= 0 {
-		return r.logs[i]
+	if i := slices.IndexFunc(r.Logs, isSameRun(run)); i >= 0 {
+		return r.Logs[i]
 	}
 	return run
+}
+
+// take merges in the runs that the kubelet knows now, which give the order of the containers.
+// It leaves out a run that could not be read, and keeps the saved runs that the kubelet has forgotten.
+func (r *podRecord) take(current []archive.Log) {
+	logs := slices.DeleteFunc(slices.Clone(current), func(log archive.Log) bool { return log.File == "" && log.Note == "" })
+	for _, log := range r.Logs {
+		if !slices.ContainsFunc(logs, isSameRun(log)) {
+			logs = append(logs, log)
+		}
+	}
+	position := func(log archive.Log) int {
+		return slices.IndexFunc(current, func(other archive.Log) bool { return other.Container == log.Container })
+	}
+	slices.SortStableFunc(logs, func(a, b archive.Log) int {
+		return cmp.Or(cmp.Compare(position(a), position(b)), cmp.Compare(a.Run, b.Run))
+	})
+	r.Logs = logs
 }

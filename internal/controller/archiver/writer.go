@@ -4,25 +4,30 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
+	"reflect"
 	"slices"
+	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/types"
 
 	"gleaner/internal/archive"
 	"gleaner/internal/index"
-	"gleaner/internal/object"
+	"gleaner/internal/policy"
 	"gleaner/queue"
 )
 
 var errSink = errors.New("the archive's sink failed")
 
-// writer is one attempt to archive one version of a workload.
+// writer is one attempt to archive one version of a workload, or some of its Pods.
 type writer struct {
 	archiver *Archiver
-	workload *object.Object
-	cascade  index.Cascade
+	policy.Archiving
+	// cascade is that of the workload or, if only Pods are archived, that of a Pod.
+	cascade index.Cascade
+	// isEarly is set if no DELETE waits for the attempt.
+	isEarly bool
+	// listAfter is zero if the cascade is trusted to hold all Pods. An older list could lack the workload's last Pod.
+	listAfter time.Time
 	// onlyManifest is set if the Pods of a complete archive of an earlier version are also those of this one.
 	onlyManifest bool
 	records      podRecords
@@ -33,31 +38,103 @@ type writer struct {
 	stillRunning bool
 	// hasWaited is set once a Node has been waited for in vain.
 	hasWaited bool
+	// hasMissed is set once a log of the Pod that is being written has turned out to be lost.
+	hasMissed bool
 }
 
-func (w *writer) write(ctx context.Context) (err error) {
-	w.index = archive.Index{Format: archive.Format, Workload: archive.WorkloadOf(w.workload), Logs: []archive.Log{}}
-	w.index.ResourceVersion = w.workload.ResourceVersion()
+func (a *Archiver) newWriter(archiving policy.Archiving, cascade index.Cascade) *writer {
+	name := archive.WorkloadOf(archiving.Workload)
+	return &writer{
+		archiver: a, Archiving: archiving, cascade: cascade, records: podRecords{},
+		folder: &folder{sink: a.config.Archive, name: name.Folder(), earlier: map[string]int64{}},
+		index:  archive.Index{Format: archive.Format, Workload: name, Logs: []archive.Log{}},
+	}
+}
+
+// onlyPods is also true for a workload that is itself a Pod, for as long as it runs and no DELETE waits for it.
+func (w *writer) onlyPods() bool {
+	return w.Workload != w.cascade.Root || (w.isEarly && w.Workload.Finish == nil)
+}
+
+func (w *writer) run(ctx context.Context, attempt *queue.Attempt) (err error) {
+	attempt.Begin()
+	if w.onlyPods() {
+		err = w.writePods(ctx, w.cachedPods())
+		if !errors.Is(err, errSink) {
+			err = worse(err, w.writeFirstManifest(ctx))
+		}
+	} else {
+		err = w.writeWorkload(ctx)
+	}
+	switch {
+	case w.hasWaited:
+		// The next probe is another workload's, in case only this one's Pod hangs.
+		attempt.RetryAfter = 2 * nodeRest
+	case errors.Is(err, errNodeFailing):
+		attempt.RetryAfter = nodeRest
+	}
+	return err
+}
+
+func (w *writer) writeWorkload(ctx context.Context) error {
 	// The sink is asked first, so that one which is down costs the API server nothing.
-	if w.folder, err = openFolder(ctx, w.archiver.config.Archive, w.index.Folder()); err != nil {
+	if err := w.folder.list(ctx, ""); err != nil {
 		return err
 	}
 	earlier := w.readEarlierIndex(ctx)
-	w.onlyManifest = w.onlyManifest && earlier != nil && !slices.ContainsFunc(earlier.Logs, w.folder.lacks)
+	w.records.learn(earlier)
+	w.index.ResourceVersion, w.index.Outcome = w.Workload.ResourceVersion(), archive.Unfinished
+	if finish := w.Workload.Finish; finish != nil {
+		w.index.Outcome, w.index.FinishedAt = archive.Succeeded, finish.At.UTC()
+		if finish.Failed {
+			w.index.Outcome = archive.Failed
+		}
+	}
+	if w.isEarly && w.isArchivedAlready(earlier) {
+		return nil
+	}
 	manifest, err := w.writeManifest(ctx)
 	switch {
 	case err != nil:
 		return err
-	case w.onlyManifest:
-		w.index.Logs, w.index.Notes = earlier.Logs, earlier.Notes
+	case w.onlyManifest && earlier != nil && !slices.ContainsFunc(earlier.Logs, w.folder.lacks):
+		w.index.Pods, w.index.Logs, w.index.Notes = earlier.Pods, earlier.Logs, earlier.Notes
 	default:
-		w.records.learn(earlier)
-		if err := w.writePods(ctx, manifest); err != nil { // guard: failed-pod-holds
+		w.onlyManifest = false
+		pods, err := w.pods(ctx, manifest)
+		if err == nil {
+			err = w.writePods(ctx, pods)
+		}
+		if err != nil { // guard: failed-pod-holds
 			return err
 		}
+		w.listLogs(ctx, pods)
 	}
-	w.index.ArchivedAt = w.archiver.env.Clock.Now().UTC()
-	return putJSON(ctx, w.folder, archive.IndexFile, w.index)
+	return w.writeIndex(ctx, earlier)
+}
+
+// isArchivedAlready spares the API server a request for each finished workload after a restart.
+func (w *writer) isArchivedAlready(earlier *archive.Index) bool {
+	return earlier != nil && earlier.Outcome == w.index.Outcome && earlier.FinishedAt.Equal(w.index.FinishedAt) &&
+		!slices.ContainsFunc(w.cachedPods(), func(pod *listedPod) bool { return !w.hasAllOf(pod) })
+}
+
+// writeIndex leaves an index alone that would differ only in its time.
+func (w *writer) writeIndex(ctx context.Context, earlier *archive.Index) error {
+	if earlier != nil {
+		if w.index.ArchivedAt = earlier.ArchivedAt; reflect.DeepEqual(*earlier, w.index) {
+			return nil
+		}
+	}
+	a, o := w.archiver, w.Workload
+	w.index.ArchivedAt = a.env.Clock.Now().UTC()
+	if err := putJSON(ctx, w.folder, archive.IndexFile, w.index); err != nil {
+		return err
+	}
+	a.env.Metrics.Archived(o.Kind.Name)
+	a.env.Log.Info("archived", "kind", o.Kind.Name, "namespace", o.Namespace, "name", o.Name, "uid", o.UID(),
+		"url", a.URLOf(o), "logs", len(w.index.Logs))
+	return nil
 }
 
 // readEarlierIndex returns nil if there is none that can be read. That only costs reading the logs again.
@@ -72,7 +149,12 @@ func (w *writer) readEarlierIndex(ctx context.Context) *archive.Index {
 }
 
 func (w *writer) writeManifest(ctx context.Context) (*unstructured.Unstructured, error) {
-	o := w.workload
+	o := w.Workload
+	unlock, err := w.archiver.writing.lock(ctx, o.UID())
+	if err != nil {
+		return nil, err
+	}
+	defer unlock()
 	manifest, err := w.archiver.cluster.Whole(ctx, o.Key)
 	switch {
 	case err != nil:
@@ -84,29 +166,29 @@ func (w *writer) writeManifest(ctx context.Context) (*unstructured.Unstructured,
 	return manifest, putJSON(ctx, w.folder, archive.ManifestFile, manifest.Object)
 }
 
-// writePods goes on after a Pod that cannot be read, because the
-// other Pods' Nodes may be gone by the time of the next attempt.
-func (w *writer) writePods(ctx context.Context, manifest *unstructured.Unstructured) (failure error) {
-	pods, err := w.pods(ctx, manifest)
+// writeFirstManifest gives a workload whose Pods are being archived a manifest, unless it has one or is gone.
+func (w *writer) writeFirstManifest(ctx context.Context) error {
+	a, o := w.archiver, w.Workload
+	if a.early.hasBegun(o) {
+		return nil
+	}
+	unlock, err := a.writing.lock(ctx, o.UID())
 	if err != nil {
 		return err
 	}
-	// An attempt waits for few Nodes, so the Pod that has failed last must not always be the one that it waits for.
-	byLastFailure := func(a, b *listedPod) int {
-		return w.records.of(a.uid).failedAt.Compare(w.records.of(b.uid).failedAt)
-	}
-	for _, pod := range slices.SortedStableFunc(slices.Values(pods), byLastFailure) {
-		if err := w.writePod(ctx, pod); err != nil {
-			failure = worse(failure, fmt.Errorf("pod/%s: %w", pod.name, err))
-		}
-		if errors.Is(failure, errSink) || ctx.Err() != nil {
-			return errors.Join(failure, ctx.Err())
+	defer unlock()
+	found, err := w.folder.has(ctx, archive.ManifestFile)
+	if err == nil && !found {
+		var manifest *unstructured.Unstructured
+		if manifest, err = a.cluster.Whole(ctx, o.Key); manifest != nil && manifest.GetUID() == o.UID() {
+			err = putJSON(ctx, w.folder, archive.ManifestFile, manifest.Object)
 		}
 	}
-	if failure == nil {
-		w.listLogs(pods)
+	if err == nil {
+		a.early.begin(o)
+		a.tracker.Requeue(o.Key)
 	}
-	return failure
+	return err
 }
 
 // worse returns the first of two errors, unless the second reaches further. Either may be nil.
@@ -128,31 +210,4 @@ func worse(first, second error) error {
 		return second
 	}
 	return first
-}
-
-// listLogs fills the index. It begins with the files that belong to Pods that have gone, or to earlier runs.
-func (w *writer) listLogs(pods []*listedPod) {
-	var current []archive.Log
-	left := maps.Clone(w.folder.earlier)
-	for _, pod := range pods {
-		delete(left, archive.PodManifestFile(pod.name, string(pod.uid)))
-		for _, log := range w.records.of(pod.uid).logs {
-			current = append(current, log)
-			delete(left, log.Path())
-		}
-	}
-	for _, file := range slices.Sorted(maps.Keys(left)) {
-		// The files tell of such a Pod even after a restart, which the records do not.
-		if pod, isManifest := archive.PodAt(file); isManifest {
-			w.index.Notes = append(w.index.Notes, fmt.Sprintf(
-				"The Pod %s went after an earlier attempt. A log of it that is not in the archive could not be read.", pod.Name))
-		}
-		if log, isLog := archive.LogAt(file); isLog {
-			if known := w.records.of(types.UID(log.PodUID)).find(log); known.File != "" {
-				log = known
-			}
-			w.index.Logs = append(w.index.Logs, log)
-		}
-	}
-	w.index.Logs = append(w.index.Logs, current...)
 }

@@ -65,8 +65,8 @@ func (d *Deleter) newIntent(ctx context.Context, a *action) (intent store.Deleti
 	if finish := a.object.Finish; finish != nil {
 		intent.FailureReason = finish.FailureReason
 	}
-	if a.verdict.Archive {
-		intent.Archive = d.config.Archiver.URLOf(a.object)
+	if archiving := d.config.Archiver.Before(a.verdict); archiving.IsSet() {
+		intent.Archive = d.config.Archiver.URLOf(archiving.Workload)
 	}
 	intent.Record, intent.ResourceVersion = record.New(a.object, a.verdict), a.object.ResourceVersion()
 	intent.At = d.env.ClusterClock.Now()

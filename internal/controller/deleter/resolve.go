@@ -24,7 +24,7 @@ func (d *Deleter) loadIntents() error {
 		if err != nil {
 			return err
 		}
-		key, ok := record.Key(deletion.Ref, deletion.APIVersion, d.env.Policy.Kinds)
+		key, ok := record.Key(deletion.Ref, deletion.APIVersion, d.env.Policy.Features().Deletable())
 		if ok { // guard: resolve-after-crash
 			d.intents.markUnconfirmed(key, deletion)
 			d.unresolved.Add(key)

@@ -1,6 +1,8 @@
 package tracker
 
 import (
+	"cmp"
+
 	"gleaner/internal/kinds"
 	"gleaner/internal/object"
 )
@@ -38,6 +40,9 @@ func (t *Tracker) Changed(old, current *object.Object) {
 		// An object in the first list restarts no grace period, because it may have been there all along.
 		t.enqueueChanged(current, old != nil || t.index.Synced(current.Kind, current.Namespace))
 	}
+	if old == nil || current == nil || !old.SameForItsPods(current) {
+		t.enqueuePodsBelow(cmp.Or(current, old))
+	}
 }
 
 // enqueueChanged queues o and the objects that it affects. If isEvent is set, it also restarts their grace timers.
@@ -45,7 +50,7 @@ func (t *Tracker) enqueueChanged(o *object.Object, isEvent bool) {
 	if o.Kind == kinds.Namespace {
 		// A Namespace has no verdict, but the events.Recorder must learn that it has changed.
 		t.queue.Add(o.Key)
-		t.rescan(o.Name, t.env.Policy.Kinds)
+		t.rescan(o.Name, t.evaluated)
 		return
 	}
 	t.enqueue(o.Key)
@@ -75,5 +80,6 @@ func (t *Tracker) PutFull(full *object.Object) bool {
 	}
 	t.index.Put(full)
 	t.enqueueChanged(full, false)
+	t.enqueuePodsBelow(full)
 	return true
 }

@@ -33,6 +33,9 @@ func (t *Tracker) Evaluate(key object.Key) (e stage.Evaluation, isObject bool) {
 	}
 	// Only this method counts a verdict, so that its caller learns of every change of reason.
 	e.ReasonChanged = e.Object != nil && t.states.count(key, t.states.byKey.Get(key), e.Verdict)
+	if e.ReasonChanged && key.Kind.IsWorkload() {
+		t.enqueuePodsBelow(e.Object)
+	}
 	e.WatchIsBack = t.endWaitIfFresh(key, e.Due)
 	return e, true
 }

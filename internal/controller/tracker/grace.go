@@ -5,6 +5,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
+	"gleaner/internal/kinds"
 	"gleaner/internal/object"
 	"gleaner/internal/policy"
 )
@@ -33,6 +34,10 @@ func (t *Tracker) enqueueAffectedBy(o *object.Object, isEvent bool) {
 	t.index.AffectedBy(o, func(key object.Key, restartGrace bool) {
 		if restartGrace && isEvent { // guard: event-restarts-grace
 			t.restartGrace(key)
+		}
+		if restartGrace && key.Kind == kinds.Job {
+			// Whatever waits for a Job may read its Pods.
+			t.enqueuePodsBelow(t.index.Get(key))
 		}
 		t.env.Listener.Affected(o.Key, key)
 		t.enqueue(key)

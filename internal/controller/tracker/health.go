@@ -69,8 +69,11 @@ func newCacheHealth(rules *policy.Policy, objects *index.Index) *cacheHealth {
 	if len(h.namespaces) == 0 {
 		h.namespaces = []string{""}
 	}
-	for _, kind := range rules.Kinds {
-		needs := kind.Needs(features)
+	for _, kind := range features.Evaluated() {
+		// If Pods are not in --kinds, no watch serves their links.
+		needs := slices.DeleteFunc(kind.Needs(features), func(need kinds.Need) bool {
+			return need.Cache == kinds.Cached && !h.watched.Has(need.Kind)
+		})
 		h.caches[kind] = cachesOfKind{needs.Kinds(kinds.Cached), needs.Kinds(kinds.CachedIfWatched), needs.Keepers()}
 		h.keepers = h.keepers.With(needs.Keepers()...)
 	}

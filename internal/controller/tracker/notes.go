@@ -83,6 +83,9 @@ func (t *Tracker) memoryOf(o *object.Object) policy.Memory {
 	if s != nil {
 		memory.Timer = s.timer.unpack()
 	}
+	if t.followsPods {
+		memory.PendingOwner = t.env.Policy.PendingOwner(o, t.index, t.isPending)
+	}
 	if a, found := t.announced[o.Key]; found && a.overVersion == "" {
 		memory.JustAnnounced, memory.NoticeSince = true, a.since
 	} else if found {

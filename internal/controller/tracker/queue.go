@@ -25,7 +25,7 @@ func (t *Tracker) enqueue(key object.Key) {
 
 func (t *Tracker) rescanAll() {
 	for namespace := range t.index.Namespaces() {
-		t.rescan(namespace, t.env.Policy.Kinds)
+		t.rescan(namespace, t.evaluated)
 	}
 }
 

@@ -21,7 +21,7 @@ func (t *Tracker) Assess(key object.Key) (a policy.Assessment, synced bool) {
 	if o != nil {
 		key, memory = o.Key, t.memoryOf(o)
 	}
-	if rules.Kinds.Has(key.Kind) && rules.CoversNamespace(key.Namespace) && !t.health.cachesSynced(key) {
+	if t.evaluated.Has(key.Kind) && rules.CoversNamespace(key.Namespace) && !t.health.cachesSynced(key) {
 		return a, false
 	}
 	a = rules.Assess(key, o, t.index, memory, now)

@@ -90,7 +90,7 @@ func (t *Tracker) Served(kind *kinds.Kind, namespace string, served bool) {
 // rescanReaders queues the objects of a namespace whose rules read the kind, and that can be evaluated.
 // It reports whether any kind's can.
 func (t *Tracker) rescanReaders(kind *kinds.Kind, namespace string) bool {
-	return t.rescan(namespace, t.env.Policy.Kinds.Where(func(k *kinds.Kind) bool { return t.health.reads(k, kind) }))
+	return t.rescan(namespace, t.evaluated.Where(func(k *kinds.Kind) bool { return t.health.reads(k, kind) }))
 }
 
 func (t *Tracker) markSynced(kind *kinds.Kind, namespace string) {

@@ -23,6 +23,9 @@ import (
 type Tracker struct {
 	env   *stage.Env
 	queue *queue.Queue
+	// evaluated are the kinds whose keys go through the queue. followsPods is Features.FollowsPods.
+	evaluated   kinds.Set
+	followsPods bool
 
 	// mu makes a change to the index, and the restart of the grace timers that the change affects, one step.
 	// Otherwise a worker could see that a Job is gone, and still find the old timer of the Job's Service.
@@ -49,7 +52,9 @@ type Tracker struct {
 
 // New loads the store's records. One is neither used nor dropped until the caches that its kind needs have synced.
 func New(env *stage.Env) (*Tracker, error) {
+	features := env.Policy.Features()
 	t := &Tracker{
+		evaluated: features.Evaluated(), followsPods: features.FollowsPods(),
 		env: env, index: env.Policy.NewIndex(), storeResets: env.Store.Stats().Resets,
 		states:           &states{store: env.Store, metrics: env.Metrics},
 		eventsBeforeSync: map[string]map[types.UID]*object.Object{}, waitingForWatch: map[object.Key]*waitingGroup{},
@@ -61,7 +66,7 @@ func New(env *stage.Env) (*Tracker, error) {
 	t.queue = queue.New(queue.Options{
 		Now: t.now, Name: "judge", Metrics: env.Metrics.Workqueue(), FIFO: true, MaxFired: 2 * rescanBatch,
 	})
-	return t, errors.Join(t.states.load(env.Policy.Kinds), t.recent.load(env.Store))
+	return t, errors.Join(t.states.load(features.Deletable()), t.recent.load(env.Store))
 }
 
 func (t *Tracker) now() time.Time { return t.env.ClusterClock.Now() }
