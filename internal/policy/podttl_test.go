@@ -163,7 +163,7 @@ func TestWhatKeepsAWorkloadKeepsItsPods(t *testing.T) {
 		{name: "Namespace asks for longer", objects: inNamespace("2d"), want: "wait pod-ttl 46h0m0s"},
 		{name: "Namespace asks for shorter", objects: inNamespace("12h"), want: podGoes},
 		{name: "kube-janitor", objects: below(f.Annotated(lately(), "janitor/ttl", "forever")), want: podHeld},
-		{name: "kube-janitor's date", objects: below(f.Annotated(lately(), "janitor/expires", "2030-01-02T00:00:00Z")),
+		{name: "kube-janitor's date", objects: nightly(f.Annotated(lately(), "janitor/expires", "2030-01-02T00:00:00Z")),
 			want: "wait pod-ttl 24h0m0s"},
 		{name: "minTTL", want: "keep pod-ttl", flags: turnOn("workflow"),
 			objects: read(f.Held(argo(), "workflows.argoproj.io/artifact-gc"))},
