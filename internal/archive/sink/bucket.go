@@ -25,6 +25,9 @@ type bucket struct {
 
 func (b *bucket) key(name string) string { return path.Join(b.prefix, name)[1:] }
 
+// below is the prefix of the keys in a folder. It is empty for the top of the bucket.
+func (b *bucket) below(folder string) string { return strings.TrimPrefix(b.key(folder)+"/", "/") }
+
 func (b *bucket) Put(ctx context.Context, name string, content *io.SectionReader) error {
 	ctx, cancel := context.WithTimeout(ctx, writeTimeout(content))
 	defer cancel()
@@ -69,7 +72,7 @@ func (b *bucket) list(ctx context.Context, prefix, delimiter *string, visit func
 }
 
 func (b *bucket) Files(ctx context.Context, folder string) (map[string]int64, error) {
-	sizes, prefix := map[string]int64{}, b.key(folder)+"/"
+	sizes, prefix := map[string]int64{}, b.below(folder)
 	return sizes, b.list(ctx, &prefix, nil, func(page *s3.ListObjectsV2Output) {
 		for _, file := range page.Contents {
 			sizes[strings.TrimPrefix(aws.ToString(file.Key), prefix)] = aws.ToInt64(file.Size)
@@ -78,11 +81,21 @@ func (b *bucket) Files(ctx context.Context, folder string) (map[string]int64, er
 }
 
 func (b *bucket) Folders(ctx context.Context, folder string) (names []string, err error) {
-	err = b.list(ctx, new(b.key(folder)+"/"), new("/"), func(page *s3.ListObjectsV2Output) {
+	err = b.list(ctx, new(b.below(folder)), new("/"), func(page *s3.ListObjectsV2Output) {
 		for _, below := range page.CommonPrefixes {
 			names = append(names, path.Base(aws.ToString(below.Prefix)))
 		}
 	})
 	slices.Sort(names)
 	return names, err
+}
+
+// Walk leaves nothing out, because a page of a thousand files costs no more than a request that skips a few.
+func (b *bucket) Walk(ctx context.Context, folder string, visit func(File) bool) error {
+	root := b.below(Root)
+	return b.list(ctx, new(b.below(folder)), nil, func(page *s3.ListObjectsV2Output) {
+		for _, file := range page.Contents {
+			visit(File{Name: strings.TrimPrefix(aws.ToString(file.Key), root), WrittenAt: aws.ToTime(file.LastModified)})
+		}
+	})
 }

@@ -1,10 +1,13 @@
 package sink
 
 import (
+	"errors"
 	"io"
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"path"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -92,6 +95,28 @@ func TestSlowDownIsRetriedAsOftenAsTheUserAllows(t *testing.T) {
 		}, "AWS_MAX_ATTEMPTS="+attempts)
 		if _, err := ReadFile(t.Context(), s, "a"); requests.Load() != want || (err == nil) != (want == 3) {
 			t.Errorf("AWS_MAX_ATTEMPTS=%s gives %d requests and %v", attempts, requests.Load(), err)
+		}
+	}
+}
+
+func TestListsAskOnlyForTheirFolderWithOrWithoutAPrefix(t *testing.T) {
+	for _, root := range []string{"", "gleaner/"} {
+		var asked []string
+		s := openBucket(t, func(w http.ResponseWriter, r *http.Request) {
+			asked = append(asked, r.URL.Query().Get("prefix"))
+			_, _ = io.WriteString(w, "<ListBucketResult><Contents><Key>"+root+"team/a</Key>"+
+				"<LastModified>2030-01-31T09:00:00Z</LastModified></Contents></ListBucketResult>")
+		})
+		s.(*bucket).prefix = path.Clean("/" + root)
+		var got File
+		_, err := s.Folders(t.Context(), Root)
+		err = errors.Join(err, s.Walk(t.Context(), "team", func(file File) bool {
+			got = file
+			return true
+		}))
+		if !slices.Equal(asked, []string{root, root + "team/"}) || got.Name != "team/a" || got.WrittenAt.Year() != 2030 ||
+			err != nil {
+			t.Errorf("below %q, the lists ask for %q, and give %+v: %v", root, asked, got, err)
 		}
 	}
 }

@@ -149,6 +149,53 @@ func (f folder) Folders(ctx context.Context, dir string) ([]string, error) {
 	return names, nil
 }
 
+// Walk gives each folder a timeout of its own, so that a large archive is not taken for a hung volume.
+func (f folder) Walk(ctx context.Context, dir string, visit func(File) bool) error {
+	files, folders, err := f.entries(ctx, dir)
+	if err != nil {
+		return err
+	}
+	for _, file := range files {
+		if !visit(file) {
+			return nil
+		}
+	}
+	for _, below := range folders {
+		if err := f.Walk(ctx, below, visit); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// entries returns the files and the folders that are directly in dir.
+func (f folder) entries(ctx context.Context, dir string) ([]File, []string, error) {
+	var files []File
+	var folders []string
+	err := f.inRoot(ctx, requestTimeout, false, func(_ context.Context, root *os.Root) error {
+		entries, err := fs.ReadDir(root.FS(), dir)
+		for _, entry := range entries {
+			name := path.Join(dir, entry.Name())
+			if entry.IsDir() {
+				folders = append(folders, name)
+				continue
+			}
+			info, err := entry.Info()
+			if unlessMissing(err) != nil {
+				return err
+			}
+			if err == nil && !strings.HasPrefix(entry.Name(), partialPrefix) {
+				files = append(files, File{Name: name, WrittenAt: info.ModTime()})
+			}
+		}
+		return unlessMissing(err)
+	})
+	if err != nil {
+		return nil, nil, err
+	}
+	return files, folders, nil
+}
+
 func unlessMissing(err error) error {
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil

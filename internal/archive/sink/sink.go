@@ -24,6 +24,20 @@ type Sink interface {
 	// Folders returns the sorted names of the folders directly below a folder.
 	// It fails if the bucket, or the sink's own folder, does not exist.
 	Folders(ctx context.Context, folder string) ([]string, error)
+	// Walk visits the files below a folder one at a time, in no fixed order, and fails as Folders does. It has no limit
+	// on its whole time. If visit returns false, Walk may leave out the rest of that file's folder and all below it.
+	Walk(ctx context.Context, folder string, visit func(File) (needsRest bool)) error
+}
+
+// Root is the name of the sink's own folder, for Folders.
+const Root = "."
+
+// File is what a list tells of a file.
+type File struct {
+	// Name is relative to the sink's URL.
+	Name string
+	// WrittenAt is by the sink's clock. It is zero if the sink does not give it.
+	WrittenAt time.Time
 }
 
 // A request may take requestTimeout, and a write a second more for each minBytesPerSecond.
