@@ -22,7 +22,7 @@ type Topic[L line] struct {
 	answer func(s *Server, ctx context.Context, request Request, yield func(L) bool) error
 }
 
-// The topics. Only a daemon answers Plan and Status, and only an archive Logs and Manifest.
+// The topics. Only a daemon answers Plan and Status, and only an archive those from Logs on.
 var (
 	Pending  = Topic[PlanLine]{"pending", (*Server).pending}
 	Plan     = Topic[PlanLine]{"plan", (*Server).plan}
@@ -32,17 +32,22 @@ var (
 	Verdict  = Topic[ObjectLine]{"verdict", (*Server).verdict}
 	Logs     = Topic[ArchiveLine]{"logs", (*Server).logs}
 	Manifest = Topic[ArchiveLine]{"manifest", (*Server).manifest}
+	// PodManifest is a topic of its own, or else an older daemon would answer with the workload's manifest.
+	PodManifest = Topic[ArchiveLine]{"pod-manifest", (*Server).podManifest}
+	Archived    = Topic[ArchivedLine]{"archived", (*Server).archived}
 )
 
 // Request holds kinds as they were typed, because only the daemon knows the kinds of its --kind-file.
 type Request struct {
 	Kinds      []string
 	Namespaces []string
-	// Since narrows History.
+	// Since narrows History and Archived.
 	Since time.Time
-	// Name is set for Object, Verdict, Logs and Manifest, which need exactly one kind and one namespace.
+	// Outcome, which may be empty, narrows Archived.
+	Outcome archive.Outcome
+	// Name is set for Object, Verdict, Logs, Manifest and PodManifest, which need exactly one kind and one namespace.
 	Name string
-	// UID, which may be empty, narrows Logs and Manifest.
+	// UID, which may be empty, narrows the last three.
 	UID    string
 	Filter archive.LogFilter
 }

@@ -22,7 +22,9 @@ const locateTimeout = 5 * time.Second
 var ErrNoArchive = errors.New(
 	"name the archive with --archive URL, or a release that has one with --release NAMESPACE/NAME")
 
-// ArchiveLine is part of the reply to Logs or Manifest.
+var errHasNoArchive = fmt.Errorf("this gleaner has no archive; %w", ErrNoArchive)
+
+// ArchiveLine is part of the reply to Logs, Manifest or PodManifest.
 type ArchiveLine struct {
 	ending
 	// Data is the next piece of a log, or a whole manifest.
@@ -40,42 +42,55 @@ func nameInArchive(known kinds.Set, typed string) string {
 }
 
 func (s *Server) logs(ctx context.Context, request Request, yield func(ArchiveLine) bool) error {
-	index, err := s.findArchived(ctx, request, yield)
+	found, err := s.findArchived(ctx, request, yield)
 	if err != nil {
 		return err
 	}
 	warn := func(warning string) { yield(ArchiveLine{Warning: warning}) }
-	return s.Archive.WriteLogs(ctx, index, request.Filter, pieces(yield), warn)
+	return s.Archive.WriteLogs(ctx, found, request.Filter, pieces(yield), warn)
 }
 
 func (s *Server) manifest(ctx context.Context, request Request, yield func(ArchiveLine) bool) error {
-	index, err := s.findArchived(ctx, request, yield)
+	found, err := s.findArchived(ctx, request, yield)
 	if err != nil {
 		return err
 	}
-	manifest, err := s.Archive.Manifest(ctx, index)
+	manifest, err := s.Archive.Manifest(ctx, found)
 	if err == nil {
 		yield(ArchiveLine{Data: manifest})
 	}
 	return err
 }
 
-func (s *Server) findArchived(ctx context.Context, r Request, yield func(ArchiveLine) bool) (*archive.Index, error) {
+func (s *Server) podManifest(ctx context.Context, request Request, yield func(ArchiveLine) bool) error {
+	found, err := s.findArchived(ctx, request, yield)
+	if err != nil {
+		return err
+	}
+	warn := func(warning string) { yield(ArchiveLine{Warning: warning}) }
+	manifest, err := s.Archive.PodManifest(ctx, found, request.Filter.Pod, warn)
+	if err == nil {
+		yield(ArchiveLine{Data: manifest})
+	}
+	return err
+}
+
+func (s *Server) findArchived(ctx context.Context, r Request, yield func(ArchiveLine) bool) (*archive.Found, error) {
 	if s.Archive == nil {
-		return nil, fmt.Errorf("this gleaner has no archive; %w", ErrNoArchive)
+		return nil, errHasNoArchive
 	}
 	if err := r.checkOneObject(); err != nil {
 		return nil, err
 	}
 	kind := nameInArchive(s.Known, r.Kinds[0])
-	index, err := s.Archive.Find(ctx, archive.Workload{Namespace: r.Namespaces[0], Kind: kind, Name: r.Name, UID: r.UID})
+	found, err := s.Archive.Find(ctx, archive.Workload{Namespace: r.Namespaces[0], Kind: kind, Name: r.Name, UID: r.UID})
 	if err != nil {
 		return nil, err
 	}
-	for _, note := range index.Notes {
+	for _, note := range found.Notes {
 		yield(ArchiveLine{Warning: note})
 	}
-	return index, nil
+	return found, nil
 }
 
 // pieces sends what is written to it to the command that has asked.
@@ -99,9 +114,9 @@ func LocateArchive(ctx context.Context, from *archive.Archive, kind *kinds.Kind,
 	case from != nil && kind.Category == kinds.WorkloadCategory:
 		ctx, cancel := context.WithTimeout(ctx, locateTimeout)
 		defer cancel()
-		index, err := from.Find(ctx, archive.Workload{Namespace: r.Namespaces[0], Kind: kind.Name, Name: r.Name})
+		found, err := from.Find(ctx, archive.Workload{Namespace: r.Namespaces[0], Kind: kind.Name, Name: r.Name})
 		if err == nil {
-			e.Archive = from.URL.Of(index.Folder())
+			e.Archive = from.URL.Of(found.Folder())
 		}
 	}
 }

@@ -20,6 +20,9 @@ import (
 // idleTimeout is how long a command waits for the next line. To explain an object, the daemon may have to list Pods.
 const idleTimeout = time.Minute
 
+// flushAfter keeps the lines of a slow answer from waiting in a buffer until the command has given up.
+const flushAfter = time.Second
+
 // ending is the last line of every reply, so each type of line embeds it. The status code is sent before a long list
 // is read, and so an error has to come here.
 type ending struct {
@@ -43,6 +46,8 @@ func (s *Server) Handler() http.Handler {
 	Verdict.serve(mux, s)
 	Logs.serve(mux, s)
 	Manifest.serve(mux, s)
+	PodManifest.serve(mux, s)
+	Archived.serve(mux, s)
 	return mux
 }
 
@@ -57,7 +62,15 @@ func (t Topic[L]) serve(mux *http.ServeMux, s *Server) {
 		// If the flush fails, as on a full disk, what the file already holds is still worth reading.
 		_ = s.Store.Flush()
 		encoder, last := json.NewEncoder(w), ending{End: true}
-		if err := t.answer(s, r.Context(), request, func(l L) bool { return encoder.Encode(l) == nil }); err != nil {
+		flushedAt := time.Now()
+		send := func(l L) bool {
+			err := encoder.Encode(l)
+			if err == nil && time.Since(flushedAt) > flushAfter {
+				err, flushedAt = http.NewResponseController(w).Flush(), time.Now()
+			}
+			return err == nil
+		}
+		if err := t.answer(s, r.Context(), request, send); err != nil {
 			last.Error, last.UnknownKind = err.Error(), errors.As(err, new(KindError))
 		}
 		_ = encoder.Encode(last)
@@ -83,6 +96,9 @@ func (t Topic[L]) askDaemon(ctx context.Context, connection net.Conn, request Re
 			"query it with that version", err)
 	}
 	defer func() { _ = reply.Body.Close() }()
+	if reply.StatusCode == http.StatusNotFound {
+		return fmt.Errorf("the daemon answered %s; it may be an older version of gleaner, which cannot do this", reply.Status)
+	}
 	if reply.StatusCode != http.StatusOK {
 		return fmt.Errorf("the daemon answered %s", reply.Status)
 	}
@@ -107,6 +123,7 @@ func (r Request) query() string {
 	query := url.Values{
 		"kind": r.Kinds, "namespace": r.Namespaces, "name": {r.Name}, "uid": {r.UID},
 		"pod": {r.Filter.Pod}, "container": {r.Filter.Container}, "previous": {strconv.FormatBool(r.Filter.Previous)},
+		"outcome": {string(r.Outcome)},
 	}
 	if !r.Since.IsZero() {
 		query.Set("since", r.Since.Format(time.RFC3339Nano))
@@ -116,6 +133,7 @@ func (r Request) query() string {
 
 func parseRequest(query url.Values) (r Request, err error) {
 	r = Request{Kinds: query["kind"], Namespaces: query["namespace"], Name: query.Get("name"), UID: query.Get("uid")}
+	r.Outcome = archive.Outcome(query.Get("outcome"))
 	r.Filter = archive.LogFilter{
 		Pod: query.Get("pod"), Container: query.Get("container"), Previous: query.Get("previous") == "true",
 	}

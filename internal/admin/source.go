@@ -28,7 +28,7 @@ type Source struct {
 	Log        *slog.Logger
 
 	Release release.Name
-	// Archive may be set only for Logs, Manifest and Deletions.
+	// Archive may be set only for Deletions, and for the topics that an archive answers.
 	Archive           sink.URL
 	ArchiveAddressing string
 	Store             string

@@ -73,7 +73,7 @@ func TestNameWithManyArchivesIsAnsweredWithACount(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	many := &Index{}
+	many := &Found{Index: Index{Workload: w}}
 	for i := range 3000 {
 		uid := fmt.Sprintf("%036d", i)
 		write(uid, fmt.Sprintf(`{"format": 1, "createdAt": "%d-01-31T09:00:00Z"}`, 2000+(i+1000)%3000))

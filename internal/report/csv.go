@@ -35,7 +35,7 @@ func stampOrEmpty(t time.Time) string { return strings.TrimPrefix(stamp(t), "-")
 // formulaStart also matches after a semicolon, at which spreadsheets in many languages split a line.
 var formulaStart = regexp.MustCompile(`(^|;)[\s"]*[-=+@]`)
 
-func writeCSV(out io.Writer, header []string, items iter.Seq[Item], cells func(Item) []string) error {
+func writeCSV[T any](out io.Writer, header []string, items iter.Seq[T], cells func(T) []string) error {
 	w := csv.NewWriter(out)
 	// The writer keeps its first error for Error.
 	_ = w.Write(header)

@@ -49,25 +49,30 @@ func (d Document) lastFields() (fields []field) {
 	return fields
 }
 
-func (d Document) writeJSON(w *bufio.Writer) error {
-	list := func(start string, items iter.Seq[Item]) error {
-		_, _ = w.WriteString(start)
-		separator, end := "\n    ", "]"
-		for item := range items {
-			data, err := marshalJSON(item, "    ")
-			if err != nil {
-				return err
-			}
-			_, _ = w.WriteString(separator)
-			_, _ = w.Write(data)
-			separator, end = ",\n    ", "\n  ]"
+// A document in JSON opens with its list of items.
+const jsonStart, jsonEnd = "{\n  \"items\": [", "\n}\n"
+
+// jsonList writes start, which opens the list, and then the items and the closing bracket.
+func jsonList[T any](w *bufio.Writer, start string, items iter.Seq[T]) error {
+	_, _ = w.WriteString(start)
+	separator, end := "\n    ", "]"
+	for item := range items {
+		data, err := marshalJSON(item, "    ")
+		if err != nil {
+			return err
 		}
-		_, err := w.WriteString(end)
-		return err
+		_, _ = w.WriteString(separator)
+		_, _ = w.Write(data)
+		separator, end = ",\n    ", "\n  ]"
 	}
-	err := list("{\n  \"items\": [", d.Items)
+	_, err := w.WriteString(end)
+	return err
+}
+
+func (d Document) writeJSON(w *bufio.Writer) error {
+	err := jsonList(w, jsonStart, d.Items)
 	if err == nil && d.Followers != nil {
-		err = list(",\n  \"followers\": [", d.Followers)
+		err = jsonList(w, ",\n  \"followers\": [", d.Followers)
 	}
 	for _, f := range d.lastFields() {
 		if err == nil {
@@ -76,28 +81,29 @@ func (d Document) writeJSON(w *bufio.Writer) error {
 			_, _ = fmt.Fprintf(w, ",\n  %q: %s", f.name, data)
 		}
 	}
-	_, _ = w.WriteString("\n}\n")
+	_, _ = w.WriteString(jsonEnd)
+	return err
+}
+
+func yamlList[T any](w *bufio.Writer, name string, items iter.Seq[T]) error {
+	start, end := name+":\n", name+": []\n"
+	for item := range items {
+		data, err := marshalYAML([]T{item})
+		if err != nil {
+			return err
+		}
+		_, _ = w.WriteString(start)
+		_, _ = w.Write(data)
+		start, end = "", ""
+	}
+	_, err := w.WriteString(end)
 	return err
 }
 
 func (d Document) writeYAML(w *bufio.Writer) error {
-	list := func(name string, items iter.Seq[Item]) error {
-		start, end := name+":\n", name+": []\n"
-		for item := range items {
-			data, err := marshalYAML([]Item{item})
-			if err != nil {
-				return err
-			}
-			_, _ = w.WriteString(start)
-			_, _ = w.Write(data)
-			start, end = "", ""
-		}
-		_, err := w.WriteString(end)
-		return err
-	}
-	err := list("items", d.Items)
+	err := yamlList(w, "items", d.Items)
 	if err == nil && d.Followers != nil {
-		err = list("followers", d.Followers)
+		err = yamlList(w, "followers", d.Followers)
 	}
 	for _, f := range d.lastFields() {
 		if err == nil {
