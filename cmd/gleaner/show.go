@@ -38,7 +38,7 @@ that is not known, when it was archived. With a name, print the workload's manif
 		"In a list, only these namespaces"
 	allNamespacesFlag(command)
 	command.Flag("all-namespaces").Usage = "List all namespaces, which is the default"
-	flags.Var(config.One("name", &s.request.Filter.Pod, lowerCase), "pod", "Print the manifest of this Pod of the workload")
+	flags.Var(config.One("name", &s.request.Filter.Pod, lowerCase), "pod", "Print the manifest of this Pod instead")
 	flags.Var(config.Choice(&s.outcome, allOutcomes, string(archive.Succeeded), string(archive.Failed),
 		string(archive.Unfinished), string(archive.UnknownOutcome)), "outcome", "List only workloads with this outcome")
 	flags.Var(timeValue(&s.request.Since, 0), "since", "List only workloads of the last 2h or 3d, "+
