@@ -245,7 +245,7 @@ func (o *Object) UnreadByAirflow() bool { return o.more().unreadByAirflow }
 // UnreadByArgo reports whether an Argo Workflow owns a Pod, and is not known to have read its result.
 func (o *Object) UnreadByArgo() bool { return o.more().unreadByArgo }
 
-// Deselected reports whether a Pod has a label that --selector rules out.
+// Deselected reports whether the object has a label that --selector rules out. It is known only with --pod-ttl.
 func (o *Object) Deselected() bool { return o.more().deselected }
 
 var nothingMore more
@@ -291,7 +291,8 @@ func (o *Object) SameFacts(other *Object) bool {
 	}
 	return o.Kind.CreatesPodsForEver() && o.UID() == other.UID() && o.Generation == other.Generation &&
 		o.Generation != 0 && o.Terminating == other.Terminating && o.Marks() == other.Marks() &&
-		o.Matches == other.Matches && slices.Equal(slices.Collect(o.OwnerHashes()), slices.Collect(other.OwnerHashes()))
+		o.Matches == other.Matches && o.Deselected() == other.Deselected() &&
+		slices.Equal(slices.Collect(o.OwnerHashes()), slices.Collect(other.OwnerHashes()))
 }
 
 // Target is the key of the object that l names. It has no meaning for BelongsToUID.

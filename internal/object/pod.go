@@ -7,7 +7,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
 
 	"gleaner/internal/kinds"
 )
@@ -19,9 +18,6 @@ func (r *Reader) readPod(o *Object, pod *corev1.Pod) {
 	isEnabled := r.Kinds.Has(kinds.Pod)
 	if isEnabled || r.PodTTL {
 		o.readLauncher(pod.Labels)
-	}
-	if r.PodTTL && contradicts(pod.Labels, r.Selector) {
-		o.setMore().deselected = true
 	}
 	if r.Archive {
 		o.readRuns(pod)
@@ -47,15 +43,6 @@ func (r *Reader) readPod(o *Object, pod *corev1.Pod) {
 		})
 		o.finish(podFinishTime(&pod.Status), pod.Status.Phase == corev1.PodFailed || disrupted)
 	}
-}
-
-// contradicts passes over the labels that a Pod lacks, because few workloads hand their own labels down to their Pods.
-func contradicts(have labels.Set, selector labels.Selector) bool {
-	if selector == nil {
-		return false
-	}
-	requirements, _ := selector.Requirements()
-	return slices.ContainsFunc(requirements, func(r labels.Requirement) bool { return have.Has(r.Key()) && !r.Matches(have) })
 }
 
 func allContainers(status *corev1.PodStatus) []corev1.ContainerStatus {

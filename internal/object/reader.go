@@ -62,6 +62,9 @@ func (r *Reader) Read(kind *kinds.Kind, raw runtime.Object) (*Object, error) {
 	o.created = uint32(max(meta.GetCreationTimestamp().Unix(), 0))
 	o.optional = &optional{marks: r.marks(kind, meta)}
 	o.readOwners(meta)
+	if r.PodTTL && !o.Selected && contradicts(meta.GetLabels(), r.Selector) {
+		o.setMore().deselected = true
+	}
 	if kind == kinds.Namespace {
 		o.Key, o.Selected = NamespaceKey(o.Name), matches(r.NamespaceSelector, meta)
 	}
@@ -199,6 +202,17 @@ func (r *Reader) group(o *Object, meta metav1.Object) *Group {
 
 func matches(selector labels.Selector, meta metav1.Object) bool {
 	return selector == nil || selector.Matches(labels.Set(meta.GetLabels()))
+}
+
+// contradicts passes over the labels that an object lacks, because few owners hand their own labels down.
+func contradicts(have labels.Set, selector labels.Selector) bool {
+	if selector == nil {
+		return false
+	}
+	requirements, _ := selector.Requirements()
+	return slices.ContainsFunc(requirements, func(r labels.Requirement) bool {
+		return have.Has(r.Key()) && !r.Matches(have)
+	})
 }
 
 // intern shares one copy of a string that thousands of objects repeat.

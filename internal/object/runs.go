@@ -76,5 +76,5 @@ func (o *Object) AsFailed(at time.Time) *Object {
 func (o *Object) SameForItsPods(other *Object) bool {
 	return o.Finish == nil && other.Finish == nil && !other.Unread && o.UID() == other.UID() &&
 		o.Marks() == other.Marks() && o.Matches == other.Matches && o.Selected == other.Selected &&
-		o.HasOwnTTL == other.HasOwnTTL && slices.Equal(o.Owners(), other.Owners())
+		o.Deselected() == other.Deselected() && o.HasOwnTTL == other.HasOwnTTL && slices.Equal(o.Owners(), other.Owners())
 }

@@ -37,7 +37,7 @@ func (e evaluation) withArchive(v Verdict) Verdict {
 	}
 	i := slices.IndexFunc(v.Cascade.Members, e.isArchivedWorkload)
 	switch {
-	case i >= 0 && (!e.o.Kind.IsWorkload() || v.Reason == PodTTL):
+	case i >= 0 && !e.o.Kind.IsWorkload():
 		return keep(DependentKept, "Kubernetes would delete %s with it, which must be archived first, "+
 			"and only a workload has an archive. Remove that object's owner reference.", v.Cascade.Members[i].Ref())
 	case v.Reason == PodTTL:
@@ -72,10 +72,28 @@ func hasFailedPod(cascade index.Cascade) bool {
 
 // needsPods reports whether a workload's archive must hold a Pod, which is the root of the cascade, and the Pod's Pods.
 func (e evaluation) needsPods(workload *object.Object, cascade index.Cascade) bool {
-	isOverAndArchived := func(o *object.Object) bool { return o.Finish != nil && e.mustBeArchived(o) }
 	outcomes := e.of(workload).ArchiveOutcomes
+	isOverAndArchived := func(o *object.Object) bool { return o.Finish != nil && e.mustBeArchived(o) }
 	return outcomes == AllOutcomes || (outcomes == FailedOutcomes && hasFailedPod(cascade)) ||
-		slices.ContainsFunc(e.facts.Ancestors(cascade.Root), isOverAndArchived)
+		slices.ContainsFunc(e.facts.Ancestors(cascade.Root), isOverAndArchived) ||
+		(workload.Finish != nil && e.ownsArchivedWorkload(workload))
+}
+
+// ownsArchivedWorkload runs for each Pod, so it passes over the Pods and builds no cascade.
+func (e evaluation) ownsArchivedWorkload(root *object.Object) bool {
+	seen := map[*object.Object]bool{root: true}
+	for next := []*object.Object{root}; len(next) > 0; next = next[1:] {
+		for o := range e.facts.Dependents(next[0]) {
+			if o.Kind == kinds.Pod || seen[o] {
+				continue
+			}
+			if e.mustBeArchived(o) { // guard: pod-beside-a-failed-workload
+				return true
+			}
+			seen[o], next = true, append(next, o)
+		}
+	}
+	return false
 }
 
 func (e evaluation) isArchivedWorkload(o *object.Object) bool {

@@ -31,7 +31,7 @@ func (e evaluation) unlessCascadeKeeps(v Verdict) Verdict {
 			return MemberInUse(o, used)
 		}
 	}
-	if kept, found := takesTooMuch(members, v); found { // guard: pod-ttl-cascade
+	if kept, found := e.takesTooMuch(members, v); found { // guard: pod-ttl-cascade
 		return kept
 	}
 	for _, o := range members {

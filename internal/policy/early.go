@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"gleaner/internal/config/duration"
 	"gleaner/internal/index"
 	"gleaner/internal/kinds"
 	"gleaner/internal/object"
@@ -41,8 +42,8 @@ func (r *Policy) Early(o *object.Object, facts *index.Index, now time.Time) Earl
 	if !e.needsPods(workload, alone) || e.isLeftToWorkload(workload) {
 		return Early{}
 	}
-	// A marked Pod keeps its workload.
-	if o.Marks().Protects() && !e.of(workload).ArchiveKept {
+	// What keeps a part of a workload keeps all of it.
+	if !e.of(workload).ArchiveKept && slices.ContainsFunc(e.chain(), e.isAskedToStay) && e.podsWillGo() == nil {
 		return Early{}
 	}
 	return Early{Archiving: Archiving{Workload: workload}, Cascade: alone}
@@ -57,8 +58,7 @@ func (e evaluation) isLeftToWorkload(workload *object.Object) bool {
 
 func (e evaluation) earlyWorkload() Early {
 	cascade := e.facts.Cascade(e.o, index.Outlook{Gone: func(*object.Object) bool { return false }, Stays: e.outlivesRoot})
-	isMarked := func(o *object.Object) bool { return o.Marks().Protects() }
-	if !e.ArchiveKept && !hasPodTTL(e.Settings) && slices.ContainsFunc(cascade.Members, isMarked) {
+	if !e.ArchiveKept && slices.ContainsFunc(cascade.Members, e.isAskedToStay) && e.podsWillGo() == nil {
 		return Early{}
 	}
 	early := Early{Archiving: e.archivingOf(cascade), Cascade: cascade}
@@ -71,48 +71,72 @@ func (e evaluation) earlyWorkload() Early {
 	return early
 }
 
+// chain returns the object and then its ancestors. A workload among them that is unfinished is taken to fail now.
+func (e evaluation) chain() []*object.Object {
+	chain := slices.Insert(e.facts.Ancestors(e.o), 0, e.o)
+	for i, o := range chain {
+		if o.Kind.IsWorkload() && o.Finish == nil {
+			chain[i] = o.AsFailed(e.now)
+		}
+	}
+	return chain
+}
+
+func (e evaluation) isAskedToStay(o *object.Object) bool {
+	return o.Marks().Protects() || e.keepRuleOf(o) != ""
+}
+
 // archivedIn returns the workload whose archive the object belongs in, which may be the object itself.
 // It returns nil if gleaner must not read the object's logs.
 func (e evaluation) archivedIn() *object.Object {
-	var outermost *evaluation
-	for _, o := range slices.Backward(slices.Concat([]*object.Object{e.o}, e.facts.Ancestors(e.o))) {
-		if !o.Kind.IsWorkload() || !e.Kinds.Has(o.Kind) {
+	var outermost *object.Object
+	for _, o := range slices.Backward(e.chain()) {
+		if !o.Kind.IsWorkload() || e.excludes(o.Key, o, e.facts) != "" { // guard: early-archive-scope
 			continue
 		}
-		over := o
-		if o.Finish == nil {
-			over = o.AsFailed(e.now)
-		}
-		if e.excludes(o.Key, over, e.facts) != "" { // guard: early-archive-scope
-			continue
+		if e.of(o).willBeDeleted() {
+			return e.facts.Get(o.Key)
 		}
 		if outermost == nil && (o.Kind != kinds.Pod || len(o.Owners()) == 0) {
-			outermost = new(e.of(o))
+			outermost = e.facts.Get(o.Key)
 		}
-		if !e.of(over).losesItsLogs() { // guard: kept-logs-are-not-read
-			continue
-		}
-		return o
 	}
-	if outermost != nil && outermost.ArchiveKept {
-		return outermost.o
+	if outermost == nil || !e.of(outermost).ArchiveKept { // guard: kept-logs-are-not-read
+		return e.podsWillGo()
 	}
-	return nil
+	return outermost
 }
 
-// losesItsLogs reports whether gleaner is going to delete a finished workload, or its Pods.
-func (e evaluation) losesItsLogs() bool {
+// willBeDeleted reports whether gleaner is going to delete a finished workload, as far as the workload itself shows.
+func (e evaluation) willBeDeleted() bool {
 	v := e.alone()
 	switch {
-	case v.Reason == PodTTL || (e.o.Kind == kinds.Pod && len(e.o.Owners()) > 0 && v.Reason != Evicted):
-		return false
+	case e.o.Kind == kinds.Pod && len(e.o.Owners()) > 0:
+		return v.Reason == Evicted && v.Pending()
 	// Its own controller deletes it first.
 	case e.o.HasOwnTTL && v.Reason != TTLMark && v.Reason != MaxTTL:
-	case v.Pending() || v.Reason == Held || v.Reason == KeepLast:
-		return true
+		return false
 	}
-	isMarked := func(o *object.Object) bool { return o.Marks().Protects() }
-	isKept := e.Keep || e.namespaceMarks().Protects() || isMarked(e.o) || e.o.Terminating ||
-		e.o.Finish.Pods == object.KeepsPods || slices.ContainsFunc(e.facts.Ancestors(e.o), isMarked)
-	return hasPodTTL(e.Settings) && !isKept
+	return v.Pending() || v.Reason == Held || v.Reason == KeepLast
+}
+
+// podsWillGo returns the workload by whose podTTL the object, or its Pods, will go in time. It returns nil if none.
+func (e evaluation) podsWillGo() *object.Object {
+	if !e.Anywhere(hasPodTTL) || e.namespaceMarks().Protects() {
+		return nil
+	}
+	chain := e.chain()
+	workload := e.outermostWithPodTTL(chain, e.facts)
+	if workload == nil || slices.ContainsFunc(chain, func(o *object.Object) bool { return e.of(o).keepsPodsForEver() }) {
+		return nil
+	}
+	return e.facts.Get(workload.Key)
+}
+
+func (e evaluation) keepsPodsForEver() bool {
+	o, janitor := e.o, e.o.Marks().Janitor
+	wishes, problem := e.wishesForPods()
+	return e.isAskedToStay(o) || (e.Keep && o.Kind.IsWorkload()) || problem != "" ||
+		(o.Finish != nil && o.Finish.Pods == object.KeepsPods) || (janitor.Mark != "" && janitor.Until.IsZero()) ||
+		slices.ContainsFunc(wishes, func(wish lifetime) bool { return wish.ttl == duration.Never })
 }

@@ -97,6 +97,14 @@ func TestWhatIsArchivedBeforeItIsDue(t *testing.T) {
 			flags: func(c *flags) { c.AllowOwners = []schema.GroupKind{{Group: "batch", Kind: "CronJob"}} }},
 		{name: "its Pods will go", objects: failedBelow(f.Job("x"), f.CronJob("c")), want: "job/x",
 			flags: func(c *flags) { c.Settings.PodTTL = time.Hour }},
+		{name: "its Pods stay for ever", objects: failedBelow(f.Annotated(f.Job("x"), "gleaner/ttl", "never")),
+			flags: func(c *flags) { c.Settings.PodTTL = time.Hour }},
+		{name: "marked Job of a JobSet", objects: failedBelow(f.Kept(f.Job("x")), f.JobSet.New("set")),
+			flags: turnOn("jobset")},
+		{name: "JobSet out of scope", objects: failedBelow(f.Labelled(f.Job("x"), "team", "ml"), f.JobSet.New("set")),
+			flags: both(turnOn("jobset"), func(c *flags) {
+				c.Settings.PodTTL, c.Selector = time.Hour, labels.SelectorFromSet(labels.Set{"team": "ml"})
+			})},
 		{name: "its Pods will stay", objects: failedBelow(f.Job("x"), f.Kept(f.CronJob("c"))),
 			flags: func(c *flags) { c.Settings.PodTTL = time.Hour }},
 	})
@@ -147,12 +155,15 @@ func TestWhatADeleteWaitsFor(t *testing.T) {
 		}
 		return v.Archive
 	}
+	set := f.JobSet.Ended("set", "Completed", twoHoursAgo)
 	archiving(t, beforeDelete, []row{
 		{name: "succeeded Job", objects: given(due(), jobsPod())},
 		{name: "succeeded Job with a failed Pod", objects: given(due(), failedBelow(due())[0]), want: "the failed Pods of job/x"},
 		{name: "succeeded Pod", objects: below(lately())},
 		{name: "succeeded Pod, all outcomes", objects: below(lately()), want: "job/x", flags: archiveAll},
 		{name: "succeeded Pod of a failed Job", objects: below(f.Failed("x", twoHoursAgo)), want: "job/x"},
+		{name: "succeeded Pod beside a failed Job", want: "jobset/set", flags: turnOn("jobset"),
+			objects: append(below(lately(), set), f.Owned(f.Failed("other", twoHoursAgo), set))},
 		{name: "failed Pod", objects: failedBelow(lately()), want: "job/x"},
 		{name: "failed Pod of a CronJob", objects: failedBelow(lately(), f.CronJob("c")), want: "job/x"},
 	})

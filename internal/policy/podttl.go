@@ -21,17 +21,22 @@ func (r *Policy) podTTLWorkload(o *object.Object, facts *index.Index) *object.Ob
 	if o.Kind != kinds.Pod || o.Finish == nil || len(o.Owners()) == 0 || !r.Anywhere(hasPodTTL) {
 		return nil
 	}
-	for _, above := range slices.Backward(facts.Ancestors(o)) {
+	return r.outermostWithPodTTL(slices.Insert(facts.Ancestors(o), 0, o), facts)
+}
+
+// outermostWithPodTTL takes an object and then its ancestors.
+func (r *Policy) outermostWithPodTTL(chain []*object.Object, facts *index.Index) *object.Object {
+	for _, o := range slices.Backward(chain) {
 		// A Pod with an owner is a part of something else.
-		if !above.Kind.IsWorkload() || !r.Kinds.Has(above.Kind) || (above.Kind == kinds.Pod && len(above.Owners()) > 0) {
+		if !o.Kind.IsWorkload() || !r.Kinds.Has(o.Kind) || (o.Kind == kinds.Pod && len(o.Owners()) > 0) {
 			continue
 		}
-		settings, _ := r.SettingsOf(above, facts.Namespace(o.Namespace))
-		// guard: pod-ttl-scope
-		if !hasPodTTL(settings) || r.excludes(above.Key, above, facts) != "" || o.Deselected() {
+		settings, _ := r.SettingsOf(o, facts.Namespace(o.Namespace))
+		isInScope := r.excludes(o.Key, o, facts) == "" && !slices.ContainsFunc(chain, (*object.Object).Deselected)
+		if !hasPodTTL(settings) || !isInScope { // guard: pod-ttl-scope
 			return nil
 		}
-		return above
+		return o
 	}
 	return nil
 }
@@ -75,8 +80,9 @@ func (e evaluation) podOfFinishedWorkload() (v Verdict, applies bool) {
 	}
 	for _, above := range ancestors {
 		for _, owner := range above.Owners() {
-			if e.allows(owner.Type()) && e.facts.Owner(above.Namespace, owner) == nil {
-				v = v.checking(OwnerUnmarked{owner})
+			mayBeRead := e.allows(owner.Type()) || slices.ContainsFunc(e.Guards, owner.Is)
+			if mayBeRead && e.facts.Owner(above.Namespace, owner) == nil {
+				v = v.checking(OwnerUnmarked{owner}) // guard: pod-ttl-uncached-owner
 			}
 		}
 	}
@@ -123,8 +129,10 @@ func (e evaluation) keepsItsPods() (Verdict, bool) {
 		return keep(KeepRule, "It is part of %s, which the rule %q keeps.", o.Ref(), e.Rule), true
 	case marks.Bad != "": // guard: pod-ttl-bad-mark
 		return held("which has " + marks.Bad)
-	case o.Terminating || o.OrphanFinalizer: // guard: pod-ttl-terminating
-		return held("which is being deleted, or has the orphan finalizer")
+	case o.Terminating: // guard: pod-ttl-terminating
+		return held("which is being deleted")
+	case o.OrphanFinalizer: // guard: pod-ttl-orphan-finalizer
+		return held("whose orphan finalizer asks that its dependents outlive it")
 	case unseen >= 0: // guard: pod-ttl-unseen-owner
 		return held("whose owner " + quoted(o.Owners()[unseen]) + " is not known to have finished")
 	case !o.Kind.IsWorkload() || o.Unread:
@@ -186,21 +194,22 @@ func (e evaluation) afterPodTTL(ofWorkload evaluation, ancestors []*object.Objec
 	return v
 }
 
-// wishesForPods returns what asks that a finished Pod or workload stay longer. problem says why one cannot be read.
+// wishesForPods returns what asks that an object stay longer. problem says why one cannot be read.
 func (e evaluation) wishesForPods() (wishes []lifetime, problem string) {
-	if e.o.Finish == nil {
-		return nil, ""
-	}
 	wish := func(ttl time.Duration, source string) { wishes = append(wishes, lifetime{ttl, PodTTL, source}) }
+	if e.SetByRule["pod-ttl"] != "" {
+		wish(e.PodTTL, e.source("pod-ttl"))
+	}
+	if e.o.Finish == nil {
+		return wishes, ""
+	}
 	mark, minTTL, outcome := e.o.Marks().TTL, e.o.Finish.Retention().MinTTL, e.outcome()
 	wish(e.capped(lifetime{ttl: mark.Value}).ttl, "the "+object.TTLMark+" of "+e.o.Ref())
 	wish(minTTL.Value, "the minTTL of "+e.o.Ref())
 	wish(e.atLeastForAirflow(0, ""))
-	if e.SetByRule["pod-ttl"] != "" {
-		wish(e.PodTTL, e.source("pod-ttl"))
-	}
-	// A Namespace that only shortens a workload's stay asks nothing of its Pods.
-	if ttl := outcome.namespaceTTL.Value; ttl > outcome.flagTTL && len(where(e.facts.Owners(e.o), isWorkload)) == 0 {
+	// A Namespace that only shortens a workload's usual stay asks nothing of its Pods.
+	ttl := outcome.namespaceTTL.Value
+	if (ttl >= outcome.flagTTL || outcome.flagTTL == duration.Never) && !slices.ContainsFunc(e.facts.Owners(e.o), isWorkload) {
 		wish(e.capped(lifetime{ttl: ttl}).ttl, "its Namespace's "+outcome.mark)
 	}
 	return wishes, cmp.Or(mark.Problem, minTTL.Problem, outcome.namespaceTTL.Problem)
@@ -208,16 +217,23 @@ func (e evaluation) wishesForPods() (wishes []lifetime, problem string) {
 
 func isWorkload(o *object.Object) bool { return o.Kind.IsWorkload() }
 
-// takesTooMuch keeps a Pod that would take a claim or running work with it, although its workload stays.
-func takesTooMuch(members []*object.Object, v Verdict) (Verdict, bool) {
+// takesTooMuch keeps a Pod that would take with it a claim, another workload, or a Pod whose own time has not come.
+func (e evaluation) takesTooMuch(members []*object.Object, v Verdict) (Verdict, bool) {
+	goesNoLater := func(pod *object.Object) bool {
+		if e.podTTLWorkload(pod, e.facts) == nil {
+			return false
+		}
+		own := e.of(pod).alone()
+		return own.Action == Delete || (own.Action == Wait && !own.DeleteAt.After(v.DeleteAt))
+	}
 	for _, o := range members {
 		switch {
 		case v.Reason != PodTTL:
 		case o.Kind == kinds.PVC:
 			return keep(OwnsClaim, "Kubernetes would delete %s with it, and may erase its data. "+
 				"It goes only with its workload.", o.Ref()), true
-		case o.Kind == kinds.Pod && o.Finish == nil:
-			return keep(DependentKept, "Kubernetes would delete %s with it, which has not finished.", o.Ref()), true
+		case o.Kind.IsWorkload() && !goesNoLater(o):
+			return keep(DependentKept, "Kubernetes would delete %s with it, whose time has not come.", o.Ref()), true
 		}
 	}
 	return Verdict{}, false

@@ -1,6 +1,7 @@
 package policy_test
 
 import (
+	"slices"
 	"testing"
 	"time"
 
@@ -99,6 +100,15 @@ func TestPodGoesAfterItsWorkloadHasFinished(t *testing.T) {
 			flags: selects("team=ml")},
 		{name: "Pod ruled out", objects: given(f.Labelled(podOf(lately()), "tier", "prod"), lately()),
 			flags: selects("tier!=prod")},
+		{name: "CronJob ruled out", objects: below(lately(), f.Labelled(f.CronJob("c"), "tier", "prod")),
+			flags: selects("tier!=prod")},
+		{name: "its Pod ruled out", want: dependentKept, flags: selects("tier!=prod"), objects: append(below(lately()),
+			f.Labelled(f.Owned(f.FinishedPod("executor", "x", twoHoursAgo), podOf(lately())), "tier", "prod"))},
+		{name: "with its finished Pod", want: podGoes,
+			objects: append(below(lately()), f.Owned(f.FinishedPod("executor", "x", twoHoursAgo), podOf(lately())))},
+		{name: "the CronJob's rule says never", objects: below(lately(), f.Labelled(f.CronJob("c"), "tier", "prod")),
+			want: "keep pod-ttl", flags: withRule(object.Match{Selector: labels.SelectorFromSet(labels.Set{"tier": "prod"})},
+				podTTLOf(duration.Never))},
 		{name: "the workload's rule", objects: below(lately()), want: podGoes, says: `the rule "ours"`,
 			flags: both(never, withRule(onlyJobs, podTTLOf(time.Hour)))},
 		{name: "the workload's rule says never", objects: below(lately()), flags: withRule(onlyJobs, podTTLOf(duration.Never))},
@@ -162,6 +172,11 @@ func TestWhatKeepsAWorkloadKeepsItsPods(t *testing.T) {
 			objects: given(ttl(f.Owned(f.FinishedPod("p", "x", now), lately()), "5h"), lately())},
 		{name: "Namespace asks for longer", objects: inNamespace("2d"), want: "wait pod-ttl 46h0m0s"},
 		{name: "Namespace asks for shorter", objects: inNamespace("12h"), want: podGoes},
+		{name: "Namespace asks for ever, as the flag does", objects: inNamespace("never"), want: "keep pod-ttl",
+			flags: func(c *flags) { c.SucceededTTL = duration.Never }},
+		{name: "orphan finalizer", objects: below(f.Held(lately(), "orphan")), want: podHeld},
+		{name: "owns a Job", objects: append(below(lately()), f.Owned(f.Failed("child", now), podOf(lately()))),
+			want: dependentKept},
 		{name: "kube-janitor", objects: below(f.Annotated(lately(), "janitor/ttl", "forever")), want: podHeld},
 		{name: "kube-janitor's date", objects: nightly(f.Annotated(lately(), "janitor/expires", "2030-01-02T00:00:00Z")),
 			want: "wait pod-ttl 24h0m0s"},
@@ -184,4 +199,16 @@ func TestWhatKeepsAWorkloadKeepsItsPods(t *testing.T) {
 		{name: "owns what is marked", want: dependentKept,
 			objects: append(below(lately()), f.Owned(f.Kept(f.ConfigMap("c")), podOf(lately())))},
 	}))
+}
+
+func TestCronJobThatIsNotCachedIsReadBeforeAPodGoes(t *testing.T) {
+	c := defaults()
+	withPodTTL([]row{{}})[0].flags(c)
+	v := c.evaluate(t, policy.GraceTimer{}, now, below(f.Owned(lately(), f.CronJob("nightly")))...)
+	if !slices.ContainsFunc(v.Checks, func(check policy.Check) bool {
+		unmarked, found := check.(policy.OwnerUnmarked)
+		return found && unmarked.Owner.Name == "nightly"
+	}) {
+		t.Errorf("the verdict %s has the checks %v", v.Action, v.Checks)
+	}
 }

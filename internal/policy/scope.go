@@ -45,7 +45,7 @@ func (r *Policy) Excludes(key object.Key, o *object.Object, facts *index.Index) 
 	why := r.excludes(key, o, facts)
 	if why != "" && key.Kind == kinds.Pod && !r.Kinds.Has(kinds.Pod) && r.Anywhere(hasPodTTL) {
 		return "--pod-ttl applies only to a finished Pod of a workload that is in scope and has a podTTL, " +
-			"and not if --selector rules out a label of the Pod"
+			"and not if --selector rules out a label of the Pod or of an object above it"
 	}
 	return why
 }

@@ -87,7 +87,7 @@ func TestEndedRunIsWrittenOnce(t *testing.T) {
 		env.create(f.FailedPodOf(job, fmt.Sprint("pod-", i), env.namespace))
 	}
 	g := env.start(env.archiveFlag())
-	env.assertEventually("all but one log to be saved", func() bool { return len(env.archivedFiles(job)) == 2*pods-1 })
+	env.assertEventually("all but one log to be saved", func() bool { return len(env.archivedFiles(job)) == 3*pods-2 })
 	first := env.archivedFiles(job)
 	env.await("more attempts", func() bool { return g.metricOrZero("gleaner_archive_errors_total") >= 3 })
 	if n := reads.of("pod-1").Load(); n != 1 {

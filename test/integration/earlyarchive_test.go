@@ -249,3 +249,41 @@ func TestLogThatIsLostBeforeItIsSavedIsCounted(t *testing.T) {
 		t.Errorf("%v workloads count as held, and none is due", held)
 	}
 }
+
+func TestLogOfALaterPodOfTheSameNameIsNotTakenForThatOfTheFirst(t *testing.T) {
+	env := newTestEnv(t, bare)
+	job := env.create(f.Job("train"))
+	first := env.create(f.FailedPodOf(job, "worker-0", env.namespace))
+	var replaced atomic.Bool
+	env.startNode(func(w http.ResponseWriter, _ kubelet.Request) {
+		if !replaced.Swap(true) {
+			env.delete(first)
+			env.runningPodOf(job, "worker-0")
+		}
+		_, _ = fmt.Fprintln(w, "the later Pod")
+	})
+	env.start(env.archiveFlag())
+	env.assertSaved(job, "worker-0", "main")
+	if log := env.archived(job, "pods/*/*/main.0.log"); log != "" {
+		t.Errorf("the first Pod's log is %q", log)
+	}
+}
+
+func TestPodWithoutAnOwnerThatChangesWhileItWaitsIsArchived(t *testing.T) {
+	env := newTestEnv(t, bare)
+	var repaired atomic.Bool
+	env.startNode(func(w http.ResponseWriter, r kubelet.Request) {
+		if !repaired.Load() {
+			w.WriteHeader(http.StatusInternalServerError)
+		}
+		describeRun(w, r)
+	})
+	pod := f.FailedPodOf(f.Job("none"), "task", env.namespace)
+	pod.OwnerReferences = nil
+	env.create(pod)
+	g := env.start(env.archiveFlag(), "--kinds=pod")
+	env.await("an attempt to fail", func() bool { return g.metricOrZero("gleaner_archive_errors_total") > 0 })
+	env.must(env.annotate(pod, "read-by", "its-launcher"))
+	repaired.Store(true)
+	env.assertWhole(pod)
+}

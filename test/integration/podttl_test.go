@@ -37,8 +37,8 @@ func TestFinishedPodsGoAndTheirWorkloadsStay(t *testing.T) {
 	exp.stays(f.Owned(f.Claim("scratch"), exp.stays(finishedPodOf(plain, "owns-claim"))))
 	marked := exp.stays(f.Kept(done("marked")))
 	ofMarked := exp.stays(finishedPodOf(marked, "marked"))
-	// No garbage collector runs here, so only a DELETE of its own could remove this Pod.
-	exp.stays(finishedPodOf(exp.goes(f.Succeeded("due", longAgo)), "due"))
+	// This Pod goes with its Job, and costs no DELETE of its own.
+	exp.goes(finishedPodOf(exp.goes(f.Succeeded("due", longAgo)), "due"))
 
 	// Claims are not guarded, and still keep their Pod.
 	flags := []string{"--pod-ttl=30m", "--guard-kinds=none"}

@@ -30,8 +30,10 @@ type early struct {
 }
 
 type done struct {
-	// state is that in which the object was archived. begun is the UID of a workload of which a Pod was.
-	state, begun uint32
+	// state is what stateOf gave when the object was archived.
+	state uint32
+	// begun is the hash of a workload's UID, once one of its Pods has been archived.
+	begun uint32
 }
 
 type waitingPod struct {
@@ -101,7 +103,7 @@ func (e *early) covered(o *object.Object, archiving policy.Archiving, err error)
 	}
 	switch w := e.waiting[o.Key]; {
 	case w == nil:
-	case err == nil && w.pod == o:
+	case err == nil && archiving.IsSet() && w.hasStateOf(o, archiving.Workload):
 		delete(e.waiting, o.Key)
 	case w.gone:
 		e.miss(o.Key)
@@ -125,16 +127,17 @@ func (e *early) miss(key object.Key) {
 	e.metrics.LogsMissed(metrics.PodGone, 1)
 }
 
-// wait reports whether the Pod has something new to archive since it began to wait.
+func (w *waitingPod) hasStateOf(pod, workload *object.Object) bool {
+	return stateOf(w.pod, policy.Archiving{Workload: w.workload}) == stateOf(pod, policy.Archiving{Workload: workload})
+}
+
+// wait adds a Pod to those that wait, and reports whether it has something to archive that it did not have before.
 func (e *early) wait(pod, workload *object.Object) (isNew bool) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	w, archiving := e.waiting[pod.Key], policy.Archiving{Workload: workload}
-	if w != nil && stateOf(w.pod, archiving) == stateOf(pod, archiving) {
-		return false
-	}
+	w := e.waiting[pod.Key]
 	e.waiting[pod.Key] = &waitingPod{pod: pod, workload: workload, isBeingRead: w != nil && w.isBeingRead}
-	return true
+	return w == nil || !w.hasStateOf(pod, workload)
 }
 
 // waitingFor returns nil if the key is not that of a waiting Pod.
@@ -206,7 +209,7 @@ func (a *Archiver) followEarly(key object.Key) bool {
 
 func (a *Archiver) archiveEarly(ctx context.Context, attempt *queue.Attempt) error {
 	o, wanted := a.tracker.Early(attempt.Key)
-	if pod, workload := a.early.take(attempt.Key); pod != nil && (o != pod || !wanted.IsSet()) {
+	if pod, workload := a.early.take(attempt.Key); pod != nil && !wanted.IsSet() {
 		o, wanted = pod, policy.Early{Archiving: policy.Archiving{Workload: workload}, Cascade: index.Cascade{Root: pod}}
 	} else if pod == nil && !a.early.lacks(o, wanted) {
 		return nil

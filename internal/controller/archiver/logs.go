@@ -62,9 +62,11 @@ func (w *writer) writeLog(ctx context.Context, r run, log *archive.Log) error {
 	if err != nil {
 		return err
 	}
-	isFinal, err := w.isFinal(ctx, r)
-	if err != nil {
-		return err
+	var isFinal bool
+	if absent == nil {
+		if isFinal, absent, err = w.confirm(ctx, r); err != nil {
+			return err
+		}
 	}
 	switch file, content := log.Path(), end.content(); {
 	case w.folder.had(file) && (absent != nil || content.Size() < w.folder.earlier[file]): // guard: log-never-shrinks
@@ -87,16 +89,19 @@ func (w *writer) writeLog(ctx context.Context, r run, log *archive.Log) error {
 	return nil
 }
 
-// isFinal reports whether a log that has just been read is the whole log of the run. It fails if it may be another's.
-func (w *writer) isFinal(ctx context.Context, r run) (bool, error) {
-	if !r.isOver() || hasFinished(r.Pod) {
-		return r.isOver(), nil
+// confirm follows the reading of a log, which is asked for by names that can since have come to mean another.
+// It returns a cause if the log is another Pod's, and an error if it may be another run's.
+func (w *writer) confirm(ctx context.Context, r run) (isFinal bool, absent *cluster.NoLogError, err error) {
+	later, _, err := w.readPod(ctx, r.Pod.Name)
+	switch {
+	case later == nil:
+		return r.isOver() && hasFinished(r.Pod), nil, err
+	case later.UID != r.Pod.UID: // guard: pod-replaced-during-read
+		return false, &cluster.NoLogError{Reason: "another Pod took its name before the log could be read"}, nil
+	case !hasFinished(r.Pod) && !r.isAskedForAlike(later): // guard: restart-during-read
+		return false, nil, fmt.Errorf("%w: the container was restarted while its log was read", queue.ErrDeferred)
 	}
-	later, _, err := w.readPod(ctx, r.Pod.Name, r.Pod.UID)
-	if later != nil && !r.isAskedForAlike(later) { // guard: restart-during-read
-		return false, fmt.Errorf("%w: the container was restarted while its log was read", queue.ErrDeferred)
-	}
-	return later != nil, err
+	return r.isOver(), nil, err
 }
 
 // readLog copies a log to out, unless it returns why there is none, or an error.
@@ -129,9 +134,9 @@ func (r run) doubt(absent *cluster.NoLogError) error {
 	// The kubelet removes all containers of such a Pod.
 	case !absent.Doubtful || r.Pod.DeletionTimestamp != nil || r.Pod.Status.Reason == "Evicted":
 	// It may remove a previous run too. If the runtime was down, the last run holds the workload, or it is back by then.
-	case r.Previous && !r.askedAgain: // guard: ask-kubelet-twice
+	case !r.isLast && !r.askedAgain: // guard: ask-kubelet-twice
 		return errAskAgain
-	case !r.Previous: // guard: runtime-down-holds
+	case r.isLast: // guard: runtime-down-holds
 		return fmt.Errorf("%w: the container runtime on %s is down, or has lost the container; to give the log up, "+
 			"delete the Pod: %s", ErrLog, r.Pod.Spec.NodeName, absent.Reason)
 	}

@@ -69,11 +69,11 @@ func (w *writer) writePod(ctx context.Context, listed *listedPod) error {
 		return nil
 	}
 	record.Pod, record.Logs = name, slices.DeleteFunc(record.Logs, w.folder.lacks)
-	pod, manifest, err := w.readPod(ctx, listed.name, listed.uid)
+	pod, manifest, err := w.readPod(ctx, listed.name)
 	switch {
 	case err != nil:
 		return err
-	case pod == nil:
+	case pod == nil || pod.UID != listed.uid:
 		w.noteGone(listed)
 		return nil
 	}
@@ -112,13 +112,13 @@ func (w *writer) readRecord(ctx context.Context, pod archive.Pod) *podRecord {
 	return record
 }
 
-// readPod returns nil if the Pod is gone.
-func (w *writer) readPod(ctx context.Context, name string, uid types.UID) (*corev1.Pod, map[string]any, error) {
+// readPod returns nil if no Pod has the name.
+func (w *writer) readPod(ctx context.Context, name string) (*corev1.Pod, map[string]any, error) {
 	manifest, err := w.archiver.cluster.Whole(ctx, w.podKey(name))
 	if err != nil {
 		return nil, nil, fmt.Errorf("cannot read the Pod: %w", err)
 	}
-	if manifest == nil || manifest.GetUID() != uid {
+	if manifest == nil {
 		return nil, nil, nil
 	}
 	pod := &corev1.Pod{}

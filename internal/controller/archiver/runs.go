@@ -18,8 +18,9 @@ type run struct {
 	cluster.LogRun
 	number int
 	// end is nil unless the Pod's status shows that the run has ended.
-	end        *corev1.ContainerStateTerminated
-	askedAgain bool
+	end *corev1.ContainerStateTerminated
+	// isLast is set for the latest run of its container.
+	isLast, askedAgain bool
 }
 
 func (r run) isOver() bool {
@@ -61,9 +62,11 @@ func runsOf(pod *corev1.Pod) (runs []run) {
 		last := cluster.LogRun{Pod: pod, Container: container, Running: status.State.Running != nil}
 		end := status.State.Terminated
 		if status.State.Waiting != nil {
+			// As the previous run it is still the same one after the restart, of which the kubelet knows first.
 			end = status.LastTerminationState.Terminated
+			last.Previous = end != nil && !hasFinished(pod)
 		}
-		runs = append(runs, run{LogRun: last, number: number, end: end})
+		runs = append(runs, run{LogRun: last, number: number, end: end, isLast: true})
 	}
 	for _, c := range slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers) {
 		add(c.Name)
