@@ -78,7 +78,8 @@ func TestWhatIsArchivedBeforeItIsDue(t *testing.T) {
 		{name: "running Pod", objects: given(f.Owned(f.Pod("p", "x"), f.Job("x")), f.Job("x")), flags: archiveAll},
 		{name: "succeeded Pod", objects: below(f.Job("x"))},
 		{name: "succeeded Pod, all outcomes", objects: below(f.Job("x")), want: "job/x", flags: archiveAll},
-		{name: "no outcome", objects: failedBelow(f.Job("x")), flags: func(c *flags) { c.ArchiveOutcomes = policy.NoOutcome }},
+		{name: "no outcome", objects: failedBelow(f.Job("x")),
+			flags: func(c *flags) { c.ArchiveOutcomes = policy.NoOutcome }},
 		{name: "old Pod of a finished Job", objects: below(failed())},
 		{name: "outermost workload", objects: failedBelow(f.Job("x"), f.JobSet.New("set")), want: "jobset/set",
 			flags: turnOn("jobset")},
@@ -87,7 +88,8 @@ func TestWhatIsArchivedBeforeItIsDue(t *testing.T) {
 		{name: "succeeded Job", objects: given(lately(), podOf(lately()))},
 		{name: "succeeded at the second attempt", objects: given(lately(), failedBelow(lately())[0]),
 			want: "the failed Pods of job/x"},
-		{name: "part of a JobSet", objects: below(failed(), f.JobSet.New("set"))[1:], flags: both(turnOn("jobset"), archiveKept)},
+		{name: "part of a JobSet", objects: below(failed(), f.JobSet.New("set"))[1:],
+			flags: both(turnOn("jobset"), archiveKept)},
 		{name: "out of scope", objects: failedBelow(f.Job("x")), flags: func(c *flags) {
 			c.ArchiveKept, c.Selector = true, labels.SelectorFromSet(labels.Set{"team": "ml"})
 		}},
@@ -138,7 +140,8 @@ func TestLogsOfAKeptWorkloadAreReadOnlyOnRequest(t *testing.T) {
 	}
 	add(row{name: "never due", objects: failedBelow(f.Job("x")), want: "job/x",
 		flags: func(c *flags) { c.FailedTTL = duration.Never }})
-	add(row{name: "marked Pod", objects: given(f.Kept(failedBelow(f.Job("x"))[0]), f.Job("x")), want: "job/x", flags: nothing})
+	add(row{name: "marked Pod", objects: given(f.Kept(failedBelow(f.Job("x"))[0]), f.Job("x")), want: "job/x",
+		flags: nothing})
 	add(row{name: "Workflow with a TTL", want: "workflow/wf", flags: turnOn("workflow"), objects: failedBelow(
 		f.Set(f.Set(f.Workflow.New("wf"), "status.phase", "Running"), "spec.ttlStrategy.secondsAfterFailure", "60"))})
 	add(row{name: "cleanPodPolicy", want: "pytorchjob/t", flags: turnOn("pytorchjob"),
@@ -158,7 +161,8 @@ func TestWhatADeleteWaitsFor(t *testing.T) {
 	set := f.JobSet.Ended("set", "Completed", twoHoursAgo)
 	archiving(t, beforeDelete, []row{
 		{name: "succeeded Job", objects: given(due(), jobsPod())},
-		{name: "succeeded Job with a failed Pod", objects: given(due(), failedBelow(due())[0]), want: "the failed Pods of job/x"},
+		{name: "succeeded Job with a failed Pod", objects: given(due(), failedBelow(due())[0]),
+			want: "the failed Pods of job/x"},
 		{name: "succeeded Pod", objects: below(lately())},
 		{name: "succeeded Pod, all outcomes", objects: below(lately()), want: "job/x", flags: archiveAll},
 		{name: "succeeded Pod of a failed Job", objects: below(f.Failed("x", twoHoursAgo)), want: "job/x"},

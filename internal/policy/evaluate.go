@@ -83,7 +83,7 @@ func (e evaluation) beforeNotice() Verdict {
 	return e.noteOwnTTL(v)
 }
 
-// alone applies what keeps an object of any kind, and then the kind's own rule. Its cost does not grow with the cascade.
+// alone applies what keeps an object of any kind, and then the kind's own rule. It builds no cascade.
 func (e evaluation) alone() Verdict {
 	o := e.o
 	switch {

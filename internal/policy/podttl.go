@@ -43,7 +43,9 @@ func (r *Policy) outermostWithPodTTL(chain []*object.Object, facts *index.Index)
 
 // PendingOwner returns the outermost object with a pending verdict above a Pod that has a podTTL, or nil.
 // The caller keeps the verdicts, because to reach one for each Pod would take the square of a large Job's size.
-func (r *Policy) PendingOwner(o *object.Object, facts *index.Index, isPending func(*object.Object) bool) *object.Object {
+func (r *Policy) PendingOwner(
+	o *object.Object, facts *index.Index, isPending func(*object.Object) bool,
+) *object.Object {
 	if r.podTTLWorkload(o, facts) == nil {
 		return nil
 	}
@@ -104,7 +106,8 @@ func (e evaluation) keptByAncestors(ancestors []*object.Object) (Verdict, bool) 
 			return v, true
 		}
 	}
-	if unread := where(ancestors, func(o *object.Object) bool { return o.Unread }); len(unread) > 0 { // guard: pod-ttl-unread
+	unread := where(ancestors, func(o *object.Object) bool { return o.Unread })
+	if len(unread) > 0 { // guard: pod-ttl-unread
 		v := awaitingRead(unread)
 		v.Reason = Held
 		return v, true
@@ -209,7 +212,8 @@ func (e evaluation) wishesForPods() (wishes []lifetime, problem string) {
 	wish(e.atLeastForAirflow(0, ""))
 	// A Namespace that only shortens a workload's usual stay asks nothing of its Pods.
 	ttl := outcome.namespaceTTL.Value
-	if (ttl >= outcome.flagTTL || outcome.flagTTL == duration.Never) && !slices.ContainsFunc(e.facts.Owners(e.o), isWorkload) {
+	isLong := ttl >= outcome.flagTTL || outcome.flagTTL == duration.Never
+	if isLong && !slices.ContainsFunc(e.facts.Owners(e.o), isWorkload) {
 		wish(e.capped(lifetime{ttl: ttl}).ttl, "its Namespace's "+outcome.mark)
 	}
 	return wishes, cmp.Or(mark.Problem, minTTL.Problem, outcome.namespaceTTL.Problem)

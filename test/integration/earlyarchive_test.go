@@ -73,7 +73,8 @@ func TestLogOfAFailedAttemptIsSavedWhileItsJobRetries(t *testing.T) {
 	env.assertEventually("the manifest", func() bool { return env.archived(job, archive.ManifestFile) != "" })
 	env.delete(first)
 	env.assertContains(env.logsOf("job/train"), "first main")
-	env.assertContains(env.output("show", "job/train", "--pod=first", "-n", env.namespace, env.archiveFlag()), "phase: Failed")
+	manifest := env.output("show", "job/train", "--pod=first", "-n", env.namespace, env.archiveFlag())
+	env.assertContains(manifest, "phase: Failed")
 	if index := env.archived(job, archive.IndexFile); index != "" {
 		t.Errorf("the archive of a running Job claims to be whole: %s", index)
 	}
@@ -157,7 +158,8 @@ func TestBacklogIsArchivedOnceWhileNothingMayBeDeleted(t *testing.T) {
 
 	files := func() map[string]os.FileInfo {
 		all := map[string]os.FileInfo{}
-		env.must(filepath.Walk(filepath.Join(env.dir, "archive", env.namespace), func(name string, file os.FileInfo, err error) error {
+		folder := filepath.Join(env.dir, "archive", env.namespace)
+		env.must(filepath.Walk(folder, func(name string, file os.FileInfo, err error) error {
 			if err == nil && !file.IsDir() && !strings.HasPrefix(file.Name(), ".") {
 				all[name] = file
 			}

@@ -59,7 +59,8 @@ func TestFinishedPodsGoAndTheirWorkloadsStay(t *testing.T) {
 func TestPodTTLNeedsTheRightToDeletePodsAndADryRunDeletesNone(t *testing.T) {
 	env := newTestEnv(t, bare)
 	pod := env.create(finishedPodOf(env.create(f.Succeeded("train", anHourAgo())), "train"))
-	flags, rights := []string{"--pod-ttl=1m", "--kinds=job", "--once"}, []string{guardRights, "get namespaces", "delete jobs"}
+	flags := []string{"--pod-ttl=1m", "--kinds=job", "--once"}
+	rights := []string{guardRights, "get namespaces", "delete jobs"}
 	env.actAs(rights...)
 	dry := env.launch(append(flags, "--dry-run")...)
 	dry.awaitExit(0)

@@ -112,7 +112,8 @@ func (e *early) covered(o *object.Object, archiving policy.Archiving, err error)
 	}
 }
 
-// savedWithWorkload is for a finished Pod that its workload's worker has archived. It must not count as missed when it goes.
+// savedWithWorkload is for a finished Pod that its workload's worker has archived.
+// It must not count as missed when it goes.
 func (e *early) savedWithWorkload(key object.Key, uid types.UID) {
 	e.mu.Lock()
 	defer e.mu.Unlock()

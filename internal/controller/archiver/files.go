@@ -88,7 +88,9 @@ func (f *folder) holds(ctx context.Context, file string, content *io.SectionRead
 	return storedErr == nil && err == nil && bytes.Equal(there.Sum(nil), here.Sum(nil)) // guard: same-size-is-not-same
 }
 
-func putJSON[T archive.Index | archive.PodIndex | map[string]any](ctx context.Context, f *folder, file string, document T) error {
+func putJSON[T archive.Index | archive.PodIndex | map[string]any](
+	ctx context.Context, f *folder, file string, document T,
+) error {
 	var data bytes.Buffer
 	encoder := json.NewEncoder(&data)
 	encoder.SetEscapeHTML(false)

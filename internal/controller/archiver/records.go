@@ -61,7 +61,8 @@ func (r *podRecord) find(run archive.Log) archive.Log {
 // take merges in the runs that the kubelet knows now, which give the order of the containers.
 // It leaves out a run that could not be read, and keeps the saved runs that the kubelet has forgotten.
 func (r *podRecord) take(current []archive.Log) {
-	logs := slices.DeleteFunc(slices.Clone(current), func(log archive.Log) bool { return log.File == "" && log.Note == "" })
+	isUnread := func(log archive.Log) bool { return log.File == "" && log.Note == "" }
+	logs := slices.DeleteFunc(slices.Clone(current), isUnread)
 	for _, log := range r.Logs {
 		if !slices.ContainsFunc(logs, isSameRun(log)) {
 			logs = append(logs, log)
