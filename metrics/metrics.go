@@ -50,6 +50,7 @@ type Metrics struct {
 	parked          *prometheus.GaugeVec
 	denied          *prometheus.GaugeVec
 	archive         archiveMetrics
+	hold            holdMetrics
 	workqueue       workqueueMetrics
 	requests        *prometheus.CounterVec
 	latency         *prometheus.HistogramVec
@@ -127,6 +128,7 @@ func New(options Options) *Metrics {
 		"gleaner goes by the API server's.", func() float64 { return state().Skew.Round(time.Second).Seconds() })
 	m.parked = m.gauge("gleaner_namespace_parked", "1 while deletions in the namespace keep failing, "+
 		"and are therefore tried only slowly. Otherwise there is no series.", "namespace")
+	m.registerHold()
 	m.registerArchive()
 	m.registerClientGo()
 	return m

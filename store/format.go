@@ -45,7 +45,7 @@ var (
 )
 
 type value interface {
-	Record | Note | Run | storedDeletion | Ref | []byte | uint64 | time.Time
+	Record | Note | Run | PolicyRecord | storedDeletion | Ref | []byte | uint64 | time.Time
 }
 
 func encode[T value](v T) []byte {

@@ -18,6 +18,9 @@ imagePullSecrets: [] # @objects
 # `--dry-run`: evaluate objects and log what would be deleted, but delete nothing. In a dry run, the chart gives gleaner
 # no permission to delete.
 dryRun: true
+# `--change-hold`: delete nothing for this long after [the policy has changed](../operations/incident.md#a-mistaken-policy),
+# and when the dry run first ends. `0s` turns that off, which is the flag's default.
+changeHold: 15m
 
 # `--kinds`: the kinds that gleaner may delete; see [the list](../guides/systems.md). Deleting a `persistentvolumeclaim` can
 # destroy its data.

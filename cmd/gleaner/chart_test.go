@@ -59,7 +59,8 @@ func TestEveryFlagHasAValue(t *testing.T) {
 
 func TestChartDefaultsAreTheFlagsDefaults(t *testing.T) {
 	// These are the only flags for which the chart, on purpose, has something other than the flag's default.
-	got, want := inPod(t, chart.Render(t, "")), parse(t, "--dry-run", "--store=/var/lib/gleaner/gleaner/gleaner.db",
+	got, want := inPod(t, chart.Render(t, "")), parse(t, "--dry-run", "--change-hold=15m",
+		"--store=/var/lib/gleaner/gleaner/gleaner.db",
 		"--release-port=9477", "--leader-elect", "--leader-elect-resource-name=gleaner",
 		"--leader-elect-resource-namespace=ops")
 	if diff := differences(want, got) + gocmp.Diff(want.Run, got.Run); diff != "" {

@@ -20,7 +20,7 @@ import (
 const pauseTimeout = time.Minute
 
 func newPauseCommand(source *admin.Source, paused bool) *cobra.Command {
-	use, short := "resume", "End a release's pause"
+	use, short := "resume", "End a release's pause, or its hold of a new policy"
 	if paused {
 		use, short = "pause", "Stop a release's deletions"
 	}
@@ -48,24 +48,31 @@ func setPaused(ctx context.Context, out io.Writer, source *admin.Source, paused 
 		done, confirmed = "The pause is set on the Lease.", "is paused, and starts no more deletions"
 	}
 	found, err := source.FindRelease(ctx)
+	var endedHold bool
 	if err == nil {
-		err = found.SetPaused(ctx, paused)
+		endedHold, err = found.SetPaused(ctx, paused)
 	}
 	if err != nil {
 		return fmt.Errorf("the Lease was not changed: %w", err)
+	}
+	if endedHold {
+		done = "The hold is ended on the Lease, and any pause is lifted."
 	}
 	_, _ = fmt.Fprintln(out, done)
 	var answer admin.StatusLine
 	timeout := wait.PollUntilContextTimeout(ctx, time.Second/2, pauseTimeout, true, func(context.Context) (bool, error) {
 		answer, err = admin.Status.AskOnce(ctx, source, admin.Request{})
+		hasNoticed := answer.Status.Paused == paused && (!endedHold || answer.Status.Hold == nil)
 		// A replica reads the Lease before it takes it, so without a leader there is nobody to wait for.
-		return errors.As(err, new(release.NoLeaderError)) || (err == nil && answer.Status.Paused == paused), nil
+		return errors.As(err, new(release.NoLeaderError)) || (err == nil && hasNoticed), nil
 	})
 	switch {
 	case timeout != nil:
 		return fmt.Errorf("the Lease has been changed, but no leader has confirmed it: %w", cmp.Or(err, timeout))
 	case err != nil:
 		_, err = fmt.Fprintf(out, "The next leader will follow that. At present %v\n", err)
+	case !paused && answer.Status.Hold != nil:
+		_, err = fmt.Fprintln(out, "A new policy has arrived meanwhile, and is held. See gleaner status, and resume again.")
 	default:
 		_, err = fmt.Fprintf(out, "%s %s.\n", report.Printable(answer.Status.Leader), confirmed)
 	}

@@ -68,6 +68,10 @@ func warnOfStatus(command *cobra.Command, status *report.Status) {
 	if status.Paused {
 		_, _ = fmt.Fprintln(command.ErrOrStderr(), "gleaner is paused. Nothing below is deleted until gleaner resume.")
 	}
+	if status.Hold != nil {
+		_, _ = fmt.Fprintln(report.Escaped(command.ErrOrStderr()),
+			"gleaner's policy is new, so nothing is deleted "+status.Hold.Describe(status.Now)+".")
+	}
 	if status.StoreFailing {
 		warningLog(command).Warn("the daemon cannot write its store, so nothing is deleted")
 	}

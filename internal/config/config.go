@@ -80,6 +80,9 @@ type Config struct {
 type Run struct {
 	// Do everything but the DELETE, and log what would go.
 	DryRun bool `yaml:"dryRun" flag:"dry-run"`
+	// Delete nothing for this long when the policy differs from the last one that ran, or is the first that deletes.
+	// The hold is recorded on the Lease or, without --leader-elect, in the store.
+	ChangeHold time.Duration `yaml:"changeHold" flag:"change-hold" type:"duration" default:"0s"`
 	// Delete what is due, wait for the grace period of the orphans that are found, print a summary and exit.
 	Once bool `flag:"once"`
 	// The most deletions that are under way at once. gleaner uses no more workers than --delete-rate, unless that is

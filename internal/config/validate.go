@@ -55,6 +55,8 @@ func checkSettings(s *policy.Settings, enabled kinds.Set) error {
 // complete checks the daemon's settings, and fills in the defaults that depend on other settings or on the machine.
 func (r *Run) complete() (err error) {
 	switch {
+	case r.ChangeHold > 30*duration.Day:
+		return errors.New("--change-hold (changeHold) can be at most 30d; to stop deleting for longer, use gleaner pause")
 	case r.LeaseDuration > 24*time.Hour:
 		return errors.New("--leader-elect-lease-duration must be at most 24h, such as 15s")
 	// A Lease holds whole seconds, so those are all that a standby waits.

@@ -33,7 +33,11 @@ func (d *daemon) Explain(ctx context.Context, key object.Key) (report.Explanatio
 		return assessment
 	})
 	if assessment.Verdict.Pending() {
-		if obstacle := c.Deleter.Obstacle(assessment.Object.Key, assessment.Verdict); obstacle != "" {
+		obstacle := c.Deleter.Obstacle(assessment.Object.Key, assessment.Verdict)
+		if until := d.hold.Until(); !until.IsZero() && !d.isPaused() {
+			obstacle = "the policy is new, and deletes nothing until " + policy.FormatDeadline(until)
+		}
+		if obstacle != "" {
 			explanation.Facts = append(explanation.Facts, policy.Fact{Name: "Held up", Value: obstacle})
 		}
 	}
@@ -69,7 +73,7 @@ func (d *daemon) Status(ctx context.Context) report.Status {
 		Rate: zeroIfUnlimited(d.config.DeleteRate), Budget: zeroIfUnlimited(d.config.DeleteBudget),
 		Kinds:    d.config.Policy.Kinds.Names(),
 		Overlaps: d.overlaps(ctx), Now: d.client.Clock.Now().UTC(),
-		StoreFailing: d.storeStats().Failing, Archive: d.archiveStatus(ctx),
+		StoreFailing: d.storeStats().Failing, Archive: d.archiveStatus(ctx), Hold: d.holdStatus(),
 	}
 	if d.client.Clock.IsSkewed() {
 		status.ClockSkew = d.client.Clock.Skew().Round(time.Second).String()

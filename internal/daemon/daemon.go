@@ -26,6 +26,7 @@ import (
 	"gleaner/internal/controller/once"
 	"gleaner/internal/controller/stage"
 	"gleaner/internal/daemon/election"
+	"gleaner/internal/daemon/hold"
 	"gleaner/internal/daemon/storefile"
 	"gleaner/internal/kinds"
 	"gleaner/internal/report"
@@ -53,7 +54,10 @@ type daemon struct {
 	election   *election.Election
 	controller atomic.Pointer[controller.Controller]
 	continuity *continuity
-	drained    *report.Drain
+	hold       *hold.Hold
+	// allEvaluated is set, during a hold, once every object has a verdict under this policy.
+	allEvaluated atomic.Bool
+	drained      *report.Drain
 	// store is nil until it has been opened. storeUnusable is set if that has failed.
 	store         atomic.Pointer[store.Store]
 	storeUnusable atomic.Bool
@@ -77,9 +81,13 @@ func Run(ctx context.Context, c *config.Compiled, process Process) (*report.Drai
 // connect sends no request yet.
 func (d *daemon) connect() error {
 	rest, client, err := d.process.Connection.Connect(d.config.Reader)
+	if err != nil {
+		return err
+	}
 	d.client = client
+	d.hold = d.newHold()
 	r := &d.config.Run
-	if err == nil && r.LeaderElect && r.LeaseNamespace == "" {
+	if r.LeaderElect && r.LeaseNamespace == "" {
 		r.LeaseNamespace, err = d.process.Connection.Namespace()
 	}
 	if err != nil || !r.LeaderElect {
@@ -87,7 +95,7 @@ func (d *daemon) connect() error {
 	}
 	d.election, err = election.New(rest, election.Config{
 		Namespace: r.LeaseNamespace, Name: r.LeaseName, Release: election.NewRelease(d.config.Policy.Scope, r.DryRun),
-		LeaseDuration: r.LeaseDuration, RenewDeadline: r.RenewDeadline, RetryPeriod: r.RetryPeriod,
+		LeaseDuration: r.LeaseDuration, RenewDeadline: r.RenewDeadline, RetryPeriod: r.RetryPeriod, Hold: d.hold,
 	}, election.Disk{Failing: func() bool { return d.storeStats().Failing }, Works: d.diskWorks}, d.log)
 	return err
 }
@@ -224,13 +232,20 @@ func (d *daemon) runController(ctx context.Context, db *store.Store) error {
 	}
 	go wait.Until(d.continuity.check, pulse, ctx.Done())
 	go d.warnOfOverlaps(ctx)
+	var holding sync.WaitGroup
+	holding.Go(func() { d.followHold(ctx, db) })
 	run(ctx)
+	stop()
+	holding.Wait()
 	return nil
 }
 
 // MayDelete implements deleter.Daemon.
 func (d *daemon) MayDelete() bool {
 	if d.hasTrail() && d.storeStats().OutboxFull { // guard: outbox-limit
+		return false
+	}
+	if !d.hold.AllowsDeleting() { // guard: change-hold
 		return false
 	}
 	return d.election == nil || (d.election.Held() && !d.election.Paused())

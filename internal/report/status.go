@@ -17,6 +17,8 @@ type Status struct {
 	Version string `json:"version"`
 	DryRun  bool   `json:"dryRun"`
 	Paused  bool   `json:"paused"`
+	// Hold is left out unless a changed policy is being held.
+	Hold *Hold `json:"hold,omitempty"`
 	// Rate and Budget are left out if they are unlimited.
 	Rate         float64  `json:"deleteRate,omitempty"`
 	Budget       float64  `json:"deleteBudget,omitempty"`
@@ -87,6 +89,9 @@ func (s Status) Write(out io.Writer, format string) error {
 	t.row("Version:", s.Version)
 	t.row("Mode:", either(s.DryRun, "dry run", "live"))
 	t.row("Paused:", either(s.Paused, "yes", "no"))
+	if s.Hold != nil {
+		t.row("Hold:", "the policy is new, so nothing is deleted "+s.Hold.Describe(s.Now))
+	}
 	limit := either(s.Budget > 0, fmt.Sprintf("of at most %.0f", s.Budget), "with no limit")
 	t.row("Budget:", english.Plural(s.BudgetSpent, "deletion", "")+" in the last hour, "+limit)
 	t.row("Kinds:", strings.Join(s.Kinds, ", "))

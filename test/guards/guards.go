@@ -19,6 +19,7 @@ var (
 	trailGaps     = test{"internal/archive/audit", "TestTrailNamesEachPossibleGap"}
 	fullOutbox    = store("TestOutboxThatHasFilledTheDiskMakesRoomOnceItIsDelivered")
 	keptPods      = rule("TestWhatKeepsAWorkloadKeepsItsPods")
+	holds         = test{"internal/daemon/hold", "TestWhichPolicyMayDelete"}
 	usedMembers   = rule("TestMemberThatIsUsedFromOutsideKeepsItsOwner")
 )
 
@@ -304,6 +305,13 @@ var guards = map[string][]test{
 	"pod-ttl-bad-ttl":              {keptPods},
 	"pod-ttl-longest-wish":         {keptPods},
 	"pod-ttl-cascade":              {keptPods},
+
+	// --change-hold.
+	"change-hold":                  {cluster("TestChangedPolicyIsHeldUntilItIsTakenBack")},
+	"hold-lasts":                   {holds},
+	"hold-outlives-lease":          {holds},
+	"each-policy-has-its-own-hold": {holds},
+	"paused-policy-has-not-run":    {holds},
 
 	// The store.
 	"store-removed":            {store("TestRemovedFileIsWrittenAgain")},

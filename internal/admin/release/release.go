@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -21,6 +22,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"gleaner/internal/daemon/election"
+	"gleaner/internal/daemon/hold"
 	"gleaner/internal/object"
 )
 
@@ -142,23 +144,29 @@ func (r *Release) noLeader() error {
 }
 
 // SetPaused sets the mark on the Lease, or removes every key that asks for a pause.
-func (r *Release) SetPaused(ctx context.Context, paused bool) error {
+// To resume also ends a hold, and endedHold reports whether there was one.
+func (r *Release) SetPaused(ctx context.Context, paused bool) (endedHold bool, err error) {
 	name := r.lease()
 	if name.Name == "" {
-		return fmt.Errorf("the release %s runs without leader election, and so has no Lease to mark", r.name)
+		return false, fmt.Errorf("the release %s runs without leader election, and so has no Lease to mark", r.name)
 	}
 	leases := r.client.CoordinationV1().Leases(name.Namespace)
 	metadata := map[string]map[string]*string{"annotations": {object.PauseMark: new("true")}}
 	if !paused {
 		lease, err := leases.Get(ctx, name.Name, metav1.GetOptions{})
 		if err != nil {
-			return err
+			return false, err
 		}
 		removed := map[string]*string{}
 		for _, key := range election.PauseKeys(lease) {
 			removed[key] = nil
 		}
-		metadata = map[string]map[string]*string{"annotations": removed, "labels": removed}
+		metadata = map[string]map[string]*string{"annotations": maps.Clone(removed), "labels": removed}
+		// This names the policy, so if yet another has come by now, that one is still held.
+		if held := hold.Read(&lease.ObjectMeta).Held; held != "" {
+			endedHold = true
+			maps.Copy(metadata["annotations"], hold.Annotations(hold.Record{LastRun: held}))
+		}
 	}
 	patch, err := json.Marshal(map[string]map[string]map[string]*string{"metadata": metadata})
 	if err == nil {
@@ -172,5 +180,5 @@ func (r *Release) SetPaused(ctx context.Context, paused bool) error {
 			_, err = leases.Patch(ctx, name.Name, types.MergePatchType, patch, metav1.PatchOptions{})
 		}
 	}
-	return err
+	return endedHold, err
 }

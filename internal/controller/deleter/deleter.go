@@ -34,7 +34,7 @@ type Cluster interface {
 
 // Daemon is the process around the controller, as package daemon provides it. It is asked right before each DELETE.
 type Daemon interface {
-	// MayDelete is false during a pause, while the outbox is full, and when another replica may have become the leader.
+	// MayDelete is false during a pause or a hold, while the outbox is full, and when another replica may be the leader.
 	MayDelete() bool
 	// CheckCaches follows the live checks. Once it has returned nil, the Tracker knows of any reason to doubt its caches.
 	CheckCaches(ctx context.Context) error

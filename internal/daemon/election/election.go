@@ -18,6 +18,8 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/leaderelection"
 	"k8s.io/client-go/tools/leaderelection/resourcelock"
+
+	"gleaner/internal/daemon/hold"
 )
 
 const releaseTimeout = 3 * time.Second
@@ -28,6 +30,8 @@ type Config struct {
 	LeaseDuration, RenewDeadline, RetryPeriod time.Duration
 	// Release is written on the Lease, for other releases to see.
 	Release Release
+	// Hold has its record on the Lease too.
+	Hold *hold.Hold
 }
 
 // Election is one process's participation in the leader election.
@@ -83,7 +87,7 @@ func New(restConfig *rest.Config, config Config, disk Disk, log *slog.Logger) (*
 	}
 	e.lock = &lock{LeaseLock: &resourcelock.LeaseLock{
 		LeaseMeta:  metav1.ObjectMeta{Namespace: config.Namespace, Name: config.Name},
-		Client:     leases{client.Leases(config.Namespace), e.pause, e.handover, config.Release},
+		Client:     leases{client.Leases(config.Namespace), e.pause, e.handover, config.Release, config.Hold},
 		LockConfig: resourcelock.ResourceLockConfig{Identity: identity},
 	}}
 	return e, nil

@@ -1,6 +1,7 @@
 image: {repository: example.invalid/gleaner, tag: 20300101, pullPolicy: Always}
 imagePullSecrets: [{name: pull}]
 dryRun: false
+changeHold: 1 hour
 kinds: [Jobs, " svc "]
 guardKinds: [pod, PVC, cm]
 customKinds:
