@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/service/s3"
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/metadata"
@@ -24,25 +25,15 @@ const (
 	archivedJobs = 1000
 	logBytes     = 64 << 10
 	hugeLogBytes = 1 << 30
+	nodeName     = "node"
 )
 
 // archive compares gleaner with a bare loop that makes the same reads and writes, and deletes the Jobs too.
 func (b *bench) archive(ctx context.Context) error {
-	server, err := s3server.Start(ctx, b.plane.Dir)
+	server, stop, err := b.startSinkAndNode(ctx)
 	if err != nil {
 		return err
 	}
-	defer server.Kill()
-	chunk := strings.Repeat("epoch 1, loss 0\n", logBytes/16)
-	stop, err := kubelet.Start(ctx, b.plane, "node", func(w http.ResponseWriter, r kubelet.Request) {
-		if r.OnlyEnd {
-			_, _ = io.WriteString(w, chunk[:160])
-			return
-		}
-		for range map[bool]int{false: 1, true: hugeLogBytes / logBytes}[r.Pod == "huge"] {
-			_, _ = io.WriteString(w, chunk)
-		}
-	})
 	defer stop()
 	var bare, own []float64
 	for round := 0; round < rounds && err == nil; round++ {
@@ -66,26 +57,65 @@ func (b *bench) archive(ctx context.Context) error {
 	return errors.Join(smallErr, err)
 }
 
-// createFailed creates failed Jobs that are due, each with one Pod of the same name.
-func (b *bench) createFailed(ctx context.Context, namespace string, n int, name func(int) string) error {
+// startSinkAndNode starts a bucket, and a Node on which each Pod has a log of logBytes, except the one named huge.
+func (b *bench) startSinkAndNode(ctx context.Context) (server *s3server.Server, stop func(), err error) {
+	if server, err = s3server.Start(ctx, b.plane.Dir); err != nil {
+		return nil, nil, err
+	}
+	chunk := strings.Repeat("epoch 1, loss 0\n", logBytes/16)
+	stopNode, err := kubelet.Start(ctx, b.plane, nodeName, func(w http.ResponseWriter, r kubelet.Request) {
+		if r.OnlyEnd {
+			_, _ = io.WriteString(w, chunk[:160])
+			return
+		}
+		for range map[bool]int{false: 1, true: hugeLogBytes / logBytes}[r.Pod == "huge"] {
+			_, _ = io.WriteString(w, chunk)
+		}
+	})
+	stop = func() {
+		stopNode()
+		server.Kill()
+	}
+	if err != nil {
+		stop()
+		return nil, nil, err
+	}
+	return server, stop, nil
+}
+
+// createFailed creates Jobs that failed at the given time, each with one Pod of the same name.
+func (b *bench) createFailed(ctx context.Context, namespace string, n int, name func(int) string, at time.Time) error {
 	return errors.Join(b.plane.Create(ctx, fixture.Namespace(namespace)), forEachParallel(ctx, n, func(i int) error {
-		job := fixture.In(namespace, fixture.Failed(name(i), longAgo))
+		job := fixture.In(namespace, fixture.Failed(name(i), at))
 		job.Spec.Template.Spec = podSpec
 		if err := b.plane.Create(ctx, job); err != nil {
 			return err
 		}
-		pod := fixture.In(namespace, fixture.FailedPodOf(job, name(i), ""))
-		pod.Spec = podSpec
-		pod.Spec.NodeName = "node"
+		pod := podOnNode(job, name(i))
+		pod.Status = failedAt(at)
 		return b.plane.Create(ctx, pod)
 	}))
+}
+
+func podOnNode(job *batchv1.Job, name string) *corev1.Pod {
+	pod := fixture.In(job.Namespace, fixture.Owned(fixture.Pod(name, job.Name), job))
+	pod.Spec = podSpec
+	pod.Spec.NodeName = nodeName
+	return pod
+}
+
+func failedAt(at time.Time) corev1.PodStatus {
+	end := &corev1.ContainerStateTerminated{ExitCode: 1, FinishedAt: metav1.NewTime(at)}
+	return corev1.PodStatus{Phase: corev1.PodFailed, ContainerStatuses: []corev1.ContainerStatus{{
+		Name: "main", State: corev1.ContainerState{Terminated: end},
+	}}}
 }
 
 // archiveWithGleaner is timed from when gleaner's caches are filled to its last deletion.
 func (b *bench) archiveWithGleaner(
 	ctx context.Context, server *s3server.Server, namespace string, n int, name func(int) string,
 ) (rate, peak float64, err error) {
-	if err := b.createFailed(ctx, namespace, n, name); err != nil {
+	if err := b.createFailed(ctx, namespace, n, name, longAgo); err != nil {
 		return 0, 0, err
 	}
 	d, err := b.start(ctx, namespace+".db", server.Env, "-n", namespace, "--delete-rate=unlimited",
@@ -104,7 +134,7 @@ func (b *bench) archiveWithGleaner(
 func (b *bench) archiveWithLoop(
 	ctx context.Context, server *s3server.Server, namespace string,
 ) (rate float64, err error) {
-	if err := b.createFailed(ctx, namespace, archivedJobs, name); err != nil {
+	if err := b.createFailed(ctx, namespace, archivedJobs, name, longAgo); err != nil {
 		return 0, err
 	}
 	client, began := b.plane.Client, time.Now()
@@ -130,7 +160,8 @@ func (b *bench) archiveWithLoop(
 			GetLogs(name(i), &corev1.PodLogOptions{TailLines: new(int64(10))}).DoRaw(ctx)
 		return errors.Join(err, endErr,
 			put("manifest.json", job, jobErr), put("pods/pod/uid/manifest.json", pod, podErr),
-			put("pods/pod/uid/main.0.log", log, logErr), put("archive.json", []byte("{}"), nil),
+			put("pods/pod/uid/main.0.log", log, logErr), put("pods/pod/uid/logs.json", []byte("{}"), nil),
+			put("archive.json", []byte("{}"), nil),
 			client.BatchV1().Jobs(namespace).Delete(ctx, name(i), metav1.DeleteOptions{
 				PropagationPolicy: new(metav1.DeletePropagationBackground),
 			}))
