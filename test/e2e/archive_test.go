@@ -12,20 +12,27 @@ import (
 	"gleaner/test/fixture"
 )
 
-func TestArchiveKeepsTheLogsOfRealPods(t *testing.T) {
-	r, image := newRelease(t)
+const archiveOnNode = "/tmp/gleaner-e2e"
+
+func (r *release) installWithArchive(values ...string) {
 	// The test needs no PVC, since a folder of the Node outlives the Pod too. The restricted Pod Security
 	// Standard forbids such a volume.
 	r.podSecurity = "privileged"
-	r.install(image, "namespaces={"+r.work+"}", "dryRun=false", "failedTTL=2s", "missingServiceTTL=25s",
-		"persistence.enabled=false", "archive=file:///archive/"+r.home, "archiveMaxLog=4KiB",
+	r.install(append(values, "namespaces={"+r.work+"}", "dryRun=false",
+		"persistence.enabled=false", "archive=file:///archive/"+r.home,
 		"podSecurityContext.runAsNonRoot=false", "podSecurityContext.runAsUser=0",
-		"extraVolumes[0].name=archive", "extraVolumes[0].hostPath.path=/tmp/gleaner-e2e",
+		"extraVolumes[0].name=archive", "extraVolumes[0].hostPath.path="+archiveOnNode,
 		"extraVolumes[0].hostPath.type=DirectoryOrCreate",
-		"extraVolumeMounts[0].name=archive", "extraVolumeMounts[0].mountPath=/archive")
-	script := func(name, text string) corev1.Container {
-		return corev1.Container{Name: name, Image: os.Getenv("JOB_IMAGE"), Command: []string{"sh", "-c", text}}
-	}
+		"extraVolumeMounts[0].name=archive", "extraVolumeMounts[0].mountPath=/archive")...)
+}
+
+func script(name, text string) corev1.Container {
+	return corev1.Container{Name: name, Image: os.Getenv("JOB_IMAGE"), Command: []string{"sh", "-c", text}}
+}
+
+func TestArchiveKeepsTheLogsOfRealPods(t *testing.T) {
+	r, image := newRelease(t)
+	r.installWithArchive(image, "failedTTL=2s", "missingServiceTTL=25s", "archiveMaxLog=4KiB")
 	job := fixture.In(r.work, fixture.Job("train"))
 	job.Spec.BackoffLimit = new(int32(0))
 	job.Spec.Template.Spec.InitContainers = []corev1.Container{script("setup", "echo fetched the data")}
