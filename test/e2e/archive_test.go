@@ -61,7 +61,7 @@ func TestArchiveKeepsTheLogsOfRealPods(t *testing.T) {
 	r.await("the Jobs and Pods to go", func() bool { return len(r.remaining("jobs,pods")) == 0 })
 
 	for args, wanted := range map[string][]string{
-		"logs job/train":      {"fetched the data", "truncated", "\nstep 4999\nstep 5000\n"},
+		"logs job/train":      {"fetched the data", "truncated", "\nstep 4999\nstep 5000"},
 		"logs job/early":      {"no data"},
 		"logs job/retried":    {"second run"},
 		"logs job/retried -p": {"first run"},
