@@ -147,6 +147,7 @@ func (r *release) install(values ...string) {
 		r.run("kubectl", "delete", "namespace", r.home, r.work, "--wait=false")
 	})
 	r.run("helm", "-n", r.home, "install", "gleaner", "charts/gleaner", "--wait",
+		"--set=changeHold=0s",
 		"--set", strings.Join(append(values, "logFormat=json", "succeededTTL=2s", "orphanGrace="+grace.String()), ","))
 }
 
