@@ -30,6 +30,9 @@ type State struct {
 	Paused, StoreFailing                       bool
 	StoreBytes                                 int64
 	StoreWriteErrors, StoreResets, BudgetSpent int
+	// RecentDeletions is known only if StoreOpen is set.
+	StoreOpen       bool
+	RecentDeletions int
 }
 
 // Metrics is safe for concurrent use.
@@ -80,6 +83,7 @@ func New(options Options) *Metrics {
 		"Objects in scope, by the action and reason of their current verdict.", "kind", "namespace", "action", "reason")
 	m.namespaces.deletions = m.counter("gleaner_deletions_total",
 		"Objects that gleaner deleted.", "kind", "namespace", "reason")
+	m.registerRecentDeletions(state)
 	m.ruleObjects = m.gauge("gleaner_rule_objects",
 		"Objects that follow a rule of the config file, by the action of their current verdict.", "rule", "action")
 	m.ruleDeletions = m.counter("gleaner_rule_deletions_total",

@@ -37,6 +37,16 @@ func (w *slidingWindow) add(at time.Time, n int) secondCount {
 	return w.seconds[i]
 }
 
+// dropBefore removes the seconds that have left the window, and returns them.
+func (w *slidingWindow) dropBefore(oldest time.Time) (dropped []secondCount) {
+	n := 0
+	for ; n < len(w.seconds) && w.seconds[n].second < oldest.Unix(); n++ {
+		w.total -= w.seconds[n].count
+	}
+	dropped, w.seconds = w.seconds[:n], w.seconds[n:]
+	return dropped
+}
+
 func (w *slidingWindow) load(key, sealed []byte) error {
 	count, err := decode[uint64](budgetBucket, key, sealed)
 	if err == nil {
@@ -56,12 +66,11 @@ func (s *Store) stageCount(spent secondCount) {
 // Spent returns the number of deletes that count against the hourly budget now.
 // It also stages the removal of counts that have left the window.
 func (s *Store) Spent() int {
-	oldest := s.options.Now().Add(-budgetWindow).Unix()
+	oldest := s.options.Now().Add(-budgetWindow)
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for w := &s.budget; len(w.seconds) > 0 && w.seconds[0].second < oldest; w.seconds = w.seconds[1:] {
-		w.total -= w.seconds[0].count
-		s.stageCount(secondCount{second: w.seconds[0].second})
+	for _, expired := range s.budget.dropBefore(oldest) {
+		s.stageCount(secondCount{second: expired.second})
 	}
 	return s.budget.total
 }

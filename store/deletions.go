@@ -59,6 +59,8 @@ func (s *Store) Complete(d Deletion) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.stage(intentBucket, d.key(), nil)
+	s.recent.add(d.At, len(entries))
+	s.expireRecent()
 	for i, entry := range entries {
 		key := append(timeKey(d.At), entry.UID...)
 		s.stage(historyPrefix+entry.Kind, string(key), values[i])

@@ -35,7 +35,12 @@ func (s *Store) Expire() {
 	s.markChanged()
 }
 
-// HistoryWithoutManifests yields the deletions of one kind since the given time, oldest first.
+// History yields the deletions of one kind since the given time, oldest first.
+func (s *Store) History(kind string, since time.Time) iter.Seq2[Deletion, error] {
+	return scanDeletions(s, historyPrefix+kind, timeKey(later(since, s.cutoff())), storedDeletion.whole)
+}
+
+// HistoryWithoutManifests is History for a caller that needs no manifest.
 func (s *Store) HistoryWithoutManifests(kind string, since time.Time) iter.Seq2[Deletion, error] {
 	return scanDeletions(s, historyPrefix+kind, timeKey(later(since, s.cutoff())), storedDeletion.withoutManifest)
 }
@@ -68,6 +73,18 @@ func (s *Store) HistoryStart(kind string) (start time.Time, err error) {
 		return err
 	})
 	return start, err
+}
+
+// trimmedUntil returns the time up to which entries of a kind's history may have been dropped, or zero.
+func (s *Store) trimmedUntil(kind string) (until time.Time, err error) {
+	err = s.view(func(tx *bolt.Tx) error {
+		newest, err := get[time.Time](tx, metaBucket, []byte(historyPrefix+kind))
+		if newest != nil {
+			until = *newest
+		}
+		return err
+	})
+	return until, err
 }
 
 func later(a, b time.Time) time.Time {

@@ -47,6 +47,9 @@ func Open(path string, options Options) (*Store, error) {
 	if err != nil {
 		return nil, fmt.Errorf("store %s: %w", path, err)
 	}
+	if err := s.loadRecent(); err != nil {
+		s.options.Log.Warn("cannot count the last hour's deletions, so gleaner_recent_deletions is too low", "error", err)
+	}
 	return s, nil
 }
 

@@ -200,6 +200,10 @@ prometheusRule:
   job: ""
   # The URL of your copy of docs/operations/runbook.md. Each alert links to its own section of that page.
   runbookURL: docs/operations/runbook.md
+  # `GleanerChangeHoldLarge` and `GleanerManyDeletions` fire only for more objects than this.
+  unusualFloor: 50 # @range 0 1000000000
+  # Those two alerts fire only for more than this many times the deletions of [a usual busy hour](../operations/runbook.md#gleanermanydeletions).
+  unusualFactor: 3 # @range 1 1000
   # Labels for the PrometheusRule, to match your Prometheus's `ruleSelector`.
   labels: {}
 dashboards:

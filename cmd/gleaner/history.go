@@ -4,10 +4,12 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"gleaner/internal/admin"
 	"gleaner/internal/config"
@@ -18,6 +20,7 @@ import (
 func newHistoryCommand(source *admin.Source) *cobra.Command {
 	var request admin.Request
 	var until time.Time
+	var rules []string
 	var format string
 	command := &cobra.Command{
 		Use:   "history",
@@ -33,15 +36,34 @@ func newHistoryCommand(source *admin.Source) *cobra.Command {
 				return errors.New("--until is before --since")
 			}
 			return source.Check()
-		}, func(command *cobra.Command) error { return listHistory(command, source, request, until, format) }),
+		}, func(command *cobra.Command) error { return listHistory(command, source, request, rules, until, format) }),
 	}
 	listFlags(command, source, &request, &format, "csv")
 	archiveFlag(command.Flags(), source)
-	command.Flags().Var(timeValue(&request.Since, 0), "since", "Only deletions of the last 2h or 3d, "+
-		"or from a day in UTC such as 2030-01-31, or a time such as 2030-01-31T09:00:00Z")
+	ruleFlag(command.Flags(), &rules)
+	sinceFlag(command.Flags(), &request.Since)
 	command.Flags().Var(timeValue(&until, duration.Day-time.Nanosecond), "until",
 		"Only deletions up to this time, which has the forms of --since. A day counts to its end")
 	return command
+}
+
+func sinceFlag(flags *pflag.FlagSet, into *time.Time) {
+	flags.Var(timeValue(into, 0), "since", "Only deletions of the last 2h or 3d, "+
+		"or from a day in UTC such as 2030-01-31, or a time such as 2030-01-31T09:00:00Z")
+}
+
+// ruleFlag refuses an empty name: an unset variable in --rule "$RULE" must not come to mean every rule.
+func ruleFlag(flags *pflag.FlagSet, into *[]string) {
+	flags.Var(config.One("names", into, func(text string) ([]string, error) {
+		names := *into
+		for name := range strings.SplitSeq(text, ",") {
+			if name = strings.TrimSpace(name); name == "" {
+				return nil, errors.New("a name is empty; give one, or leave the flag out")
+			}
+			names = append(names, name)
+		}
+		return names, nil
+	}), "rule", "Only deletions under these rules of the config file")
 }
 
 // timeValue takes a time, a day, or how long ago. A day stands for timeOfDay on that day.
@@ -62,10 +84,15 @@ func timeValue(into *time.Time, timeOfDay time.Duration) *config.Value {
 	})
 }
 
-func listHistory(command *cobra.Command, source *admin.Source, r admin.Request, until time.Time, format string) error {
+func listHistory(command *cobra.Command, source *admin.Source, r admin.Request, rules []string, until time.Time,
+	format string) error {
 	var coverage report.Coverage
 	items, err := report.NewStream(func(send func(report.Item)) error {
-		return source.Deletions(command.Context(), r, until, &coverage, send)
+		return source.Deletions(command.Context(), r, until, &coverage, func(item report.Item) {
+			if len(rules) == 0 || slices.Contains(rules, item.Rule) {
+				send(item)
+			}
+		})
 	})
 	defer items.Stop()
 	switch out := command.OutOrStdout(); {

@@ -24,10 +24,12 @@ type Topic[L line] struct {
 
 // The topics. Only a daemon answers Plan and Status, and only an archive those from Logs on.
 var (
-	Pending  = Topic[PlanLine]{"pending", (*Server).pending}
-	Plan     = Topic[PlanLine]{"plan", (*Server).plan}
-	Status   = Topic[StatusLine]{"status", (*Server).status}
-	History  = Topic[HistoryLine]{"history", (*Server).history}
+	Pending = Topic[PlanLine]{"pending", (*Server).pending}
+	Plan    = Topic[PlanLine]{"plan", (*Server).plan}
+	Status  = Topic[StatusLine]{"status", (*Server).status}
+	History = Topic[HistoryLine]{"history", (*Server).history}
+	// Restore is History with the manifests.
+	Restore  = Topic[HistoryLine]{"restore", (*Server).restore}
 	Object   = Topic[ObjectLine]{"object", (*Server).object}
 	Verdict  = Topic[ObjectLine]{"verdict", (*Server).verdict}
 	Logs     = Topic[ArchiveLine]{"logs", (*Server).logs}
@@ -41,7 +43,7 @@ var (
 type Request struct {
 	Kinds      []string
 	Namespaces []string
-	// Since narrows History and Archived.
+	// Since narrows History, Restore and Archived.
 	Since time.Time
 	// Outcome, which may be empty, narrows Archived.
 	Outcome archive.Outcome

@@ -60,8 +60,36 @@ func (s *Source) Deletions(ctx context.Context, request Request, until time.Time
 	return nil
 }
 
-// history merges the kinds' histories by time. It holds only the next entry of each kind in memory.
+// Restoration reads the history with its manifests, and also returns the time since which that is complete.
+func (s *Source) Restoration(ctx context.Context, request Request, rules []string) (
+	_ *report.Restoration, completeSince time.Time, err error) {
+	var deletions []store.Deletion
+	if err := Restore.Ask(ctx, s, request, func(l HistoryLine) bool {
+		if l.Row == nil {
+			completeSince = l.HistorySince
+		} else {
+			deletions = append(deletions, *l.Row)
+		}
+		return true
+	}); err != nil {
+		return nil, completeSince, err
+	}
+	restoration, err := report.NewRestoration(deletions, rules)
+	return restoration, completeSince, err
+}
+
 func (s *Server) history(_ context.Context, request Request, yield func(HistoryLine) bool) error {
+	return s.mergeHistories(s.Store.HistoryWithoutManifests, request, yield)
+}
+
+// restore leaves it to the command to find each name's latest deletion, so that the daemon need not hold the names.
+func (s *Server) restore(_ context.Context, request Request, yield func(HistoryLine) bool) error {
+	return s.mergeHistories(s.Store.History, request, yield)
+}
+
+// mergeHistories merges the kinds' histories by time. It holds only the next entry of each kind in memory.
+func (s *Server) mergeHistories(read func(kind string, since time.Time) iter.Seq2[store.Deletion, error],
+	request Request, yield func(HistoryLine) bool) error {
 	wanted, err := s.resolve(request.Kinds)
 	names := wanted.Names()
 	if err == nil && len(names) == 0 {
@@ -86,7 +114,7 @@ func (s *Server) history(_ context.Context, request Request, yield func(HistoryL
 	}
 	var completeSince time.Time
 	for _, name := range names {
-		next, stop := iter.Pull2(s.Store.HistoryWithoutManifests(name, request.Since))
+		next, stop := iter.Pull2(read(name, request.Since))
 		defer stop()
 		heads = append(heads, &head{next: next})
 		start, err := s.Store.HistoryStart(name)

@@ -42,6 +42,7 @@ func (s *Server) Handler() http.Handler {
 	Plan.serve(mux, s)
 	Status.serve(mux, s)
 	History.serve(mux, s)
+	Restore.serve(mux, s)
 	Object.serve(mux, s)
 	Verdict.serve(mux, s)
 	Logs.serve(mux, s)

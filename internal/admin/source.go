@@ -80,7 +80,7 @@ func (t Topic[L]) Ask(ctx context.Context, s *Source, request Request, yield fun
 			"use --release, which finds the replica that holds the Lease")
 	}
 	s.FromFile = true
-	db, err := openFile(path, t.name == Pending.name || t.name == History.name)
+	db, err := openFile(path, t.name == Pending.name || t.name == History.name || t.name == Restore.name)
 	if err != nil {
 		return err
 	}

@@ -44,6 +44,7 @@ func (d *daemon) state() metrics.State {
 	}
 	if db := d.store.Load(); db != nil {
 		state.BudgetSpent = db.Spent()
+		state.StoreOpen, state.RecentDeletions = true, db.RecentDeletions()
 	}
 	return state
 }

@@ -13,9 +13,17 @@ import (
 
 // Restore writes a stored manifest as one that kubectl apply takes. format is yaml or json.
 func Restore(out io.Writer, manifest []byte, format string) error {
+	restored, err := forApply(manifest)
+	if err != nil {
+		return err
+	}
+	return encode(out, restored, format)
+}
+
+func forApply(manifest []byte) (json.RawMessage, error) {
 	old := &unstructured.Unstructured{}
 	if err := old.UnmarshalJSON(manifest); err != nil {
-		return err
+		return nil, err
 	}
 	// The rest of the metadata is set by the API server, or names owners and controllers that would remove the object
 	// again.
@@ -27,7 +35,7 @@ func Restore(out io.Writer, manifest []byte, format string) error {
 	o.SetLabels(old.GetLabels())
 	o.SetAnnotations(old.GetAnnotations())
 	if err := unstructured.SetNestedField(o.Object, "true", "metadata", "annotations", object.KeepMark); err != nil {
-		return err
+		return nil, err
 	}
 	if spec, ok := o.Object["spec"].(map[string]any); ok && o.GetKind() == "Service" {
 		releaseAddresses(spec)
@@ -38,7 +46,7 @@ func Restore(out io.Writer, manifest []byte, format string) error {
 		unstructured.RemoveNestedField(o.Object, "spec", "claimRef", "uid")
 		unstructured.RemoveNestedField(o.Object, "spec", "claimRef", "resourceVersion")
 	}
-	return encode(out, o.Object, format)
+	return json.Marshal(o.Object)
 }
 
 // releaseAddresses drops what the API server allocated to a Service, and may have given to another since.

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -47,6 +48,25 @@ func TestEachAlertFiresStaysQuietAndHasARunbook(t *testing.T) {
 			!documented {
 			t.Errorf("%s: a case that fires: %v; a quiet one: %v; a section in the runbook: %v", a.Alert, fires[a.Alert],
 				quiet[a.Alert], documented)
+		}
+	}
+}
+
+func TestValuesSetWhatIsUnusual(t *testing.T) {
+	for values, want := range map[string][]string{
+		"unusualFloor: 2000000, unusualFactor: 7": {"> 2000000\n", "<= 7\n"},
+		"unusualFloor: 0":                         {"> 0\n", "<= 3\n"},
+		// An upgrade with --reuse-values lacks the keys, as null does.
+		"unusualFloor: null, unusualFactor: null": {"> 50 #", "<= 3 #"},
+	} {
+		var matching []string
+		for _, a := range Alerts(t, values) {
+			if strings.Contains(a.Expr, want[0]) && strings.Contains(a.Expr, want[1]) {
+				matching = append(matching, a.Alert)
+			}
+		}
+		if !slices.Equal(matching, []string{"GleanerChangeHoldLarge", "GleanerManyDeletions"}) {
+			t.Errorf("with %s, %q are in %v", values, want, matching)
 		}
 	}
 }

@@ -109,8 +109,8 @@ type Alert struct {
 	Annotations map[string]string `json:"annotations"`
 }
 
-// Alerts renders the alerts for the Prometheus job "ops/gleaner".
-func Alerts(t *testing.T) []Alert {
+// Alerts renders the alerts for the Prometheus job "ops/gleaner". Each of values is "KEY: VALUE" for prometheusRule.
+func Alerts(t *testing.T, values ...string) []Alert {
 	t.Helper()
 	type rule struct {
 		Spec struct {
@@ -119,5 +119,6 @@ func Alerts(t *testing.T) []Alert {
 			} `json:"groups"`
 		} `json:"spec"`
 	}
-	return All[rule](t, Render(t, "prometheusRule: {enabled: true}"), "PrometheusRule")[0].Spec.Groups[0].Rules
+	release := Render(t, "prometheusRule: {enabled: true, "+strings.Join(values, ", ")+"}")
+	return All[rule](t, release, "PrometheusRule")[0].Spec.Groups[0].Rules
 }

@@ -38,6 +38,28 @@ func leftovers() *board {
 		total(due)+` / max(gleaner_delete_rate_limit{job=~"$job"}) > `+budgetSeconds(total(due))+` or `+
 			budgetSeconds(total(due)))
 
+	const (
+		recent    = `max(gleaner_recent_deletions{job=~"$job"})`
+		remaining = `max(gleaner_change_hold_remaining_seconds{job=~"$job"})`
+		// This is 0 only without a hold. During one, a count that is not known yet must not look like nothing.
+		afterHold = `sum(max by (kind) (gleaner_change_hold_deletions{job=~"$job"})) or ` + remaining + ` == 0`
+	)
+	b.row("Changes of policy, in all namespaces and of all kinds")
+	b.stat(panelInfo{"Hold ends in", "s",
+		"After a change of policy, gleaner deletes nothing for this long. It is 0 without a hold. helm rollback or " +
+			"gleaner resume ends the hold."},
+		oneIsWarning, remaining)
+	b.stat(panelInfo{"Goes when the hold ends", "short",
+		"Objects that gleaner will delete when the hold ends. Run gleaner pending to list their names."},
+		oneIsWarning, afterHold)
+	b.stat(panelInfo{"Deleted in the last hour", "short",
+		"Deletions in the last hour of the history, including what went with its owner."},
+		neutral, recent)
+	b.graph(panelInfo{"Deleted and about to go", "short",
+		"The deletions of the hour before each point, and what a hold is keeping back. Unlike a rate, this shows " +
+			"what a new Pod deletes before its first scrape."},
+		query{"deleted in the last hour", recent}, query{"goes when the hold ends", afterHold})
+
 	b.row("Objects and reasons")
 	b.table(panelInfo{"Due, by namespace and reason", "short",
 		"Objects past their deadline. Run gleaner pending to list their names."},
@@ -73,7 +95,7 @@ func leftovers() *board {
 			chosen("increase(gleaner_deletions_total{%s}[$__range])", `reason=~".*-gone"`)+")) > 0")
 	b.graph(panelInfo{"Deletions, by kind and reason", "ops",
 		"Objects deleted per second. The rate stays at 0 in a dry run. It misses what a new Pod deletes before its " +
-			"first scrape, which the panel Budget of the dashboard Health shows."},
+			"first scrape, which the panel Deleted in the last hour shows."},
 		query{"{{kind}} {{reason}}", "sum by (kind, reason) (" +
 			chosen("rate(gleaner_deletions_total{%s}[$__rate_interval])") + ")"})
 	b.graph(panelInfo{"Needs attention", "short",

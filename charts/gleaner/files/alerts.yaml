@@ -1,5 +1,5 @@
 # These rules can be used unchanged if the Prometheus scrape job is named gleaner.
-# The chart replaces that name with the release's own job label.
+# The chart replaces that name with the release's own job label, and each number that has a value's name beside it.
 # Where honorLabels is overridden, as on OpenShift, the tenant's namespace is in the label exported_namespace.
 groups:
   - name: gleaner
@@ -10,6 +10,34 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: No gleaner replica is the leader, or none is being scraped. Without a leader, nothing is cleaned up.
+      # In the next two, "usual" is the 99th percentile of the week's hourly counts, whichever Pod reported them. That
+      # includes a nightly peak, but not one earlier burst. The offset keeps a burst from being its own measure.
+      # Without a past, "unless" removes nothing, and the floor alone decides.
+      - alert: GleanerChangeHoldLarge
+        expr: |-
+          sum by (job) (max by (job, kind) (gleaner_change_hold_deletions{job="gleaner"}))
+            > 50 # unusualFloor
+          unless on (job)
+          sum by (job) (max by (job, kind) (gleaner_change_hold_deletions{job="gleaner"}))
+            <= 3 # unusualFactor
+            * quantile_over_time(0.99, (max by (job) (gleaner_recent_deletions{job="gleaner"}))[7d:15m] offset 1h)
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: gleaner's policy has changed, and it will delete {{ $value | printf "%.0f" }} objects when the hold ends, which is far more than usual.
+      - alert: GleanerManyDeletions
+        # The five minutes bridge the replacement of a Pod.
+        expr: |-
+          max by (job) (max_over_time(gleaner_recent_deletions{job="gleaner"}[5m]))
+            > 50 # unusualFloor
+          unless on (job)
+          max by (job) (max_over_time(gleaner_recent_deletions{job="gleaner"}[5m]))
+            <= 3 # unusualFactor
+            * quantile_over_time(0.99, (max by (job) (gleaner_recent_deletions{job="gleaner"}))[7d:15m] offset 1h)
+        for: 1m
+        labels: {severity: warning}
+        annotations:
+          summary: gleaner has deleted {{ $value | printf "%.0f" }} objects in the last hour, which is far more than usual.
       - alert: GleanerDeletesFailing
         # A 409 is not a failure: it means that a precondition protected an object that had changed.
         # The 10-minute window is longer than the longest retry backoff.
@@ -28,6 +56,7 @@ groups:
           sum by (job) (gleaner_objects{job="gleaner", action="delete"}) > 0
           unless on (job) gleaner_dry_run{job="gleaner"} == 1
           unless on (job) gleaner_paused{job="gleaner"} == 1
+          unless on (job) gleaner_change_hold_remaining_seconds{job="gleaner"} > 0
         for: 2h
         labels: {severity: warning}
         annotations:

@@ -3,6 +3,11 @@
 {{- $spec := .Files.Get "files/alerts.yaml" | fromYaml }}
 {{- range (first $spec.groups).rules }}
 {{- $_ := set . "expr" (replace "job=\"gleaner\"" $job .expr) }}
+{{- $rule := . }}
+{{- /* A value that is missing, as after an upgrade with --reuse-values, leaves the file's own number. */}}
+{{- range $key, $number := pick $.Values.prometheusRule "unusualFloor" "unusualFactor" }}
+{{- $_ := set $rule "expr" (regexReplaceAllLiteral (printf "[0-9]+ # %s" $key) $rule.expr (toString (int64 $number))) }}
+{{- end }}
 {{- $_ := set .annotations "runbook_url" (printf "%s#%s" $.Values.prometheusRule.runbookURL (lower .alert)) }}
 {{- end }}
 apiVersion: monitoring.coreos.com/v1

@@ -353,3 +353,142 @@ tests:
       - alertname: GleanerPermissionMissing
         eval_time: 30m
         exp_alerts: []
+
+  - name: a typo is held, and rolled back
+    interval: 1m
+    input_series:
+      - {series: 'gleaner_recent_deletions{job="ops/gleaner", instance="a"}', values: 100x179 stale}
+      - {series: 'gleaner_recent_deletions{job="ops/gleaner", instance="b"}', values: _x181 100x20}
+      - {series: 'gleaner_change_hold_deletions{job="ops/gleaner", instance="b", kind="job"}', values: _x181 250x8 stale}
+      - {series: 'gleaner_change_hold_deletions{job="ops/gleaner", instance="b", kind="service"}', values: _x181 150x8 stale}
+    alert_rule_test:
+      - alertname: GleanerChangeHoldLarge
+        eval_time: 183m
+        exp_alerts:
+          - exp_labels: {job: ops/gleaner, severity: critical}
+            exp_annotations:
+              summary: gleaner's policy has changed, and it will delete 400 objects when the hold ends, which is far more than usual.
+              runbook_url: docs/operations/runbook.md#gleanerchangeholdlarge
+      - alertname: GleanerChangeHoldLarge
+        eval_time: 191m
+        exp_alerts: []
+      - alertname: GleanerManyDeletions
+        eval_time: 191m
+        exp_alerts: []
+
+  - name: an ordinary change, measured by the Pod before
+    interval: 1m
+    input_series:
+      - {series: 'gleaner_recent_deletions{job="ops/gleaner", instance="a"}', values: 100x179 stale}
+      - {series: 'gleaner_recent_deletions{job="ops/gleaner", instance="b"}', values: _x181 0x20}
+      - {series: 'gleaner_change_hold_deletions{job="ops/gleaner", instance="b", kind="job"}', values: _x181 290x15}
+    alert_rule_test:
+      - alertname: GleanerChangeHoldLarge
+        eval_time: 190m
+        exp_alerts: []
+
+  - name: a handful on a cluster that has deleted nothing
+    interval: 1m
+    input_series:
+      - {series: 'gleaner_recent_deletions{job="ops/gleaner", instance="a"}', values: 0x179 stale}
+      - {series: 'gleaner_recent_deletions{job="ops/gleaner", instance="b"}', values: _x181 0x15 50x10}
+      - {series: 'gleaner_change_hold_deletions{job="ops/gleaner", instance="b", kind="job"}', values: _x181 50x14 stale}
+    alert_rule_test:
+      - alertname: GleanerChangeHoldLarge
+        eval_time: 190m
+        exp_alerts: []
+      - alertname: GleanerManyDeletions
+        eval_time: 205m
+        exp_alerts: []
+
+  - name: a first install, with no past
+    interval: 1m
+    input_series:
+      - {series: 'gleaner_recent_deletions{job="ops/gleaner", instance="b"}', values: 0x15 51x10}
+      - {series: 'gleaner_change_hold_deletions{job="ops/gleaner", instance="b", kind="job"}', values: 51x14 stale}
+    alert_rule_test:
+      - alertname: GleanerChangeHoldLarge
+        eval_time: 2m
+        exp_alerts:
+          - exp_labels: {job: ops/gleaner, severity: critical}
+            exp_annotations:
+              summary: gleaner's policy has changed, and it will delete 51 objects when the hold ends, which is far more than usual.
+              runbook_url: docs/operations/runbook.md#gleanerchangeholdlarge
+      - alertname: GleanerManyDeletions
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {job: ops/gleaner, severity: warning}
+            exp_annotations:
+              summary: gleaner has deleted 51 objects in the last hour, which is far more than usual.
+              runbook_url: docs/operations/runbook.md#gleanermanydeletions
+
+  - name: a new Pod has deleted a burst before its first scrape, and is replaced in turn
+    interval: 1m
+    input_series:
+      - {series: 'gleaner_recent_deletions{job="ops/gleaner", instance="a"}', values: 100x179 stale}
+      - {series: 'gleaner_recent_deletions{job="ops/gleaner", instance="b"}', values: _x181 900x8 stale}
+      - {series: 'gleaner_recent_deletions{job="ops/gleaner", instance="c"}', values: _x193 900x47 100x20}
+    alert_rule_test:
+      - alertname: GleanerManyDeletions
+        eval_time: 179m
+        exp_alerts: []
+      - alertname: GleanerManyDeletions
+        eval_time: 183m
+        exp_alerts:
+          - exp_labels: {job: ops/gleaner, severity: warning}
+            exp_annotations:
+              summary: gleaner has deleted 900 objects in the last hour, which is far more than usual.
+              runbook_url: docs/operations/runbook.md#gleanermanydeletions
+      - alertname: GleanerManyDeletions
+        eval_time: 192m
+        exp_alerts:
+          - exp_labels: {job: ops/gleaner, severity: warning}
+            exp_annotations:
+              summary: gleaner has deleted 900 objects in the last hour, which is far more than usual.
+              runbook_url: docs/operations/runbook.md#gleanermanydeletions
+      - alertname: GleanerManyDeletions
+        eval_time: 235m
+        exp_alerts:
+          - exp_labels: {job: ops/gleaner, severity: warning}
+            exp_annotations:
+              summary: gleaner has deleted 900 objects in the last hour, which is far more than usual.
+              runbook_url: docs/operations/runbook.md#gleanermanydeletions
+      - alertname: GleanerManyDeletions
+        eval_time: 250m
+        exp_alerts: []
+
+  - name: a restart of a busy release
+    interval: 1m
+    input_series:
+      - {series: 'gleaner_recent_deletions{job="ops/gleaner", instance="a"}', values: 5000x179 stale}
+      - {series: 'gleaner_recent_deletions{job="ops/gleaner", instance="b"}', values: _x181 5000x20}
+    alert_rule_test:
+      - alertname: GleanerManyDeletions
+        eval_time: 190m
+        exp_alerts: []
+
+  - name: last night's peak is usual
+    interval: 5m
+    input_series:
+      - {series: 'gleaner_recent_deletions{job="ops/gleaner", instance="a"}', values: 10x23 2000x11 10x275 2000x11}
+    alert_rule_test:
+      - alertname: GleanerManyDeletions
+        eval_time: 26h30m
+        exp_alerts: []
+
+  - name: a backlog during a long hold, and after it
+    interval: 1m
+    input_series:
+      - {series: 'gleaner_objects{job="ops/gleaner", action="delete"}', values: 5x260}
+      - {series: 'gleaner_change_hold_remaining_seconds{job="ops/gleaner"}', values: 7800-60x130 0x130}
+    alert_rule_test:
+      - alertname: GleanerDeletionsOverdue
+        eval_time: 125m
+        exp_alerts: []
+      - alertname: GleanerDeletionsOverdue
+        eval_time: 255m
+        exp_alerts:
+          - exp_labels: {job: ops/gleaner, severity: warning}
+            exp_annotations:
+              summary: gleaner's backlog of objects that are due for deletion has not been empty for two hours.
+              runbook_url: docs/operations/runbook.md#gleanerdeletionsoverdue
