@@ -14,7 +14,7 @@ import (
 	"gleaner/test/fixture"
 )
 
-// This file stands in for the kubelet and the Job controller, which write the status of a Pod that fails and of its Job.
+// This file stands in for the kubelet and the Job controller, which write the status of a failed Pod and of its Job.
 
 const (
 	failuresPerSecond = 10
