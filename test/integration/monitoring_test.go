@@ -159,6 +159,9 @@ func (p prometheus) firstValue(job, name, query, regex string) string {
 	return ""
 }
 
+// holdDeletions has a series only during a hold.
+const holdDeletions = "gleaner_change_hold_deletions"
+
 func TestDashboardsAndAlertsQueryWhatGleanerExports(t *testing.T) {
 	env := newTestEnv(t, bare)
 	var failDelete, failPods, failManifest sync.Once
@@ -179,11 +182,16 @@ func TestDashboardsAndAlertsQueryWhatGleanerExports(t *testing.T) {
 	})
 	g := env.start(env.archiveFlag(), "--delete-rate=10", "--delete-budget=4", "--config",
 		env.configFile("{dryRun: false, rules: [{name: jobs, match: {kinds: [job]}}]}"))
-	p := env.startPrometheus(g.awaitLog("serving").Address)
+	address := g.awaitLog("serving").Address
+	p := env.startPrometheus(address)
 	env.await("a scrape", func() bool { return len(p.query("gleaner_leader")) == len(scrapes) })
 
 	// Create an object in every state that a panel shows: deleted, due but over budget,
 	// waiting, kept, and needing attention.
+	env.startNode(describeRun)
+	patient := env.create(fixture.Annotated(fixture.Succeeded("patient", longAgo), "gleaner/ttl", "52w"))
+	env.create(fixture.FailedPodOf(patient, "first", env.namespace))
+	env.assertSaved(patient, "first", "main.0.log")
 	env.awaitGone(env.create(fixture.Service("leaked")), env.create(fixture.Failed("archived", longAgo)))
 	env.await("scrapes of deletions", func() bool {
 		return len(p.query("sum by (job) (gleaner_deletions_total) == 2")) == len(scrapes)
@@ -191,7 +199,8 @@ func TestDashboardsAndAlertsQueryWhatGleanerExports(t *testing.T) {
 	env.awaitGone(env.create(fixture.Service("leaked-too")), env.createDue("second", 1)[0])
 	env.createDue("backlog", 9)
 	env.create(fixture.Service("orphan"))
-	env.create(fixture.Annotated(fixture.Succeeded("patient", longAgo), "gleaner/ttl", "52w"))
+	env.create(fixture.FailedPodOf(patient, "second", env.namespace))
+	env.assertSaved(patient, "second", "main.0.log")
 	env.create(fixture.Annotated(fixture.Succeeded("typo", longAgo), "gleaner/ttl", "soon"))
 	env.await("scrapes that include all the objects", func() bool {
 		return len(p.query(`sum by (job) (gleaner_objects{action="delete"} offset 2s) == 10`)) == len(scrapes)
@@ -202,6 +211,7 @@ func TestDashboardsAndAlertsQueryWhatGleanerExports(t *testing.T) {
 		t.Fatalf("dashboards: %v", files)
 	}
 	shown := map[string]any{}
+	var ofHold []string
 	for _, file := range files {
 		data, err := os.ReadFile(file)
 		env.must(err)
@@ -224,6 +234,10 @@ func TestDashboardsAndAlertsQueryWhatGleanerExports(t *testing.T) {
 				t.Errorf("%q lacks a description, a unit, the data source or a query", panel.Title)
 			}
 			for _, target := range panel.Targets {
+				if strings.Contains(target.Expr, holdDeletions) {
+					ofHold = append(ofHold, target.Expr)
+					continue
+				}
 				p.checkNames(target.Expr)
 				if strings.Contains(target.Expr, "$namespace") {
 					p.checkTenant(target.Expr)
@@ -257,9 +271,21 @@ func TestDashboardsAndAlertsQueryWhatGleanerExports(t *testing.T) {
 	env.await("a scrape of the missing permission", func() bool { return len(p.query("gleaner_permission_missing")) > 0 })
 	mustHold := map[string]bool{"GleanerBudgetSpent": true, "GleanerPermissionMissing": true, "GleanerNoLeader": false}
 	for _, alert := range chart.Alerts(t) {
-		p.checkNames(alert.Expr)
 		if want, known := mustHold[alert.Alert]; known && want != (len(p.query(alert.Expr)) > 0) {
 			t.Errorf("%s holds: %v", alert.Alert, !want)
 		}
+	}
+
+	g.stop()
+	env.proxy.Set(func(w http.ResponseWriter, _ proxy.Request, forward func(http.ResponseWriter)) { forward(w) })
+	env.start("--change-hold=1h", "--listen="+address)
+	for _, expr := range ofHold {
+		env.assertEventually("a count of what will go from "+expr, func() bool {
+			return slices.ContainsFunc(p.query(expr), func(s sample) bool { return s.Value[1] != "0" })
+		})
+		p.checkNames(expr)
+	}
+	for _, alert := range chart.Alerts(t) {
+		p.checkNames(alert.Expr)
 	}
 }
