@@ -211,7 +211,7 @@ func TestDashboardsAndAlertsQueryWhatGleanerExports(t *testing.T) {
 		t.Fatalf("dashboards: %v", files)
 	}
 	shown := map[string]any{}
-	var ofHold []string
+	var ofHold, alertsOfHold []string
 	for _, file := range files {
 		data, err := os.ReadFile(file)
 		env.must(err)
@@ -271,6 +271,11 @@ func TestDashboardsAndAlertsQueryWhatGleanerExports(t *testing.T) {
 	env.await("a scrape of the missing permission", func() bool { return len(p.query("gleaner_permission_missing")) > 0 })
 	mustHold := map[string]bool{"GleanerBudgetSpent": true, "GleanerPermissionMissing": true, "GleanerNoLeader": false}
 	for _, alert := range chart.Alerts(t) {
+		if strings.Contains(alert.Expr, holdDeletions) {
+			alertsOfHold = append(alertsOfHold, alert.Expr)
+			continue
+		}
+		p.checkNames(alert.Expr)
 		if want, known := mustHold[alert.Alert]; known && want != (len(p.query(alert.Expr)) > 0) {
 			t.Errorf("%s holds: %v", alert.Alert, !want)
 		}
@@ -285,7 +290,7 @@ func TestDashboardsAndAlertsQueryWhatGleanerExports(t *testing.T) {
 		})
 		p.checkNames(expr)
 	}
-	for _, alert := range chart.Alerts(t) {
-		p.checkNames(alert.Expr)
+	for _, expr := range alertsOfHold {
+		p.checkNames(expr)
 	}
 }
