@@ -23,13 +23,14 @@ import (
 func differences(a, b *config.Compiled) string {
 	describe := func(c *config.Compiled) []string {
 		s := c.Config
-		s.File, s.Kinds, s.GuardKinds = "", c.Policy.Kinds.Names(), c.Policy.Guards.Names()
+		s.Files, s.Kinds, s.GuardKinds = nil, c.Policy.Kinds.Names(), c.Policy.Guards.Names()
 		r := &s.Run
 		r.Store, r.Listen, r.ReleasePort, r.LeaderElect, r.LeaseName, r.LeaseNamespace = "", "", 0, false, "", ""
 		r.LeaseDuration, r.RenewDeadline, r.RetryPeriod = 0, 0, 0
 		text := fmt.Sprintf("%+v", s)
 		for _, rule := range c.Policy.Named {
-			text += fmt.Sprintf(" %+v", rule.Settings)
+			text += fmt.Sprintf(" %+v %v %v %v %v", rule.Settings,
+				rule.Kinds.Names(), rule.Namespaces, rule.Selector, rule.NamespaceSelector)
 		}
 		return strings.Fields(text)
 	}

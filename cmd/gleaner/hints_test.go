@@ -7,7 +7,7 @@ import (
 
 func TestHintIsGivenOnlyIfItIsNear(t *testing.T) {
 	for _, args := range [][]string{
-		{"pending", "--rule=a"}, {"logs", "--tail=5"}, {"plan", "--tail=5"}, {"check", "--strict"},
+		{"pending", "--rule=a"}, {"logs", "--tail=5"}, {"plan", "--tail=5"}, {"check", "--verbose"},
 		{"check", "--config", writeFile(t, "schedule: daily")},
 	} {
 		output, code := call(t, args...)

@@ -44,7 +44,7 @@ func (f failure) Unwrap() error { return f.error }
 // usage is an error in the command line that only the work could find.
 type usage struct{ error }
 
-// execute returns the exit code: 1 if the work failed, 2 if the command line is wrong.
+// execute returns the exit code: 1 if the work failed, 2 if the command line is wrong, or that of a finding.
 func execute(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	root := newRoot()
 	if strings.TrimSuffix(filepath.Base(os.Args[0]), ".exe") == "kubectl-gleaner" {
@@ -58,6 +58,9 @@ func execute(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		return 0
 	}
 	_, _ = fmt.Fprintln(report.Escaped(stderr), "gleaner:", err)
+	if found, isFinding := errors.AsType[finding](err); isFinding {
+		return found.code
+	}
 	if errors.As(err, new(failure)) && !errors.As(err, new(usage)) && !errors.As(err, new(admin.KindError)) {
 		return 1
 	}

@@ -19,16 +19,16 @@ import (
 	"gleaner/internal/report"
 )
 
-// maxDiffRows keeps a diff short enough for a comment on a pull request.
-const maxDiffRows = 200
-
 type planCommand struct {
 	command *cobra.Command
 	source  *admin.Source
 	flags   *config.Flags
 	output  *report.PlanOutput
-	// oldFile is the file of --diff, and old is nil without that flag.
-	oldFile     string
+	strict  *strict
+	// exitCode is --exit-code, and deletesMore is what that flag asks about.
+	exitCode, deletesMore bool
+	// oldFiles are those of --diff, and old is nil without that flag.
+	oldFiles    []string
 	config, old *config.Compiled
 }
 
@@ -46,7 +46,7 @@ starts when a daemon first sees the orphan, so without --release every orphan wa
   gleaner plan -n batch --succeeded-ttl 6h -o wide
   gleaner plan -o json --all
   gleaner plan --release gleaner/gleaner --action delete -o csv
-  gleaner plan --config new.yaml --diff old.yaml`,
+  gleaner plan --config new.yaml --diff old.yaml --strict --exit-code`,
 		Args: cobra.NoArgs,
 		RunE: runE(p.check, p.run),
 	}
@@ -59,24 +59,29 @@ starts when a daemon first sees the orphan, so without --release every orphan wa
 		"Show only the objects with this action")
 	releaseFlag(flags, source)
 	flags.BoolVar(&p.output.All, "all", false, "List the kept objects too")
-	flags.Var(config.One("file", &p.oldFile, config.Path), "diff", "List only what would go earlier, later or "+
-		"newly than under this older config file. The other flags apply to both files")
+	flags.Var(config.Paths(&p.oldFiles), "diff", "List only what would go earlier, later or newly than under this "+
+		"older config file. Several are merged as those of --config are. The other flags apply to both sides")
+	flags.BoolVar(&p.exitCode, "exit-code", false,
+		"With --diff, exit with 4 if anything would newly go or go earlier. The 3 of --strict comes first")
+	p.strict = strictFlag(p.command)
 	allNamespacesFlag(p.command)
 	return p.command
 }
 
 func (p *planCommand) check([]string) (err error) {
-	others := flagsOtherThan(p.command, "release", "namespace", "all-namespaces", "output", "all", "action")
+	others := flagsOtherThan(p.command, "release", "namespace", "all-namespaces", "output", "all", "action", "strict")
 	switch o := p.output; {
 	case p.source.Release.IsSet() && len(others) > 0:
 		return fmt.Errorf("a release answers by its own settings, so %s cannot be used with --release", others[0])
-	case p.oldFile == "":
+	case p.oldFiles == nil && p.exitCode:
+		return errors.New("--exit-code reports on a comparison, so name the old file with --diff")
+	case p.oldFiles == nil:
 	case o.Action != "any" || o.Format == "name" || o.Format == "csv":
 		return errors.New("--diff takes no --action, and writes a table, json or yaml")
-	case p.flags.File() == "":
+	case p.flags.Files() == nil:
 		return errors.New("--diff compares two files, so name the new one with --config")
 	default:
-		if p.old, err = p.flags.LoadWith(p.oldFile); err != nil {
+		if p.old, err = p.flags.LoadWith(p.oldFiles); err != nil {
 			return fmt.Errorf("--diff: %w", err)
 		}
 	}
@@ -85,6 +90,16 @@ func (p *planCommand) check([]string) (err error) {
 }
 
 func (p *planCommand) run(command *cobra.Command) error {
+	p.strict.watch(command)
+	p.source.Log = warningLog(command)
+	// A warning comes first. A pipeline may let a reviewer approve new deletions, and a typo must not pass as those.
+	if err := cmp.Or(p.write(command), p.strict.result()); err != nil || !p.exitCode || !p.deletesMore {
+		return err
+	}
+	return errDeletesMore
+}
+
+func (p *planCommand) write(command *cobra.Command) error {
 	if p.source.Release.IsSet() {
 		return p.askRelease(command)
 	}
@@ -111,7 +126,7 @@ func (p *planCommand) run(command *cobra.Command) error {
 		return err
 	}
 	err = report.OtherKinds(out, snapshot.OtherKinds(ctx, c.Known))
-	if err == nil && c.File == "" {
+	if err == nil && c.Files == nil {
 		_, err = fmt.Fprintln(out, "\nThis plan follows this command's flags. "+
 			"To see what an installed gleaner will do, add --release NAMESPACE/NAME.")
 	}
@@ -119,25 +134,12 @@ func (p *planCommand) run(command *cobra.Command) error {
 }
 
 func (p *planCommand) diff(command *cobra.Command, client *cluster.Client) error {
-	old := plan.Configuration{Policy: p.old.Policy, Reader: p.old.Reader}
-	current := plan.Configuration{Policy: p.config.Policy, Reader: p.config.Reader}
-	items, err := plan.Diff(command.Context(), client, old, current, p.source.Log)
+	diff, err := plan.Diff(command.Context(), client, p.old, p.config, p.source.Log)
 	if err != nil {
 		return advise(err)
 	}
-	if p.old.Run.DryRun && !p.config.Run.DryRun {
-		p.source.Log.Warn("the new file also ends the dry run, " +
-			"so everything that gleaner plan shows as due would go, and not only the changes")
-	}
-	slices.SortFunc(items, report.Compare)
-	switch out := command.OutOrStdout(); p.output.Format {
-	case "json", "yaml":
-		return report.Document{Items: slices.Values(items)}.Write(out, p.output.Format)
-	case "wide":
-		return report.Diff(out, items, len(items))
-	default:
-		return report.Diff(out, items, maxDiffRows)
-	}
+	p.deletesMore = diff.DeletesMore()
+	return diff.Write(command.OutOrStdout(), p.output.Format)
 }
 
 // warnOfOverlaps names the releases that overlap with each other in the plan's namespaces.

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -30,17 +31,22 @@ A list is given with commas or by repeating its flag.`,
 }
 
 func newCheckCommand() *cobra.Command {
-	return withDaemonFlags(&cobra.Command{
+	var warnings *strict
+	check := withDaemonFlags(&cobra.Command{
 		Use:   "check",
 		Short: "Check the flags of gleaner run, and the files that they name, without a cluster",
 		Long: `Check what gleaner run would check before it sends its first request, and exit with 2 if it
 would refuse to start. The chart runs this command before an install, an upgrade and a rollback.`,
-		Example: "  gleaner check --config values.yaml",
+		Example: `  gleaner check --config values.yaml
+  gleaner check --config base.yaml --config prod.yaml --strict`,
 	}, func(command *cobra.Command, c *config.Compiled) error {
+		warnings.watch(command)
 		c.LogWarnings(warningLog(command))
 		_, err := fmt.Fprintln(command.OutOrStdout(), "gleaner run accepts this configuration.")
-		return err
+		return cmp.Or(err, warnings.result())
 	})
+	warnings = strictFlag(check)
+	return check
 }
 
 func withDaemonFlags(command *cobra.Command, work func(*cobra.Command, *config.Compiled) error) *cobra.Command {

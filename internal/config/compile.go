@@ -54,7 +54,7 @@ func (c *Compiled) compile(f *file) error {
 	if err := errors.Join(c.validate(), c.compileGuards(), c.compileMarkers(), c.compileLinks()); err != nil {
 		return err
 	}
-	if err := c.compileRules(f); err != nil {
+	if err := c.compileRules(f.rules); err != nil {
 		return err
 	}
 	p.Configure(c.Reader)
@@ -69,15 +69,16 @@ func (c *Compiled) compile(f *file) error {
 // compileKinds reads --kind-file or else the config file's customKinds, and then --kinds.
 func (c *Compiled) compileKinds(f *file) (err error) {
 	var warnings []string
-	source := f.path + ": customKinds"
-	switch {
+	var source string
+	switch custom := f.customKinds; {
 	case c.KindFile != "":
 		source = "--kind-file: " + c.KindFile
 		if c.Known, warnings, err = kinds.ReadFile(c.KindFile); err != nil {
 			return fmt.Errorf("--kind-file: %w", err)
 		}
-	case f.parsed != nil:
-		if c.Known, warnings, err = kinds.ReadEntries(f.parsed, f.customKinds); err != nil {
+	case custom.in != nil:
+		source = custom.in.path + ": customKinds"
+		if c.Known, warnings, err = kinds.ReadEntries(custom.in.parsed, custom.items); err != nil {
 			return fmt.Errorf("%s: %w", source, err)
 		}
 	default:
@@ -182,6 +183,9 @@ func (c *Compiled) compileLinks() error {
 func (c *Compiled) LogWarnings(log *slog.Logger) {
 	p, names := c.Policy, func(set kinds.Set) string { return strings.Join(set.Names(), ",") }
 	for _, warning := range c.warnings {
+		log.Warn(warning)
+	}
+	for _, warning := range p.HiddenRules() {
 		log.Warn(warning)
 	}
 	for _, link := range p.Links {

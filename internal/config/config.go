@@ -24,9 +24,9 @@ import (
 
 // Config is every setting. Those outside Run decide what is deleted, so plan and explain take them too.
 type Config struct {
-	// A values file of the Helm chart, which can also hold rules. A flag replaces a top-level value of the file.
-	// Without dryRun: false in it, gleaner run is a dry run.
-	File string `flag:"config" type:"path"`
+	// A values file of the Helm chart, which can also hold rules. Several are merged in order, as by helm -f. A flag
+	// replaces a top-level value of the files. Without dryRun: false in them, gleaner run is a dry run.
+	Files []string `flag:"config" type:"paths"`
 	// The kinds that may be deleted, in place of the default.
 	Kinds []string `yaml:"kinds" flag:"kinds" type:"kinds" default:"job,service,endpointslice"`
 	// The kinds to look for among what Kubernetes would delete with an object, or none. The default is

@@ -49,15 +49,15 @@ func register(set *pflag.FlagSet, forDaemon bool) *Flags {
 // Help returns the help of a setting's flag.
 func Help(flag string) string { return generated().Help[flag] }
 
-// File returns the path that --config gives.
-func (f *Flags) File() string { return f.typed.File }
+// Files returns the paths that --config gives.
+func (f *Flags) Files() []string { return f.typed.Files }
 
-// Load applies the defaults, the file of --config and the flags, in that order, and compiles the result.
-func (f *Flags) Load() (*Compiled, error) { return f.LoadWith(f.typed.File) }
+// Load applies the defaults, the files of --config and the flags, in that order, and compiles the result.
+func (f *Flags) Load() (*Compiled, error) { return f.LoadWith(f.typed.Files) }
 
-// LoadWith is Load with another file in place of that of --config.
-func (f *Flags) LoadWith(path string) (*Compiled, error) {
-	file, err := readFile(path)
+// LoadWith is Load with other files in place of those of --config.
+func (f *Flags) LoadWith(paths []string) (*Compiled, error) {
+	file, err := readFiles(paths)
 	if err != nil {
 		return nil, err
 	}
@@ -79,10 +79,11 @@ func (f *Flags) LoadWith(path string) (*Compiled, error) {
 		if given[s.Flag] == nil && s.byDefault != "" {
 			given[s.Flag] = []entry{{texts: []string{s.byDefault}}}
 		}
-		if err := file.apply(s, given[s.Flag]...); err != nil {
+		if err := s.apply(given[s.Flag]...); err != nil {
 			return nil, err
 		}
 	}
+	c.Files = paths
 	if c.Run.Once && !isListenGiven {
 		c.Run.Listen = ""
 	}

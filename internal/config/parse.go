@@ -66,6 +66,7 @@ var types = map[string]func(field reflect.Value) *Value{
 	"owners":      many("kinds", parseOwner),
 	"keys":        many("keys", parseMarker),
 	"links":       many("links", AsTyped),
+	"paths":       bound(Paths),
 	"names":       bound(Namespaces),
 	"kinds":       bound(Kinds),
 	"conventions": bound(conventionsValue),

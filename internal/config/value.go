@@ -70,6 +70,15 @@ func Namespaces(into *[]string) *Value {
 	})
 }
 
+// Paths returns a Value that takes one file each time that it is set. A comma is part of the name.
+func Paths(into *[]string) *Value {
+	return &Value{placeholder: "file", set: func(text string) error {
+		path, err := Path(text)
+		*into = append(*into, path)
+		return err
+	}}
+}
+
 // Kinds returns a Value that only gathers names. Which kinds exist is not known until --kind-file has been read.
 func Kinds(into *[]string) *Value {
 	v := list("kinds", into, AsTyped)

@@ -46,7 +46,11 @@ func (d *daemon) Plan(
 ) error {
 	walker := d.walker(d.controller.Load().Tracker)
 	walker.Log, walker.Namespaces = log, namespaces
-	if !live {
+	if live {
+		// These were logged at the start, where gleaner plan --strict cannot see them.
+		d.config.LogWarnings(log)
+		walker.WarnOfUnmatched()
+	} else {
 		walker.Client = nil
 	}
 	return walker.Walk(ctx, visit)

@@ -12,6 +12,7 @@ import (
 
 	"gleaner/informer"
 	"gleaner/internal/cluster"
+	"gleaner/internal/config"
 	"gleaner/internal/index"
 	"gleaner/internal/kinds"
 	"gleaner/internal/object"
@@ -19,52 +20,98 @@ import (
 	"gleaner/internal/report"
 )
 
-// Configuration is one side of a comparison.
-type Configuration struct {
-	Policy *policy.Policy
-	Reader *object.Reader
-}
-
-// Diff returns the objects that would go at another time under the proposed configuration than under the old one.
-// Both see the same lists, so nothing that happens in the cluster meanwhile shows as a difference.
+// Diff returns what would change under the proposed configuration. Both configurations see the same lists, so nothing
+// that happens in the cluster meanwhile shows as a difference.
 func Diff(
-	ctx context.Context, client *cluster.Client, old, proposed Configuration, log *slog.Logger,
-) ([]report.Item, error) {
+	ctx context.Context, client *cluster.Client, old, proposed *config.Compiled, log *slog.Logger,
+) (report.Diff, error) {
 	after, before, err := takeBoth(ctx, client, proposed, old, log)
 	if err != nil {
-		return nil, err
+		return report.Diff{}, err
 	}
-	after.warnOfUnmatched()
-	var items []report.Item
+	walker := after.Walker()
+	c := &comparison{
+		before: before, after: after, warn: walker.newWarner(),
+		rules:     ruleCounts{map[string]int{}, map[string]int{}, map[string]int{}},
+		unguarded: claimsAndPods.Without(old.Reader.Watched()...).Without(proposed.Reader.Watched()...),
+	}
+	c.EndsDryRun = old.Run.DryRun && !proposed.Run.DryRun
 	namespaces := slices.AppendSeq(slices.Collect(after.objects.Namespaces()), before.objects.Namespaces())
 	for _, namespace := range sets.List(sets.New(namespaces...)) {
-		// A custom kind is described once in each configuration, so only an object's UID is the same in both.
-		objects, verdicts := map[types.UID]*object.Object{}, map[types.UID][2]policy.Verdict{}
-		for side, s := range []*Snapshot{before, after} {
-			judge := s.walker(nil, nil).newJudge(ctx)
-			for _, o := range slices.Collect(s.objects.In(namespace)) {
-				pair := verdicts[o.UID()]
-				if pair[side], err = judge(o, current(o)); err != nil {
-					return nil, err
-				}
-				objects[o.UID()], verdicts[o.UID()] = o, pair
-			}
-		}
-		for uid, pair := range verdicts {
-			if item, changed := report.NewChangedItem(objects[uid], pair[0], pair[1], after.now); changed {
-				items = append(items, item)
-			}
+		if err := c.addNamespace(ctx, namespace); err != nil {
+			return report.Diff{}, err
 		}
 	}
-	return items, nil
+	slices.SortFunc(c.Items, report.Compare)
+	slices.SortFunc(c.Risks.Claims, report.CompareClaims)
+	c.Risks.Rules, c.Risks.Settings = ruleRisks(old.Policy, after, c.rules), settingChanges(old, proposed)
+	return c.Diff, nil
+}
+
+// comparison is a Diff that is being gathered.
+type comparison struct {
+	report.Diff
+	before, after *Snapshot
+	warn          func(*object.Object, policy.Verdict)
+	rules         ruleCounts
+	// unguarded holds those of claimsAndPods that neither snapshot has.
+	unguarded kinds.Set
+}
+
+func (c *comparison) addNamespace(ctx context.Context, namespace string) error {
+	seen, now := map[types.UID]*object.Object{}, c.after.now
+	was, err := c.before.fatesIn(ctx, namespace, seen, func(*object.Object, policy.Verdict) {})
+	if err != nil {
+		return err
+	}
+	is, err := c.after.fatesIn(ctx, namespace, seen, c.warn)
+	if err != nil {
+		return err
+	}
+	changes, mayTakeClaims := map[types.UID]report.Change{}, false
+	for uid, o := range seen {
+		c.rules.add(was[uid].rule, is[uid].rule)
+		if item, changed := report.NewChangedItem(o, was[uid].verdict, is[uid].verdict, now, c.EndsDryRun); changed {
+			c.Items, changes[uid] = append(c.Items, item), item.Change
+			mayTakeClaims = mayTakeClaims || item.Change == report.Newly
+		}
+	}
+	if mayTakeClaims {
+		isComplete, err := c.after.listUnguarded(ctx, c.unguarded, namespace, seen)
+		if err != nil {
+			return err
+		}
+		isForbidden := func(k *kinds.Kind) bool {
+			return c.after.objects.Forbidden(k, namespace) || c.before.objects.Forbidden(k, namespace)
+		}
+		c.Risks.ClaimsUnknown = c.Risks.ClaimsUnknown || !isComplete || slices.ContainsFunc(claimsAndPods, isForbidden)
+	}
+	is.addUnwatched(seen, was, now)
+	was.addUnwatched(seen, is, now)
+	for uid, o := range seen {
+		oldTime, newTime := was[uid].goesAt(now), is[uid].goesAt(now)
+		if newTime.IsZero() {
+			continue
+		}
+		isNew := oldTime.IsZero() || c.EndsDryRun
+		if isNew && o.Kind == kinds.PVC {
+			c.Risks.Claims = append(c.Risks.Claims, report.NewClaimRisk(o, is[uid].expected.Follows))
+		}
+		// As in a plan, the Pods that only go with their workloads are left out.
+		isShown := o.Kind != kinds.Pod || is[uid].verdict.Action != policy.None
+		if isListed := changes[uid].IsRisky(); isShown && !isListed && (isNew || newTime.Before(oldTime)) {
+			c.Risks.Followers++
+		}
+	}
+	return nil
 }
 
 // takeBoth lists what either configuration watches, and has each trim the objects in its own way.
 func takeBoth(
-	ctx context.Context, client *cluster.Client, first, second Configuration, log *slog.Logger,
+	ctx context.Context, client *cluster.Client, first, second *config.Compiled, log *slog.Logger,
 ) (_, _ *Snapshot, err error) {
 	watched := map[*Snapshot]kinds.Set{}
-	newSnapshot := func(c Configuration) *Snapshot {
+	newSnapshot := func(c *config.Compiled) *Snapshot {
 		s := &Snapshot{policy: c.Policy, client: client.WithReader(c.Reader), objects: c.Policy.NewIndex(), log: log}
 		watched[s] = c.Reader.Watched()
 		return s

@@ -58,8 +58,9 @@ func Take(
 
 // Walker returns what a daemon started now would do.
 func (s *Snapshot) Walker() Walker {
-	s.warnOfUnmatched()
-	return s.walker(nil, nil)
+	w := s.walker(nil, nil)
+	w.WarnOfUnmatched()
+	return w
 }
 
 // walker takes what the store holds about one object, or nil.
@@ -85,12 +86,6 @@ func (s *Snapshot) walker(pending *store.Record, note *store.Note) Walker {
 			clear(pendingOwners)
 			return true
 		},
-	}
-}
-
-func (s *Snapshot) warnOfUnmatched() {
-	for _, warning := range s.policy.Unmatched(s.objects) {
-		s.log.Warn(warning + "; check it for a typo")
 	}
 }
 

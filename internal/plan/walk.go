@@ -92,12 +92,9 @@ func (w Walker) complete(ctx context.Context, unread []*object.Object) error {
 func (w Walker) Walk(ctx context.Context, visit func(report.Entry)) error {
 	var namespaces []string
 	w.Read(func(s policy.State) { namespaces = slices.Sorted(s.Facts.Namespaces()) })
-	warned := map[string]bool{}
+	warn := w.newWarner()
 	visitVerdict := func(o *object.Object, v policy.Verdict, expected report.ExpectedDeletion) {
-		if warning := v.Reason.Traits().PlanWarning; warning != "" && !warned[v.Message] {
-			warned[v.Message] = true
-			w.Log.Warn(warning, "kind", o.Kind.Name, "example", o.Path(), "reason", v.Reason, "message", v.Message)
-		}
+		warn(o, v)
 		visit(w.entry(o, v, expected))
 	}
 	for _, namespace := range namespaces {
@@ -109,6 +106,26 @@ func (w Walker) Walk(ctx context.Context, visit func(report.Entry)) error {
 		}
 	}
 	return nil
+}
+
+// newWarner returns a function that warns of each verdict that calls for it, once for each message.
+func (w Walker) newWarner() func(*object.Object, policy.Verdict) {
+	warned := map[string]bool{}
+	return func(o *object.Object, v policy.Verdict) {
+		if warning := v.Reason.Traits().PlanWarning; warning != "" && !warned[v.Message] {
+			warned[v.Message] = true
+			w.Log.Warn(warning, "kind", o.Kind.Name, "example", o.Path(), "reason", v.Reason, "message", v.Message)
+		}
+	}
+}
+
+// WarnOfUnmatched warns of each setting that matches nothing, in any namespace.
+func (w Walker) WarnOfUnmatched() {
+	var warnings []string
+	w.Read(func(s policy.State) { warnings = w.Policy.Unmatched(s.Facts) })
+	for _, warning := range warnings {
+		w.Log.Warn(warning + "; check it for a typo")
+	}
 }
 
 type verdictVisitor func(*object.Object, policy.Verdict, report.ExpectedDeletion)

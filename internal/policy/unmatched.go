@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -27,6 +28,48 @@ type survey struct {
 
 // Unmatched returns a warning for each setting that matches nothing in the cluster, which is what a typo looks like.
 func (r *Policy) Unmatched(objects *index.Index) []string {
+	s := r.newSurvey(objects)
+	s.checkTopLevel()
+	s.checkRules()
+	s.checkGroups()
+	return s.warnings
+}
+
+// IdleRules maps the name of each rule that no object follows to an earlier rule that hides it, or to "".
+func (r *Policy) IdleRules(objects *index.Index) map[string]string {
+	s, idle := r.newSurvey(objects), map[string]string{}
+	for i, rule := range r.Named {
+		if !s.applied[rule.Rule] {
+			idle[rule.Rule] = cmp.Or(s.hiddenBy[rule.Rule], r.alwaysHiddenBy(i))
+		}
+	}
+	return idle
+}
+
+// RuleOf returns the name of the rule that an object follows, or "".
+func (r *Policy) RuleOf(o *object.Object, objects *index.Index) string {
+	if o.Kind == kinds.Namespace || r.Excludes(o.Key, o, objects) != "" {
+		return r.ruleOfMember(o, objects)
+	}
+	settings, _ := r.SettingsOf(o, objects.Namespace(o.Namespace))
+	return settings.Rule
+}
+
+// ruleOfMember returns the rule by which an object that is out of scope keeps its owner, or "". Unless the object is a
+// claim, the rule must name its kind, or the Pods of any Deployment could hide a typo.
+func (r *Policy) ruleOfMember(o *object.Object, objects *index.Index) string {
+	if (len(o.Owners()) == 0 && o.Kind != kinds.PV) || !r.CoversNamespace(o.Namespace) {
+		return ""
+	}
+	name := evaluation{Policy: r, o: o, facts: objects}.keepRuleOf(o)
+	namesKind := func(rule *Rule) bool { return rule.Rule == name && rule.Kinds != nil }
+	if name != "" && (o.Kind == kinds.PVC || slices.ContainsFunc(r.Named, namesKind)) {
+		return name
+	}
+	return ""
+}
+
+func (r *Policy) newSurvey(objects *index.Index) *survey {
 	s := &survey{
 		Policy: r, applied: map[string]bool{}, hiddenBy: map[string]string{}, groupLabels: map[string]bool{},
 		owners: map[int]bool{}, seen: map[[2]object.RuleSet]bool{},
@@ -40,13 +83,12 @@ func (r *Policy) Unmatched(objects *index.Index) []string {
 		for o := range objects.In(name) {
 			if o.Kind != kinds.Namespace && r.Excludes(o.Key, o, objects) == "" {
 				s.add(o, namespace)
+			} else if rule := r.ruleOfMember(o, objects); rule != "" {
+				s.applied[rule] = true
 			}
 		}
 	}
-	s.checkTopLevel()
-	s.checkRules()
-	s.checkGroups()
-	return s.warnings
+	return s
 }
 
 func (s *survey) warn(format string, args ...any) {
@@ -106,6 +148,8 @@ func (s *survey) checkRules() {
 		}
 		switch earlier := s.hiddenBy[rule.Rule]; {
 		case s.applied[rule.Rule]:
+		case s.alwaysHiddenBy(i) != "":
+			// HiddenRules has said so.
 		case earlier != "":
 			s.warn("%s is hidden: an earlier rule, such as %q, matches every object that it does", name, earlier)
 		default:

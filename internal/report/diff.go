@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -25,6 +26,9 @@ const (
 	Later   Change = "later"
 )
 
+// IsRisky is true of the changes by which something goes sooner than it would have.
+func (c Change) IsRisky() bool { return c == Newly || c == Earlier }
+
 // Before is the verdict under the old configuration. Programs rely on its JSON field names.
 type Before struct {
 	Action   string    `json:"action"`
@@ -32,20 +36,24 @@ type Before struct {
 	Message  string    `json:"message"`
 	Rule     string    `json:"rule,omitempty"`
 	DeleteAt time.Time `json:"deleteAt,omitzero"`
+	// DryRun is set if the new configuration ends a dry run, in which this verdict was never carried out.
+	DryRun bool `json:"dryRun,omitempty"`
 }
 
 // NewChangedItem compares two verdicts on an object, either of which may be none. An object that is due under both has
-// not changed.
-func NewChangedItem(o *object.Object, old, current policy.Verdict, now time.Time) (item Item, changed bool) {
+// not changed, unless the old one belongs to a dry run that now ends.
+func NewChangedItem(
+	o *object.Object, old, current policy.Verdict, now time.Time, endsDryRun bool,
+) (item Item, changed bool) {
 	for _, v := range []*policy.Verdict{&old, &current} {
 		if v.Action == policy.None {
 			*v = policy.Verdict{Action: policy.Keep, Reason: "out-of-scope", Message: "It is out of scope."}
 		}
 	}
 	item = NewItem(o, current)
-	item.Before = &Before{string(old.Action), string(old.Reason), old.Message, old.Rule, seconds(old.DeleteAt)}
+	item.Before = &Before{string(old.Action), string(old.Reason), old.Message, old.Rule, seconds(old.DeleteAt), endsDryRun}
 	switch order := max(current.DeleteAt.Sub(now), 0) - max(old.DeleteAt.Sub(now), 0); {
-	case current.Pending() && !old.Pending():
+	case current.Pending() && (!old.Pending() || endsDryRun):
 		item.Change = Newly
 	case old.Pending() && (!current.Pending() || order > 0):
 		item.Change = Later
@@ -55,45 +63,97 @@ func NewChangedItem(o *object.Object, old, current policy.Verdict, now time.Time
 	return item, item.Change != ""
 }
 
-// Diff writes changed items as Markdown, for a pull request. It lists at most maxRows objects, those that would newly
-// go first.
-func Diff(out io.Writer, items []Item, maxRows int) error {
+// Diff is all that a new configuration changes.
+type Diff struct {
+	// Items are the objects whose own verdicts change.
+	Items      []Item
+	Risks      Risks
+	EndsDryRun bool
+}
+
+// DeletesMore reports whether any object would newly go, or go earlier.
+func (d Diff) DeletesMore() bool {
+	return d.Risks.Followers > 0 || slices.ContainsFunc(d.Items, func(item Item) bool { return item.Change.IsRisky() })
+}
+
+// maxDiffRows keeps a diff short enough for a comment on a pull request.
+const maxDiffRows = 200
+
+// Write takes the format json or yaml, or else writes Markdown that leads with the risks. Only wide lists every row.
+func (d Diff) Write(out io.Writer, format string) error {
+	maxRows := maxDiffRows
+	switch format {
+	case "json", "yaml":
+		return Document{Items: slices.Values(d.Items), Risks: &d.Risks}.Write(out, format)
+	case "wide":
+		maxRows = math.MaxInt
+	}
 	w := bufio.NewWriter(out)
+	if d.Risks.writeMarkdown(w, maxRows) {
+		_, _ = w.WriteString("### Objects\n\n")
+	}
+	d.writeSummary(w)
+	if len(d.Items) > 0 {
+		d.writeCounts(w, maxRows)
+		d.writeItems(w, maxRows)
+	}
+	return w.Flush()
+}
+
+func (d Diff) writeSummary(w *bufio.Writer) {
+	if d.EndsDryRun {
+		_, _ = w.WriteString("**This ends the dry run**, so all that is due or waiting would newly go.\n\n")
+	}
+	totals := map[Change]int{}
+	for _, item := range d.Items {
+		totals[item.Change]++
+	}
+	if len(d.Items) > 0 {
+		_, _ = fmt.Fprintf(w, "%d would newly go, %d would go earlier, and %d would go later or not at all.\n",
+			totals[Newly], totals[Earlier], totals[Later])
+	}
+	if n := d.Risks.Followers; n > 0 {
+		_, _ = fmt.Fprintf(w, "%s%d would follow their parents or owners, newly or earlier.\n",
+			either(len(d.Items) > 0, "Another ", ""), n)
+	} else if len(d.Items) == 0 {
+		_, _ = w.WriteString("No object would go earlier, later or newly.\n")
+	}
+}
+
+func (d Diff) writeCounts(w *bufio.Writer, maxRows int) {
 	type place struct{ rule, namespace string }
-	counts, totals := map[place]map[Change]int{}, map[Change]int{}
-	for _, item := range items {
+	counts := map[place]map[Change]int{}
+	for _, item := range d.Items {
 		at := place{item.Rule, item.Namespace}
 		if counts[at] == nil {
 			counts[at] = map[Change]int{}
 		}
 		counts[at][item.Change]++
-		totals[item.Change]++
 	}
-	if len(items) == 0 {
-		_, _ = w.WriteString("No object would go earlier, later or newly.\n")
-		return w.Flush()
-	}
-	_, _ = fmt.Fprintf(w, "%d would newly go, %d would go earlier, and %d would go later or not at all.\n",
-		totals[Newly], totals[Earlier], totals[Later])
-	markdownHeader(w, "Rule", "Namespace", "Newly", "Earlier", "Later")
+	var rows [][]string
 	for _, at := range slices.SortedFunc(maps.Keys(counts), func(a, b place) int {
 		return cmp.Or(cmp.Compare(a.rule, b.rule), cmp.Compare(a.namespace, b.namespace))
 	}) {
-		markdownRow(w, cmp.Or(at.rule, "(top level)"), at.namespace,
-			strconv.Itoa(counts[at][Newly]), strconv.Itoa(counts[at][Earlier]), strconv.Itoa(counts[at][Later]))
+		rows = append(rows, []string{cmp.Or(at.rule, "(top level)"), at.namespace,
+			strconv.Itoa(counts[at][Newly]), strconv.Itoa(counts[at][Earlier]), strconv.Itoa(counts[at][Later])})
 	}
+	markdownTable(w, []string{"Rule", "Namespace", "Newly", "Earlier", "Later"}, rows, maxRows)
+}
+
+// writeItems starts with the objects that would newly go.
+func (d Diff) writeItems(w *bufio.Writer, maxRows int) {
 	rank := func(item Item) int { return slices.Index([]Change{Newly, Earlier, Later}, item.Change) }
-	items = slices.SortedStableFunc(slices.Values(items), func(a, b Item) int { return rank(a) - rank(b) })
-	markdownHeader(w, "Change", "Namespace", "Object", "Before", "After", "Rule")
-	for _, item := range items[:min(len(items), maxRows)] {
-		markdownRow(w, string(item.Change), item.Namespace, item.FlagKind+"/"+item.Name,
-			outcome(item.Before.Action, item.Before.Reason, item.Before.DeleteAt),
-			outcome(item.Action, item.Reason, item.DeleteAt), cmp.Or(item.Rule, "(top level)"))
+	var rows [][]string
+	items := slices.SortedStableFunc(slices.Values(d.Items), func(a, b Item) int { return rank(a) - rank(b) })
+	for _, item := range items {
+		before := outcome(item.Before.Action, item.Before.Reason, item.Before.DeleteAt)
+		if item.Before.DryRun && item.Before.Action != string(policy.Keep) {
+			before = "stays (dry run)"
+		}
+		rows = append(rows, []string{string(item.Change), item.Namespace, item.FlagKind + "/" + item.Name,
+			before, outcome(item.Action, item.Reason, item.DeleteAt), cmp.Or(item.Rule, "(top level)")})
 	}
-	if len(items) > maxRows {
-		_, _ = fmt.Fprintf(w, "\n-o wide lists the other %d objects too.\n", len(items)-maxRows)
-	}
-	return w.Flush()
+	markdownTable(w, []string{"Change", "Namespace", "Object", "Before", "After", "Rule"}, rows, maxRows)
 }
 
 func outcome(action, reason string, deleteAt time.Time) string {
@@ -107,10 +167,16 @@ func outcome(action, reason string, deleteAt time.Time) string {
 	}
 }
 
-func markdownHeader(w *bufio.Writer, cells ...string) {
+func markdownTable(w *bufio.Writer, header []string, rows [][]string, maxRows int) {
 	_ = w.WriteByte('\n')
-	markdownRow(w, cells...)
-	markdownRow(w, slices.Repeat([]string{"---"}, len(cells))...)
+	markdownRow(w, header...)
+	markdownRow(w, slices.Repeat([]string{"---"}, len(header))...)
+	for _, row := range rows[:min(len(rows), maxRows)] {
+		markdownRow(w, row...)
+	}
+	if len(rows) > maxRows {
+		_, _ = fmt.Fprintf(w, "\n-o wide lists the other %d too.\n", len(rows)-maxRows)
+	}
 }
 
 // markdownText keeps a Role's name, which can hold any character, from becoming a link, a mention or another cell.

@@ -7,10 +7,11 @@ import (
 	"iter"
 )
 
-// Document is the whole of -o json and -o yaml. Followers, Totals and Coverage are left out if they are not set.
+// Document is the whole of -o json and -o yaml. All but Items is left out if it is not set.
 type Document struct {
 	Items, Followers iter.Seq[Item]
 	Totals           *Totals
+	Risks            *Risks
 	// Coverage is read only after the last item.
 	Coverage *Coverage
 }
@@ -41,6 +42,7 @@ func (d Document) lastFields() (fields []field) {
 		}
 	}
 	add(d.Totals != nil, "totals", d.Totals)
+	add(d.Risks != nil, "risks", d.Risks)
 	if c := d.Coverage; c != nil {
 		add(!c.Since.IsZero(), "completeSince", stamp(c.Since))
 		add(!c.Until.IsZero(), "completeUntil", stamp(c.Until))

@@ -56,7 +56,7 @@ func TestNumbersAndOddStringsArriveIntact(t *testing.T) {
 		}
 	}
 	config := release.Config(t)
-	for _, want := range []string{"deleteBudget: 10000000", "succeededTTL: 0", "- 1234567", "- --selector=a=$b"} {
+	for _, want := range []string{"deleteBudget: 10000000", "succeededTTL: 0", `- "1234567"`, "- --selector=a=$b"} {
 		if !strings.Contains(config, want+"\n") {
 			t.Errorf("want %s in %s", want, config)
 		}

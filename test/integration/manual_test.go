@@ -40,6 +40,7 @@ import (
 var manualPrints = map[string]string{
 	"gleaner plan -o wide":                  "last-month",
 	"gleaner plan --kind-file":              "nightly",
+	"gleaner plan --strict":                 "matches no object in scope",
 	"gleaner explain job/train":             "succeeded",
 	"gleaner status":                        "all up",
 	"gleaner logs job/etl":                  "out of memory",
@@ -172,13 +173,18 @@ func (r *manualReader) follow(command string) {
 			want = text
 		}
 	}
+	var wantCode int
+	if strings.HasPrefix(command, "gleaner plan --strict") {
+		// This cluster has nothing for the guide's rules to match.
+		wantCode = 3
+	}
 	script := strings.ReplaceAll(command, "oci://$REGISTRY/charts/gleaner", "$CHART")
 	r.must(process.Await(r.Context(), *waitTimeout, func() error {
 		output, code := r.shell(script)
-		if code == 0 && strings.Contains(output, want) {
+		if code == wantCode && strings.Contains(output, want) {
 			return nil
 		}
-		err := fmt.Errorf("%s: want exit code 0 and %q, but got %d and:\n%s", command, want, code, output)
+		err := fmt.Errorf("%s: want exit code %d and %q, but got %d and:\n%s", command, wantCode, want, code, output)
 		const invalidCommandLine = 2
 		if !strings.HasPrefix(command, "gleaner ") || code == invalidCommandLine || r.daemon == nil || !r.daemon.Running() {
 			r.Fatal(err)

@@ -60,6 +60,10 @@ func TestYAMLExamplesPassGleanerAndTheChart(t *testing.T) {
 	}
 	for _, page := range Pages(t) {
 		for _, example := range append(page.Examples("yaml"), valuesInProse(t, page)...) {
+			// TestPullRequestJobOfTheGuide in test/integration runs this one.
+			if strings.HasPrefix(example, "# .github/workflows/") {
+				continue
+			}
 			t.Run(page.Path, func(t *testing.T) {
 				t.Parallel()
 				run := func(program string, args ...string) {

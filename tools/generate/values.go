@@ -120,7 +120,8 @@ func schemaOf(value *yaml.Node, note []string) schema {
 	case "!!bool":
 		return schema{"type": "boolean"}
 	case "!!seq":
-		return schema{"type": "array", "items": anyOf("string", "integer")}
+		// A number is refused, because Helm has by now made 8 of the namespace 010.
+		return schema{"type": "array", "items": schema{"type": "string"}}
 	case "!!map":
 		return schema{"type": "object", "additionalProperties": anyOf("string", "number", "boolean")}
 	case "!!int":

@@ -30,6 +30,13 @@
 {{- fail (printf "namespaces: %q is not a namespace's name." .) -}}
 {{- end -}}
 {{- end -}}
+{{- range $i, $rule := $v.rules -}}
+{{- include "gleaner.checkTexts" (list (printf "rules[%d]" $i) (pick $rule "name" "groupBy")) -}}
+{{- if kindIs "map" $rule.match }}{{ include "gleaner.checkTexts" (list (printf "rules[%d].match" $i) $rule.match) }}{{ end -}}
+{{- end -}}
+{{- range $i, $kind := $v.customKinds -}}
+{{- include "gleaner.checkTexts" (list (printf "customKinds[%d]" $i) (pick $kind "name" "shortNames" "kind" "resource")) -}}
+{{- end -}}
 {{- range $arg := $v.extraArgs -}}
 {{- if regexMatch "^--once(=|$)" (toString $arg) -}}
 {{- fail "extraArgs cannot hold --once: the Deployment would start gleaner again each time that it ended." -}}
@@ -37,6 +44,21 @@
 {{- range $flag, $value := dict "--dry-run" "dryRun" "--kinds" "kinds" "--guard-kinds" "guardKinds" "--namespace" "namespaces" "-n" "namespaces" "--store" "persistence" "--listen" "port" "--archive" "archive" "--archive-outcomes" "archiveOutcomes" "--config" "rules" -}}
 {{- if regexMatch (printf "^%s(=|$)" $flag) (toString $arg) -}}
 {{- fail (printf "extraArgs cannot hold %s, because the rest of the release would not follow it. Use the value %s." $flag $value) -}}
+{{- end -}}
+{{- end -}}
+{{- end -}}
+{{- end -}}
+
+{{/*
+Refuses a boolean or a number where text belongs. Helm makes false of an unquoted off and 8 of 010, and a keep rule for
+those would keep nothing. The schema does this for the top-level values. Takes a list of a path and the map at that path.
+*/}}
+{{- define "gleaner.checkTexts" -}}
+{{- $path := first . -}}
+{{- range $key, $value := last . -}}
+{{- range $item := ternary $value (list $value) (kindIs "slice" $value) -}}
+{{- if has (kindOf $item) (list "bool" "float64" "int64" "int") -}}
+{{- fail (printf "%s.%s must be text, but Helm has read it as %s. An unquoted off, no or 010 is a boolean or a number. Put it in quotes, or use --set-string." $path $key (toJson $item)) -}}
 {{- end -}}
 {{- end -}}
 {{- end -}}

@@ -31,6 +31,8 @@ type File struct {
 	// text is the whole file, and lineStarts holds where each line starts in it. A node's column counts runes.
 	text       []rune
 	lineStarts []int
+	// separators holds the line of each --- that ends a document.
+	separators []int
 }
 
 // Read reads and parses a file. Its errors name the file.
@@ -70,7 +72,10 @@ func Parse(data []byte) (*File, error) {
 		return nil, err
 	}
 	f, budget := &File{text: []rune(text), lineStarts: lineStarts(text)}, maxExpanded
-	for _, document := range documents {
+	for i, document := range documents {
+		if i > 0 && document.Line > 1 && document.Line <= len(f.lineStarts) {
+			f.separators = append(f.separators, document.Line)
+		}
 		if !spend(document, &budget) {
 			return nil, errors.New("with its YAML aliases written out, the file is larger than 4 MiB")
 		}

@@ -19,7 +19,7 @@ evictedPodTTL: never
 stuckTTL: 6h
 adopt: true
 missingServiceTTL: 1h
-namespaces: [team-a, 1234567]
+namespaces: [team-a, "1234567"]
 excludeNamespaces: ["prod-*"]
 namespaceSelector: "tier in (batch, ml),!frozen"
 selector: "app.kubernetes.io/part-of!=shop"
