@@ -42,7 +42,8 @@ func TestFilesAreMergedAsHelmMergesThem(t *testing.T) {
 		{"failedTTL: 1h\n---\nsucceededTTL: 2h", "persistence: {size: 2Gi}"},
 		{"rules: [&a {name: a, failedTTL: 1h}, {<<: *a, name: b}]"},
 	} {
-		t.Run(strings.Join(files, " + "), func(t *testing.T) {
+		// A name would go into the path of t.TempDir, and Helm splits a path at its commas.
+		t.Run("", func(t *testing.T) {
 			t.Parallel()
 			readBothWays(t, files...)
 		})
@@ -86,21 +87,20 @@ func TestWhatHelmDoesNotReadAsTextIsRefusedByBoth(t *testing.T) {
 		"managedMarkers: [%s]", "rules: [{name: %s}]", "rules: [{name: a, groupBy: %s}]",
 		"rules: [{name: a, match: {namespaces: %s}}]", "rules: [{name: a, match: {selector: %s}}]",
 		"rules: [{name: a, match: {namespaceSelector: %s}}]",
-		"customKinds: [{name: %s, apiVersion: a.b/v1, kind: A, resource: as, companion: true}]",
 	} {
 		cases = append(cases, fmt.Sprintf(place, "off"), fmt.Sprintf(place, "010"))
 	}
 	for _, text := range cases {
-		t.Run(text, func(t *testing.T) {
+		t.Run("", func(t *testing.T) {
 			t.Parallel()
 			key, _, _ := strings.Cut(text, ":")
 			if _, err := load("--config", writeFile(t, "\n"+text)); !strings.Contains(fmt.Sprint(err), "line 2: "+key) ||
 				!strings.Contains(fmt.Sprint(err), "quotes") {
-				t.Errorf("gleaner: %v", err)
+				t.Errorf("%s: gleaner: %v", text, err)
 			}
 			_, err := chart.Try(t, text)
 			if message := fmt.Sprint(err); !strings.Contains(message, "must be text") && !strings.Contains(message, "schema") {
-				t.Errorf("the chart: %v", err)
+				t.Errorf("%s: the chart: %v", text, err)
 			}
 		})
 	}

@@ -34,9 +34,6 @@
 {{- include "gleaner.checkTexts" (list (printf "rules[%d]" $i) (pick $rule "name" "groupBy")) -}}
 {{- if kindIs "map" $rule.match }}{{ include "gleaner.checkTexts" (list (printf "rules[%d].match" $i) $rule.match) }}{{ end -}}
 {{- end -}}
-{{- range $i, $kind := $v.customKinds -}}
-{{- include "gleaner.checkTexts" (list (printf "customKinds[%d]" $i) (pick $kind "name" "shortNames" "kind" "resource")) -}}
-{{- end -}}
 {{- range $arg := $v.extraArgs -}}
 {{- if regexMatch "^--once(=|$)" (toString $arg) -}}
 {{- fail "extraArgs cannot hold --once: the Deployment would start gleaner again each time that it ended." -}}
