@@ -35,8 +35,8 @@ type merged struct {
 	parts []leaf
 }
 
-// mergeFiles reads files as helm -f does: a later value replaces an earlier one, unless both are mappings. Only the keys
-// are checked here, because a value that is replaced does not matter.
+// mergeFiles reads files as helm -f does: a later value replaces an earlier one, unless both are mappings. Only the
+// keys are checked here, because a value that is replaced does not matter.
 func mergeFiles(paths []string) (all []merged, err error) {
 	settings := byKey(Settings())
 	for _, path := range paths {

@@ -70,8 +70,8 @@ func (in *source) checkDecimal(key string, node *yaml.Node, asHelm string) error
 	return nil
 }
 
-// respellKinds gives the values below a node of customKinds the spelling that they have after Helm. An entry can compare
-// a field with true or with 1, so only a value that Helm would turn into another word is refused.
+// respellKinds gives the values below a node of customKinds the spelling that they have after Helm. An entry can
+// compare a field with true or with 1, so only a value that Helm would turn into another word is refused.
 func (in *source) respellKinds(key string, node *yaml.Node) (err error) {
 	_, asHelm := yamlfile.AsHelm(node)
 	switch {

@@ -33,8 +33,8 @@ func (f fate) goesAt(now time.Time) time.Time {
 	return time.Time{}
 }
 
-// fates holds an entry for each object of a namespace that a configuration sees. A custom kind is described once in each
-// configuration, so only an object's UID is the same in both.
+// fates holds an entry for each object of a namespace that a configuration sees. A custom kind is described once in
+// each configuration, so only an object's UID is the same in both.
 type fates map[types.UID]fate
 
 // fatesIn also adds the namespace's objects to seen. show is given each verdict.

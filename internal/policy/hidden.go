@@ -26,8 +26,8 @@ func (r *Policy) HiddenRules() (warnings []string) {
 	return warnings
 }
 
-// alwaysHiddenBy returns one of the rules that together hide the rule at a position, or "". Each of its kinds in each of
-// its namespaces can be hidden by another rule.
+// alwaysHiddenBy returns one of the rules that together hide the rule at a position, or "". Each of its kinds in each
+// of its namespaces can be hidden by another rule.
 func (r *Policy) alwaysHiddenBy(position int) (name string) {
 	later := r.Named[position]
 	candidates := slices.DeleteFunc(slices.Clone(r.Named[:position]), func(earlier *Rule) bool {
