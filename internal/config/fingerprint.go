@@ -25,7 +25,7 @@ func (c *Compiled) Fingerprint() string {
 	counts.Run, counts.DeleteRate, counts.DeleteBudget = Run{}, 0, 0
 	counts.Archive, counts.ArchiveAddressing = sink.URL{}, ""
 	// These count by what they have been compiled to.
-	counts.File, counts.KindFile = Config{}.File, ""
+	counts.Files, counts.KindFile = nil, ""
 	counts.Kinds, counts.GuardKinds, counts.ManagedMarkers, counts.Links, counts.Conventions = nil, nil, nil, nil, nil
 	counts.Settings = c.deciding(c.Settings)
 
