@@ -34,6 +34,8 @@ type Limits struct {
 	Workers int
 	// Rate is attempts a second, or +Inf.
 	Rate float64
+	// Urgent may be nil. While a key of this kind waits, each other kind gets only one of its namespace's workers.
+	Urgent *kinds.Kind
 	// Parked is told when a namespace is parked, and when that ends.
 	Parked func(namespace string, parked bool)
 	// Overloaded, if it is set, is told when all namespaces begin to wait because the API server answers 429.
@@ -225,7 +227,7 @@ func (n *namespace) heldByKind() map[*kinds.Kind]int {
 // It puts waiting keys back into the workqueue, and forgets a namespace that is idle.
 func (t *Turns) callNext(n *namespace) {
 	for n.waiting.len() > 0 && t.room(n) > 0 {
-		next := n.waiting.pop(n.heldByKind(), t.maxWorkers(n))
+		next := n.waiting.pop(n.heldByKind(), t.maxWorkers(n), t.limits.Urgent)
 		key := object.Key{Kind: next.kind, Namespace: strings.TrimSuffix(n.name, refusedSuffix), Name: next.name}
 		n.called[key] = true
 		t.depth.Dec()

@@ -11,6 +11,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"gleaner/internal/kinds"
 	"gleaner/internal/object"
 	"gleaner/metrics"
 )
@@ -106,5 +107,22 @@ func TestForgottenKeysTakeNoRoomWhileNoWorkerIsFree(t *testing.T) {
 	}
 	if len(tried) != 2 || len(turns.byName) > 0 {
 		t.Errorf("%v were tried, and %d namespaces are remembered", tried, len(turns.byName))
+	}
+}
+
+func TestUrgentKindLeavesOneWorkerToABacklog(t *testing.T) {
+	for urgent, want := range map[*kinds.Kind]int{nil: 6, kinds.Pod: 1} {
+		var waiting waitingKeys
+		for n := range 20 {
+			waiting.push(job(fmt.Sprint("a", n)), false)
+			waiting.push(object.Key{Kind: kinds.Pod, Name: fmt.Sprint(n)}, false)
+		}
+		held := map[*kinds.Kind]int{}
+		for range 12 {
+			held[waiting.pop(held, 12, urgent).kind]++
+		}
+		if held[kinds.Job] != want {
+			t.Errorf("Jobs hold %d of 12 workers, want %d", held[kinds.Job], want)
+		}
 	}
 }

@@ -45,13 +45,19 @@ func (w *waitingKeys) remove(key kindAndName) {
 
 // pop passes over a kind that holds its share of the namespace's workers already. Otherwise the Services
 // that wait for a slow list would come to hold them all, and no Job could go. There must be a key.
-func (w *waitingKeys) pop(held map[*kinds.Kind]int, workers int) kindAndName {
+func (w *waitingKeys) pop(held map[*kinds.Kind]int, workers int, urgent *kinds.Kind) kindAndName {
 	var competing kinds.Set
 	for _, l := range w.order.order {
 		competing = competing.With(l.kind)
 	}
+	hasRoom := func(l lane) bool {
+		if competing.Has(urgent) {
+			return l.kind == urgent || held[l.kind] == 0
+		}
+		return held[l.kind]*len(competing) < workers
+	}
 	for {
-		w.order.skipTo(func(l lane) bool { return held[l.kind]*len(competing) < workers })
+		w.order.skipTo(hasRoom)
 		if next := w.order.pop(); !w.wasRemoved(next) {
 			w.remove(*next)
 			return *next

@@ -268,7 +268,9 @@ func TestDashboardsAndAlertsQueryWhatGleanerExports(t *testing.T) {
 	// A missing permission has a series only while it is missing.
 	env.forbid(func(r proxy.Request) bool { return r.Resource == "secrets" })
 	env.proxy.Disconnect()
-	env.await("a scrape of the missing permission", func() bool { return len(p.query("gleaner_permission_missing")) > 0 })
+	env.await("a scrape of the missing permission", func() bool {
+		return len(p.query("gleaner_permission_missing")) == len(scrapes)
+	})
 	mustHold := map[string]bool{"GleanerBudgetSpent": true, "GleanerPermissionMissing": true, "GleanerNoLeader": false}
 	for _, alert := range chart.Alerts(t) {
 		if strings.Contains(alert.Expr, holdDeletions) {

@@ -19,6 +19,7 @@ import (
 	"gleaner/internal/cluster"
 	"gleaner/internal/controller/stage"
 	"gleaner/internal/controller/tracker"
+	"gleaner/internal/kinds"
 	"gleaner/internal/object"
 	"gleaner/internal/policy"
 	"gleaner/internal/verify"
@@ -69,7 +70,7 @@ type Archiver struct {
 func New(env *stage.Env, t *tracker.Tracker, api Cluster, config Config) *Archiver {
 	a := &Archiver{env: env, config: config, tracker: t, cluster: api, requested: map[object.Key]*progress{}}
 	a.turns = queue.NewTurns(queue.Options{Now: env.Clock.Now, Name: "archive", Metrics: env.Metrics.Workqueue()},
-		queue.Limits{Workers: workers, Rate: math.Inf(1), Parked: a.parked})
+		queue.Limits{Workers: workers, Rate: math.Inf(1), Urgent: kinds.Pod, Parked: a.parked})
 	a.pods = verify.NewSharedReads(env.Clock, a.listPods)
 	a.nodes = &nodes{clock: env.Clock, byName: map[string]*node{}}
 	a.early = newEarly(env.Metrics)

@@ -16,7 +16,7 @@ import (
 )
 
 // This file holds the archiving that no DELETE waits for. A Pod has its own key in the queue, so that the Pods of one
-// large Job are read side by side, and take turns with a backlog of workloads.
+// large Job are read side by side, and go before a backlog of workloads.
 
 // early remembers what has been archived. It is not stored: after a restart, the archive itself says what it has.
 type early struct {
@@ -34,6 +34,8 @@ type done struct {
 	state uint32
 	// begun is the hash of a workload's UID, once one of its Pods has been archived.
 	begun uint32
+	// isShared is set for a workload in whose folder the worker of a Pod may have written.
+	isShared bool
 }
 
 type waitingPod struct {
@@ -82,6 +84,20 @@ func (e *early) hasBegun(workload *object.Object) bool {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	return e.done[hash(workload.Key)].begun == uint32(hash(workload.UID()))|1
+}
+
+// share reports whether that is new.
+func (e *early) share(workload *object.Object) (isNew bool) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.change(workload.Key, func(d *done) { isNew, d.isShared = !d.isShared, true })
+	return isNew
+}
+
+func (e *early) isShared(workload *object.Object) bool {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return e.done[hash(workload.Key)].isShared
 }
 
 // lacks reports whether there is something to archive of o.

@@ -61,8 +61,11 @@ func (w *writer) writePod(ctx context.Context, listed *listedPod) error {
 	}
 	defer unlock()
 	name := archive.Pod{Name: listed.name, UID: string(listed.uid), CreatedAt: time.Unix(listed.created, 0).UTC()}
-	if err := w.folder.list(ctx, archive.PodFolder(name.Name, name.UID)); err != nil {
-		return err
+	// The workload's own worker has listed the whole folder, which is enough unless another worker writes there too.
+	if w.onlyPods() || w.archiver.early.isShared(w.Workload) {
+		if err := w.folder.list(ctx, archive.PodFolder(name.Name, name.UID)); err != nil {
+			return err
+		}
 	}
 	record := w.readRecord(ctx, name)
 	if w.hasAllOf(listed) {

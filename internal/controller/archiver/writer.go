@@ -59,6 +59,10 @@ func (w *writer) onlyPods() bool {
 func (w *writer) run(ctx context.Context, attempt *queue.Attempt) (err error) {
 	attempt.Begin()
 	if w.onlyPods() {
+		if w.archiver.early.share(w.Workload) {
+			// The evaluation drops that note again if the workload is gone.
+			defer w.archiver.tracker.Requeue(w.Workload.Key)
+		}
 		err = w.writePods(ctx, w.cachedPods())
 		if !errors.Is(err, errSink) {
 			err = worse(err, w.writeFirstManifest(ctx))
