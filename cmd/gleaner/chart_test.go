@@ -69,6 +69,15 @@ func TestChartDefaultsAreTheFlagsDefaults(t *testing.T) {
 	}
 }
 
+func TestOnlyAZeroTurnsTheChartsHoldOff(t *testing.T) {
+	const byDefault = 15 * time.Minute
+	for value, want := range map[string]time.Duration{"null": byDefault, `""`: byDefault, "0": 0, "0s": 0, "1h": time.Hour} {
+		if got := inPod(t, chart.Render(t, "changeHold: "+value)).Run.ChangeHold; got != want {
+			t.Errorf("changeHold: %s gives %v", value, got)
+		}
+	}
+}
+
 func TestConfigMeansWhatTheChartMakesOfIt(t *testing.T) {
 	for _, path := range []string{"../../charts/gleaner/values.yaml", "../../test/chart/testdata/everything.yaml"} {
 		values, err := os.ReadFile(path)

@@ -72,7 +72,7 @@ func setPaused(ctx context.Context, out io.Writer, source *admin.Source, paused 
 	case err != nil:
 		_, err = fmt.Fprintf(out, "The next leader will follow that. At present %v\n", err)
 	case !paused && answer.Status.Hold != nil:
-		_, err = fmt.Fprintln(out, "A new policy has arrived meanwhile, and is held. See gleaner status, and resume again.")
+		_, err = fmt.Fprintln(out, "A policy that has just arrived is still held. See gleaner status, and resume again.")
 	default:
 		_, err = fmt.Fprintf(out, "%s %s.\n", report.Printable(answer.Status.Leader), confirmed)
 	}

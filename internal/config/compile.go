@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"gleaner/internal/config/duration"
 	"gleaner/internal/kinds"
 	"gleaner/internal/object"
 	"gleaner/internal/policy"
@@ -26,8 +27,17 @@ type Compiled struct {
 	// Reader trims objects to the facts that the Policy reads.
 	Reader *object.Reader
 	// Known is every kind that --kinds takes.
-	Known    kinds.Set
-	warnings []string
+	Known       kinds.Set
+	warnings    []string
+	isHoldGiven bool
+}
+
+// DescribeHold tells a changeHold of zero from none at all, because the chart and the flag have different defaults.
+func (c *Compiled) DescribeHold() string {
+	if !c.isHoldGiven {
+		return "the default"
+	}
+	return duration.Format(c.Run.ChangeHold)
 }
 
 func (c *Compiled) compile(f *file) error {

@@ -39,7 +39,7 @@ func (c *Compiled) Fingerprint() string {
 	parts := []any{
 		counts, c.Archive.IsSet(), p.Kinds, p.Guards, p.Links, conventions, custom, c.Reader.Markers, c.Reader.ExemptMarkers,
 	}
-	// The rules are no list here, because their order matters.
+	// Each rule has parts of its own, because canonical sorts a list, and the order of the rules matters.
 	for _, rule := range p.Named {
 		parts = append(parts, rule.Match, c.deciding(rule.Settings), rule.SetByRule["pod-ttl"] != "")
 	}

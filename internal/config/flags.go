@@ -74,7 +74,7 @@ func (f *Flags) LoadWith(paths []string) (*Compiled, error) {
 	}
 	isListenGiven := given["listen"] != nil
 
-	c := &Compiled{}
+	c := &Compiled{isHoldGiven: given["change-hold"] != nil}
 	for _, s := range settingsOf(&c.Config) {
 		if given[s.Flag] == nil && s.byDefault != "" {
 			given[s.Flag] = []entry{{texts: []string{s.byDefault}}}

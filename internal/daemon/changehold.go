@@ -40,7 +40,7 @@ func (d *daemon) followHold(ctx context.Context, db *store.Store) {
 				if logged == nil || (!maps.Equal(logged, status.Kinds) && time.Since(loggedAt) >= countLogGap) {
 					logged, loggedAt = status.Kinds, countedAt
 					d.log.Warn("this is what will go when the hold ends", "until", until.Format(time.RFC3339),
-						"deletions", status.Deletions, "kinds", status.Kinds)
+						"deletions", status.Deletions, "kinds", status.Kinds, "later", status.Later)
 				}
 			}
 		}
@@ -87,6 +87,11 @@ func (d *daemon) holdStatus() *report.Hold {
 		return status
 	}
 	counted, now := report.Hold{Until: status.Until, Kinds: map[string]int{}}, d.client.Clock.Now()
+	for _, s := range d.config.Policy.AllSettings() {
+		if end := counted.Until.Add(max(s.OrphanGrace, s.Notice)); end.After(counted.LaterUntil) {
+			counted.LaterUntil = end
+		}
+	}
 	for r, err := range db.Pending() {
 		if err != nil {
 			return status
@@ -94,6 +99,8 @@ func (d *daemon) holdStatus() *report.Hold {
 		if !r.DeleteAt.After(until) || !r.DeleteAt.After(now) {
 			counted.Kinds[r.Kind]++
 			counted.Deletions++
+		} else if !r.DeleteAt.After(counted.LaterUntil) {
+			counted.Later++
 		}
 	}
 	return &counted

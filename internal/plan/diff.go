@@ -71,6 +71,10 @@ func (c *comparison) addNamespace(ctx context.Context, namespace string) error {
 	changes, mayTakeClaims := map[types.UID]report.Change{}, false
 	for uid, o := range seen {
 		c.rules.add(was[uid].rule, is[uid].rule)
+		// The verdict of a running Job shows no change, but it would go once it has finished.
+		if settingsUnder(c.before.policy, was[uid].rule).Keep && is[uid].verdict.Reason == policy.Unfinished {
+			c.Risks.NoLongerKept++
+		}
 		if item, changed := report.NewChangedItem(o, was[uid].verdict, is[uid].verdict, now, c.EndsDryRun); changed {
 			c.Items, changes[uid] = append(c.Items, item), item.Change
 			mayTakeClaims = mayTakeClaims || item.Change == report.Newly

@@ -83,6 +83,7 @@ func settingChanges(old, proposed *config.Compiled) (changes []report.SettingCha
 		}
 	}
 	compare("dryRun", "", strconv.FormatBool(old.Run.DryRun), strconv.FormatBool(proposed.Run.DryRun))
+	compare("changeHold", "", old.DescribeHold(), proposed.DescribeHold())
 	compare("deleteBudget", "", formatLimit(old.DeleteBudget), formatLimit(proposed.DeleteBudget))
 	compare("deleteRate", "", formatLimit(old.DeleteRate), formatLimit(proposed.DeleteRate))
 	compare("guardKinds", "", formatGuards(old), formatGuards(proposed))

@@ -73,7 +73,8 @@ type Diff struct {
 
 // DeletesMore reports whether any object would newly go, or go earlier.
 func (d Diff) DeletesMore() bool {
-	return d.Risks.Followers > 0 || slices.ContainsFunc(d.Items, func(item Item) bool { return item.Change.IsRisky() })
+	return d.Risks.Followers+d.Risks.NoLongerKept > 0 ||
+		slices.ContainsFunc(d.Items, func(item Item) bool { return item.Change.IsRisky() })
 }
 
 // maxDiffRows keeps a diff short enough for a comment on a pull request.
@@ -115,8 +116,11 @@ func (d Diff) writeSummary(w *bufio.Writer) {
 	if n := d.Risks.Followers; n > 0 {
 		_, _ = fmt.Fprintf(w, "%s%d would follow their parents or owners, newly or earlier.\n",
 			either(len(d.Items) > 0, "Another ", ""), n)
-	} else if len(d.Items) == 0 {
+	} else if len(d.Items)+d.Risks.NoLongerKept == 0 {
 		_, _ = w.WriteString("No object would go earlier, later or newly.\n")
+	}
+	if n := d.Risks.NoLongerKept; n > 0 {
+		_, _ = fmt.Fprintf(w, "%d would no longer be kept by a rule, and could go once finished.\n", n)
 	}
 }
 

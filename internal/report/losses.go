@@ -90,7 +90,7 @@ func (r *Restoration) WriteNotes(out io.Writer, since, completeSince time.Time) 
 		losses = losses[n:]
 	}
 	if len(r.losses) > 0 {
-		_, _ = fmt.Fprintln(w, "\ngleaner history, with the same flags and -o json, lists every object with its archive, "+
+		_, _ = fmt.Fprintln(w, "\ngleaner history, with the same --since and -o json, lists every object with its archive, "+
 			"and a claim with its volume.")
 	}
 	if since.Before(completeSince) {

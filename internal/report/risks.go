@@ -20,6 +20,8 @@ type Risks struct {
 	Settings      []SettingChange `json:"settings,omitempty"`
 	// Followers counts the objects besides the items that would newly go or go earlier, after a parent or an owner.
 	Followers int `json:"followers,omitempty"`
+	// NoLongerKept counts the unfinished workloads that a rule keeps only in the old configuration.
+	NoLongerKept int `json:"noLongerKept,omitempty"`
 }
 
 // RuleProblem says why a rule does less than its author may think.

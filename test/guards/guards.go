@@ -308,6 +308,7 @@ var guards = map[string][]test{
 
 	// --change-hold.
 	"change-hold":                  {cluster("TestChangedPolicyIsHeldUntilItIsTakenBack")},
+	"hold-ran-out-unseen":          {holds},
 	"hold-lasts":                   {holds},
 	"hold-outlives-lease":          {holds},
 	"each-policy-has-its-own-hold": {holds},

@@ -64,6 +64,16 @@ func TestTypoInAKeepRuleIsCaughtInReview(t *testing.T) {
 	}
 }
 
+func TestRuleThatNoLongerKeepsARunningJobIsCaughtInReview(t *testing.T) {
+	env := newTestEnv(t, bare)
+	env.create(f.Labelled(f.Job("run"), "tier", "prod"))
+	env.create(f.Labelled(f.Job("trial"), "tier", "staging"))
+	const good = "rules: [{name: ours, match: {selector: 'tier in (prod,staging)'}, keep: true}]"
+	env.diff(good, strings.Replace(good, "ours", "renamed", 1), 0, "--strict", "--exit-code")
+	env.diff(good, strings.Replace(good, "prod", "prd", 1), 4, "--strict", "--exit-code")
+	env.assertContains(env.diff(good, good+"\nchangeHold: 0s", 0), "| changeHold ")
+}
+
 func TestPullRequestJobOfTheGuide(t *testing.T) {
 	env := newTestEnv(t, bare)
 	env.create(f.Labelled(f.Succeeded("run", longAgo), "tier", "prod"))

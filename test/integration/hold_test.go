@@ -38,25 +38,26 @@ func TestChangedPolicyIsHeldUntilItIsTakenBack(t *testing.T) {
 	env := newTestEnv(t, bare)
 	prod := env.create(f.Labelled(f.Succeeded("prod", longAgo), "tier", "prod"))
 	env.create(f.Labelled(f.Succeeded("due-in-the-hold", time.Now().Add(-23*time.Hour-30*time.Minute)), "tier", "prod"))
+	env.create(f.Labelled(f.Succeeded("due-soon-after", time.Now().Add(-22*time.Hour-30*time.Minute)), "tier", "prod"))
 	env.create(f.Labelled(f.Succeeded("due-later", time.Now()), "tier", "prod"))
 	g, _ := env.replica("first", env.keeping("prod", "--change-hold=1s")...)
 	env.awaitGone(env.createDue("first", 1)...)
 	g.stop()
 
-	g, _ = env.replica("typo", env.keeping("prd")...)
+	g, _ = env.replica("typo", env.keeping("prd", "--orphan-grace=1h")...)
 	hold := env.hold()
 	if left := time.Until(hold.Until); hold.Deletions != 2 || hold.Kinds["job"] != 2 || left < 50*time.Minute {
 		t.Errorf("the hold is %+v", hold)
 	}
 	g.awaitMetric(2, "gleaner_change_hold_deletions", "kind=job")
 	g.awaitLog("this is what will go when the hold ends")
-	env.assertContains(env.output("status", "--store", env.store), "Hold:", "2 objects will go then (job: 2)")
+	env.assertContains(env.output("status", "--store", env.store), "Hold:", "2 objects will go then (job: 2), and 1 more by")
 	env.assertContains(env.explain("job/prod"), "the policy is new")
 	env.hold()
 	g.stop()
 
 	// Each replica has an empty store.
-	g, _ = env.replica("restarted", env.keeping("prd", "--log-level=debug")...)
+	g, _ = env.replica("restarted", env.keeping("prd", "--orphan-grace=1h", "--log-level=debug")...)
 	if again := env.hold(); !again.Until.Equal(hold.Until) {
 		t.Errorf("the hold ended at %v, and after a restart at %v", hold.Until, again.Until)
 	}
@@ -96,6 +97,11 @@ func TestResumeEndsAHoldAndAPauseOutlastsOne(t *testing.T) {
 	jobs := env.createDue("due", 1)
 	g, _ := env.replica("first", "--change-hold=1h")
 	env.hold()
+	// Without a leader, the policy on the Lease may be one that is being rolled back.
+	g.stop()
+	env.output("resume", release)
+	g, _ = env.replica("restarted", "--change-hold=1h")
+	env.hold()
 	env.assertContains(env.output("resume", release), "The hold is ended")
 	env.assertGo(jobs...)
 	g.awaitLog("the hold has ended")
@@ -105,7 +111,7 @@ func TestResumeEndsAHoldAndAPauseOutlastsOne(t *testing.T) {
 	jobs = env.createDue("paused", 1)
 	g, _ = env.replica("second", "--change-hold=1s", "--succeeded-ttl=1h")
 	env.assertStayUntil("the hold to run out", func() bool {
-		return strings.Contains(env.output("status", "--store", env.store), "until gleaner is not paused")
+		return strings.Contains(env.output("status", "--store", env.store), "until you run gleaner resume")
 	}, jobs...)
 	env.output("resume", release)
 	env.assertGo(jobs...)

@@ -62,7 +62,13 @@ Blank items are dropped, because Helm makes [""] of --set KEY={}. gleaner.valida
 {{- end -}}
 {{- if not (or (kindIs "invalid" $value) (deepEqual $value "")) }}{{ $_ := set $config $key $value }}{{ end -}}
 {{- end -}}
+{{- $_ := set $config "changeHold" (include "gleaner.changeHold" .) -}}
 {{- toYaml $config -}}
+{{- end -}}
+
+{{/* Renders changeHold. A blank one, as after --reuse-values, must not fall back to the flag's default of no hold. */}}
+{{- define "gleaner.changeHold" -}}
+{{- ternary "" (toString .Values.changeHold | trim) (kindIs "invalid" .Values.changeHold) | default "15m" -}}
 {{- end -}}
 
 {{/*

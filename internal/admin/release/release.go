@@ -162,8 +162,10 @@ func (r *Release) SetPaused(ctx context.Context, paused bool) (endedHold bool, e
 			removed[key] = nil
 		}
 		metadata = map[string]map[string]*string{"annotations": maps.Clone(removed), "labels": removed}
-		// This names the policy, so if yet another has come by now, that one is still held.
-		if held := hold.Read(&lease.ObjectMeta).Held; held != "" {
+		// This names the policy, so if yet another has come by now, that one is still held. Between two leaders the
+		// Lease may name a policy that is being rolled back, and which nobody means to accept.
+		hasLeader := lease.Spec.HolderIdentity != nil && *lease.Spec.HolderIdentity != ""
+		if held := hold.Read(&lease.ObjectMeta).Held; held != "" && hasLeader {
 			endedHold = true
 			maps.Copy(metadata["annotations"], hold.Annotations(hold.Record{LastRun: held}))
 		}

@@ -50,8 +50,13 @@ func (h *Hold) Next(current Record, isPaused bool) Record {
 		return Record{LastRun: current.LastRun}
 	}
 	next := Record{LastRun: current.LastRun, Held: policy, Since: current.Since}
+	start := now.Truncate(time.Second).Add(time.Second).UTC()
 	if current.Held != policy || current.Since.IsZero() { // guard: each-policy-has-its-own-hold
-		next.Since = now.Truncate(time.Second).Add(time.Second).UTC()
+		next.Since = start
+	}
+	// A hold that ran out while its policy was not running, as after a rollback to an older gleaner, has warned nobody.
+	if h.written.Held != policy && !now.Before(current.Until) { // guard: hold-ran-out-unseen
+		next.Since = start
 	}
 	next.Until = next.Since.Add(h.config.Period)
 	switch {

@@ -14,29 +14,31 @@ import (
 func TestWhichPolicyMayDelete(t *testing.T) {
 	// A letter starts a leader with that policy. A duration lets that time pass, and the leader renew its Lease.
 	for steps, mayDelete := range map[string]bool{
-		"A":                            false,
-		"A 14m":                        false,
-		"A 16m":                        true,
-		"A 16m A":                      true,
-		"A 10m A 6m":                   true,
-		"A 16m B":                      false,
-		"A 16m B 10m A":                true,
-		"A 16m B 16m A":                false,
-		"A 16m B 10m C 10m":            false,
-		"A 16m B 10m A 10m B":          false,
-		"A 16m B 10m dry-run 10m B":    false,
-		"dry-run 16m A":                false,
-		"A 16m dry-run 16m A":          true,
-		"A 16m B pause 16m unpause A":  true,
-		"A pause 16m unpause 1s":       true,
-		"A 16m delete-lease 1s":        true,
-		"A 10m delete-lease 1s A 6m":   true,
-		"A 16m delete-lease A":         false,
-		"A-without-hold A":             true,
-		"A 1m A-without-hold":          true,
-		"A 16m B-without-hold A":       false,
-		"A 10m spoil-the-time 1s 10m":  false,
-		"A 10m spoil-the-time 1s 16m ": true,
+		"A":                           false,
+		"A 14m":                       false,
+		"A 16m":                       true,
+		"A 16m A":                     true,
+		"A 1m nobody 24h A":           false,
+		"A 1m nobody 24h A 16m":       true,
+		"A 10m A 6m":                  true,
+		"A 16m B":                     false,
+		"A 16m B 10m A":               true,
+		"A 16m B 16m A":               false,
+		"A 16m B 10m C 10m":           false,
+		"A 16m B 10m A 10m B":         false,
+		"A 16m B 10m dry-run 10m B":   false,
+		"dry-run 16m A":               false,
+		"A 16m dry-run 16m A":         true,
+		"A 16m B pause 16m unpause A": true,
+		"A pause 16m unpause 1s":      true,
+		"A 16m delete-lease 1s":       true,
+		"A 10m delete-lease 1s A 6m":  true,
+		"A 16m delete-lease A":        false,
+		"A-without-hold A":            true,
+		"A 1m A-without-hold":         true,
+		"A 16m B-without-hold A":      false,
+		"A 10m spoil-the-time 1s 10m": false,
+		"A 10m spoil-the-time 1s 16m": true,
 	} {
 		var lease metav1.ObjectMeta
 		var leader *Hold
@@ -49,6 +51,8 @@ func TestWhichPolicyMayDelete(t *testing.T) {
 			case step == "pause", step == "unpause":
 				isPaused = step == "pause"
 				continue
+			case step == "nobody":
+				leader = nil
 			case step == "delete-lease":
 				lease = metav1.ObjectMeta{}
 				continue
@@ -61,6 +65,9 @@ func TestWhichPolicyMayDelete(t *testing.T) {
 					config.Period = 0
 				}
 				leader = New(config, now, slog.New(slog.DiscardHandler))
+			}
+			if leader == nil {
+				continue
 			}
 			leader.Saw(Read(&lease))
 			Write(&lease, leader.Next(Read(&lease), isPaused))
