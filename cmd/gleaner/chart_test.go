@@ -71,7 +71,8 @@ func TestChartDefaultsAreTheFlagsDefaults(t *testing.T) {
 
 func TestOnlyAZeroTurnsTheChartsHoldOff(t *testing.T) {
 	const byDefault = 15 * time.Minute
-	for value, want := range map[string]time.Duration{"null": byDefault, `""`: byDefault, "0": 0, "0s": 0, "1h": time.Hour} {
+	holds := map[string]time.Duration{"null": byDefault, `""`: byDefault, "0": 0, "0s": 0, "1h": time.Hour}
+	for value, want := range holds {
 		if got := inPod(t, chart.Render(t, "changeHold: "+value)).Run.ChangeHold; got != want {
 			t.Errorf("changeHold: %s gives %v", value, got)
 		}

@@ -51,7 +51,8 @@ func TestChangedPolicyIsHeldUntilItIsTakenBack(t *testing.T) {
 	}
 	g.awaitMetric(2, "gleaner_change_hold_deletions", "kind=job")
 	g.awaitLog("this is what will go when the hold ends")
-	env.assertContains(env.output("status", "--store", env.store), "Hold:", "2 objects will go then (job: 2), and 1 more by")
+	status := env.output("status", "--store", env.store)
+	env.assertContains(status, "Hold:", "2 objects will go then (job: 2), and 1 more by")
 	env.assertContains(env.explain("job/prod"), "the policy is new")
 	env.hold()
 	g.stop()
