@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"gleaner/internal/config"
 	"gleaner/test/chart"
@@ -18,6 +19,10 @@ func readBothWays(t *testing.T, texts ...string) *config.Compiled {
 		ours, helms = append(ours, "--config", path), append(helms, "--values", path)
 	}
 	c := parse(t, ours...)
+	// This is the one key whose absence means something else to the chart than to gleaner.
+	if c.DescribeHold() == "the default" {
+		c.Run.ChangeHold = 15 * time.Minute
+	}
 	if diff := differences(c, inPod(t, chart.Render(t, "", helms...))); diff != "" {
 		t.Errorf("%q: -gleaner +Helm:\n%s", texts, diff)
 	}
