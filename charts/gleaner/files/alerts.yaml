@@ -83,7 +83,11 @@ groups:
         annotations:
           summary: gleaner cannot write to its store file, so it has stopped deleting.
       - alert: GleanerArchiveFailing
-        expr: max by (job) (gleaner_archive_held{job="gleaner"}) > 0 or max by (job) (gleaner_audit_failing{job="gleaner"}) == 1
+        # The errors are needed too: a log that cannot be saved as it ends holds nothing up for days, but may be lost.
+        expr: >-
+          max by (job) (gleaner_archive_held{job="gleaner"}) > 0
+          or max by (job) (gleaner_audit_failing{job="gleaner"}) == 1
+          or sum by (job) (increase(gleaner_archive_errors_total{job="gleaner", source="sink"}[10m])) > 0
         for: 15m
         labels: {severity: warning}
         annotations:

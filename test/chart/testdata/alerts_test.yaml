@@ -328,9 +328,23 @@ tests:
               summary: gleaner cannot write to its archive, or cannot read a log. The workloads that need an archive are not deleted.
               runbook_url: docs/operations/runbook.md#gleanerarchivefailing
 
+  - name: logs that cannot be saved, while nothing is due
+    interval: 1m
+    input_series:
+      - {series: 'gleaner_archive_errors_total{job="ops/gleaner", kind="pod", source="sink"}', values: 1+1x20}
+    alert_rule_test:
+      - alertname: GleanerArchiveFailing
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {job: ops/gleaner, severity: warning}
+            exp_annotations:
+              summary: gleaner cannot write to its archive, or cannot read a log. The workloads that need an archive are not deleted.
+              runbook_url: docs/operations/runbook.md#gleanerarchivefailing
+
   - name: a sink that is down for a moment
     interval: 1m
     input_series:
+      - {series: 'gleaner_archive_errors_total{job="ops/gleaner", kind="pod", source="sink"}', values: 1 5x20}
       - {series: 'gleaner_archive_held{job="ops/gleaner"}', values: 0x10 3x10}
     alert_rule_test:
       - alertname: GleanerArchiveFailing
