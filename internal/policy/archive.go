@@ -76,21 +76,25 @@ func (e evaluation) needsPods(workload *object.Object, cascade index.Cascade) bo
 	isOverAndArchived := func(o *object.Object) bool { return o.Finish != nil && e.mustBeArchived(o) }
 	return outcomes == AllOutcomes || (outcomes == FailedOutcomes && hasFailedPod(cascade)) ||
 		slices.ContainsFunc(e.facts.Ancestors(cascade.Root), isOverAndArchived) ||
-		(workload.Finish != nil && e.ownsArchivedWorkload(workload))
+		(workload.Finish != nil && e.ownsAny(workload, e.isArchivedWorkload))
 }
 
-// ownsArchivedWorkload runs for each Pod, so it passes over the Pods and builds no cascade.
-func (e evaluation) ownsArchivedWorkload(root *object.Object) bool {
+// ownsAny builds no cascade, because it runs for each of a workload's Pods.
+func (e evaluation) ownsAny(root *object.Object, test func(*object.Object) bool) bool {
+	// A Pod with one owner can be reached only once, so seen does not grow with the Pods.
 	seen := map[*object.Object]bool{root: true}
 	for next := []*object.Object{root}; len(next) > 0; next = next[1:] {
 		for o := range e.facts.Dependents(next[0]) {
-			if o.Kind == kinds.Pod || seen[o] {
+			if seen[o] {
 				continue
 			}
-			if e.mustBeArchived(o) { // guard: pod-beside-a-failed-workload
+			if test(o) { // guard: pod-beside-a-failed-workload
 				return true
 			}
-			seen[o], next = true, append(next, o)
+			if o.Kind != kinds.Pod || len(o.Owners()) != 1 {
+				seen[o] = true
+			}
+			next = append(next, o)
 		}
 	}
 	return false

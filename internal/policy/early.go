@@ -43,7 +43,7 @@ func (r *Policy) Early(o *object.Object, facts *index.Index, now time.Time) Earl
 		return Early{}
 	}
 	// What keeps a part of a workload keeps all of it.
-	if !e.of(workload).ArchiveKept && slices.ContainsFunc(e.chain(), e.isAskedToStay) && e.podsWillGo() == nil {
+	if !e.of(workload).ArchiveKept && e.podsWillGo() == nil && e.ownsAny(workload, e.isAskedToStay) {
 		return Early{}
 	}
 	return Early{Archiving: Archiving{Workload: workload}, Cascade: alone}

@@ -138,6 +138,8 @@ func TestLogsOfAKeptWorkloadAreReadOnlyOnRequest(t *testing.T) {
 			}
 		}
 	}
+	add(row{name: "beside a marked Pod", want: "job/x", flags: nothing,
+		objects: append(failedBelow(f.Job("x")), f.Kept(f.Owned(f.Pod("other", "x"), f.Job("x"))))})
 	add(row{name: "never due", objects: failedBelow(f.Job("x")), want: "job/x",
 		flags: func(c *flags) { c.FailedTTL = duration.Never }})
 	add(row{name: "marked Pod", objects: given(f.Kept(failedBelow(f.Job("x"))[0]), f.Job("x")), want: "job/x",

@@ -26,7 +26,7 @@ func TestMistakenRuleIsCaughtHeldAndUndone(t *testing.T) {
 	good, typo, release := values("prod"), values("prd"), "--release="+r.home+"/gleaner"
 	upgrade := func(file string) string {
 		return r.run("helm", "-n", r.home, "upgrade", "gleaner", "charts/gleaner", "--wait", "--values", file,
-			"--set", image+",logFormat=json")
+			"--set", image+",logFormat=json,persistence.enabled=false")
 	}
 	awaitStatus := func(want string) {
 		var status string
@@ -36,7 +36,8 @@ func TestMistakenRuleIsCaughtHeldAndUndone(t *testing.T) {
 		})
 		r.Log(status)
 	}
-	r.install(image, "namespaces={"+r.work+"}")
+	// Without persistence, each new Pod also shows that the hold needs no store.
+	r.install(image, "namespaces={"+r.work+"}", "persistence.enabled=false")
 	r.create(fixture.Labelled(r.scriptJob("billing", 0, "true"), "tier", "prod"))
 	r.create(fixture.In(r.work, fixture.Labelled(fixture.Service("billing"), "tier", "prod")))
 	r.create(r.scriptJob("scratch", 0, "true"))
@@ -69,12 +70,12 @@ func TestMistakenRuleIsCaughtHeldAndUndone(t *testing.T) {
 	r.run("gleaner", "resume", release)
 	r.await("production to be deleted", func() bool { return len(r.remaining("jobs,services")) == 0 })
 	r.run("gleaner", "pause", release)
-	r.run("helm", "-n", r.home, "rollback", "gleaner", "--wait")
-	awaitStatus("nothing will be due by then")
 	r.Log(r.run("gleaner", "history", "--since=1h", release))
 	list := r.TempDir() + "/restore.yaml"
 	r.must(os.WriteFile(list, []byte(r.run("gleaner", "restore", "--since=1h", "-n", r.work, release)), 0o600))
 	r.run("kubectl", "apply", "--filename", list)
+	r.run("helm", "-n", r.home, "rollback", "gleaner", "--wait")
+	awaitStatus("nothing will be due by then")
 	r.run("gleaner", "resume", release)
 	if left := r.remaining("jobs,services"); !slices.Equal(left, production[1:]) {
 		r.Errorf("after the restore, want the Service; got %v", left)

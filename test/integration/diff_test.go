@@ -128,7 +128,7 @@ func TestDiffNamesTheRulesThatNoLongerApply(t *testing.T) {
 - {name: narrowed, match: {selector: team=a}, keep: true}
 - {name: opened, match: {selector: "team in (d,e)"}}
 - {name: hidden, match: {selector: team=e}, keep: true}
-- {name: same, match: {selector: team=f}, keep: true}`, 0)
+- {name: same, match: {selector: team=f}, keep: true}`, 4)
 	want := []report.RuleRisk{
 		{Name: "narrowed", Keep: true, Problem: report.LosesObjects, Before: 2, After: 1, Lost: 1},
 		{Name: "opened", Keep: true, Problem: report.NoLongerKeeps, Before: 1, After: 2},

@@ -341,10 +341,18 @@ tests:
               summary: gleaner cannot write to its archive, or cannot read a log. The workloads that need an archive are not deleted.
               runbook_url: docs/operations/runbook.md#gleanerarchivefailing
 
-  - name: a sink that is down for a moment
+  - name: a few logs that could not be saved at once
     interval: 1m
     input_series:
       - {series: 'gleaner_archive_errors_total{job="ops/gleaner", kind="pod", source="sink"}', values: 1 5x20}
+    alert_rule_test:
+      - alertname: GleanerArchiveFailing
+        eval_time: 20m
+        exp_alerts: []
+
+  - name: a sink that is down for a moment
+    interval: 1m
+    input_series:
       - {series: 'gleaner_archive_held{job="ops/gleaner"}', values: 0x10 3x10}
     alert_rule_test:
       - alertname: GleanerArchiveFailing
