@@ -11,6 +11,8 @@ import (
 	"testing"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/google/go-cmp/cmp"
 
 	"gleaner/internal/cluster"
@@ -317,7 +319,8 @@ func TestWorkloadThatJoinsACascadeIsArchivedToo(t *testing.T) {
 	// The inner Job has finished before it joins. An unfinished one would keep the outer Job, and so
 	// have it archived again anyway.
 	inner := env.create(f.Failed("inner", time.Now()))
-	env.create(f.FailedPodOf(inner, "inner-0", env.namespace))
+	// Its Pod is old, because one that has just ended would be archived by a worker of its own.
+	env.create(f.Changed(finishedPodOf(inner, "inner-0"), func(pod *corev1.Pod) { pod.Spec.NodeName = env.namespace }))
 	g := env.start(env.archiveFlag())
 	read := env.holdFirst(isLiveReadOfNamespace)
 	env.must(env.annotate(outer, "gleaner/keep", ""))

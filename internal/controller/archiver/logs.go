@@ -33,9 +33,10 @@ func (w *writer) writeLogs(ctx context.Context, runs []run, record *podRecord) (
 	var unread []int
 	for i, r := range runs {
 		logs[i] = record.find(archive.Log{Pod: r.Pod.Name, PodUID: string(r.Pod.UID), Container: r.Container, Run: r.number})
-		if !logs[i].Final { // guard: final-log-is-not-read-again
-			unread = append(unread, i)
+		if logs[i].Final { // guard: final-log-is-not-read-again
+			continue
 		}
+		unread = append(unread, i)
 	}
 	defer func() { record.take(logs) }()
 	for ; len(unread) > 0 && !errors.Is(failure, errSink) && ctx.Err() == nil; unread = unread[1:] {
