@@ -96,9 +96,17 @@ func (w *writer) writePod(ctx context.Context, listed *listedPod) error {
 		return err
 	}
 	if w.hasMissed {
-		w.archiver.env.Metrics.LogsMissed(metrics.LogGone, 1)
+		w.archiver.env.Metrics.LogsMissed(w.causeOfLoss(ctx, listed), 1)
 	}
 	return worse(err, putJSON(ctx, w.folder, archive.PodIndexFile(name.Name, name.UID), record.PodIndex))
+}
+
+// causeOfLoss reads the Pod again, because it may have gone between the requests for its manifest and its log.
+func (w *writer) causeOfLoss(ctx context.Context, listed *listedPod) string {
+	if pod, _, err := w.readPod(ctx, listed.name); err == nil && (pod == nil || pod.UID != listed.uid) {
+		return metrics.PodGone
+	}
+	return metrics.LogGone
 }
 
 // readRecord prefers the Pod's own index, which another worker may have written. One that cannot be read only costs
