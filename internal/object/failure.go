@@ -22,7 +22,13 @@ var failureFields = []kinds.Path{
 	{"status", "message"}, {"status", "applicationState", "errorMessage"},
 }
 
-// failureReason is only shown to people. No verdict depends on it.
+// readFailure notes why a workload failed. That is only shown to people, and no verdict depends on it.
+func (o *Object) readFailure(raw runtime.Object) {
+	if o.Finish != nil && o.Finish.Failed {
+		o.Finish.FailureReason = intern(fmt.Sprintf("%.*s", maxFailureReason, failureReason(raw)))
+	}
+}
+
 func failureReason(raw runtime.Object) string {
 	switch raw := raw.(type) {
 	case *batchv1.Job:

@@ -81,9 +81,7 @@ func (r *Reader) Read(kind *kinds.Kind, raw runtime.Object) (*Object, error) {
 	r.readMatches(o, meta)
 	r.readLinkRules(o, meta.GetLabels())
 	r.readBody(o, raw)
-	if o.Finish != nil && o.Finish.Failed {
-		o.Finish.FailureReason = intern(fmt.Sprintf("%.*s", maxFailureReason, failureReason(raw)))
-	}
+	o.readFailure(raw)
 	if o.Finish != nil && r.Grouped && r.Kinds.Has(kind) {
 		o.Finish.Group = r.group(o, meta)
 	}
@@ -91,9 +89,7 @@ func (r *Reader) Read(kind *kinds.Kind, raw runtime.Object) (*Object, error) {
 	if slices.ContainsFunc(o.Links, isUntracked) {
 		o.Links = append([]Link(nil), slices.DeleteFunc(o.Links, isUntracked)...)
 	}
-	if kind == kinds.Job {
-		o.setLabels(meta.GetLabels())
-	}
+	r.keepLabels(o, meta.GetLabels())
 	o.compact()
 	return o, nil
 }

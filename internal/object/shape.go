@@ -9,6 +9,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
+
+	"gleaner/internal/kinds"
 )
 
 // shape is what the Services that one program creates have in common. They differ only in their own names and in those
@@ -70,9 +72,12 @@ func (o *Object) setShape(selector map[string]string, manifest string) {
 	o.shape = unique.Make(s)
 }
 
-// setLabels keeps a Job's labels, because an init container can wait for a Job by a selector. It replaces each value
+// keepLabels keeps a Job's labels, because an init container can wait for a Job by a selector. It replaces each value
 // that is the Job's UID, which no template can know, and which no two Jobs share. The Links must be complete.
-func (o *Object) setLabels(set map[string]string) {
+func (r *Reader) keepLabels(o *Object, set map[string]string) {
+	if o.Kind != kinds.Job {
+		return
+	}
 	set = maps.Clone(set)
 	for key, value := range set {
 		if value == string(o.UID()) {

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/apimachinery/pkg/runtime"
+
 	"gleaner/informer"
 	"gleaner/internal/cluster"
 	"gleaner/internal/controller/record"
@@ -36,7 +38,12 @@ func Take(
 ) (*Snapshot, error) {
 	s := &Snapshot{policy: p, client: client, objects: p.NewIndex(), log: log}
 	coverage, reader := object.FieldCoverage{}, *client.Reader
-	reader.Tap = coverage.Observe
+	reader.Tap = func(kind *kinds.Kind, raw runtime.Object) {
+		coverage.Observe(kind, raw)
+		if client.Reader.Tap != nil {
+			client.Reader.Tap(kind, raw)
+		}
+	}
 	listed := p.Features().Watched()
 	options := informer.Options{
 		Client: client.WithReader(&reader), Kinds: listed, Guards: listed.Without(required...),

@@ -55,6 +55,8 @@ type Verdict struct {
 	Unread []*object.Object
 	// Marker is the managed marker that keeps the object, or empty.
 	Marker string
+	// Stalled says what alone keeps an unfinished Job running, or is empty.
+	Stalled string
 	// Lacks is a permission that a live check has found to be missing, or empty.
 	Lacks string
 	// Comebacks repeats that of the Memory, so that the history can carry it to the next Job of this name.

@@ -26,6 +26,8 @@ type Item struct {
 	Marker string `json:"marker,omitempty"`
 	// Convention is set if that marker would not count under this --convention.
 	Convention string `json:"convention,omitempty"`
+	// Stalled says what alone keeps an unfinished Job running, which can only be "sidecar".
+	Stalled string `json:"stalled,omitempty"`
 	// DeleteAt is left out for a kept object.
 	DeleteAt time.Time `json:"deleteAt,omitzero"`
 	// DeletedAt is set only in the history.
@@ -49,7 +51,7 @@ func NewItem(o *object.Object, v policy.Verdict) Item {
 		APIVersion: o.Kind.APIVersion(), Kind: o.Kind.Kind, FlagKind: o.Kind.Name,
 		Namespace: o.Namespace, Name: o.Name, UID: string(o.UID()),
 		Action: string(v.Action), Reason: string(v.Reason), Message: v.Message,
-		Rule: v.Rule, Marker: v.Marker, DeleteAt: seconds(v.DeleteAt),
+		Rule: v.Rule, Marker: v.Marker, Stalled: v.Stalled, DeleteAt: seconds(v.DeleteAt),
 	}
 	if v.Marker != "" {
 		item.Convention = o.Marks().MarkerDetail().Convention
