@@ -23,7 +23,7 @@ dryRun: true
 changeHold: 15m
 
 # `--kinds`: the kinds that gleaner may delete; see [the list](../guides/systems.md). Deleting a `persistentvolumeclaim` can
-# destroy its data.
+# destroy its data. With [`namespace`](../guides/expiry.md#namespaces), the chart lets gleaner list every resource.
 kinds: [job, service, endpointslice] # @nonEmpty
 # `--guard-kinds`: the owned kinds that can [keep their owner](../how-it-decides.md#cascades), or `[none]`. The workloads and `kinds`
 # always can. With `secret`, the chart lets gleaner list Secrets. It reads only their metadata.
@@ -67,14 +67,15 @@ maxTTL: never
 # `--notice`: how long before a workload goes gleaner announces that, by an annotation and an Event. This needs
 # permission to patch workloads.
 notice: 0s
-# `--group-by`: the label whose value names a workload's group for `keepLast` and `keepAtMost`.
+# `--group-by`: the label whose value names a workload's group for `keepLast` and `keepAtMost`. With `"*"`, each kind in a
+# namespace is one group.
 groupBy: ""
 # `--link`: [ties Services and companions to a parent](../guides/companions.md#links) by a label of your own. Write each as
 # `LABEL=KIND` or `LABEL=KIND:LABEL2`.
 links: []
 # `--convention`: the launchers whose own labels gleaner follows, as a list or as one string with commas. The choices
-# are `funnel`, `tekton`, `spark`, `arc` and `dagster`; see [Systems](../guides/systems.md). `funnel` and `arc` can delete
-# running work whose parent is gone.
+# are `funnel`, `tekton`, `spark`, `arc`, `dagster` and `janitor`; see [Systems](../guides/systems.md). `funnel`, `arc` and
+# [`janitor`](../guides/migrating.md#kube-janitor) can delete running work.
 convention: none
 # `--adopt`: make an existing Job the owner of its Service of the same name, so that Kubernetes deletes them together.
 # This needs permission to patch Services.
@@ -86,6 +87,13 @@ evictedPodTTL: never
 # `--stuck-ttl`: delete a Pod or Job without an owner after it has been [unable to start](../guides/systems.md#stuck-pods-and-jobs)
 # for this long.
 stuckTTL: never
+# `--sidecar-ttl`: delete a Job this long after its work ended, if [only a sidecar](../guides/expiry.md#a-job-that-only-a-sidecar-keeps-running)
+# keeps it running.
+sidecarTTL: never
+# `--sidecar-container`: the names of further containers that count as sidecars. An asterisk at the end stands for any rest.
+sidecarContainers: []
+# `--superseded-ttl`: delete a CronJob's failed Job this long after [a later scheduled run succeeded](../guides/team-policies.md#reach-one-teams-leftovers).
+supersededTTL: never
 # `--pod-ttl`: delete a finished Pod this long after [its workload finished](../guides/pods.md), and keep the workload.
 podTTL: never
 # `--delete-rate`: the maximum number of deletes per second, or `unlimited`. Kubernetes' garbage collector, which

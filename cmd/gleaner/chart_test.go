@@ -147,8 +147,15 @@ func TestChartGrantsExactlyThePermissionsInUse(t *testing.T) {
 		"{kinds: [rayjob], customKinds: [" +
 			"{name: ray, apiVersion: ray.io/v1, kind: RayJob, resource: rayjobs, " + outcomes + "}]}",
 		"{kinds: [jobset], customKinds: [{name: jobset, " + run + "}]}",
+		"{dryRun: false, kinds: [ns, deploy, sts], notice: 1h, archive: 's3://a'}",
+		"{kinds: [job], guardKinds: [none], rules: [{name: a, sidecarTTL: 0s, allowOwners: [cronjob, wf]}]}",
+		"{allowOwners: [jobset], rules: [{name: a, allowOwners: CronWorkflow.argoproj.io}]}",
+		"{dryRun: false, notice: 1h, kinds: [cronjob, rollout], customKinds: [" +
+			"{name: cronjob, apiVersion: batch/v1, kind: CronJob, resource: cronjobs, expiryOnly: true}, " +
+			"{name: rollout, apiVersion: argoproj.io/v1alpha1, kind: Rollout, resource: rollouts, expiryOnly: true}]}",
 	}
-	for _, name := range kinds.Builtin().Names() {
+	// The chart refuses the kind namespace beside a list of namespaces.
+	for _, name := range kinds.Builtin().Without(kinds.Namespace).Names() {
 		cases = append(cases, "{dryRun: false, namespaces: [a], kinds: ["+strings.ToUpper(name)+"S]}")
 	}
 	for _, values := range cases {

@@ -31,7 +31,7 @@ func TestBadFlagExitsWith2AndNamesItselfAndAGoodValue(t *testing.T) {
 		"--succeeded-ttl=30": "30m", "--failed-ttl=1M": "30d", "--failed-ttl=-1h": "never", "--orphan-grace=0": "30m",
 		"--delete-rate=0": "unlimited", "--delete-rate=NaN": "20", "--delete-rate=inf": "unlimited",
 		"--delete-budget=0": "1000", "--delete-budget=1.5": "1000",
-		"--workers=0": "1 to", "--kinds=deployment": "endpointslice", "--kinds=": "leave the flag out",
+		"--workers=0": "1 to", "--kinds=daemonset": "endpointslice", "--kinds=": "leave the flag out",
 		"--namespace=":    "leave the flag out",
 		"--namespace=a/b": "team-a", "--exclude-namespace=prod-.*": "prod-*", "--exclude-namespace=[": "prod-*",
 		"--exclude-namespace=a b": "prod-*",

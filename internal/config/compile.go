@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -41,7 +42,8 @@ func (c *Compiled) DescribeHold() string {
 }
 
 func (c *Compiled) compile(f *file) error {
-	p := &policy.Policy{Settings: c.Settings, AllowOwners: c.AllowOwners, Adopt: c.Adopt, Scope: policy.Scope{
+	c.Settings.MaxAge = duration.Never
+	p := &policy.Policy{Settings: c.Settings, Adopt: c.Adopt, Scope: policy.Scope{
 		Namespaces: c.Namespaces, NamedNamespaces: c.Namespaces, Excluded: c.ExcludeNamespaces,
 		ByNamespaceLabels: c.NamespaceSelector != nil,
 	}}
@@ -56,7 +58,8 @@ func (c *Compiled) compile(f *file) error {
 		p.ArchiveURL = c.Archive.String()
 		c.Archive = c.Archive.WithAddressing(c.ArchiveAddressing)
 	}
-	c.Policy, c.Reader = p, &object.Reader{Selector: c.Selector, NamespaceSelector: c.NamespaceSelector}
+	c.Policy = p
+	c.Reader = &object.Reader{Selector: c.Selector, NamespaceSelector: c.NamespaceSelector, Sidecars: c.SidecarContainers}
 
 	if err := c.compileKinds(f); err != nil {
 		return err
@@ -64,7 +67,7 @@ func (c *Compiled) compile(f *file) error {
 	if err := errors.Join(c.validate(), c.compileGuards(), c.compileMarkers(), c.compileLinks()); err != nil {
 		return err
 	}
-	if err := c.compileRules(f.rules); err != nil {
+	if err := cmp.Or(c.checkGuardsOfNamespaces(), c.compileRules(f.rules)); err != nil {
 		return err
 	}
 	p.Configure(c.Reader)
@@ -132,33 +135,40 @@ func (c *Compiled) compileGuards() error {
 	return nil
 }
 
-// compileMarkers goes in order, so that the command line can remove a marker of the file.
-func (c *Compiled) compileMarkers() error {
-	if len(c.ManagedMarkers) > maxMarkers {
-		return fmt.Errorf("--managed-marker: give at most %d markers", maxMarkers)
+func (c *Compiled) compileMarkers() (err error) {
+	if c.Reader.MarkerSet, err = markersAfter(c.ManagedMarkers); err != nil {
+		return fmt.Errorf("--managed-marker: %w", err)
 	}
-	r, defaults := c.Reader, object.DefaultMarkers()
-	r.Markers = slices.Clone(defaults)
-	for _, text := range c.ManagedMarkers {
+	return nil
+}
+
+// markersAfter changes the default markers in order, so that a flag or a rule can remove a marker of the file.
+func markersAfter(changes []string) (set object.MarkerSet, _ error) {
+	if len(changes) > maxMarkers {
+		return set, fmt.Errorf("give at most %d markers", maxMarkers)
+	}
+	defaults := object.DefaultMarkers()
+	set.Markers = slices.Clone(defaults)
+	for _, text := range changes {
 		name, exempts := strings.CutSuffix(text, "-")
 		marker, err := object.ParseMarker(name)
 		switch {
 		case err != nil:
-			return fmt.Errorf("--managed-marker: %w", err)
+			return set, err
 		case !exempts:
-			r.Markers = append(r.Markers, marker)
+			set.Markers = append(set.Markers, marker)
 			continue
-		case slices.ContainsFunc(slices.Concat(r.Markers, defaults), marker.Equal):
-			r.Markers = slices.DeleteFunc(r.Markers, marker.Equal)
+		case slices.ContainsFunc(slices.Concat(set.Markers, defaults), marker.Equal):
+			set.Markers = slices.DeleteFunc(set.Markers, marker.Equal)
 		case marker.Manager != "":
 			// The hyphen may also end a prefix such as my-operator-, which does not match the name that it exempts.
-			r.Markers = append(r.Markers, object.Marker{Manager: marker.Manager + "-"})
+			set.Markers = append(set.Markers, object.Marker{Manager: marker.Manager + "-"})
 		case !slices.ContainsFunc(defaults, func(general object.Marker) bool { return general.Covers(marker) }):
-			return fmt.Errorf("--managed-marker: %q is not a marker; the markers are %v", name, r.Markers)
+			return set, fmt.Errorf("%q is not a marker; the markers are %v", name, set.Markers)
 		}
-		r.ExemptMarkers = append(r.ExemptMarkers, marker)
+		set.ExemptMarkers = append(set.ExemptMarkers, marker)
 	}
-	return nil
+	return set, nil
 }
 
 func (c *Compiled) compileLinks() error {
@@ -235,7 +245,7 @@ func (c *Compiled) LogWarnings(log *slog.Logger) {
 // warnOfMissingGroups is no error, because workloads that share a generateName form a group without any setting.
 func (c *Compiled) warnOfMissingGroups(log *slog.Logger) {
 	for _, s := range c.Policy.AllSettings() {
-		if s.GroupBy != "" || len(c.AllowOwners) > 0 {
+		if s.GroupBy != "" || len(s.AllowOwners) > 0 {
 			continue
 		}
 		var rule []any

@@ -16,7 +16,6 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"gleaner/internal/archive/sink"
 	"gleaner/internal/policy"
@@ -55,16 +54,16 @@ type Config struct {
 	// Where a request to S3 names the bucket: in the path, or in a virtual host's name. auto takes the path if
 	// AWS_ENDPOINT_URL is set.
 	ArchiveAddressing string `yaml:"archiveAddressing" flag:"archive-addressing" type:"auto|path|virtual" default:"auto"`
-	// Delete finished workloads even if they are owned by one of these kinds, as in cronjob or
-	// CronWorkflow.argoproj.io.
-	AllowOwners []schema.GroupKind `yaml:"allowOwners" flag:"allow-owner" type:"owners"`
 	// Keep objects that a deployment tool would create again. Give a label or annotation as KEY or KEY=VALUE, or a
 	// field manager as manager:PREFIX. A hyphen at the end exempts a marker.
 	ManagedMarkers []string `yaml:"managedMarkers" flag:"managed-marker" type:"keys" merge:"add"`
+	// The names of further containers that count as sidecars, for --sidecar-ttl. An asterisk at the end stands for any
+	// rest.
+	SidecarContainers []string `yaml:"sidecarContainers" flag:"sidecar-container" type:"containers"`
 	// With LABEL=KIND, a Service or companion with that label belongs to the workload or Pod that the label's value
 	// names. With LABEL=KIND:LABEL2, it belongs to every one whose LABEL2 has that value.
 	Links []string `yaml:"links" flag:"link" type:"links"`
-	// Also follow the labels and names of these launchers. funnel and arc can delete running work whose parent is gone.
+	// Also follow the labels and names of these launchers. funnel, arc and janitor can delete running work.
 	Conventions []string `yaml:"convention" flag:"convention" type:"conventions" default:"none"`
 	// Make a Job the owner of its Service of the same name, so that Kubernetes deletes them together.
 	Adopt bool `yaml:"adopt" flag:"adopt"`
@@ -126,7 +125,7 @@ type Run struct {
 	RetryPeriod time.Duration `flag:"leader-elect-retry-period" type:"period" default:"2s"`
 }
 
-// rule is one item of the file's rules. None of its keys can turn off a guard, or widen the scope.
+// rule is one item of the file's rules. None of its keys can widen the scope.
 type rule struct {
 	Name  string `yaml:"name" type:"text"`
 	Match struct {
@@ -134,7 +133,10 @@ type rule struct {
 		Namespaces        []string        `yaml:"namespaces" type:"globs"`
 		NamespaceSelector labels.Selector `yaml:"namespaceSelector" type:"selector"`
 		Selector          labels.Selector `yaml:"selector" type:"selector"`
+		Annotations       labels.Selector `yaml:"annotations" type:"annotations"`
 	} `yaml:"match"`
-	Keep     bool            `yaml:"keep" flag:"keep"`
-	Settings policy.Settings `yaml:",inline"`
+	MaxAge         time.Duration   `yaml:"maxAge" flag:"max-age" type:"period"`
+	ManagedMarkers []string        `yaml:"managedMarkers" flag:"managed-marker" type:"keys"`
+	Keep           bool            `yaml:"keep" flag:"keep"`
+	Settings       policy.Settings `yaml:",inline"`
 }

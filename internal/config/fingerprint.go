@@ -42,6 +42,9 @@ func (c *Compiled) Fingerprint() string {
 	// Each rule has parts of its own, because canonical sorts a list, and the order of the rules matters.
 	for _, rule := range p.Named {
 		parts = append(parts, rule.Match, c.deciding(rule.Settings), rule.SetByRule["pod-ttl"] != "")
+		if rule.Markers != nil {
+			parts = append(parts, *rule.Markers)
+		}
 	}
 	sum := sha256.New()
 	for _, part := range parts {

@@ -34,7 +34,8 @@ func TestOnlyWhatCanChangeADeletionChangesTheFingerprint(t *testing.T) {
 		--namespace-selector=a=b --selector=a=b --succeeded-ttl=0s --succeeded-ttl=never --failed-ttl=1h --orphan-grace=1m
 		--keep-last=1 --keep-at-most=failed=1 --group-by=app --max-ttl=1d --notice=1h --missing-service-ttl=1h
 		--evicted-pod-ttl=0s --stuck-ttl=1h --pod-ttl=0s --archive-outcomes=none --allow-owner=cronjob --managed-marker=a
-		--managed-marker=app.kubernetes.io/managed-by=Helm- --link=a=job --link=a=pod --convention=spark --adopt`)
+		--managed-marker=app.kubernetes.io/managed-by=Helm- --link=a=job --link=a=pod --convention=spark --adopt
+		--sidecar-ttl=1h --sidecar-container=envoy --superseded-ttl=1h --group-by=* --convention=janitor`)
 	same := strings.Fields(`--archive=s3://elsewhere --archive-kept --archive-addressing=path --delete-rate=1
 		--delete-budget=1 --change-hold=1h --workers=1 --history-retention=1h --archive-max-log=1KiB --events=all
 		--log-format=json --log-level=debug --dry-run --succeeded-ttl=1d --kinds=Jobs,svc,po`)

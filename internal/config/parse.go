@@ -55,7 +55,7 @@ var types = map[string]func(field reflect.Value) *Value{
 	"rate":      one("number", parseRate),
 	"budget":    one("number", parseBudget),
 	"size":      one("size", parseSize),
-	"label":     one("label", parseLabelKey),
+	"group":     one("label", parseGroupLabel),
 	"name":      one("name", optionalName(validation.IsDNS1123Subdomain)),
 	"namespace": one("name", optionalName(validation.IsDNS1123Label)),
 	"address":   one("address", parseAddress),
@@ -66,6 +66,8 @@ var types = map[string]func(field reflect.Value) *Value{
 	"owners":      many("kinds", parseOwner),
 	"keys":        many("keys", parseMarker),
 	"links":       many("links", AsTyped),
+	"containers":  many("names", parseContainer),
+	"annotations": bound(selectorValue),
 	"paths":       bound(Paths),
 	"names":       bound(Namespaces),
 	"kinds":       bound(Kinds),
@@ -161,9 +163,9 @@ func parseSize(text string) (int64, error) {
 	return int64(size), nil
 }
 
-func parseLabelKey(key string) (string, error) {
-	if key != "" && len(validation.IsQualifiedName(key)) > 0 {
-		return "", errors.New("give one label's key, such as app.kubernetes.io/name")
+func parseGroupLabel(key string) (string, error) {
+	if key != "" && key != object.AnyName && len(validation.IsQualifiedName(key)) > 0 {
+		return "", errors.New("give one label's key, such as app.kubernetes.io/name, or *")
 	}
 	return key, nil
 }
@@ -202,6 +204,19 @@ func parseGlob(glob string) (string, error) {
 		return "", fmt.Errorf("%q is not a namespace's name or a glob, such as prod-*", glob)
 	}
 	return pattern, nil
+}
+
+// parseContainer refuses an asterisk alone, which would take an uploader for a sidecar.
+func parseContainer(name string) (string, error) {
+	name = strings.ToLower(name)
+	start, isPattern := strings.CutSuffix(name, "*")
+	if isPattern {
+		start = strings.TrimRight(start, "-")
+	}
+	if len(validation.IsDNS1123Label(start)) > 0 {
+		return "", fmt.Errorf("%q is not a container's name, such as envoy, or the start of one, such as proxy-*", name)
+	}
+	return name, nil
 }
 
 // parseOwner needs no group for one of gleaner's kinds, or for a core, apps or batch kind of Kubernetes.

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"regexp"
@@ -9,7 +10,10 @@ import (
 	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/selection"
 
+	"gleaner/internal/config/duration"
 	"gleaner/internal/config/yamlfile"
 	"gleaner/internal/object"
 	"gleaner/internal/policy"
@@ -29,7 +33,9 @@ func (c *Compiled) compileRules(rules sequence) error {
 		return in.errorf(rules.items[maxRules].Line, "rules", "there are more than %d", maxRules)
 	}
 	for i, node := range rules.items {
-		r, prefix := &rule{Settings: c.Settings}, fmt.Sprintf("rules[%d].", i)
+		r, prefix := &rule{Settings: c.Settings, MaxAge: duration.Never}, fmt.Sprintf("rules[%d].", i)
+		// A list would add to that of the top level, and a rule's must replace it.
+		r.Settings.AllowOwners = nil
 		switch err := in.readRule(r, node, prefix); {
 		case err != nil:
 			return err
@@ -39,20 +45,47 @@ func (c *Compiled) compileRules(rules sequence) error {
 		case slices.ContainsFunc(c.Policy.Named, func(other *policy.Rule) bool { return other.Rule == r.Name }):
 			return in.errorf(node.Line, prefix+"name", "an earlier rule is also called %s", r.Name)
 		}
-		matchKinds, err := findKinds(c.Known, r.Match.Kinds)
-		if err != nil {
-			return in.errorf(node.Line, prefix+"match.kinds", "%w", err)
-		}
-		if err := checkSettings(&r.Settings, c.Policy.Kinds); err != nil {
+		compiled, key, err := c.compileRule(r)
+		if err != nil && key == "" {
 			return in.errorf(node.Line, "the rule "+r.Name, "%w", err)
+		} else if err != nil {
+			return in.errorf(node.Line, prefix+key, "%w", err)
 		}
-		r.Settings.Rule, r.Settings.Keep = r.Name, r.Keep
-		c.Policy.Named = append(c.Policy.Named, &policy.Rule{Settings: r.Settings, Match: object.Match{
-			Kinds: matchKinds, Selector: r.Match.Selector,
-			Namespaces: r.Match.Namespaces, NamespaceSelector: r.Match.NamespaceSelector,
-		}})
+		c.Policy.Named = append(c.Policy.Named, compiled)
 	}
 	return nil
+}
+
+// compileRule also returns the key that an error is about, if it is about one.
+func (c *Compiled) compileRule(r *rule) (compiled *policy.Rule, key string, err error) {
+	r.Settings.Rule, r.Settings.Keep, r.Settings.MaxAge = r.Name, r.Keep, r.MaxAge
+	if r.Settings.AllowOwners == nil {
+		r.Settings.AllowOwners = c.Settings.AllowOwners
+	}
+	compiled = &policy.Rule{Settings: r.Settings, Match: object.Match{
+		Selector: r.Match.Selector, Annotations: r.Match.Annotations,
+		Namespaces: r.Match.Namespaces, NamespaceSelector: r.Match.NamespaceSelector,
+	}}
+	if compiled.Kinds, err = findKinds(c.Known, r.Match.Kinds); err != nil {
+		return nil, "match.kinds", err
+	}
+	if r.MaxAge != duration.Never && !requiresALabel(r.Match.Selector) { // guard: max-age-needs-a-label
+		return nil, "maxAge", errors.New("it deletes running work, so match.selector must require a label, " +
+			"as job.runner.gitlab.com/pod or jenkins=slave does")
+	}
+	if r.ManagedMarkers != nil {
+		markers, err := markersAfter(slices.Concat(c.ManagedMarkers, r.ManagedMarkers))
+		if err != nil {
+			return nil, "managedMarkers", err
+		}
+		compiled.Markers = &markers
+	}
+	return compiled, "", checkSettings(&r.Settings, c.Policy.Kinds)
+}
+
+// requiresALabel is false of a selector such as tier!=prod, which matches an object that has no labels at all.
+func requiresALabel(selector labels.Selector) bool {
+	return selector != nil && !selector.Matches(labels.Set{})
 }
 
 func (in *source) readRule(r *rule, node *yaml.Node, prefix string) error {
@@ -68,6 +101,12 @@ func (in *source) readRule(r *rule, node *yaml.Node, prefix string) error {
 	r.Settings.SetByRule = map[string]string{}
 	for _, l := range leaves {
 		s := settings[l.path]
+		if s.Type == "annotations" && l.Value.Kind == yaml.MappingNode && len(l.Value.Content) > 0 {
+			if r.Match.Annotations, err = in.annotations(s, prefix+l.path, l.Value); err != nil {
+				return err
+			}
+			continue
+		}
 		entries, err := entriesOfRule(s, prefix+l.path, l)
 		hasText := func(e entry) bool { return strings.TrimSpace(strings.Join(e.texts, "")) != "" }
 		// In a match an empty value would hold for everything, which its author is unlikely to have meant.
@@ -86,6 +125,31 @@ func (in *source) readRule(r *rule, node *yaml.Node, prefix string) error {
 		}
 	}
 	return nil
+}
+
+// annotations reads a mapping, whose values can hold what a selector's cannot. The value * stands for any.
+func (in *source) annotations(s Setting, key string, mapping *yaml.Node) (labels.Selector, error) {
+	selector := labels.NewSelector()
+	for _, pair := range yamlfile.Pairs(mapping) {
+		name := strings.TrimSpace(pair.Key.Value)
+		exists, err := labels.NewRequirement(name, selection.Exists, nil)
+		if err != nil {
+			return nil, in.errorf(pair.Key.Line, key, "%.80q is not an annotation's key, such as helm.sh/hook", name)
+		}
+		if yamlfile.IsNull(pair.Value) || (pair.Value.Kind == yaml.ScalarNode && pair.Value.Value == "") {
+			return nil, in.errorf(pair.Key.Line, key+"."+name, `it is empty; give a value, or "*" for any`)
+		}
+		value, err := in.text(s, key+"."+name, pair.Value)
+		if err != nil {
+			return nil, err
+		}
+		terms, _ := labels.SelectorFromValidatedSet(labels.Set{name: value}).Requirements()
+		if value == object.AnyName {
+			terms = labels.Requirements{*exists}
+		}
+		selector = selector.Add(terms...)
+	}
+	return selector, nil
 }
 
 func entriesOfRule(s Setting, key string, l leaf) ([]entry, error) {

@@ -83,7 +83,8 @@ func (in *source) respellKinds(key string, node *yaml.Node) (err error) {
 		for i, item := range yamlfile.Items(node) {
 			err = cmp.Or(err, in.respellKinds(key+"["+strconv.Itoa(i)+"]", item))
 		}
-	case strings.EqualFold(asHelm, node.Value), strings.HasSuffix(key, "].companion"):
+	case strings.EqualFold(asHelm, node.Value), strings.HasSuffix(key, "].companion"),
+		strings.HasSuffix(key, "].expiryOnly"):
 		node.Value = asHelm
 	default:
 		err = in.checkText(key, node)

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"k8s.io/client-go/tools/leaderelection"
@@ -32,6 +33,16 @@ func (c *Compiled) validate() error {
 	return checkSettings(&c.Settings, c.Policy.Kinds)
 }
 
+// checkGuardsOfNamespaces also keeps the chart from granting the right to list Secrets to someone who has declined it.
+func (c *Compiled) checkGuardsOfNamespaces() error {
+	lacking := kinds.DefaultGuards().Without(c.Policy.Guards...).Without(c.Policy.Kinds...)
+	if c.Policy.Kinds.Has(kinds.Namespace) && len(lacking) > 0 {
+		return fmt.Errorf("--kinds holds namespace, which anything marked in it must keep, "+
+			"so --guard-kinds (guardKinds) cannot leave out %s", strings.Join(lacking.Names(), ", "))
+	}
+	return nil
+}
+
 func checkSettings(s *policy.Settings, enabled kinds.Set) error {
 	below := func(atMost, last int) bool { return atMost > 0 && atMost < last }
 	switch {
@@ -42,6 +53,10 @@ func checkSettings(s *policy.Settings, enabled kinds.Set) error {
 		return errors.New("--notice can be at most a year; to keep workloads for ever, set their TTLs to never")
 	case s.MissingServiceTTL != duration.Never && !enabled.Has(kinds.Job):
 		return errors.New("--missing-service-ttl deletes Jobs, so --kinds must hold job")
+	case s.SidecarTTL != duration.Never && !enabled.Has(kinds.Job):
+		return errors.New("--sidecar-ttl deletes Jobs, so --kinds must hold job")
+	case s.SupersededTTL != duration.Never && !enabled.Has(kinds.Job):
+		return errors.New("--superseded-ttl deletes Jobs, so --kinds must hold job")
 	case s.EvictedPodTTL != duration.Never && !enabled.Has(kinds.Pod):
 		return errors.New("--evicted-pod-ttl deletes Pods, so --kinds must hold pod")
 	case s.PodTTL != duration.Never && !slices.ContainsFunc(enabled, (*kinds.Kind).IsWorkload):

@@ -107,7 +107,7 @@ func newSim(t testing.TB, seed uint64, file string) *sim {
 		rules: &policy.Policy{Scope: policy.Scope{Kinds: enabled}, Settings: policy.Settings{
 			SucceededTTL: simTTL, OrphanGrace: simGrace,
 			MissingServiceTTL: duration.Never, StuckTTL: duration.Never, EvictedPodTTL: duration.Never, MaxTTL: duration.Never,
-			PodTTL: duration.Never,
+			PodTTL: duration.Never, SidecarTTL: duration.Never, SupersededTTL: duration.Never,
 		}},
 		server: server{
 			objects: map[object.Key]*item{}, events: map[*kinds.Kind][]event{}, broken: map[string]time.Duration{},

@@ -123,7 +123,7 @@ func (s *sim) Find(_ context.Context, key object.Key) (*object.Object, error) {
 func (s *sim) list(q cluster.Query, visit func(*item)) error {
 	// The simulation has no CronJobs or Deployments.
 	// If each of those empty lists could fail as often as any request, few PVCs would ever go.
-	if q.Kind.Category == kinds.NeverDeleted && !s.chance(8) {
+	if q.Kind.CreatesPodsForEver() && !s.chance(8) {
 		s.checkPermitted("list", q.Kind)
 		return nil
 	}
@@ -152,6 +152,11 @@ func (s *sim) List(_ context.Context, q cluster.Query, visit func(*object.Object
 
 func (s *sim) KindOf(context.Context, schema.GroupKind) (*kinds.Kind, error) {
 	s.fail("an owner was looked up without --allow-owner")
+	return nil, nil
+}
+
+func (s *sim) NamespacedKinds(context.Context) (kinds.Set, error) {
+	s.fail("a Namespace was searched, although none can expire")
 	return nil, nil
 }
 

@@ -111,6 +111,10 @@ func (a affected) target(o *object.Object, l object.Link) {
 		a.backers(target)
 	case object.HasLabel:
 		a.linked(target, object.BelongsToLabel)
+	case object.SucceededRunOf:
+		for failed := range a.Linked(target, object.FailedRunOf) {
+			a.visit(failed.Key, false)
+		}
 	case object.RunsFor:
 		// The fingerprint of a stuck Job covers its Pods.
 		a.visit(target, false)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"gleaner/internal/kinds"
 	"gleaner/internal/object"
 )
 
@@ -26,6 +27,10 @@ type Outlook struct {
 // Cascade walks the graph from root. It is the only walk that answers what goes with an object.
 func (x *Index) Cascade(root *object.Object, outlook Outlook) Cascade {
 	c := Cascade{Root: root}
+	if root.Kind == kinds.Namespace {
+		c.Members = slices.DeleteFunc(slices.SortedFunc(x.Contents(root), byKindAndName), outlook.Gone)
+		return c
+	}
 	seen := map[*object.Object]bool{root: true}
 	var hasSecondOwner bool
 	for i, owner := 0, root; ; i++ {
@@ -80,6 +85,12 @@ func (c Cascade) Takes(key object.Key) bool {
 	}
 	i, found := slices.BinarySearchFunc(c.Members, &object.Object{Key: key}, byKindAndName)
 	return key == c.Root.Key || (found && !c.Shared[c.Members[i]])
+}
+
+// HoldsVersion reports whether a member is the same version of the same object as o.
+func (c Cascade) HoldsVersion(o *object.Object) bool {
+	i, found := slices.BinarySearchFunc(c.Members, o, byKindAndName)
+	return found && c.Members[i].UID() == o.UID() && c.Members[i].ResourceVersion() == o.ResourceVersion()
 }
 
 // Covers reports whether every member of other is a member of c too, whatever has changed in it.

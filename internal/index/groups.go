@@ -21,12 +21,12 @@ type group struct {
 	failed bool
 }
 
-// groupOf leaves out a workload that is terminating or has a TTL of its own. Such a workload
+// groupOf leaves out a workload that is terminating or has a time of its own. Such a workload
 // goes whatever keepLast says, so it must not take the place of one that would be kept.
 func (x *Index) groupOf(o *object.Object) (group, bool) {
 	f := o.Finish
 	if x.Grouper == nil || f == nil || f.Group == nil || f.At.IsZero() ||
-		o.Terminating || f.OwnTTL.Set || o.Marks().TTL.Set {
+		o.Terminating || f.OwnTTL.Set || o.Marks().TTL.Set || o.Marks().Expire {
 		return group{}, false
 	}
 	id, found := x.Grouper(o, x.Namespace(o.Namespace))
@@ -37,7 +37,7 @@ func (x *Index) groupOf(o *object.Object) (group, bool) {
 // One that can go with its owner is compared with those, but takes no place from them.
 func (x *Index) placeOf(o *object.Object) (group, bool) {
 	g, found := x.groupOf(o)
-	if found && x.MayGoWithOwner(o) { // guard: place-goes-to-one-that-stays
+	if found && x.MayGoWithOwner(o, x.Namespace(o.Namespace)) { // guard: place-goes-to-one-that-stays
 		return g, false
 	}
 	return g, found

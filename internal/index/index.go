@@ -23,7 +23,7 @@ import (
 type Index struct {
 	// Grouper and MayGoWithOwner must be set before the first Put. Without them, no workload is in a group.
 	Grouper        Grouper
-	MayGoWithOwner func(*object.Object) bool
+	MayGoWithOwner func(o, namespace *object.Object) bool
 	namespaces     map[string]*namespaceIndex
 	// volumes holds the PersistentVolumes by name. Each is also in the namespace of its claim.
 	volumes objectsByName
@@ -67,7 +67,7 @@ func (x *Index) Put(o *object.Object) {
 	old := x.remove(s, o.Key)
 	ensure(&s.objects, o.Kind).Put(o)
 	x.join(s, o)
-	if o.Kind == kinds.Namespace && (old == nil || old.Matches != o.Matches) { // guard: regroup
+	if o.Kind == kinds.Namespace && (old == nil || old.AsNamespace() != o.AsNamespace()) { // guard: regroup
 		x.regroup(o.Name)
 	}
 	if o.Kind.IndexedByUID {

@@ -9,7 +9,7 @@ import (
 
 // This file holds the edges along which Kubernetes deletes. Besides owner references there are three: a
 // Service takes its EndpointSlices, a ServiceAccount takes its token Secrets, and a claim takes its volume
-// unless that volume is retained.
+// unless that volume is retained. A Namespace takes all that is in it, but does not count as an owner.
 
 // Dependents yields, in no order, the objects that Kubernetes deletes after o unless they have other owners.
 func (x *Index) Dependents(o *object.Object) iter.Seq[*object.Object] {
@@ -31,6 +31,18 @@ func (x *Index) Dependents(o *object.Object) iter.Seq[*object.Object] {
 		case kinds.PVC:
 			if volume := x.VolumeOf(o); volume != nil && volume.NotRetained() {
 				yield(volume)
+			}
+		}
+	}
+}
+
+// Contents yields, in no order, the objects that Kubernetes deletes with a Namespace.
+func (x *Index) Contents(namespace *object.Object) iter.Seq[*object.Object] {
+	return func(yield func(*object.Object) bool) {
+		for o := range x.In(namespace.Name) {
+			outlivesIt := o.Kind == kinds.Namespace || (o.Kind == kinds.PV && !o.NotRetained())
+			if !outlivesIt && !yield(o) {
+				return
 			}
 		}
 	}

@@ -11,7 +11,7 @@ import (
 
 func TestWorkloadIsRegroupedOnceItsNamespaceIsKnown(t *testing.T) {
 	x := index.New()
-	x.MayGoWithOwner = func(*object.Object) bool { return false }
+	x.MayGoWithOwner = func(_, _ *object.Object) bool { return false }
 	x.Grouper = func(_, namespace *object.Object) (index.GroupID, bool) {
 		return index.GroupID{Rule: map[bool]string{true: "ml"}[namespace != nil], Name: "pipeline"}, true
 	}

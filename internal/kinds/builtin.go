@@ -40,19 +40,27 @@ var (
 		Kind: "EndpointSlice", Group: "discovery.k8s.io", Category: EndpointSliceCategory, Format: Typed, PageSize: 1000,
 		NotRestorable: "Kubernetes creates a Service's EndpointSlices itself; restore the Service",
 	})
-	Namespace = kubernetesKind(Kind{Kind: "Namespace", ClusterScoped: true})
+	Namespace = kubernetesKind(Kind{
+		Kind: "Namespace", Aliases: []string{"ns"}, Category: ExpiryCategory, ClusterScoped: true,
+	})
 )
 
 // podLog is the subresource that serves a container's log.
 var podLog = &Kind{Kind: Pod.Kind, Version: "v1", Resource: "pods/log"}
 
-// The kinds that are read only for their Pod templates.
+// everything stands for all resources in an RBAC rule.
+var everything = &Kind{Group: "*", Resource: "*"}
+
+// The kinds that are always read for their Pod templates. --kinds takes the last two only from a kind file.
 var (
-	CronJob     = kubernetesKind(Kind{Kind: "CronJob", Group: "batch", Format: Typed})
-	Deployment  = kubernetesKind(Kind{Kind: "Deployment", Group: "apps", Format: Typed})
-	StatefulSet = kubernetesKind(Kind{Kind: "StatefulSet", Group: "apps", Format: Typed})
-	DaemonSet   = kubernetesKind(Kind{Kind: "DaemonSet", Group: "apps", Format: Typed})
+	Deployment  = template(Kind{Kind: "Deployment", Group: "apps", Aliases: []string{"deploy"}})
+	StatefulSet = template(Kind{Kind: "StatefulSet", Group: "apps", Aliases: []string{"sts"}})
+	CronJob     = template(Kind{Kind: "CronJob", Group: "batch"})
+	DaemonSet   = template(Kind{Kind: "DaemonSet", Group: "apps"})
 )
+
+// ReplicaSet is read only because it stands between a Deployment and its Pods.
+var ReplicaSet = kubernetesKind(Kind{Kind: "ReplicaSet", Group: "apps"})
 
 // The companions. A new one that no Go code needs to name can be written straight into the list at the end.
 var (
@@ -97,6 +105,11 @@ func kubernetesKind(k Kind) *Kind {
 	return &k
 }
 
+func template(k Kind) *Kind {
+	k.Category, k.Format = ExpiryCategory, Typed
+	return kubernetesKind(k)
+}
+
 func companion(k Kind, c Companion) *Kind {
 	k.Category, k.Companion = CompanionCategory, &c
 	return kubernetesKind(k)
@@ -132,4 +145,6 @@ func SparkApplication() *Kind { return builtinWorkload("sparkapplication") }
 func Default() Set { return Set{Job, Service, EndpointSlice} }
 
 // Builtin is every kind that --kinds takes without a --kind-file.
-func Builtin() Set { return slices.Concat(Default(), Set{Pod}, customWorkloads(), companions) }
+func Builtin() Set {
+	return slices.Concat(Default(), Set{Pod}, customWorkloads(), companions, Set{Namespace, Deployment, StatefulSet})
+}

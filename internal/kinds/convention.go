@@ -22,9 +22,12 @@ const InstanceLabel = "app.kubernetes.io/instance"
 // Funnel has rules that go by names as well as labels, so they are Go code, in packages object and policy.
 var Funnel = &Convention{Name: "funnel"}
 
+// Janitor has the annotations of kube-janitor delete an object. Without it they only put a deletion off.
+var Janitor = &Convention{Name: "janitor"}
+
 // Conventions lists what --convention takes.
 func Conventions() []*Convention {
-	return []*Convention{Funnel, Tekton, sparkConvention, arcConvention, dagsterConvention}
+	return []*Convention{Funnel, Tekton, sparkConvention, arcConvention, dagsterConvention, Janitor}
 }
 
 const componentLabel, affinityAssistant = "app.kubernetes.io/component", "affinity-assistant"

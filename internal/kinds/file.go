@@ -51,6 +51,10 @@ var sharedNames = []string{
 func addToBuiltin(added entries, warnings []string, builtin Set) (Set, []string, error) {
 	remaining := slices.Clone(builtin)
 	for _, e := range added {
+		if templates.Has(e.kind) {
+			remaining = remaining.Without(e.kind)
+			continue
+		}
 		e.kind.FromFile = true
 		warn := func(format string, args ...any) {
 			warnings = append(warnings, e.location+": "+fmt.Sprintf(format, args...))
@@ -62,6 +66,9 @@ func addToBuiltin(added entries, warnings []string, builtin Set) (Set, []string,
 		for _, other := range builtin {
 			takesName := other.Name == e.kind.Name && !slices.Contains(sharedNames, other.Name)
 			switch sameResource := other.SameResource(e.kind); {
+			case sameResource && templates.Has(other):
+				remaining = remaining.Without(other)
+				warn("this entry takes the place of the built-in kind %s; remove it to use the built-in one", other.Name)
 			case sameResource && (!other.IsWorkload() || !e.kind.IsWorkload()):
 				return nil, nil, fmt.Errorf("%s, resource: gleaner has rules of its own for %s; "+
 					"remove the entry, and name %s in --kinds", e.location, other.Qualified(), other.Name)

@@ -57,6 +57,8 @@ const (
 	EndpointSliceCategory
 	// CompanionCategory is for something that a launcher creates beside a workload, such as a ConfigMap.
 	CompanionCategory
+	// ExpiryCategory is for something that never finishes and has no parent, and so goes only when it expires.
+	ExpiryCategory
 )
 
 // Format is the form in which the API server is asked for a kind's objects.
@@ -113,6 +115,9 @@ func (k *Kind) IsWorkload() bool { return k.Category == WorkloadCategory }
 func (k *Kind) ServesWorkloads() bool {
 	return k.Category == ServiceCategory || k.Category == CompanionCategory
 }
+
+// GetsNotice reports whether --notice applies to the kind. Elsewhere it would take the right to patch, say, Secrets.
+func (k *Kind) GetsNotice() bool { return k.IsWorkload() || k.Category == ExpiryCategory }
 
 // Restorable reports whether an object's manifest is stored before its DELETE.
 func (k *Kind) Restorable() bool { return k.NotRestorable == "" }

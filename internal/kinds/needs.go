@@ -10,6 +10,7 @@ type Features struct {
 	// Kinds is what may be deleted.
 	Kinds                                                            Set
 	Funnel, Adopt, MissingServiceTTL, Stuck, Notice, Archive, PodTTL bool
+	SidecarTTL, SupersededTTL                                        bool
 	// Links holds the rules of --link, and those of the Conventions.
 	Links       []LinkRule
 	Conventions []*Convention
@@ -26,6 +27,7 @@ func (on Features) Either(other Features) Features {
 		Links: slices.Concat(on.Links, other.Links), Funnel: on.Funnel || other.Funnel,
 		MissingServiceTTL: on.MissingServiceTTL || other.MissingServiceTTL, Stuck: on.Stuck || other.Stuck,
 		Archive: on.Archive || other.Archive, PodTTL: on.PodTTL || other.PodTTL,
+		SidecarTTL: on.SidecarTTL || other.SidecarTTL,
 	}
 }
 
@@ -108,6 +110,11 @@ func (k *Kind) Needs(on Features) Needs {
 	case k == Pod:
 		// Without this permission, the drivers of the Spark operator stay.
 		needs = append(needs, Need{Kind: SparkApplication(), Verb: "list", Optional: true})
+	case k == Namespace:
+		// An object of any kind can have a mark that keeps its Namespace.
+		needs = append(needs, Need{Kind: everything, Verb: "list", Optional: true})
+	case k == Deployment:
+		needs = append(needs, Need{Kind: ReplicaSet, Cache: Cached})
 	case k.Category == ServiceCategory:
 		needs = append(needs, serviceNeeds(on)...)
 	case k.Category == EndpointSliceCategory:
@@ -126,7 +133,7 @@ func (k *Kind) Needs(on Features) Needs {
 		needs = append(needs, need)
 	}
 	needs = slices.Concat(needs, on.linkNeeds(k), on.guardNeeds(k), on.archiveNeeds(k), on.podTTLNeeds(k))
-	if on.Notice && k.IsWorkload() {
+	if on.Notice && k.GetsNotice() {
 		needs = append(needs, Need{Kind: k, Verb: "patch", SkippedInDryRun: true})
 	}
 	needs = append(needs, Need{Kind: k, Verb: "delete", SkippedInDryRun: true})
@@ -145,7 +152,7 @@ func jobNeeds(on Features) Needs {
 	if on.MissingServiceTTL {
 		needs = Needs{{Kind: Service, As: asSubdomain, Cache: Cached, Verb: "get"}}
 	}
-	if on.Stuck {
+	if on.Stuck || on.SidecarTTL {
 		needs = append(needs, Need{Kind: Pod, Cache: Cached, Verb: "list"})
 	}
 	if on.Funnel {
@@ -240,6 +247,10 @@ func (s Set) InListOrder(on Features) Set {
 }
 
 func (on Features) archiveNeeds(k *Kind) Needs {
+	if k == Namespace {
+		// Its Jobs are archived even if Jobs are not deleted by themselves.
+		k = Job
+	}
 	if !on.Archive || !k.IsWorkload() {
 		return nil
 	}

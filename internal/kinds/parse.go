@@ -91,7 +91,7 @@ func describeEntry(node *yaml.Node, number int) string {
 }
 
 var (
-	commonKeys   = []string{"name", "shortNames", "apiVersion", "kind", "resource", "companion"}
+	commonKeys   = []string{"name", "shortNames", "apiVersion", "kind", "resource", "companion", "expiryOnly"}
 	workloadKeys = []string{"succeeded", "failed", "finishTime", "ownTTL", "minTTL", "holds", "cleanPodPolicy", "pods"}
 )
 
@@ -107,9 +107,14 @@ func (p *parser) kind(node *yaml.Node) *Kind {
 	for _, name := range m.listIfGiven("shortNames") {
 		k.Aliases = append(k.Aliases, strings.ToLower(m.scalar(name, "shortNames", shortNameForm)))
 	}
-	if m.isTrue("companion") {
+	switch isCompanion, onlyExpires := m.isTrue("companion"), m.isTrue("expiryOnly"); {
+	case isCompanion && onlyExpires:
+		m.fail(m.values["expiryOnly"], "expiryOnly", "a companion can expire too; leave out one of the two keys")
+	case isCompanion:
 		m.companion(k)
-	} else {
+	case onlyExpires:
+		return m.expiryOnly(k)
+	default:
 		m.workload(k)
 	}
 	return k
@@ -125,9 +130,27 @@ var statefulGroups = []string{"apps", "batch", "snapshot.storage.k8s.io", "group
 // companion completes a kind that gleaner knows nothing about but its labels.
 func (m mapping) companion(k *Kind) {
 	k.Category, k.Companion = CompanionCategory, &Companion{HoldsData: slices.Contains(statefulGroups, k.Group)}
+	m.refuseWorkloadKeys("is a companion")
+}
+
+// expiryOnly returns gleaner's own description of a kind with Pod templates, so that one watch serves both purposes.
+func (m mapping) expiryOnly(k *Kind) *Kind {
+	k.Category = ExpiryCategory
+	m.refuseWorkloadKeys("only expires")
+	i := slices.IndexFunc(templates, k.SameResource)
+	if i < 0 {
+		return k
+	}
+	if k.Name != templates[i].Name || k.Aliases != nil {
+		m.fail(m.node, "name", "gleaner knows this kind already; call it %s, and give no shortNames", templates[i].Name)
+	}
+	return templates[i]
+}
+
+func (m mapping) refuseWorkloadKeys(entryIs string) {
 	for _, key := range workloadKeys {
 		if m.has(key) {
-			m.fail(m.values[key], key, "only a workload has this key, and this entry is a companion")
+			m.fail(m.values[key], key, "only a workload has this key, and this entry %s", entryIs)
 		}
 	}
 }

@@ -43,7 +43,7 @@ func AddressedToGleaner(meta metav1.Object) (keys []string) {
 // hasTypoInPrefix finds keys such as gleanr/keep and gleaner-ttl.
 func hasTypoInPrefix(key string) bool {
 	const maxTypos = 2
-	marks := []string{KeepMark, TTLMark, SucceededTTLMark, FailedTTLMark, PauseMark}
+	marks := []string{KeepMark, TTLMark, SucceededTTLMark, FailedTTLMark, ExpiresMark, MaxAgeMark, PauseMark}
 	key = strings.ToLower(key)
 	return slices.ContainsFunc(marks, func(mark string) bool {
 		name := strings.TrimPrefix(mark, "gleaner/")
@@ -60,8 +60,13 @@ func (r *Reader) isNamedByAFlag(key string) bool {
 		terms, _ := selector.Requirements()
 		return slices.ContainsFunc(terms, func(term labels.Requirement) bool { return term.Key() == key })
 	}
+	isNamedByRule := func(rule Rule) bool {
+		hasKey := func(m Marker) bool { return strings.EqualFold(m.Key, key) }
+		return selects(rule.Selector) || selects(rule.Annotations) || selects(rule.NamespaceSelector) ||
+			slices.ContainsFunc(orZero(rule.Markers).Markers, hasKey)
+	}
 	return slices.Contains(r.GroupBy, key) || selects(r.Selector) || selects(r.NamespaceSelector) ||
-		slices.ContainsFunc(r.Matches, func(m Match) bool { return selects(m.Selector) || selects(m.NamespaceSelector) }) ||
+		slices.ContainsFunc(r.Rules, isNamedByRule) ||
 		slices.ContainsFunc(r.Links, func(r kinds.LinkRule) bool { return key == r.Label || key == r.ParentLabel }) ||
 		slices.ContainsFunc(r.Markers, func(m Marker) bool { return strings.EqualFold(m.Key, key) })
 }
@@ -77,7 +82,8 @@ func (r *Reader) badMark(kind *kinds.Kind, meta metav1.Object) (description stri
 	for _, key := range AddressedToGleaner(meta) {
 		lower := strings.ToLower(key)
 		// The API server takes a key with the Kelvin sign, whose lower case is k. markValues does not find such a key.
-		isMark := len(lower) == len(key) && (lower == KeepMark || slices.Contains(ttlMarksOf(kind), lower))
+		isMark := len(lower) == len(key) &&
+			(lower == KeepMark || lower == ExpiresMark || lower == MaxAgeMark || slices.Contains(ttlMarksOf(kind), lower))
 		if isMark || !r.isInstruction(key) {
 			continue
 		}
@@ -95,6 +101,10 @@ func likelyKey(kind *kinds.Kind, key string) string {
 	switch ttlMarks := ttlMarksOf(kind); {
 	case strings.Contains(name, "ttl") && len(ttlMarks) > 0:
 		return strings.Join(ttlMarks, " or ") + ", or else " + KeepMark
+	case strings.Contains(name, "expir"):
+		return ExpiresMark
+	case strings.Contains(name, "max") && strings.HasSuffix(name, "age"):
+		return MaxAgeMark
 	case strings.HasPrefix(name, "job"):
 		return JobLabel
 	}

@@ -124,7 +124,7 @@ func FuzzJanitorMarks(f *testing.F) {
 	f.Fuzz(func(t *testing.T, ttl, expires string) {
 		job := fixture.Annotated(fixture.Annotated(fixture.Job("x"), "janitor/ttl", ttl), "janitor/expires", expires)
 		job.CreationTimestamp = metav1.NewTime(created)
-		got := trimmedBy(t, reader, kinds.Job, job).Marks().Janitor
+		got := trimmedBy(t, reader, kinds.Job, job).Marks().Janitor()
 		life, err := duration.Parse(ttl)
 		want, isClear := timeByHand(expires)
 		if end := created.Add(life); end.After(want) {
@@ -135,7 +135,7 @@ func FuzzJanitorMarks(f *testing.F) {
 		case got.Mark == "":
 			t.Errorf("%q and %q were not noticed", ttl, expires)
 		case got.Until.IsZero():
-			if err == nil && dateErr == nil && got.Unreadable {
+			if err == nil && dateErr == nil && got.Problem != "" && !strings.Contains(got.Problem, "never set") {
 				t.Errorf("%q and %q are clear, but give %+v", ttl, expires, got)
 			}
 		case err != nil || life == duration.Never || !isClear:

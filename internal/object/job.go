@@ -34,7 +34,13 @@ func (r *Reader) readJob(o *Object, job *batchv1.Job) {
 		if o.HasOwnTTL {
 			o.Finish.OwnTTL = secondsTTL(int64(*job.Spec.TTLSecondsAfterFinished), "own TTL")
 		}
+		if r.SupersededTTL {
+			o.readScheduledRun(job)
+		}
 		return
+	}
+	if running {
+		o.readProgress(job)
 	}
 	pod := &job.Spec.Template.Spec
 	o.link(Link{Relation: Subdomain, Kind: kinds.Service, Name: bounded(pod.Subdomain)}) // guard: subdomain

@@ -27,6 +27,13 @@ type Marker struct {
 	OfOperator bool
 }
 
+// MarkerSet says which managed markers count.
+type MarkerSet struct {
+	Markers []Marker
+	// ExemptMarkers are the values and names that do not count, although an operator's marker covers them.
+	ExemptMarkers []Marker
+}
+
 // Tool is a deployment tool, with the markers that it leaves.
 type Tool struct {
 	Name    string

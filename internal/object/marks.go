@@ -19,6 +19,9 @@ const (
 	KeepMark = "gleaner/keep"
 	TTLMark  = "gleaner/ttl"
 	JobLabel = "gleaner/job"
+	// These two say when an object goes, finished or not.
+	ExpiresMark = "gleaner/expires"
+	MaxAgeMark  = "gleaner/max-age"
 	// These two count only on a Namespace.
 	SucceededTTLMark = "gleaner/succeeded-ttl"
 	FailedTTLMark    = "gleaner/failed-ttl"
@@ -38,8 +41,11 @@ type Marks struct {
 	// OnlyTTLIsBad is set if that is gleaner/ttl on something other than a workload, and no other mark is bad.
 	OnlyTTLIsBad bool
 	Keep         bool
-	TTL          TTL
-	Janitor      Janitor
+	// Expire is whether a mark says when the object is to go. Those of kube-janitor do only under its convention.
+	Expire bool
+	TTL    TTL
+	// times is zero unless the object has gleaner/expires, gleaner/max-age or a mark for kube-janitor.
+	times unique.Handle[times]
 	// SucceededTTL and FailedTTL are set only on a Namespace.
 	SucceededTTL, FailedTTL TTL
 }
@@ -70,20 +76,61 @@ func (r *Reader) marks(kind *kinds.Kind, meta metav1.Object) *Marks {
 	if kind == kinds.Namespace {
 		marks.SucceededTTL, marks.FailedTTL = ttlMark(meta, SucceededTTLMark), ttlMark(meta, FailedTTLMark)
 	} else {
-		marks.TTL, marks.Janitor = ttlMark(meta, TTLMark), readJanitor(meta)
+		marks.TTL = ttlMark(meta, TTLMark)
 	}
-	// Adoption reads a Job's markers even if Jobs are not deleted.
-	if r.Kinds.Has(kind) || kind == kinds.Job {
-		var detail MarkerDetail
-		marks.Managed, detail = r.managedMarker(kind, meta) // guard: managed-markers
-		if detail != (MarkerDetail{}) {
-			marks.markerDetail = unique.Make(detail)
-		}
+	// A ReplicaSet has copies of its Deployment's annotations, which are never taken off again.
+	if kind != kinds.ReplicaSet {
+		r.readTimes(&marks, meta)
 	}
+	marks.Managed, marks.markerDetail = r.markerOf(kind, meta) // guard: managed-markers
 	if marks == (Marks{}) {
 		return nil
 	}
 	return new(marks)
+}
+
+// markerOf reads a Job's markers even if Jobs are not deleted, because adoption goes by them.
+func (r *Reader) markerOf(kind *kinds.Kind, meta metav1.Object) (marker string, handle unique.Handle[MarkerDetail]) {
+	if !r.Kinds.Has(kind) && kind != kinds.Job {
+		return "", handle
+	}
+	marker, detail := r.managedMarker(kind, meta)
+	if detail != (MarkerDetail{}) {
+		handle = unique.Make(detail)
+	}
+	return marker, handle
+}
+
+// markerOfRule is the managed marker that an object has under the rule at some position.
+type markerOfRule struct {
+	rule   int
+	marker string
+	detail unique.Handle[MarkerDetail]
+}
+
+// readMarkersOfRules cannot know which rule will apply, because that depends on the Namespace too.
+func (r *Reader) readMarkersOfRules(o *Object, meta metav1.Object) {
+	for i, rule := range r.Rules {
+		if rule.Markers == nil || !o.Matches.Has(i) {
+			continue
+		}
+		under := *r
+		under.MarkerSet = *rule.Markers
+		if marker, detail := under.markerOf(o.Kind, meta); marker != o.Marks().Managed {
+			o.setRare().markersByRule = append(o.rare().markersByRule, markerOfRule{i, marker, detail})
+		}
+	}
+}
+
+// MarksUnder is Marks with the managed markers of the rule at the given position.
+func (o *Object) MarksUnder(rule int) Marks {
+	marks := o.Marks()
+	for _, m := range o.rare().markersByRule {
+		if m.rule == rule {
+			marks.Managed, marks.markerDetail = m.marker, m.detail
+		}
+	}
+	return marks
 }
 
 // ttlMark returns the longer TTL if both the label and the annotation are set.

@@ -13,14 +13,28 @@ import (
 
 // Match says which objects a rule of the config file applies to. A field that is nil holds for everything.
 type Match struct {
-	Kinds    kinds.Set
-	Selector labels.Selector
+	Kinds                 kinds.Set
+	Selector, Annotations labels.Selector
 	// Namespaces holds globs.
 	Namespaces        []string
 	NamespaceSelector labels.Selector
 }
 
-func (m Match) coversKind(kind *kinds.Kind) bool { return m.Kinds == nil || m.Kinds.Has(kind) }
+// Rule is what a Reader must know of a rule of the config file.
+type Rule struct {
+	Match
+	HasMaxAge bool
+	// Markers is nil unless the rule has managedMarkers of its own.
+	Markers *MarkerSet
+}
+
+func (m Match) coversObject(kind *kinds.Kind, meta metav1.Object) bool {
+	return (m.Kinds == nil || m.Kinds.Has(kind)) && matches(m.Selector, meta) &&
+		(m.Annotations == nil || m.Annotations.Matches(labels.Set(meta.GetAnnotations())))
+}
+
+// PicksObjects reports whether the match looks at an object's own labels or annotations.
+func (m Match) PicksObjects() bool { return m.Selector != nil || m.Annotations != nil }
 
 // CoversName reports whether a namespace's name matches.
 func (m Match) CoversName(namespace string) bool {
@@ -38,9 +52,12 @@ func GlobMatches(glob, namespace string) bool {
 type RuleSet struct{ bits unique.Handle[string] }
 
 func (r *Reader) rulesWhere(has func(Match) bool) RuleSet {
-	bits := make([]byte, (len(r.Matches)+7)/8)
-	for i, rule := range r.Matches {
-		if has(rule) {
+	if len(r.Rules) == 0 {
+		return RuleSet{}
+	}
+	bits := make([]byte, (len(r.Rules)+7)/8)
+	for i, rule := range r.Rules {
+		if has(rule.Match) {
 			bits[i/8] |= 1 << (i % 8)
 		}
 	}
@@ -52,17 +69,8 @@ func (s RuleSet) Has(rule int) bool {
 	return s != RuleSet{} && s.bits.Value()[rule/8]&(1<<(rule%8)) != 0
 }
 
-// readMatches tests each half of a match where its facts are, on the object or its Namespace, so no cache keeps labels.
+// readMatches tests the half of each match that is about the object. Its Namespace holds the other half, so no cache
+// keeps labels.
 func (r *Reader) readMatches(o *Object, meta metav1.Object) {
-	switch {
-	case len(r.Matches) == 0:
-	case o.Kind != kinds.Namespace:
-		o.Matches = r.rulesWhere(func(m Match) bool { return m.coversKind(o.Kind) && matches(m.Selector, meta) })
-	default:
-		o.Matches = r.rulesWhere(func(m Match) bool { return m.CoversName(o.Name) && matches(m.NamespaceSelector, meta) })
-		o.setMore().selectedBy = r.rulesWhere(func(m Match) bool { return matches(m.NamespaceSelector, meta) })
-	}
+	o.Matches = r.rulesWhere(func(m Match) bool { return m.coversObject(o.Kind, meta) })
 }
-
-// SelectedBy returns the rules whose namespaceSelector matches a Namespace, whatever its name.
-func (o *Object) SelectedBy() RuleSet { return o.more().selectedBy }

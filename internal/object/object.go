@@ -3,6 +3,8 @@
 package object
 
 import (
+	"cmp"
+	"reflect"
 	"slices"
 	"strings"
 	"time"
@@ -42,8 +44,7 @@ type Object struct {
 	Finish *Finish
 	// optional is nil for most leftovers, which have none of its fields.
 	optional *optional
-	// Matches are the rules whose kinds and selector match the object or, for a Namespace, whose namespaces
-	// and namespaceSelector do.
+	// Matches are the rules whose kinds, selector and annotations match the object.
 	Matches RuleSet
 
 	// Generation is cut to 32 bits, which saves 16 bytes of each Object. It serves only to notice a change.
@@ -52,12 +53,12 @@ type Object struct {
 	created         uint32
 	Terminating     bool
 	OrphanFinalizer bool
-	// Selected is whether the object matches --selector or, for a Namespace, --namespace-selector.
+	// Selected is whether the object matches --selector.
 	Selected bool
 	// HasOwnTTL is whether a workload, finished or not, has a TTL field of its own.
 	HasOwnTTL bool
 	// OnlyEvidence is whether an object of an enabled kind gets no verdict: a companion without a parent's
-	// label, or a Pod that runs.
+	// label, or a Pod that runs, unless it may expire.
 	OnlyEvidence bool
 	// Unread is whether only the metadata of a custom workload is known, so that Finish says nothing.
 	Unread bool
@@ -83,7 +84,7 @@ type more struct {
 	labelHashes     []uint64
 	furtherOwners   []uint64
 	awaits          *[]labels.Selector
-	selectedBy      RuleSet
+	rare            *rare
 	announcement    *string
 	expressionError string
 	volume          string
@@ -95,6 +96,18 @@ type more struct {
 
 	bindsOthers, notRetained, needsService, stuck, noPodHasEnded, unreadByAirflow bool
 	unreadByArgo, deselected, hasFailedRun, willKeepPods                          bool
+}
+
+// rare holds the facts that not even a running Pod usually has.
+type rare struct {
+	namespace NamespaceFacts
+	// markersByRule is what the rules with markers of their own make of the object.
+	markersByRule []markerOfRule
+	aging         *Aging
+	progress      *Progress
+	work          *Work
+	scheduledAt   time.Time
+	isGleaner     bool
 }
 
 // Linking is what the rules of --link and --convention say about an object.
@@ -137,10 +150,16 @@ const (
 	StepOf
 	// TokenOf means that a Secret holds a token of the target ServiceAccount, and so is deleted with it.
 	TokenOf
+	// Stalls means that only the Pod's sidecars keep it, and so the target Job, from ending.
+	Stalls
+	// FailedRunOf and SucceededRunOf mean that the target CronJob has scheduled the Job. Their Name is a UID.
+	FailedRunOf
+	SucceededRunOf
 
 	// The relations below can cross namespaces. In their links, Name is NAMESPACE/NAME.
 
 	// UsesElsewhere is Uses for a PersistentVolume's Secrets, and for a claim that is cloned from another namespace.
+	// Where Namespaces expire, each link into another namespace comes with one of these to that Namespace.
 	UsesElsewhere
 	// Awaits means that an init container waits for the target Job. With the name AnyName, Object.Awaits says which Jobs.
 	Awaits
@@ -229,6 +248,18 @@ func (o *Object) setMore() *more {
 	return o.optional.more
 }
 
+var nothingRare rare
+
+func (o *Object) rare() *rare { return cmp.Or(o.more().rare, &nothingRare) }
+
+// setRare may be called only while the object is being read.
+func (o *Object) setRare() *rare {
+	if o.more().rare == nil {
+		o.setMore().rare = &rare{}
+	}
+	return o.more().rare
+}
+
 // Linking returns what the rules of --link and --convention say about the object.
 func (o *Object) Linking() Linking { return o.more().linking }
 
@@ -243,19 +274,16 @@ func (o *Object) Announcement() (deadline string, found bool) {
 	return orZero(o.more().announcement), o.more().announcement != nil
 }
 
-// SameNamespaceFacts reports whether two versions of a Namespace give every object in it the same verdict.
-func (o *Object) SameNamespaceFacts(other *Object) bool {
-	return o.Marks() == other.Marks() && o.Selected == other.Selected && o.Matches == other.Matches
-}
-
 // SameFacts reports whether a change is sure to alter no verdict, as when only the status of a Deployment changes.
 func (o *Object) SameFacts(other *Object) bool {
+	hasSameSpec := o.Kind.CreatesPodsForEver() && o.Generation == other.Generation && o.Generation != 0
 	if o.Kind == kinds.Namespace {
-		return o.SameNamespaceFacts(other)
+		hasSameSpec = o.SameNamespaceFacts(other)
 	}
-	return o.Kind.CreatesPodsForEver() && o.UID() == other.UID() && o.Generation == other.Generation &&
-		o.Generation != 0 && o.Terminating == other.Terminating && o.Marks() == other.Marks() &&
-		o.Matches == other.Matches && o.Deselected() == other.Deselected() &&
+	return hasSameSpec && o.UID() == other.UID() && o.Terminating == other.Terminating &&
+		o.OrphanFinalizer == other.OrphanFinalizer && o.Marks() == other.Marks() && o.Matches == other.Matches &&
+		o.Selected == other.Selected && o.Deselected() == other.Deselected() &&
+		reflect.DeepEqual(o.more().announcement, other.more().announcement) && reflect.DeepEqual(o.rare(), other.rare()) &&
 		slices.Equal(slices.Collect(o.OwnerHashes()), slices.Collect(other.OwnerHashes()))
 }
 

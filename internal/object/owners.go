@@ -39,6 +39,16 @@ func (o *Object) Owners() []Owner {
 	return o.optional.owners
 }
 
+// ownerOfKind returns the first owner of the kind, or nil.
+func (o *Object) ownerOfKind(kind *kinds.Kind) *Owner {
+	for i := range o.Owners() {
+		if owner := &o.Owners()[i]; owner.Is(kind) {
+			return owner
+		}
+	}
+	return nil
+}
+
 // OwnerHashes yields the HashUID of every owner, even of those past the most that Owners holds.
 func (o *Object) OwnerHashes() iter.Seq[uint64] {
 	return func(yield func(uint64) bool) {

@@ -11,7 +11,7 @@ import (
 	"gleaner/internal/kinds"
 )
 
-// endedPod is shared by the finished Pods whose end no rule reads, which are most of a cluster's objects.
+// endedPod is shared by the succeeded Pods whose end no rule reads, which are most of a cluster's objects.
 var endedPod = &Finish{}
 
 func (r *Reader) readPod(o *Object, pod *corev1.Pod) {
@@ -34,15 +34,20 @@ func (r *Reader) readPod(o *Object, pod *corev1.Pod) {
 	case running:
 		o.OnlyEvidence = !r.Stuck && !r.IsParent(kinds.Pod)
 		o.readUses(&pod.Spec)
-	case !isEnabled && !r.PodTTL && !r.Archive && !o.Marks().TTL.Set:
+		r.readWork(o, pod)
+	case pod.Status.Phase == corev1.PodSucceeded && !isEnabled && !r.PodTTL && !r.Archive && !r.SidecarTTL &&
+		!o.Marks().TTL.Set && !o.Marks().AsksForTime():
 		o.Finish = endedPod
 	default:
-		// A container that is evicted or preempted may exit with 0, although its work was cut short.
-		disrupted := slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
-			return c.Type == corev1.DisruptionTarget && c.Status == corev1.ConditionTrue
-		})
-		o.finish(podFinishTime(&pod.Status), pod.Status.Phase == corev1.PodFailed || disrupted)
+		o.finish(podFinishTime(&pod.Status), pod.Status.Phase == corev1.PodFailed || isDisrupted(pod))
 	}
+}
+
+// isDisrupted is true of a Pod that is evicted or preempted. It may exit with 0, although its work was cut short.
+func isDisrupted(pod *corev1.Pod) bool {
+	return slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
+		return c.Type == corev1.DisruptionTarget && c.Status == corev1.ConditionTrue
+	})
 }
 
 func allContainers(status *corev1.PodStatus) []corev1.ContainerStatus {

@@ -25,14 +25,16 @@ import (
 type Reader struct {
 	// Features says what is turned on. Facts that only other features would read are left out.
 	kinds.Features
-	// Markers are the managed markers.
-	// ExemptMarkers are the values and names that do not count, although an operator's marker covers them.
-	Markers, ExemptMarkers []Marker
+	// MarkerSet holds the managed markers of the top level.
+	MarkerSet
+	// Sidecars are the names of sidecar containers beside the DefaultSidecars.
+	Sidecars []string
 	// Grouped is whether finished workloads get a Group, and GroupBy holds every label that may name a group.
+	// AnyName stands there for a label that all workloads have.
 	Grouped bool
 	GroupBy []string
-	// Matches holds the match of each rule of the config file.
-	Matches []Match
+	// Rules are those of the config file, in order.
+	Rules []Rule
 	// Selector and NamespaceSelector are nil to select everything.
 	Selector          labels.Selector
 	NamespaceSelector labels.Selector
@@ -66,7 +68,7 @@ func (r *Reader) Read(kind *kinds.Kind, raw runtime.Object) (*Object, error) {
 		o.setMore().deselected = true
 	}
 	if kind == kinds.Namespace {
-		o.Key, o.Selected = NamespaceKey(o.Name), matches(r.NamespaceSelector, meta)
+		r.readNamespace(o, meta)
 	}
 	if kind.Category == kinds.CompanionCategory {
 		r.readCompanion(o, meta.GetLabels())
@@ -79,8 +81,11 @@ func (r *Reader) Read(kind *kinds.Kind, raw runtime.Object) (*Object, error) {
 		o.setMore().announcement = new(bounded(deadline))
 	}
 	r.readMatches(o, meta)
+	r.readMarkersOfRules(o, meta)
 	r.readLinkRules(o, meta.GetLabels())
 	r.readBody(o, raw)
+	r.readAging(o, raw)
+	r.readTiesToNamespaces(o, meta)
 	o.readFailure(raw)
 	if o.Finish != nil && r.Grouped && r.Kinds.Has(kind) {
 		o.Finish.Group = r.group(o, meta)
@@ -104,6 +109,8 @@ func (r *Reader) tracksUseOf(kind *kinds.Kind) bool {
 func (r *Reader) IsNeeded(o *Object) bool {
 	switch {
 	case r.KeepsAllOf(o.Kind), len(o.Owners()) > 0, len(o.Links) > 0, o.Marks().Protects():
+		return true
+	case r.Kinds.Has(kinds.Namespace) && o.Marks().AsksForTime():
 		return true
 	default:
 		return o.Kind.Category == kinds.CompanionCategory && r.Kinds.Has(o.Kind) && !o.OnlyEvidence
@@ -133,7 +140,7 @@ func (r *Reader) readBody(o *Object, raw runtime.Object) {
 			return
 		}
 		o.readCustom(raw.Object)
-		if o.Finish == nil && r.Archive {
+		if o.Finish == nil && (r.Archive || r.mayExpire(o)) {
 			o.foreseeRetention(raw.Object)
 		}
 		o.readRayCluster(raw.Object)
@@ -180,7 +187,7 @@ func (r *Reader) readBody(o *Object, raw runtime.Object) {
 func (r *Reader) group(o *Object, meta metav1.Object) *Group {
 	group := &Group{Created: meta.GetCreationTimestamp().Time}
 	for _, key := range r.GroupBy {
-		if value := meta.GetLabels()[key]; value != "" {
+		if value := meta.GetLabels()[key]; value != "" || key == AnyName {
 			group.Labels = append(group.Labels, Label{Key: key, Value: intern(value)})
 		}
 	}

@@ -47,7 +47,7 @@ func (r *Reader) readService(o *Object, service *corev1.Service) {
 			}
 		}
 	}
-	if len(o.Links) > 0 || len(o.Owners()) > 0 {
+	if len(o.Links) > 0 || len(o.Owners()) > 0 || r.mayExpire(o) {
 		o.setShape(service.Spec.Selector, pack(service))
 	}
 }

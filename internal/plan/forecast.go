@@ -26,6 +26,8 @@ type forecast struct {
 	staying map[object.Key]*stay
 	// justGone and toEvaluate are the work that is left.
 	justGone, toEvaluate []*object.Object
+	// namespaces are those that go, and whose contents have yet to be looked at.
+	namespaces []*object.Object
 }
 
 // expectedDeletion says when an object is expected to go. follows is nil if it waits for no other object.
@@ -81,6 +83,9 @@ func (f *forecast) add(o *object.Object) error {
 				f.expect(o, expectedDeletion{at: v.NotBefore(s.Now, s.Now).DeleteAt})
 				return
 			}
+			if f.Policy.Kinds.Has(kinds.Namespace) {
+				next = append(next, s.Facts.Namespace(o.Namespace))
+			}
 			f.staying[o.Key] = &stay{isKeptByAnother: v.KeptBy != nil}
 			next = append(append(next, s.Facts.Owners(o)...), v.KeptBy)
 		})
@@ -92,6 +97,9 @@ func (f *forecast) expect(o *object.Object, d expectedDeletion) {
 	delete(f.staying, o.Key)
 	d.object = o
 	f.going[o.Key], f.justGone = d, append(f.justGone, o)
+	if o.Kind == kinds.Namespace {
+		f.namespaces = append(f.namespaces, o)
+	}
 }
 
 // run ends when nothing more follows from the objects that have been added.
@@ -107,11 +115,34 @@ func (f *forecast) run() (err error) {
 			o := f.toEvaluate[0]
 			f.toEvaluate = f.toEvaluate[1:]
 			err = f.evaluate(o)
+		case len(f.namespaces) > 0:
+			o := f.namespaces[0]
+			f.namespaces = f.namespaces[1:]
+			err = f.empty(o)
 		default:
 			return nil
 		}
 	}
 	return err
+}
+
+// empty has whatever is left in a Namespace follow it. That comes last, because an object may go sooner in another way.
+func (f *forecast) empty(namespace *object.Object) error {
+	var contents []*object.Object
+	f.Read(func(s policy.State) { contents = slices.Collect(s.Facts.Contents(namespace)) })
+	for _, o := range contents {
+		if err := f.add(o); err != nil {
+			return err
+		}
+	}
+	at := f.going[namespace.Key].at
+	for _, o := range contents {
+		isLater := f.going[o.Key].follows != nil && f.going[o.Key].at.After(at)
+		if !o.Terminating && (!f.goes(o.Key) || isLater) {
+			f.expect(o, expectedDeletion{follows: namespace, at: at})
+		}
+	}
+	return nil
 }
 
 // follow does what the garbage collector and the tracker would do once an object has gone.

@@ -46,7 +46,8 @@ func current(o *object.Object) func(policy.State) policy.Verdict {
 func (w Walker) newJudge(ctx context.Context) judge {
 	var verifier *verify.Verifier
 	return func(o *object.Object, evaluate func(policy.State) policy.Verdict) (v policy.Verdict, err error) {
-		w.Read(func(s policy.State) { v = evaluate(s) })
+		var now time.Time
+		w.Read(func(s policy.State) { v, now = evaluate(s), s.Now })
 		if w.Client == nil {
 			return v, ctx.Err()
 		}
@@ -64,7 +65,7 @@ func (w Walker) newJudge(ctx context.Context) judge {
 			// On a stopped clock no list expires.
 			verifier = verify.New(w.Client, w.Policy.Features(), clock.Stopped{At: time.Now()})
 		}
-		result, err := verifier.VerifyUncached(ctx, o, v)
+		result, err := verifier.VerifyUncached(ctx, o, v, now)
 		if err != nil {
 			return v, fmt.Errorf("cannot check what keeps %s %q: %w", o.Kind.Name, o.Path(), err)
 		}
@@ -133,9 +134,9 @@ type verdictVisitor func(*object.Object, policy.Verdict, report.ExpectedDeletion
 func (w Walker) namespace(ctx context.Context, name string, visit verdictVisitor) error {
 	// Whether a kept object is a follower is known only at the end. Until then little is kept of its verdict.
 	type kept struct {
-		object                *object.Object
-		reason                policy.Reason
-		rule, message, marker string
+		object                         *object.Object
+		reason                         policy.Reason
+		rule, message, marker, stalled string
 	}
 	var allKept []kept
 	f := w.newForecast(w.newJudge(ctx))
@@ -145,7 +146,7 @@ func (w Walker) namespace(ctx context.Context, name string, visit verdictVisitor
 		case v.Pending():
 			visit(o, v, report.ExpectedDeletion{})
 		default:
-			allKept = append(allKept, kept{o, v.Reason, v.Rule, v.Message, v.Marker})
+			allKept = append(allKept, kept{o, v.Reason, v.Rule, v.Message, v.Marker, v.Stalled})
 		}
 	}
 	for _, kind := range w.Policy.Features().Deletable() {
@@ -163,7 +164,7 @@ func (w Walker) namespace(ctx context.Context, name string, visit verdictVisitor
 	for _, k := range allKept {
 		if expected := f.expectation(k.object); k.reason != "" {
 			v := policy.Verdict{Action: policy.Keep, Reason: k.reason, Rule: k.rule, Message: k.message}
-			v.Marker = k.marker
+			v.Marker, v.Stalled = k.marker, k.stalled
 			visit(k.object, v, expected)
 		} else if expected.Follows != nil {
 			visit(k.object, policy.Verdict{}, expected)

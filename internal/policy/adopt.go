@@ -10,7 +10,7 @@ import (
 // allows no grace period and checks nothing, so no other Job may need the Service.
 func (e evaluation) adoptable(job *object.Object, parents []object.Link) bool {
 	// A deployment tool deletes and re-creates its Jobs, and would take the Service along.
-	if marks := job.Marks(); marks.Protects() || marks.Managed != "" {
+	if marks := job.Marks(); marks.Protects() || marks.Managed != "" || e.marksOf(job).Managed != "" {
 		return false
 	}
 	hasOtherParent := slices.ContainsFunc(parents, func(l object.Link) bool { return e.existing(l) != job })

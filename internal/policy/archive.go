@@ -37,6 +37,8 @@ func (e evaluation) withArchive(v Verdict) Verdict {
 	}
 	i := slices.IndexFunc(v.Cascade.Members, e.isArchivedWorkload)
 	switch {
+	case e.o.Kind.Category == kinds.ExpiryCategory:
+		return e.withArchivesOfContents(v)
 	case i >= 0 && !e.o.Kind.IsWorkload():
 		return keep(DependentKept, "Kubernetes would delete %s with it, which must be archived first, "+
 			"and only a workload has an archive. Remove that object's owner reference.", v.Cascade.Members[i].Ref())
@@ -54,6 +56,33 @@ func (e evaluation) withArchive(v Verdict) Verdict {
 	}
 	return v
 }
+
+// withArchivesOfContents is for a Namespace, or another object that only expires. Each workload in it gets the archive
+// that it would get if it went alone.
+func (e evaluation) withArchivesOfContents(v Verdict) Verdict {
+	isArchivable := func(o *object.Object) bool {
+		isPartOfAnother := o.Kind == kinds.Pod && len(o.Owners()) > 0
+		return o.Kind.IsWorkload() && (e.Kinds.Has(o.Kind) || o.Kind == kinds.Job) && !isPartOfAnother
+	}
+	everything := index.Outlook{Gone: func(o *object.Object) bool { return e.gone(o.Key) }, Stays: never}
+	for _, o := range v.Cascade.Members {
+		if !isArchivable(o) || o.Terminating || slices.ContainsFunc(e.facts.Ancestors(o), isArchivable) {
+			continue
+		}
+		part := Early{Cascade: e.facts.Cascade(o, everything)}
+		if part.Archiving = e.of(o).archivingOf(part.Cascade); !part.IsSet() {
+			continue
+		}
+		if o.Kind.Pods == nil {
+			return keep(DependentKept, "Kubernetes would delete %s with it, which must be archived first, "+
+				"but whose kind does not say how to find its Pods; add the key pods to the kind's entry.", o.Ref())
+		}
+		v.ArchiveParts = append(v.ArchiveParts, part) // guard: contents-are-archived
+	}
+	return v
+}
+
+func never(*object.Object) bool { return false }
 
 // archivingOf says what is archived of a workload that has finished, or that is about to be deleted.
 func (e evaluation) archivingOf(cascade index.Cascade) Archiving {

@@ -35,10 +35,13 @@ func (e evaluation) unlessCascadeKeeps(v Verdict) Verdict {
 		return kept
 	}
 	for _, o := range members {
-		if job := e.jobWhoseDataItHolds(o, cascade); job != nil { // guard: owns-claim
+		if owner := e.ownerWhoseDataItHolds(o, cascade); owner != nil { // guard: owns-claim
+			mark := object.TTLMark
+			if owner.Finish == nil {
+				mark = object.ExpiresMark
+			}
 			return keep(OwnsClaim, "Kubernetes would delete %s with it, and may erase its data. "+
-				"To allow that, set %s on %s, or add persistentvolumeclaim to --kinds.",
-				o.Ref(), object.TTLMark, job.Ref())
+				"To allow that, set %s on %s, or add persistentvolumeclaim to --kinds.", o.Ref(), mark, owner.Ref())
 		}
 	}
 	if unread := where(members, func(o *object.Object) bool { return o.Unread }); len(unread) > 0 { // guard: unread-member
@@ -52,7 +55,8 @@ func (e evaluation) isGuarded(kind *kinds.Kind) bool { return e.Guards.Has(kind)
 
 // outlivesRoot reports whether a member's other owner is sure to outlast the evaluated object.
 func (e evaluation) outlivesRoot(owner *object.Object) bool {
-	isRunning := owner.Kind.IsWorkload() && owner.Finish == nil && e.o.Finish != nil
+	isRunning := owner.Kind.IsWorkload() && owner.Finish == nil && e.o.Finish != nil &&
+		!owner.Marks().Expire && !e.of(owner).hasMaxAge()
 	mayBeDeleted := e.Kinds.Has(owner.Kind) && !owner.Marks().Protects() && !isRunning
 	return len(owner.Owners()) == 0 && !owner.Terminating && !mayBeDeleted // guard: other-owner-may-go
 }
@@ -64,16 +68,17 @@ func MemberInUse(member *object.Object, used Verdict) Verdict {
 		member.Ref(), used.Message, member.Ref()).keptBy(used.KeptBy)
 }
 
-// jobWhoseDataItHolds returns the Job that owns a claim, unless someone has said that the claim may go with that Job.
-func (e evaluation) jobWhoseDataItHolds(claim *object.Object, cascade index.Cascade) *object.Object {
+// ownerWhoseDataItHolds returns the Job or StatefulSet that owns a claim, unless its author has given it a time.
+func (e evaluation) ownerWhoseDataItHolds(claim *object.Object, cascade index.Cascade) *object.Object {
 	if claim.Kind != kinds.PVC || e.Kinds.Has(kinds.PVC) {
 		return nil
 	}
-	for _, job := range slices.Concat([]*object.Object{e.o}, e.facts.Owners(claim)) {
-		isOwner := slices.Contains(slices.Collect(claim.OwnerHashes()), object.HashUID(job.UID()))
-		goes := job == e.o || slices.Contains(cascade.Members, job)
-		if job.Kind == kinds.Job && isOwner && goes && !job.Marks().TTL.Set && !job.HasOwnTTL {
-			return job
+	for _, owner := range slices.Concat([]*object.Object{e.o}, e.facts.Owners(claim)) {
+		isOwner := slices.Contains(slices.Collect(claim.OwnerHashes()), object.HashUID(owner.UID()))
+		goes := owner == e.o || slices.Contains(cascade.Members, owner)
+		isAsked := owner.Marks().TTL.Set || owner.Marks().Expire || owner.HasOwnTTL
+		if (owner.Kind == kinds.Job || owner.Kind == kinds.StatefulSet) && isOwner && goes && !isAsked {
+			return owner
 		}
 	}
 	return nil

@@ -2,6 +2,7 @@ package policy
 
 import (
 	"reflect"
+	"time"
 
 	"gleaner/internal/object"
 )
@@ -34,6 +35,10 @@ type (
 	ApplicationOver struct{ Application object.Key }
 	// StillStuck requires that a Pod, or all Pods of a Job, are stuck.
 	StillStuck struct{}
+	// StillStalled requires that only sidecars keep a Job running, and that its work ended no later than EndedAt.
+	StillStalled struct{ EndedAt time.Time }
+	// ContentsUnmarked requires that Policy.KeptByContent finds nothing in a Namespace, among the objects of any kind.
+	ContentsUnmarked struct{ Policy *Policy }
 )
 
 func (ParentAbsent) isCheck()       {}
@@ -46,6 +51,8 @@ func (AncestorsUnchanged) isCheck() {}
 func (OwnerUnmarked) isCheck()      {}
 func (ApplicationOver) isCheck()    {}
 func (StillStuck) isCheck()         {}
+func (StillStalled) isCheck()       {}
+func (ContentsUnmarked) isCheck()   {}
 
 // checking adds checks to a pending verdict.
 func (v Verdict) checking(checks ...Check) Verdict {
@@ -65,5 +72,6 @@ func (v Verdict) checkingAbsenceOf(parents ...object.Link) Verdict {
 // SameDeletion reports whether what was prepared and verified for one verdict is all that the other calls for.
 func (v Verdict) SameDeletion(other Verdict) bool {
 	return v.Action == other.Action && v.Reason == other.Reason && v.Timer == other.Timer && v.Archive == other.Archive &&
-		v.Cascade.Covers(other.Cascade) && other.Cascade.Covers(v.Cascade) && reflect.DeepEqual(v.Checks, other.Checks)
+		v.Cascade.Covers(other.Cascade) && other.Cascade.Covers(v.Cascade) &&
+		reflect.DeepEqual(v.Checks, other.Checks)
 }

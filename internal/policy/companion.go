@@ -16,8 +16,8 @@ func (e evaluation) companion() Verdict {
 		return keep(NoJobLink, "Its labels, name and claim do not tie it to a Job.")
 	case len(o.Owners()) > 0:
 		return owned(o.Owners()[0])
-	case o.Marks().Managed != "":
-		return managed(o.Marks())
+	case e.marks().Managed != "":
+		return managed(e.marks())
 	}
 	if v, kept := e.keptByParents(parents); kept {
 		return v

@@ -57,7 +57,7 @@ func (e evaluation) isLeftToWorkload(workload *object.Object) bool {
 }
 
 func (e evaluation) earlyWorkload() Early {
-	cascade := e.facts.Cascade(e.o, index.Outlook{Gone: func(*object.Object) bool { return false }, Stays: e.outlivesRoot})
+	cascade := e.facts.Cascade(e.o, index.Outlook{Gone: never, Stays: e.outlivesRoot})
 	if !e.ArchiveKept && slices.ContainsFunc(cascade.Members, e.isAskedToStay) && e.podsWillGo() == nil {
 		return Early{}
 	}
@@ -114,7 +114,7 @@ func (e evaluation) willBeDeleted() bool {
 	case e.o.Kind == kinds.Pod && len(e.o.Owners()) > 0:
 		return v.Reason == Evicted && v.Pending()
 	// Its own controller deletes it first.
-	case e.o.HasOwnTTL && v.Reason != TTLMark && v.Reason != MaxTTL:
+	case e.o.HasOwnTTL && v.Reason != TTLMark && v.Reason != MaxTTL && v.Reason != Expired:
 		return false
 	}
 	return v.Pending() || v.Reason == Held || v.Reason == KeepLast
@@ -134,9 +134,9 @@ func (e evaluation) podsWillGo() *object.Object {
 }
 
 func (e evaluation) keepsPodsForEver() bool {
-	o, janitor := e.o, e.o.Marks().Janitor
+	o, expiry := e.o, e.o.Expiry()
 	wishes, problem := e.wishesForPods()
 	return e.isAskedToStay(o) || (e.Keep && o.Kind.IsWorkload()) || problem != "" ||
-		(o.Finish != nil && o.Finish.Pods == object.KeepsPods) || (janitor.Mark != "" && janitor.Until.IsZero()) ||
+		(o.Finish != nil && o.Finish.Pods == object.KeepsPods) || (expiry.Mark != "" && expiry.Until.IsZero()) ||
 		slices.ContainsFunc(wishes, func(wish lifetime) bool { return wish.ttl == duration.Never })
 }

@@ -62,6 +62,20 @@ func (e evaluation) namespaceMarks() object.Marks {
 	return object.Marks{}
 }
 
+// marksOf returns the marks of o, with the managed markers of its rule.
+func (e evaluation) marksOf(o *object.Object) object.Marks {
+	settings := e.Settings
+	if o != e.o {
+		settings, _ = e.SettingsOf(o, e.facts.Namespace(o.Namespace))
+	}
+	if settings.SetByRule["managed-marker"] == "" {
+		return o.Marks()
+	}
+	return o.MarksUnder(slices.IndexFunc(e.Named, func(rule *Rule) bool { return &rule.Settings == settings }))
+}
+
+func (e evaluation) marks() object.Marks { return e.marksOf(e.o) }
+
 func (e evaluation) verdict() Verdict {
 	if e.Excludes(e.o.Key, e.o, e.facts) != "" { // guard: scope
 		return Verdict{}
@@ -74,7 +88,10 @@ func (e evaluation) verdict() Verdict {
 // beforeNotice adds to the verdict on the object alone what keeps its cascade.
 func (e evaluation) beforeNotice() Verdict {
 	v := e.unlessOwnerGoesFirst(e.alone())
-	if v.Pending() && e.o.Kind.HasCascade() {
+	switch {
+	case v.Pending() && e.o.Kind == kinds.Namespace:
+		v = e.unlessContentsKeep(v)
+	case v.Pending() && e.o.Kind.HasCascade():
 		v = e.unlessCascadeKeeps(v)
 	}
 	if v.Pending() {
@@ -91,6 +108,8 @@ func (e evaluation) alone() Verdict {
 		return keep(Terminating, "It is already being deleted.")
 	case o.OrphanFinalizer: // guard: orphan-finalizer
 		return keep(OrphanFinalizer, "It has the orphan finalizer, which a DELETE from gleaner would strip.")
+	case o.Kind == kinds.Namespace && e.isProtected(o.Name): // guard: protected-namespace
+		return keep(Protected, "It is the namespace default, one of Kubernetes' own, or gleaner's own.")
 	case o.Marks().Keep: // guard: keep-mark
 		return keep(KeepMark, "It is marked %s.", object.KeepMark)
 	case e.namespaceMarks().Keep: // guard: namespace-keep-mark
@@ -108,9 +127,9 @@ func (e evaluation) alone() Verdict {
 	case e.Keep: // guard: keep-rule
 		return keep(KeepRule, "The rule %q keeps it.", e.Rule)
 	}
-	v := e.byRuleOfKind()
+	v := e.withExpiry(e.byRuleOfKind())
 	if v.Pending() {
-		v = e.notBeforeJanitor(v) // guard: janitor
+		v = e.notBefore(v, o.Marks().Janitor()) // guard: janitor
 	}
 	return v
 }
@@ -125,6 +144,8 @@ func (e evaluation) byRuleOfKind() Verdict {
 		return e.endpointSlice()
 	case kinds.CompanionCategory:
 		return e.companion()
+	case kinds.ExpiryCategory:
+		return keep(NoExpiry, "It has no %s or %s, and no rule gives it a maxAge.", object.ExpiresMark, object.MaxAgeMark)
 	default:
 		return Verdict{}
 	}

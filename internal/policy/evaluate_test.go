@@ -48,9 +48,9 @@ func defaults() *flags {
 		Policy: policy.Policy{Scope: policy.Scope{Kinds: kinds.Builtin()}, Settings: policy.Settings{
 			SucceededTTL: day, FailedTTL: 7 * day, OrphanGrace: grace, MissingServiceTTL: duration.Never,
 			StuckTTL: duration.Never, EvictedPodTTL: duration.Never, MaxTTL: duration.Never,
-			PodTTL: duration.Never,
+			PodTTL: duration.Never, SidecarTTL: duration.Never, SupersededTTL: duration.Never,
 		}},
-		Reader: object.Reader{Markers: object.DefaultMarkers()},
+		Reader: object.Reader{MarkerSet: object.MarkerSet{Markers: object.DefaultMarkers()}},
 	}
 }
 
@@ -102,7 +102,7 @@ func (c *flags) read(t *testing.T, objects []f.Object) (first *object.Object, fa
 
 func (c *flags) kindOf(t *testing.T, o f.Object) *kinds.Kind {
 	for _, kind := range slices.Concat(c.Policy.Kinds, kinds.Builtin()).With(kinds.Namespace, kinds.StatefulSet,
-		kinds.Deployment, kinds.CronJob, kinds.RayCluster) {
+		kinds.Deployment, kinds.CronJob, kinds.RayCluster, kinds.ReplicaSet) {
 		if gvk := f.TypeOf(o); kind.Kind == gvk.Kind && kind.APIVersion() == gvk.GroupVersion().String() {
 			return kind
 		}

@@ -67,8 +67,10 @@ func (e evaluation) describe() (list []Fact) {
 	if category != kinds.EndpointSliceCategory || len(owners) > 0 {
 		list = append(list, newFact("Owners", owners...))
 	}
-	list = append(list, newFact("Marks", describeMarks(o.Marks())...))
-	list = append(list, newFact("Namespace's marks", describeMarks(e.namespaceMarks())...))
+	list = append(list, newFact("Marks", describeMarks(o, e.marks())...))
+	if o.Kind != kinds.Namespace {
+		list = append(list, newFact("Namespace's marks", describeMarks(e.facts.Namespace(o.Namespace), e.namespaceMarks())...))
+	}
 	for _, l := range e.servedParents() {
 		state := ", which is gone"
 		if e.existing(l) != nil {
@@ -76,7 +78,7 @@ func (e evaluation) describe() (list []Fact) {
 		}
 		parents = append(parents, describe(l)+state)
 	}
-	if category != kinds.WorkloadCategory || len(parents) > 0 {
+	if (category != kinds.WorkloadCategory && category != kinds.ExpiryCategory) || len(parents) > 0 {
 		list = append(list, newFact("Belongs to", parents...))
 	}
 	if category == kinds.ServiceCategory {
@@ -144,7 +146,8 @@ func describeTTL(name string, ttl object.TTL) []string {
 	return nil
 }
 
-func describeMarks(m object.Marks) []string {
+// describeMarks takes a nil object if it has no marks.
+func describeMarks(o *object.Object, m object.Marks) []string {
 	marks := slices.Concat(describeTTL(object.TTLMark, m.TTL), describeTTL(object.SucceededTTLMark, m.SucceededTTL),
 		describeTTL(object.FailedTTLMark, m.FailedTTL))
 	if m.Keep {
@@ -153,8 +156,8 @@ func describeMarks(m object.Marks) []string {
 	if m.Bad != "" {
 		marks = append(marks, m.Bad)
 	}
-	if m.Janitor.Mark != "" {
-		marks = append(marks, m.Janitor.Mark)
+	if m.AsksForTime() {
+		marks = append(marks, o.Expiry().Mark)
 	}
 	if m.Managed != "" {
 		marks = append(marks, m.Managed+" (a managed marker)")

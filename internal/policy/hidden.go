@@ -31,7 +31,7 @@ func (r *Policy) HiddenRules() (warnings []string) {
 func (r *Policy) alwaysHiddenBy(position int) (name string) {
 	later := r.Named[position]
 	candidates := slices.DeleteFunc(slices.Clone(r.Named[:position]), func(earlier *Rule) bool {
-		return !selectsAll(earlier.Selector, later.Selector) ||
+		return !selectsAll(earlier.Selector, later.Selector) || !selectsAll(earlier.Annotations, later.Annotations) ||
 			!selectsAll(earlier.NamespaceSelector, later.NamespaceSelector)
 	})
 	ofKinds, globs := later.Kinds, later.Namespaces

@@ -16,8 +16,14 @@ func (e evaluation) keptMember(members []*object.Object, v Verdict) (kept Verdic
 	if r, stays := e.ofVolume(e.o); stays {
 		return keep(DependentKept, "It is a claim %s. %s", r.why, r.wayOut), true
 	}
+	return e.longestRequest(members, v, func(o *object.Object) []request { return e.requestsOf(o, v) })
+}
+
+func (e evaluation) longestRequest(
+	members []*object.Object, v Verdict, requestsOf func(*object.Object) []request,
+) (kept Verdict, found bool) {
 	for _, o := range members {
-		for _, r := range e.requestsOf(o) {
+		for _, r := range requestsOf(o) {
 			isOver := !r.until.IsZero() && (!r.until.After(v.DeleteAt) || !r.until.After(e.now))
 			if isOver || (found && r.until.IsZero() == kept.Until.IsZero() && !r.until.After(kept.Until)) {
 				continue
@@ -54,7 +60,7 @@ func (r *Policy) seesMarksOn(kind *kinds.Kind) bool {
 	return r.Guards.Has(kind) || r.Kinds.Has(kind) || !kinds.DefaultGuards().Has(kind)
 }
 
-func (e evaluation) requestsOf(o *object.Object) (requests []request) {
+func (e evaluation) requestsOf(o *object.Object, v Verdict) (requests []request) {
 	// What such a member owns would outlive the cascade, and could still need the other members.
 	if o.OrphanFinalizer { // guard: member-orphan-finalizer
 		return lasting("whose orphan finalizer would leave its dependents behind",
@@ -67,10 +73,12 @@ func (e evaluation) requestsOf(o *object.Object) (requests []request) {
 	if r, stays := e.ofVolume(o); stays {
 		requests = append(requests, r)
 	}
-	if o.Kind.CreatesPodsForEver() { // guard: member-never-finishes
+	// Whatever expires without having finished is meant to take its running parts along.
+	endsRunningParts := v.Reason == Expired && e.o.Finish == nil && !e.o.Kind.ServesWorkloads()
+	if o.Kind.CreatesPodsForEver() && (!endsRunningParts || e.o.Kind.IsWorkload()) { // guard: member-never-finishes
 		return append(requests, lasting("which never finishes", "Delete that object, or remove its owner reference.")...)
 	}
-	if o.Kind.IsWorkload() && o.Kind != kinds.Pod && !o.Unread {
+	if o.Kind.IsWorkload() && o.Kind != kinds.Pod && !o.Unread && (!endsRunningParts || o.Finish != nil) {
 		requests = append(requests, e.ofWorkload(o)...)
 	}
 	return requests
@@ -93,10 +101,16 @@ func (e evaluation) ofMarks(o *object.Object) (requests []request) {
 	case hasOwnTTL: // guard: member-ttl
 		requests = append(requests, e.afterFinish(o, min(marks.TTL.Value, e.longestGranted()), object.TTLMark, removeMark))
 	}
-	if j := marks.Janitor; j.Mark != "" { // guard: member-janitor
-		requests = append(requests, request{"which has " + j.Mark + untilText(j.Until), removeMark, j.Until})
+	if expiry := o.Expiry(); expiry.Mark != "" && !e.repeatsExpiry(o) { // guard: member-janitor
+		requests = append(requests, request{"which has " + expiry.Mark + untilText(expiry.Until), removeMark, expiry.Until})
 	}
 	return requests
+}
+
+// repeatsExpiry reports whether a member has the mark by which the root expires. The Pods of a Deployment often have,
+// and as they are replaced, their age would never be reached. Nothing copies a Namespace's marks to its contents.
+func (e evaluation) repeatsExpiry(o *object.Object) bool {
+	return e.o.Marks().Expire && e.o.Kind != kinds.Namespace && o.Expiry().Mark == e.o.Expiry().Mark
 }
 
 // repeatsTTL reports whether a member has the gleaner/ttl of its owner or of the root.
@@ -112,10 +126,10 @@ func (e evaluation) keepRuleOf(o *object.Object) string {
 	namespace := e.facts.Namespace(e.o.Namespace)
 	for i, rule := range e.Named {
 		switch {
-		case !o.Matches.Has(i) || namespace == nil || !namespace.Matches.Has(i):
+		case !o.Matches.Has(i) || namespace == nil || !namespace.AsNamespace().CoveredBy.Has(i):
 		case !rule.Keep:
 			return ""
-		case rule.Selector != nil || o.Kind == kinds.PVC || (o.Kind == kinds.PV && rule.Kinds != nil):
+		case rule.PicksObjects() || o.Kind == kinds.PVC || (o.Kind == kinds.PV && rule.Kinds != nil):
 			return rule.Rule
 		}
 	}

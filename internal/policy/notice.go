@@ -44,7 +44,7 @@ func promisesMore(shown string, deadline time.Time) bool {
 // that long before its deadline, so a notice delays only what was due already, or has a shorter TTL.
 func (e evaluation) withNotice(v Verdict) Verdict {
 	// A Pod that goes before its workload gets no notice, because nobody watches each Pod of a run.
-	if !e.o.Kind.IsWorkload() || e.o.Terminating || v.Unread != nil || e.podTTLWorkload(e.o, e.facts) != nil {
+	if !e.o.Kind.GetsNotice() || e.o.Terminating || v.Unread != nil || e.podTTLWorkload(e.o, e.facts) != nil {
 		return v
 	}
 	shown, isShown := e.o.Announcement()

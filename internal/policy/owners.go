@@ -12,8 +12,8 @@ import (
 
 // This file holds what the objects above a workload ask of it: the owners that --allow-owner names, and theirs.
 
-func (r *Policy) allows(owner schema.GroupKind) bool {
-	return slices.ContainsFunc(r.AllowOwners, func(allowed schema.GroupKind) bool { return isOwnerKind(allowed, owner) })
+func (s *Settings) allows(owner schema.GroupKind) bool {
+	return slices.ContainsFunc(s.AllowOwners, func(allowed schema.GroupKind) bool { return isOwnerKind(allowed, owner) })
 }
 
 // isOwnerKind ignores letter case, and takes a plural too.
@@ -23,13 +23,14 @@ func isOwnerKind(typed, owner schema.GroupKind) bool {
 }
 
 // mayGoWithOwner reports whether a workload can go with an owner, whatever keepLast says.
-func (r *Policy) mayGoWithOwner(o *object.Object) bool {
+func (r *Policy) mayGoWithOwner(o, namespace *object.Object) bool {
+	s, _ := r.SettingsOf(o, namespace)
 	return slices.ContainsFunc(o.Owners(), func(owner object.Owner) bool {
-		return !r.allows(owner.Type()) || owner.Is(kinds.Pod) || slices.ContainsFunc(r.Kinds, owner.Is)
+		return !s.allowsIfSuperseded(owner.Type()) || owner.Is(kinds.Pod) || slices.ContainsFunc(r.Kinds, owner.Is)
 	})
 }
 
-// keptByOwner is for a finished workload whose owners are all allowed.
+// keptByOwner is for an object whose owners are all allowed.
 func (e evaluation) keptByOwner() (Verdict, bool) {
 	if len(e.o.Owners()) == 0 {
 		return Verdict{}, false

@@ -82,7 +82,7 @@ func (e evaluation) podOfFinishedWorkload() (v Verdict, applies bool) {
 	}
 	for _, above := range ancestors {
 		for _, owner := range above.Owners() {
-			mayBeRead := e.allows(owner.Type()) || slices.ContainsFunc(e.Guards, owner.Is)
+			mayBeRead := e.of(above).allows(owner.Type()) || slices.ContainsFunc(e.Guards, owner.Is)
 			if mayBeRead && e.facts.Owner(above.Namespace, owner) == nil {
 				v = v.checking(OwnerUnmarked{owner}) // guard: pod-ttl-uncached-owner
 			}
@@ -165,14 +165,14 @@ func (e evaluation) isUnseenWorkload(owner object.Owner) bool {
 // afterPodTTL counts from the last finish of the workloads above the Pod.
 func (e evaluation) afterPodTTL(ofWorkload evaluation, ancestors []*object.Object) Verdict {
 	longest, since := lifetime{ofWorkload.PodTTL, PodTTL, ofWorkload.source("pod-ttl")}, time.Time{}
-	var notBefore time.Time
+	var latest object.Expiry
 	for _, o := range slices.Concat([]*object.Object{e.o}, ancestors) {
-		janitor := o.Marks().Janitor
-		if janitor.Mark != "" && janitor.Until.IsZero() { // guard: pod-ttl-janitor
-			return keep(Held, "%s has %s.", o.Ref(), janitor.Mark)
+		expiry := o.Expiry()
+		if expiry.Mark != "" && expiry.Until.IsZero() { // guard: pod-ttl-janitor
+			return keep(Held, "%s has %s.", o.Ref(), expiry.Mark)
 		}
-		if janitor.Until.After(notBefore) {
-			notBefore = janitor.Until
+		if expiry.Until.After(latest.Until) {
+			latest = expiry
 		}
 		wishes, problem := e.of(o).wishesForPods()
 		if problem != "" { // guard: pod-ttl-bad-ttl
@@ -190,9 +190,9 @@ func (e evaluation) afterPodTTL(ofWorkload evaluation, ancestors []*object.Objec
 		}
 	}
 	v := e.expire(PodTTL, since, longest.ttl, "Its workload "+ofWorkload.o.Ref()+" has finished", longest.source)
-	if v.Pending() && notBefore.After(v.DeleteAt) {
-		v = v.NotBefore(notBefore, e.now)
-		v.Message += " It stays longer, because a mark for kube-janitor asks that."
+	if v.Pending() && latest.Until.After(v.DeleteAt) {
+		v = v.NotBefore(latest.Until, e.now)
+		v.Message += " It stays longer, because the mark " + latest.Mark + " asks that."
 	}
 	return v
 }

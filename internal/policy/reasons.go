@@ -92,16 +92,20 @@ var (
 		"It goes once nothing uses that object, or if you remove that object's owner reference.",
 	).with(Traits{ignoredByOwnTTL: true})
 	OwnsClaim = newReason("owns-claim",
-		"A Job, or a Pod that `--pod-ttl` would delete, owns a claim, whose data Kubernetes may erase with it.",
-		"Set `gleaner/ttl` on the Job, add `persistentvolumeclaim` to `--kinds`, or remove the claim's owner reference. "+
-			"Such a Pod goes only with its workload.")
+		"A Job, a StatefulSet, or a Pod that `--pod-ttl` would delete, owns a claim, whose data Kubernetes may erase "+
+			"with it.",
+		"Set `gleaner/ttl` or `gleaner/expires` on the owner, add `persistentvolumeclaim` to `--kinds`, or remove "+
+			"the claim's owner reference. Such a Pod goes only with its workload.")
+	Protected = newReason("protected",
+		"The Namespace is `default`, starts with `kube-`, or holds a gleaner.",
+		"Nothing: such a Namespace never expires.")
 	Awaited = newReason("awaited",
 		"An init container of a Deployment, StatefulSet, DaemonSet or CronJob waits for the Job.",
 		"It goes once no Pod template waits for it.").with(Traits{ignoredByOwnTTL: true})
 	Recreated = newReason("recreated",
-		"A Job of this name has come back twice within ten minutes of gleaner deleting it.",
-		"Set `gleaner/ttl` to have it deleted all the same.").with(Traits{
-		Warning: "keeping a Job that keeps coming back after gleaner has deleted it", Event: "Recreated",
+		"A Job, or an object that expires, has come back twice within ten minutes of gleaner deleting it.",
+		"Remove it from whatever creates it. A Job with `gleaner/ttl` is deleted all the same.").with(Traits{
+		Warning: "keeping an object that keeps coming back after gleaner has deleted it", Event: "Recreated",
 	})
 	MissingPermission = newReason("missing-permission",
 		"gleaner may not read a kind that could keep the object.",
@@ -136,11 +140,11 @@ var (
 		"Delete it by hand.")
 	BadTTL = newReason("bad-ttl",
 		"A TTL or an expiry that applies to the object cannot be read.",
-		"Correct the value to one like `12h`, `7d` or `never`.").with(Traits{
+		"Correct the value to one like `12h`, `7d` or `never`, or an expiry to one like `2030-01-31`.").with(Traits{
 		Warning: "keeping an object whose TTL cannot be read", Event: "BadTTL", ignoredByOwnTTL: true,
 	})
 	TTLMark = newReason("ttl-mark",
-		"`gleaner/ttl` sets the workload's TTL, or `janitor/ttl` is `forever`.",
+		"`gleaner/ttl` sets the workload's TTL, or a mark for expiry says `never` or `forever`.",
 		keepIt+", or change `gleaner/ttl`.").with(Traits{ignoredByOwnTTL: true})
 	OwnTTL = newReason("own-ttl",
 		"The workload has a TTL field of its own. gleaner deletes it five minutes after that TTL, "+
@@ -161,6 +165,19 @@ var (
 	MaxTTL = newReason("max-ttl",
 		"`--max-ttl` ends the workload's stay before a mark, its own TTL or `--keep-last` would.",
 		keepIt+".")
+	Expired = newReason("expired",
+		"`gleaner/expires`, `gleaner/max-age`, a mark for kube-janitor or a rule's `maxAge` says when the object goes, "+
+			"finished or not.",
+		keepIt+", or set a later `gleaner/expires`.").with(Traits{ignoredByOwnTTL: true})
+	NoExpiry = newReason("no-expiry",
+		"The object is of a kind that goes only by expiry, and nothing gives it a time.",
+		"Set `gleaner/expires` or `gleaner/max-age`, or match it by a rule with a `maxAge`.")
+	Sidecar = newReason("sidecar",
+		"The Job's work has ended, and only sidecars keep it running. `--sidecar-ttl` applies.",
+		keepIt+", or set `gleaner/ttl`.")
+	Superseded = newReason("superseded",
+		"The Job failed, and a later scheduled run of its CronJob has succeeded. `--superseded-ttl` applies.",
+		keepIt+".").with(Traits{TimerIsTTL: true})
 	NoJobLink = newReason("no-job-link",
 		"Nothing ties the object to a Job.",
 		"Label it `gleaner/job=NAME`, or use `--link`, to have it deleted after its parent.")
@@ -168,8 +185,8 @@ var (
 		"A Job that the object belongs to exists.",
 		"The grace period starts when that Job is gone.")
 	InUse = newReason("in-use",
-		"The object's parent is gone, but something else uses the object.",
-		"The grace period starts when nothing uses it.")
+		"The object's parent is gone, or the object is to expire, but something uses it.",
+		"The grace period starts, or its expiry applies, when nothing uses it.")
 	JobGone = newReason("job-gone",
 		"Every Job that the object belongs to is gone.",
 		keepIt+". Creating the Job keeps it too.")

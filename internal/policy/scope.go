@@ -61,14 +61,14 @@ func (s *Scope) excludes(key object.Key, o *object.Object, facts *index.Index) s
 	case !s.CoversNamespace(key.Namespace):
 		return "its namespace is one of Kubernetes' own, or left out by --namespace or --exclude-namespace"
 	case (o == nil || o.OnlyEvidence) && key.Kind.Category == kinds.CompanionCategory:
-		return "it has no label that ties it to a Job or another parent"
+		return "it has no label that ties it to a Job or another parent, and nothing makes it expire"
 	case o != nil && o.OnlyEvidence:
 		return "it has not finished"
 	case o == nil:
 		return "the cache has not seen it yet"
 	case !o.Selected:
 		return "it does not match --selector"
-	case s.ByNamespaceLabels && (namespace == nil || !namespace.Selected):
+	case s.ByNamespaceLabels && (namespace == nil || !namespace.AsNamespace().Selected):
 		return "its namespace does not match --namespace-selector"
 	case namespace == nil && !key.Kind.ClusterScoped:
 		// Only a PV outlives its namespace. Any other object's Namespace exists, and may have marks that gleaner has

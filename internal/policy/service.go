@@ -15,8 +15,8 @@ func (e evaluation) service() Verdict {
 		return keep(NoJobLink, "It is not a headless Service that selects a Job, and has no %s label.", object.JobLabel)
 	case len(e.o.Owners()) > 0 && cleaner == nil:
 		return owned(e.o.Owners()[0])
-	case e.o.Marks().Managed != "":
-		return managed(e.o.Marks())
+	case e.marks().Managed != "":
+		return managed(e.marks())
 	}
 	if v, kept := e.keptByParents(parents); kept {
 		if job := v.KeptBy; e.Adopt && job != nil && cleaner == nil && e.adoptable(job, parents) {

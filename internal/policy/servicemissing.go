@@ -19,7 +19,7 @@ func (e evaluation) serviceMissing() (v Verdict, applies bool) {
 			continue
 		}
 		state := fmt.Sprintf("It has no DNS, since no Service has its subdomain's name %q", l.Name)
-		if marks := e.o.Marks(); marks.Managed != "" || marks.TTL.Problem != "" || marks.TTL.Value == duration.Never {
+		if marks := e.marks(); marks.Managed != "" || marks.TTL.Problem != "" || marks.TTL.Value == duration.Never {
 			return keep(ServiceMissing, "%s. Its marks keep gleaner from stopping it.", state), true
 		}
 		v = e.afterGrace(ServiceMissing, e.MissingServiceTTL, state, e.source("missing-service-ttl"), "")

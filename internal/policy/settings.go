@@ -5,6 +5,9 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"gleaner/internal/config/duration"
 	"gleaner/internal/index"
 	"gleaner/internal/object"
 )
@@ -24,9 +27,9 @@ type Settings struct {
 	// Delete early the workloads beyond this many of the most recently finished of each group and outcome. It has the
 	// forms of --keep-last, and 0 means no limit.
 	KeepAtMost PerOutcome `yaml:"keepAtMost" flag:"keep-at-most" type:"perOutcome" default:"0"`
-	// The label that names a workload's group. --keep-last groups a workload without the label by its owner, or else
-	// by its generateName.
-	GroupBy string `yaml:"groupBy" flag:"group-by" type:"label"`
+	// The label that names a workload's group, or * for one group of each kind in a namespace. --keep-last groups a
+	// workload without the label by its owner, or else by its generateName.
+	GroupBy string `yaml:"groupBy" flag:"group-by" type:"group"`
 	// A ceiling on gleaner/ttl, on the TTLs of Namespaces, on a workload's own TTL and on --keep-last.
 	MaxTTL time.Duration `yaml:"maxTTL" flag:"max-ttl" type:"period" default:"never"`
 	// Delete no workload until this long after announcing it, by the annotation gleaner/delete-at and an Event.
@@ -40,6 +43,13 @@ type Settings struct {
 	StuckTTL time.Duration `yaml:"stuckTTL" flag:"stuck-ttl" type:"period" default:"never"`
 	// Delete a finished Pod this long after its workload finished, and keep the workload. --kinds need not hold pod.
 	PodTTL time.Duration `yaml:"podTTL" flag:"pod-ttl" type:"duration" default:"never"`
+	// Delete a Job this long after its work ended, if only a sidecar such as istio-proxy keeps it running.
+	SidecarTTL time.Duration `yaml:"sidecarTTL" flag:"sidecar-ttl" type:"duration" default:"never"`
+	// Delete a CronJob's failed Job this long after a later scheduled run has succeeded.
+	SupersededTTL time.Duration `yaml:"supersededTTL" flag:"superseded-ttl" type:"duration" default:"never"`
+	// Delete finished workloads even if they are owned by one of these kinds, as in cronjob or
+	// CronWorkflow.argoproj.io.
+	AllowOwners []schema.GroupKind `yaml:"allowOwners" flag:"allow-owner" type:"owners"`
 	// Which workloads --archive keeps. One that is deleted before it has finished counts as failed.
 	ArchiveOutcomes Outcomes `yaml:"archiveOutcomes" flag:"archive-outcomes" type:"failed|all|none" default:"failed"`
 	// Also archive the workloads that gleaner will not delete: a CronJob's, those with a TTL of their own, and managed
@@ -49,6 +59,8 @@ type Settings struct {
 	// Rule is the rule's name, and Keep is whether it keeps everything. Both are zero at the top level.
 	Rule string
 	Keep bool
+	// MaxAge is the age at which an object without an owner goes. It is Never at the top level.
+	MaxAge time.Duration
 	// SetByRule maps each flag whose value the rule replaces to its key in the rule.
 	SetByRule map[string]string
 }
@@ -73,7 +85,11 @@ func (n PerOutcome) Of(finish *object.Finish) int {
 type Rule struct {
 	object.Match
 	Settings
+	// Markers is nil unless the rule has managedMarkers of its own.
+	Markers *object.MarkerSet
 }
+
+func (s *Settings) hasMaxAge() bool { return s.MaxAge > 0 && s.MaxAge != duration.Never }
 
 // source names a setting for a message, as the person who set it knows it.
 func (s *Settings) source(flag string) string {
@@ -109,7 +125,7 @@ func (r *Policy) SettingsOf(o, namespace *object.Object) (s *Settings, known boo
 	for i, rule := range r.Named {
 		switch {
 		case !o.Matches.Has(i):
-		case namespace != nil && namespace.Matches.Has(i):
+		case namespace != nil && namespace.AsNamespace().CoveredBy.Has(i):
 			return &rule.Settings, true
 		case namespace == nil && rule.CoversName(o.Namespace):
 			return &rule.Settings, rule.NamespaceSelector == nil
@@ -134,6 +150,9 @@ func (r *Policy) NewIndex() *index.Index {
 func (s *Settings) groupOf(o *object.Object) (name string, byLabel bool) {
 	if o.Finish.Group == nil {
 		return "", false
+	}
+	if s.GroupBy == object.AnyName {
+		return "all of its kind", true
 	}
 	for _, label := range o.Finish.Group.Labels {
 		if label.Key == s.GroupBy {

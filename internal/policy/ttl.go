@@ -109,6 +109,29 @@ func (e evaluation) afterDefaultTTL(outcome outcome) Verdict {
 	return v
 }
 
+// mayBeCutShort reports whether nothing but the settings give a finished workload its time. Only then can another
+// setting have it go earlier.
+func (e evaluation) mayBeCutShort() bool {
+	finish, newer := e.o.Finish, e.KeepLast.Of(e.o.Finish)
+	isAskedFor := e.o.Marks().TTL.Set || finish.OwnTTL.Set || e.outcome().namespaceTTL.Set ||
+		finish.Pods == object.KeepsPods
+	minTTL := finish.Retention().MinTTL
+	return !isAskedFor && !finish.At.IsZero() && minTTL.Problem == "" && minTTL.Value != duration.Never &&
+		(newer == 0 || !e.facts.AmongLast(e.o, newer))
+}
+
+// cutShort returns early, or else usual if that is sooner. The workload must be one that mayBeCutShort.
+func (e evaluation) cutShort(usual, early Verdict) Verdict {
+	early = early.NotBefore(e.o.Finish.At.Add(e.atLeastMinTTL(lifetime{}).ttl), e.now)
+	if usual.Pending() && !usual.DeleteAt.After(early.DeleteAt) {
+		return usual
+	}
+	if newer := e.KeepLast.Of(e.o.Finish); early.Action == Delete && newer > 0 {
+		early = early.checking(PeersUnchanged{e.facts.LastOfGroup(e.o, newer)})
+	}
+	return early
+}
+
 // isOverLimit reports whether keepAtMost shortens the workload's TTL.
 func (e evaluation) isOverLimit(outcome outcome) bool {
 	limit := e.KeepAtMost.Of(e.o.Finish)
@@ -138,7 +161,7 @@ func (e evaluation) atLeastMinTTL(l lifetime) lifetime {
 func (e evaluation) ceiling() lifetime {
 	finish := e.o.Finish
 	// guard: max-ttl-exemptions
-	if e.o.Marks().Managed != "" || finish.Pods == object.KeepsPods || finish.Retention().MinTTL.Problem != "" {
+	if e.marks().Managed != "" || finish.Pods == object.KeepsPods || finish.Retention().MinTTL.Problem != "" {
 		return lifetime{ttl: duration.Never}
 	}
 	ceiling := lifetime{e.longestGranted(), MaxTTL, e.source("max-ttl")}

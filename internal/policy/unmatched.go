@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
 	"gleaner/internal/index"
 	"gleaner/internal/kinds"
 	"gleaner/internal/object"
@@ -19,8 +21,8 @@ type survey struct {
 	applied     map[string]bool
 	hiddenBy    map[string]string
 	groupLabels map[string]bool
-	// owners holds the positions in AllowOwners of the kinds that own some workload.
-	owners map[int]bool
+	// owners holds the allowed kinds that own some object.
+	owners map[schema.GroupKind]bool
 	// seen saves going through the rules again for an object that matches the same ones as an earlier object.
 	seen     map[[2]object.RuleSet]bool
 	warnings []string
@@ -48,7 +50,7 @@ func (r *Policy) IdleRules(objects *index.Index) map[string]string {
 
 // RuleOf returns the name of the rule that an object follows, or "".
 func (r *Policy) RuleOf(o *object.Object, objects *index.Index) string {
-	if o.Kind == kinds.Namespace || r.Excludes(o.Key, o, objects) != "" {
+	if r.Excludes(o.Key, o, objects) != "" {
 		return r.ruleOfMember(o, objects)
 	}
 	settings, _ := r.SettingsOf(o, objects.Namespace(o.Namespace))
@@ -72,7 +74,7 @@ func (r *Policy) ruleOfMember(o *object.Object, objects *index.Index) string {
 func (r *Policy) newSurvey(objects *index.Index) *survey {
 	s := &survey{
 		Policy: r, applied: map[string]bool{}, hiddenBy: map[string]string{}, groupLabels: map[string]bool{},
-		owners: map[int]bool{}, seen: map[[2]object.RuleSet]bool{},
+		owners: map[schema.GroupKind]bool{}, seen: map[[2]object.RuleSet]bool{},
 	}
 	for name := range objects.Namespaces() {
 		namespace := objects.Namespace(name)
@@ -81,7 +83,7 @@ func (r *Policy) newSurvey(objects *index.Index) *survey {
 		}
 		s.namespaces = append(s.namespaces, namespace)
 		for o := range objects.In(name) {
-			if o.Kind != kinds.Namespace && r.Excludes(o.Key, o, objects) == "" {
+			if r.Excludes(o.Key, o, objects) == "" {
 				s.add(o, namespace)
 			} else if rule := r.ruleOfMember(o, objects); rule != "" {
 				s.applied[rule] = true
@@ -96,12 +98,13 @@ func (s *survey) warn(format string, args ...any) {
 }
 
 func (s *survey) add(o, namespace *object.Object) {
-	if pair := [2]object.RuleSet{o.Matches, namespace.Matches}; !s.seen[pair] {
+	first, _ := s.SettingsOf(o, namespace)
+	coveredBy := namespace.AsNamespace().CoveredBy
+	if pair := [2]object.RuleSet{o.Matches, coveredBy}; !s.seen[pair] {
 		s.seen[pair] = true
-		first, _ := s.SettingsOf(o, namespace)
 		s.applied[first.Rule] = true
 		for i, rule := range s.Named {
-			if o.Matches.Has(i) && namespace.Matches.Has(i) {
+			if o.Matches.Has(i) && coveredBy.Has(i) {
 				s.hiddenBy[rule.Rule] = first.Rule
 			}
 		}
@@ -111,9 +114,9 @@ func (s *survey) add(o, namespace *object.Object) {
 			s.groupLabels[label.Key] = true
 		}
 	}
-	for i, allowed := range s.AllowOwners {
+	for _, allowed := range first.AllowOwners {
 		isAllowed := func(owner object.Owner) bool { return isOwnerKind(allowed, owner.Type()) }
-		s.owners[i] = s.owners[i] || slices.ContainsFunc(o.Owners(), isAllowed)
+		s.owners[allowed] = s.owners[allowed] || slices.ContainsFunc(o.Owners(), isAllowed)
 	}
 }
 
@@ -128,12 +131,15 @@ func (s *survey) checkGlobs(globs []string, where string) {
 
 func (s *survey) checkTopLevel() {
 	s.checkGlobs(s.Excluded, "--exclude-namespace")
-	if s.ByNamespaceLabels && !slices.ContainsFunc(s.namespaces, func(n *object.Object) bool { return n.Selected }) {
+	isSelected := func(n *object.Object) bool { return n.AsNamespace().Selected }
+	if s.ByNamespaceLabels && !slices.ContainsFunc(s.namespaces, isSelected) {
 		s.warn("--namespace-selector matches no namespace")
 	}
-	for i, allowed := range s.AllowOwners {
-		if !s.owners[i] {
-			s.warn("%s in --allow-owner matches no owner of an object in scope", allowed)
+	for _, settings := range s.AllSettings() {
+		for _, allowed := range settings.AllowOwners {
+			if isOwn := settings.Rule == "" || settings.SetByRule["allow-owner"] != ""; isOwn && !s.owners[allowed] {
+				s.warn("%s in %s matches no owner of an object in scope", allowed, settings.source("allow-owner"))
+			}
 		}
 	}
 }
@@ -142,7 +148,7 @@ func (s *survey) checkRules() {
 	for i, rule := range s.Named {
 		name := fmt.Sprintf("the rule %q", rule.Rule)
 		s.checkGlobs(rule.Namespaces, name)
-		isSelected := func(n *object.Object) bool { return n.SelectedBy().Has(i) }
+		isSelected := func(n *object.Object) bool { return n.AsNamespace().SelectedBy.Has(i) }
 		if rule.NamespaceSelector != nil && !slices.ContainsFunc(s.namespaces, isSelected) {
 			s.warn("the namespaceSelector %q of %s matches no namespace", rule.NamespaceSelector, name)
 		}

@@ -43,6 +43,8 @@ type Verdict struct {
 	Notice  Notice
 	// Archive is what must be archived before the object is deleted.
 	Archive Archiving
+	// ArchiveParts takes the place of Archive for an object that is no workload, but holds some that must be archived.
+	ArchiveParts []Early
 	// ByNamespace is whether a mark on the Namespace decided the verdict.
 	ByNamespace bool
 	// AdoptBy is the Job that a kept Service is to be given as its owner, or nil.

@@ -1,24 +1,29 @@
 package policy
 
 import (
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
 	"gleaner/internal/kinds"
 	"gleaner/internal/object"
 )
 
 // workloadRules are the rules that can take the place of the usual verdict on a workload. The first that applies
-// decides. Each is in a file of its own. Nothing but these rules can delete unfinished work.
+// decides. Each is in a file of its own. Nothing but these rules and expiry can delete unfinished work.
 var workloadRules = []func(evaluation) (v Verdict, applies bool){
 	evaluation.podOfFinishedWorkload,
 	evaluation.evicted,
 	evaluation.workerGone,
 	evaluation.leakedPod,
 	evaluation.stuck,
+	evaluation.stalledBySidecar,
+	evaluation.superseded,
 	evaluation.serviceMissing,
 }
 
 // workload evaluates a Job, a Pod or a custom resource that runs to an end.
-func (e evaluation) workload() Verdict {
-	v := e.byWorkloadRules()
+func (e evaluation) workload() Verdict { return e.unlessWorkloadIsNeeded(e.byWorkloadRules()) }
+
+func (e evaluation) unlessWorkloadIsNeeded(v Verdict) Verdict {
 	if !v.Pending() {
 		return v
 	}
@@ -49,31 +54,41 @@ func (e evaluation) byWorkloadRules() Verdict {
 
 // finished applies what keeps a workload whatever its TTL, and then the TTL.
 func (e evaluation) finished() Verdict {
-	o, marks := e.o, e.o.Marks()
+	o := e.o
 	if problem := o.ExpressionError(); problem != "" {
 		return keep(BadExpression, "A CEL expression of its kind failed on it: %q.", problem)
 	}
 	if o.Finish == nil {
 		return keep(Unfinished, "It has not finished.")
 	}
-	for _, owner := range o.Owners() {
-		// A Pod is its owner's record of what ran, so --allow-owner does not apply to Pods.
-		if o.Kind == kinds.Pod || !e.allows(owner.Type()) { // guard: workload-owner
-			return owned(owner)
-		}
-	}
-	switch hold, task := o.Finish.Retention().Hold, e.runningTask(o); {
-	case marks.Managed != "" && len(o.Owners()) == 0 && !marks.TTL.Set:
-		return managed(marks)
-	case hold != "": // guard: holds
-		return keep(Held, "%s", hold)
-	case task != nil: // guard: step-of-a-running-task
-		return keep(Held, "It is a step of %s, which has not finished, and may yet read it.", task.Ref()).keptBy(task)
-	}
-	if v, kept := e.keptByOwner(); kept {
+	if v, kept := e.keptWhateverTheTime(e.allows, o.Marks().TTL.Set); kept {
 		return v
 	}
 	return e.checkingOwners(e.afterTTL())
+}
+
+// keptWhateverTheTime applies owners, managed markers and holds. isAsked is whether the object's author has asked for
+// the deletion, which a managed marker then does not prevent.
+func (e evaluation) keptWhateverTheTime(allows func(schema.GroupKind) bool, isAsked bool) (Verdict, bool) {
+	o, marks, retention := e.o, e.marks(), e.o.Aging().Foreseen
+	for _, owner := range o.Owners() {
+		// A Pod is its owner's record of what ran, so --allow-owner does not apply to Pods.
+		if o.Kind == kinds.Pod || !allows(owner.Type()) { // guard: workload-owner
+			return owned(owner), true
+		}
+	}
+	if o.Finish != nil {
+		retention = o.Finish.Retention()
+	}
+	switch task := e.runningTask(o); {
+	case marks.Managed != "" && len(o.Owners()) == 0 && !isAsked:
+		return managed(marks), true
+	case retention.Hold != "": // guard: holds
+		return keep(Held, "%s", retention.Hold), true
+	case task != nil: // guard: step-of-a-running-task
+		return keep(Held, "It is a step of %s, which has not finished, and may yet read it.", task.Ref()).keptBy(task), true
+	}
+	return e.keptByOwner()
 }
 
 // noteOwnTTL warns whoever relies on a mark that the workload's own controller may delete it all the same.
@@ -96,7 +111,7 @@ func ownTTLField(kind *kinds.Kind) string {
 
 // exemptWhileUnfinished reports whether something other than gleaner decides when an unfinished workload ends.
 func (e evaluation) exemptWhileUnfinished() bool {
-	marks := e.o.Marks()
+	marks := e.marks()
 	return len(e.o.Owners()) > 0 || marks.Managed != "" || marks.TTL.Set
 }
 

@@ -24,7 +24,9 @@ type checks struct {
 	verdict policy.Verdict
 	// orphanedAt and began are by the Verifier's clock. began is later than the intent to delete.
 	orphanedAt, began time.Time
-	result            Result
+	// now is by the clock that the verdict was reached with.
+	now    time.Time
+	result Result
 }
 
 // run stops at the first check that fails or contradicts the verdict.
@@ -46,7 +48,7 @@ func (c *checks) run(ctx context.Context, all []policy.Check) (Result, error) {
 // The reads of single objects come last, because only they can still be fresh when the DELETE is sent.
 func urgency(check policy.Check) int {
 	switch check := check.(type) {
-	case policy.PeersUnchanged:
+	case policy.PeersUnchanged, policy.ContentsUnmarked:
 		return 0
 	case policy.Unused:
 		return 1
@@ -86,6 +88,10 @@ func (c *checks) one(ctx context.Context, check policy.Check) (err error) {
 		err = c.applicationOver(ctx, check.Application) // guard: verify-application
 	case policy.StillStuck:
 		err = c.stillStuck(ctx) // guard: verify-stuck
+	case policy.StillStalled:
+		err = c.stillStalled(ctx, check) // guard: verify-stalled
+	case policy.ContentsUnmarked:
+		err = c.contentsUnmarked(ctx, check.Policy) // guard: verify-contents
 	default:
 		err = fmt.Errorf("no code verifies a %T", check)
 	}
@@ -271,6 +277,19 @@ func (c *checks) stillStuck(ctx context.Context) error {
 	c.result.LimitTo(validUntil)
 	if _, stuck := policy.StuckPods(c.object, pods); !stuck {
 		c.result.Contradiction = new(policy.NoLongerStuck())
+	}
+	return nil
+}
+
+// stillStalled takes no list from before the attempt, because a Job can get a new Pod at any time.
+func (c *checks) stillStalled(ctx context.Context, check policy.StillStalled) error {
+	pods, validUntil, err := c.objects.Get(ctx, cluster.Query{Kind: kinds.Pod, Namespace: c.object.Namespace}, c.began)
+	if err != nil {
+		return err
+	}
+	c.result.LimitTo(validUntil)
+	if endedAt := policy.EndOfWork(c.object, pods); endedAt.IsZero() || endedAt.After(check.EndedAt) {
+		c.result.Contradiction = new(policy.NoLongerStalled())
 	}
 	return nil
 }

@@ -28,6 +28,7 @@ type Cluster interface {
 	Find(ctx context.Context, key object.Key) (*object.Object, error)
 	ServedVersions(ctx context.Context, kind *kinds.Kind) ([]string, error)
 	KindOf(ctx context.Context, groupKind schema.GroupKind) (*kinds.Kind, error)
+	NamespacedKinds(ctx context.Context) (kinds.Set, error)
 	List(ctx context.Context, q cluster.Query, visit func(*object.Object)) (string, error)
 	LiveList(ctx context.Context, q cluster.Query, visit func(*object.Object)) (caughtUpTo time.Time, err error)
 	LiveLabels(ctx context.Context, q cluster.Query, visit func(string, labels.Set)) (caughtUpTo time.Time, err error)
@@ -100,17 +101,21 @@ func (r *Result) Expired(now time.Time) bool {
 func (v *Verifier) Verify(
 	ctx context.Context, o *object.Object, verdict policy.Verdict, now time.Time,
 ) (Result, error) {
-	c := &checks{Verifier: v, object: o, verdict: verdict, began: v.clock.Now()}
+	c := &checks{Verifier: v, object: o, verdict: verdict, began: v.clock.Now(), now: now}
 	c.orphanedAt = c.began.Add(-max(now.Sub(verdict.Since), 0))
 	return c.run(ctx, verdict.Checks)
 }
 
 // VerifyUncached checks only the facts that no cache holds. It is for a caller that has just listed the rest.
-func (v *Verifier) VerifyUncached(ctx context.Context, o *object.Object, verdict policy.Verdict) (Result, error) {
-	c := &checks{Verifier: v, object: o, verdict: verdict}
+func (v *Verifier) VerifyUncached(
+	ctx context.Context, o *object.Object, verdict policy.Verdict, now time.Time,
+) (Result, error) {
+	c := &checks{Verifier: v, object: o, verdict: verdict, now: now}
 	return c.run(ctx, slices.DeleteFunc(slices.Clone(verdict.Checks), func(check policy.Check) bool {
-		_, ofOwner := check.(policy.OwnerUnmarked)
-		_, ofApplication := check.(policy.ApplicationOver)
-		return !ofOwner && !ofApplication
+		switch check.(type) {
+		case policy.OwnerUnmarked, policy.ApplicationOver, policy.ContentsUnmarked:
+			return false
+		}
+		return true
 	}))
 }

@@ -27,6 +27,7 @@ import (
 // These are the names of controllers that can be passed to Start and StartControllers.
 const (
 	GarbageCollector = "garbage-collector-controller"
+	Namespaces       = "namespace-controller"
 	EndpointSlices   = "endpointslice-controller"
 )
 

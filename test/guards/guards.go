@@ -20,6 +20,12 @@ var (
 	fullOutbox    = store("TestOutboxThatHasFilledTheDiskMakesRoomOnceItIsDelivered")
 	keptPods      = rule("TestWhatKeepsAWorkloadKeepsItsPods")
 	holds         = test{"internal/daemon/hold", "TestWhichPolicyMayDelete"}
+	expiring      = rule("TestWhatKeepsAnObjectThatHasExpired")
+	expiryMarks   = rule("TestMarkMakesAnyKindExpire")
+	maxAge        = rule("TestMaxAgeOfARule")
+	namespaces    = rule("TestWhatKeepsANamespace")
+	sidecars      = rule("TestJobThatOnlyASidecarKeepsRunning")
+	superseded    = rule("TestFailedRunGoesAfterALaterOneHasSucceeded")
 	usedMembers   = rule("TestMemberThatIsUsedFromOutsideKeepsItsOwner")
 )
 
@@ -305,6 +311,47 @@ var guards = map[string][]test{
 	"pod-ttl-bad-ttl":              {keptPods},
 	"pod-ttl-longest-wish":         {keptPods},
 	"pod-ttl-cascade":              {keptPods},
+
+	// Expiry.
+	"implausible-expiry":           {rule("TestExpiresAsUsersTypeIt")},
+	"unclear-expiry":               {rule("TestExpiresAsUsersTypeIt")},
+	"latest-expiry-wins":           {expiryMarks},
+	"janitor-convention":           {expiryMarks},
+	"expiry-waits-for-ttl":         {expiryMarks},
+	"expiry-puts-off":              {expiring},
+	"slice-expiry":                 {expiring},
+	"expiry-waits-for-parent":      {expiring},
+	"expired-comes-back":           {expiring},
+	"expired-in-use":               {expiring},
+	"age-counts-from-start":        {maxAge},
+	"age-waits-for-deadline":       {maxAge},
+	"age-counts-from-renewal":      {maxAge},
+	"age-waits-for-pods":           {maxAge},
+	"suspended-job-has-no-age":     {maxAge},
+	"max-age-ownerless":            {maxAge},
+	"max-age-yields-to-wishes":     {maxAge},
+	"max-age-needs-a-label":        {{"cmd/gleaner", "TestConfigMistakeNamesItsLineAndItsCause"}},
+	"protected-namespace":          {namespaces},
+	"namespace-of-a-gleaner":       {namespaces},
+	"namespace-contents":           {namespaces},
+	"namespace-missing-permission": {namespaces},
+	"namespace-used-from-outside":  {namespaces},
+	"verify-contents":              {cluster("TestNamespacesExpireWithAllThatIsInThem")},
+	"contents-are-archived":        {cluster("TestNamespaceGetsItsNoticeAndWaitsForTheLogsInIt")},
+
+	// --sidecar-ttl and --superseded-ttl.
+	"sidecar-debugger":            {sidecars},
+	"sidecar-all-exited":          {sidecars},
+	"sidecar-real-work":           {sidecars},
+	"sidecar-every-pod":           {sidecars},
+	"sidecar-covers-completions":  {sidecars},
+	"sidecar-owned-or-managed":    {sidecars},
+	"sidecar-longest-wish":        {sidecars},
+	"verify-stalled":              {cluster("TestPodThatTheCacheHasNotSeenSavesAStalledJob")},
+	"superseded-by-hand":          {superseded},
+	"superseded-by-a-later-run":   {superseded},
+	"superseded-owner":            {superseded},
+	"superseded-yields-to-wishes": {superseded},
 
 	// --change-hold.
 	"change-hold":                  {cluster("TestChangedPolicyIsHeldUntilItIsTakenBack")},

@@ -20,6 +20,7 @@ var ReadingOrder = []string{
 	"docs/guides/companions.md",
 	"docs/guides/custom-kinds.md",
 	"docs/guides/team-policies.md",
+	"docs/guides/expiry.md",
 	"docs/guides/archive.md",
 	"docs/operations/day-to-day.md",
 	"docs/operations/incident.md",

@@ -48,6 +48,7 @@ func chartPermissions() ([]output, error) {
 	add("CUSTOM", describeForChart(&custom, nil))
 	companion := kinds.Kind{Category: kinds.CompanionCategory, Companion: &kinds.Companion{}}
 	add("CUSTOM_COMPANION", describeForChart(&companion, nil))
+	add("CUSTOM_EXPIRY_ONLY", describeForChart(&kinds.Kind{Category: kinds.ExpiryCategory}, nil))
 	add("ALWAYS_GUARDED", chartKind{Permissions: asGuards(kinds.Builtin().AlwaysGuarded()...)})
 
 	var lines []string
@@ -91,6 +92,7 @@ func features() []feature {
 		{"adopt", kinds.Features{Adopt: true}},
 		{"missingServiceTTL", kinds.Features{MissingServiceTTL: true}},
 		{"stuckTTL", kinds.Features{Stuck: true}},
+		{"sidecarTTL", kinds.Features{SidecarTTL: true}},
 		{"podTTL", kinds.Features{PodTTL: true}},
 		{"notice", kinds.Features{Notice: true}},
 		{"archive", kinds.Features{Archive: true}},
@@ -129,13 +131,14 @@ func neededFor(on kinds.Features) []permission {
 // asGuards returns the permissions for watching some kinds and their users. The first is list on the first kind.
 func asGuards(guards ...*kinds.Kind) []permission { return neededFor(kinds.Features{Guards: guards}) }
 
-// permissionsFor leaves out repeats, and Namespaces, for which the chart chooses between a Role and a ClusterRole.
+// permissionsFor leaves out repeats, and the read of an object's Namespace, for which the chart chooses between a Role
+// and a ClusterRole.
 func permissionsFor(needs kinds.Needs) (all []permission) {
 	for _, need := range needs {
 		for _, verb := range need.Verbs(false) {
 			k, live := need.Kind, !slices.Contains(need.Verbs(true), verb)
 			p := permission{Group: k.Group, Resource: k.Resource, Verb: verb, Cluster: k.ClusterScoped, Live: live}
-			if k != kinds.Namespace && !slices.Contains(all, p) {
+			if need.As != kinds.AsNamespace && !slices.Contains(all, p) {
 				all = append(all, p)
 			}
 		}

@@ -14,6 +14,7 @@ What each kind needs comes from files/kinds.json, which is generated from the da
 {{- $own := list -}}
 {{- $isCompanion := eq (toString .companion | trim | lower) "true" -}}
 {{- $template := ternary $builtin.CUSTOM_COMPANION $builtin.CUSTOM $isCompanion -}}
+{{- if eq (toString .expiryOnly | trim | lower) "true" }}{{ $template = $builtin.CUSTOM_EXPIRY_ONLY }}{{ end -}}
 {{- range $template.permissions }}{{ $own = append $own (ternary . (merge (dict "group" $group "resource" $resource) .) (ne .resource "")) }}{{ end -}}
 {{- $asParent := list -}}
 {{- range $template.asParent }}{{ $asParent = append $asParent (merge (dict "group" $group "resource" $resource) .) }}{{ end -}}
@@ -25,7 +26,7 @@ What each kind needs comes from files/kinds.json, which is generated from the da
 {{- $_ := set $custom $name (dict "spellings" $spellings "permissions" $own "asParent" $asParent "takesLinks" $isCompanion "asGuard" $asGuard "hasCascade" true) -}}
 {{- end -}}
 {{- $alwaysGuarded := $builtin.ALWAYS_GUARDED.permissions -}}
-{{- $builtin = omit $builtin "CUSTOM" "CUSTOM_COMPANION" "ALWAYS_GUARDED" -}}
+{{- $builtin = omit $builtin "CUSTOM" "CUSTOM_COMPANION" "CUSTOM_EXPIRY_ONLY" "ALWAYS_GUARDED" -}}
 
 {{- $all := list -}}
 {{- $takesLinks := false -}}
@@ -41,6 +42,12 @@ What each kind needs comes from files/kinds.json, which is generated from the da
 {{- end -}}
 {{- if not $found -}}
 {{- fail (printf "kinds: %q is not a kind. The kinds are %s." $typed (keys $builtin $custom | uniq | sortAlpha | join ", ")) -}}
+{{- end -}}
+{{- end -}}
+
+{{- range $all -}}
+{{- if and (eq .resource "*") $v.namespaces -}}
+{{- fail "kinds holds namespace, but the release has a Role in each of namespaces, and could not be upgraded once one has expired. Narrow the scope with namespaceSelector." -}}
 {{- end -}}
 {{- end -}}
 
@@ -61,7 +68,11 @@ What each kind needs comes from files/kinds.json, which is generated from the da
 {{- end -}}
 
 {{- /* An allowed owner is read for its marks. A kind that gleaner does not know is taken to have the usual plural. */ -}}
-{{- range $typed := include "gleaner.items" $v.allowOwners | fromJsonArray -}}
+{{- $owners := list -}}
+{{- range prepend ($v.rules | default list) $v.AsMap -}}
+{{- $owners = concat $owners (ternary .allowOwners (list (.allowOwners | default "")) (kindIs "slice" .allowOwners)) -}}
+{{- end -}}
+{{- range $typed := include "gleaner.items" $owners | fromJsonArray -}}
 {{- $name := splitList "." $typed | first -}}
 {{- $group := splitList "." $typed | rest | join "." | default (get (dict "cronjob" "batch" "deployment" "apps" "statefulset" "apps" "daemonset" "apps" "replicaset" "apps") (trimSuffix "s" $name)) -}}
 {{- $plural := regexReplaceAll "([^aeiou])ys$" (regexReplaceAll "(ss|x|ch|sh)s$" (ternary $name (print $name "s") (regexMatch "[^s]s$" $name)) "${1}es") "${1}ies" -}}
@@ -75,7 +86,7 @@ What each kind needs comes from files/kinds.json, which is generated from the da
 -}}
 {{- /* A feature is on if the top level or any rule turns it on. */ -}}
 {{- range $settings := prepend ($v.rules | default list) $v.AsMap -}}
-{{- range list "stuckTTL" "missingServiceTTL" "podTTL" -}}
+{{- range list "stuckTTL" "sidecarTTL" "missingServiceTTL" "podTTL" -}}
 {{- if not (has (get $settings . | toString | trim | lower) (list "never" "")) }}{{ $_ := set $features . true }}{{ end -}}
 {{- end -}}
 {{- if regexMatch "[1-9]" (get $settings "notice" | toString) }}{{ $_ := set $features "notice" true }}{{ end -}}

@@ -94,7 +94,7 @@ func (a *Archiver) Pool() queue.Pool {
 
 // Follow is given every evaluation, and queues the key if there is something to archive. It may be called on nil.
 func (a *Archiver) Follow(e stage.Evaluation) {
-	if a == nil || !e.Key.Kind.IsWorkload() {
+	if a == nil || (!e.Key.Kind.IsWorkload() && e.Key.Kind.Category != kinds.ExpiryCategory) {
 		return
 	}
 	isWanted := a.config.Early && a.followEarly(e.Key)
@@ -111,8 +111,11 @@ func (a *Archiver) Follow(e stage.Evaluation) {
 	}
 }
 
-// URLOf returns where a workload's archive is, or will be.
+// URLOf returns where a workload's archive is, or will be. It is empty for a Namespace, which has none of its own.
 func (a *Archiver) URLOf(o *object.Object) string {
+	if !o.Kind.IsWorkload() {
+		return ""
+	}
 	return a.config.Archive.URL.Of(archive.WorkloadOf(o).Folder())
 }
 

@@ -48,6 +48,8 @@ func (a *Archiver) Before(v policy.Verdict) policy.Archiving {
 	switch root := v.Cascade.Root; {
 	case a == nil || !v.CallsForDelete():
 		return policy.Archiving{}
+	case v.ArchiveParts != nil:
+		return policy.Archiving{Workload: root}
 	case !v.Archive.IsSet() && root != nil && a.early.hasBegun(root):
 		return policy.Archiving{Workload: root, OnlyFailedPods: true}
 	}
@@ -150,7 +152,13 @@ func (a *Archiver) archiveForDelete(ctx context.Context, attempt *queue.Attempt,
 		w.records, w.listAfter = p.records, p.requestedAt
 		w.onlyManifest = p.covers(w.Archiving) && p.hasPodsOf(v.Cascade, a.env.Clock.Now())
 	})
-	if err := w.run(ctx, attempt); err != nil {
+	run := w.run
+	if v.ArchiveParts != nil {
+		run = func(ctx context.Context, attempt *queue.Attempt) error {
+			return w.runParts(ctx, attempt, v.ArchiveParts)
+		}
+	}
+	if err := run(ctx, attempt); err != nil {
 		return err
 	}
 	a.update(o.Key, func(p *progress) {

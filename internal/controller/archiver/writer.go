@@ -80,6 +80,19 @@ func (w *writer) run(ctx context.Context, attempt *queue.Attempt) (err error) {
 	return err
 }
 
+// runParts takes the place of run for a Namespace. It goes on past a log that cannot be read, to save the others.
+func (w *writer) runParts(ctx context.Context, attempt *queue.Attempt, parts []policy.Early) (err error) {
+	for _, part := range parts {
+		ofPart := w.archiver.newWriter(part.Archiving, part.Cascade)
+		ofPart.listAfter, ofPart.records = w.listAfter, w.records
+		if err = worse(err, ofPart.run(ctx, attempt)); err != nil && !errors.Is(err, ErrLog) {
+			return err
+		}
+		w.stillRunning = w.stillRunning || ofPart.stillRunning
+	}
+	return err
+}
+
 func (w *writer) writeWorkload(ctx context.Context) error {
 	// The sink is asked first, so that one which is down costs the API server nothing.
 	if err := w.folder.list(ctx, ""); err != nil {

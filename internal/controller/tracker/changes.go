@@ -48,13 +48,16 @@ func (t *Tracker) Changed(old, current *object.Object) {
 // enqueueChanged queues o and the objects that it affects. If isEvent is set, it also restarts their grace timers.
 func (t *Tracker) enqueueChanged(o *object.Object, isEvent bool) {
 	if o.Kind == kinds.Namespace {
-		// A Namespace has no verdict, but the events.Recorder must learn that it has changed.
+		// Even if a Namespace has no verdict, the events.Recorder must learn that it has changed.
 		t.queue.Add(o.Key)
 		t.rescan(o.Name, t.evaluated)
 		return
 	}
 	t.enqueue(o.Key)
 	t.enqueueAffectedBy(o, isEvent)
+	if t.env.Policy.MayKeepNamespace(o, t.index) {
+		t.enqueue(object.NamespaceKey(o.Namespace))
+	}
 	if o.Finish != nil && o.Finish.Group != nil {
 		settings, _ := t.env.Policy.SettingsOf(o, t.index.Get(object.NamespaceKey(o.Namespace)))
 		for _, limit := range []int{settings.KeepLast.Of(o.Finish), settings.KeepAtMost.Of(o.Finish)} {

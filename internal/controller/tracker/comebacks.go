@@ -6,6 +6,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
+	"gleaner/internal/controller/record"
 	"gleaner/internal/kinds"
 	"gleaner/internal/object"
 	"gleaner/internal/policy"
@@ -13,6 +14,7 @@ import (
 )
 
 // No list of the tools that create a deleted Job again is complete. So gleaner also notices a Job that comes back.
+// The same goes for an object of any other kind that has expired, whose mark may well be in Git.
 
 // comebackWindow is how soon after a deletion a Job of the same name must be created to count as having come back.
 const comebackWindow = 10 * time.Minute
@@ -30,21 +32,19 @@ type recentDeletion struct {
 	comebacks uint8
 }
 
-func hashName(namespace, name string) uint64 {
-	return maphash.Comparable(hashSeed, [2]string{namespace, name})
-}
+func hashName(name store.Ref) uint64 { return maphash.Comparable(hashSeed, name) }
 
 func (r *recentDeletions) add(d store.Deletion) {
 	if r.newer == nil || d.At.Sub(r.newerSince) > comebackWindow {
 		r.newer, r.older, r.newerSince = map[uint64]recentDeletion{}, r.newer, d.At
 	}
 	uid := object.HashUID(types.UID(d.UID))
-	r.newer[hashName(d.Namespace, d.Name)] = recentDeletion{uid, uint32(d.At.Unix()), uint8(min(d.Comebacks, 100))}
+	r.newer[hashName(d.Ref)] = recentDeletion{uid, uint32(d.At.Unix()), uint8(min(d.Comebacks, 100))}
 }
 
 // comebacksOf returns 0 unless the Job has taken the place of one that was deleted just before.
 func (r *recentDeletions) comebacksOf(job *object.Object) int {
-	name := hashName(job.Namespace, job.Name)
+	name := hashName(record.Ref(job.Key))
 	last, found := r.newer[name]
 	if !found {
 		last, found = r.older[name]
@@ -71,7 +71,7 @@ func (r *recentDeletions) load(db *store.Store) error {
 
 // ExpectComeback is told of every deletion by gleaner, to notice a Job that is then created again.
 func (t *Tracker) ExpectComeback(key object.Key, d store.Deletion) {
-	if key.Kind != kinds.Job {
+	if key.Kind != kinds.Job && d.Reason != string(policy.Expired) {
 		return
 	}
 	t.mu.Lock()
@@ -83,7 +83,7 @@ func (t *Tracker) ExpectComeback(key object.Key, d store.Deletion) {
 
 // noteComeback stores the count with the new Job, which may run for longer than the deletion is remembered.
 func (t *Tracker) noteComeback(o *object.Object, s *state) {
-	if note := s.noteOrZero(); o.Kind == kinds.Job && note.Comebacks == 0 {
+	if note := s.noteOrZero(); (o.Kind == kinds.Job || o.Marks().Expire) && note.Comebacks == 0 {
 		note.Comebacks = t.recent.comebacksOf(o)
 		t.states.setNote(o.Key, s, note)
 	}

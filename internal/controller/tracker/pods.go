@@ -4,6 +4,7 @@ import (
 	"unique"
 
 	"gleaner/internal/index"
+	"gleaner/internal/kinds"
 	"gleaner/internal/object"
 	"gleaner/internal/policy"
 )
@@ -12,7 +13,7 @@ import (
 
 // enqueuePodsBelow queues the Pods for which a change to o, which may be nil, can matter.
 func (t *Tracker) enqueuePodsBelow(o *object.Object) {
-	if !t.followsPods || o == nil {
+	if !t.followsPods || o == nil || o.Kind == kinds.Namespace {
 		return
 	}
 	never := func(*object.Object) bool { return false }
