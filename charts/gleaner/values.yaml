@@ -90,7 +90,8 @@ stuckTTL: never
 # `--sidecar-ttl`: delete a Job this long after its work ended, if [only a sidecar](../guides/expiry.md#a-job-that-only-a-sidecar-keeps-running)
 # keeps it running.
 sidecarTTL: never
-# `--sidecar-container`: the names of further containers that count as sidecars. An asterisk at the end stands for any rest.
+# `--sidecar-container`: the names of further containers that count as sidecars. A name such as `proxy-*` matches by
+# its prefix.
 sidecarContainers: []
 # `--superseded-ttl`: delete a CronJob's failed Job this long after [a later scheduled run succeeded](../guides/team-policies.md#reach-one-teams-leftovers).
 supersededTTL: never

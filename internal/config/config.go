@@ -57,8 +57,8 @@ type Config struct {
 	// Keep objects that a deployment tool would create again. Give a label or annotation as KEY or KEY=VALUE, or a
 	// field manager as manager:PREFIX. A hyphen at the end exempts a marker.
 	ManagedMarkers []string `yaml:"managedMarkers" flag:"managed-marker" type:"keys" merge:"add"`
-	// The names of further containers that count as sidecars, for --sidecar-ttl. An asterisk at the end stands for any
-	// rest.
+	// The names of further containers that count as sidecars, for --sidecar-ttl. A name such as proxy-* matches by
+	// its prefix.
 	SidecarContainers []string `yaml:"sidecarContainers" flag:"sidecar-container" type:"containers"`
 	// With LABEL=KIND, a Service or companion with that label belongs to the workload or Pod that the label's value
 	// names. With LABEL=KIND:LABEL2, it belongs to every one whose LABEL2 has that value.

@@ -198,7 +198,7 @@ func selects(by *object.Object, terms []object.Label, o *object.Object) bool {
 	if selector := by.PodSelector(); selector != nil {
 		return o.MayHavePodsMatching(selector)
 	}
-	return !o.Kind.CRD && o.HasLabels(terms)
+	return o.Kind.Workload == nil && o.HasLabels(terms)
 }
 
 // OfKind yields a namespace's objects of one kind.

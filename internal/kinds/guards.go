@@ -34,10 +34,12 @@ func (on Features) IsGuarded(k *Kind) bool { return on.Guards.Has(k) || on.Kinds
 func (k *Kind) HasCascade() bool { return k.Category != EndpointSliceCategory }
 
 // CreatesPodsForEver is true of Deployments and the like, which never finish.
-func (k *Kind) CreatesPodsForEver() bool { return templates.Has(k) }
+func (k *Kind) CreatesPodsForEver() bool {
+	return (k.Group == "apps" || k.Group == "batch") && slices.ContainsFunc(templates, k.SameResource)
+}
 
 // UsesAcrossNamespaces is true of the kinds that can wait for a Job, or clone a claim, in another namespace.
-func (k *Kind) UsesAcrossNamespaces() bool { return k == PVC || templates.Has(k) }
+func (k *Kind) UsesAcrossNamespaces() bool { return k == PVC || k.CreatesPodsForEver() }
 
 // OnlyMetadata reports whether a workload kind's watch leaves out the spec and the status, which can be very large.
 // That is so for a custom kind that is off, unless every run of an enabled kind owns some.

@@ -113,7 +113,8 @@ func (k *Kind) Needs(on Features) Needs {
 	case k == Namespace:
 		// An object of any kind can have a mark that keeps its Namespace.
 		needs = append(needs, Need{Kind: everything, Verb: "list", Optional: true})
-	case k == Deployment:
+	case k.Category == ExpiryCategory && k != StatefulSet:
+		// A Deployment owns its Pods through these, and so does many a custom kind, such as a Rollout.
 		needs = append(needs, Need{Kind: ReplicaSet, Cache: Cached})
 	case k.Category == ServiceCategory:
 		needs = append(needs, serviceNeeds(on)...)

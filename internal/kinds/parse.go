@@ -131,6 +131,10 @@ var statefulGroups = []string{"apps", "batch", "snapshot.storage.k8s.io", "group
 func (m mapping) companion(k *Kind) {
 	k.Category, k.Companion = CompanionCategory, &Companion{HoldsData: slices.Contains(statefulGroups, k.Group)}
 	m.refuseWorkloadKeys("is a companion")
+	// The entry's watch takes the place of the built-in one, and so must show the Pod templates too.
+	if i := slices.IndexFunc(templates, k.SameResource); i >= 0 {
+		k.Kind, k.Format = templates[i].Kind, Typed
+	}
 }
 
 // expiryOnly returns gleaner's own description of a kind with Pod templates, so that one watch serves both purposes.

@@ -2,6 +2,7 @@ package object
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -23,10 +24,11 @@ const (
 
 // Aging says from when an object's age counts.
 type Aging struct {
-	// Start is the object's creation or, for a workload, its start or its last renewal.
-	// It is zero for a workload that waits in a queue, or for a node.
+	// Start is the object's creation or, for a workload, its start. It is zero for one that waits in a queue.
 	Start time.Time
-	// Deadline is the time until which an unfinished Pod or Job says that it may run, or zero.
+	// Renewed is when a Pod's runner last showed that it counts on the Pod, or zero.
+	Renewed time.Time
+	// Deadline is the time until which a Pod or Job says that it may run, or zero.
 	Deadline time.Time
 	// Problem says why a deadline or a renewal cannot be read.
 	Problem string
@@ -34,7 +36,7 @@ type Aging struct {
 	Foreseen Retention
 }
 
-// Aging is known of a workload only if it may expire, has gleaner/max-age, or is a Job's Pod with a deadline.
+// Aging is known of a workload only if it may expire, or could put off the expiry of something above it.
 func (o *Object) Aging() Aging {
 	if !o.Kind.IsWorkload() {
 		return Aging{Start: o.Created()}
@@ -47,7 +49,14 @@ func (a Aging) Reaches(maxAge time.Duration) time.Time {
 	if a.Start.IsZero() || a.Problem != "" || maxAge == duration.Never { // guard: age-counts-from-start
 		return time.Time{}
 	}
-	at := a.Start.Add(maxAge)
+	return a.NotBefore(a.Start.Add(maxAge), maxAge)
+}
+
+// NotBefore puts a time off until maxAge after the last renewal, and until the deadline.
+func (a Aging) NotBefore(at time.Time, maxAge time.Duration) time.Time {
+	if renewed := a.Renewed.Add(maxAge); renewed.After(at) { // guard: age-counts-from-renewal
+		at = renewed
+	}
 	if a.Deadline.After(at) { // guard: age-waits-for-deadline
 		at = a.Deadline
 	}
@@ -63,38 +72,40 @@ func (r *Reader) mayExpire(o *Object) bool {
 	return may && r.Kinds.Has(o.Kind)
 }
 
+// mayBeEnded is true of an unfinished workload that would go along if its owner or its Namespace expired.
+func (r *Reader) mayBeEnded(o *Object) bool {
+	return o.Finish == nil && (len(o.Owners()) > 0 || r.Kinds.Has(kinds.Namespace))
+}
+
 func (r *Reader) readAging(o *Object, raw runtime.Object) {
 	mayExpire := r.mayExpire(o)
 	if mayExpire {
 		o.OnlyEvidence = false
 	}
-	isWanted := mayExpire || o.Marks().Expire
+	hasAge := mayExpire || o.Marks().Expire
+	if !hasAge && !r.mayBeEnded(o) {
+		return
+	}
 	var a Aging
 	switch raw := raw.(type) {
 	case *corev1.Pod:
 		a.Start = orZero(raw.Status.StartTime).Time
-		if o.Finish == nil {
-			a.readLimits(raw.Spec.ActiveDeadlineSeconds, raw.Annotations)
-		}
-		// Such a Pod also puts off the expiry of its Job.
-		hasLimits := a != Aging{Start: orZero(raw.Status.StartTime).Time}
-		isWanted = isWanted || (hasLimits && o.ownerOfKind(kinds.Job) != nil)
+		a.readLimits(raw.Spec.ActiveDeadlineSeconds, raw.Annotations)
 	case *batchv1.Job:
 		a.Start = jobStart(raw, o.Marks().Expire)
-		if o.Finish == nil {
-			a.readLimits(raw.Spec.ActiveDeadlineSeconds, nil)
-		}
+		a.readLimits(raw.Spec.ActiveDeadlineSeconds, nil)
 	case *unstructured.Unstructured:
-		if isWanted && o.Kind.Workload != nil {
+		if o.Kind.Workload != nil {
 			a.Start, a.Foreseen = content(raw.Object).start(o.Created()), o.foreseenRetention(raw.Object)
 		}
 	}
-	if isWanted && a != (Aging{}) {
+	// Most running Pods show no more than a start, which only their own expiry would need.
+	if a != (Aging{Start: a.Start}) || (hasAge && !a.Start.IsZero()) {
 		o.setRare().aging = new(a)
 	}
 }
 
-// readLimits reads the deadlines, which count from the start, and then the renewal, which takes the start's place.
+// readLimits reads the deadlines, which count from the start, and the renewal.
 func (a *Aging) readLimits(deadlineSeconds *int64, annotations map[string]string) {
 	if a.Start.IsZero() {
 		return
@@ -113,8 +124,8 @@ func (a *Aging) readLimits(deadlineSeconds *int64, annotations map[string]string
 		milliseconds, err := strconv.ParseInt(strings.TrimSpace(text), 10, 64)
 		if err != nil || milliseconds > farFuture.UnixMilli() {
 			a.Problem = fmt.Sprintf("%s is %.40q, not a time in milliseconds", jenkinsRefresh, text)
-		} else if renewed := time.UnixMilli(milliseconds); renewed.After(a.Start) { // guard: age-counts-from-renewal
-			a.Start = renewed
+		} else {
+			a.Renewed = time.UnixMilli(milliseconds)
 		}
 	}
 }
@@ -141,19 +152,19 @@ func (c content) start(created time.Time) time.Time {
 	for _, path := range []kinds.Path{{"spec", "suspend"}, {"spec", "runPolicy", "suspend"}} {
 		isSuspended = isSuspended || c.field(path) == true
 	}
-	// Tekton's runs wait with a status of PipelineRunPending or TaskRunPending.
-	if isSuspended || strings.HasSuffix(Text(c, kinds.Path{"spec", "status"}), "Pending") {
+	// These are how Tekton, Argo and Volcano show a run that waits. Volcano can resume an aborted one.
+	for _, path := range []kinds.Path{{"spec", "status"}, {"status", "phase"}, {"status", "state", "phase"}} {
+		state := Text(c, path)
+		isSuspended = isSuspended || strings.HasSuffix(state, "Pending") || state == "Aborted"
+	}
+	if isSuspended { // guard: queued-workload-has-no-age
 		return time.Time{}
 	}
-	start := created
-	for _, at := range []time.Time{
-		resumedAt, parseTime(c.field(kinds.Path{"status", "startTime"})), parseTime(c.field(kinds.Path{"status", "startedAt"})),
-	} {
-		if at.After(start) {
-			start = at
-		}
+	signs := []time.Time{created, resumedAt}
+	for _, path := range []kinds.Path{{"startTime"}, {"startedAt"}, {"state", "lastTransitionTime"}} {
+		signs = append(signs, parseTime(c.field(append(kinds.Path{"status"}, path...))))
 	}
-	return start
+	return slices.MaxFunc(signs, time.Time.Compare)
 }
 
 // foreseenRetention passes over the expressions that fail, because they may well read what only a finished object has.
@@ -162,8 +173,8 @@ func (o *Object) foreseenRetention(c content) (r Retention) {
 		return r
 	}
 	for _, hold := range o.Kind.Workload.Holds {
-		if holds, _ := hold.CEL.Bool(c); holds && r.Hold == "" {
-			r.Hold = hold.Message
+		if holds, _ := hold.CEL.Bool(c); holds && (r.Hold == "" || r.Alone) {
+			r.Hold, r.Alone = hold.Message, hold.Alone
 		}
 	}
 	for _, source := range o.Kind.Workload.MinTTLs {

@@ -3,6 +3,7 @@ package object
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -63,8 +64,8 @@ func (m Marks) timesOrZero() (t times) {
 // AsksForTime reports whether the object has gleaner/expires, gleaner/max-age or a mark for kube-janitor.
 func (m Marks) AsksForTime() bool { return m.times != unique.Handle[times]{} }
 
-// HasMaxAge reports whether the object has gleaner/max-age.
-func (m Marks) HasMaxAge() bool { return m.timesOrZero().maxAge.Set }
+// MaxAge returns the value of gleaner/max-age.
+func (m Marks) MaxAge() TTL { return m.timesOrZero().maxAge }
 
 // Janitor returns what the marks for kube-janitor ask for.
 func (m Marks) Janitor() Expiry { return m.timesOrZero().janitor }
@@ -89,9 +90,16 @@ func (o *Object) Expiry() Expiry {
 	return latest(expiry, byAge)
 }
 
+var janitorDuration = regexp.MustCompile(`^\s*(?i:\d+[smhdw])\s*$`)
+
 func (r *Reader) readTimes(marks *Marks, meta metav1.Object) {
+	isConvention := slices.Contains(r.Conventions, kinds.Janitor)
 	afterCreation := func(value string) (time.Time, error) {
 		ttl, err := duration.Parse(value)
+		// kube-janitor has passed over any other value, so nobody expects the object to go.
+		if err == nil && isConvention && !janitorDuration.MatchString(value) { // guard: janitor-form
+			err = errors.New("kube-janitor takes one whole number with s, m, h, d or w, as in 36h, or forever")
+		}
 		if isForEver(value) || err != nil || ttl == duration.Never {
 			return time.Time{}, err
 		}
@@ -108,7 +116,7 @@ func (r *Reader) readTimes(marks *Marks, meta metav1.Object) {
 	annotations := meta.GetAnnotations()
 	isForJanitor := annotations[JanitorTTL] != "" || annotations[JanitorExpires] != ""
 	marks.times, marks.Expire = unique.Make(t), t.expires.Mark != "" || t.maxAge.Set
-	if isForJanitor && slices.Contains(r.Conventions, kinds.Janitor) { // guard: janitor-convention
+	if isForJanitor && isConvention { // guard: janitor-convention
 		marks.Expire = true
 	}
 }

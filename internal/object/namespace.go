@@ -34,7 +34,8 @@ func (r *Reader) readNamespace(o *Object, meta metav1.Object) {
 	}
 }
 
-// ReleaseLabel is on the Lease of every gleaner. It must not start with gleaner, because such a key on a Lease is a pause.
+// ReleaseLabel is on the Lease of every gleaner.
+// It must not start with gleaner, because such a key on a Lease is a pause.
 const ReleaseLabel = "scope.gleaner/release"
 
 // IsPartOfGleaner is true of the Deployment, the Pods and the Lease of any gleaner. It is known only where Namespaces
@@ -51,8 +52,14 @@ func (r *Reader) readTiesToNamespaces(o *Object, meta metav1.Object) {
 	if have[ReleaseLabel] != "" || (isOfChart && (o.Kind == kinds.Deployment || o.Kind == kinds.Pod)) {
 		o.setRare().isGleaner = true
 	}
+	// What lies outside a Namespace keeps it by a link, even if the garbage collector would delete it with the Namespace.
 	// A retained volume is filed under the namespace of its claim, but outlives it.
 	outlivesItsNamespace := o.Kind == kinds.PV && !o.NotRetained()
+	for _, owner := range o.Owners() {
+		if owner.Is(kinds.Namespace) && (owner.Name != o.Namespace || outlivesItsNamespace) {
+			o.useElsewhere(kinds.Namespace, owner.Name, owner.Name) // guard: namespace-owns-outside
+		}
+	}
 	for _, l := range o.Links {
 		other := o.Target(l).Namespace
 		if (l.Relation == UsesElsewhere || l.Relation == Awaits) && (other != o.Namespace || outlivesItsNamespace) {

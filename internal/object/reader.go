@@ -123,7 +123,7 @@ func (r *Reader) KeepsAllOf(kind *kinds.Kind) bool {
 	case kind.Category == kinds.CompanionCategory:
 		return kind == kinds.PVC || kind == kinds.PV
 	case kind.Workload != nil:
-		return r.Kinds.Has(kind) || r.AllowsOwners || r.PodTTL || r.IsParent(kind)
+		return r.Kinds.Has(kind) || r.AllowsOwners || r.PodTTL || r.IsParent(kind) || r.Kinds.Has(kinds.Namespace)
 	}
 	return true
 }
@@ -140,7 +140,7 @@ func (r *Reader) readBody(o *Object, raw runtime.Object) {
 			return
 		}
 		o.readCustom(raw.Object)
-		if o.Finish == nil && (r.Archive || r.mayExpire(o)) {
+		if o.Finish == nil && (r.Archive || r.mayExpire(o) || r.mayBeEnded(o)) {
 			o.foreseeRetention(raw.Object)
 		}
 		o.readRayCluster(raw.Object)

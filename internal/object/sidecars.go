@@ -15,7 +15,7 @@ import (
 // This file reads what shows that only sidecars keep a Job running.
 
 // DefaultSidecars are the proxies and agents that have nothing left to do once the work is done. An uploader has.
-// An asterisk at the end stands for any rest.
+// A name that ends in an asterisk is a prefix.
 func DefaultSidecars() []string { return slices.Clone(defaultSidecars) }
 
 var defaultSidecars = []string{
@@ -124,23 +124,28 @@ func (p *Progress) IsCoveredBy(ended []*Work) bool {
 		return len(ended) >= max(p.Missing, p.Active)
 	}
 	// Two Pods can have the same index, and then make one completion.
-	indexes := map[int]bool{}
+	var indexes []int
 	for _, work := range ended {
-		if work.Index >= 0 && !p.hasCompleted(work.Index) {
-			indexes[work.Index] = true
+		if work.Index >= 0 {
+			indexes = append(indexes, work.Index)
 		}
 	}
-	return len(indexes) >= p.Missing && len(ended) >= p.Active
+	slices.Sort(indexes)
+	indexes = slices.Compact(indexes)
+	return len(indexes)-p.countCompleted(indexes) >= p.Missing && len(ended) >= p.Active
 }
 
-func (p *Progress) hasCompleted(index int) bool {
+// countCompleted takes sorted indexes.
+func (p *Progress) countCompleted(indexes []int) (count int) {
 	for interval := range strings.SplitSeq(p.completedIndexes, ",") {
-		from, to, isRange := strings.Cut(interval, "-")
+		from, to, _ := strings.Cut(interval, "-")
 		first, err := strconv.Atoi(from)
 		last, _ := strconv.Atoi(to)
-		if err == nil && (index == first || (isRange && first < index && index <= last)) {
-			return true
+		if err == nil {
+			start, _ := slices.BinarySearch(indexes, first)
+			end, _ := slices.BinarySearch(indexes, max(first, last)+1)
+			count += end - start
 		}
 	}
-	return false
+	return count
 }

@@ -1,11 +1,13 @@
 package policy
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
 
 	"gleaner/internal/config/duration"
+	"gleaner/internal/index"
 	"gleaner/internal/kinds"
 	"gleaner/internal/object"
 )
@@ -50,19 +52,39 @@ func (e evaluation) keptFromExpiring(usual Verdict, isMarked bool) (Verdict, boo
 	case !isMarked && len(o.Owners()) > 0: // guard: max-age-ownerless
 		return owned(o.Owners()[0]), true
 	}
-	// A volume's claim counts as an unfinished parent. For a Pod, an expiry is meant to outrank its runner.
-	for _, l := range e.servedParents() {
-		// guard: expiry-waits-for-parent
-		if parent := e.existing(l); parent != nil && parent.Finish == nil && !o.Kind.IsWorkload() {
+	// For a Pod, an expiry is meant to outrank its runner.
+	if parents := e.parents(); !o.Kind.IsWorkload() && len(parents) > 0 {
+		if !isMarked || usual.Reason == ParentUnknown { // guard: max-age-leaves-companions
+			return usual, true
+		}
+		if parent := e.unfinishedParent(); parent != nil { // guard: expiry-waits-for-parent
 			return Exists(parent), true
 		}
 	}
 	return e.keptWhateverTheTime(e.allows, isMarked)
 }
 
+// unfinishedParent counts a volume's claim as one.
+func (e evaluation) unfinishedParent() *object.Object {
+	isUnfinished := func(parent *object.Object) bool { return parent.MayStillRun() }
+	for _, l := range e.servedParents() {
+		parent := e.existing(l)
+		if l.Relation == object.BelongsToLabel {
+			parent = e.use().first(e.facts.Linked(e.o.Target(l), object.HasLabel), isUnfinished)
+		}
+		if parent != nil && isUnfinished(parent) {
+			return parent
+		}
+	}
+	return nil
+}
+
 func (e evaluation) byExpiryMarks() Verdict {
 	o, expiry, ttl := e.o, e.o.Expiry(), e.o.Marks().TTL
-	v := e.expiring(e.afterPodsDeadlines(expiry), "It has "+expiry.Mark+".")
+	if maxAge := o.Marks().MaxAge(); maxAge.Set && !expiry.Until.IsZero() {
+		expiry.Until, expiry.Problem = e.afterParts(expiry.Until, maxAge.Value)
+	}
+	v := e.expiring(expiry.Until, "It has "+expiry.Mark+".")
 	switch {
 	case expiry.Problem != "": // guard: unclear-expiry
 		return keep(BadTTL, "%s.", expiry.Problem)
@@ -83,25 +105,19 @@ func (e evaluation) byExpiryMarks() Verdict {
 	return v
 }
 
-// afterPodsDeadlines puts the end of a Job's gleaner/max-age off for as long as one of its Pods may run.
-func (e evaluation) afterPodsDeadlines(expiry object.Expiry) time.Time {
-	if deadline := e.podsDeadline(); e.o.Marks().HasMaxAge() && deadline.After(expiry.Until) {
-		return deadline
+// afterParts puts the end of a workload's age off by the deadlines and renewals of its running Jobs and Pods.
+func (e evaluation) afterParts(at time.Time, maxAge time.Duration) (_ time.Time, problem string) {
+	if !e.o.Kind.IsWorkload() || e.o.Finish != nil {
+		return at, ""
 	}
-	return expiry.Until
-}
-
-// podsDeadline returns the last of the deadlines of a Job's Pods, or zero.
-func (e evaluation) podsDeadline() (last time.Time) {
-	if e.o.Kind != kinds.Job || e.o.Finish != nil {
-		return last
-	}
-	for pod := range e.facts.Dependents(e.o) {
-		if deadline := pod.Aging().Deadline; deadline.After(last) { // guard: age-waits-for-pods
-			last = deadline
+	for _, part := range e.facts.Cascade(e.o, index.Outlook{Gone: never, Stays: never}).Members {
+		if aging := part.Aging(); part.Finish == nil && aging.Problem != "" {
+			return at, "On " + part.Ref() + ", " + aging.Problem
+		} else if part.Finish == nil {
+			at = aging.NotBefore(at, maxAge) // guard: age-waits-for-pods
 		}
 	}
-	return last
+	return at, ""
 }
 
 // notBeforeTTL counts gleaner/ttl among the marks of which the latest wins.
@@ -127,26 +143,28 @@ func (e evaluation) byMaxAge(usual Verdict) Verdict {
 	if o.Finish != nil {
 		isAskedToStay = !e.mayBeCutShort()
 	}
-	at := aging.Reaches(maxAge)
+	at, problem := aging.Reaches(maxAge), cmp.Or(aging.Problem, aging.Foreseen.MinTTL.Problem)
+	if !at.IsZero() && problem == "" {
+		// A workload that is ended is given the time for which it would stay after an end of its own.
+		at, problem = e.afterParts(at.Add(aging.Foreseen.MinTTL.Value), maxAge)
+	}
 	switch {
 	case isAskedToStay: // guard: max-age-yields-to-wishes
 		return usual
-	case aging.Problem != "" && !usual.Pending():
-		return keep(BadTTL, "%s.", aging.Problem)
-	case at.IsZero():
+	case problem != "" && !usual.Pending():
+		return keep(BadTTL, "%s.", problem)
+	case at.IsZero() || problem != "":
 		return usual
 	}
 	message := fmt.Sprintf("Its age counts from %s, and %s is %s.",
 		FormatDeadline(aging.Start), source, duration.Format(maxAge))
-	if deadline := e.podsDeadline(); deadline.After(at) {
-		at = deadline
-	}
 	if at.After(aging.Start.Add(maxAge)) {
-		message += " It stays longer, until a deadline that it or its Pod shows."
+		message += " It stays longer, because of a deadline, a renewal or a minTTL."
 	}
 	v := e.expiring(at, message)
 	if o.Finish != nil {
-		v = e.cutShort(usual, v)
+		// Whatever launched it must have time to read its result.
+		v = e.cutShort(usual, v.NotBefore(o.Finish.At.Add(overLimitTTL), e.now))
 	}
 	if usual.Pending() && !usual.DeleteAt.After(v.DeleteAt) {
 		return usual
@@ -162,15 +180,24 @@ func (e evaluation) unlessInUse(v Verdict) Verdict {
 	switch {
 	case !v.Pending():
 		return v
-	case e.o.Kind.IsWorkload():
-		return e.checkingOwners(e.unlessWorkloadIsNeeded(v))
-	case e.memory.Comebacks >= maxComebacks: // guard: expired-comes-back
+	case e.memory.Comebacks >= maxComebacks && !e.o.Marks().TTL.Set: // guard: expired-comes-back
 		return keep(Recreated, "%s But an object of this name has come back twice within minutes of gleaner "+
 			"deleting it, so something would create it again.", v.Message)
+	case e.o.Kind.IsWorkload():
+		return e.checkingOwners(e.unlessWorkloadIsNeeded(v))
 	}
 	if used, found := e.use().Of(e.o); found { // guard: expired-in-use
 		used.Message = v.Message + " But it is in use. " + used.Message
 		return used
+	}
+	if c := e.o.Kind.Companion; c != nil && c.HoldsData { // guard: expired-claim-rests
+		// A claim is unused for a moment between two steps of a pipeline, or while its Pod is replaced.
+		rested := e.afterGrace(Expired, e.OrphanGrace, "Nothing uses it", e.source("orphan-grace"), "")
+		if !rested.Pending() {
+			return rested
+		}
+		rested.Message = v.Message + " " + rested.Message
+		v = rested.NotBefore(v.DeleteAt, e.now)
 	}
 	if e.o.Kind.ServesWorkloads() {
 		gone := slices.DeleteFunc(e.servedParents(), func(l object.Link) bool { return e.existing(l) != nil })

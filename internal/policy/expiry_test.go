@@ -92,6 +92,8 @@ func TestMarkMakesAnyKindExpire(t *testing.T) {
 			objects: given(f.Annotated(runningJob(), "janitor/expires", "2030-01-01T01:00"))},
 		{name: "janitor's forever", flags: janitor, want: "keep ttl-mark",
 			objects: given(f.Annotated(expired(runningJob()), "janitor/ttl", "forever"))},
+		{name: "a TTL that janitor refuses", flags: janitor, want: unclear,
+			objects: given(f.Annotated(runningJob(), "janitor/ttl", "0"))},
 		{name: "janitor reads no label", flags: janitor, want: unfinished,
 			objects: given(f.Labelled(runningJob(), "janitor/expires", "2020-01-01"))},
 	}))
@@ -119,6 +121,14 @@ func TestWhatKeepsAnObjectThatHasExpired(t *testing.T) {
 		{name: "selects nothing", objects: given(service), want: expiredNow},
 		{name: "its Job runs", objects: given(f.Of("x", expired(f.ConfigMap("x"))), runningJob()), want: "keep job-exists"},
 		{name: "its claim exists", objects: given(expired(volume), claim), want: "keep claim-exists"},
+		{name: "one of its parents runs", want: "keep job-exists", flags: links(t, "run=job:run"), objects: given(
+			f.Labelled(expired(f.ConfigMap("x")), "run", "1"), f.Labelled(f.Succeeded("a", now), "run", "1"),
+			f.Labelled(f.Job("b"), "run", "1"))},
+		{name: "a claim must rest", objects: given(expired(f.Claim("x"))), flags: turnOn("pvc"), want: "wait expired 30m0s"},
+		{name: "a part whose artifacts would go", want: dependentKept, objects: given(jobSet,
+			f.Owned(f.Held(f.Workflow.New("w"), "workflows.argoproj.io/artifact-gc"), jobSet))},
+		{name: "a running part that is held", want: dependentKept, objects: given(jobSet,
+			f.Owned(f.Held(f.PipelineRun.New("p"), "results.tekton.dev/pipelinerun"), jobSet))},
 		{name: "comes back", objects: given(web), flags: func(c *flags) { c.comebacks = 2 }, want: "keep recreated"},
 		{name: "running parts go along", objects: given(jobSet, f.Owned(runningJob(), jobSet)), want: expiredNow},
 		{name: "a marked part", objects: given(jobSet, f.Kept(f.Owned(runningJob(), jobSet))), want: dependentKept},
@@ -158,7 +168,9 @@ func TestMaxAgeOfARule(t *testing.T) {
 	lost := func() *corev1.Pod { return f.Labelled(f.StartedPod("x", ago(2*time.Hour)), "ci", "yes") }
 	old := func() *batchv1.Job { return f.Labelled(f.StartedJob("x", ago(2*time.Hour), 1), "ci", "yes") }
 	failed := func() *batchv1.Job {
-		return f.Changed(f.Labelled(f.Failed("x", now), "ci", "yes"), func(j *batchv1.Job) { j.Status.StartTime.Time = ago(2 * time.Hour) })
+		job := f.Labelled(f.Failed("x", now), "ci", "yes")
+		job.Status.StartTime.Time = ago(2 * time.Hour)
+		return job
 	}
 	const threeHours = "{activeDeadlineSeconds: 10800}"
 	set := createdAt(f.Labelled(f.StatefulSet("db", "db"), "ci", "yes"), ago(2*time.Hour))
@@ -192,7 +204,12 @@ func TestMaxAgeOfARule(t *testing.T) {
 		{name: "deadline of a Job's Pod", want: inAnHour,
 			objects: given(old(), f.Owned(f.Using(f.StartedPod("p", ago(2*time.Hour)), threeHours), old()))},
 		{name: "Job with a claim", objects: given(old(), f.Owned(f.Claim("data"), old())), want: "keep owns-claim"},
-		{name: "failed Job", objects: given(failed()), want: expiredNow},
+		{name: "renewal of a Job's Pod", want: inAnHour, objects: given(old(), f.Owned(
+			f.Annotated(lost(), "kubernetes.jenkins.io/last-refresh", fmt.Sprint(ago(time.Hour).UnixMilli())), old()))},
+		{name: "failed Job", objects: given(failed()), want: "wait expired 5m0s"},
+		{name: "failed before its deadline", want: inAnHour,
+			objects: given(f.Changed(failed(), func(j *batchv1.Job) { j.Spec.ActiveDeadlineSeconds = new(int64(10800)) }))},
+		{name: "companion", objects: given(createdAt(of(f.Service("x")), ago(day))), want: orphan},
 		{name: "failed Job with its own TTL", objects: given(withOwnTTL(failed(), 3300)), want: "wait own-ttl 1h0m0s"},
 		{name: "failed Job in a patient Namespace", objects: given(failed(), namespace("failed-ttl", "1h")),
 			want: "wait failed 1h0m0s"},
@@ -204,6 +221,8 @@ func TestMaxAgeOfARule(t *testing.T) {
 		{name: "Workflow", objects: given(workflow()), want: expiredNow},
 		{name: "Workflow whose artifacts would go", want: unfinished,
 			objects: given(f.Held(workflow(), "workflows.argoproj.io/artifact-gc"))},
+		{name: "queued Workflow", want: unfinished,
+			objects: given(createdAt(of(f.Set(f.Workflow.New("x"), "status.phase", "Pending")), ago(day)))},
 		{name: "queued JobSet", want: unfinished,
 			objects: given(createdAt(of(f.Set(f.JobSet.New("x"), "spec.suspend", "true")), ago(day)))},
 	}
@@ -235,6 +254,13 @@ func TestWhatKeepsANamespace(t *testing.T) {
 		{name: "outside --selector", objects: given(preview()), want: noVerdict,
 			flags: func(c *flags) { c.Selector = labels.SelectorFromSet(labels.Set{"a": "b"}) }},
 		{name: "owned", objects: given(f.Owned(preview(), f.Namespace("parent"))), want: "keep owned"},
+		{name: "owns a Namespace", objects: given(preview(), f.Owned(f.Namespace("child"), preview())), want: "keep in-use"},
+		{name: "held inside", want: dependentKept, objects: given(preview(),
+			f.Labelled(f.Argo("w", "Succeeded", now), "workflows.argoproj.io/workflow-archiving-status", "Pending"))},
+		{name: "its own TTL for a Job", want: dependentKept,
+			objects: given(f.Annotated(preview(), "gleaner/succeeded-ttl", "2d"), due())},
+		{name: "notice of a Job", objects: given(preview(), due()), want: inAnHour,
+			flags: rule("jobs", object.Match{Kinds: kinds.Set{kinds.Job}}, func(s *policy.Settings) { s.Notice = time.Hour })},
 		{name: "keep mark inside", objects: given(preview(), f.Kept(f.Secret("s"))), want: dependentKept},
 		{name: "typo inside", objects: given(preview(), f.Labelled(f.Deployment("d"), "gleaner.io/keep", "true")),
 			want: dependentKept},

@@ -69,7 +69,8 @@ func (e evaluation) describe() (list []Fact) {
 	}
 	list = append(list, newFact("Marks", describeMarks(o, e.marks())...))
 	if o.Kind != kinds.Namespace {
-		list = append(list, newFact("Namespace's marks", describeMarks(e.facts.Namespace(o.Namespace), e.namespaceMarks())...))
+		marks := describeMarks(e.facts.Namespace(o.Namespace), e.namespaceMarks())
+		list = append(list, newFact("Namespace's marks", marks...))
 	}
 	for _, l := range e.servedParents() {
 		state := ", which is gone"

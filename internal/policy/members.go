@@ -78,10 +78,21 @@ func (e evaluation) requestsOf(o *object.Object, v Verdict) (requests []request)
 	if o.Kind.CreatesPodsForEver() && (!endsRunningParts || e.o.Kind.IsWorkload()) { // guard: member-never-finishes
 		return append(requests, lasting("which never finishes", "Delete that object, or remove its owner reference.")...)
 	}
-	if o.Kind.IsWorkload() && o.Kind != kinds.Pod && !o.Unread && (!endsRunningParts || o.Finish != nil) {
-		requests = append(requests, e.ofWorkload(o)...)
+	return append(requests, e.ofWork(o, endsRunningParts)...)
+}
+
+// ofWork is ofWorkload for any member. If running work is to be ended, only what its end would lose keeps it.
+func (e evaluation) ofWork(o *object.Object, endsRunningWork bool) []request {
+	switch foreseen := o.Aging().Foreseen; {
+	case !o.Kind.IsWorkload() || o.Kind == kinds.Pod || o.Unread:
+	case !endsRunningWork || o.Finish != nil || o.ExpressionError() != "":
+		return e.ofWorkload(o)
+	case foreseen.Hold != "" && !foreseen.Alone: // guard: running-part-held
+		return lasting("which is held", foreseen.Hold+" "+waitOrDisown)
+	case foreseen.MinTTL.Value == duration.Never && !o.Marks().Expire: // guard: running-part-min-ttl
+		return lasting("whose minTTL is never", "Set "+object.ExpiresMark+" on that object.")
 	}
-	return requests
+	return nil
 }
 
 func (e evaluation) ofMarks(o *object.Object) (requests []request) {
@@ -168,7 +179,8 @@ func (e evaluation) ofWorkload(o *object.Object) []request {
 		return lasting("which is held", finish.Retention().Hold+" "+waitOrDisown)
 	case e.runningTask(o) != nil:
 		return lasting("which is a step of the unfinished "+e.runningTask(o).Ref(), waitOrDisown)
-	case o.Marks().TTL.Set || (finish.Pods != object.KeepsPods && finish.Retention().MinTTL == object.TTL{}):
+	case o.Marks().TTL.Set || o.Marks().Expire ||
+		(finish.Pods != object.KeepsPods && finish.Retention().MinTTL == object.TTL{}):
 		return nil
 	// A TTL of its own asks for nothing by itself, but it says when the requests below end.
 	case finish.OwnTTL.Problem != "":

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"gleaner/internal/config/duration"
 	"gleaner/internal/index"
 	"gleaner/internal/kinds"
 	"gleaner/internal/object"
@@ -27,8 +28,12 @@ func (e evaluation) unlessContentsKeep(v Verdict) Verdict {
 	if kept, found := e.keptByContents(members, v); found { // guard: namespace-contents
 		return kept
 	}
+	if unread := where(members, func(o *object.Object) bool { return o.Unread }); len(unread) > 0 {
+		return awaitingRead(unread)
+	}
 	v.Cascade = cascade
 	claims := where(members, func(o *object.Object) bool { return o.Kind == kinds.PVC })
+	// Whatever uses a claim goes too.
 	v = v.checking(where(e.checksOf(claims), func(check Check) bool {
 		_, isUse := check.(Unused)
 		return !isUse
@@ -47,7 +52,16 @@ func (e evaluation) keptByContents(members []*object.Object, v Verdict) (Verdict
 }
 
 func (e evaluation) requestsOfContent(o *object.Object) []request {
-	requests := e.ofMarks(o)
+	requests := append(e.ofMarks(o), e.ofWork(o, true)...)
+	if o.Finish != nil && (o.Kind != kinds.Pod || e.Kinds.Has(kinds.Pod)) && len(o.Owners()) == 0 && !o.Marks().TTL.Set {
+		if outcome := e.of(o).outcome(); outcome.namespaceTTL.Set {
+			ttl := min(outcome.namespaceTTL.Value, e.of(o).longestGranted())
+			if outcome.namespaceTTL.Problem != "" {
+				ttl = duration.Never
+			}
+			requests = append(requests, e.afterFinish(o, ttl, "Namespace's "+outcome.mark, "")) // guard: namespace-ttl-inside
+		}
+	}
 	if r, stays := e.ofVolume(o); stays {
 		requests = append(requests, r)
 	}
@@ -93,8 +107,8 @@ func (r *Policy) MayKeepNamespace(o *object.Object, facts *index.Index) bool {
 	if !namespace.Marks().Expire && !e.hasMaxAge() {
 		return false
 	}
-	isBlind := o.Kind.IsWorkload() && o.Kind.Pods == nil
-	return o.Kind == kinds.PV || o.Kind == kinds.PVC || isBlind || o.IsPartOfGleaner() || len(e.requestsOfContent(o)) > 0
+	return o.Kind == kinds.PV || o.Kind == kinds.PVC || o.Kind.Workload != nil || o.IsPartOfGleaner() ||
+		len(e.requestsOfContent(o)) > 0
 }
 
 // ContentsUnreadable is the verdict on a Namespace in which gleaner may not list some resource.
@@ -103,4 +117,9 @@ func ContentsUnreadable(resource string) Verdict {
 		"Grant the permission to list all resources.", resource)
 	v.Lacks = "list " + resource
 	return v
+}
+
+// ContentsUnknown is the verdict on a Namespace of which some part cannot be listed, as when an API service is down.
+func ContentsUnknown(cause error) Verdict {
+	return keep(Held, "gleaner cannot tell whether anything in it is marked: %.300s.", cause)
 }

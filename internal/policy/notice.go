@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"gleaner/internal/config/duration"
+	"gleaner/internal/kinds"
 )
 
 // Announcement is a write that a verdict asks for, to keep a workload's annotation gleaner/delete-at true.
@@ -48,10 +49,10 @@ func (e evaluation) withNotice(v Verdict) Verdict {
 		return v
 	}
 	shown, isShown := e.o.Announcement()
-	from := v.DeleteAt.Add(-e.Notice)
-	if e.Notice > 0 && v.Pending() {
-		v.Notice.Period = e.Notice
+	if v.Pending() {
+		v.Notice.Period = e.noticePeriod(v)
 	}
+	from := v.DeleteAt.Add(-v.Notice.Period)
 	afterNotice := e.memory.NoticeSince.Add(v.Notice.Period)
 	switch {
 	case v.Notice.Period == 0 || e.now.Before(from):
@@ -80,4 +81,18 @@ func (e evaluation) withNotice(v Verdict) Verdict {
 	}
 	v.Message += " It goes no sooner than " + duration.Format(v.Notice.Period) + " after gleaner has announced that."
 	return v
+}
+
+// noticePeriod gives a Namespace the longest notice that anything in it would get.
+func (e evaluation) noticePeriod(v Verdict) time.Duration {
+	period := e.Notice
+	if e.o.Kind != kinds.Namespace {
+		return period
+	}
+	for _, o := range v.Cascade.Members {
+		if o.Kind.GetsNotice() && e.Kinds.Has(o.Kind) {
+			period = max(period, e.of(o).Notice)
+		}
+	}
+	return period
 }

@@ -26,7 +26,7 @@ func isOwnerKind(typed, owner schema.GroupKind) bool {
 func (r *Policy) mayGoWithOwner(o, namespace *object.Object) bool {
 	s, _ := r.SettingsOf(o, namespace)
 	return slices.ContainsFunc(o.Owners(), func(owner object.Owner) bool {
-		return !s.allowsIfSuperseded(owner.Type()) || owner.Is(kinds.Pod) || slices.ContainsFunc(r.Kinds, owner.Is)
+		return !s.allows(owner.Type()) || owner.Is(kinds.Pod) || slices.ContainsFunc(r.Kinds, owner.Is)
 	})
 }
 

@@ -126,7 +126,8 @@ var (
 	).with(Traits{ignoredByOwnTTL: true})
 	Held = newReason("held",
 		"One of the `holds` of the workload's kind is true, it is part of unfinished work, a Spark driver's "+
-			"application may still need it, or it must be archived and its kind has no `pods`. The message says which.",
+			"application may still need it, it must be archived and its kind has no `pods`, or not all of a Namespace "+
+			"can be listed. The message says which.",
 		"Its TTL applies as soon as nothing holds it.")
 	BadExpression = newReason("bad-expression",
 		"A CEL expression of the workload's kind failed on this object, or ran over its cost limit.",
@@ -168,7 +169,7 @@ var (
 	Expired = newReason("expired",
 		"`gleaner/expires`, `gleaner/max-age`, a mark for kube-janitor or a rule's `maxAge` says when the object goes, "+
 			"finished or not.",
-		keepIt+", or set a later `gleaner/expires`.").with(Traits{ignoredByOwnTTL: true})
+		keepIt+", or set a later `gleaner/expires`.").with(Traits{TimerIsTTL: true, ignoredByOwnTTL: true})
 	NoExpiry = newReason("no-expiry",
 		"The object is of a kind that goes only by expiry, and nothing gives it a time.",
 		"Set `gleaner/expires` or `gleaner/max-age`, or match it by a rule with a `maxAge`.")

@@ -52,7 +52,8 @@ func TestJobThatOnlyASidecarKeepsRunning(t *testing.T) {
 		{name: "proxy", objects: beside("istio-proxy"), want: goes},
 		{name: "proxy by its prefix", objects: beside("csql-default-db"), want: goes},
 		{name: "uploader", objects: beside("uploader"), want: unfinished},
-		{name: "named by the flag", objects: beside("envoy"), want: goes, flags: func(c *flags) { c.Sidecars = []string{"envoy"} }},
+		{name: "named by the flag", objects: beside("envoy"), want: goes,
+			flags: func(c *flags) { c.Sidecars = []string{"envoy"} }},
 		{name: "exit code", want: unfinished,
 			objects: with(func(p *corev1.Pod) { p.Status.ContainerStatuses[0].State.Terminated.ExitCode = 1 })},
 		{name: "container without a status", want: unfinished, objects: with(func(p *corev1.Pod) {

@@ -28,7 +28,7 @@ func TestFailedRunGoesAfterALaterOneHasSucceeded(t *testing.T) {
 		{name: "later success", objects: given(failedRun(), later(), succeededRun(time.Hour, 0)), want: goes},
 		{name: "just now", objects: given(failedRun(), succeededRun(time.Hour, 0)), want: "wait superseded 1h0m0s"},
 		{name: "no success", objects: given(failedRun()), want: stays},
-		{name: "earlier run that ended later", objects: given(failedRun(), succeededRun(7*time.Hour, time.Hour)), want: stays},
+		{name: "earlier run, later end", objects: given(failedRun(), succeededRun(7*time.Hour, time.Hour)), want: stays},
 		{name: "failed after the success", want: "wait superseded 1h0m0s",
 			objects: given(f.Scheduled(f.Failed("", now), f.CronJob("nightly"), ago(6*time.Hour)), later())},
 		{name: "success by hand", objects: given(failedRun(), byHand(later())), want: stays},
@@ -62,4 +62,9 @@ func TestFirstSuccessCountsAfterItsCronJobHasRemovedIt(t *testing.T) {
 	if want := now.Add(time.Hour); !before.DeleteAt.Equal(want) || !after.DeleteAt.Equal(want) {
 		t.Errorf("the Job goes at %v, and then at %v", before.DeleteAt, after.DeleteAt)
 	}
+}
+
+func TestRunOfACronJobTakesNoPlaceFromWhatKeepLastKeeps(t *testing.T) {
+	run(t, []row{{name: "one group", objects: given(due(), succeededRun(time.Hour, 0)), want: "keep keep-last",
+		flags: func(c *flags) { c.Settings.SupersededTTL, c.Settings.GroupBy, c.KeepLast.Succeeded = 0, "*", 1 }}})
 }

@@ -18,7 +18,15 @@ import (
 const contentsAtOnce = 8
 
 // contentsUnmarked lists the metadata of all that is in a Namespace, because no cache holds every kind.
+// One API service that is down keeps only the Namespaces, and must not fail a whole plan.
 func (c *checks) contentsUnmarked(ctx context.Context, p *policy.Policy) error {
+	if err := c.searchContents(ctx, p); err != nil {
+		c.result.Contradiction = new(policy.ContentsUnknown(err)) // guard: contents-unknown
+	}
+	return ctx.Err()
+}
+
+func (c *checks) searchContents(ctx context.Context, p *policy.Policy) error {
 	served, err := c.cluster.NamespacedKinds(ctx)
 	if err != nil {
 		return err
@@ -47,9 +55,10 @@ func (c *checks) contentsUnmarked(ctx context.Context, p *policy.Policy) error {
 }
 
 // keeperAmong returns the verdict on the Namespace if one of its objects of the kind keeps it, and otherwise nil.
-func (c *checks) keeperAmong(ctx context.Context, p *policy.Policy, kind *kinds.Kind) (kept *policy.Verdict, err error) {
+func (c *checks) keeperAmong(ctx context.Context, p *policy.Policy, kind *kinds.Kind) (*policy.Verdict, error) {
+	var kept *policy.Verdict
 	query := cluster.Query{Kind: kind, Namespace: c.object.Name, Metadata: true}
-	_, err = c.cluster.List(ctx, query, func(o *object.Object) {
+	_, err := c.cluster.List(ctx, query, func(o *object.Object) {
 		// The cache knows more of an object than its metadata, such as when a Job finished.
 		if kept != nil || o.Terminating || c.verdict.Cascade.HoldsVersion(o) {
 			return

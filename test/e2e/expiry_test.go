@@ -28,7 +28,8 @@ func TestOnlyAJobThatAProxyKeepsRunningGoes(t *testing.T) {
 	create("meshed", "sleep 10", "istio-proxy")
 	r.awaitLog("deleted", "job")
 	r.await("the Job to go with its Pod", func() bool { return len(r.remaining("pods")) == 3 })
-	if left := r.remaining("jobs"); !slices.Equal(left, []string{"job.batch/failed", "job.batch/uploading", "job.batch/working"}) {
+	want := []string{"job.batch/failed", "job.batch/uploading", "job.batch/working"}
+	if left := r.remaining("jobs"); !slices.Equal(left, want) {
 		r.Errorf("these Jobs are left: %v", left)
 	}
 	r.uninstall()

@@ -313,6 +313,15 @@ var guards = map[string][]test{
 	"pod-ttl-cascade":              {keptPods},
 
 	// Expiry.
+	"janitor-form":                 {expiryMarks},
+	"expired-claim-rests":          {expiring},
+	"running-part-held":            {expiring},
+	"running-part-min-ttl":         {expiring},
+	"queued-workload-has-no-age":   {maxAge},
+	"max-age-leaves-companions":    {maxAge},
+	"namespace-owns-outside":       {namespaces},
+	"namespace-ttl-inside":         {namespaces},
+	"contents-unknown":             {cluster("TestNamespaceStaysIfItsContentsCannotBeListed")},
 	"implausible-expiry":           {rule("TestExpiresAsUsersTypeIt")},
 	"unclear-expiry":               {rule("TestExpiresAsUsersTypeIt")},
 	"latest-expiry-wins":           {expiryMarks},

@@ -187,7 +187,8 @@ func TestNamespacesExpireWithAllThatIsInThem(t *testing.T) {
 	if verdict := env.plan("--kinds=ns")["namespace/unwatched"]; verdict != "keep dependent-kept" {
 		t.Errorf("plan says %q of a Namespace with a marked custom resource", verdict)
 	}
-	env.assertContains(env.output("explain", "job/running", "-n=with-data", "--kinds=ns,job"), "follows namespace/with-data")
+	env.assertContains(env.output("explain", "job/running", "-n=with-data", "--kinds=ns,job"),
+		"follows namespace/with-data")
 
 	g := env.start("--kinds=ns", "--leader-elect", "--leader-elect-resource-namespace=leases")
 	env.assertGo(plain)
@@ -200,12 +201,43 @@ func TestNamespacesExpireWithAllThatIsInThem(t *testing.T) {
 }
 
 func TestNamespaceStaysIfItsContentsCannotBeListed(t *testing.T) {
-	env := newTestEnv(t, bare)
-	namespace := env.expireNamespace(env.namespace)
-	env.forbid(func(r proxy.Request) bool { return r.Is("roles", "list") })
-	g := env.start("--kinds=namespace")
-	env.assertStayUntil("the live check", g.hasLogged(1, "still needed"), namespace)
-	g.assertPrints("list roles.rbac.authorization.k8s.io")
+	for code, reason := range map[int]string{
+		http.StatusForbidden: "keep missing-permission", http.StatusServiceUnavailable: "keep held",
+	} {
+		t.Run(reason, func(t *testing.T) {
+			env := newTestEnv(t, bare)
+			namespace := env.expireNamespace(env.namespace)
+			env.proxy.Set(func(w http.ResponseWriter, r proxy.Request, forward func(http.ResponseWriter)) {
+				if r.Is("roles", "list") {
+					proxy.Fail(w, code, map[int]metav1.StatusReason{http.StatusForbidden: metav1.StatusReasonForbidden}[code])
+					return
+				}
+				forward(w)
+			})
+			if verdict := env.plan("--kinds=namespace")[f.Describe(namespace)]; verdict != reason {
+				t.Errorf("plan says %q", verdict)
+			}
+			g := env.start("--kinds=namespace")
+			env.assertStayUntil("the live check", g.hasLogged(1, "still needed"), namespace)
+			g.assertPrints("list roles.rbac.authorization.k8s.io")
+		})
+	}
+}
+
+func TestKindFromAFileStillShowsWhatKeeps(t *testing.T) {
+	env := newTestEnv(t, private(t))
+	_, err := env.plane.Install(t.Context(), f.Route)
+	env.must(err)
+	rollout := env.create(expired(f.Route.New("web")))
+	env.create(f.Kept(f.Owned(f.Pod("debugged", "none"), env.create(f.ReplicaSetOf(rollout)))))
+	env.create(f.UserOf(env.create(f.Of("gone", f.ConfigMap("used"))), f.Deployment("scaled-down")))
+	plan := env.plan("--kinds=route,cm,deployment", "--kind-file", env.writeFile("kinds.yaml", `kinds:
+  - {name: route, apiVersion: net.example.com/v1, kind: Route, resource: routes, expiryOnly: true}
+  - {name: deployment, apiVersion: apps/v1, kind: Deployment, resource: deployments, companion: true}
+`))
+	if plan["route/web"] != "keep dependent-kept" || plan["configmap/used"] != "keep in-use" {
+		t.Errorf("the plan is %v", plan)
+	}
 }
 
 func TestNamespaceGetsItsNoticeAndWaitsForTheLogsInIt(t *testing.T) {

@@ -19,7 +19,8 @@ import (
 func TestFingerprintOfEveryOrphan(t *testing.T) {
 	var text strings.Builder
 	for _, enabled := range []kinds.Set{kinds.Default(), kinds.Builtin()} {
-		reader := &object.Reader{Features: kinds.Features{Kinds: enabled, Funnel: true}, MarkerSet: object.MarkerSet{Markers: object.DefaultMarkers()}}
+		reader := &object.Reader{Features: kinds.Features{Kinds: enabled, Funnel: true}}
+		reader.Markers = object.DefaultMarkers()
 		rules := &policy.Policy{Scope: policy.Scope{Kinds: enabled}, Settings: policy.Settings{
 			OrphanGrace: time.Hour, MissingServiceTTL: time.Hour, StuckTTL: duration.Never, EvictedPodTTL: duration.Never,
 			PodTTL: duration.Never, SidecarTTL: duration.Never, SupersededTTL: duration.Never,

@@ -51,6 +51,9 @@ func (t *Tracker) enqueueChanged(o *object.Object, isEvent bool) {
 		// Even if a Namespace has no verdict, the events.Recorder must learn that it has changed.
 		t.queue.Add(o.Key)
 		t.rescan(o.Name, t.evaluated)
+		for _, owner := range o.Targets(object.UsesElsewhere) {
+			t.enqueue(owner)
+		}
 		return
 	}
 	t.enqueue(o.Key)
