@@ -127,6 +127,9 @@ historyRetention: 7d
 # `--events`: which Kubernetes Events gleaner emits. `warnings` reports problems that an object's owner must fix, `all`
 # also reports each deletion, and `none` emits no Events.
 events: warnings
+# `--tenant-reports`: keep a ConfigMap `gleaner-report` in each namespace that has something to report, so that
+# [tenants](../guides/tenants.md) can see what goes next and what went lately. This needs permission to write ConfigMaps.
+tenantReports: false
 # `--listen`: the port of `/metrics`, `/healthz` and `/readyz`.
 port: 8080 # @range 1 65535
 # `--log-format`: `text` or `json`.

@@ -95,6 +95,9 @@ type Run struct {
 	// Which Kubernetes Events to write: warnings about what an object's author must fix, also one for each deletion,
 	// or none.
 	Events string `yaml:"events" flag:"events" type:"warnings|all|none" default:"warnings"`
+	// Keep a ConfigMap gleaner-report in each namespace that has something to report: the times that apply there, what
+	// goes next and what went lately.
+	TenantReports bool `yaml:"tenantReports" flag:"tenant-reports"`
 	// The format of the log, which goes to standard error.
 	LogFormat string `yaml:"logFormat" flag:"log-format" type:"text|json" default:"text"`
 	// The lowest level that is logged.

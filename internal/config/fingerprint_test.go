@@ -37,7 +37,7 @@ func TestOnlyWhatCanChangeADeletionChangesTheFingerprint(t *testing.T) {
 		--managed-marker=app.kubernetes.io/managed-by=Helm- --link=a=job --link=a=pod --convention=spark --adopt`)
 	same := strings.Fields(`--archive=s3://elsewhere --archive-kept --archive-addressing=path --delete-rate=1
 		--delete-budget=1 --change-hold=1h --workers=1 --history-retention=1h --archive-max-log=1KiB --events=all
-		--log-format=json --log-level=debug --dry-run --succeeded-ttl=1d --kinds=Jobs,svc,po`)
+		--log-format=json --log-level=debug --dry-run --succeeded-ttl=1d --kinds=Jobs,svc,po --tenant-reports`)
 	of := func(arg string) string {
 		args := []string{"--archive=s3://logs", arg}
 		if !strings.HasPrefix(arg, "--kinds") {
