@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"path"
+	"strings"
 	"sync"
 	"time"
 
@@ -63,12 +64,24 @@ func (a *Archive) Find(ctx context.Context, w Workload) (*Found, error) {
 
 func (a *Archive) notFound(ctx context.Context, w Workload) error {
 	missing := fmt.Errorf("there is no archive of %s/%s -n %s in %s", w.Kind, w.Name, w.Namespace, a.URL)
+	if hint := a.hintIfURLEndsIn(w.Namespace); hint != "" {
+		return fmt.Errorf("%w; %s", missing, hint)
+	}
 	if w.UID != "" {
 		if uids, err := a.Folders(ctx, path.Dir(w.Folder())); err == nil && len(uids) > 0 {
 			return fmt.Errorf("%w with that UID; the UIDs are %s", missing, few(uids))
 		}
 	}
 	return fmt.Errorf("%w; check -n, and whether --archive-outcomes covers the workload", missing)
+}
+
+// hintIfURLEndsIn is for a team that has given its own prefix as the archive. It is empty for any other URL.
+func (a *Archive) hintIfURLEndsIn(namespace string) string {
+	above, found := strings.CutSuffix(a.URL.String(), "/"+namespace)
+	if !found || strings.HasSuffix(above, "/") {
+		return ""
+	}
+	return fmt.Sprintf("if %s is the namespace's own prefix, give --archive %s, because -n adds the rest", a.URL, above)
 }
 
 // latestOf returns the candidate that was created last, or nil, and the UIDs whose index is damaged.

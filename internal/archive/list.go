@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -85,9 +86,12 @@ func (a *Archive) List(
 	surveys.SetLimit(surveysAtOnce)
 	for _, folder := range folders {
 		surveys.Go(func() error {
-			found, err := a.survey(surveyCtx, folder)
+			found, err := a.surveyWithoutTrail(surveyCtx, folder)
 			if err != nil {
 				return fmt.Errorf("cannot list %s: %w", a.URL.Of(folder), err)
+			}
+			if namespace, _, _ := strings.Cut(folder, "/"); len(found) == 0 {
+				l.hint(a.hintIfURLEndsIn(namespace))
 			}
 			for w, files := range found {
 				if surveyCtx.Err() == nil && filter.mayMatch(files) {
@@ -135,6 +139,15 @@ type listing struct {
 	visit                    func(Summary)
 	warn                     func(string)
 	failures, failuresInARow int
+}
+
+// hint does nothing with an empty text.
+func (l *listing) hint(text string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if text != "" {
+		l.warn(text)
+	}
 }
 
 func (l *listing) add(ctx context.Context, w Workload, files surveyed) error {

@@ -2,10 +2,13 @@ package archive
 
 import (
 	"context"
+	"maps"
 	"net/url"
+	"slices"
 	"strings"
 	"time"
 
+	"gleaner/internal/archive/audit"
 	"gleaner/internal/archive/sink"
 )
 
@@ -44,6 +47,24 @@ func (a *Archive) survey(ctx context.Context, folder string) (map[Workload]surve
 		return !s.hasIndex
 	})
 	return found, err
+}
+
+// surveyWithoutTrail is survey for a namespace's folder, or one below it. It does not list the namespace's copy of
+// the audit trail, which can have far more files than the workloads have.
+func (a *Archive) surveyWithoutTrail(ctx context.Context, folder string) (map[Workload]surveyed, error) {
+	if strings.Contains(folder, "/") {
+		return a.survey(ctx, folder)
+	}
+	kinds, err := a.Folders(ctx, folder)
+	all := map[Workload]surveyed{}
+	for _, kind := range slices.DeleteFunc(kinds, audit.IsFolder) {
+		found, err := a.survey(ctx, folder+"/"+kind)
+		if err != nil {
+			return nil, err
+		}
+		maps.Copy(all, found)
+	}
+	return all, err
 }
 
 // workloadAt splits the name of a file in the sink into its workload, and its name in that workload's folder.

@@ -14,7 +14,7 @@ import (
 // All that a reader needs to find the gaps is in the files' names, so it gets that from a few lists.
 
 const (
-	// folder cannot be the name of a namespace.
+	// folder cannot be the name of a namespace, or of a kind.
 	folder     = "_audit"
 	runsFolder = "runs"
 	// fileTime starts the name of a file of entries. It is the time of the file's first entry, in UTC.
@@ -30,10 +30,12 @@ func storeTag(created time.Time) string { return tag(created.UTC().Format(time.R
 
 // file is a file of entries. An earlier gleaner's has no store, and 0 lines.
 type file struct {
-	name  string
-	first time.Time
-	store string
-	lines int
+	name string
+	// namespace is set for a file of a namespace's copy.
+	namespace string
+	first     time.Time
+	store     string
+	lines     int
 }
 
 // fileName has a random suffix, so that no file is ever replaced.

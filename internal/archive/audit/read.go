@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
+	"path"
 	"slices"
 	"strings"
 	"sync"
@@ -24,9 +25,11 @@ import (
 const parallelReads = 16
 
 type reader struct {
-	sink     sink.Sink
-	days     []string
-	coverage report.Coverage
+	sink sink.Sink
+	// namespaces holds those whose copies are read, or only the empty name for the whole trail.
+	namespaces []string
+	days       []string
+	coverage   report.Coverage
 	// files are those of listedDay.
 	listedDay string
 	files     []file
@@ -38,14 +41,35 @@ type reader struct {
 func Read(
 	ctx context.Context, s sink.Sink, since, until time.Time, wanted func(report.Item) bool, visit func(report.Item),
 ) (report.Coverage, error) {
-	folders, err := s.Folders(ctx, folder)
-	r := &reader{sink: s, days: slices.DeleteFunc(folders, func(name string) bool { return name == runsFolder })}
+	r, err := newReader(ctx, s, []string{""})
 	if err == nil {
 		err = r.cover(ctx, since)
+	}
+	if err == nil {
+		err = r.read(ctx, since, until, wanted, visit)
 	}
 	if err != nil {
 		return report.Coverage{}, err
 	}
+	return r.coverage.Between(since, until), nil
+}
+
+func newReader(ctx context.Context, s sink.Sink, namespaces []string) (*reader, error) {
+	var days []string
+	for _, namespace := range namespaces {
+		folders, err := s.Folders(ctx, path.Join(namespace, folder))
+		if err != nil {
+			return nil, err
+		}
+		days = append(days, slices.DeleteFunc(folders, func(name string) bool { return name == runsFolder })...)
+	}
+	slices.Sort(days)
+	return &reader{sink: s, namespaces: namespaces, days: slices.Compact(days)}, nil
+}
+
+func (r *reader) read(
+	ctx context.Context, since, until time.Time, wanted func(report.Item) bool, visit func(report.Item),
+) error {
 	// Two replicas can each record a deletion, a moment apart, and so on either side of midnight.
 	var dayBefore map[string]bool
 	for _, name := range r.days {
@@ -54,7 +78,7 @@ func Read(
 		}
 		items, err := r.readDay(ctx, name, wanted)
 		if err != nil {
-			return report.Coverage{}, err
+			return err
 		}
 		slices.SortFunc(items, func(a, b report.Item) int {
 			return cmp.Or(a.DeletedAt.Compare(b.DeletedAt), report.Compare(a, b), cmp.Compare(a.UID, b.UID))
@@ -68,25 +92,30 @@ func Read(
 		}
 		dayBefore = seen
 	}
-	return r.coverage.Between(since, until), nil
+	return nil
 }
 
-// filesOf returns a day's files, oldest first.
+// filesOf returns a day's files, with those of each namespace oldest first.
 func (r *reader) filesOf(ctx context.Context, day string) ([]file, error) {
 	if day == r.listedDay {
 		return r.files, nil
 	}
-	sizes, err := r.sink.Files(ctx, folder+"/"+day)
-	if err != nil {
-		return nil, err
-	}
-	r.listedDay, r.files = day, nil
-	for _, name := range slices.Sorted(maps.Keys(sizes)) {
-		if strings.HasSuffix(name, ".jsonl") {
-			r.files = append(r.files, parseFile(day, name))
+	var files []file
+	for _, namespace := range r.namespaces {
+		sizes, err := r.sink.Files(ctx, path.Join(namespace, folder, day))
+		if err != nil {
+			return nil, err
+		}
+		for _, name := range slices.Sorted(maps.Keys(sizes)) {
+			if strings.HasSuffix(name, ".jsonl") {
+				f := parseFile(day, name)
+				f.name, f.namespace = path.Join(namespace, f.name), namespace
+				files = append(files, f)
+			}
 		}
 	}
-	return r.files, nil
+	r.listedDay, r.files = day, files
+	return files, nil
 }
 
 func (r *reader) readDay(ctx context.Context, day string, wanted func(report.Item) bool) ([]report.Item, error) {
@@ -131,7 +160,10 @@ func gapOf(day string, damaged file, later []file) report.Gap {
 	midnight, _ := time.Parse(time.DateOnly, day)
 	gap := report.Gap{From: cmp.Or(damaged.first, midnight), To: midnight.AddDate(0, 0, 1)}
 	gap.Cause = "the file " + damaged.name + " is truncated or damaged"
-	if i := slices.IndexFunc(later, func(f file) bool { return f.store != "" && f.store == damaged.store }); i >= 0 {
+	follows := func(f file) bool {
+		return f.store != "" && f.store == damaged.store && f.namespace == damaged.namespace
+	}
+	if i := slices.IndexFunc(later, follows); i >= 0 {
 		gap.To = later[i].first
 	} else if now := time.Now(); now.Before(gap.To) {
 		gap.To = now

@@ -9,6 +9,8 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"path"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -35,7 +37,7 @@ type entry struct {
 }
 
 // Trail moves deletions from the store's outbox to the sink. An entry leaves the
-// outbox only after its file has been written, so a crash can repeat an entry, but cannot lose one.
+// outbox only after its files have been written, so a crash can repeat an entry, but cannot lose one.
 type Trail struct {
 	Sink  sink.Sink
 	Store *store.Store
@@ -49,6 +51,8 @@ type Trail struct {
 	Clock clock.Clock
 
 	failure atomic.Pointer[error]
+	// lacksOnlyCopy holds the UIDs that are in the trail, and wait in the outbox for their namespace's copy.
+	lacksOnlyCopy map[string]bool
 }
 
 // Failure returns the error of Run's last write.
@@ -104,9 +108,11 @@ func (t *Trail) Drain(ctx context.Context) error {
 }
 
 // write delivers what is on disk even if the store cannot be flushed, because it may be the outbox that fills the disk.
+// A namespace whose copy fails holds up neither the trail itself, nor its marks, nor the other copies.
 func (t *Trail) write(ctx context.Context, isFlushed, isLast bool) error {
+	failed := failedCopies{}
 	if !isFlushed {
-		return t.deliverAll(ctx)
+		return errors.Join(t.deliverAll(ctx, failed), failed.err())
 	}
 	// The runs are read first. A DELETE that is confirmed after that is then still taken for unconfirmed.
 	runs, err := t.readRuns()
@@ -115,35 +121,56 @@ func (t *Trail) write(ctx context.Context, isFlushed, isLast bool) error {
 	}
 	now := t.Clock.Now()
 	if err == nil {
-		err = t.deliverAll(ctx)
+		err = t.deliverAll(ctx, failed)
 	}
 	if err == nil {
 		err = t.markProgress(ctx, runs, now, isLast)
 	}
-	return err
+	return errors.Join(err, failed.err())
 }
 
-func (t *Trail) deliverAll(ctx context.Context) error {
+func (t *Trail) deliverAll(ctx context.Context, failed failedCopies) error {
 	var batch []store.Deletion
 	for d, err := range t.Store.Outbox() {
 		if err == nil && len(batch) > 0 && (len(batch) == maxEntries || day(d.At) != day(batch[0].At)) {
-			batch, err = batch[:0], t.deliver(ctx, batch)
+			batch, err = batch[:0], t.deliver(ctx, batch, failed)
 		}
 		if err != nil {
 			return err
 		}
 		batch = append(batch, d)
 	}
-	if len(batch) == 0 {
-		return nil
-	}
-	return t.deliver(ctx, batch)
+	return t.deliver(ctx, batch, failed)
 }
 
-func (t *Trail) deliver(ctx context.Context, batch []store.Deletion) error {
+func (t *Trail) deliver(ctx context.Context, batch []store.Deletion, failed failedCopies) error {
+	fresh := slices.DeleteFunc(slices.Clone(batch), func(d store.Deletion) bool { return t.lacksOnlyCopy[d.UID] })
+	if err := t.put(ctx, "", fresh); err != nil { // guard: audit-at-least-once
+		return err
+	}
+	t.putCopies(ctx, batch, failed)
+	if t.lacksOnlyCopy == nil {
+		t.lacksOnlyCopy = map[string]bool{}
+	}
+	for _, d := range batch {
+		if failed[d.Namespace] != nil { // guard: audit-copy-at-least-once
+			t.lacksOnlyCopy[d.UID] = true
+			continue
+		}
+		delete(t.lacksOnlyCopy, d.UID)
+		t.Store.Delivered(d)
+	}
+	return nil
+}
+
+// put writes one file, if there are entries, to a namespace's copy or, for the empty name, to the trail itself.
+func (t *Trail) put(ctx context.Context, namespace string, entries []store.Deletion) error {
+	if len(entries) == 0 {
+		return nil
+	}
 	var lines bytes.Buffer
 	encoder := json.NewEncoder(&lines)
-	for _, d := range batch {
+	for _, d := range entries {
 		if err := encoder.Encode(entry{report.StoredItem(d, d.At), d.Kind}); err != nil {
 			return err
 		}
@@ -152,14 +179,7 @@ func (t *Trail) deliver(ctx context.Context, batch []store.Deletion) error {
 	if err != nil {
 		return err
 	}
-	name := fileName(batch[0].At, created, len(batch))
-	if err := t.Sink.Put(ctx, name, sink.Bytes(lines.Bytes())); err != nil { // guard: audit-at-least-once
-		return err
-	}
-	for _, d := range batch {
-		t.Store.Delivered(d)
-	}
-	return nil
+	return t.Sink.Put(ctx, path.Join(namespace, fileName(entries[0].At, created, len(entries))), sink.Bytes(lines.Bytes()))
 }
 
 // Probe reports whether the sink answers. It writes nothing.

@@ -16,6 +16,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
+	"github.com/aws/smithy-go"
 )
 
 type bucket struct {
@@ -51,9 +52,19 @@ func (b *bucket) Open(ctx context.Context, name string) (io.ReadCloser, error) {
 		return nil, fmt.Errorf("%s: %w", name, fs.ErrNotExist)
 	}
 	if err != nil {
-		return nil, nameRegion(err, b.region)
+		return nil, b.explain(err, "read", b.key(name))
 	}
 	return reply.Body, nil
+}
+
+// explain says what the credentials may not do, if that is why a read has failed. Credentials that the store does not
+// accept at all get other codes.
+func (b *bucket) explain(err error, verb, key string) error {
+	if reply, isReply := errors.AsType[smithy.APIError](err); isReply && reply.ErrorCode() == "AccessDenied" {
+		return fmt.Errorf("%w: these credentials may not %s s3://%s/%s (AccessDenied: %.500q)",
+			fs.ErrPermission, verb, b.name, key, reply.ErrorMessage())
+	}
+	return nameRegion(err, b.region)
 }
 
 // list visits the pages of a folder's list. With a delimiter, the list does not go into the folders below.
@@ -64,7 +75,7 @@ func (b *bucket) list(ctx context.Context, prefix, delimiter *string, visit func
 		page, err := pages.NextPage(ctx)
 		cancel()
 		if err != nil {
-			return nameRegion(err, b.region)
+			return b.explain(err, "list", *prefix)
 		}
 		visit(page)
 	}

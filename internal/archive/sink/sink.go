@@ -13,7 +13,8 @@ import (
 	"time"
 )
 
-// Sink is safe for concurrent use. Names have slashes, and are relative to the sink's URL.
+// Sink is safe for concurrent use. Names have slashes, and are relative to the sink's URL. The error of a read
+// that is not allowed wraps fs.ErrPermission.
 type Sink interface {
 	// Put writes a file durably. A reader sees the whole file, or what was there before.
 	Put(ctx context.Context, name string, content *io.SectionReader) error
