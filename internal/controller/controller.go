@@ -15,8 +15,8 @@
 //
 //  1. The daemon's continuity check, and then the informers'.
 //  2. The Tracker's.
-//  3. The Listener's, the Archiver's two and the namespace Reader's.
-//  4. The Deleter's for its intents, and that of a queue.Turns.
+//  3. The Listener's, the Archiver's two, the namespace Reader's and the Reporter's for the latest deletions.
+//  4. The Deleter's for its intents, the Reporter's for its namespaces, and that of a queue.Turns.
 //  5. Those inside a queue.Queue, the store, the metrics and the clocks.
 package controller
 
@@ -29,6 +29,7 @@ import (
 	"gleaner/internal/controller/deleter"
 	"gleaner/internal/controller/events"
 	"gleaner/internal/controller/namespaces"
+	"gleaner/internal/controller/reports"
 	"gleaner/internal/controller/stage"
 	"gleaner/internal/controller/tracker"
 	"gleaner/internal/object"
@@ -52,6 +53,8 @@ type Config struct {
 	Archiving archiver.Config
 	// PollNamespaces has the controller read the policy's Namespaces itself, because no informer may watch them.
 	PollNamespaces bool
+	// Reports is nil without --tenant-reports, and in a dry run.
+	Reports *reports.Config
 }
 
 // Controller is the connected stages. Its Tracker is the handler for the informers.
@@ -60,6 +63,8 @@ type Controller struct {
 	Deleter *deleter.Deleter
 	// Archiver is nil without --archive, and in a dry run.
 	Archiver *archiver.Archiver
+	// Reporter is nil without Config.Reports. Run leaves it to the caller, because a drain reports only at its end.
+	Reporter *reports.Reporter
 	// Pools are the queues of all the stages, with their workers.
 	Pools []queue.Pool
 
@@ -87,6 +92,9 @@ func New(env *stage.Env, config Config) (c *Controller, err error) {
 		c.Archiver = archiver.New(env, c.Tracker, config.Cluster, config.Archiving)
 		c.Pools = append(c.Pools, c.Archiver.Pool())
 	}
+	if config.Reports != nil {
+		c.Reporter = reports.New(env, c.Tracker, *config.Reports)
+	}
 	c.Deleter, err = deleter.New(env, deleter.Config{
 		Limits: config.Limits, Cluster: config.Cluster, Daemon: config.Daemon,
 		Tracker: c.Tracker, Archiver: c.Archiver, Events: c.events, Namespaces: reader,
@@ -109,6 +117,7 @@ func (c *Controller) route(_ context.Context, key object.Key) {
 	}
 	c.env.Listener.Evaluated(e)
 	c.events.Warn(e)
+	c.Reporter.Follow(e)
 	c.Deleter.ResolveIfChanged(e)
 	if e.WatchIsBack {
 		c.Deleter.ResetFailures(key)
@@ -123,6 +132,11 @@ func (c *Controller) route(_ context.Context, key object.Key) {
 	case !c.Archiver.Lacks(e.Verdict):
 		c.Deleter.Add(key)
 	}
+}
+
+// AllEvaluated reports whether the caches have synced, and no object waits for its verdict.
+func (c *Controller) AllEvaluated() bool {
+	return c.Tracker.Queue().Len() == 0 && c.completer.Pool().Queue.Len() == 0 && c.Tracker.Health().Ready
 }
 
 // Run works until ctx ends, and returns once nothing more will be deleted. The caller must then flush the store.

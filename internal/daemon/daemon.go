@@ -204,8 +204,8 @@ func (d *daemon) runController(ctx context.Context, db *store.Store) error {
 	}
 	c, err := controller.New(env, controller.Config{
 		Cluster: d.client, Daemon: d, Limits: limits, Events: events.Level(d.config.Run.Events),
-		PollNamespaces: pollNamespaces,
-		Archiving:      archiver.Config{Archive: d.archive, MaxLog: d.config.Run.ArchiveMaxLog, Early: !d.config.Run.Once},
+		PollNamespaces: pollNamespaces, Reports: d.reportsConfig(),
+		Archiving: archiver.Config{Archive: d.archive, MaxLog: d.config.Run.ArchiveMaxLog, Early: !d.config.Run.Once},
 	})
 	if err != nil {
 		return err
@@ -232,11 +232,17 @@ func (d *daemon) runController(ctx context.Context, db *store.Store) error {
 	}
 	go wait.Until(d.continuity.check, pulse, ctx.Done())
 	go d.warnOfOverlaps(ctx)
-	var holding sync.WaitGroup
-	holding.Go(func() { d.followHold(ctx, db) })
+	var beside sync.WaitGroup
+	beside.Go(func() { d.followHold(ctx, db) })
+	if c.Reporter != nil && !d.config.Run.Once {
+		beside.Go(func() { c.Reporter.Run(ctx, c.AllEvaluated) })
+	}
 	run(ctx)
+	if c.Reporter != nil && d.config.Run.Once && ctx.Err() == nil {
+		c.Reporter.RunOnce(ctx)
+	}
 	stop()
-	holding.Wait()
+	beside.Wait()
 	return nil
 }
 

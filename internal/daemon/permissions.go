@@ -15,6 +15,7 @@ import (
 	"gleaner/internal/cluster"
 	"gleaner/internal/config"
 	"gleaner/internal/controller/events"
+	"gleaner/internal/controller/reports"
 	"gleaner/internal/kinds"
 	"gleaner/internal/policy"
 )
@@ -61,6 +62,10 @@ func Permissions(c *config.Compiled, optionalToo bool) []cluster.Permission {
 	// A notice is not given without its Event. Any other Event is only a convenience.
 	if (optionalToo || c.Policy.Features().Notice) && events.Level(c.Run.Events) != events.None && !c.Run.DryRun {
 		add(schema.GroupResource{Resource: "events"}, false, "create")
+	}
+	// No deletion needs a report.
+	if optionalToo && writesReports(&c.Run) {
+		all = append(all, reports.Permissions(c.Policy)...)
 	}
 	if r := c.Run; r.LeaderElect {
 		all = append(all,

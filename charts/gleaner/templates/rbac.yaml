@@ -18,6 +18,15 @@
 {{- include "gleaner.role" (dict "root" $ "namespace" . "rules" $rules) }}
 {{- end }}
 
+{{- if and .Values.tenantReports (not .Values.dryRun) }}
+{{- $configMaps := dict "apiGroups" (list "") "resources" (list "configmaps") }}
+{{- /* RBAC cannot limit create to a name. It can limit a list and a watch that select that name. */}}
+{{- $rules := list (merge (dict "verbs" (list "create")) $configMaps) (merge (dict "verbs" (list "delete" "list" "patch" "watch") "resourceNames" (list "gleaner-report")) $configMaps) }}
+{{- range $namespaces | default (list "") }}
+{{- include "gleaner.role" (dict "root" $ "namespace" . "suffix" ":reports" "rules" (toYaml $rules)) }}
+{{- end }}
+{{- end }}
+
 {{- if .Values.leaderElection.enabled }}
 {{- $leases := dict "apiGroups" (list "coordination.k8s.io") "resources" (list "leases") }}
 {{- /* RBAC cannot limit create to a name. */}}

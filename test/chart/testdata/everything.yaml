@@ -14,6 +14,7 @@ rules: [{name: production, match: {namespaceSelector: tier=prod}, keep: true}]
 groupBy: example.com/pipeline
 historyRetention: 30d
 events: all
+tenantReports: true
 convention: "funnel, dagster"
 links: [job-name=job, "example.com/run=Pod:run"]
 evictedPodTTL: never
