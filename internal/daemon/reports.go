@@ -13,7 +13,7 @@ func writesReports(r *config.Run) bool { return r.TenantReports && !r.DryRun }
 
 // reportsConfig returns nil if no report is to be written.
 func (d *daemon) reportsConfig() *reports.Config {
-	if !writesReports(&d.config.Run) { // guard: no-report-in-dry-run
+	if !writesReports(&d.config.Run) {
 		if d.config.Run.TenantReports {
 			d.log.Info("a dry run writes no reports for tenants; they start when the dry run ends")
 		}

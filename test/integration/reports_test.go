@@ -296,6 +296,8 @@ func TestReportTellsOfAHoldAndAPause(t *testing.T) {
 	env.assertReportSays(env.namespace, "have paused gleaner")
 	// A pause stops every DELETE, even that of a report.
 	env.assertReportSays(emptied, "have paused gleaner")
+	env.must(env.pause(""))
+	env.assertEventually("the empty report to go", func() bool { return env.reportIn(emptied) == nil })
 }
 
 func TestNoRequestForReportsUnlessTheyAreOnAndLive(t *testing.T) {

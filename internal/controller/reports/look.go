@@ -106,9 +106,12 @@ func (l *look) reconcile(ctx context.Context) error {
 				"if that release is gone, delete the ConfigMap " + Name)
 		}
 		return nil
-	case c.isEmpty() && c.standstill == Standstill{} && !found.hasAdditions: // guard: report-with-additions-stays
+	case c.isEmpty() && found.hasAdditions: // guard: report-with-additions-stays
+		// What a tenant has put there is not gleaner's to delete, so the report is only emptied.
+	case c.isEmpty() && c.standstill == Standstill{}:
 		return l.send(ctx, found, func() error { return l.cluster.remove(ctx, found) })
-	case found.text == wanted, found.text == l.stored && wanted == l.sent: // guard: unchanged-report
+	}
+	if found.text == wanted || (found.text == l.stored && wanted == l.sent) {
 		return nil
 	}
 	return l.write(ctx, found, text)
@@ -160,7 +163,7 @@ func (l *look) send(ctx context.Context, found *existing, request func() error) 
 		// postpone the write by more than the gap.
 		l.notBefore = now.Add(min(found.writtenAt.Add(writeGap+time.Second).Sub(l.env.ClusterClock.Now()), writeGap))
 	}
-	if now.Before(l.notBefore) { // guard: report-once-a-minute
+	if now.Before(l.notBefore) {
 		l.postponed = true
 		return nil
 	}
