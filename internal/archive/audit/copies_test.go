@@ -81,7 +81,8 @@ func TestCopyThatCannotBeWrittenWaitsAndHoldsUpNothingElse(t *testing.T) {
 	w.must(os.WriteFile(obstacle, nil, 0o600))
 	for range 3 {
 		w.deleteIn(trail, "a", "b")
-		if err := trail.write(t.Context(), trail.Store.Flush() == nil, false); !strings.Contains(fmt.Sprint(err), "a/_audit") {
+		err := trail.write(t.Context(), trail.Store.Flush() == nil, false)
+		if !strings.Contains(fmt.Sprint(err), "a/_audit") {
 			t.Errorf("the error is %v", err)
 		}
 	}

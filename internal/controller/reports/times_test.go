@@ -72,9 +72,9 @@ func TestReportShowsTheTimesOfItsOwnNamespace(t *testing.T) {
 			values: "maxTTL: 10d", mark: "failed-ttl=never", says: "failed 10d after it finished, the most", omits: "never"},
 		"a ceiling below the default": {
 			values: "maxTTL: 2d", mark: "failed-ttl=30d", says: "failed 7d after it finished, the most", omits: "30d after"},
-		"a TTL that cannot be read": {values: "{}", mark: "failed-ttl=soon", says: "failed stays, because", omits: "7d after"},
-		"a kept namespace":          {values: "{}", mark: "keep=true", says: "Everything stays", omits: "24h"},
-		"a mistyped mark":           {values: "{}", mark: "kep=true", says: `namespace has "gleaner/kep"`, omits: "24h"},
+		"an unreadable TTL": {values: "{}", mark: "failed-ttl=soon", says: "failed stays, because", omits: "7d after"},
+		"a kept namespace":  {values: "{}", mark: "keep=true", says: "Everything stays", omits: "24h"},
+		"a mistyped mark":   {values: "{}", mark: "kep=true", says: `namespace has "gleaner/kep"`, omits: "24h"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			compiled, namespace := compile(t, c.values), f.Namespace("team-a")
