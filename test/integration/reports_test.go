@@ -309,3 +309,19 @@ func TestNoRequestForReportsUnlessTheyAreOnAndLive(t *testing.T) {
 		t.Errorf("gleaner sent %v", sent)
 	}
 }
+
+func TestReportTellsOfItsNamespacesExpiryAndDoesNotKeepIt(t *testing.T) {
+	env := newTestEnv(t, private(t))
+	env.scope = nil
+	namespace, at := f.Namespace(env.namespace), time.Now().Add(time.Hour).UTC()
+	env.must(env.annotate(namespace, "gleaner/expires", at.Format(time.RFC3339)))
+	g := env.start(withReports, "--kinds=job,configmap,namespace")
+	m := env.assertReportSays(env.namespace, "THIS WHOLE NAMESPACE GOES AT "+at.Format("2006-01-02 15:04"))
+	t.Log(m.Data["report"])
+	if verdict := env.plan("--kinds=configmap")["configmap/"+reportName]; verdict != "" {
+		t.Errorf("the report has the verdict %q", verdict)
+	}
+	env.must(env.annotate(namespace, "gleaner/expires", "2020-01-01"))
+	env.assertEventually("the Namespace to be deleted", func() bool { return env.isDeleted(namespace) })
+	g.stop()
+}

@@ -119,7 +119,7 @@ func (l *look) reconcile(ctx context.Context) error {
 
 func (l *look) isInScope(namespace *object.Object) bool {
 	scope := &l.env.Policy.Scope
-	return scope.CoversNamespace(l.name) && (!scope.ByNamespaceLabels || namespace.Selected)
+	return scope.CoversNamespace(l.name) && (!scope.ByNamespaceLabels || namespace.AsNamespace().Selected)
 }
 
 // gather finds nothing to report in a namespace that is out of scope.

@@ -52,7 +52,7 @@ func (p page) linef(format string, args ...any) { _, _ = fmt.Fprintf(p, format+"
 func (c content) text() string {
 	var text strings.Builder
 	p := page{tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)}
-	p.linef("gleaner deletes finished work in this namespace, with its Pods and their logs.")
+	p.linef("gleaner deletes finished and expired work in this namespace, with its Pods and their logs.")
 	p.linef("It updates this report at most once a minute. Times are in UTC.")
 	if at := c.next.namespaceAt; !at.IsZero() {
 		p.linef("\nTHIS WHOLE NAMESPACE GOES AT %s, with everything in it.", stamp(at))
@@ -113,6 +113,8 @@ var phrases = map[policy.Reason]string{
 	policy.PodTTL:         "its workload finished",
 	policy.Stuck:          "cannot start",
 	policy.ServiceMissing: "has no Service",
+	policy.Sidecar:        "only a sidecar runs",
+	policy.Superseded:     "a later run succeeded",
 	policy.WithOwner:      "with its owner",
 }
 
@@ -152,8 +154,10 @@ func (c content) writeTimes(p page) {
 // writeAdvice puts no object's name into a command, because a name can hold what a shell would run.
 func (c content) writeAdvice(p page) {
 	p.linef("\nHow to keep something")
-	p.linef("  kubectl -n %s annotate KIND/NAME %s=true\t# until you remove the mark", c.namespace, object.KeepMark)
+	p.linef("  kubectl -n %s annotate KIND/NAME %s=true\t# for good", c.namespace, object.KeepMark)
 	p.linef("  kubectl -n %s annotate KIND/NAME %s=30d\t# a workload, from its end", c.namespace, object.TTLMark)
+	p.linef("  kubectl -n %s annotate KIND/NAME %s=YYYY-MM-DD\t# through that day", c.namespace, object.ExpiresMark)
 	p.linef("  kubectl annotate namespace %s %s=true\t# everything here", c.namespace, object.KeepMark)
+	p.linef("  Add --overwrite to change a mark. An expiry also stops running work.")
 	p.linef("  No mark stops Kubernetes from acting on ttlSecondsAfterFinished.")
 }

@@ -47,26 +47,26 @@ func is(wanted ...*kinds.Kind) func(*kinds.Kind) bool {
 
 func anyKind(*kinds.Kind) bool { return true }
 
-func isWorkload(k *kinds.Kind) bool { return k.IsWorkload() }
+var isWorkload = (*kinds.Kind).IsWorkload
 
 func canBeOrphan(k *kinds.Kind) bool {
-	return k != kinds.Namespace && (!k.IsWorkload() || k == kinds.Pod)
+	return k.ServesWorkloads() || k == kinds.EndpointSlice || k == kinds.Pod
 }
 
-// wordings holds each time by its key in the values. A time that is missing here is shown under that key.
+// wordings holds each time by its key in the values, or else by its field. One that is missing is shown under that name.
 var wordings = map[string]wording{
 	"succeededTTL":      {"A workload that succeeded", "after it finished", isWorkload},
 	"failedTTL":         {"A workload that failed", "after it finished", isWorkload},
 	"orphanGrace":       {"What a workload left behind", "after the workload is gone", canBeOrphan},
 	"maxTTL":            {"The longest time you can set", "", isWorkload},
-	"notice":            {"Notice for a workload", "before it goes", isWorkload},
+	"notice":            {"The notice that you get", "", (*kinds.Kind).GetsNotice},
 	"missingServiceTTL": {"An Indexed Job with no Service", "after that is noticed", is(kinds.Job)},
 	"evictedPodTTL":     {"An evicted Pod", "after it ended", is(kinds.Pod)},
 	"stuckTTL":          {"A Pod or Job that cannot start", "after that is noticed", is(kinds.Pod, kinds.Job)},
 	"podTTL":            {"A finished Pod", "after its workload finished", isWorkload},
-	"sidecarTTL":        {"A Job that only a sidecar keeps running", "after its work ended", is(kinds.Job)},
-	"supersededTTL":     {"What a newer version has replaced", "after that is noticed", anyKind},
-	"maxAge":            {"Any of these", "after it was created", anyKind},
+	"sidecarTTL":        {"A Job with only a sidecar left", "after its work ended", is(kinds.Job)},
+	"supersededTTL":     {"A CronJob's failed Job", "after a later run succeeded", is(kinds.Job)},
+	"MaxAge":            {"Any of these, even running", "after its start", anyKind},
 }
 
 // eachTime visits the times of s, so that a new setting cannot be left out of the report.
@@ -93,26 +93,33 @@ func timesIn(p *policy.Policy, selector labels.Selector, namespace *object.Objec
 	// rest holds the kinds of which some objects can still reach a later rule.
 	rest := p.Kinds
 	for i, rule := range p.Named {
-		covered := rest.Where(func(k *kinds.Kind) bool { return rule.Kinds == nil || rule.Kinds.Has(k) })
-		if !namespace.Matches.Has(i) || len(covered) == 0 {
+		covered := rest.Where(func(k *kinds.Kind) bool {
+			// The only Namespace that matters is this one, so it is known whether the rule picks it.
+			return (rule.Kinds == nil || rule.Kinds.Has(k)) && (k != kinds.Namespace || namespace.Matches.Has(i))
+		})
+		if !namespace.AsNamespace().CoveredBy.Has(i) || len(covered) == 0 {
 			continue
 		}
 		if len(t.groups) == maxRules {
 			t.notes = append(t.notes, "More rules apply here than are shown. Ask your operators for the others.")
 			return t
 		}
-		title := kindNames(covered)
-		if rule.Selector != nil && !rule.Selector.Empty() {
-			title += " with the labels " + shown(rule.Selector.String())
-		} else {
-			rest = rest.Where(func(k *kinds.Kind) bool { return !covered.Has(k) })
-		}
+		title := kindNames(covered) + describe("labels", rule.Selector) + describe("annotations", rule.Annotations)
+		rest = rest.Where(func(k *kinds.Kind) bool { return !covered.Has(k) || (rule.PicksObjects() && k != kinds.Namespace) })
 		t.groups = append(t.groups, group{title, linesOf(&rule.Settings, covered, marks)})
 	}
 	if len(rest) > 0 {
 		t.groups = append(t.groups, group{kindNames(rest), linesOf(&p.Settings, rest, marks)})
 	}
 	return t
+}
+
+// describe is empty if there is no selector.
+func describe(what string, selector labels.Selector) string {
+	if selector == nil {
+		return ""
+	}
+	return " with the " + what + " " + shown(selector.String())
 }
 
 func kindNames(set kinds.Set) string { return shown(strings.Join(set.Names(), ", ")) }
@@ -141,7 +148,7 @@ func linesOf(s *policy.Settings, covered kinds.Set, marks object.Marks) (lines [
 		lines = appendCount(lines, "Of each group, all go early but", s.KeepAtMost)
 	}
 	if len(lines) == 0 {
-		return []line{{"Any of these", "stays, unless a mark gives it a time"}}
+		return []line{{"Any of these", "stays, unless it has " + object.ExpiresMark + " or " + object.MaxAgeMark}}
 	}
 	return lines
 }

@@ -66,6 +66,19 @@ func TestReportShowsTheTimesOfItsOwnNamespace(t *testing.T) {
 		"a rule for one kind": {
 			values: "rules: [{name: r, match: {kinds: [job]}, keep: true}]",
 			says:   "For job: Any of these stays Otherwise, for service, endpointslice:", omits: "succeeded"},
+		"a rule by annotations": {
+			values: "rules: [{name: r, match: {annotations: {a: b}}, failedTTL: 5h}]",
+			says:   "with the annotations a=b: A workload that succeeded 24h", omits: "labels"},
+		"a maximum age": {
+			values: "{kinds: [deploy], rules: [{name: r, match: {selector: preview}, maxAge: 3d}]}",
+			says:   "preview: Any of these, even running 3d after its start Otherwise, for deployment: Any of these stays",
+			omits:  "left behind"},
+		"the age of other namespaces": {
+			values: "{kinds: [ns, job], rules: [{name: r, match: {kinds: [ns], selector: preview}, maxAge: 3d}]}",
+			says:   "failed 7d", omits: "3d"},
+		"Jobs that do not finish": {
+			values: "{sidecarTTL: 0, supersededTTL: 2h}", omits: "running",
+			says: "only a sidecar left 0s after its work ended A CronJob's failed Job 2h"},
 		"the namespace's TTL": {
 			values: "{}", mark: "failed-ttl=30d", says: "failed 30d after it finished, by this", omits: "7d after"},
 		"a ceiling": {
