@@ -29,7 +29,7 @@ func TestBadValuesFailWithTheReason(t *testing.T) {
 		"{archive: 'file:///var/lib/gleaner/a/b', extraVolumes: [{name: a, emptyDir: {}}], " +
 			"extraVolumeMounts: [{name: a, mountPath: /var/lib/gleaner/a}]}": "goes with the Pod",
 		"kinds: []":                                       "kinds",
-		"kinds: [deployment]":                             "is not a kind",
+		"kinds: [replicaset]":                             "is not a kind",
 		`namespaces: [""]`:                                "only empty names",
 		"namespaces: [a/b]":                               "not a namespace's name",
 		"image: {digest: latest}":                         "must be sha256",

@@ -112,7 +112,8 @@ func TestReportReadsWellAndNeedsOnlyTheChartsRights(t *testing.T) {
 	flags := []string{"--config", file, "--kinds=job,service", "--guard-kinds=pod,service", "--change-hold=0"}
 	env.reportOnce(flags...)
 
-	text, err := process.Run(t.Context(), kubectl, "--kubeconfig="+admin, "-n", env.namespace, "describe", "cm", reportName)
+	text, err := process.Run(t.Context(), kubectl,
+		"--kubeconfig", admin, "-n", env.namespace, "describe", "configmap", reportName)
 	env.must(err)
 	t.Log(text)
 	env.assertContains(strings.Join(strings.Fields(text), " "),

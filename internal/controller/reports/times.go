@@ -53,7 +53,7 @@ func canBeOrphan(k *kinds.Kind) bool {
 	return k.ServesWorkloads() || k == kinds.EndpointSlice || k == kinds.Pod
 }
 
-// wordings holds each time by its key in the values, or else by its field. One that is missing is shown under that name.
+// wordings holds each time by its key in the values, or else by its field. Any other is shown under that name.
 var wordings = map[string]wording{
 	"succeededTTL":      {"A workload that succeeded", "after it finished", isWorkload},
 	"failedTTL":         {"A workload that failed", "after it finished", isWorkload},
@@ -105,7 +105,9 @@ func timesIn(p *policy.Policy, selector labels.Selector, namespace *object.Objec
 			return t
 		}
 		title := kindNames(covered) + describe("labels", rule.Selector) + describe("annotations", rule.Annotations)
-		rest = rest.Where(func(k *kinds.Kind) bool { return !covered.Has(k) || (rule.PicksObjects() && k != kinds.Namespace) })
+		rest = rest.Where(func(k *kinds.Kind) bool {
+			return !covered.Has(k) || (rule.PicksObjects() && k != kinds.Namespace)
+		})
 		t.groups = append(t.groups, group{title, linesOf(&rule.Settings, covered, marks)})
 	}
 	if len(rest) > 0 {

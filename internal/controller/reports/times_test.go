@@ -96,6 +96,7 @@ func TestReportShowsTheTimesOfItsOwnNamespace(t *testing.T) {
 			}
 			text := content{times: timesIn(compiled.Policy, compiled.Selector, readNamespace(t, compiled, namespace))}.text()
 			_, section, _ := strings.Cut(text, "The times that apply here")
+			section, _, _ = strings.Cut(section, "How to keep something")
 			section = strings.Join(strings.Fields(section), " ")
 			if !strings.Contains(section, c.says) || strings.Contains(section, c.omits) {
 				t.Errorf("want %q, and not %q, in:\n%s", c.says, c.omits, text)
