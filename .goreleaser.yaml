@@ -28,6 +28,9 @@ archives:
       - {src: README.md, info: &text {owner: root, group: root, mode: 0644, mtime: "2000-01-01T00:00:00Z"}}
       - {src: CHANGELOG.md, info: *text}
       - {src: docs, info: *text}
+      - src: tools/release/kubectl_complete-gleaner
+        strip_parent: true
+        info: {owner: root, group: root, mode: 0755, mtime: "2000-01-01T00:00:00Z"}
 sboms:
   - artifacts: binary
     documents: ["gleaner-{{ .Version }}-{{ .Os }}-{{ .Arch }}.cdx.json"]

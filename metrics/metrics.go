@@ -10,6 +10,8 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"gleaner/store"
 )
 
 // Options holds the settings that are exported as metrics.
@@ -32,7 +34,7 @@ type State struct {
 	StoreWriteErrors, StoreResets, BudgetSpent int
 	// RecentDeletions is known only if StoreOpen is set.
 	StoreOpen       bool
-	RecentDeletions int
+	RecentDeletions store.Removed
 }
 
 // Metrics is safe for concurrent use.
@@ -52,6 +54,7 @@ type Metrics struct {
 	unwatched       *prometheus.GaugeVec
 	parked          *prometheus.GaugeVec
 	denied          *prometheus.GaugeVec
+	removed         removedMetrics
 	archive         archiveMetrics
 	hold            holdMetrics
 	workqueue       workqueueMetrics
@@ -85,6 +88,7 @@ func New(options Options) *Metrics {
 	m.namespaces.deletions = m.counter("gleaner_deletions_total",
 		"Objects that gleaner deleted.", "kind", "namespace", "reason")
 	m.registerRecentDeletions(state)
+	m.registerRemoved()
 	m.ruleObjects = m.gauge("gleaner_rule_objects",
 		"Objects that follow a rule of the config file, by the action of their current verdict.", "rule", "action")
 	m.ruleDeletions = m.counter("gleaner_rule_deletions_total",

@@ -18,6 +18,16 @@ type Deletion struct {
 	Manifest []byte `cbor:"22,keyasint,omitempty"`
 	// FailureReason is what the status of a failed workload gave as the cause. It may be empty.
 	FailureReason string `cbor:"26,keyasint,omitempty" json:",omitempty"`
+	// Exit is nil unless a failed Pod of the workload was left to tell how it ended.
+	Exit *Exit `cbor:"40,keyasint,omitempty" json:",omitempty"`
+	// Labels is nil if they are not known, as in an older entry. It is empty for an object that had none.
+	Labels map[string]string `cbor:"41,keyasint,omitzero" json:",omitzero"`
+	// Pods is how many Pods went with the object. It is nil if they were not counted.
+	Pods *int `cbor:"42,keyasint,omitempty" json:",omitempty"`
+	// ClaimBytes is the size of a bound claim. FreedBytes repeats it if the claim's volume is known to be erased with it.
+	// The entry of a DELETE also holds the sizes of the claims that went with it and have no entry of their own.
+	ClaimBytes int64 `cbor:"43,keyasint,omitempty" json:",omitempty"`
+	FreedBytes int64 `cbor:"44,keyasint,omitempty" json:",omitempty"`
 	// Archive is the URL of the workload's archive, or empty.
 	Archive string `cbor:"27,keyasint,omitempty" json:",omitempty"`
 	// Comebacks is that of the deleted Job's Note.
@@ -25,6 +35,15 @@ type Deletion struct {
 	// Cascade holds the objects that Kubernetes deletes with this one. Only an intent has them.
 	// In the history they are entries of their own.
 	Cascade []Deletion `cbor:"25,keyasint,omitempty" json:"Along,omitempty"`
+}
+
+// Exit says how a failed Pod ended. Programs rely on its JSON field names.
+type Exit struct {
+	Pod       string `cbor:"1,keyasint,omitempty" json:"pod,omitempty"`
+	PodReason string `cbor:"2,keyasint,omitempty" json:"podReason,omitempty"`
+	Container string `cbor:"3,keyasint,omitempty" json:"container,omitempty"`
+	ExitCode  int32  `cbor:"4,keyasint,omitempty" json:"exitCode,omitempty"`
+	Reason    string `cbor:"5,keyasint,omitempty" json:"reason,omitempty"`
 }
 
 // Begin stages the intent to delete an object, and charges one delete to the budget.
@@ -59,7 +78,7 @@ func (s *Store) Complete(d Deletion) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.stage(intentBucket, d.key(), nil)
-	s.recent.add(d.At, len(entries))
+	s.recent.add(d.At, d.Removed())
 	s.expireRecent()
 	for i, entry := range entries {
 		key := append(timeKey(d.At), entry.UID...)

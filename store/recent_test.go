@@ -23,9 +23,9 @@ func (f *fixture) deleteNow(kind string, n, owned int, manifest []byte) {
 // assertRecent checks the count before and after a restart.
 func (f *fixture) assertRecent(want int) {
 	f.t.Helper()
-	before := f.RecentDeletions()
+	before := f.RecentDeletions().Objects
 	f.restart()
-	if after := f.RecentDeletions(); before != want || after != want {
+	if after := f.RecentDeletions().Objects; before != want || after != want {
 		f.t.Errorf("%d recent deletions, and %d after a restart; want %d", before, after, want)
 	}
 }

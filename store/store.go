@@ -73,7 +73,7 @@ type Store struct {
 	staged map[bucketKey][]byte // a nil value deletes the key
 	serial uint64               // incremented by every change
 	budget slidingWindow
-	recent slidingWindow
+	recent recentRemovals
 	stats  Stats
 }
 

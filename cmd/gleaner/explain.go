@@ -31,7 +31,7 @@ own cluster. Otherwise this command reads the cluster, and applies the flags giv
 	// The target's -n comes first, so it only says where the object is. As a setting, it would bring Kubernetes' own
 	// namespaces into scope.
 	t := newTarget(command.Flags(), source)
-	flags := config.PolicyFlags(command.Flags())
+	flags := policyFlags(command.Flags())
 	var c *config.Compiled
 	var format string
 	outputFlag(command.Flags(), &format, "text", "json", "yaml")

@@ -20,17 +20,19 @@ import (
 
 const queryHelp = `
 
-With --release, the command asks that Helm release. Otherwise it asks the daemon that holds
---store, over a socket beside that file. If no daemon is running, it reads the file.`
+With --release or $GLEANER_RELEASE, the command asks that Helm release. Otherwise it asks the daemon
+that holds --store, over a socket beside that file. If no daemon is running, it reads the file.`
 
 func releaseFlag(flags *pflag.FlagSet, source *admin.Source) {
 	flags.Var(config.One("namespace/name", &source.Release, release.ParseName), "release",
-		"Ask the leader of this Helm release, through a port-forward. It answers by its own settings")
+		"Ask the leader of this Helm release, through a port-forward. It answers by its own settings. "+
+			"The default is $"+releaseVariable)
 }
 
 func sourceFlags(flags *pflag.FlagSet, source *admin.Source) {
 	releaseFlag(flags, source)
 	flags.Var(config.One("file", &source.Store, config.AsTyped), "store", config.Help("store"))
+	overrideRelease(flags, "store")
 }
 
 func archiveFlag(flags *pflag.FlagSet, source *admin.Source) {
@@ -38,6 +40,20 @@ func archiveFlag(flags *pflag.FlagSet, source *admin.Source) {
 		"Read this archive, which is file:///FOLDER or s3://BUCKET/PREFIX. No cluster and no daemon is needed")
 	flags.Var(config.Choice(&source.ArchiveAddressing, "auto", "path", "virtual"), "archive-addressing",
 		config.Help("archive-addressing"))
+	overrideRelease(flags, "archive")
+}
+
+// policyFlags adds the settings by which a command decides without a release.
+func policyFlags(flags *pflag.FlagSet) *config.Flags {
+	own := map[string]bool{"namespace": true}
+	flags.VisitAll(func(flag *pflag.Flag) { own[flag.Name] = true })
+	settings := config.PolicyFlags(flags)
+	flags.VisitAll(func(flag *pflag.Flag) {
+		if !own[flag.Name] {
+			overrideRelease(flags, flag.Name)
+		}
+	})
+	return settings
 }
 
 // outputFlag takes the first format as its default.
@@ -87,17 +103,35 @@ func newTarget(flags *pflag.FlagSet, source *admin.Source) *target {
 	return t
 }
 
-func (t *target) check(args []string) error {
+// nameObject puts KIND/NAME, or KIND NAME, into a request.
+func nameObject(r *admin.Request, args []string) error {
 	kind, name, _ := strings.Cut(strings.Join(args, "/"), "/")
 	kind, name = strings.TrimSpace(kind), strings.TrimSpace(name)
 	if kind == "" || name == "" || strings.Contains(name, "/") {
 		return errors.New("name one object as KIND/NAME, such as job/train")
 	}
 	// Only a Role's and a RoleBinding's name can hold a capital.
-	if _, err := (kinds.Set{kinds.Role, kinds.RoleBinding}).Find(kind); err != nil {
+	if !spells(kind, kinds.Role, kinds.RoleBinding) {
 		name = strings.ToLower(name)
 	}
-	t.request.Kinds, t.request.Name = []string{kind}, name
+	r.Kinds, r.Name = []string{kind}, name
+	if spells(kind, kinds.Namespace) {
+		// gleaner files a Namespace under its own name. As in kubectl, -n then means nothing.
+		r.Namespaces = []string{name}
+	}
+	return nil
+}
+
+// spells reports whether typed is a name of one of the kinds.
+func spells(typed string, oneOf ...*kinds.Kind) bool {
+	_, err := kinds.Set(oneOf).Find(typed)
+	return err == nil
+}
+
+func (t *target) check(args []string) error {
+	if err := nameObject(&t.request, args); err != nil {
+		return err
+	}
 	if len(t.request.Namespaces) == 0 {
 		// With no kubeconfig, the store can still be asked about the default namespace.
 		namespace, _ := t.source.Connection.Namespace()
@@ -112,5 +146,8 @@ func (t *target) check(args []string) error {
 func (t *target) kind() string { return t.request.Kinds[0] }
 
 func (t *target) String() string {
+	if spells(t.kind(), kinds.Namespace) {
+		return t.kind() + "/" + t.request.Name
+	}
 	return t.kind() + "/" + t.request.Name + " -n " + t.request.Namespaces[0]
 }

@@ -4,12 +4,13 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"slices"
+	"io"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+	"k8s.io/apimachinery/pkg/labels"
 
 	"gleaner/internal/admin"
 	"gleaner/internal/config"
@@ -18,33 +19,60 @@ import (
 )
 
 func newHistoryCommand(source *admin.Source) *cobra.Command {
-	var request admin.Request
-	var until time.Time
-	var rules []string
+	var s admin.Selection
 	var format string
 	command := &cobra.Command{
-		Use:   "history",
+		Use:   "history [KIND[/NAME]]",
 		Short: "List what gleaner has deleted, oldest first",
-		Long: "List what gleaner has deleted, oldest first." + queryHelp +
-			"\nWith --archive, it reads the audit trail, which outlives the release.",
+		Long: "List what gleaner has deleted, oldest first, with why each workload had failed. The list ends with\n" +
+			"the totals of objects, Pods and storage freed. Without -n it covers all namespaces, even for a name." +
+			queryHelp + "\nWith --archive, it reads the audit trail, which outlives the release.",
 		Example: `  gleaner history --since 2h
-  gleaner history -n batch --kinds job -o json
+  gleaner history job/train -n batch
+  gleaner history -l team=ml --kinds job -o json
   gleaner history --archive s3://logs/gleaner --since 2030-01-01 --until 2030-03-31 -o csv`,
-		Args: cobra.NoArgs,
-		RunE: runE(func([]string) error {
-			if !until.IsZero() && until.Before(request.Since) {
+		RunE: runE(func(args []string) error {
+			if !s.Until.IsZero() && s.Until.Before(s.Since) {
 				return errors.New("--until is before --since")
 			}
-			return source.Check()
-		}, func(command *cobra.Command) error { return listHistory(command, source, request, rules, until, format) }),
+			return cmp.Or(narrowHistory(&s.Request, args), source.Check())
+		}, func(command *cobra.Command) error { return listHistory(command, source, s, format) }),
 	}
-	listFlags(command, source, &request, &format, "csv")
-	archiveFlag(command.Flags(), source)
-	ruleFlag(command.Flags(), &rules)
-	sinceFlag(command.Flags(), &request.Since)
-	command.Flags().Var(timeValue(&until, duration.Day-time.Nanosecond), "until",
+	flags := command.Flags()
+	listFlags(command, source, &s.Request, &format, "csv")
+	flags.VarP(config.One("selector", &s.Selector, parseSelector), "selector", "l",
+		"Only objects whose own labels matched this selector when they were deleted")
+	archiveFlag(flags, source)
+	ruleFlag(flags, &s.Rules)
+	sinceFlag(flags, &s.Since)
+	flags.Var(timeValue(&s.Until, duration.Day-time.Nanosecond), "until",
 		"Only deletions up to this time, which has the forms of --since. A day counts to its end")
 	return command
+}
+
+// narrowHistory takes KIND or KIND/NAME.
+func narrowHistory(r *admin.Request, args []string) error {
+	switch {
+	case len(args) == 0:
+		return nil
+	case len(r.Kinds) > 0:
+		return errors.New("give KIND/NAME or --kinds, but not both")
+	case len(args) == 1 && !strings.Contains(args[0], "/"):
+		return config.Kinds(&r.Kinds).Set(args[0])
+	}
+	return nameObject(r, args)
+}
+
+// parseSelector refuses an empty selector: an unset variable in -l "$TEAM" must not come to mean every object.
+func parseSelector(text string) (labels.Selector, error) {
+	if text == "" {
+		return nil, errors.New("it is empty; give a selector such as team=ml, or leave the flag out")
+	}
+	selector, err := labels.Parse(text)
+	if err != nil {
+		return nil, fmt.Errorf("%w; give a selector as in kubectl, such as team=ml", err)
+	}
+	return selector, nil
 }
 
 func sinceFlag(flags *pflag.FlagSet, into *time.Time) {
@@ -84,22 +112,23 @@ func timeValue(into *time.Time, timeOfDay time.Duration) *config.Value {
 	})
 }
 
-func listHistory(command *cobra.Command, source *admin.Source, r admin.Request, rules []string, until time.Time,
-	format string) error {
+func listHistory(command *cobra.Command, source *admin.Source, s admin.Selection, format string) error {
 	var coverage report.Coverage
+	var totals report.HistoryTotals
 	items, err := report.NewStream(func(send func(report.Item)) error {
-		return source.Deletions(command.Context(), r, until, &coverage, func(item report.Item) {
-			if len(rules) == 0 || slices.Contains(rules, item.Rule) {
-				send(item)
-			}
-		})
+		return source.Select(command.Context(), s, &coverage, &totals, send)
 	})
 	defer items.Stop()
-	switch out := command.OutOrStdout(); {
+	// What is on standard error spoils no output that a program reads.
+	out, stderr := command.OutOrStdout(), command.ErrOrStderr()
+	totalsOut := out
+	switch {
 	case err != nil:
 	case format == "json" || format == "yaml":
-		err = report.Document{Items: items.Rest(), Coverage: &coverage}.Write(out, format)
+		totalsOut = io.Discard
+		err = report.Document{Items: items.Rest(), HistoryTotals: &totals, Coverage: &coverage}.Write(out, format)
 	case format == "csv":
+		totalsOut = stderr
 		err = report.HistoryCSV(out, items.Rest())
 	default:
 		err = report.Table(out, items.Rest(), report.Columns{History: true, Message: format == "wide"})
@@ -107,9 +136,9 @@ func listHistory(command *cobra.Command, source *admin.Source, r admin.Request, 
 	if err = cmp.Or(err, items.Err); err != nil {
 		return err
 	}
-	for _, sentence := range coverage.Sentences(r.Since) {
-		// On standard error, this spoils no output that a program reads.
-		_, _ = fmt.Fprintln(command.ErrOrStderr(), sentence)
+	for _, sentence := range append(coverage.Sentences(s.Since), totals.Caveats()...) {
+		_, _ = fmt.Fprintln(stderr, sentence)
 	}
-	return nil
+	_, err = fmt.Fprintf(totalsOut, "\n%s\n", &totals)
+	return err
 }

@@ -43,8 +43,13 @@ type usage struct{ error }
 // execute returns the exit code: 1 if the work failed, 2 if the command line is wrong, or that of a finding.
 func execute(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	root := newRoot()
-	if strings.TrimSuffix(filepath.Base(os.Args[0]), ".exe") == "kubectl-gleaner" {
+	readEnvironment(root)
+	switch strings.TrimSuffix(filepath.Base(os.Args[0]), ".exe") {
+	case "kubectl-gleaner":
 		nameAsPlugin(root)
+	case "kubectl_complete-gleaner":
+		// kubectl runs the program of this name to complete the plugin's command line.
+		args = append([]string{cobra.ShellCompRequestCmd}, args...)
 	}
 	root.SetArgs(args)
 	root.SetOut(stdout)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/util/validation"
 
 	"gleaner/internal/admin"
 	"gleaner/internal/cluster"
@@ -45,16 +46,19 @@ starts when a daemon first sees the orphan, so without --release every orphan wa
 		Example: `  gleaner plan
   gleaner plan -n batch --succeeded-ttl 6h -o wide
   gleaner plan -o json --all
+  gleaner plan -o markdown --by-label=team > report.md
   gleaner plan --release gleaner/gleaner --action delete -o csv
   gleaner plan --config new.yaml --diff old.yaml --strict --exit-code`,
 		Args: cobra.NoArgs,
 		RunE: runE(p.check, p.run),
 	}
 	flags := p.command.Flags()
-	p.flags = config.PolicyFlags(flags)
-	outputFlag(flags, &p.output.Format, "table", "wide", "json", "yaml", "name", "csv")
+	p.flags = policyFlags(flags)
+	outputFlag(flags, &p.output.Format, "table", "wide", "json", "yaml", "name", "csv", "markdown")
 	flags.Lookup("output").Usage += ". table counts the objects, and the other formats list them. " +
-		"name lists only what is due, unless --action or --all is given"
+		"name lists only what is due, unless --action or --all is given. markdown is a report for the objects' owners"
+	flags.Var(config.One("key", &p.output.Markdown.Label, parseLabelKey), "by-label", "Group the report of -o markdown "+
+		"by this label, and not by namespace. An object that lacks it takes that of what it follows, or of its Namespace")
 	flags.Var(config.Choice(&p.output.Action, "any", "delete", "wait", report.Follow, "keep"), "action",
 		"Show only the objects with this action")
 	releaseFlag(flags, source)
@@ -63,21 +67,27 @@ starts when a daemon first sees the orphan, so without --release every orphan wa
 		"older config file. Several are merged as those of --config are. The other flags apply to both sides")
 	flags.BoolVar(&p.exitCode, "exit-code", false,
 		"With --diff, exit with 4 if anything would newly go or go earlier. The 3 of --strict comes first")
+	overrideRelease(flags, "diff")
 	p.strict = strictFlag(p.command)
 	allNamespacesFlag(p.command)
 	return p.command
 }
 
 func (p *planCommand) check([]string) (err error) {
-	others := flagsOtherThan(p.command, "release", "namespace", "all-namespaces", "output", "all", "action", "strict")
+	others := flagsOtherThan(p.command, "release", "namespace", "all-namespaces", "output", "all", "action", "strict",
+		"by-label")
 	switch o := p.output; {
-	case p.source.Release.IsSet() && len(others) > 0:
-		return fmt.Errorf("a release answers by its own settings, so %s cannot be used with --release", others[0])
+	case o.Markdown.Label != "" && o.Format != "markdown":
+		return errors.New("--by-label groups a report, so add -o markdown")
+	case o.Format == "markdown" && (o.All || o.Action != "any"):
+		return errors.New("-o markdown reports all that will go and nothing else, so it takes no --all and no --action")
 	case p.oldFiles == nil && p.exitCode:
 		return errors.New("--exit-code reports on a comparison, so name the old file with --diff")
+	case p.source.Release.IsSet() && len(others) > 0:
+		return fmt.Errorf("a release answers by its own settings, so %s cannot be used with --release", others[0])
 	case p.oldFiles == nil:
-	case o.Action != "any" || o.Format == "name" || o.Format == "csv":
-		return errors.New("--diff takes no --action, and writes a table, json or yaml")
+	case o.Action != "any" || o.Format == "name" || o.Format == "csv" || o.Markdown.Label != "":
+		return errors.New("--diff takes no --action and no --by-label, and writes a table, markdown, json or yaml")
 	case p.flags.Files() == nil:
 		return errors.New("--diff compares two files, so name the new one with --config")
 	default:
@@ -87,6 +97,13 @@ func (p *planCommand) check([]string) (err error) {
 	}
 	p.config, err = p.flags.Load()
 	return err
+}
+
+func parseLabelKey(key string) (string, error) {
+	if len(validation.IsQualifiedName(key)) > 0 {
+		return "", errors.New("give the key of one label, such as team")
+	}
+	return key, nil
 }
 
 func (p *planCommand) run(command *cobra.Command) error {
@@ -119,7 +136,11 @@ func (p *planCommand) write(command *cobra.Command) error {
 	}
 	p.warnOfOverlaps(command, client)
 	p.output.Now, p.output.Counts = client.Clock.Now(), report.Plan{Rate: c.DeleteRate, Budget: c.DeleteBudget}
-	if err := snapshot.Walker().Walk(ctx, p.output.Add); err != nil {
+	walker := snapshot.Walker()
+	p.output.Markdown.NamespaceLabels = func(names []string, key string) (map[string]string, error) {
+		return walker.NamespaceLabels(names, key), nil
+	}
+	if err := walker.Walk(ctx, p.output.Add); err != nil {
 		return advise(err)
 	}
 	if err := p.output.Write(out, log); err != nil || !p.output.IsTable() {
@@ -139,6 +160,10 @@ func (p *planCommand) diff(command *cobra.Command, client *cluster.Client) error
 		return advise(err)
 	}
 	p.deletesMore = diff.DeletesMore()
+	if p.output.Format == "markdown" {
+		// The tables of a comparison are Markdown anyway.
+		p.output.Format = "table"
+	}
 	return diff.Write(command.OutOrStdout(), p.output.Format)
 }
 
@@ -157,11 +182,15 @@ func (p *planCommand) warnOfOverlaps(command *cobra.Command, client *cluster.Cli
 }
 
 func (p *planCommand) askRelease(command *cobra.Command) error {
-	request, unlimited := admin.Request{Namespaces: p.config.Namespaces}, math.Inf(1)
+	request, unlimited := admin.Request{Namespaces: p.config.Namespaces, Label: p.output.Markdown.Label}, math.Inf(1)
+	p.output.Markdown.Release = p.source.Release.String()
+	p.output.Markdown.NamespaceLabels = func(names []string, key string) (map[string]string, error) {
+		return p.source.NamespaceLabels(command.Context(), names, key)
+	}
 	err := admin.Plan.Ask(command.Context(), p.source, request, func(l admin.PlanLine) bool {
 		if s := l.Status; s != nil {
 			warnOfStatus(command, s)
-			p.output.Now = s.Now
+			p.output.Now, p.output.Markdown.Status = s.Now, s
 			p.output.Counts = report.Plan{Rate: cmp.Or(s.Rate, unlimited), Budget: cmp.Or(s.Budget, unlimited)}
 		}
 		_, _ = io.WriteString(report.Escaped(command.ErrOrStderr()), l.Warning)

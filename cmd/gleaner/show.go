@@ -27,7 +27,8 @@ func newShowCommand(source *admin.Source) *cobra.Command {
 		Use:   "show [KIND[/NAME]]",
 		Short: "List the archived workloads, or print the manifest of one",
 		Long: `Without a name, list the archived workloads, newest first. A workload's time is when it finished or, if
-that is not known, when it was archived. With a name, print the workload's manifest with its status.` + archivedHelp,
+that is not known, when it was archived. With a name, print the workload's manifest with its status.
+The list says why each workload failed. After a manifest, that is on standard error.` + archivedHelp,
 		Example: `  gleaner show --archive s3://logs/gleaner
   gleaner show job -n batch --outcome failed --since 2d --release gleaner/gleaner
   gleaner show job/train -n batch --archive s3://logs/gleaner

@@ -134,7 +134,7 @@ func TestShowAndLogsAnswerForEveryState(t *testing.T) {
 		checkAnswers(t, source, map[string]answer{
 			"show -n a":         {stdout: "a job running unknown not-whole u 2020-01-04T00:00:00Z a job good succeeded whole u"},
 			"show -n c":         {stdout: "damaged succeeded unreadable", stderr: "archive.json: it is damaged"},
-			"show -n b -o csv":  {stdout: "archive 2020-01-03T00:00:00Z,b,job,released,u,failed,whole,"},
+			"show -n b -o csv":  {stdout: "exitReason 2020-01-03T00:00:00Z,b,job,released,u,failed,whole,"},
 			"show -n b -o yaml": {stdout: "name: released namespace: b outcome: failed state: whole"},
 			"show -n d -o yaml": {stdout: "items: []"},
 			"show train":        {stdout: "TIME", stderr: "write KIND/NAME"},

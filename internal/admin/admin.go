@@ -22,7 +22,8 @@ type Topic[L line] struct {
 	answer func(s *Server, ctx context.Context, request Request, yield func(L) bool) error
 }
 
-// The topics. Only a daemon answers Plan and Status, and only an archive those from Logs on.
+// The topics. Only a daemon answers Plan and Status, and only an archive those from Logs to Archived, and
+// ArchivedNames.
 var (
 	Pending = Topic[PlanLine]{"pending", (*Server).pending}
 	Plan    = Topic[PlanLine]{"plan", (*Server).plan}
@@ -37,6 +38,9 @@ var (
 	// PodManifest is a topic of its own, or else an older daemon would answer with the workload's manifest.
 	PodManifest = Topic[ArchiveLine]{"pod-manifest", (*Server).podManifest}
 	Archived    = Topic[ArchivedLine]{"archived", (*Server).archived}
+	// DeletedNames and ArchivedNames serve completion. They take one kind, and Name as a prefix.
+	DeletedNames  = Topic[NameLine]{"deleted-names", (*Server).deletedNames}
+	ArchivedNames = Topic[NameLine]{"archived-names", (*Server).archivedNames}
 )
 
 // Request holds kinds as they were typed, because only the daemon knows the kinds of its --kind-file.
@@ -48,11 +52,16 @@ type Request struct {
 	// Outcome, which may be empty, narrows Archived.
 	Outcome archive.Outcome
 	// Name is set for Object, Verdict, Logs, Manifest and PodManifest, which need exactly one kind and one namespace.
+	// It narrows History.
 	Name string
 	// UID, which may be empty, narrows the last three.
 	UID    string
 	Filter archive.LogFilter
+	// Label is the key of a label that Plan is to give for each object.
+	Label string
 }
+
+func (r Request) matchesName(name string) bool { return r.Name == "" || r.Name == name }
 
 // KindError says that a request names an unknown kind.
 type KindError struct{ error }

@@ -2,6 +2,7 @@ package admin
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -53,13 +54,38 @@ func (s *Server) logs(ctx context.Context, request Request, yield func(ArchiveLi
 func (s *Server) manifest(ctx context.Context, request Request, yield func(ArchiveLine) bool) error {
 	found, err := s.findArchived(ctx, request, yield)
 	if err != nil {
+		s.tellFailureFromHistory(ctx, request, yield)
 		return err
 	}
 	manifest, err := s.Archive.Manifest(ctx, found)
-	if err == nil {
-		yield(ArchiveLine{Data: manifest})
+	if err != nil {
+		return err
 	}
-	return err
+	yield(ArchiveLine{Data: manifest})
+	// This comes last, because on a terminal the manifest would push it off the screen.
+	switch failure, hasFailed, err := s.Archive.Failure(ctx, found, s.Known); {
+	case err != nil:
+		yield(ArchiveLine{Warning: err.Error()})
+	case hasFailed:
+		yield(ArchiveLine{Warning: "Failure: " + report.NewFailure(failure).Sentence()})
+	}
+	return nil
+}
+
+// tellFailureFromHistory says why a workload failed of which there is no archive.
+func (s *Server) tellFailureFromHistory(ctx context.Context, request Request, yield func(ArchiveLine) bool) {
+	if s.Store == nil {
+		return
+	}
+	// The caller reports the lack of an archive, which is the cause that matters.
+	_ = s.object(ctx, request, func(l ObjectLine) bool {
+		if d := l.Deleted; d != nil && cmp.Or(request.UID, d.UID) == d.UID {
+			if failure := report.StoredItem(*d, d.At).Failure; failure != (report.Failure{}) {
+				yield(ArchiveLine{Warning: "Failure, by the history: " + failure.Sentence()})
+			}
+		}
+		return true
+	})
 }
 
 func (s *Server) podManifest(ctx context.Context, request Request, yield func(ArchiveLine) bool) error {

@@ -1,9 +1,12 @@
 package admin
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"gleaner/internal/archive"
 	"gleaner/internal/report"
@@ -12,6 +15,9 @@ import (
 // heartbeat is how often an empty line tells the command to go on waiting. To list a large bucket can take longer than
 // idleTimeout, and may find nothing.
 const heartbeat = idleTimeout / 6
+
+// failuresAtOnce is of how many failed workloads the manifests are read at once.
+const failuresAtOnce = 16
 
 // ArchivedLine is part of the reply to Archived. The rows come in no order, so that the daemon need not hold them all.
 type ArchivedLine struct {
@@ -38,9 +44,7 @@ func (s *Server) archived(ctx context.Context, request Request, yield func(Archi
 	defer cancel()
 	lines, done := make(chan ArchivedLine), make(chan error)
 	go func() {
-		done <- s.Archive.List(ctx, filter, s.Known,
-			func(summary archive.Summary) { lines <- ArchivedLine{Row: s.rowOf(summary)} },
-			func(warning string) { lines <- ArchivedLine{Warning: warning} })
+		done <- s.listArchive(ctx, filter, lines)
 	}()
 	beat := time.NewTicker(heartbeat)
 	defer beat.Stop()
@@ -59,6 +63,30 @@ func (s *Server) archived(ctx context.Context, request Request, yield func(Archi
 			cancel()
 		}
 	}
+}
+
+// listArchive reads the manifests of the failed workloads while the list goes on.
+func (s *Server) listArchive(ctx context.Context, filter archive.ListFilter, lines chan<- ArchivedLine) error {
+	var reads errgroup.Group
+	reads.SetLimit(failuresAtOnce)
+	visit := func(summary archive.Summary) {
+		row := s.rowOf(summary)
+		if summary.Outcome != archive.Failed {
+			lines <- ArchivedLine{Row: row}
+			return
+		}
+		reads.Go(func() error {
+			failure, err := s.Archive.FailureOf(ctx, summary, s.Known)
+			l := ArchivedLine{Row: row}
+			if row.Failure = report.NewFailure(failure); err != nil && ctx.Err() == nil {
+				l.Warning = err.Error()
+			}
+			lines <- l
+			return nil
+		})
+	}
+	err := s.Archive.List(ctx, filter, s.Known, visit, func(warning string) { lines <- ArchivedLine{Warning: warning} })
+	return cmp.Or(err, reads.Wait())
 }
 
 func (s *Server) rowOf(w archive.Summary) *report.Archived {

@@ -32,7 +32,8 @@ func (s *Source) Deletions(ctx context.Context, request Request, until time.Time
 				return true
 			}
 			item := report.StoredItem(*l.Row, l.Row.At)
-			if isInTime(item) {
+			// An older daemon sends the deletions of every name.
+			if isInTime(item) && request.matchesName(item.Name) {
 				send(item)
 			}
 			return isInTime(item)
@@ -51,7 +52,7 @@ func (s *Source) Deletions(ctx context.Context, request Request, until time.Time
 	if err == nil {
 		*coverage, err = audit.Read(ctx, from, since, until, func(item report.Item) bool {
 			return matches(names, item.FlagKind) && matches(request.Namespaces, item.Namespace) &&
-				!item.DeletedAt.Before(since) && isInTime(item)
+				request.matchesName(item.Name) && !item.DeletedAt.Before(since) && isInTime(item)
 		}, send)
 	}
 	if err != nil {
@@ -127,7 +128,8 @@ func (s *Server) mergeHistories(read func(kind string, since time.Time) iter.Seq
 	}
 	for more := yield(HistoryLine{HistorySince: completeSince}); more && err == nil && len(heads) > 0; {
 		oldest := slices.MinFunc(heads, func(a, b *head) int { return a.row.At.Compare(b.row.At) })
-		more = !matches(request.Namespaces, oldest.row.Namespace) || yield(HistoryLine{Row: new(oldest.row)})
+		isWanted := matches(request.Namespaces, oldest.row.Namespace) && request.matchesName(oldest.row.Name)
+		more = !isWanted || yield(HistoryLine{Row: new(oldest.row)})
 		err = advance(oldest)
 	}
 	return err

@@ -31,7 +31,9 @@ func (s *Server) plan(ctx context.Context, request Request, yield func(PlanLine)
 		return err
 	}
 	log := slog.New(slog.NewTextHandler(warnings(yield), nil))
-	return s.Daemon.Plan(ctx, request.Namespaces, true, log, func(e report.Entry) { yield(PlanLine{Entry: &e}) })
+	return s.Daemon.Plan(ctx, request.Namespaces, true, log, func(e report.Entry) {
+		yield(PlanLine{Entry: new(e.WithLabel(request.Label))})
+	})
 }
 
 func (s *Server) pending(ctx context.Context, request Request, yield func(PlanLine) bool) error {

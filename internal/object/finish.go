@@ -8,9 +8,7 @@ type Finish struct {
 	At     time.Time
 	Failed bool
 	Pods   PodPolicy
-	// FailureReason is what a failed workload's status gives as the cause, such as BackoffLimitExceeded. It may be empty.
-	FailureReason string
-	OwnTTL        TTL
+	OwnTTL TTL
 	// Group is nil if the workload is in no group, or if nothing counts workloads.
 	Group *Group
 	// retention is nil unless the workload's kind has holds or a minTTL that apply to it.

@@ -8,9 +8,6 @@ import (
 	"unique"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/labels"
-
-	"gleaner/internal/kinds"
 )
 
 // shape is what the Services that one program creates have in common. They differ only in their own names and in those
@@ -20,8 +17,11 @@ type shape struct {
 	selector string
 	// manifest is a small Service's manifest as protobuf, or empty.
 	manifest string
-	// labels holds a Job's labels, in the form of selector.
-	labels string
+	// labels is in the form of selector. It is empty if the manifest holds them.
+	labels      string
+	knowsLabels bool
+	// failure is zero for anything but a failed workload.
+	failure unique.Handle[Failure]
 }
 
 // The placeholders are not valid UTF-8, so no label holds them.
@@ -64,7 +64,7 @@ func (o *Object) shapeOrZero() (s shape) {
 
 // setShape keeps at most maxSelectorTerms. With fewer terms a selector matches more Pods, and each keeps the object.
 func (o *Object) setShape(selector map[string]string, manifest string) {
-	s := shape{selector: o.joinTerms(selector), manifest: o.withPlaceholders(manifest)}
+	s := shape{selector: o.joinTerms(selector, maxSelectorTerms), manifest: o.withPlaceholders(manifest)}
 	// Protobuf's own bytes could look like a placeholder. The manifest is then fetched when it is needed.
 	if o.withNames(s.manifest) != manifest {
 		s.manifest = ""
@@ -72,27 +72,10 @@ func (o *Object) setShape(selector map[string]string, manifest string) {
 	o.shape = unique.Make(s)
 }
 
-// keepLabels keeps a Job's labels, because an init container can wait for a Job by a selector. It replaces each value
-// that is the Job's UID, which no template can know, and which no two Jobs share. The Links must be complete.
-func (r *Reader) keepLabels(o *Object, set map[string]string) {
-	if o.Kind != kinds.Job {
-		return
-	}
-	set = maps.Clone(set)
-	for key, value := range set {
-		if value == string(o.UID()) {
-			set[key] = "uid"
-		}
-	}
-	if len(set) > 0 {
-		o.shape = unique.Make(shape{labels: o.joinTerms(set)})
-	}
-}
-
-func (o *Object) joinTerms(set map[string]string) string {
+func (o *Object) joinTerms(set map[string]string, most int) string {
 	var terms strings.Builder
 	keys := slices.Sorted(maps.Keys(set))
-	for _, key := range keys[:min(len(keys), maxSelectorTerms)] {
+	for _, key := range keys[:min(len(keys), most)] {
 		terms.WriteString(key + "\n" + set[key] + "\n")
 	}
 	return o.withPlaceholders(terms.String())
@@ -115,15 +98,6 @@ func (o *Object) splitTerms(joined string) (terms []Label) {
 // PodSelector. It is sorted by key, and may lack terms of a very long selector.
 func (o *Object) Selector() []Label { return o.splitTerms(o.shapeOrZero().selector) }
 
-// mayMatch reports whether a selector matches a Job's labels, or might match those that were not kept.
-func (o *Object) mayMatch(selector labels.Selector) bool {
-	set := labels.Set{}
-	for _, label := range o.splitTerms(o.shapeOrZero().labels) {
-		set[label.Key] = label.Value
-	}
-	return len(set) == maxSelectorTerms || selector.Matches(set)
-}
-
 // pack returns a small Service's manifest for the cache, or "". No rule reads the manifest, but it must be
 // stored before the DELETE, and fetching it then would add a third request to each deletion.
 func pack(service *corev1.Service) string {
@@ -139,14 +113,20 @@ func pack(service *corev1.Service) string {
 	return string(data)
 }
 
-// Manifest returns the object as JSON, or nil if the cache does not hold its manifest.
-func (o *Object) Manifest() ([]byte, error) {
+// unpack returns nil if the cache does not hold the object's manifest.
+func (o *Object) unpack() (*corev1.Service, error) {
 	packed := o.withNames(o.shapeOrZero().manifest)
 	if packed == "" {
 		return nil, nil
 	}
 	service := &corev1.Service{}
-	if err := service.Unmarshal([]byte(packed)); err != nil {
+	return service, service.Unmarshal([]byte(packed))
+}
+
+// Manifest returns the object as JSON, or nil if the cache does not hold its manifest.
+func (o *Object) Manifest() ([]byte, error) {
+	service, err := o.unpack()
+	if service == nil || err != nil {
 		return nil, err
 	}
 	service.APIVersion, service.Kind = o.Kind.APIVersion(), o.Kind.Kind

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -10,6 +11,7 @@ import (
 
 	"gleaner/internal/archive"
 	"gleaner/internal/controller/record"
+	"gleaner/internal/index"
 	"gleaner/internal/object"
 	"gleaner/internal/policy"
 	"gleaner/internal/report"
@@ -84,7 +86,9 @@ func (w Walker) explainVerdict(f *forecast, o *object.Object, assess assessor) (
 	}
 	// The facts are read after the judge has completed the cascade.
 	e := report.Explanation{State: report.Evaluated, Item: report.NewItem(o, v), Change: v.Reason.Change()}
-	e.Facts = assess().Facts
+	assessment := assess()
+	e.Facts = assessment.Facts
+	w.explainFailure(cmp.Or(assessment.Object, o), &e)
 	if slices.ContainsFunc(v.Checks, func(check policy.Check) bool {
 		unused, found := check.(policy.Unused)
 		return found && unused.Object == o
@@ -98,4 +102,16 @@ func (w Walker) explainVerdict(f *forecast, o *object.Object, assess assessor) (
 		e.Archive = strings.TrimSuffix(w.Policy.ArchiveURL, "/") + "/" + archive.WorkloadOf(v.Archive.Workload).Folder()
 	}
 	return e, nil
+}
+
+// explainFailure walks the cascade itself, because the verdict on a workload that is kept has none.
+func (w Walker) explainFailure(o *object.Object, e *report.Explanation) {
+	if o.Finish == nil || !o.Finish.Failed {
+		return
+	}
+	w.Read(func(s policy.State) {
+		never := func(*object.Object) bool { return false }
+		failure, _ := o.Failure(s.Facts.Cascade(o, index.Outlook{Gone: never, Stays: never}).Members)
+		e.HasFailed, e.Item.Failure = true, report.NewFailure(failure)
+	})
 }

@@ -24,6 +24,7 @@ type Archived struct {
 	ArchivedAt time.Time `json:"archivedAt,omitzero"`
 	// Archive is the URL of the workload's folder.
 	Archive string `json:"archive"`
+	Failure
 }
 
 // ArchivedList sorts the workloads, newest first, and writes them. format is table, csv, json or yaml.
@@ -33,17 +34,23 @@ func ArchivedList(out io.Writer, workloads []Archived, format string) error {
 	})
 	switch format {
 	case "table":
-		t := newTable(out, "TIME", "NAMESPACE", "KIND", "NAME", "OUTCOME", "STATE", "UID")
+		header := []string{"TIME", "NAMESPACE", "KIND", "NAME", "OUTCOME", "STATE", "UID"}
+		if slices.ContainsFunc(workloads, func(w Archived) bool { return w.brief() != "" }) {
+			header = append(header, "FAILURE")
+		}
+		t := newTable(out, header...)
 		for _, w := range workloads {
-			t.row(stamp(w.Time), w.Namespace, w.Kind, w.Name, w.Outcome, w.State, w.UID)
+			cells := []string{stamp(w.Time), w.Namespace, w.Kind, w.Name, w.Outcome, w.State, w.UID, cmp.Or(w.brief(), "-")}
+			t.row(cells[:len(header)]...)
 		}
 		return t.flush()
 	case "csv":
-		header := []string{"time", "namespace", "kind", "name", "uid", "outcome", "state",
-			"createdAt", "finishedAt", "archivedAt", "archive"}
+		header := append([]string{"time", "namespace", "kind", "name", "uid", "outcome", "state",
+			"createdAt", "finishedAt", "archivedAt", "archive", "failureReason"}, exitHeader...)
 		return writeCSV(out, header, slices.Values(workloads), func(w Archived) []string {
-			return []string{stampOrEmpty(w.Time), w.Namespace, w.Kind, w.Name, w.UID, w.Outcome, w.State,
-				stampOrEmpty(w.CreatedAt), stampOrEmpty(w.FinishedAt), stampOrEmpty(w.ArchivedAt), w.Archive}
+			return append([]string{stampOrEmpty(w.Time), w.Namespace, w.Kind, w.Name, w.UID, w.Outcome, w.State,
+				stampOrEmpty(w.CreatedAt), stampOrEmpty(w.FinishedAt), stampOrEmpty(w.ArchivedAt), w.Archive,
+				w.FailureReason}, w.exitCells()...)
 		})
 	case "json":
 		w := bufio.NewWriter(out)

@@ -6,8 +6,11 @@ import (
 	"iter"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
+
+	"k8s.io/apimachinery/pkg/labels"
 )
 
 // planCSV writes a header, and a row for each item of a plan.
@@ -22,11 +25,16 @@ func planCSV(out io.Writer, items []Item) error {
 
 // HistoryCSV writes a header, and a row for each deletion.
 func HistoryCSV(out io.Writer, items iter.Seq[Item]) error {
-	header := []string{"deletedAt", "namespace", "kind", "name", "uid",
-		"reason", "failureReason", "rule", "archive", "message"}
+	header := slices.Concat([]string{"deletedAt", "namespace", "kind", "name", "uid",
+		"reason", "failureReason", "rule", "archive", "message"}, exitHeader, []string{"pods", "freedBytes", "labels"})
 	return writeCSV(out, header, items, func(item Item) []string {
-		return []string{stampOrEmpty(item.DeletedAt), item.Namespace, item.FlagKind, item.Name, item.UID,
-			item.Reason, item.FailureReason, item.Rule, item.Archive, item.Message}
+		var pods string
+		if item.Pods != nil {
+			pods = strconv.Itoa(*item.Pods)
+		}
+		return slices.Concat([]string{stampOrEmpty(item.DeletedAt), item.Namespace, item.FlagKind, item.Name, item.UID,
+			item.Reason, item.FailureReason, item.Rule, item.Archive, item.Message}, item.exitCells(),
+			[]string{pods, strconv.FormatInt(item.FreedBytes, 10), labels.Set(item.Labels).String()})
 	})
 }
 

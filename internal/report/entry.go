@@ -31,6 +31,26 @@ type Entry struct {
 	// Bytes and Erased are set for a claim.
 	Bytes  int64 `json:",omitempty"`
 	Erased bool  `json:",omitempty"`
+	// Label is nil until WithLabel sets it.
+	Label *LabelValue `json:",omitempty"`
+
+	// object is nil in an entry that a daemon has sent.
+	object *object.Object
+}
+
+// LabelValue is one label of an object. Value is empty if the object lacks it, or if its labels are Unknown.
+type LabelValue struct {
+	Value   string `json:",omitempty"`
+	Unknown bool   `json:",omitempty"`
+}
+
+// WithLabel adds the object's label with the given key, unless that is empty.
+func (e Entry) WithLabel(key string) Entry {
+	if key != "" && e.object != nil && e.Goes() {
+		set := e.object.Labels()
+		e.Label = &LabelValue{Value: set[key], Unknown: set == nil}
+	}
+	return e
 }
 
 // ExpectedDeletion says when a follower is expected to go. It is zero for any other object.
@@ -41,7 +61,7 @@ type ExpectedDeletion struct {
 
 // NewEntry describes an object that has a verdict, or is a follower, or both.
 func NewEntry(o *object.Object, v policy.Verdict, expected ExpectedDeletion) Entry {
-	e := Entry{Kind: o.Kind.Name, HasVerdict: v.Action != policy.None, Bytes: o.Storage()}
+	e := Entry{Kind: o.Kind.Name, HasVerdict: v.Action != policy.None, Bytes: o.Storage(), object: o}
 	if !e.HasVerdict && o.Kind == kinds.PV {
 		v = policy.Verdict{Action: policy.Keep, Reason: policy.ClaimExists,
 			Message: "Kubernetes deletes it, and erases its data, once its claim is gone."}

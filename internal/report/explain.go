@@ -26,6 +26,8 @@ type Explanation struct {
 	Facts  []policy.Fact
 	Change string
 	Note   string
+	// HasFailed is set for an evaluated workload that failed, even if its Item cannot say why.
+	HasFailed bool
 	// Follows and ExpectedAt are set for a follower, even if it is out of scope.
 	Follows    string
 	ExpectedAt time.Time
@@ -53,6 +55,9 @@ func (e Explanation) Write(out io.Writer, name, basis string) error {
 			t.row("Rule:", e.Item.Rule)
 		}
 		t.row("Why:", e.Item.Message)
+		if e.HasFailed {
+			t.row("Failure:", e.Item.Sentence())
+		}
 		if !e.Item.DeleteAt.IsZero() {
 			t.row("Delete at:", stamp(e.Item.DeleteAt))
 		}
@@ -80,6 +85,9 @@ func (e Explanation) Write(out io.Writer, name, basis string) error {
 		t.row("", d.Message)
 		if d.Rule != "" {
 			t.row("", "It followed the rule "+d.Rule+".")
+		}
+		if d.Failure != (Failure{}) {
+			t.row(either(e.State == Gone || e.State == Unknown, "Failure:", "Earlier failure:"), d.Sentence())
 		}
 		if e.Restorable && e.State == Gone {
 			t.row("To restore it:", "gleaner restore "+name)

@@ -32,9 +32,14 @@ type Item struct {
 	DeleteAt time.Time `json:"deleteAt,omitzero"`
 	// DeletedAt is set only in the history.
 	DeletedAt time.Time `json:"deletedAt,omitzero"`
-	// FailureReason and Archive are set only in the history, for a workload that failed, and for one that was archived.
-	FailureReason string `json:"failureReason,omitempty"`
-	Archive       string `json:"archive,omitempty"`
+	// Failure is set only in the history and by explain.
+	Failure
+	// Archive and the next four fields are set only in the history. They are those of store.Deletion.
+	Archive    string            `json:"archive,omitempty"`
+	Labels     map[string]string `json:"labels,omitzero"`
+	Pods       *int              `json:"pods,omitempty"`
+	ClaimBytes int64             `json:"claimBytes,omitempty"`
+	FreedBytes int64             `json:"freedBytes,omitempty"`
 	// Follows, which is KIND/NAME, and ExpectedAt are set only in the list of followers.
 	Follows    string    `json:"follows,omitempty"`
 	ExpectedAt time.Time `json:"expectedAt,omitzero"`
@@ -68,7 +73,8 @@ func StoredItem(d store.Deletion, now time.Time) Item {
 	return Item{
 		APIVersion: d.APIVersion, Kind: d.APIKind, FlagKind: d.Kind, Namespace: d.Namespace, Name: d.Name, UID: d.UID,
 		Action: string(action), Reason: d.Reason, Message: d.Message, Rule: d.Rule, DeleteAt: seconds(d.DeleteAt),
-		DeletedAt: seconds(d.At), FailureReason: d.FailureReason, Archive: d.Archive,
+		DeletedAt: seconds(d.At), Failure: Failure{d.FailureReason, d.Exit}, Archive: d.Archive,
+		Labels: d.Labels, Pods: d.Pods, ClaimBytes: d.ClaimBytes, FreedBytes: d.FreedBytes,
 	}
 }
 

@@ -12,8 +12,9 @@ type Document struct {
 	Items, Followers iter.Seq[Item]
 	Totals           *Totals
 	Risks            *Risks
-	// Coverage is read only after the last item.
-	Coverage *Coverage
+	// HistoryTotals and Coverage are read only after the last item.
+	HistoryTotals *HistoryTotals
+	Coverage      *Coverage
 }
 
 // Write writes the document an item at a time, so that a long list takes no memory. format is json or yaml.
@@ -42,6 +43,7 @@ func (d Document) lastFields() (fields []field) {
 		}
 	}
 	add(d.Totals != nil, "totals", d.Totals)
+	add(d.HistoryTotals != nil, "totals", d.HistoryTotals)
 	add(d.Risks != nil, "risks", d.Risks)
 	if c := d.Coverage; c != nil {
 		add(!c.Since.IsZero(), "completeSince", stamp(c.Since))

@@ -19,6 +19,9 @@ type PlanOutput struct {
 	// Now is by the API server's clock.
 	Now time.Time
 
+	// Markdown is all that is gathered for that format.
+	Markdown Markdown
+
 	totals *Totals
 	// items and followers are the lists of JSON and YAML. In the other formats, items holds the followers too.
 	items, followers []Item
@@ -42,6 +45,10 @@ func (p *PlanOutput) lists(action string) bool {
 
 // Add takes in one object.
 func (p *PlanOutput) Add(e Entry) {
+	if p.Format == "markdown" {
+		p.Markdown.add(e)
+		return
+	}
 	p.totals.Add(e)
 	if e.IsOnlyCounted() {
 		return
@@ -74,6 +81,8 @@ func (p *PlanOutput) Write(out io.Writer, log *slog.Logger) (err error) {
 	case "json", "yaml":
 		document := Document{Items: slices.Values(p.items), Followers: slices.Values(p.followers), Totals: p.totals}
 		return document.Write(out, p.Format)
+	case "markdown":
+		return p.Markdown.write(out, log, p.Now)
 	case "csv":
 		return planCSV(out, p.items)
 	case "name":

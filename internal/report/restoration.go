@@ -18,8 +18,8 @@ import (
 // unless the user may bind any role. A NetworkPolicy comes before the Service and the Ingress that it protects. The
 // kinds of a kind file come last.
 var applyOrder = []string{
-	kinds.PV.Name, kinds.ServiceAccount.Name, kinds.Role.Name, kinds.RoleBinding.Name, kinds.ConfigMap.Name,
-	"networkpolicy", "poddisruptionbudget", kinds.Service.Name, kinds.Ingress.Name,
+	kinds.Namespace.Name, kinds.PV.Name, kinds.ServiceAccount.Name, kinds.Role.Name, kinds.RoleBinding.Name,
+	kinds.ConfigMap.Name, "networkpolicy", "poddisruptionbudget", kinds.Service.Name, kinds.Ingress.Name,
 }
 
 // Restoration divides a part of the history into what can be given back and what cannot. It holds the manifests in

@@ -258,7 +258,8 @@ func TestDashboardsAndAlertsQueryWhatGleanerExports(t *testing.T) {
 	}
 	for title, want := range map[string]string{
 		"Due": "10", "Waiting": "1", "Kept": "1", "Time to drain": "7200", "Budget used": "1", "Leader": "1", "Dry run": "0",
-		"Held for the archive": "0", "Audit trail failing": "0",
+		"Held for the archive": "0", "Audit trail failing": "0", "Objects, in the last hour": "4",
+		"Pods, in the last hour": "0", "Freed, in the last hour": "0",
 	} {
 		if shown[title] != want {
 			t.Errorf("%q shows %v, want %s", title, shown[title], want)

@@ -60,6 +60,27 @@ func leftovers() *board {
 			"what a new Pod deletes before its first scrape."},
 		query{"deleted in the last hour", recent}, query{"goes when the hold ends", afterHold})
 
+	b.row("What went, in all namespaces and of all kinds")
+	const (
+		objectsMean = "Objects that entered the history, including what went with its owner."
+		podsMean    = "Pods that gleaner deleted, or that went with what it deleted."
+		freedMeans  = "The size of the deleted claims whose volumes are erased with them. A retained volume does not count."
+		inRange     = " This is Prometheus's estimate, and misses what a new Pod deletes before its first scrape."
+		inLastHour  = " gleaner history --since 1h ends with the same figure."
+	)
+	increase := func(counter string) string { return `round(sum(increase(` + counter + `{job=~"$job"}[$__range])))` }
+	b.stat(panelInfo{"Objects, in the time range", "short", objectsMean + inRange},
+		neutral, increase("gleaner_removed_objects_total"))
+	b.stat(panelInfo{"Pods, in the time range", "short", podsMean + inRange},
+		neutral, increase("gleaner_removed_pods_total"))
+	b.stat(panelInfo{"Freed, in the time range", "bytes", freedMeans + inRange},
+		neutral, increase("gleaner_freed_bytes_total"))
+	b.stat(panelInfo{"Objects, in the last hour", "short", objectsMean + inLastHour}, neutral, recent)
+	b.stat(panelInfo{"Pods, in the last hour", "short", podsMean + inLastHour},
+		neutral, `max(gleaner_recent_removed_pods{job=~"$job"})`)
+	b.stat(panelInfo{"Freed, in the last hour", "bytes", freedMeans + inLastHour},
+		neutral, `max(gleaner_recent_freed_bytes{job=~"$job"})`)
+
 	b.row("Objects and reasons")
 	b.table(panelInfo{"Due, by namespace and reason", "short",
 		"Objects past their deadline. Run gleaner pending to list their names."},

@@ -61,10 +61,8 @@ func (d *Deleter) newIntent(ctx context.Context, a *action) (intent store.Deleti
 			return intent, release, deferred("the object has changed since it was cached")
 		}
 	}
-	intent.Cascade, intent.Comebacks = d.cascadeEntries(ctx, a), a.verdict.Comebacks
-	if finish := a.object.Finish; finish != nil {
-		intent.FailureReason = finish.FailureReason
-	}
+	intent.Comebacks = a.verdict.Comebacks
+	d.describe(ctx, a, &intent)
 	if archiving := d.config.Archiver.Before(a.verdict); archiving.IsSet() {
 		intent.Archive = d.config.Archiver.URLOf(archiving.Workload)
 	}
@@ -187,6 +185,7 @@ func (d *Deleter) reportDeleted(ctx context.Context, key object.Key, deletion st
 		late := d.env.ClusterClock.Now().Sub(deletion.DeleteAt)
 		d.env.Metrics.Deleted(deletion.Kind, deletion.Namespace, deletion.Reason, late)
 		d.env.Metrics.DeletedByRule(deletion.Rule)
+		d.env.Metrics.Removed(deletion.Removed())
 	}
 	d.config.Tracker.ExpectComeback(key, deletion)
 	d.env.Log.Info("deleted", record.LogAttrs(deletion.Record)...)

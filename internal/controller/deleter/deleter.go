@@ -14,6 +14,7 @@ import (
 	"gleaner/internal/controller/namespaces"
 	"gleaner/internal/controller/stage"
 	"gleaner/internal/controller/tracker"
+	"gleaner/internal/kinds"
 	"gleaner/internal/object"
 	"gleaner/internal/policy"
 	"gleaner/internal/verify"
@@ -62,6 +63,8 @@ type Deleter struct {
 	// turns holds the keys that are due, and unresolved those that have an unconfirmed DELETE.
 	turns      *queue.Turns
 	unresolved *queue.Queue
+	// watchesPods is false if no cascade shows its Pods.
+	watchesPods bool
 	// underWay counts the attempts that have passed the rate limit.
 	underWay atomic.Int64
 }
@@ -72,6 +75,7 @@ func New(env *stage.Env, config Config) (*Deleter, error) {
 	d.intents = &intents{store: env.Store, limits: config.Limits, byKey: map[object.Key]intent{}}
 	d.turns = queue.NewTurns(queue.Options{Now: env.Clock.Now, Name: "delete", Metrics: env.Metrics.Workqueue()},
 		queue.Limits{Workers: config.Limits.workers(), Rate: config.Limits.Rate, Parked: d.parked, Overloaded: d.overloaded})
+	d.watchesPods = env.Policy.Features().Watched().Has(kinds.Pod)
 	d.rewrites.byKey = map[object.Key]writesInARow{}
 	d.unresolved = queue.New(queue.Options{Now: env.Clock.Now})
 	return d, d.loadIntents()

@@ -25,6 +25,14 @@ func New(o *object.Object, v policy.Verdict) store.Record {
 	}
 }
 
+// Exit is nil for a failure of which no Pod tells.
+func Exit(failure object.Failure) *store.Exit {
+	if failure.Exit == (object.Exit{}) {
+		return nil
+	}
+	return new(store.Exit(failure.Exit))
+}
+
 // Key returns the key of a stored record, if the record's kind is one of enabled.
 func Key(r store.Ref, apiVersion string, enabled kinds.Set) (object.Key, bool) {
 	for _, kind := range enabled {
