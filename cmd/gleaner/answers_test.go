@@ -28,7 +28,9 @@ func writeHistory(t *testing.T) string {
 			Exit: &store.Exit{Pod: "train-x", Container: "main", ExitCode: 137, Reason: "OOMKilled"},
 		}},
 		{"b/job/train", store.Deletion{Labels: map[string]string{}, Pods: new(1), FailureReason: "DeadlineExceeded"}},
-		{"a/persistentvolumeclaim/erased", store.Deletion{Labels: ml, Pods: new(0), ClaimBytes: 1 << 30, FreedBytes: 1 << 30}},
+		{"a/persistentvolumeclaim/erased", store.Deletion{
+			Labels: ml, Pods: new(0), ClaimBytes: 1 << 30, FreedBytes: 1 << 30,
+		}},
 		{"a/persistentvolumeclaim/retained", store.Deletion{Labels: ml, Pods: new(0), ClaimBytes: 4 << 30}},
 		{"a/role/$(reboot)", store.Deletion{Labels: ml, Pods: new(0)}},
 		{"preview/namespace/preview", store.Deletion{Labels: ml, Pods: new(5),
@@ -86,8 +88,9 @@ func TestShowReadsTheFailureFromTheManifests(t *testing.T) {
 	url := writeArchive(t, map[string]string{
 		"a/job/x/u/archive.json": `{"format": 1, "outcome": "failed",
 			"pods": [{"name": "one", "uid": "1"}, {"name": "damaged", "uid": "2"}, {"name": "expired", "uid": "3"}]}`,
-		"a/job/x/u/manifest.json": job, "a/job/x/u/pods/one/1/manifest.json": pod, "a/job/x/u/pods/damaged/2/manifest.json": "{",
-		"b/job/x/u/manifest.json": job, "b/job/x/u/pods/one/1/manifest.json": pod,
+		"a/job/x/u/manifest.json": job, "a/job/x/u/pods/one/1/manifest.json": pod,
+		"a/job/x/u/pods/damaged/2/manifest.json": "{",
+		"b/job/x/u/manifest.json":                job, "b/job/x/u/pods/one/1/manifest.json": pod,
 		"c/job/x/u/archive.json": `{"format": 1}`, "c/job/x/u/manifest.json": job,
 	})
 	for _, source := range sourcesOf(t, url) {

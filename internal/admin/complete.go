@@ -83,8 +83,8 @@ func (s *Source) InCluster(ctx context.Context, request Request) (names []string
 	return names
 }
 
-// Namespaces is a Finder. It lists those of an archive or of the cluster, or else gives that of the kubeconfig's context,
-// for a user who may not list them.
+// Namespaces is a Finder. It lists those of an archive or of the cluster, or else gives that of the kubeconfig's
+// context, for a user who may not list them.
 func (s *Source) Namespaces(ctx context.Context, _ Request) (names []string) {
 	if !s.Archive.IsSet() {
 		names = s.InCluster(ctx, Request{Kinds: []string{kinds.Namespace.Name}})

@@ -27,7 +27,7 @@ func (s *Source) Select(ctx context.Context, selection Selection, coverage *repo
 		case !matches(selection.Rules, item.Rule):
 		case selector != nil && item.Labels == nil:
 			totals.UnknownLabels++
-		case selector == nil || selector.Matches(labels.Set(item.Labels)):
+		case selector == nil || selector.Matches(*item.Labels):
 			totals.Add(item)
 			send(item)
 		}

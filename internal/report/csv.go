@@ -9,8 +9,6 @@ import (
 	"strconv"
 	"strings"
 	"time"
-
-	"k8s.io/apimachinery/pkg/labels"
 )
 
 // planCSV writes a header, and a row for each item of a plan.
@@ -28,13 +26,16 @@ func HistoryCSV(out io.Writer, items iter.Seq[Item]) error {
 	header := slices.Concat([]string{"deletedAt", "namespace", "kind", "name", "uid",
 		"reason", "failureReason", "rule", "archive", "message"}, exitHeader, []string{"pods", "freedBytes", "labels"})
 	return writeCSV(out, header, items, func(item Item) []string {
-		var pods string
+		var pods, labels string
 		if item.Pods != nil {
 			pods = strconv.Itoa(*item.Pods)
 		}
+		if item.Labels != nil {
+			labels = item.Labels.String()
+		}
 		return slices.Concat([]string{stampOrEmpty(item.DeletedAt), item.Namespace, item.FlagKind, item.Name, item.UID,
 			item.Reason, item.FailureReason, item.Rule, item.Archive, item.Message}, item.exitCells(),
-			[]string{pods, strconv.FormatInt(item.FreedBytes, 10), labels.Set(item.Labels).String()})
+			[]string{pods, strconv.FormatInt(item.FreedBytes, 10), labels})
 	})
 }
 

@@ -63,5 +63,6 @@ func (f Failure) exitCells() []string {
 		return make([]string, len(exitHeader))
 	}
 	e := f.Exit
-	return []string{e.Pod, e.PodReason, e.Container, either(e.Container == "", "", strconv.Itoa(int(e.ExitCode))), e.Reason}
+	code := either(e.Container == "", "", strconv.Itoa(int(e.ExitCode)))
+	return []string{e.Pod, e.PodReason, e.Container, code, e.Reason}
 }

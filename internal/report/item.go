@@ -5,6 +5,8 @@ import (
 	"cmp"
 	"time"
 
+	"k8s.io/apimachinery/pkg/labels"
+
 	"gleaner/internal/object"
 	"gleaner/internal/policy"
 	"gleaner/store"
@@ -35,11 +37,11 @@ type Item struct {
 	// Failure is set only in the history and by explain.
 	Failure
 	// Archive and the next four fields are set only in the history. They are those of store.Deletion.
-	Archive    string            `json:"archive,omitempty"`
-	Labels     map[string]string `json:"labels,omitzero"`
-	Pods       *int              `json:"pods,omitempty"`
-	ClaimBytes int64             `json:"claimBytes,omitempty"`
-	FreedBytes int64             `json:"freedBytes,omitempty"`
+	Archive    string      `json:"archive,omitempty"`
+	Labels     *labels.Set `json:"labels,omitempty"`
+	Pods       *int        `json:"pods,omitempty"`
+	ClaimBytes int64       `json:"claimBytes,omitempty"`
+	FreedBytes int64       `json:"freedBytes,omitempty"`
 	// Follows, which is KIND/NAME, and ExpectedAt are set only in the list of followers.
 	Follows    string    `json:"follows,omitempty"`
 	ExpectedAt time.Time `json:"expectedAt,omitzero"`
@@ -70,11 +72,15 @@ func StoredItem(d store.Deletion, now time.Time) Item {
 	if d.At.IsZero() && now.Before(d.DeleteAt) {
 		action = policy.Wait
 	}
+	var known *labels.Set
+	if d.Labels != nil {
+		known = new(labels.Set(d.Labels))
+	}
 	return Item{
 		APIVersion: d.APIVersion, Kind: d.APIKind, FlagKind: d.Kind, Namespace: d.Namespace, Name: d.Name, UID: d.UID,
 		Action: string(action), Reason: d.Reason, Message: d.Message, Rule: d.Rule, DeleteAt: seconds(d.DeleteAt),
 		DeletedAt: seconds(d.At), Failure: Failure{d.FailureReason, d.Exit}, Archive: d.Archive,
-		Labels: d.Labels, Pods: d.Pods, ClaimBytes: d.ClaimBytes, FreedBytes: d.FreedBytes,
+		Labels: known, Pods: d.Pods, ClaimBytes: d.ClaimBytes, FreedBytes: d.FreedBytes,
 	}
 }
 

@@ -83,8 +83,9 @@ func (s *section) add(e *Entry) {
 
 // ownValue returns the label of the object at a place, or else that of the nearest object that it follows.
 func (m *Markdown) ownValue(at place) string {
-	// An object follows only one that was known to go before it, so the chain has no circle.
-	for e := m.going[at]; e != nil; e = m.going[e.leader()] {
+	// What an object follows can be in another namespace, under a name that leads in a circle in this one.
+	const maxChain = 16
+	for i, e := 0, m.going[at]; e != nil && i < maxChain; i, e = i+1, m.going[e.leader()] {
 		if e.Label.Value != "" {
 			return e.Label.Value
 		}
@@ -160,7 +161,7 @@ func (m *Markdown) write(out io.Writer, log *slog.Logger, now time.Time) error {
 	}
 	m.writeSummary(w, sections)
 	_, _ = fmt.Fprintf(w, "\nTo keep an object, run `kubectl annotate -n NAMESPACE KIND/NAME %s=true` before its time. "+
-		"To be sure of keeping one that follows another, annotate that other too.\n", object.KeepMark)
+		"If it follows another object, annotate both.\n", object.KeepMark)
 	for _, s := range sections {
 		_, _ = fmt.Fprintf(w, "\n## %s\n\n", m.title(s))
 		s.writeObjects(w, now)

@@ -58,3 +58,11 @@ func TestReportRefusesADaemonThatSendsNoLabels(t *testing.T) {
 		t.Errorf("got %v and:\n%s", err, text)
 	}
 }
+
+func TestReportEndsIfAnObjectFollowsItsNamesake(t *testing.T) {
+	e := dueEntry("job", "train")
+	e.Item.Follows, e.Label = "job/train", &LabelValue{}
+	if text, err := writeReport(e); !strings.Contains(text, "## Without the label `team`") || err != nil {
+		t.Errorf("got %v and:\n%s", err, text)
+	}
+}
