@@ -116,7 +116,7 @@ func (c completer) target(t targets) cobra.CompletionFunc {
 
 // scope returns the namespaces in which the command would look for an object of the kind. It returns none for all.
 func (c completer) scope(command *cobra.Command, t targets, kind string) (namespaces []string) {
-	found, _ := c.source.Known.With(kinds.Namespace).Find(kind)
+	found, _ := c.source.Known.Find(kind)
 	if len(found) > 0 && found[0].ClusterScoped {
 		return nil
 	}

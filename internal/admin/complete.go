@@ -66,7 +66,7 @@ func (s *Source) askNames(ctx context.Context, topic Topic[NameLine], request Re
 
 // InCluster is a Finder. It asks only for metadata.
 func (s *Source) InCluster(ctx context.Context, request Request) (names []string) {
-	versions, _ := s.Known.With(kinds.Namespace).Find(request.Kinds[0])
+	versions, _ := s.Known.Find(request.Kinds[0])
 	_, client, err := s.Connection.Connect(&object.Reader{})
 	if err != nil {
 		return nil

@@ -60,9 +60,7 @@ var failureFields = []kinds.Path{
 
 // readFailure puts the failure into the shape, so that the Pods which failed alike share it, and no other object pays.
 func (o *Object) readFailure(raw runtime.Object) {
-	pod, isPod := raw.(*corev1.Pod)
-	// The Finish that most Pods share does not say whether they failed.
-	if orZero(o.Finish).Failed || (isPod && pod.Status.Phase == corev1.PodFailed) {
+	if o.Finish != nil && o.Finish.Failed {
 		s := o.shapeOrZero()
 		s.failure = unique.Make(ReadFailure(raw))
 		o.shape = unique.Make(s)

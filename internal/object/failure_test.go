@@ -83,12 +83,8 @@ func TestFailureNamesTheContainerThatTellsMost(t *testing.T) {
 	}
 }
 
-func TestFailedPodChangesNothingElse(t *testing.T) {
+func TestJobThatSucceededHasNoFailure(t *testing.T) {
 	failed := readByDefault(t, kinds.Pod, failedPod(exited("main", 1, "Error")))
-	succeeded := readByDefault(t, kinds.Pod, f.FinishedPod("x", "train", time.Now()))
-	if failed.Finish != succeeded.Finish {
-		t.Error("a failed Pod has a Finish of its own")
-	}
 	job := readByDefault(t, kinds.Job, f.Succeeded("train", time.Now()))
 	if got, hasFailed := job.Failure([]*object.Object{failed}); hasFailed || got != (object.Failure{}) {
 		t.Errorf("a Job that succeeded at its second attempt has the failure %+v", got)

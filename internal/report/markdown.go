@@ -19,7 +19,8 @@ import (
 	"gleaner/internal/policy"
 )
 
-// maxMarkdownRows keeps a section short enough to be read. Claims whose data will be erased are listed beyond it.
+// maxMarkdownRows keeps a section short enough to be read. Namespaces, and claims whose data will be erased, are
+// listed beyond it.
 const maxMarkdownRows = 50
 
 // Markdown is the plan as a report for the people whose objects will go, with a section for each group of them.
@@ -223,7 +224,7 @@ func (s *section) writeObjects(w *bufio.Writer, now time.Time) {
 	_, _ = w.WriteString(tableLine("When", "Namespace", "Object", "Why") + tableLine("---", "---", "---", "---"))
 	unlisted := map[string]int{}
 	for i, e := range s.entries {
-		if i >= maxMarkdownRows && !e.Erased {
+		if i >= maxMarkdownRows && !e.Erased && e.Kind != kinds.Namespace.Name {
 			unlisted[e.Kind]++
 			continue
 		}
@@ -231,6 +232,9 @@ func (s *section) writeObjects(w *bufio.Writer, now time.Time) {
 		why := markdownText.Replace(Printable(e.Item.Message))
 		if e.Item.Follows != "" {
 			why = "It follows " + markdownCode(e.Item.Follows) + "."
+		}
+		if e.Kind == kinds.Namespace.Name {
+			why += " **Everything in it goes too, listed or not.**"
 		}
 		if e.Erased {
 			why += " **Its data, " + size(gib(e.Bytes)) + ", will be erased.**"

@@ -25,8 +25,8 @@ func overItsBackoffLimit(name string, at time.Time) *batchv1.Job {
 	return job
 }
 
-func killedPodOf(job f.Object, name, node string) *corev1.Pod {
-	pod := f.FailedPodOf(job, name, node)
+func killedPodOf(job f.Object, node string) *corev1.Pod {
+	pod := f.FailedPodOf(job, job.GetName()+"-0", node)
 	end := pod.Status.ContainerStatuses[0].State.Terminated
 	end.ExitCode, end.Reason = 137, "OOMKilled"
 	return pod
@@ -44,7 +44,7 @@ func (env *testEnv) createBoundClaim(name string, owner f.Object, reclaim corev1
 func TestHistorySaysWhyAJobFailedAndWhatWentWithIt(t *testing.T) {
 	env := newTestEnv(t, bare)
 	job, bereft := env.create(overItsBackoffLimit("train", time.Now())), env.create(overItsBackoffLimit("bereft", longAgo))
-	env.create(killedPodOf(job, "train-0", ""))
+	env.create(killedPodOf(job, ""))
 	env.create(f.Owned(f.FinishedPod("train-1", "train", time.Now()), job))
 	env.createBoundClaim("scratch", job, corev1.PersistentVolumeReclaimDelete)
 	env.createBoundClaim("results", job, corev1.PersistentVolumeReclaimRetain)
@@ -83,7 +83,7 @@ func TestArchiveAnswersAsTheStoreDoes(t *testing.T) {
 	env := newTestEnv(t, bare)
 	env.startNode(describeRun)
 	job := env.create(overItsBackoffLimit("train", longAgo))
-	env.create(killedPodOf(job, "train-0", env.namespace))
+	env.create(killedPodOf(job, env.namespace))
 	other := env.create(f.Service("other"))
 	g := env.start(env.archiveFlag())
 	env.awaitGone(job, other)
@@ -93,6 +93,27 @@ func TestArchiveAnswersAsTheStoreDoes(t *testing.T) {
 	}
 	env.assertContains(env.output("history", "-l", "!team", env.archiveFlag()), "other", "Total: 1 object, 0 Pods,")
 	env.assertContains(env.output("show", "-n", env.namespace, env.archiveFlag()), outOfMemory)
+}
+
+func TestNamespaceIsNamedWithoutANamespace(t *testing.T) {
+	env := newTestEnv(t, bare)
+	job := env.create(overItsBackoffLimit("train", time.Now()))
+	env.create(killedPodOf(job, ""))
+	env.createBoundClaim("scratch", job, corev1.PersistentVolumeReclaimDelete)
+	env.create(f.Pod("notebook", "none"))
+	namespace, name := env.expireNamespace(env.namespace), "ns/"+env.namespace
+	ask := func(args ...string) string { return env.output(append(args, "--store", env.store)...) }
+	env.assertContains(ask("explain", name, "--kinds=namespace"), "delete (expired)")
+	env.assertContains(env.output("plan", "-n", env.namespace, "--kinds=namespace", "-o=markdown", "--by-label=test"),
+		"| `test="+env.namespace+"` | 4 | 1 | 2 | 1.0 GiB |", "Everything in it goes too")
+
+	g := env.start("--kinds=namespace")
+	env.assertIsDeleted(namespace)
+	g.awaitMetric(1, "gleaner_deletions_total")
+	env.assertContains(ask("history", name, "-l", "test"), "Total: 1 object, 2 Pods,")
+	env.assertContains(ask("history", "-n", env.namespace), outOfMemory, "Total: 4 objects, 2 Pods, 1.0 GiB freed.")
+	env.assertContains(ask("explain", name), "gleaner deleted ")
+	env.assertContains(ask("restore", name), "kind: Namespace", "name: "+env.namespace)
 }
 
 // TestAnswersOfARelease has the real kubectl complete the plugin, and asks a release that only the variable names.
@@ -107,7 +128,7 @@ func TestAnswersOfARelease(t *testing.T) {
 	r.must(r.plane.Create(t.Context(), f.Namespace("team-b")))
 	create("team-a", overItsBackoffLimit("tried", longAgo))
 	job := create("team-a", overItsBackoffLimit("train", time.Now()))
-	create("team-a", killedPodOf(job, "train-0", ""))
+	create("team-a", killedPodOf(job, ""))
 	create("team-a", f.Owned(f.ConfigMap("settings"), job))
 	create("team-a", f.Succeeded("etl", time.Now()))
 	create("team-b", f.Succeeded("stray", time.Now()))
