@@ -117,6 +117,9 @@ func TestChartGrantsExactlyThePermissionsInUse(t *testing.T) {
 		"{dryRun: false, leaderElection: {enabled: false}}",
 		"leaderElection: {resourceName: lock, resourceNamespace: locks}",
 		"{dryRun: false, events: none}",
+		"tenantReports: true",
+		"{dryRun: false, tenantReports: true}",
+		"{dryRun: false, tenantReports: true, namespaces: [a, b]}",
 		"adopt: true",
 		"{adopt: true, dryRun: false}",
 		"{kinds: [job], convention: funnel}",
@@ -149,7 +152,7 @@ func TestChartGrantsExactlyThePermissionsInUse(t *testing.T) {
 		"{kinds: [jobset], customKinds: [{name: jobset, " + run + "}]}",
 		"{dryRun: false, kinds: [ns, deploy, sts], notice: 1h, archive: 's3://a'}",
 		"{kinds: [job], guardKinds: [none], rules: [{name: a, sidecarTTL: 0s, allowOwners: [cronjob, wf]}]}",
-		"{allowOwners: [jobset], rules: [{name: a, allowOwners: CronWorkflow.argoproj.io}]}",
+		"{allowOwners: [jobset], rules: [{name: a, allowOwners: CronJob.batch}]}",
 		"{dryRun: false, notice: 1h, kinds: [cronjob, rollout], customKinds: [" +
 			"{name: cronjob, apiVersion: batch/v1, kind: CronJob, resource: cronjobs, expiryOnly: true}, " +
 			"{name: rollout, apiVersion: argoproj.io/v1alpha1, kind: Rollout, resource: rollouts, expiryOnly: true}]}",

@@ -50,7 +50,7 @@ func (s *Source) Deletions(ctx context.Context, request Request, until time.Time
 	since := request.Since.Truncate(time.Second)
 	from, err := s.openArchive(ctx)
 	if err == nil {
-		*coverage, err = audit.Read(ctx, from, since, until, func(item report.Item) bool {
+		*coverage, err = audit.ReadAllowed(ctx, from, request.Namespaces, s.Log, since, until, func(item report.Item) bool {
 			return matches(names, item.FlagKind) && matches(request.Namespaces, item.Namespace) &&
 				request.matchesName(item.Name) && !item.DeletedAt.Before(since) && isInTime(item)
 		}, send)

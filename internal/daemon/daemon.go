@@ -87,9 +87,11 @@ func (d *daemon) connect() error {
 	d.client = client
 	d.hold = d.newHold()
 	r := &d.config.Run
-	if r.LeaderElect && r.LeaseNamespace == "" {
-		r.LeaseNamespace, err = d.process.Connection.Namespace()
+	own, err := d.process.Connection.Namespace()
+	if r.LeaderElect {
+		r.LeaseNamespace = cmp.Or(r.LeaseNamespace, own)
 	}
+	d.config.Policy.OwnNamespaces = []string{own, r.LeaseNamespace} // guard: own-namespace
 	if err != nil || !r.LeaderElect {
 		return err
 	}

@@ -17,6 +17,7 @@ var (
 	members       = rule("TestWhatAMemberAsksForKeepsItsOwner")
 	runtimeIsDown = cluster("TestWorkloadWaitsForAContainerRuntimeThatIsDown")
 	trailGaps     = test{"internal/archive/audit", "TestTrailNamesEachPossibleGap"}
+	foreignReport = cluster("TestReportNeverReplacesWhatGleanerDidNotMake")
 	fullOutbox    = store("TestOutboxThatHasFilledTheDiskMakesRoomOnceItIsDelivered")
 	keptPods      = rule("TestWhatKeepsAWorkloadKeepsItsPods")
 	holds         = test{"internal/daemon/hold", "TestWhichPolicyMayDelete"}
@@ -52,7 +53,15 @@ var guards = map[string][]test{
 	"failing-node-rests":         {{"internal/controller/archiver", "TestFailingNodesHoldOnlyAFewWorkers"}},
 	"log-reaches-last-stamp":     {{"internal/cluster", "TestCutLogIsNoticedThoughItsLastLinesOccurEarlier"}},
 
+	// The reports for tenants.
+	"foreign-report-stays":        {foreignReport},
+	"report-patch-precondition":   {foreignReport},
+	"report-delete-precondition":  {foreignReport},
+	"report-with-additions-stays": {foreignReport},
+	"report-of-another-release":   {cluster("TestTwoReleasesDoNotFightOverAReport")},
+
 	// The audit trail.
+	"audit-copy-at-least-once": {{"internal/archive/audit", "TestCopyThatCannotBeWrittenWaitsAndHoldsUpNothingElse"}},
 	"audit-mark-before-intent": {trailGaps},
 	"audit-store-replaced":     {trailGaps},
 	"audit-run-of-this-store":  {trailGaps},
@@ -313,6 +322,7 @@ var guards = map[string][]test{
 	"pod-ttl-cascade":              {keptPods},
 
 	// Expiry.
+	"own-namespace":                {cluster("TestNamespaceThatGleanerRunsInNeverExpires")},
 	"janitor-form":                 {expiryMarks},
 	"expired-claim-rests":          {expiring},
 	"running-part-held":            {expiring},

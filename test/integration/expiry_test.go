@@ -9,6 +9,7 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/tools/clientcmd"
 
 	"gleaner/internal/report"
 	"gleaner/test/controlplane"
@@ -198,6 +199,18 @@ func TestNamespacesExpireWithAllThatIsInThem(t *testing.T) {
 	env.assertGo(marked)
 	env.assertStay(unwatched, leases, byDefault)
 	env.assertContains(env.output("history", "--store", env.store), "plain", "expired", "data", "with-owner")
+}
+
+func TestNamespaceThatGleanerRunsInNeverExpires(t *testing.T) {
+	env := newTestEnv(t, bare)
+	namespace := env.expireNamespace(env.namespace)
+	// In a Pod, the ServiceAccount's namespace takes the place of the context's.
+	config, err := clientcmd.LoadFromFile(env.kubeconfig)
+	env.must(err)
+	config.Contexts[config.CurrentContext].Namespace = env.namespace
+	env.must(clientcmd.WriteToFile(*config, env.kubeconfig))
+	g := env.start("--kinds=namespace")
+	env.assertStayUntil("its verdict", g.exports(1, "gleaner_objects", "reason=protected"), namespace)
 }
 
 func TestNamespaceStaysIfItsContentsCannotBeListed(t *testing.T) {

@@ -23,8 +23,8 @@ func TestEveryCodeBlockIsClaimedByATest(t *testing.T) {
 	for _, page := range Pages(t) {
 		for _, block := range page.Blocks {
 			isDrawing := block.Language == "text" && slices.Contains(drawings, page.Path) && len(page.Examples("text")) == 1
-			// TestArchiveInAStoreThatTakesOnlyHostNamesAndRewritesAHeader in test/integration runs under this policy.
-			isPolicy := page.Path == "docs/guides/s3.md" && slices.Equal(page.Examples("json"), []string{block.Text})
+			// The two tests in test/integration/s3_test.go run under these policies.
+			isPolicy := page.Path == "docs/guides/s3.md" && block.Language == "json" && len(page.Examples("json")) == 2
 			if block.Language != "sh" && block.Language != "yaml" && !isDrawing && !isPolicy {
 				t.Errorf("%s: no test runs this block:\n%s", page.Path, block.Text)
 			}

@@ -49,7 +49,7 @@ func Start(env []string, program string, args ...string) (*Process, error) {
 func Environment() []string {
 	isAWS := func(variable string) bool { return strings.HasPrefix(variable, "AWS_") }
 	return append(slices.DeleteFunc(os.Environ(), isAWS),
-		"KUBECONFIG="+os.DevNull, "KUBERNETES_SERVICE_HOST=", "KUBERNETES_MASTER=",
+		"KUBECONFIG="+os.DevNull, "KUBERNETES_SERVICE_HOST=", "KUBERNETES_MASTER=", "GLEANER_RELEASE=",
 		"AWS_EC2_METADATA_DISABLED=true", "AWS_CONFIG_FILE="+os.DevNull, "AWS_SHARED_CREDENTIALS_FILE="+os.DevNull)
 }
 

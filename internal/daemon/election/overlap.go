@@ -11,15 +11,13 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
 
+	"gleaner/internal/object"
 	"gleaner/internal/policy"
 )
 
 // If two releases work in one namespace, each deletes what only the other's rules keep. So a leader
-// writes its scope on its Lease. These keys must not start with gleaner, because such a key on a Lease is a pause.
-const (
-	releaseLabel    = "scope.gleaner/release"
-	scopeAnnotation = "scope.gleaner/namespaces"
-)
+// writes its scope on its Lease, and labels that object.ReleaseLabel.
+const scopeAnnotation = "scope.gleaner/namespaces"
 
 // Release is where one gleaner works.
 type Release struct {
@@ -41,7 +39,7 @@ func NewRelease(s policy.Scope, dryRun bool) Release {
 func (r Release) publish(lease *metav1.ObjectMeta) {
 	// A struct of strings and booleans always has an encoding.
 	scope, _ := json.Marshal(r)
-	metav1.SetMetaDataLabel(lease, releaseLabel, "true")
+	metav1.SetMetaDataLabel(lease, object.ReleaseLabel, "true")
 	metav1.SetMetaDataAnnotation(lease, scopeAnnotation, string(scope))
 }
 
@@ -52,7 +50,7 @@ func Releases(ctx context.Context, client kubernetes.Interface, now time.Time, n
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	for _, namespace := range union([]string{""}, namespaces[:min(len(namespaces), maxNamespaces)]) {
-		leases, err := client.CoordinationV1().Leases(namespace).List(ctx, metav1.ListOptions{LabelSelector: releaseLabel})
+		leases, err := client.CoordinationV1().Leases(namespace).List(ctx, metav1.ListOptions{LabelSelector: object.ReleaseLabel})
 		if err != nil {
 			continue
 		}
