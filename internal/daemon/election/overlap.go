@@ -50,7 +50,8 @@ func Releases(ctx context.Context, client kubernetes.Interface, now time.Time, n
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	for _, namespace := range union([]string{""}, namespaces[:min(len(namespaces), maxNamespaces)]) {
-		leases, err := client.CoordinationV1().Leases(namespace).List(ctx, metav1.ListOptions{LabelSelector: object.ReleaseLabel})
+		ofGleaners := metav1.ListOptions{LabelSelector: object.ReleaseLabel}
+		leases, err := client.CoordinationV1().Leases(namespace).List(ctx, ofGleaners)
 		if err != nil {
 			continue
 		}
