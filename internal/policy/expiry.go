@@ -22,9 +22,9 @@ func (e evaluation) withExpiry(usual Verdict) Verdict {
 	}
 	v, isKept := e.keptFromExpiring(usual, isMarked)
 	switch {
-	case isKept && isMarked && usual.Pending():
+	case isKept && isMarked && usual.Pending(): // guard: expiry-puts-off
 		// The mark cannot have the object deleted, but it still puts off whatever else would.
-		return e.notBefore(usual, e.o.Expiry()) // guard: expiry-puts-off
+		return e.notBefore(usual, e.o.Expiry())
 	case isKept && !isMarked && (usual.Pending() || usual.AdoptBy != nil || e.o.Finish != nil):
 		return usual
 	case isKept:

@@ -217,6 +217,8 @@ func TestMaxAgeOfARule(t *testing.T) {
 			flags: func(c *flags) { c.Named[0].SucceededTTL = 0 }},
 
 		{name: "StatefulSet", objects: given(set), want: expiredNow},
+		{name: "StatefulSet with an allowed owner", objects: given(f.Owned(set.DeepCopy(), f.CronJob("c"))),
+			flags: allowCron, want: "keep owned"},
 		{name: "StatefulSet with a claim", objects: given(set, f.Owned(f.Claim("data"), set)), want: "keep owns-claim"},
 		{name: "Workflow", objects: given(workflow()), want: expiredNow},
 		{name: "Workflow whose artifacts would go", want: unfinished,

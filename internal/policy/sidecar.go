@@ -65,7 +65,7 @@ func EndOfWork(job *object.Object, facts *index.Index) (endedAt time.Time) {
 			ended, at = append(ended, work), work.EndedAt
 		case pod.Finish == nil || pod.Finish.Failed: // guard: sidecar-every-pod
 			return time.Time{}
-		default:
+		case pod.Finish != nil:
 			at = pod.Finish.At
 		}
 		if at.After(endedAt) {
