@@ -24,7 +24,8 @@ func newRoot() *cobra.Command {
 EndpointSlices without a Service. Where a fact is missing or stale, the object stays.
 It never deletes an object that is annotated or labelled gleaner/keep=true. Kubernetes still
 deletes such an object with its owner; gleaner explain says whether the mark keeps that owner too.`,
-		Example: `  gleaner plan            # count what would go; changes nothing
+		Example: `  gleaner survey          # find the clutter of every kind; changes nothing
+  gleaner plan            # count what would go; changes nothing
   gleaner run --dry-run   # run, and log each deletion without making it
   gleaner run -n batch    # delete, in one namespace
   gleaner explain job/x   # why it stays, or where it went`,
@@ -40,6 +41,7 @@ deletes such an object with its owner; gleaner explain says whether the mark kee
 	// Only one command runs, so all of them can fill in the same source.
 	source := &admin.Source{Connection: connection, Known: kinds.Builtin()}
 	root.PersistentPreRun = func(command *cobra.Command, _ []string) { source.Log = warningLog(command) }
+	root.AddCommand(newSurveyCommand(connection))
 	root.AddCommand(newRunCommand(connection), newPlanCommand(source), newCheckCommand(), newExplainCommand(source),
 		newPendingCommand(source), newHistoryCommand(source), newRestoreCommand(source), newLogsCommand(source),
 		newShowCommand(source), newStatusCommand(source), newPauseCommand(source, true), newPauseCommand(source, false))

@@ -70,6 +70,19 @@ func (s *Snapshot) Walker() Walker {
 	return w
 }
 
+// Over returns a snapshot of objects that the caller has listed. Several policies can share them, if the client's
+// Reader has kept every fact that any of those reads.
+func Over(objects *index.Index, p *policy.Policy, client *cluster.Client, now time.Time) *Snapshot {
+	return &Snapshot{policy: p, client: client, objects: objects, log: slog.New(slog.DiscardHandler), now: now}
+}
+
+// Verdicts visits each object of one namespace that has a verdict or is a follower.
+func (s *Snapshot) Verdicts(
+	ctx context.Context, namespace string, visit func(*object.Object, policy.Verdict, report.ExpectedDeletion),
+) error {
+	return s.walker(nil, nil).namespace(ctx, namespace, visit)
+}
+
 // walker takes what the store holds about one object, or nil.
 func (s *Snapshot) walker(pending *store.Record, note *store.Note) Walker {
 	// An owner is evaluated once, and not once for each of its Pods.

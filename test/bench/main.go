@@ -18,7 +18,8 @@ import (
 
 var (
 	binary = flag.String("gleaner", "bin/gleaner", "the binary to measure")
-	only   = flag.String("only", "ttl,drain,archive,early,large,cascade,rules,scale,million,workflows,records,namespaces",
+	only   = flag.String("only",
+		"ttl,drain,archive,early,large,cascade,rules,scale,million,workflows,records,namespaces,survey",
 		"the benchmarks to run, separated by commas")
 	hold = flag.Bool("hold", false,
 		"have the part scale only fill its control planes, and keep them running for profiling")
@@ -49,7 +50,7 @@ func run(ctx context.Context) (err error) {
 	parts := map[string]func(context.Context) error{
 		"ttl": b.ttlController, "drain": b.drains, "archive": b.archive, "large": b.large, "rules": b.rules, "scale": b.scale,
 		"cascade": b.cascade, "million": b.million, "workflows": b.workflows, "records": b.records,
-		"namespaces": b.namespaces, "early": b.early,
+		"namespaces": b.namespaces, "early": b.early, "survey": b.survey,
 	}
 	for name := range strings.SplitSeq(*only, ",") {
 		if parts[name] == nil {

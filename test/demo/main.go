@@ -57,7 +57,7 @@ func (d *demo) run(ctx context.Context) (err error) {
 	}
 	defer d.plane.Stop()
 	for _, step := range []func(context.Context) error{
-		d.createObjects, d.plan, d.crash, d.finish, d.review, d.showCommands,
+		d.createObjects, d.survey, d.plan, d.crash, d.finish, d.review, d.showCommands,
 	} {
 		if err := step(ctx); err != nil {
 			return err

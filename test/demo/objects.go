@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"gleaner/test/controlplane"
@@ -49,7 +51,8 @@ func (d *demo) createObjects(ctx context.Context) error {
 	stays := func(o f.Object, reason, description string) f.Object {
 		return add(demoObject{object: o, reason: reason, description: description})
 	}
-	daysAgo := func(n int) time.Time { return time.Now().AddDate(0, 0, -n) }
+	// The extra hour keeps a rounded age the same on every run.
+	daysAgo := func(n int) time.Time { return time.Now().Add(-time.Duration(24*n+1) * time.Hour) }
 
 	train := goes(f.Succeeded("train", daysAgo(3)), "succeeded", "succeeded three days ago")
 	goes(f.Owned(f.FinishedPod("train-0", "train", daysAgo(3)), train), collected, "that Job's Pod")
@@ -83,6 +86,9 @@ func (d *demo) createObjects(ctx context.Context) error {
 	tenant := f.Annotated(f.Namespace("research"), "gleaner/succeeded-ttl", "30d")
 	err = errors.Join(err, d.plane.Create(ctx, tenant))
 	stays(f.In(tenant.Name, f.Succeeded("paper", daysAgo(3))), "succeeded", "its Namespace sets a TTL of thirty days")
+	scratch := f.In(tenant.Name, f.Claim("scratch"))
+	scratch.Spec.Resources.Requests[corev1.ResourceStorage] = resource.MustParse("500Gi")
+	err = errors.Join(err, d.plane.Create(ctx, scratch))
 	stays(f.Selecting("postgres", "app", "postgres"), "no-job-link", "headless, but does not select a Job")
 	held := stays(f.Held(f.Slice("held-9fq4d", "held", "10.1.0.7"), "example.com/hold"), "terminating",
 		"terminating, but blocked by a finalizer")

@@ -15,6 +15,7 @@ import (
 
 // drawings are the pages with one block of plain text, which a test of its own compares with the real thing.
 var drawings = []string{
+	"README.md",                 // make demo
 	architecturePage,            // TestPictureMatchesTheFolders
 	"docs/reference/formats.md", // TestManual in test/integration
 }
