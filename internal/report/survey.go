@@ -72,8 +72,8 @@ type SurveyRemoval struct {
 	SurveySize
 	// Due counts the Objects whose time has come. The others wait for a TTL, a grace period or a parent.
 	Due int `json:"due"`
-	// RunningPods are those of Pods that have not ended.
-	RunningPods int `json:"runningPods"`
+	// Running counts the Pods and other workloads that would go although they have not ended.
+	Running int `json:"running"`
 	// Risk is empty unless data or running work could go.
 	Risk string `json:"risk,omitempty"`
 }

@@ -213,7 +213,7 @@ func (n *namespaceSurvey) pileUpUnmountedClaims() {
 		}
 		c := cause{kind: claim.Kind.Name, reason: unmounted}
 		switch marks := claim.Marks(); {
-		case marks.Keep || n.isKept(n.facts.Namespace(n.name)):
+		case marks.Keep || isMarkedKeep(n.facts.Namespace(n.name)):
 			c.detail, c.remedy = string(policy.KeepMark), adviceOn(policy.KeepMark)
 		case len(claim.Owners()) > 0:
 			c.detail, c.remedy = "owned by "+claim.Owners()[0].Type().Kind, adviceOn(policy.Owned)
@@ -226,6 +226,6 @@ func (n *namespaceSurvey) pileUpUnmountedClaims() {
 	}
 }
 
-func (n *namespaceSurvey) isKept(namespace *object.Object) bool {
+func isMarkedKeep(namespace *object.Object) bool {
 	return namespace != nil && namespace.Marks().Keep
 }

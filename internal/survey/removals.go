@@ -13,9 +13,7 @@ import (
 )
 
 // removals holds a row for each kind of the base trial, and for each other trial, that removes something.
-type removals struct {
-	byKey map[rowKey]*report.SurveyRemoval
-}
+type removals map[rowKey]*report.SurveyRemoval
 
 type rowKey struct {
 	trial *trial
@@ -80,32 +78,29 @@ func (n *namespaceSurvey) countRemoval(t *trial, o *object.Object, all map[*obje
 		row.With = append(row.With, o.Kind.Name)
 	}
 	row.AddContents(o)
-	if o.Kind == kinds.Pod && o.Finish == nil {
-		row.RunningPods++
+	if o.Kind.IsWorkload() && o.Finish == nil {
+		row.Running++
 	}
 	if n.charges != nil {
 		n.charges.add(o, remedyOfGoing(t, o, root, all[root].isDue))
 	}
 }
 
-func (r *removals) row(t *trial, kind *kinds.Kind) *report.SurveyRemoval {
+func (r removals) row(t *trial, kind *kinds.Kind) *report.SurveyRemoval {
 	key := rowKey{trial: t}
 	if t.kind == nil && t.convention == nil {
 		key.kind = kind.Name
 	}
-	if r.byKey[key] == nil {
-		if r.byKey == nil {
-			r.byKey = map[rowKey]*report.SurveyRemoval{}
-		}
-		r.byKey[key] = &report.SurveyRemoval{}
+	if r[key] == nil {
+		r[key] = &report.SurveyRemoval{}
 	}
-	return r.byKey[key]
+	return r[key]
 }
 
 // rows has an empty row for each kind and convention that was tried and removes nothing.
-func (r *removals) rows(in *inventory) (rows []report.SurveyRemoval) {
+func (r removals) rows(in *inventory) (rows []report.SurveyRemoval) {
 	add := func(key rowKey, kind, convention, risk string) {
-		row := *cmp.Or(r.byKey[key], &report.SurveyRemoval{})
+		row := *cmp.Or(r[key], &report.SurveyRemoval{})
 		row.Kind, row.Convention = kind, convention
 		slices.Sort(row.With)
 		slices.Sort(row.Kinds)
@@ -114,8 +109,8 @@ func (r *removals) rows(in *inventory) (rows []report.SurveyRemoval) {
 			row.Risk = risk
 		case row.Claims.Count > 0:
 			row.Risk = "The claims that its objects own go too, and their data may be erased."
-		case row.RunningPods > 0:
-			row.Risk = "Pods that are still running go too."
+		case row.Running > 0:
+			row.Risk = endsRunningWork
 		}
 		rows = append(rows, row)
 	}
@@ -129,7 +124,7 @@ func (r *removals) rows(in *inventory) (rows []report.SurveyRemoval) {
 		case t.kind != nil:
 		case len(t.added) == 0 || riskOfConvention(t.convention) != "":
 			add(key, "", t.convention.Name, riskOfConvention(t.convention))
-		case r.byKey[key] != nil:
+		case r[key] != nil:
 			add(key, "", t.convention.Name, erasesData)
 		}
 	}

@@ -30,7 +30,7 @@ type surveyor struct {
 	*inventory
 	// now is by the API server's clock.
 	now      time.Time
-	removals *removals
+	removals removals
 	full     []report.SurveyQuota
 }
 
@@ -44,7 +44,7 @@ func Run(ctx context.Context, client *cluster.Client, namespaces []string, progr
 	if err != nil {
 		return nil, err
 	}
-	s := &surveyor{inventory: found, now: client.Clock.Now(), removals: &removals{}}
+	s := &surveyor{inventory: found, now: client.Clock.Now(), removals: removals{}}
 	covered := slices.DeleteFunc(slices.Sorted(s.facts.Namespaces()), func(name string) bool {
 		return !s.base.policy.CoversNamespace(name)
 	})

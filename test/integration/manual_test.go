@@ -38,6 +38,7 @@ import (
 
 // manualPrints says what the examples that start with certain words must print. All others must only succeed.
 var manualPrints = map[string]string{
+	"gleaner plan --config starter.yaml":    "to delete now",
 	"gleaner plan -o wide":                  "last-month",
 	"gleaner plan --kind-file":              "nightly",
 	"gleaner plan --strict":                 "matches no object in scope",
