@@ -50,10 +50,11 @@ type group struct {
 // tally counts objects by what would reach them.
 type tally map[report.SurveyRemedy]int
 
-// best prefers a setting to advice, however few objects the setting reaches.
+// best prefers a setting to advice, however few objects it reaches, and of two equals the harmless one.
 func (t tally) best() (_ report.SurveyRemedy, reaches int) {
 	best := slices.MaxFunc(slices.Collect(maps.Keys(t)), func(a, b report.SurveyRemedy) int {
 		return cmp.Or(min(len(a.Setting), 1)-min(len(b.Setting), 1), t[a]-t[b],
+			min(len(b.Risk), 1)-min(len(a.Risk), 1),
 			cmp.Compare(b.Setting, a.Setting), cmp.Compare(b.Risk, a.Risk), cmp.Compare(b.Advice, a.Advice))
 	})
 	if best.Setting == "" {

@@ -17,7 +17,7 @@ import (
 
 // gcPercent is lower than Go's default. With every kind turned on an object holds more facts than it does for plan,
 // and collecting earlier makes up for that.
-const gcPercent = 35
+const gcPercent = 20
 
 // settingsError is a mistake in what the survey was asked for.
 type settingsError struct{ error }
