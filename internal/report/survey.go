@@ -93,8 +93,13 @@ func (r *SurveyRemoval) Add(kind string, since time.Time, isDue bool) {
 type SurveyRemedy struct {
 	Setting string `json:"setting,omitempty"`
 	Risk    string `json:"risk,omitempty"`
-	Advice  string `json:"advice,omitempty"`
+	// Also is a second setting, without which the first would not reach the objects.
+	Also     string `json:"also,omitempty"`
+	AlsoRisk string `json:"alsoRisk,omitempty"`
+	Advice   string `json:"advice,omitempty"`
 }
+
+func (r SurveyRemedy) second() SurveyRemedy { return SurveyRemedy{Setting: r.Also, Risk: r.AlsoRisk} }
 
 // SurveyPile is the objects of one kind that stay for one reason.
 type SurveyPile struct {
@@ -136,7 +141,7 @@ type SurveyUnread struct {
 func (s *Survey) Sort() {
 	slices.SortFunc(s.ByReason, func(a, b SurveyPile) int {
 		return cmp.Or(a.compare(b.SurveySize), cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Reason, b.Reason),
-			cmp.Compare(a.Detail, b.Detail), cmp.Compare(a.Setting, b.Setting))
+			cmp.Compare(a.Detail, b.Detail), cmp.Compare(a.Setting, b.Setting), cmp.Compare(a.Also, b.Also))
 	})
 	for _, groups := range [][]SurveyGroup{s.ByNamespace, s.ByCreator} {
 		slices.SortFunc(groups, func(a, b SurveyGroup) int {

@@ -15,7 +15,7 @@ type surveyTables struct {
 	Survey
 	*table
 	isWide bool
-	// notes are the risks of the settings that have been shown, and the advice for the piles that have none.
+	// risks are of the settings that have been shown, and advice is for the piles that have none.
 	risks, advice [][2]string
 }
 
@@ -99,6 +99,9 @@ func (t *surveyTables) setting(r SurveyRemedy) string {
 		subject = key
 	}
 	remember(&t.risks, subject, r.Risk)
+	if r.Also != "" {
+		return r.Setting + " and " + t.setting(r.second())
+	}
 	return cmp.Or(r.Setting, "-")
 }
 

@@ -194,7 +194,12 @@ func (v *starterValues) remedies() {
 		}
 	}
 	for _, p := range v.ByReason {
-		add(p.SurveyRemedy, fmt.Sprintf("%s, %s: %s.", p.Kind, p.title(), v.describe(p.SurveySize)))
+		note := fmt.Sprintf("%s, %s: %s.", p.Kind, p.title(), v.describe(p.SurveySize))
+		if p.Also != "" {
+			add(p.second(), note+" They need "+p.Setting+" too.")
+			note += " They need " + p.Also + " too."
+		}
+		add(p.SurveyRemedy, note)
 		if strings.HasPrefix(p.Setting, inRule) {
 			rules = append(rules, p)
 		}

@@ -12,6 +12,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
 
 	"gleaner/informer"
 	"gleaner/internal/cluster"
@@ -120,6 +121,8 @@ type reading struct {
 	// plain follows no convention, and widest follows them all.
 	plain, widest *object.Reader
 	byConvention  map[*kinds.Convention]*object.Reader
+	// expiring holds the Deployments that some trial may remove.
+	expiring map[types.UID]bool
 	// raw is the object that widest has just read.
 	raw runtime.Object
 }
@@ -131,10 +134,11 @@ func (in *inventory) newReading() (*reading, error) {
 	if err != nil {
 		return nil, settingsError{err}
 	}
-	in.facts, in.client, in.origins = plain.Policy.NewIndex(), in.client.WithReader(plain.Reader), newOrigins(flags)
+	in.facts, in.client = plain.Policy.NewIndex(), in.client.WithReader(plain.Reader)
+	in.origins = newOrigins(flags, *plain.Reader)
 	r := &reading{
 		inventory: in, scope: &plain.Policy.Scope, plain: plain.Reader,
-		byConvention: map[*kinds.Convention]*object.Reader{},
+		byConvention: map[*kinds.Convention]*object.Reader{}, expiring: map[types.UID]bool{},
 	}
 	all := flags
 	for _, convention := range kinds.Conventions() {
@@ -154,11 +158,14 @@ func (in *inventory) newReading() (*reading, error) {
 }
 
 func (r *reading) list(ctx context.Context, progress *Progress) error {
-	resources := r.widest.Watched().InListOrder(r.widest.Features).ByResource()
 	// Without the Namespaces nothing can be judged, so that failure should come before the long lists.
-	isNamespace := func(versions kinds.Set) bool { return versions[0] == kinds.Namespace }
-	resources = append([]kinds.Set{{kinds.Namespace}}, slices.DeleteFunc(resources, isNamespace)...)
+	// ReplicaSets matter only below a Deployment that expires, so they come after the Deployments.
+	between := r.widest.Watched().InListOrder(r.widest.Features).Without(kinds.Namespace, kinds.ReplicaSet)
+	resources := slices.Concat(kinds.Set{kinds.Namespace}, between, kinds.Set{kinds.ReplicaSet}).ByResource()
 	for i, versions := range resources {
+		if versions[0] == kinds.ReplicaSet && len(r.expiring) == 0 {
+			continue
+		}
 		step := func() {
 			progress.step("Reading %s (%d of %d), %d objects so far", versions[0].Qualified(), i+1, len(resources), r.count)
 		}
@@ -205,6 +212,13 @@ func (r *reading) listResource(ctx context.Context, versions kinds.Set) error {
 
 // put is given the object as all conventions together read it.
 func (r *reading) put(widest *object.Object) error {
+	isExpiring := func(owner object.Owner) bool { return r.expiring[owner.UID] }
+	switch {
+	case widest.Kind == kinds.Deployment && widest.Marks().Expire:
+		r.expiring[widest.UID()] = true
+	case widest.Kind == kinds.ReplicaSet && !slices.ContainsFunc(widest.Owners(), isExpiring):
+		return nil
+	}
 	plain, err := r.plain.Read(widest.Kind, r.raw)
 	if err != nil {
 		return err
@@ -213,7 +227,7 @@ func (r *reading) put(widest *object.Object) error {
 	if r.plain.IsNeeded(plain) {
 		cached = plain
 		r.facts.Put(plain)
-		r.origins.note(plain, r.raw)
+		r.origins.note(plain, r.raw, r.client.Clock.Now())
 	}
 	if reflect.DeepEqual(plain, widest) {
 		return nil

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"time"
 	"unique"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -19,6 +20,8 @@ type origin struct {
 	creator string
 	// exemptions are the items of managedMarkers that together lift all its markers, with line feeds between them.
 	exemptions string
+	// overdueSince is the start of an unfinished workload that a maxAge of longRunning would reach now, or zero.
+	overdueSince time.Time
 }
 
 // origins holds the origin of each object that could end up in a pile.
@@ -27,11 +30,15 @@ type origins struct {
 	// flags are those with which the objects are read, and readers adds exemptions to them.
 	flags   []string
 	readers map[string]*object.Reader
+	// aging reads every object as if a rule gave it a maxAge.
+	aging object.Reader
 }
 
-func newOrigins(flags []string) *origins {
+func newOrigins(flags []string, aging object.Reader) *origins {
+	aging.Rules = []object.Rule{{HasMaxAge: true}}
 	return &origins{
 		byObject: map[*object.Object]unique.Handle[origin]{}, flags: flags, readers: map[string]*object.Reader{},
+		aging: aging,
 	}
 }
 
@@ -42,17 +49,35 @@ func (all *origins) of(o *object.Object) origin {
 	return origin{creator: unknownCreator}
 }
 
-func (all *origins) note(o *object.Object, raw runtime.Object) {
-	// These are the most numerous, and are counted with their owners.
+func (all *origins) note(o *object.Object, raw runtime.Object, now time.Time) {
+	// The Pods of Jobs are the most numerous of all, and are counted with their owners.
 	isOfJob := slices.ContainsFunc(o.Owners(), func(owner object.Owner) bool { return owner.Is(kinds.Job) })
-	if isOfJob || (o.OnlyEvidence && o.Kind != kinds.PVC) {
+	isOfNoPile := o.Kind.Category == kinds.ExpiryCategory || o.Kind == kinds.ReplicaSet ||
+		(o.OnlyEvidence && o.Kind != kinds.PVC)
+	if isOfJob || (isOfNoPile && !o.Marks().Expire) {
 		return
 	}
 	found := origin{creator: creatorOf(raw.(metav1.Object))}
-	if marks := o.Marks(); marks.Managed != "" && len(o.Owners()) == 0 {
-		found = origin{cmp.Or(marks.MarkerDetail().Applier, marks.Managed), all.exemptions(o, raw)}
+	switch marks := o.Marks(); {
+	case len(o.Owners()) > 0:
+	case marks.Managed != "":
+		found.creator, found.exemptions = cmp.Or(marks.MarkerDetail().Applier, marks.Managed), all.exemptions(o, raw)
+	case o.Kind.IsWorkload() && o.Finish == nil && !marks.TTL.Set && !marks.Expire:
+		found.overdueSince = all.overdueSince(o, raw, now)
 	}
 	all.byObject[o] = unique.Make(found)
+}
+
+// overdueSince is zero for work that waits in a queue, or that is still within a deadline of its own.
+func (all *origins) overdueSince(o *object.Object, raw runtime.Object, now time.Time) time.Time {
+	o, err := all.aging.Read(o.Kind, raw)
+	if err != nil {
+		return time.Time{}
+	}
+	if at := o.Aging().Reaches(longRunning); at.IsZero() || at.After(now) {
+		return time.Time{}
+	}
+	return o.Aging().Start
 }
 
 // exemptions reads the object again and again, because a verdict names only its first marker, and Helm alone leaves

@@ -28,8 +28,9 @@ const (
 
 // kept is an object that the base trial keeps.
 type kept struct {
-	object *object.Object
-	reason policy.Reason
+	object  *object.Object
+	reason  policy.Reason
+	stalled string
 }
 
 // cause is what the objects of a pile have in common.
@@ -55,7 +56,8 @@ func (t tally) best() (_ report.SurveyRemedy, reaches int) {
 	best := slices.MaxFunc(slices.Collect(maps.Keys(t)), func(a, b report.SurveyRemedy) int {
 		return cmp.Or(min(len(a.Setting), 1)-min(len(b.Setting), 1), t[a]-t[b],
 			min(len(b.Risk), 1)-min(len(a.Risk), 1),
-			cmp.Compare(b.Setting, a.Setting), cmp.Compare(b.Risk, a.Risk), cmp.Compare(b.Advice, a.Advice))
+			cmp.Compare(b.Setting, a.Setting), cmp.Compare(b.Also, a.Also),
+			cmp.Compare(b.Risk, a.Risk), cmp.Compare(b.Advice, a.Advice))
 	})
 	if best.Setting == "" {
 		return best, 0
@@ -164,15 +166,16 @@ func (n *namespaceSurvey) mayBeClutter(k kept) bool {
 }
 
 func (n *namespaceSurvey) pileUp(k kept) {
-	o := k.object
+	o, since := k.object, sinceOf(k.object)
 	c := cause{kind: o.Kind.Name, reason: k.reason}
-	remedy, lever, isReached := n.reach(o)
+	remedy, detail, isReached := n.reach(o)
 	switch isRunning := o.Kind.IsWorkload() && o.Finish == nil && k.reason != policy.BadExpression; {
 	case isReached:
-		c.remedy, c.detail = remedy, lever.detail
+		c.remedy, c.detail = remedy, detail
+	case k.stalled != "":
+		c.remedy, c.detail = n.stalledRemedy(o), k.stalled
 	case isRunning:
-		isAlone := k.reason == policy.Unfinished && len(o.Owners()) == 0 && o.Marks().Managed == ""
-		if !isAlone || n.now.Sub(o.Created()) < longRunning {
+		if since = n.origins.of(o).overdueSince; since.IsZero() || k.reason != policy.Unfinished {
 			return
 		}
 		c.remedy, c.detail = maxAgeRemedy(o.Kind), "for over "+duration.Format(longRunning)
@@ -182,13 +185,13 @@ func (n *namespaceSurvey) pileUp(k kept) {
 		c.remedy = adviceOn(k.reason)
 	}
 	if k.reason == policy.Owned && len(o.Owners()) > 0 {
-		c.detail = o.Owners()[0].Type().Kind
+		c.detail = strings.TrimSuffix(o.Owners()[0].Type().Kind+", "+c.detail, ", ")
 	}
-	n.addToPile(c, o)
+	n.addToPile(c, o, since)
 }
 
-func (n *namespaceSurvey) addToPile(c cause, o *object.Object) {
-	size := report.SurveySize{Objects: 1, Oldest: sinceOf(o).UTC()}
+func (n *namespaceSurvey) addToPile(c cause, o *object.Object, since time.Time) {
+	size := report.SurveySize{Objects: 1, Oldest: since.UTC()}
 	cascade := n.facts.Cascade(o, index.Outlook{
 		Gone: func(*object.Object) bool { return false }, Stays: func(*object.Object) bool { return false },
 	})
@@ -223,7 +226,7 @@ func (n *namespaceSurvey) pileUpUnmountedClaims() {
 		default:
 			c.remedy = maxAgeRemedy(claim.Kind)
 		}
-		n.addToPile(c, claim)
+		n.addToPile(c, claim, claim.Created())
 	}
 }
 

@@ -25,6 +25,12 @@ type lever struct {
 
 // levers has the narrowest first.
 var levers = []lever{
+	sidecarLever,
+	{
+		"supersededTTL", "superseded-ttl", duration.Day,
+		func(s *policy.Settings) *time.Duration { return &s.SupersededTTL },
+		"superseded", "The failure's logs go, perhaps before anybody has read them.",
+	},
 	{
 		"evictedPodTTL", "evicted-pod-ttl", duration.Day,
 		func(s *policy.Settings) *time.Duration { return &s.EvictedPodTTL },
@@ -42,6 +48,21 @@ var levers = []lever{
 	},
 }
 
+var sidecarLever = lever{
+	"sidecarTTL", "sidecar-ttl", time.Hour,
+	func(s *policy.Settings) *time.Duration { return &s.SidecarTTL },
+	"sidecar", "It deletes a Job that still runs, so whatever waits for it never sees it succeed.",
+}
+
+func (l lever) remedy() report.SurveyRemedy {
+	return report.SurveyRemedy{Setting: l.key + ": " + duration.Format(l.value), Risk: l.risk}
+}
+
+func (l lever) pulled(p policy.Policy) policy.Policy {
+	*l.field(&p.Settings) = l.value
+	return p
+}
+
 func leverFlags() (flags []string) {
 	for _, l := range levers {
 		flags = append(flags, "--"+l.flag+"="+duration.Format(l.value))
@@ -50,27 +71,51 @@ func leverFlags() (flags []string) {
 }
 
 // reach returns the first setting under which the policy would delete a kept workload.
-func (n *namespaceSurvey) reach(o *object.Object) (_ report.SurveyRemedy, _ lever, found bool) {
+func (n *namespaceSurvey) reach(o *object.Object) (_ report.SurveyRemedy, detail string, found bool) {
 	if !o.Kind.IsWorkload() {
-		return report.SurveyRemedy{}, lever{}, false
+		return report.SurveyRemedy{}, "", false
 	}
-	goesUnder := func(p *policy.Policy) bool { return p.Evaluate(o, n.facts, policy.Memory{}, n.now).Pending() }
 	for _, l := range levers {
-		p := *n.base.policy
-		if *l.field(&p.Settings) = l.value; goesUnder(&p) {
-			return report.SurveyRemedy{Setting: l.key + ": " + duration.Format(l.value), Risk: l.risk}, l, true
+		if n.goesUnder(l.pulled(*n.base.policy), o) {
+			return l.remedy(), l.detail, true
 		}
 	}
-	p, names := *n.base.policy, []string{}
+	remedy, found := n.reachByOwners(*n.base.policy, o)
+	return remedy, "", found
+}
+
+func (n *namespaceSurvey) goesUnder(p policy.Policy, o *object.Object) bool {
+	return p.Evaluate(o, n.facts, policy.Memory{}, n.now).Pending()
+}
+
+func (n *namespaceSurvey) reachByOwners(p policy.Policy, o *object.Object) (_ report.SurveyRemedy, found bool) {
+	var names []string
 	for _, owner := range o.Owners() {
 		if !slices.Contains(p.AllowOwners, owner.Type()) {
 			p.AllowOwners, names = append(p.AllowOwners, owner.Type()), append(names, owner.Type().String())
 		}
 	}
+	if len(names) == 0 || !n.goesUnder(p, o) {
+		return report.SurveyRemedy{}, false
+	}
 	return report.SurveyRemedy{
 		Setting: report.ListSetting("allowOwners", names...),
 		Risk:    "The owner loses its record of the run, and some owners then run it again.",
-	}, lever{}, len(names) > 0 && goesUnder(&p)
+	}, true
+}
+
+// stalledRemedy is for a Job that sidecarTTL alone does not reach, as is usual for a CronJob's.
+func (n *namespaceSurvey) stalledRemedy(o *object.Object) report.SurveyRemedy {
+	second, found := n.reachByOwners(sidecarLever.pulled(*n.base.policy), o)
+	if !found {
+		second = markerRemedy(n.origins.of(o).exemptions)
+	}
+	if second.Setting == "" {
+		return report.SurveyRemedy{Advice: "Make the sidecar an init container with restartPolicy: Always."}
+	}
+	both := sidecarLever.remedy()
+	both.Also, both.AlsoRisk = second.Setting, second.Risk
+	return both
 }
 
 func markerRemedy(exemptions string) report.SurveyRemedy {

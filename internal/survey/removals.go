@@ -39,7 +39,7 @@ func (n *namespaceSurvey) try(ctx context.Context, t *trial, visitKept func(kept
 			case v.Pending():
 				all[o] = going{isDue: v.Action == policy.Delete}
 			case expected.Follows == nil:
-				visitKept(kept{o, v.Reason})
+				visitKept(kept{o, v.Reason, v.Stalled})
 			case slices.Contains(n.facts.Owners(o), expected.Follows):
 				all[o] = going{with: expected.Follows}
 			default:

@@ -124,14 +124,15 @@ func (n *namespaceSurvey) canMatter(t *trial) bool {
 		return false
 	}
 	isAdded := func(v variant) bool { return t.added.Has(v.object.Kind) }
-	if t.convention != nil && (len(t.added) == 0 || riskOfConvention(t.convention) != "") ||
-		slices.ContainsFunc(variants, isAdded) {
+	isFirstOfConvention := t.convention != nil && (len(t.added) == 0 || riskOfConvention(t.convention) != "")
+	if isFirstOfConvention || slices.ContainsFunc(variants, isAdded) {
 		return true
 	}
 	return slices.ContainsFunc(t.added, func(kind *kinds.Kind) bool {
 		for o := range n.facts.OfKind(kind, n.name) {
+			mayGo := o.Marks().Expire || (!o.OnlyEvidence && kind.Category != kinds.ExpiryCategory)
 			// A claim without a parent's label still keeps the Job that owns it, until claims are turned on.
-			if !o.OnlyEvidence || (kind == kinds.PVC && len(o.Owners()) > 0) {
+			if mayGo || (kind == kinds.PVC && len(o.Owners()) > 0) {
 				return true
 			}
 		}

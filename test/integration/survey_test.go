@@ -45,7 +45,8 @@ func removalsOf(found report.Survey) map[string]string {
 func pilesOf(found report.Survey) map[string]string {
 	rows := map[string]string{}
 	for _, p := range found.ByReason {
-		rows[strings.TrimSpace(p.Kind+" "+p.Reason+" "+p.Detail)] = strings.TrimSpace(sizeText(p.SurveySize) + " " + p.Setting)
+		rows[strings.TrimSpace(p.Kind+" "+p.Reason+" "+p.Detail+" "+p.Also)] =
+			strings.TrimSpace(sizeText(p.SurveySize) + " " + p.Setting)
 	}
 	return rows
 }
@@ -150,11 +151,12 @@ func TestSurveyTriesEveryKindAndConvention(t *testing.T) {
 func TestSurveyNamesTheSettingThatReachesEachPile(t *testing.T) {
 	env := newTestEnv(t, bare)
 	nightly := env.create(f.CronJob("nightly"))
-	for _, name := range []string{"nightly-1", "nightly-2"} {
+	for _, name := range []string{"nightly-20000001", "nightly-20000002"} {
 		env.create(f.Owned(f.FinishedPod(name+"-0", name, longAgo), env.create(f.Owned(f.Succeeded(name, longAgo), nightly))))
 	}
 	env.create(f.Labelled(f.Annotated(f.Succeeded("hook", longAgo), "helm.sh/hook", "post-install"),
 		"app.kubernetes.io/managed-by", "Helm"))
+	env.create(f.Owned(f.Failed("nightly-20000000", longAgo), nightly))
 	env.create(f.OfReplicaSet(f.FinishedPod("evicted", "none", longAgo)))
 	env.create(f.Waiting(f.Pod("typo", "none"), "ImagePullBackOff"))
 	env.create(f.Annotated(f.Succeeded("for-ever", longAgo), "gleaner/ttl", "never"))
@@ -169,7 +171,8 @@ func TestSurveyNamesTheSettingThatReachesEachPile(t *testing.T) {
 	found := env.survey()
 	env.assertRows(removalsOf(found), map[string]string{})
 	env.assertRows(pilesOf(found), map[string]string{
-		"job owned CronJob": "2, 2 Pods, 0 GiB allowOwners: [CronJob.batch]",
+		"job owned CronJob":             "2, 2 Pods, 0 GiB allowOwners: [CronJob.batch]",
+		"job owned CronJob, superseded": "1, 0 Pods, 0 GiB supersededTTL: 24h",
 		"job managed helm.sh/hook": `1, 0 Pods, 0 GiB managedMarkers: [helm.sh/hook-, ` +
 			`"app.kubernetes.io/managed-by=Helm-"]`,
 		"pod owned ReplicaSet":                   "1, 1 Pods, 0 GiB evictedPodTTL: 24h",
@@ -179,7 +182,7 @@ func TestSurveyNamesTheSettingThatReachesEachPile(t *testing.T) {
 		"configmap terminating example.com/hold": "1, 0 Pods, 0 GiB",
 		"persistentvolumeclaim unmounted":        "1, 0 Pods, 1 GiB rules[].maxAge: 90d",
 	})
-	if g := found.ByNamespace; len(g) != 1 || g[0].Objects != 9 || g[0].Setting != "allowOwners: [CronJob.batch]" {
+	if g := found.ByNamespace; len(g) != 1 || g[0].Objects != 10 || g[0].Setting != "allowOwners: [CronJob.batch]" {
 		t.Errorf("by namespace, the survey has %+v", g)
 	}
 	if g := found.ByCreator; len(g) != 2 || g[0].Name != "integration.test" || g[1].Name != "helm.sh/hook" {
@@ -187,32 +190,54 @@ func TestSurveyNamesTheSettingThatReachesEachPile(t *testing.T) {
 	}
 	starter, everything := env.starterValues()
 	env.assertGoUnder(starter)
-	env.assertGoUnder(everything, "nightly-1", "nightly-2", "hook", "evicted", "typo", "for-ever")
+	env.assertGoUnder(everything, "nightly-20000000", "nightly-20000001", "nightly-20000002",
+		"hook", "evicted", "typo", "for-ever")
 }
 
-func TestSurveyFindsWorkThatHasRunForWeeks(t *testing.T) {
+func TestSurveyFindsWorkThatNeverEnds(t *testing.T) {
 	env := newTestEnv(t, bare)
-	env.create(f.Pod("lost", "none"))
-	env.create(f.OfReplicaSet(f.Pod("web", "none")))
-	env.create(f.Annotated(f.Pod("deployed", "none"), "meta.helm.sh/release-name", "shop"))
-	env.assertRows(pilesOf(env.survey()), map[string]string{})
-	env.proxy.Set(func(w http.ResponseWriter, _ proxy.Request, forward func(http.ResponseWriter)) {
-		forward(datedWriter{w, time.Now().AddDate(0, 0, 14)})
-	})
+	started := func(name string, at time.Time) *corev1.Pod {
+		pod := f.Labelled(f.Pod(name, "none"), "example.com/disposable", "true")
+		pod.Status = corev1.PodStatus{Phase: corev1.PodRunning, StartTime: &metav1.Time{Time: at}}
+		return pod
+	}
+	env.create(started("lost", longAgo))
+	env.create(f.Labelled(f.Claim("forgotten"), "example.com/disposable", "true"))
+	nightly := env.create(f.CronJob("nightly"))
+	for _, job := range []f.Object{f.StartedJob("meshed", longAgo, 1), f.Owned(f.StartedJob("cron", longAgo, 1), nightly)} {
+		env.create(f.StalledPod(job.GetName()+"-0", env.create(job), "istio-proxy", longAgo))
+	}
+	// None of these is clutter.
+	env.create(f.Changed(started("fresh", time.Now()), func(pod *corev1.Pod) { pod.Labels = nil }))
+	env.create(f.Pod("queued", "none"))
+	env.create(f.OfReplicaSet(started("web", longAgo)))
+	env.create(f.Annotated(started("deployed", longAgo), "meta.helm.sh/release-name", "shop"))
+
 	env.assertRows(pilesOf(env.survey()), map[string]string{
-		"pod unfinished for over 7d": "1, 1 Pods, 0 GiB rules[].maxAge: 7d",
+		"pod unfinished for over 7d":                          "1, 1 Pods, 0 GiB rules[].maxAge: 7d",
+		"persistentvolumeclaim unmounted":                     "1, 0 Pods, 1 GiB rules[].maxAge: 90d",
+		"job unfinished sidecar":                              "1, 1 Pods, 0 GiB sidecarTTL: 1h",
+		"job unfinished sidecar allowOwners: [CronJob.batch]": "1, 1 Pods, 0 GiB sidecarTTL: 1h",
 	})
+	starter, everything := env.starterValues()
+	env.assertGoUnder(starter)
+	env.assertGoUnder(everything, "lost", "forgotten", "meshed", "cron")
 }
 
-// datedWriter sets the API server's clock, as a client sees it.
-type datedWriter struct {
-	http.ResponseWriter
-	date time.Time
-}
-
-func (w datedWriter) WriteHeader(code int) {
-	w.Header().Set("Date", w.date.UTC().Format(http.TimeFormat))
-	w.ResponseWriter.WriteHeader(code)
+func TestSurveyLeavesWhatExpiresWhileItRunsAsAComment(t *testing.T) {
+	env := newTestEnv(t, bare)
+	env.must(env.annotate(f.Namespace(env.namespace), "gleaner/expires", "2020-01-01"))
+	preview := env.create(f.Annotated(f.Deployment("preview"), "gleaner/expires", "2020-01-01"))
+	env.create(f.Owned(f.Pod("preview-0", "none"), env.create(f.ReplicaSetOf(preview))))
+	env.create(f.Annotated(f.Deployment("demo"), "janitor/expires", "2020-01-01"))
+	env.create(f.Annotated(f.Pod("debug", "none"), "gleaner/expires", "2020-01-01"))
+	env.create(f.Deployment("production"))
+	env.assertRows(removalsOf(env.survey()), map[string]string{
+		"deployment": "1, 1 Pods, 0 GiB", "pod": "1, 1 Pods, 0 GiB", "janitor+deployment": "1, 0 Pods, 0 GiB",
+	})
+	starter, everything := env.starterValues()
+	env.assertGoUnder(starter)
+	env.assertGoUnder(everything, "preview", "demo", "debug")
 }
 
 func TestSurveyFindsQuotasThatLeftoversFill(t *testing.T) {
