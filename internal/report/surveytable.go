@@ -30,7 +30,8 @@ func (s Survey) writeTables(out io.Writer, isWide bool) error {
 	t.notes("WITHOUT A SETTING", "WHAT WOULD HELP", t.advice)
 	t.unread()
 	t.row("")
-	t.row("Nothing was changed. For a values file to start from, run: gleaner survey -o values")
+	scope := either(len(s.Namespaces) > 0, " -n "+strings.Join(s.Namespaces, ","), "")
+	t.row("Nothing was changed. For a values file to start from, run: gleaner survey -o values" + scope)
 	return t.flush()
 }
 

@@ -51,7 +51,8 @@ func limitsOf(quota *corev1.ResourceQuota) (limits []report.SurveyQuota) {
 		return nil
 	}
 	for name, hard := range quota.Spec.Hard {
-		if used := quota.Status.Used[name]; strings.HasPrefix(string(name), "count/") || !strings.Contains(string(name), ".") {
+		used := quota.Status.Used[name]
+		if strings.HasPrefix(string(name), "count/") || !strings.Contains(string(name), ".") {
 			limits = append(limits, report.SurveyQuota{
 				Namespace: quota.Namespace, Name: quota.Name, Resource: string(name), Hard: hard.Value(), Used: used.Value(),
 			})

@@ -196,22 +196,21 @@ func TestSurveyNamesTheSettingThatReachesEachPile(t *testing.T) {
 
 func TestSurveyFindsWorkThatNeverEnds(t *testing.T) {
 	env := newTestEnv(t, bare)
-	started := func(name string, at time.Time) *corev1.Pod {
-		pod := f.Labelled(f.Pod(name, "none"), "example.com/disposable", "true")
-		pod.Status = corev1.PodStatus{Phase: corev1.PodRunning, StartTime: &metav1.Time{Time: at}}
-		return pod
+	started := func(name string) *corev1.Pod {
+		return f.Labelled(f.StartedPod(name, longAgo), "example.com/disposable", "true")
 	}
-	env.create(started("lost", longAgo))
+	env.create(started("lost"))
 	env.create(f.Labelled(f.Claim("forgotten"), "example.com/disposable", "true"))
 	nightly := env.create(f.CronJob("nightly"))
-	for _, job := range []f.Object{f.StartedJob("meshed", longAgo, 1), f.Owned(f.StartedJob("cron", longAgo, 1), nightly)} {
+	scheduled := f.Owned(f.StartedJob("cron", longAgo, 1), nightly)
+	for _, job := range []f.Object{f.StartedJob("meshed", longAgo, 1), scheduled} {
 		env.create(f.StalledPod(job.GetName()+"-0", env.create(job), "istio-proxy", longAgo))
 	}
 	// None of these is clutter.
-	env.create(f.Changed(started("fresh", time.Now()), func(pod *corev1.Pod) { pod.Labels = nil }))
+	env.create(f.StartedPod("fresh", time.Now()))
 	env.create(f.Pod("queued", "none"))
-	env.create(f.OfReplicaSet(started("web", longAgo)))
-	env.create(f.Annotated(started("deployed", longAgo), "meta.helm.sh/release-name", "shop"))
+	env.create(f.OfReplicaSet(started("web")))
+	env.create(f.Annotated(started("deployed"), "meta.helm.sh/release-name", "shop"))
 
 	env.assertRows(pilesOf(env.survey()), map[string]string{
 		"pod unfinished for over 7d":                          "1, 1 Pods, 0 GiB rules[].maxAge: 7d",
@@ -248,7 +247,8 @@ func TestSurveyFindsQuotasThatLeftoversFill(t *testing.T) {
 	}
 	env.create(f.Job("running"))
 	quota := func(name, hard string) {
-		env.create(f.Parse("{apiVersion: v1, kind: ResourceQuota, metadata: {name: " + name + "}, spec: {hard: " + hard + "}}"))
+		env.create(f.Parse("{apiVersion: v1, kind: ResourceQuota, metadata: {name: " + name + "}, " +
+			"spec: {hard: " + hard + "}}"))
 	}
 	// Kubernetes counts a Pod that has ended under count/pods, but not under pods.
 	quota("tight", "{count/jobs.batch: 4, count/pods: 5, pods: 3, cpu: 1}")
