@@ -90,7 +90,8 @@ stuckTTL: never
 # `--sidecar-ttl`: delete a Job this long after its work ended, if [only a sidecar](../guides/expiry.md#a-job-that-only-a-sidecar-keeps-running)
 # keeps it running.
 sidecarTTL: never
-# `--sidecar-container`: the names of further containers that count as sidecars. An asterisk at the end stands for any rest.
+# `--sidecar-container`: the names of further containers that count as sidecars. A name such as `proxy-*` matches by
+# its prefix.
 sidecarContainers: []
 # `--superseded-ttl`: delete a CronJob's failed Job this long after [a later scheduled run succeeded](../guides/team-policies.md#reach-one-teams-leftovers).
 supersededTTL: never
@@ -135,6 +136,9 @@ historyRetention: 7d
 # `--events`: which Kubernetes Events gleaner emits. `warnings` reports problems that an object's owner must fix, `all`
 # also reports each deletion, and `none` emits no Events.
 events: warnings
+# `--tenant-reports`: keep a ConfigMap `gleaner-report` in each namespace that has something to report, so that
+# [tenants](../guides/tenants.md) can see what goes next and what went lately. This needs permission to write ConfigMaps.
+tenantReports: false
 # `--listen`: the port of `/metrics`, `/healthz` and `/readyz`.
 port: 8080 # @range 1 65535
 # `--log-format`: `text` or `json`.

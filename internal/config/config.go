@@ -57,8 +57,8 @@ type Config struct {
 	// Keep objects that a deployment tool would create again. Give a label or annotation as KEY or KEY=VALUE, or a
 	// field manager as manager:PREFIX. A hyphen at the end exempts a marker.
 	ManagedMarkers []string `yaml:"managedMarkers" flag:"managed-marker" type:"keys" merge:"add"`
-	// The names of further containers that count as sidecars, for --sidecar-ttl. An asterisk at the end stands for any
-	// rest.
+	// The names of further containers that count as sidecars, for --sidecar-ttl. A name such as proxy-* matches by
+	// its prefix.
 	SidecarContainers []string `yaml:"sidecarContainers" flag:"sidecar-container" type:"containers"`
 	// With LABEL=KIND, a Service or companion with that label belongs to the workload or Pod that the label's value
 	// names. With LABEL=KIND:LABEL2, it belongs to every one whose LABEL2 has that value.
@@ -94,6 +94,9 @@ type Run struct {
 	// Which Kubernetes Events to write: warnings about what an object's author must fix, also one for each deletion,
 	// or none.
 	Events string `yaml:"events" flag:"events" type:"warnings|all|none" default:"warnings"`
+	// Keep a ConfigMap gleaner-report in each namespace that has something to report: the times that apply there, what
+	// goes next and what went lately.
+	TenantReports bool `yaml:"tenantReports" flag:"tenant-reports"`
 	// The format of the log, which goes to standard error.
 	LogFormat string `yaml:"logFormat" flag:"log-format" type:"text|json" default:"text"`
 	// The lowest level that is logged.
