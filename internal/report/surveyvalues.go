@@ -73,14 +73,10 @@ func (v *starterValues) section(format string, args ...any) {
 	v.say("", format, args...)
 }
 
-func counted(n int, noun string) string {
-	return fmt.Sprintf("%d %s%s", n, noun, either(n == 1, "", "s"))
-}
-
 func (v *starterValues) describe(s SurveySize) string {
-	text := counted(s.Objects, "object")
+	text := counted(s.Objects, "object", "objects")
 	if s.Pods > 0 {
-		text += ", " + counted(s.Pods, "Pod")
+		text += ", " + counted(s.Pods, "Pod", "Pods")
 	}
 	if s.Claims.Count > 0 {
 		text += fmt.Sprintf(", %.1f GiB of claims", s.Claims.GiB)
