@@ -19,8 +19,9 @@ func TestPictureMatchesTheFolders(t *testing.T) {
 	picture := strings.Join(Read(t, architecturePage).Examples("text"), "")
 	drawn := captured(regexp.MustCompile(`([a-z/]+)/(?:\s|$)`), picture)
 	var packages []string
-	err := fs.WalkDir(os.DirFS(process.Root()), ".", func(file string, _ fs.DirEntry, err error) error {
-		if file == "test" || file == "tools" || file == ".tools" || file == ".git" {
+	err := fs.WalkDir(os.DirFS(process.Root()), ".", func(file string, entry fs.DirEntry, err error) error {
+		// For a link or a file, SkipDir would skip the rest of the folder that holds it.
+		if (file == "test" || file == "tools" || file == ".tools" || file == ".git") && entry.IsDir() {
 			return fs.SkipDir
 		}
 		if path.Ext(file) == ".go" {
