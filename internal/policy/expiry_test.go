@@ -172,6 +172,10 @@ func TestMaxAgeOfARule(t *testing.T) {
 		job.Status.StartTime.Time = ago(2 * time.Hour)
 		return job
 	}
+	ruleAllowsCron := func(c *flags) {
+		allowCron(c)
+		c.Named[0].AllowOwners = c.AllowOwners
+	}
 	const threeHours = "{activeDeadlineSeconds: 10800}"
 	set := createdAt(f.Labelled(f.StatefulSet("db", "db"), "ci", "yes"), ago(2*time.Hour))
 	workflow := func() f.Object { return createdAt(of(f.Workflow.New("x")), ago(2*time.Hour)) }
@@ -189,7 +193,9 @@ func TestMaxAgeOfARule(t *testing.T) {
 		{name: "unclear renewal", objects: given(f.Annotated(lost(), "kubernetes.jenkins.io/last-refresh", "today")),
 			want: unclear},
 		{name: "Airflow", objects: given(f.Labelled(lost(), "kubernetes_executor", "True")), want: "wait expired 22h0m0s"},
-		{name: "owned", objects: given(f.Owned(old(), f.CronJob("c"))), flags: allowCron, want: "keep owned"},
+		{name: "owned", objects: given(f.Owned(old(), f.CronJob("c"))), flags: ruleAllowsCron, want: "keep owned"},
+		{name: "owned, and past its deadline", flags: ruleAllowsCron, want: "keep owned", objects: given(f.Owned(
+			f.Changed(old(), func(j *batchv1.Job) { j.Spec.ActiveDeadlineSeconds = new(int64(60)) }), f.CronJob("c")))},
 		{name: "managed", objects: given(f.Labelled(lost(), "helm.sh/hook", "test")), want: "keep managed"},
 		{name: "gleaner/ttl", objects: given(ttl(lost(), "1h")), want: unfinished},
 		{name: "own expiry", objects: given(f.Expires(lost(), now.Add(time.Hour))), want: inAnHour},
@@ -218,7 +224,7 @@ func TestMaxAgeOfARule(t *testing.T) {
 
 		{name: "StatefulSet", objects: given(set), want: expiredNow},
 		{name: "StatefulSet with an allowed owner", objects: given(f.Owned(set.DeepCopy(), f.CronJob("c"))),
-			flags: allowCron, want: "keep owned"},
+			flags: ruleAllowsCron, want: "keep owned"},
 		{name: "StatefulSet with a claim", objects: given(set, f.Owned(f.Claim("data"), set)), want: "keep owns-claim"},
 		{name: "Workflow", objects: given(workflow()), want: expiredNow},
 		{name: "Workflow whose artifacts would go", want: unfinished,
