@@ -20,9 +20,10 @@ func newRestoreCommand(source *admin.Source) *cobra.Command {
 	command := &cobra.Command{
 		Use:   "restore KIND/NAME",
 		Short: "Print deleted objects for kubectl apply",
-		Long: `Print a Service, or a companion other than a Secret or a claim, that gleaner deleted, as a
-manifest that kubectl apply takes. The manifest has the annotation gleaner/keep, so that the
-object is not deleted again.
+		Long: `Print an object that gleaner deleted, as a manifest that kubectl apply takes. That works for a
+Service, a companion other than a Secret or a claim, and a kind that only expires. A Namespace
+comes back empty. The manifest has the annotation gleaner/keep, so that the object is not
+deleted again.
 
 With --since in place of KIND/NAME, print all such objects as one List, each as it was at its
 latest deletion. Standard error says what cannot be restored, why, and where its archive is.` + queryHelp,

@@ -84,6 +84,10 @@ func (c *Client) page(
 	}
 	listed := c.BeginList(q.Kind)
 	request := c.listRequest(q, options).SetHeader("Accept", encodings[q.format()].accept)
+	if q.Metadata {
+		// The check of a Namespace lists every resource, and so some deprecated ones.
+		request.WarningHandler(rest.NoWarnings{})
+	}
 	body, release, err := c.pageSlots.read(ctx, q.Namespace, request, replySize{limit, min(expected, limit)})
 	defer release()
 	if err != nil {

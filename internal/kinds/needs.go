@@ -113,9 +113,13 @@ func (k *Kind) Needs(on Features) Needs {
 	case k == Namespace:
 		// An object of any kind can have a mark that keeps its Namespace.
 		needs = append(needs, Need{Kind: everything, Verb: "list", Optional: true})
-	case k.Category == ExpiryCategory && k != StatefulSet:
-		// A Deployment owns its Pods through these, and so does many a custom kind, such as a Rollout.
-		needs = append(needs, Need{Kind: ReplicaSet, Cache: Cached})
+	case k.Category == ExpiryCategory:
+		// A claim keeps its owner from going by maxAge, whatever --guard-kinds says.
+		needs = append(needs, Need{Kind: PVC, Cache: Cached}) // guard: expiry-sees-claims
+		if k != StatefulSet {
+			// A Deployment owns its Pods through these, and so does many a custom kind, such as a Rollout.
+			needs = append(needs, Need{Kind: ReplicaSet, Cache: Cached})
+		}
 	case k.Category == ServiceCategory:
 		needs = append(needs, serviceNeeds(on)...)
 	case k.Category == EndpointSliceCategory:
@@ -248,7 +252,7 @@ func (s Set) InListOrder(on Features) Set {
 }
 
 func (on Features) archiveNeeds(k *Kind) Needs {
-	if k == Namespace {
+	if k.Category == ExpiryCategory {
 		// Its Jobs are archived even if Jobs are not deleted by themselves.
 		k = Job
 	}

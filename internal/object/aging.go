@@ -79,7 +79,8 @@ func (r *Reader) mayBeEnded(o *Object) bool {
 
 func (r *Reader) readAging(o *Object, raw runtime.Object) {
 	mayExpire := r.mayExpire(o)
-	if mayExpire {
+	// A Pod that has lost its mark still needs a verdict, to have its notice withdrawn.
+	if mayExpire || (o.Kind == kinds.Pod && o.more().announcement != nil) {
 		o.OnlyEvidence = false
 	}
 	hasAge := mayExpire || o.Marks().Expire

@@ -22,8 +22,8 @@ type Marker struct {
 	Key, Value string
 	// Manager is the start of a field manager's name. It is set in place of Key.
 	Manager string
-	// OfOperator marks the signs that count only on a Job without an owner. Manager is then the whole name of
-	// the field manager that created the Job or, after an asterisk, the end of that name.
+	// OfOperator marks the signs that count only on a Job, or a kind that only expires, without an owner.
+	// Manager is then the whole name of a field manager or, after an asterisk, the end of that name.
 	OfOperator bool
 }
 
@@ -71,7 +71,7 @@ func Tools() []Tool {
 		{"Terraform", []Marker{{Manager: "HashiCorp"}, {Manager: "Terraform"}}},
 		{"vcluster", []Marker{{Key: "vcluster.loft.sh/managed-by"}}},
 		{"Any program that applies on the server", []Marker{{Key: ServerSideApply}}},
-		{"Any operator, on a Job without an owner", []Marker{
+		{"Any operator, on a Job or a kind that only expires, if it has no owner", []Marker{
 			{Key: "app.kubernetes.io/managed-by", OfOperator: true}, {Manager: "manager", OfOperator: true},
 			{Manager: "*operator", OfOperator: true}, {Manager: "*controller", OfOperator: true},
 		}},
@@ -155,11 +155,11 @@ func (r *Reader) managedMarker(kind *kinds.Kind, meta metav1.Object) (marker str
 }
 
 func (r *Reader) operatorsMarker(kind *kinds.Kind, meta metav1.Object) string {
-	if kind != kinds.Job || len(meta.GetOwnerReferences()) > 0 {
+	if (kind != kinds.Job && kind.Category != kinds.ExpiryCategory) || len(meta.GetOwnerReferences()) > 0 {
 		return ""
 	}
 	for _, m := range r.Markers {
-		for _, found := range m.signsOfAnOperator(meta) {
+		for _, found := range m.signsOfAnOperator(kind, meta) {
 			if !slices.ContainsFunc(r.ExemptMarkers, found.Equal) {
 				return intern(bounded(found.String()))
 			}
@@ -168,8 +168,8 @@ func (r *Reader) operatorsMarker(kind *kinds.Kind, meta metav1.Object) string {
 	return ""
 }
 
-// signsOfAnOperator returns what an operator's marker matches on a Job.
-func (m Marker) signsOfAnOperator(meta metav1.Object) (signs []Marker) {
+// signsOfAnOperator returns what an operator's marker matches on an object.
+func (m Marker) signsOfAnOperator(kind *kinds.Kind, meta metav1.Object) (signs []Marker) {
 	switch {
 	case !m.OfOperator:
 	case m.Key != "":
@@ -179,7 +179,9 @@ func (m Marker) signsOfAnOperator(meta metav1.Object) (signs []Marker) {
 	default:
 		for _, entry := range meta.GetManagedFields() {
 			// A queue such as Kueue only changes suspend and where the Pods run. Whoever created the Job wrote its containers.
-			if sign := (Marker{Manager: entry.Manager}); m.Covers(sign) && wroteContainers(entry) {
+			// On any other kind the signs stop only maxAge, so every writer counts.
+			sign := Marker{Manager: entry.Manager}
+			if m.Covers(sign) && (wroteContainers(entry) || (kind != kinds.Job && !wroteOnlyStatus(entry))) {
 				signs = append(signs, sign)
 			}
 		}

@@ -79,7 +79,7 @@ func (r *Reader) marks(kind *kinds.Kind, meta metav1.Object) *Marks {
 		marks.TTL = ttlMark(meta, TTLMark)
 	}
 	// A ReplicaSet has copies of its Deployment's annotations, which are never taken off again.
-	if kind != kinds.ReplicaSet {
+	if kind != kinds.ReplicaSet || len(meta.GetOwnerReferences()) == 0 {
 		r.readTimes(&marks, meta)
 	}
 	marks.Managed, marks.markerDetail = r.markerOf(kind, meta) // guard: managed-markers

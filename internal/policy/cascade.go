@@ -36,12 +36,7 @@ func (e evaluation) unlessCascadeKeeps(v Verdict) Verdict {
 	}
 	for _, o := range members {
 		if owner := e.ownerWhoseDataItHolds(o, cascade); owner != nil { // guard: owns-claim
-			mark := object.TTLMark
-			if owner.Finish == nil {
-				mark = object.ExpiresMark
-			}
-			return keep(OwnsClaim, "Kubernetes would delete %s with it, and may erase its data. "+
-				"To allow that, set %s on %s, or add persistentvolumeclaim to --kinds.", o.Ref(), mark, owner.Ref())
+			return ownsClaim(owner, o)
 		}
 	}
 	if unread := where(members, func(o *object.Object) bool { return o.Unread }); len(unread) > 0 { // guard: unread-member
@@ -68,9 +63,29 @@ func MemberInUse(member *object.Object, used Verdict) Verdict {
 		member.Ref(), used.Message, member.Ref()).keptBy(used.KeptBy)
 }
 
-// ownerWhoseDataItHolds returns the Job or StatefulSet that owns a claim, unless its author has given it a time.
+func ownsClaim(owner, claim *object.Object) Verdict {
+	wayOut := "set " + object.ExpiresMark + " on " + owner.Ref()
+	if owner.Finish != nil {
+		wayOut = "set " + object.TTLMark + " on " + owner.Ref()
+	}
+	if owner.Kind == kinds.Job {
+		wayOut += ", or add persistentvolumeclaim to --kinds"
+	}
+	return keep(OwnsClaim, "Kubernetes would delete %s with it, and may erase its data. To allow that, %s.",
+		claim.Ref(), wayOut)
+}
+
+// ownerWhoseDataItHolds returns the Job that owns a claim, or the object above it that only expires, unless its author
+// has given it a time.
 func (e evaluation) ownerWhoseDataItHolds(claim *object.Object, cascade index.Cascade) *object.Object {
-	if claim.Kind != kinds.PVC || e.Kinds.Has(kinds.PVC) {
+	isLongLived := e.o.Kind.Category == kinds.ExpiryCategory
+	switch {
+	case claim.Kind != kinds.PVC:
+		return nil
+	// Turning claims on is about those of batch work, and says nothing of a database's.
+	case isLongLived && !e.o.Marks().Expire: // guard: max-age-leaves-data
+		return e.o
+	case e.Kinds.Has(kinds.PVC):
 		return nil
 	}
 	for _, owner := range slices.Concat([]*object.Object{e.o}, e.facts.Owners(claim)) {

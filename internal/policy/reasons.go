@@ -92,10 +92,10 @@ var (
 		"It goes once nothing uses that object, or if you remove that object's owner reference.",
 	).with(Traits{ignoredByOwnTTL: true})
 	OwnsClaim = newReason("owns-claim",
-		"A Job, a StatefulSet, or a Pod that `--pod-ttl` would delete, owns a claim, whose data Kubernetes may erase "+
-			"with it.",
-		"Set `gleaner/ttl` or `gleaner/expires` on the owner, add `persistentvolumeclaim` to `--kinds`, or remove "+
-			"the claim's owner reference. Such a Pod goes only with its workload.")
+		"It owns a claim, whose data Kubernetes may erase with it. It is a Job, a Pod that `--pod-ttl` would delete, "+
+			"or an object such as a StatefulSet that has reached its rule's `maxAge`.",
+		"Remove the claim's owner reference, or set `gleaner/expires` on the owner. A finished Job also goes with "+
+			"`gleaner/ttl`, or with `persistentvolumeclaim` in `--kinds`. A Pod goes with its workload.")
 	Protected = newReason("protected",
 		"The Namespace is `default`, starts with `kube-`, or holds a gleaner.",
 		"Nothing: such a Namespace never expires.")
@@ -169,7 +169,7 @@ var (
 	Expired = newReason("expired",
 		"`gleaner/expires`, `gleaner/max-age`, a mark for kube-janitor or a rule's `maxAge` says when the object goes, "+
 			"finished or not.",
-		keepIt+", or set a later `gleaner/expires`.").with(Traits{TimerIsTTL: true, ignoredByOwnTTL: true})
+		keepIt+", or set a later `gleaner/expires`.").with(Traits{ignoredByOwnTTL: true})
 	NoExpiry = newReason("no-expiry",
 		"The object is of a kind that goes only by expiry, and nothing gives it a time.",
 		"Set `gleaner/expires` or `gleaner/max-age`, or match it by a rule with a `maxAge`.")

@@ -23,7 +23,7 @@ func (e evaluation) stalledBySidecar() (v Verdict, applies bool) {
 }
 
 func (e evaluation) afterSidecarTTL(endedAt time.Time) Verdict {
-	state := "Its work ended at " + FormatDeadline(endedAt) + ", and only a sidecar keeps it running"
+	state := "Its work ended at " + FormatDeadline(endedAt) + ". Only a sidecar keeps it running"
 	if e.SidecarTTL == duration.Never {
 		return keep(Unfinished, "%s. To have such a Job deleted, set --sidecar-ttl (sidecarTTL).", state)
 	}

@@ -23,6 +23,7 @@ type checks struct {
 	object  *object.Object
 	verdict policy.Verdict
 	// orphanedAt and began are by the Verifier's clock. began is later than the intent to delete.
+	// Both are zero if no DELETE follows.
 	orphanedAt, began time.Time
 	// now is by the clock that the verdict was reached with.
 	now    time.Time
@@ -48,7 +49,7 @@ func (c *checks) run(ctx context.Context, all []policy.Check) (Result, error) {
 // The reads of single objects come last, because only they can still be fresh when the DELETE is sent.
 func urgency(check policy.Check) int {
 	switch check := check.(type) {
-	case policy.PeersUnchanged, policy.ContentsUnmarked:
+	case policy.PeersUnchanged:
 		return 0
 	case policy.Unused:
 		return 1

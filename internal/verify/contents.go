@@ -2,6 +2,7 @@ package verify
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -20,7 +21,11 @@ const contentsAtOnce = 8
 // contentsUnmarked lists the metadata of all that is in a Namespace, because no cache holds every kind.
 // One API service that is down keeps only the Namespaces, and must not fail a whole plan.
 func (c *checks) contentsUnmarked(ctx context.Context, p *policy.Policy) error {
-	if err := c.searchContents(ctx, p); err != nil {
+	err := c.searchContents(ctx, p)
+	if errors.Is(err, ErrStaleCache) {
+		return err
+	}
+	if err != nil {
 		c.result.Contradiction = new(policy.ContentsUnknown(err)) // guard: contents-unknown
 	}
 	return ctx.Err()
@@ -34,6 +39,7 @@ func (c *checks) searchContents(ctx context.Context, p *policy.Policy) error {
 	// Events are the longest list of all, and only tell of other objects.
 	served = served.Where(func(k *kinds.Kind) bool { return k.Resource != "events" || k.Kind != "Event" })
 	known, kept := p.KindsOfContents(), make([]*policy.Verdict, len(served))
+	c.result.LimitTo(c.clock.Now().Add(MaxAge)) // guard: contents-are-recent
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(contentsAtOnce)
 	for i, kind := range served {
@@ -57,6 +63,7 @@ func (c *checks) searchContents(ctx context.Context, p *policy.Policy) error {
 // keeperAmong returns the verdict on the Namespace if one of its objects of the kind keeps it, and otherwise nil.
 func (c *checks) keeperAmong(ctx context.Context, p *policy.Policy, kind *kinds.Kind) (*policy.Verdict, error) {
 	var kept *policy.Verdict
+	var unseen *object.Object
 	query := cluster.Query{Kind: kind, Namespace: c.object.Name, Metadata: true}
 	_, err := c.cluster.List(ctx, query, func(o *object.Object) {
 		// The cache knows more of an object than its metadata, such as when a Job finished.
@@ -67,12 +74,18 @@ func (c *checks) keeperAmong(ctx context.Context, p *policy.Policy, kind *kinds.
 			v.KeptBy = nil
 			kept = &v
 		}
+		unseen = o
 	})
 	if apierrors.IsForbidden(err) {
 		return new(policy.ContentsUnreadable(kind.Qualified())), nil
 	}
 	if err != nil {
 		return nil, fmt.Errorf("cannot list %s: %w", kind.Qualified(), err)
+	}
+	// Metadata does not show whether a workload is held, or must be archived.
+	mustBeCached := kind.IsWorkload() && kind != kinds.Pod && c.features.Watched().Has(kind)
+	if kept == nil && unseen != nil && mustBeCached && !c.began.IsZero() { // guard: contents-are-cached
+		return nil, fmt.Errorf("%w: %s has changed", ErrStaleCache, unseen.Ref())
 	}
 	return kept, nil
 }

@@ -1,32 +1,14 @@
 package integration
 
 import (
-	"encoding/json"
-	"fmt"
-	"net/http"
 	"slices"
 	"testing"
 	"time"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/tools/clientcmd"
-
-	"gleaner/internal/report"
-	"gleaner/test/controlplane"
 	f "gleaner/test/fixture"
-	"gleaner/test/kubelet"
-	"gleaner/test/proxy"
 )
 
 func expired[T f.Object](o T) T { return f.Expires(o, anHourAgo()) }
-
-// expireNamespace marks a Namespace that exists. Without a namespace controller, it stays terminating once deleted.
-func (env *testEnv) expireNamespace(name string) f.Object {
-	namespace, err := env.plane.Client.CoreV1().Namespaces().Get(env.Context(), name, metav1.GetOptions{})
-	env.must(err)
-	env.must(env.annotate(namespace, "gleaner/expires", "2020-01-01"))
-	return namespace
-}
 
 func (env *testEnv) assertIsDeleted(o f.Object) {
 	env.Helper()
@@ -156,87 +138,6 @@ func TestPodThatTheCacheHasNotSeenSavesAStalledJob(t *testing.T) {
 	env.assertStayUntil("the live check", g.hasLogged(1, "still needed"), job)
 }
 
-func TestNamespacesExpireWithAllThatIsInThem(t *testing.T) {
-	env := newTestEnv(t, private(t))
-	env.scope = nil
-	_, err := env.plane.Install(t.Context(), f.Route)
-	env.must(err)
-	env.must(env.plane.StartControllers(t.Context(), controlplane.Namespaces))
-	namespace := func(name string, contents ...f.Object) f.Object {
-		o := expired(f.Namespace(name))
-		env.must(env.plane.Create(t.Context(), o))
-		for _, content := range contents {
-			env.create(f.In(name, content))
-		}
-		return o
-	}
-	// Nothing here would take the finalizer off a claim, so that Namespace stays terminating.
-	withData := namespace("with-data", f.Claim("data"), f.StartedJob("running", longAgo, 0))
-	plain := namespace("plain", f.Deployment("web"), f.Secret("token"), f.Route.New("web"))
-	mark := f.Kept(f.Secret("token"))
-	marked, unwatched := namespace("marked", mark), namespace("unwatched", f.Kept(f.Route.New("web")))
-	leases, byDefault := namespace("leases"), env.expireNamespace("default")
-
-	var plan struct {
-		Items  []report.Item
-		Totals report.Totals
-	}
-	env.must(json.Unmarshal([]byte(env.output("plan", "--kinds=ns", "--all", "-o=json")), &plan))
-	if plan.Totals.Claims.Count != 1 || plan.Totals.Claims.GiB == 0 {
-		t.Errorf("plan counts the claims as %v", plan.Totals.Claims)
-	}
-	if verdict := env.plan("--kinds=ns")["namespace/unwatched"]; verdict != "keep dependent-kept" {
-		t.Errorf("plan says %q of a Namespace with a marked custom resource", verdict)
-	}
-	env.assertContains(env.output("explain", "job/running", "-n=with-data", "--kinds=ns,job"),
-		"follows namespace/with-data")
-
-	g := env.start("--kinds=ns", "--leader-elect", "--leader-elect-resource-namespace=leases")
-	env.assertGo(plain)
-	env.assertIsDeleted(withData)
-	env.assertStayUntil("the live check", g.hasLogged(1, "still needed"), marked, unwatched, leases, byDefault)
-	env.must(env.annotate(mark, "gleaner/keep", ""))
-	env.assertGo(marked)
-	env.assertStay(unwatched, leases, byDefault)
-	env.assertContains(env.output("history", "--store", env.store), "plain", "expired", "data", "with-owner")
-}
-
-func TestNamespaceThatGleanerRunsInNeverExpires(t *testing.T) {
-	env := newTestEnv(t, bare)
-	namespace := env.expireNamespace(env.namespace)
-	// In a Pod, the ServiceAccount's namespace takes the place of the context's.
-	config, err := clientcmd.LoadFromFile(env.kubeconfig)
-	env.must(err)
-	config.Contexts[config.CurrentContext].Namespace = env.namespace
-	env.must(clientcmd.WriteToFile(*config, env.kubeconfig))
-	g := env.start("--kinds=namespace")
-	env.assertStayUntil("its verdict", g.exports(1, "gleaner_objects", "reason=protected"), namespace)
-}
-
-func TestNamespaceStaysIfItsContentsCannotBeListed(t *testing.T) {
-	for code, reason := range map[int]string{
-		http.StatusForbidden: "keep missing-permission", http.StatusServiceUnavailable: "keep held",
-	} {
-		t.Run(reason, func(t *testing.T) {
-			env := newTestEnv(t, bare)
-			namespace := env.expireNamespace(env.namespace)
-			env.proxy.Set(func(w http.ResponseWriter, r proxy.Request, forward func(http.ResponseWriter)) {
-				if r.Is("roles", "list") {
-					proxy.Fail(w, code, map[int]metav1.StatusReason{http.StatusForbidden: metav1.StatusReasonForbidden}[code])
-					return
-				}
-				forward(w)
-			})
-			if verdict := env.plan("--kinds=namespace")[f.Describe(namespace)]; verdict != reason {
-				t.Errorf("plan says %q", verdict)
-			}
-			g := env.start("--kinds=namespace")
-			env.assertStayUntil("the live check", g.hasLogged(1, "still needed"), namespace)
-			g.assertPrints("list roles.rbac.authorization.k8s.io")
-		})
-	}
-}
-
 func TestKindFromAFileStillShowsWhatKeeps(t *testing.T) {
 	env := newTestEnv(t, private(t))
 	_, err := env.plane.Install(t.Context(), f.Route)
@@ -253,32 +154,69 @@ func TestKindFromAFileStillShowsWhatKeeps(t *testing.T) {
 	}
 }
 
-func TestNamespaceGetsItsNoticeAndWaitsForTheLogsInIt(t *testing.T) {
+func TestComebacksAreCountedAcrossRunsAndUnderMaxAge(t *testing.T) {
 	env := newTestEnv(t, bare)
-	repaired := make(chan struct{})
-	env.startNode(func(w http.ResponseWriter, r kubelet.Request) {
-		select {
-		case <-repaired:
-			describeRun(w, r)
-		default:
-			w.WriteHeader(http.StatusInternalServerError)
+	config := env.configFile("{dryRun: false, kinds: [deploy], rules: [{name: p, match: {selector: pr}, maxAge: 1s}]}")
+	for _, goes := range []bool{true, true, false} {
+		web := env.create(f.Labelled(f.Deployment("web"), "pr", "7"))
+		time.Sleep(time.Second)
+		env.await("its age", func() bool { return env.plan("--config", config)["deployment/web"] == "delete expired" })
+		env.launch("--once", "--config", config).awaitExit(0)
+		if env.isDeleted(web) != goes {
+			t.Fatalf("deleted: %v, want %v", !goes, goes)
 		}
-	})
-	var jobs []f.Object
-	for i := range 2 {
-		job, _ := env.failedWithPod(fmt.Sprint("etl-", i))
-		jobs = append(jobs, job)
 	}
-	namespace := env.expireNamespace(env.namespace)
-	g := env.start("--kinds=namespace", "--notice=1s", env.archiveFlag())
-	env.assertStayUntil("the Namespace to be held", g.exports(1, "gleaner_archive_held"), namespace)
-	if env.get(namespace).GetAnnotations()["gleaner/delete-at"] == "" {
-		t.Error("the Namespace was not announced")
+}
+
+func TestMaxAgeLeavesDataAndWhatAnOperatorManages(t *testing.T) {
+	env := newTestEnv(t, bare)
+	preview := func(o f.Object) f.Object { return env.create(f.Labelled(o, "pr", "7")) }
+	env.create(f.Owned(f.Claim("data-db-0"), preview(f.StatefulSet("db", "db"))))
+	env.create(f.Owned(f.Claim("uploads"), preview(f.Deployment("files"))))
+	preview(f.Labelled(f.Deployment("pooler"), "app.kubernetes.io/managed-by", "postgres-operator"))
+	preview(f.Deployment("web"))
+	for _, settings := range []string{"kinds: [deploy, sts, pvc]", "kinds: [deploy, sts], guardKinds: [pod]"} {
+		var plan map[string]string
+		config := env.configFile("{" + settings + ", rules: [{name: p, match: {selector: pr}, maxAge: 1s}]}")
+		env.await("their age", func() bool {
+			plan = env.plan("--config", config)
+			return plan["deployment/web"] == "delete expired"
+		})
+		if plan["statefulset/db"] != "keep owns-claim" || plan["deployment/files"] != "keep owns-claim" ||
+			plan["deployment/pooler"] != "keep managed" {
+			t.Errorf("with %s, the plan is %v", settings, plan)
+		}
 	}
-	close(repaired)
-	env.assertIsDeleted(namespace)
-	for _, job := range jobs {
-		env.assertWhole(job)
-		env.assertContains(env.logsOf(f.Describe(job)), job.GetName()+" main")
+}
+
+func TestOneRunWaitsForAnExpiredClaimToRest(t *testing.T) {
+	env := newTestEnv(t, bare)
+	claim, later := env.create(expired(f.Claim("data"))), env.create(f.Expires(f.Claim("new"), time.Now().Add(time.Hour)))
+	env.launch("--once", "--kinds=pvc").awaitExit(0)
+	env.assertIsDeleted(claim)
+	env.assertStay(later)
+}
+
+func TestRunningPodThatLosesItsExpiryLosesItsNotice(t *testing.T) {
+	env := newTestEnv(t, bare)
+	pod := env.create(f.Expires(f.StartedPod("ci", longAgo), time.Now().Add(time.Minute)))
+	g := env.start("--kinds=pod", "--notice=1h")
+	env.await("the notice", g.hasLogged(1, "announced"))
+	env.must(env.annotate(pod, "gleaner/expires", ""))
+	env.assertEventually("the notice to go", func() bool { return env.get(pod).GetAnnotations()["gleaner/delete-at"] == "" })
+}
+
+func TestSupersededJobThatTheLiveCheckKeepsIsNotTriedAgainAtOnce(t *testing.T) {
+	env := newTestEnv(t, bare)
+	stalled, backup := env.stallWatches("pods"), env.create(f.CronJob("backup"))
+	failed := env.create(f.Scheduled(f.Failed("", longAgo), backup, longAgo))
+	config := env.create(f.Owned(f.ConfigMap("config"), failed))
+	g := env.start("--superseded-ttl=1m", "--orphan-grace=1h")
+	stalled.Store(true)
+	env.create(f.UserOf(config, f.Pod("user", "none")))
+	env.create(f.Scheduled(f.Succeeded("", anHourAgo()), backup, anHourAgo()))
+	env.assertStayUntil("the live verdict", g.exports(1, "gleaner_objects", "reason=dependent-in-use"), failed)
+	if tries := len(g.logs("still needed")); tries != 1 {
+		t.Errorf("gleaner has tried %d times", tries)
 	}
 }

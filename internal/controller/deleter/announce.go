@@ -2,6 +2,7 @@ package deleter
 
 import (
 	"context"
+	"fmt"
 	"time"
 
 	"gleaner/internal/controller/record"
@@ -16,6 +17,17 @@ func (d *Deleter) announce(ctx context.Context, attempt *queue.Attempt, a *actio
 	if wait := d.rewrites.wait(a.object.Key, d.env.Clock.Now()); wait > 0 {
 		attempt.RetryAfter = wait
 		return deferred("something keeps changing " + object.DeleteAtKey)
+	}
+	if a.verdict.Notice.Write == policy.GiveNotice { // guard: checked-before-notice
+		// What no cache shows would otherwise keep the object again after each notice.
+		result, err := d.verifier.VerifyUncached(ctx, a.object, a.verdict, d.env.ClusterClock.Now())
+		if err != nil {
+			return fmt.Errorf("cannot verify the verdict with the API server: %w", err)
+		}
+		if result.Contradiction != nil {
+			d.keep(a, *result.Contradiction)
+			return nil
+		}
 	}
 	v, message := a.verdict, "announced"
 	since, deadline := v.Notice.Since, policy.FormatDeadline(v.DeleteAt)

@@ -14,6 +14,7 @@ import (
 	"gleaner/internal/controller/tracker"
 	"gleaner/internal/object"
 	"gleaner/internal/plan"
+	"gleaner/internal/policy"
 	"gleaner/internal/verify"
 	"gleaner/queue"
 	"gleaner/store"
@@ -82,17 +83,8 @@ func (d *Deleter) verify(ctx context.Context, a *action) (verified bool, err err
 		d.env.Metrics.ConfirmFailed(key.Kind.Name, cluster.Code(err))
 		return false, fmt.Errorf("cannot verify the verdict with the API server: %w", err)
 	}
-	if contradiction := result.Contradiction; contradiction != nil {
-		message := "not an orphan after all; its grace period restarts"
-		if !a.verdict.Timer.Running() {
-			message = "still needed; gleaner will look again later"
-		}
-		d.env.Log.Info(message, record.LogAttrs(record.New(a.object, *contradiction))...)
-		if contradiction.Lacks != "" {
-			d.env.Log.Warn(tracker.MissingPermission, "permission", contradiction.Lacks+" in namespace "+key.Namespace)
-		}
-		d.env.Listener.Attempted(key, stage.Outcome{InUse: true})
-		d.config.Tracker.MarkInUse(a.object, *contradiction)
+	if result.Contradiction != nil {
+		d.keep(a, *result.Contradiction)
 		return false, nil
 	}
 	if due, err := d.stillDue(a); !due { // guard: evaluate-after-verify
@@ -108,6 +100,20 @@ func (d *Deleter) verify(ctx context.Context, a *action) (verified bool, err err
 		return false, deferred("deleting has been paused, the audit trail's outbox is full, or the Lease has run out")
 	}
 	return ctx.Err() == nil, ctx.Err()
+}
+
+// keep is for an object on which the API server has contradicted the caches.
+func (d *Deleter) keep(a *action, kept policy.Verdict) {
+	key, message := a.object.Key, "not an orphan after all; its grace period restarts"
+	if a.verdict.Grace == 0 {
+		message = "still needed; gleaner will look again later"
+	}
+	d.env.Log.Info(message, record.LogAttrs(record.New(a.object, kept))...)
+	if kept.Lacks != "" {
+		d.env.Log.Warn(tracker.MissingPermission, "permission", kept.Lacks+" in namespace "+key.Namespace)
+	}
+	d.env.Listener.Attempted(key, stage.Outcome{InUse: true})
+	d.config.Tracker.MarkInUse(a.object, kept)
 }
 
 // liveChecks asks the API server for the facts behind the verdict.

@@ -148,9 +148,9 @@ func (d *Drain) Evaluated(e stage.Evaluation) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	v := e.Verdict
-	// The drain does not wait for a TTL, for a notice, or for the long grace period of a convention.
+	// The drain does not wait for a TTL, an expiry or a notice, or for the long grace period of a convention.
 	inGrace := v.Action == policy.Wait && v.Timer.Running() && !v.Reason.Traits().TimerIsTTL &&
-		v.Notice.Period == 0 && e.Object.Linking().MinGrace == 0
+		v.Notice.Period == 0 && e.Object.Linking().MinGrace == 0 && v.DeleteAt.Sub(d.env.ClusterClock.Now()) <= v.Grace
 	_, isAwaited := d.awaited[e.Key]
 	wanted := (isAwaited || !d.status.Counted || d.affected[e.Key]) && !d.givenUp[e.Key]
 	switch {

@@ -57,21 +57,27 @@ func (r *recentDeletions) comebacksOf(job *object.Object) int {
 }
 
 // load finds the last deletions of an earlier process, whose Jobs may have come back since it ended.
-func (r *recentDeletions) load(db *store.Store) error {
-	for d, err := range db.HistoryWithoutManifests(kinds.Job.Name, time.Time{}) {
-		if err != nil {
-			return err
-		}
-		if d.Reason != string(policy.WithOwner) {
-			r.add(d)
+func (r *recentDeletions) load(db *store.Store, enabled kinds.Set) error {
+	for _, name := range enabled.Names() {
+		for d, err := range db.HistoryWithoutManifests(name, time.Time{}) {
+			if err != nil {
+				return err
+			}
+			if mayComeBack(d) {
+				r.add(d)
+			}
 		}
 	}
 	return nil
 }
 
+func mayComeBack(d store.Deletion) bool {
+	return d.Reason == string(policy.Expired) || (d.Kind == kinds.Job.Name && d.Reason != string(policy.WithOwner))
+}
+
 // ExpectComeback is told of every deletion by gleaner, to notice a Job that is then created again.
 func (t *Tracker) ExpectComeback(key object.Key, d store.Deletion) {
-	if key.Kind != kinds.Job && d.Reason != string(policy.Expired) {
+	if !mayComeBack(d) {
 		return
 	}
 	t.mu.Lock()
@@ -83,7 +89,7 @@ func (t *Tracker) ExpectComeback(key object.Key, d store.Deletion) {
 
 // noteComeback stores the count with the new Job, which may run for longer than the deletion is remembered.
 func (t *Tracker) noteComeback(o *object.Object, s *state) {
-	if note := s.noteOrZero(); (o.Kind == kinds.Job || o.Marks().Expire) && note.Comebacks == 0 {
+	if note := s.noteOrZero(); note.Comebacks == 0 {
 		note.Comebacks = t.recent.comebacksOf(o)
 		t.states.setNote(o.Key, s, note)
 	}

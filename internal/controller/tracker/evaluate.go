@@ -24,10 +24,10 @@ func (t *Tracker) Evaluate(key object.Key) (e stage.Evaluation, isObject bool) {
 		t.queue.AddAt(key, e.Verdict.Notice.From)
 	case e.Verdict.Action == policy.Wait:
 		t.queue.AddAt(key, e.Verdict.DeleteAt)
-	case !e.Verdict.Until.IsZero():
-		t.queue.AddAt(key, e.Verdict.Until)
 	case isLive:
 		t.queue.AddAt(key, live.until)
+	case !e.Verdict.Until.IsZero():
+		t.queue.AddAt(key, e.Verdict.Until)
 	default:
 		t.queue.Forget(key)
 	}

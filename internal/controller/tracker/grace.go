@@ -78,8 +78,8 @@ func (t *Tracker) replayEventsBeforeSync(namespace string) {
 	}
 }
 
-// liveVerdict is the verdict of a live check on a workload.
-// Without it the workload, which has no grace period to restart, would be due again at once.
+// liveVerdict is the verdict of a live check.
+// Without it an object that has no grace period to restart would be due again at once.
 type liveVerdict struct {
 	verdict policy.Verdict
 	until   time.Time
@@ -89,11 +89,8 @@ type liveVerdict struct {
 func (t *Tracker) MarkInUse(o *object.Object, kept policy.Verdict) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	switch s := t.states.of(o.Key, o.UID()); {
-	case s == nil:
-	case s.timer.running():
+	if t.states.of(o.Key, o.UID()) != nil {
 		t.restartGrace(o.Key)
-	default:
 		t.liveVerdicts[o.Key] = liveVerdict{kept, t.now().Add(min(t.env.Policy.OrphanGrace, maxLiveVerdictAge))}
 	}
 	t.queue.Add(o.Key)

@@ -48,11 +48,16 @@ func (t *Tracker) Read(read func(policy.State)) {
 // adjust adds to a verdict of the policy what only the Tracker knows: when the caches were listed, and what a live
 // check has found. isLive is whether that check's verdict still stands.
 func (t *Tracker) adjust(o *object.Object, v policy.Verdict, now time.Time) (_ policy.Verdict, isLive bool) {
-	if live, found := t.liveVerdicts[o.Key]; found && v.Action == policy.Delete && now.Before(live.until) {
-		live.verdict.Rule, live.verdict.Notice.Since = v.Rule, v.Notice.Since
-		return live.verdict, true
+	live, found := t.liveVerdicts[o.Key]
+	if !found || !now.Before(live.until) || (v.Action != policy.Delete && v.Notice.Write != policy.GiveNotice) {
+		return t.health.afterLastList(o, v, now), false
 	}
-	return t.health.afterLastList(o, v, now), false
+	// The notice ends too. What keeps the object may last for months, and nobody then expects the deletion.
+	live.verdict.Rule = v.Rule
+	if _, isShown := o.Announcement(); isShown && v.Notice.Period > 0 && !t.memoryOf(o).JustAnnounced {
+		live.verdict.Notice.Write = policy.WithdrawNotice
+	}
+	return live.verdict, true
 }
 
 // Namespace returns the cached Namespace, or nil.

@@ -66,7 +66,7 @@ func New(env *stage.Env) (*Tracker, error) {
 	t.queue = queue.New(queue.Options{
 		Now: t.now, Name: "judge", Metrics: env.Metrics.Workqueue(), FIFO: true, MaxFired: 2 * rescanBatch,
 	})
-	return t, errors.Join(t.states.load(features.Deletable()), t.recent.load(env.Store))
+	return t, errors.Join(t.states.load(features.Deletable()), t.recent.load(env.Store, features.Kinds))
 }
 
 func (t *Tracker) now() time.Time { return t.env.ClusterClock.Now() }
