@@ -203,7 +203,9 @@ func TestRunningPodThatLosesItsExpiryLosesItsNotice(t *testing.T) {
 	g := env.start("--kinds=pod", "--notice=1h")
 	env.await("the notice", g.hasLogged(1, "announced"))
 	env.must(env.annotate(pod, "gleaner/expires", ""))
-	env.assertEventually("the notice to go", func() bool { return env.get(pod).GetAnnotations()["gleaner/delete-at"] == "" })
+	env.assertEventually("the notice to go", func() bool {
+		return env.get(pod).GetAnnotations()["gleaner/delete-at"] == ""
+	})
 }
 
 func TestSupersededJobThatTheLiveCheckKeepsIsNotTriedAgainAtOnce(t *testing.T) {
