@@ -42,7 +42,7 @@ func (a *Archive) Failure(ctx context.Context, found *Found, known kinds.Set) (
 	}
 	if found.Kind != kinds.Pod.Name || failure.Exit == (object.Exit{}) {
 		var exit object.Exit
-		if exit, err = a.exitOfPods(ctx, found); exit.IsTelling() || !failure.Exit.IsTelling() {
+		if exit, err = a.exitOfPods(ctx, found, failure.Exit); exit.IsTelling() || !failure.Exit.IsTelling() {
 			failure.Exit = cmp.Or(exit, failure.Exit)
 		}
 	}
@@ -64,8 +64,8 @@ func (a *Archive) FailureOf(ctx context.Context, s Summary, known kinds.Set) (ob
 	return failure, err
 }
 
-// exitOfPods chooses as object.Object.Failure does.
-func (a *Archive) exitOfPods(ctx context.Context, found *Found) (exit object.Exit, err error) {
+// exitOfPods chooses as object.Object.Failure does. named is what the workload's own status gives.
+func (a *Archive) exitOfPods(ctx context.Context, found *Found, named object.Exit) (exit object.Exit, err error) {
 	var files fileSet
 	if len(found.Pods) == 0 {
 		if files, err = a.filesOf(ctx, found.Workload); err != nil {
@@ -84,7 +84,7 @@ func (a *Archive) exitOfPods(ctx context.Context, found *Found) (exit object.Exi
 			continue
 		}
 		its := object.ReadFailure(pod).Exit
-		if its == (object.Exit{}) {
+		if !named.Admits(its) {
 			continue
 		}
 		if its.Pod = saved.Name; its.IsTelling() {

@@ -3,9 +3,11 @@ package object
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"regexp"
 	"slices"
 	"strconv"
+	"time"
 	"unique"
 
 	batchv1 "k8s.io/api/batch/v1"
@@ -37,11 +39,20 @@ type Exit struct {
 	Reason    string
 }
 
+const oomKilled = "OOMKilled"
+
 // IsTelling is false of a container that was only stopped, as the other workers are when one of them has failed.
 func (e Exit) IsTelling() bool {
 	const sigkill, sigterm = 128 + 9, 128 + 15
-	wasStopped := (e.ExitCode == sigkill || e.ExitCode == sigterm) && e.Reason != "OOMKilled"
+	wasStopped := (e.ExitCode == sigkill || e.ExitCode == sigterm) && e.Reason != oomKilled
 	return e.PodReason != "" || (e.Container != "" && !wasStopped)
+}
+
+// Admits is asked of the exit that a workload's own status gives. If that names a container, a Pod that ended in
+// another way is not what failed the workload.
+func (e Exit) Admits(ofPod Exit) bool {
+	isNamed := e.Container == ofPod.Container && e.ExitCode == ofPod.ExitCode
+	return ofPod != (Exit{}) && (e.Container == "" || isNamed)
 }
 
 // maxFailureReason is in characters. Some kinds give the cause only as free text.
@@ -74,17 +85,18 @@ func (o *Object) ownFailure() (_ Failure, hasFailed bool) {
 	return Failure{}, false
 }
 
-// Failure says why the object failed, if it did. members are what it owns. Of the failed Pods among them,
-// the newest with a telling exit supplies the container, or else the newest with any exit.
+// Failure says why the object failed, if it did. members are what it owns. Of the failed Pods that its status
+// admits, the newest with a telling exit supplies the container, or else the newest with any exit.
 func (o *Object) Failure(members []*Object) (failure Failure, hasFailed bool) {
 	failure, hasFailed = o.ownFailure()
 	if !hasFailed || (o.Kind == kinds.Pod && failure.Exit != (Exit{})) {
 		return failure, hasFailed
 	}
 	var chosen *Object
+	named := failure.Exit
 	for _, pod := range members {
 		its, _ := pod.ownFailure()
-		if pod.Kind != kinds.Pod || its.Exit == (Exit{}) {
+		if pod.Kind != kinds.Pod || !named.Admits(its.Exit) {
 			continue
 		}
 		isBetter := its.Exit.IsTelling()
@@ -125,28 +137,66 @@ func jobFailure(failed batchv1.JobCondition) Failure {
 }
 
 func podFailure(pod *corev1.Pod) Failure {
-	failure, podReason := Failure{Reason: pod.Status.Reason}, pod.Status.Reason
+	podReason := pod.Status.Reason
 	for _, c := range pod.Status.Conditions {
 		if c.Type == corev1.DisruptionTarget && c.Status == corev1.ConditionTrue {
 			podReason = cmp.Or(podReason, c.Reason)
 		}
 	}
-	for _, c := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
-		end := orZero(c.State.Terminated)
-		if end.ExitCode != 0 {
-			failure.Reason = cmp.Or(failure.Reason, end.Reason)
-		} else if c.State.Terminated == nil {
-			// With restartPolicy: OnFailure, the container is waiting for its next run, or is in it.
-			end = orZero(c.LastTerminationState.Terminated)
-		}
-		exit := Exit{Container: c.Name, ExitCode: end.ExitCode, Reason: shortened(end.Reason)}
-		isBetter := failure.Exit == (Exit{}) || (exit.IsTelling() && !failure.Exit.IsTelling())
-		if end.ExitCode != 0 && isBetter && !isSidecar(pod, c.Name) {
-			failure.Exit = exit
+	failure := Failure{Reason: pod.Status.Reason}
+	if runs := failedRuns(pod); len(runs) > 0 {
+		cause := slices.MinFunc(runs, likeliestCauseFirst)
+		if failure.Exit = cause.Exit; cause.isLast {
+			failure.Reason = cmp.Or(failure.Reason, cause.Reason)
 		}
 	}
 	failure.Exit.PodReason = shortened(podReason)
 	return failure
+}
+
+// failedRun is the latest run of a container that has ended, and has not succeeded.
+type failedRun struct {
+	Exit
+	finishedAt time.Time
+	// position is that of the container in the Pod's spec. The statuses are sorted by name.
+	position int
+	// isLast is false if the container is waiting for another run, or is in it, as with restartPolicy: OnFailure.
+	isLast bool
+}
+
+func failedRuns(pod *corev1.Pod) (runs []failedRun) {
+	for _, c := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
+		end := orZero(cmp.Or(c.State.Terminated, c.LastTerminationState.Terminated))
+		if end.ExitCode == 0 || isSidecar(pod, c.Name) {
+			continue
+		}
+		runs = append(runs, failedRun{
+			Exit:       Exit{Container: c.Name, ExitCode: end.ExitCode, Reason: shortened(end.Reason)},
+			finishedAt: end.FinishedAt.Time, isLast: c.State.Terminated != nil,
+			position: slices.IndexFunc(pod.Spec.Containers, func(in corev1.Container) bool { return in.Name == c.Name }),
+		})
+	}
+	return runs
+}
+
+// likeliestCauseFirst goes by time, because a container that fails later has often only noticed the first failure. The
+// times are in seconds, so there are ties: Tekton fails all the steps that follow a failed one at once.
+func likeliestCauseFirst(a, b failedRun) int {
+	rank := func(r failedRun) []int64 {
+		var wasStopped, hadMemory int64
+		if !r.IsTelling() {
+			wasStopped = 1
+		}
+		if r.Reason != oomKilled {
+			hadMemory = 1
+		}
+		at := r.finishedAt.Unix()
+		if at <= 0 {
+			at = math.MaxInt64
+		}
+		return []int64{wasStopped, at, hadMemory, int64(r.position)}
+	}
+	return slices.Compare(rank(a), rank(b))
 }
 
 // isSidecar is true of a container whose exit code cannot fail its Pod.

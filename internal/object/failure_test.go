@@ -41,6 +41,17 @@ func TestFailureNamesTheContainerThatTellsMost(t *testing.T) {
 	}
 	withSidecar.Status.InitContainerStatuses = []corev1.ContainerStatus{exited("logs", 2, "Error")}
 	restarting := failedPod(corev1.ContainerStatus{Name: "main", LastTerminationState: oom.State})
+	after := func(seconds int64, c corev1.ContainerStatus) corev1.ContainerStatus {
+		c = *c.DeepCopy()
+		c.State.Terminated.FinishedAt = metav1.Unix(1e9+seconds, 0)
+		return c
+	}
+	shipper, matched := exited("log-shipper", 1, "Error"), exited("main", 42, "Error")
+	steps := func(delay int64) []*corev1.Pod {
+		pod := failedPod(after(delay, exited("step-publish", 1, "Error")), after(0, exited("step-test", 2, "Error")))
+		pod.Spec.Containers = []corev1.Container{{Name: "step-test"}, {Name: "step-publish"}}
+		return []*corev1.Pod{pod}
+	}
 	evicted := failedPod()
 	evicted.Status.Reason = "Evicted"
 	exit := func(pod, container string, code int32, reason string) object.Exit {
@@ -63,6 +74,15 @@ func TestFailureNamesTheContainerThatTellsMost(t *testing.T) {
 		"between two runs": {"", []*corev1.Pod{restarting}, exit("0", "main", 137, "OOMKilled")},
 		"an eviction":      {"", []*corev1.Pod{evicted}, object.Exit{Pod: "0", PodReason: "Evicted"}},
 		"a failure policy": {message: byPolicy, want: object.Exit{Container: "main", ExitCode: 42}},
+		"the Pod that the policy matched": {
+			byPolicy, []*corev1.Pod{failedPod(matched), failedPod(bug)}, exit("0", "main", 42, "Error")},
+		"the matched Pod is gone": {byPolicy, []*corev1.Pod{failedPod(bug)}, exit("", "main", 42, "")},
+		"a helper fails later": {
+			"", []*corev1.Pod{failedPod(after(30, shipper), after(0, oom))}, exit("0", "main", 137, "OOMKilled")},
+		"a helper fails at once": {
+			"", []*corev1.Pod{failedPod(after(0, shipper), after(0, oom))}, exit("0", "main", 137, "OOMKilled")},
+		"a later step":          {"", steps(10), exit("0", "step-test", 2, "Error")},
+		"a step a moment later": {"", steps(0), exit("0", "step-test", 2, "Error")},
 	} {
 		job := f.Job("train")
 		job.Status.Conditions = []batchv1.JobCondition{
