@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"gleaner/internal/kinds"
 )
 
 // surveyTables prints a survey for people.
@@ -30,8 +32,7 @@ func (s Survey) writeTables(out io.Writer, isWide bool) error {
 	t.notes("WITHOUT A SETTING", "WHAT WOULD HELP", t.advice)
 	t.unread()
 	t.row("")
-	scope := either(len(s.Namespaces) > 0, " -n "+strings.Join(s.Namespaces, ","), "")
-	t.row("Nothing was changed. For a values file to start from, run: gleaner survey -o values" + scope)
+	t.row("Nothing was changed. For a values file to start from, run this command again with -o values.")
 	return t.flush()
 }
 
@@ -84,6 +85,10 @@ func (t *surveyTables) removals() {
 		t.row(fmt.Sprintf("None of the %d kinds and conventions that were tried would remove anything.", len(empty)))
 	default:
 		t.row(fmt.Sprintf("Another %d kinds and conventions find nothing.", len(empty)))
+	}
+	if len(empty) < len(rows) {
+		t.row("A row applies only once it is turned on. The default kinds are " +
+			strings.Join(kinds.Default().Names(), ", ") + ".")
 	}
 }
 
@@ -159,7 +164,7 @@ func (t *surveyTables) reaching(r SurveyRemedy, reaches int) string {
 	if r.Setting == "" {
 		return "-"
 	}
-	return fmt.Sprintf("%s for %d", t.setting(r), reaches)
+	return fmt.Sprintf("%s (for %s)", t.setting(r), counted(reaches, "object", "objects"))
 }
 
 func (t *surveyTables) groups(title string, groups []SurveyGroup) {
@@ -211,7 +216,8 @@ func (t *surveyTables) unread() {
 }
 
 func (s Survey) caveat() string {
-	text := "Such objects may keep some of what is counted here, so gleaner may remove less."
+	text := "Such objects may keep some of what is counted here, so gleaner may remove less. " +
+		"They may also go with an owner that is counted here."
 	if len(s.Untried) > 0 {
 		text += " Without them, these kinds could not be tried: " + strings.Join(s.Untried, ", ") + "."
 	}

@@ -37,8 +37,9 @@ type starterValues struct {
 
 func (s Survey) writeValues(out io.Writer) error {
 	v := &starterValues{Survey: s}
-	v.say("", "Values for gleaner's chart, from gleaner survey at %s. Whatever can destroy data or running work is "+
-		"only a comment: remove the \"# \" to turn it on. To see what would go, run: gleaner plan --config FILE -o wide",
+	v.say("", "Values for gleaner's chart, from gleaner survey at %s. Whatever would take a claim or running work "+
+		"from the cluster as it is now is only a comment. To turn it on, remove the \"# \" from its line, and from its "+
+		"key's line above. To see what would go, run: gleaner plan --config FILE -o wide",
 		stamp(s.At))
 	if len(s.Unread) > 0 {
 		var names []string
@@ -103,13 +104,16 @@ func (items *starterItems) get(name string) *starterItem {
 
 func (v *starterValues) kindsAndConventions() {
 	var ofKinds, conventions starterItems
-	// The chart's own kinds stay on. A Job takes a claim along only if its author has given it a TTL.
-	for _, name := range kinds.Default().Names() {
-		ofKinds.get(name).isOn = true
+	riskOf := map[string]string{}
+	for _, r := range v.Removals {
+		riskOf[r.Kind] = r.Risk
 	}
-	isRisky := func(kind string) bool {
-		return !slices.Contains(kinds.Default().Names(), kind) &&
-			slices.ContainsFunc(v.Removals, func(r SurveyRemoval) bool { return r.Kind == kind && r.Risk != "" })
+	isRisky := func(kind string) bool { return riskOf[kind] != "" }
+	for _, name := range kinds.Default().Names() {
+		item := ofKinds.get(name)
+		if item.isOn = !isRisky(name); !item.isOn {
+			item.notes = []string{"It is off here, although the chart's default has it on."}
+		}
 	}
 	for _, r := range v.Removals {
 		if r.Objects == 0 {
@@ -140,10 +144,16 @@ func (v *starterValues) kindsAndConventions() {
 			item.notes = append(item.notes, note)
 		}
 	}
+	for _, item := range ofKinds {
+		// A kind that removes nothing by itself has no note yet on why it is off.
+		if risk := riskOf[item.name]; !strings.Contains(strings.Join(item.notes, " "), risk) {
+			item.notes = append(item.notes, risk)
+		}
+	}
 	v.section("The kinds that gleaner may delete. A workload goes with all that it owns, such as its Pods and their logs.")
 	v.list("kinds", ofKinds)
 	if len(conventions) > 0 {
-		v.section("The launchers whose own labels gleaner follows.")
+		v.section("The other tools whose labels and annotations gleaner acts on.")
 		v.list("convention", conventions)
 	}
 }
@@ -205,7 +215,7 @@ func (v *starterValues) remedies() {
 			q.Reaches, q.Hard, q.Resource, q.Namespace, q.Name))
 	}
 	for _, s := range settings {
-		v.section("%s It would reach:", s.risk)
+		v.section("The risk of %s: %s It would reach:", s.key, s.risk)
 		for _, note := range s.notes {
 			v.say("", "- %s", note)
 		}

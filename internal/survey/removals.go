@@ -104,18 +104,16 @@ func (r removals) rows(in *inventory) (rows []report.SurveyRemoval) {
 		row.Kind, row.Convention = kind, convention
 		slices.Sort(row.With)
 		slices.Sort(row.Kinds)
-		switch {
-		case risk != "":
-			row.Risk = risk
-		case row.Claims.Count > 0:
-			row.Risk = "The claims that its objects own go too, and their data may be erased."
-		case row.Running > 0:
-			row.Risk = endsRunningWork
-		}
+		row.Risk = withRisksOfContents(risk, row)
 		rows = append(rows, row)
 	}
+	unseen := in.unseenRisks()
 	for _, name := range in.base.policy.Kinds.Names() {
-		add(rowKey{in.base, name}, name, "", "")
+		var risk string
+		if row := r[rowKey{in.base, name}]; row == nil || row.Claims.Count == 0 {
+			risk = unseen[name]
+		}
+		add(rowKey{in.base, name}, name, "", risk)
 	}
 	for _, t := range in.trials {
 		switch key := (rowKey{trial: t}); {

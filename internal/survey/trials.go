@@ -43,6 +43,8 @@ func riskOfKind(kind *kinds.Kind) string {
 	switch {
 	case kind == kinds.Secret:
 		return "gleaner cannot restore a Secret."
+	case kind == kinds.PVC:
+		return erasesData + " A finished Job then goes with the claims that it owns."
 	case kind.Companion != nil && kind.Companion.HoldsData:
 		return erasesData
 	case kind.IsWorkload(), kind.ServesWorkloads(), kind == kinds.EndpointSlice:

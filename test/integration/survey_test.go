@@ -131,6 +131,7 @@ func TestSurveyTriesEveryKindAndConvention(t *testing.T) {
 		"funnel": "1, 0 Pods, 0 GiB", "spark": "1, 0 Pods, 0 GiB", "dagster": "1, 0 Pods, 0 GiB",
 	})
 	env.assertRows(pilesOf(found), map[string]string{})
+	env.assertContains(env.output("survey"), "A finished Job then goes with", "running. gleaner cannot restore a Secret.")
 	if job := found.Removals[0]; job.Due != 1 || job.Oldest.Unix() != longAgo.Unix() {
 		t.Errorf("one Job is due, since %v, but the survey says %+v", longAgo, job)
 	}
@@ -261,7 +262,8 @@ func TestSurveyFindsQuotasThatLeftoversFill(t *testing.T) {
 		"tight count/jobs.batch": "3 of 4, succeededTTL: 1h", "tight count/pods": "3 of 5, podTTL: 1h",
 	})
 	env.starterValues()
-	env.assertContains(env.output("survey", "-n", env.namespace), env.namespace+"/tight", "succeededTTL: 1h for 3")
+	env.assertContains(env.output("survey", "-n", env.namespace), env.namespace+"/tight", "succeededTTL: 1h (for 3 objects)",
+		"A row applies only once it is turned on.")
 }
 
 func TestSurveyGoesOnPastWhatItMayNotRead(t *testing.T) {
@@ -322,5 +324,31 @@ func TestSurveyOfAMistypedNamespaceFails(t *testing.T) {
 	env := newTestEnv(t, bare)
 	if _, stderr, code := env.command("survey", "-n", "taem-a"); code != 2 || !strings.Contains(stderr, `"taem-a"`) {
 		t.Errorf("the survey exited with %d: %s", code, stderr)
+	}
+}
+
+func TestSurveyTurnsOnNothingThatTakesDataOrRunningWork(t *testing.T) {
+	timed := func(job f.Object) f.Object { return f.Annotated(job, "gleaner/ttl", "1h") }
+	for name, create := range map[string]func(*testEnv){
+		"a Job that expires while it runs": func(env *testEnv) {
+			env.create(f.Annotated(f.Job("running"), "gleaner/expires", "2020-01-01"))
+		},
+		"a Job with a claim": func(env *testEnv) {
+			env.create(f.Owned(f.Claim("data"), env.create(timed(f.Succeeded("results", longAgo)))))
+		},
+		"a claim that goes later": func(env *testEnv) {
+			env.create(f.Owned(f.Claim("data"), env.create(timed(f.Job("running")))))
+		},
+		"claims that may not be read": func(env *testEnv) {
+			env.forbid(func(r proxy.Request) bool { return r.Resource == "persistentvolumeclaims" })
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			env := newTestEnv(t, bare)
+			env.create(f.Succeeded("old", longAgo))
+			create(env)
+			env.assertContains(env.output("survey", "-o=values", "-n", env.namespace),
+				"\nkinds:\n", "\n  # - job\n", "\n  - endpointslice\n")
+		})
 	}
 }
