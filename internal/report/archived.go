@@ -35,12 +35,12 @@ func ArchivedList(out io.Writer, workloads []Archived, format string) error {
 	switch format {
 	case "table":
 		header := []string{"TIME", "NAMESPACE", "KIND", "NAME", "OUTCOME", "STATE", "UID"}
-		if slices.ContainsFunc(workloads, func(w Archived) bool { return w.brief() != "" }) {
+		if slices.ContainsFunc(workloads, func(w Archived) bool { return w.Brief() != "" }) {
 			header = append(header, "FAILURE")
 		}
 		t := newTable(out, header...)
 		for _, w := range workloads {
-			cells := []string{stamp(w.Time), w.Namespace, w.Kind, w.Name, w.Outcome, w.State, w.UID, cmp.Or(w.brief(), "-")}
+			cells := []string{stamp(w.Time), w.Namespace, w.Kind, w.Name, w.Outcome, w.State, w.UID, cmp.Or(w.Brief(), "-")}
 			t.row(cells[:len(header)]...)
 		}
 		return t.flush()

@@ -21,8 +21,8 @@ type Failure struct {
 // NewFailure converts what the caches or the archive know.
 func NewFailure(f object.Failure) Failure { return Failure{f.Reason, record.Exit(f)} }
 
-// brief is for a table. It is empty if nothing is known.
-func (f Failure) brief() string { return f.describe(false) }
+// Brief is for a table. It is empty if nothing is known.
+func (f Failure) Brief() string { return f.describe(false) }
 
 // Sentence is for a workload that is known to have failed.
 func (f Failure) Sentence() string {

@@ -27,10 +27,15 @@ func (t *HistoryTotals) Add(item Item) {
 	entry := store.Deletion{Pods: item.Pods}
 	entry.Kind = item.FlagKind
 	t.Objects, t.Pods = t.Objects+1, t.Pods+entry.Removed().Pods
-	t.FreedGiB, t.NotFreedGiB = t.FreedGiB+gib(item.FreedBytes), t.NotFreedGiB+gib(item.ClaimBytes-item.FreedBytes)
+	t.AddStorage(item)
 	if item.Pods == nil {
 		t.Uncounted++
 	}
+}
+
+// AddStorage counts only the claims of an entry.
+func (t *HistoryTotals) AddStorage(item Item) {
+	t.FreedGiB, t.NotFreedGiB = t.FreedGiB+gib(item.FreedBytes), t.NotFreedGiB+gib(item.ClaimBytes-item.FreedBytes)
 }
 
 func gib(bytes int64) float64 { return float64(bytes) / (1 << 30) }

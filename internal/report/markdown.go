@@ -108,7 +108,9 @@ func (m *Markdown) grouping(log *slog.Logger) (func(place) string, error) {
 		if e.Label.Unknown && e.HasVerdict {
 			unknown++
 		}
-		namespaces[at.namespace] = true
+		if m.ownValue(at) == "" {
+			namespaces[at.namespace] = true
+		}
 	}
 	if unknown > 0 {
 		log.Warn("some objects have too many labels for gleaner to keep, and are grouped as if they had none",
@@ -162,10 +164,11 @@ func (m *Markdown) write(out io.Writer, log *slog.Logger, now time.Time) error {
 	}
 	m.writeSummary(w, sections)
 	_, _ = fmt.Fprintf(w, "\nTo keep an object, run `kubectl annotate -n NAMESPACE KIND/NAME %s=true` before its time. "+
-		"If it follows another object, annotate both.\n", object.KeepMark)
+		"If it follows another object, annotate that one too. For a PersistentVolume, annotate its claim or, if "+
+		"that is gone, ask your operators.\n", object.KeepMark)
 	for _, s := range sections {
 		_, _ = fmt.Fprintf(w, "\n## %s\n\n", m.title(s))
-		s.writeObjects(w, now)
+		m.writeObjects(w, s, now)
 	}
 	return w.Flush()
 }
@@ -216,7 +219,17 @@ func (m *Markdown) writeSummary(w *bufio.Writer, sections []*section) {
 	row("**Total**", len(m.going), total)
 }
 
-func (s *section) writeObjects(w *bufio.Writer, now time.Time) {
+func (e Entry) kubectlKind() string { return KubectlKind(e.Kind, e.Item.APIVersion, e.Item.Kind) }
+
+// kubectlRef returns KIND/NAME as the reader can give it to kubectl.
+func (m *Markdown) kubectlRef(at place) string {
+	if e := m.going[at]; e != nil {
+		return e.kubectlKind() + "/" + e.Item.Name
+	}
+	return at.ref
+}
+
+func (m *Markdown) writeObjects(w *bufio.Writer, s *section, now time.Time) {
 	slices.SortFunc(s.entries, func(a, b *Entry) int {
 		return cmp.Or(a.goesAt().Compare(b.goesAt()), cmp.Compare(a.Item.Namespace, b.Item.Namespace),
 			cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Item.Name, b.Item.Name))
@@ -225,13 +238,13 @@ func (s *section) writeObjects(w *bufio.Writer, now time.Time) {
 	unlisted := map[string]int{}
 	for i, e := range s.entries {
 		if i >= maxMarkdownRows && !e.Erased && e.Kind != kinds.Namespace.Name {
-			unlisted[e.Kind]++
+			unlisted[e.kubectlKind()]++
 			continue
 		}
 		when := either(e.goesAt().After(now), minute(e.goesAt()), "now")
-		why := markdownText.Replace(Printable(e.Item.Message))
+		why := markdownText.Replace(Printable(ForTenants(e.Item.Message)))
 		if e.Item.Follows != "" {
-			why = "It follows " + markdownCode(e.Item.Follows) + "."
+			why = "It follows " + markdownCode(m.kubectlRef(e.leader())) + "."
 		}
 		if e.Kind == kinds.Namespace.Name {
 			why += " **Everything in it goes too, listed or not.**"
@@ -240,14 +253,14 @@ func (s *section) writeObjects(w *bufio.Writer, now time.Time) {
 			why += " **Its data, " + size(gib(e.Bytes)) + ", will be erased.**"
 		}
 		namespace := either(e.Item.Namespace == "", "", markdownCode(e.Item.Namespace))
-		_, _ = w.WriteString(tableLine(when, namespace, markdownCode(e.place().ref), why))
+		_, _ = w.WriteString(tableLine(when, namespace, markdownCode(m.kubectlRef(e.place())), why))
 	}
 	var counts []string
 	for _, kind := range slices.Sorted(maps.Keys(unlisted)) {
 		counts = append(counts, humanize.Comma(int64(unlisted[kind]))+" "+markdownCode(kind))
 	}
 	if counts != nil {
-		_, _ = fmt.Fprintf(w, "\nThese go too, and are not listed: %s. `gleaner plan -o csv` lists every object.\n",
+		_, _ = fmt.Fprintf(w, "\nThese go too, and are not listed: %s. Your operators can give you the whole list.\n",
 			strings.Join(counts, ", "))
 	}
 }

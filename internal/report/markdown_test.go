@@ -66,3 +66,36 @@ func TestReportEndsIfAnObjectFollowsItsNamesake(t *testing.T) {
 		t.Errorf("got %v and:\n%s", err, text)
 	}
 }
+
+func TestReportSpeaksTheTenantsLanguage(t *testing.T) {
+	job, follower, ruled := dueEntry("volcanojob", "vc"), dueEntry("service", "vc"), dueEntry("job", "a--b")
+	job.Item.APIVersion, job.Item.Kind = "batch.volcano.sh/v1alpha1", "Job"
+	job.Item.Message, follower.Item.Follows = "It succeeded, and --succeeded-ttl is 24h.", "volcanojob/vc"
+	ruled.Item.APIVersion, ruled.Item.Kind = "batch/v1", "Job"
+	ruled.Item.Message = `Job "a--b" failed, and the failedTTL of the rule "team-\"b" is 1h.`
+	text, err := writeReport(job, follower, ruled)
+	for _, want := range []string{
+		"| `job.batch.volcano.sh/vc` | It succeeded, and the time to keep such work is 24h. |",
+		"It follows `job.batch.volcano.sh/vc`.", "| `job/a--b` |", `a--b" failed, and the time to keep such work is 1h.`,
+	} {
+		if !strings.Contains(text, want) || err != nil {
+			t.Errorf("want %s in:\n%s%v", want, text, err)
+		}
+	}
+}
+
+func TestReportAsksOnlyForTheNamespacesThatItNeeds(t *testing.T) {
+	p, lacking := NewPlanOutput(), dueEntry("job", "lacking")
+	p.Format, p.Markdown.Label = "markdown", "team"
+	var asked []string
+	p.Markdown.NamespaceLabels = func(names []string, _ string) (map[string]string, error) {
+		asked = names
+		return nil, nil
+	}
+	lacking.Item.Namespace, lacking.Label = "other", &LabelValue{}
+	p.Add(dueEntry("job", "labelled"))
+	p.Add(lacking)
+	if err := p.Write(&strings.Builder{}, slog.New(slog.DiscardHandler)); err != nil || fmt.Sprint(asked) != "[other]" {
+		t.Errorf("the report asked for %v, and ended with %v", asked, err)
+	}
+}

@@ -102,7 +102,7 @@ func Table(out io.Writer, items iter.Seq[Item], c Columns) error {
 		if !c.rule && slices.ContainsFunc(block, func(item Item) bool { return item.Rule != "" }) {
 			c.rule, needsHeader = true, true
 		}
-		if !c.failure && slices.ContainsFunc(block, func(item Item) bool { return item.brief() != "" }) {
+		if !c.failure && slices.ContainsFunc(block, func(item Item) bool { return item.Brief() != "" }) {
 			c.failure, needsHeader = true, true
 		}
 		if needsHeader {
@@ -114,7 +114,7 @@ func Table(out io.Writer, items iter.Seq[Item], c Columns) error {
 				item.DeleteAt, item.Message = item.ExpectedAt, "It follows "+item.Follows+". "+item.Message
 			}
 			t.row(c.choose(item.Namespace, item.FlagKind, item.Name, item.ShownAction(), item.Reason,
-				stamp(item.DeleteAt), stamp(item.DeletedAt), item.brief(), item.Rule, item.Message)...)
+				stamp(item.DeleteAt), stamp(item.DeletedAt), item.Brief(), item.Rule, item.Message)...)
 		}
 		block, needsHeader = block[:0], false
 		return t.flush()

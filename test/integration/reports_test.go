@@ -326,3 +326,35 @@ func TestReportTellsOfItsNamespacesExpiryAndDoesNotKeepIt(t *testing.T) {
 	env.assertEventually("the Namespace to be deleted", func() bool { return env.isDeleted(namespace) })
 	g.stop()
 }
+
+func TestReportWarnsOfClaimsAndSaysOnlyWhatIsTrueOnceExcluded(t *testing.T) {
+	env := newTestEnv(t, private(t))
+	env.scope = nil
+	finished := time.Now().Add(-time.Hour)
+	env.create(f.Succeeded("plain", finished))
+	job := env.create(f.Annotated(f.Succeeded("results", finished), "gleaner/ttl", "2h"))
+	env.createBoundClaim("data", job, corev1.PersistentVolumeReclaimDelete)
+	env.create(killedPodOf(env.create(overItsBackoffLimit("train", longAgo)), ""))
+	env.reportOnce("--keep-at-most=5", "--max-ttl=12h")
+	text := env.reportIn(env.namespace).Data["report"]
+	t.Log(text)
+	env.assertContains(strings.Join(strings.Fields(text), " "), "job/results Its claims go too", "job/plain What went",
+		"its claims AND THEIR DATA", "or that a deployment tool manages, may stay", "job/train It had failed: "+outOfMemory)
+
+	env.must(env.annotate(env.reportIn(env.namespace), "gleaner/keep", "true"))
+	env.ageReport(env.namespace, time.Hour)
+	env.reportOnce("--exclude-namespace", env.namespace, "--change-hold=0")
+	text = env.reportIn(env.namespace).Data["report"]
+	if !strings.Contains(text, "no longer deletes anything") || strings.Count(text, "\n") != 1 {
+		t.Errorf("in an excluded namespace, the report is:\n%s", text)
+	}
+}
+
+func TestReportOfAnotherReleaseIsNamedWhereThereIsNothingToReport(t *testing.T) {
+	env := newTestEnv(t, bare)
+	job := env.create(f.Succeeded("train", time.Now()))
+	env.reportOnce()
+	env.delete(job)
+	env.store += ".moved"
+	env.assertContains(env.reportOnce().Output(), "another release of gleaner keeps the report")
+}

@@ -8,6 +8,7 @@ import (
 
 	"gleaner/internal/config/duration"
 	"gleaner/internal/controller/stage"
+	"gleaner/internal/report"
 )
 
 const (
@@ -79,7 +80,7 @@ func (l *lately) read(since time.Time) error {
 				continue
 			}
 			r := newRow(d.Record, d.At)
-			r.failure, r.archived = d.FailureReason, d.Archive != ""
+			r.failure, r.archived = report.Failure{FailureReason: d.FailureReason, Exit: d.Exit}.Brief(), d.Archive != ""
 			if rows, isNew := insert(l.rows[d.Namespace], r, latestFirst); isNew {
 				l.rows[d.Namespace] = rows
 				l.changed(d.Namespace)

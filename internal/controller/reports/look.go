@@ -9,6 +9,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"gleaner/internal/object"
+	"gleaner/internal/policy"
 )
 
 // abandonedAfter is how long another release's report must have gone without a write before this one replaces it.
@@ -101,7 +102,7 @@ func (l *look) reconcile(ctx context.Context) error {
 		// Only news is a reason to take over, or else two idle releases would do so in turns.
 		if !c.isEmpty() && hasNews && l.env.ClusterClock.Now().Sub(found.writtenAt) > abandonedAfter {
 			return l.write(ctx, found, text)
-		} else if !c.isEmpty() {
+		} else if !c.isOutOfScope {
 			l.warn("another release of gleaner keeps the report in this namespace; " +
 				"if that release is gone, delete the ConfigMap " + Name)
 		}
@@ -125,7 +126,7 @@ func (l *look) isInScope(namespace *object.Object) bool {
 // gather finds nothing to report in a namespace that is out of scope.
 func (l *look) gather(namespace *object.Object) (c content, err error) {
 	c = content{namespace: l.name, standstill: l.config.Standstill()}
-	if !l.isInScope(namespace) {
+	if c.isOutOfScope = !l.isInScope(namespace); c.isOutOfScope {
 		return c, nil
 	}
 	// The change that has led to this look may only have been staged.
@@ -135,6 +136,8 @@ func (l *look) gather(namespace *object.Object) (c content, err error) {
 	if c.next, err = readNext(l.env.Store, l.name); err != nil {
 		return c, err
 	}
+	deletable := l.env.Policy.Features().Deletable()
+	l.tracker.Read(func(s policy.State) { c.next.flagClaims(s.Facts, deletable, l.name) })
 	// The history is read second, so that an object which goes meanwhile is in at least one of the lists.
 	if err := l.lately.catchUp(); err != nil {
 		return c, err

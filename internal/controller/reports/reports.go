@@ -1,7 +1,8 @@
 // Package reports keeps the ConfigMap gleaner-report in each namespace that has something to report.
 //
 // It reads what goes next and what went lately from the store, so it needs the Tracker's lock only to look up a
-// Namespace. It looks at a namespace only after something has changed there, and no deletion ever waits for it.
+// Namespace, and what the listed objects own. It looks at a namespace only after something has changed there, and no
+// deletion ever waits for a write of it.
 package reports
 
 import (

@@ -6,7 +6,10 @@ import (
 	"time"
 	"unique"
 
+	"gleaner/internal/index"
 	"gleaner/internal/kinds"
+	"gleaner/internal/object"
+	"gleaner/internal/report"
 	"gleaner/store"
 )
 
@@ -19,13 +22,15 @@ type row struct {
 	at           int64
 	kind, reason unique.Handle[string]
 	name         string
-	// failure is what the workload's own status gave as the cause.
-	failure  string
-	archived bool
+	// failure says why the workload had failed.
+	failure string
+	// takesClaims is known only for what has yet to go.
+	archived, takesClaims bool
 }
 
 func newRow(r store.Record, at time.Time) row {
-	return row{at: at.Unix(), kind: unique.Make(r.Kind), reason: unique.Make(r.Reason), name: r.Name}
+	kind := report.KubectlKind(r.Kind, r.APIVersion, r.APIKind)
+	return row{at: at.Unix(), kind: unique.Make(kind), reason: unique.Make(r.Reason), name: r.Name}
 }
 
 // belongsToTenant is false for a volume. The store has it under its claim's namespace, but it is the cluster's.
@@ -70,3 +75,24 @@ func readNext(db *store.Store, namespace string) (n next, err error) {
 	})
 	return n, err
 }
+
+// flagClaims marks the rows whose objects would take a claim along.
+func (n next) flagClaims(facts *index.Index, deletable kinds.Set, namespace string) {
+	never := func(*object.Object) bool { return false }
+	isClaim := func(o *object.Object) bool { return o.Kind == kinds.PVC }
+	// A Namespace has a warning of its own.
+	for _, kind := range deletable.Without(kinds.Namespace) {
+		name := kubectlKind(kind)
+		for i, r := range n.rows {
+			if r.kind.Value() != name {
+				continue
+			}
+			if o := facts.Get(object.Key{Kind: kind, Namespace: namespace, Name: r.name}); o != nil {
+				members := facts.Cascade(o, index.Outlook{Gone: never, Stays: never}).Members
+				n.rows[i].takesClaims = slices.ContainsFunc(members, isClaim)
+			}
+		}
+	}
+}
+
+func kubectlKind(k *kinds.Kind) string { return report.KubectlKind(k.Name, k.APIVersion(), k.Kind) }

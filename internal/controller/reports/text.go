@@ -13,9 +13,9 @@ import (
 )
 
 const (
-	// maxShown holds any kind with a name that is a DNS subdomain. maxFailure keeps a column narrow.
+	// maxShown holds any kind with a name that is a DNS subdomain. maxFailure holds a reason and a container.
 	maxShown   = 320
-	maxFailure = 40
+	maxFailure = 240
 	timeLayout = "2006-01-02 15:04"
 )
 
@@ -28,6 +28,8 @@ type content struct {
 	next       next
 	lately     []row
 	window     time.Duration
+	// isOutOfScope is set if the report stays only because it cannot be deleted.
+	isOutOfScope bool
 }
 
 func (c content) isEmpty() bool { return c.next.total == 0 && len(c.lately) == 0 }
@@ -50,10 +52,15 @@ type page struct{ *tabwriter.Writer }
 func (p page) linef(format string, args ...any) { _, _ = fmt.Fprintf(p, format+"\n", args...) }
 
 func (c content) text() string {
+	if c.isOutOfScope {
+		return "The gleaner that wrote this report no longer deletes anything in this namespace.\n"
+	}
 	var text strings.Builder
 	p := page{tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)}
-	p.linef("gleaner deletes finished and expired work in this namespace, with its Pods and their logs.")
-	p.linef("It updates this report at most once a minute. Times are in UTC.")
+	p.linef("gleaner deletes finished and expired work in this namespace.")
+	p.linef("All that a workload owns goes with it: its Pods and their logs, and its claims AND THEIR DATA.")
+	p.linef("Work that has an owner, such as a CronJob, or that a deployment tool manages, may stay.")
+	p.linef("This report is updated at most once a minute. Times are in UTC.")
 	if at := c.next.namespaceAt; !at.IsZero() {
 		p.linef("\nTHIS WHOLE NAMESPACE GOES AT %s, with everything in it.", stamp(at))
 	}
@@ -96,12 +103,18 @@ func writeRows(p page, timeHeading string, rows []row) {
 	p.linef("  %s\tWHY\tOBJECT", timeHeading)
 	for _, r := range rows {
 		p.linef("  %s\t%s\t%s", stamp(time.Unix(r.at, 0)), r.why(), shown(r.kind.Value()+"/"+r.name))
+		if r.takesClaims {
+			p.linef("  \t\t  Its claims go too, and THEIR DATA MAY BE ERASED.")
+		}
+		if r.failure != "" {
+			p.linef("  \t\t  It had failed: %s", shownUpTo(r.failure, maxFailure))
+		}
 	}
 }
 
 // phrases are for the reasons whose tokens mean nothing to someone who has not read the manual.
 var phrases = map[policy.Reason]string{
-	policy.TTLMark:        "its " + object.TTLMark,
+	policy.TTLMark:        "time set by " + object.TTLMark,
 	policy.OwnTTL:         "its own TTL",
 	policy.MaxTTL:         "longest time allowed",
 	policy.OverLimit:      "too many newer runs",
@@ -122,9 +135,6 @@ func (r row) why() string {
 	why, isKnown := phrases[policy.Reason(r.reason.Value())]
 	if !isKnown {
 		why = r.reason.Value()
-	}
-	if r.failure != "" {
-		why += " (" + shownUpTo(r.failure, maxFailure) + ")"
 	}
 	if r.archived {
 		why += ", archived"
@@ -153,11 +163,14 @@ func (c content) writeTimes(p page) {
 
 // writeAdvice puts no object's name into a command, because a name can hold what a shell would run.
 func (c content) writeAdvice(p page) {
+	annotate := "  kubectl -n " + c.namespace + " annotate KIND/NAME"
 	p.linef("\nHow to keep something")
-	p.linef("  kubectl -n %s annotate KIND/NAME %s=true\t# for good", c.namespace, object.KeepMark)
-	p.linef("  kubectl -n %s annotate KIND/NAME %s=30d\t# a workload, from its end", c.namespace, object.TTLMark)
-	p.linef("  kubectl -n %s annotate KIND/NAME %s=YYYY-MM-DD\t# through that day", c.namespace, object.ExpiresMark)
+	p.linef("%s %s=true\t# one object", annotate, object.KeepMark)
 	p.linef("  kubectl annotate namespace %s %s=true\t# everything here", c.namespace, object.KeepMark)
-	p.linef("  Add --overwrite to change a mark. An expiry also stops running work.")
 	p.linef("  No mark stops Kubernetes from acting on ttlSecondsAfterFinished.")
+	p.linef("\nHow to have something deleted at a time that you choose")
+	p.linef("  The object then goes with any claim that it owns, and its data, even if it would have stayed without the mark.")
+	p.linef("%s %s=30d\t# delete it 30 days after it has finished", annotate, object.TTLMark)
+	p.linef("%s %s=YYYY-MM-DD\t# delete it when that day ends, even if it is running", annotate, object.ExpiresMark)
+	p.linef("  Add --overwrite to change a mark.")
 }

@@ -146,3 +146,26 @@ func TestDeletionThatIsConfirmedLateIsListedUntilItIsAWeekOld(t *testing.T) {
 		}
 	}
 }
+
+func TestAdviceOnKeepingHasNoMarkThatDeletes(t *testing.T) {
+	_, advice, _ := strings.Cut(content{}.text(), "How to keep something")
+	keeping, deleting, _ := strings.Cut(advice, "How to have something deleted")
+	for _, mark := range []string{"gleaner/ttl", "gleaner/expires"} {
+		if strings.Contains(keeping, mark) || !strings.Contains(deleting, mark) || !strings.Contains(deleting, "any claim") {
+			t.Errorf("%s is not under a warning of its own in:%s", mark, advice)
+		}
+	}
+}
+
+func TestRowHasKubectlsKindAndTheContainerThatFailed(t *testing.T) {
+	w := newWorld(t)
+	d := w.deletion("a", "volcanojob", "vc")
+	d.APIVersion, d.APIKind, d.FailureReason = "batch.volcano.sh/v1alpha1", "Job", "PodFailed"
+	d.Exit = &store.Exit{Container: "main", ExitCode: 137, Reason: "OOMKilled"}
+	w.db.Complete(d)
+	text := w.content(time.Time{}).text()
+	const want = "job.batch.volcano.sh/vc It had failed: PodFailed: container main exited with 137 (OOMKilled)"
+	if !strings.Contains(strings.Join(strings.Fields(text), " "), want) {
+		t.Errorf("the report is:\n%s", text)
+	}
+}

@@ -124,7 +124,13 @@ func describe(what string, selector labels.Selector) string {
 	return " with the " + what + " " + shown(selector.String())
 }
 
-func kindNames(set kinds.Set) string { return shown(strings.Join(set.Names(), ", ")) }
+func kindNames(set kinds.Set) string {
+	var names []string
+	for _, versions := range set.ByResource() {
+		names = append(names, kubectlKind(versions[0]))
+	}
+	return shown(strings.Join(names, ", "))
+}
 
 func linesOf(s *policy.Settings, covered kinds.Set, marks object.Marks) (lines []line) {
 	if s.Keep {
@@ -141,13 +147,15 @@ func linesOf(s *policy.Settings, covered kinds.Set, marks object.Marks) (lines [
 			lines = append(lines, w.withMark(value, s.MaxTTL, marks.SucceededTTL, object.SucceededTTLMark))
 		case key == "failedTTL":
 			lines = append(lines, w.withMark(value, s.MaxTTL, marks.FailedTTL, object.FailedTTLMark))
+		case key == "maxTTL":
+			lines = w.appendCeiling(lines, s)
 		case value != duration.Never && (value > 0 || key != "notice"):
 			lines = append(lines, w.line(value))
 		}
 	})
 	if slices.ContainsFunc(covered, isWorkload) {
-		lines = appendCount(lines, "Of each group, these stay longer", s.KeepLast)
-		lines = appendCount(lines, "Of each group, all go early but", s.KeepAtMost)
+		lines = appendCount(lines, "Of the runs of one pipeline", "%s stay past those times", s.KeepLast)
+		lines = appendCount(lines, "Of the runs of one pipeline", "any older than %s go early", s.KeepAtMost)
 	}
 	if len(lines) == 0 {
 		return []line{{"Any of these", "stays, unless it has " + object.ExpiresMark + " or " + object.MaxAgeMark}}
@@ -177,7 +185,25 @@ func (w wording) withMark(usual, maxTTL time.Duration, mark object.TTL, key stri
 	}
 }
 
-func appendCount(lines []line, label string, n policy.PerOutcome) []line {
+// appendCeiling gives what the policy grants, which is never less than the usual time.
+func (w wording) appendCeiling(lines []line, s *policy.Settings) []line {
+	succeeded, failed := max(s.MaxTTL, s.SucceededTTL), max(s.MaxTTL, s.FailedTTL)
+	format := func(d time.Duration) string {
+		if d == duration.Never {
+			return "any time"
+		}
+		return duration.Format(d)
+	}
+	switch {
+	case succeeded != failed:
+		return append(lines, line{w.label, format(succeeded) + " if it succeeded, and " + format(failed) + " if it failed"})
+	case succeeded != duration.Never:
+		return append(lines, w.line(succeeded))
+	}
+	return lines
+}
+
+func appendCount(lines []line, label, format string, n policy.PerOutcome) []line {
 	var parts []string
 	if n.Succeeded > 0 {
 		parts = append(parts, fmt.Sprintf("the last %d that succeeded", n.Succeeded))
@@ -188,5 +214,5 @@ func appendCount(lines []line, label string, n policy.PerOutcome) []line {
 	if parts == nil {
 		return lines
 	}
-	return append(lines, line{label, strings.Join(parts, " and ")})
+	return append(lines, line{label, fmt.Sprintf(format, strings.Join(parts, " and "))})
 }

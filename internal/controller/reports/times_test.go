@@ -52,11 +52,16 @@ func TestEveryTimeHasItsWording(t *testing.T) {
 
 func TestReportShowsTheTimesOfItsOwnNamespace(t *testing.T) {
 	for name, c := range map[string]struct{ values, mark, says, omits string }{
-		"the defaults": {values: "{}", says: "succeeded 24h after it finished A workload that failed 7d", omits: "never"},
-		"never":        {values: "failedTTL: never", says: "A workload that failed stays", omits: "Notice"},
-		"no workload":  {values: "kinds: [service]", says: "left behind 30m", omits: "succeeded"},
-		"a selector":   {values: "selector: a=b", says: "labels match a=b", omits: "Otherwise"},
-		"counts":       {values: "keepLast: {failed: 3}", says: "longer the last 3 that failed", omits: "early"},
+		"the defaults":   {values: "{}", says: "succeeded 24h after it finished A workload that failed 7d", omits: "never"},
+		"never":          {values: "failedTTL: never", says: "A workload that failed stays", omits: "Notice"},
+		"no workload":    {values: "kinds: [service]", says: "left behind 30m", omits: "succeeded"},
+		"a selector":     {values: "selector: a=b", says: "labels match a=b", omits: "Otherwise"},
+		"counts":         {values: "keepLast: {failed: 3}", says: "3 that failed stay past those", omits: "early"},
+		"a limit":        {values: "keepAtMost: {failed: 3}", says: "older than the last 3 that failed go early", omits: "past"},
+		"a high ceiling": {values: "maxTTL: 30d", says: "you can set 30d", omits: "if it"},
+		"a low ceiling":  {values: "maxTTL: 12h", says: "set 24h if it succeeded, and 7d if it failed", omits: "12h"},
+		"a kind that kubectl calls otherwise": {
+			values: "kinds: [volcanojob]", says: "For job.batch.volcano.sh:", omits: "volcanojob"},
 		"another namespace's rule": {
 			values: "rules: [{name: r, match: {namespaces: [team-b]}, failedTTL: 5h}]", says: "failed 7d", omits: "5h"},
 		"a rule for several namespaces": {
