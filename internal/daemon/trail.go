@@ -94,15 +94,13 @@ func (d *daemon) deliverAsStandby(ctx context.Context) {
 // deliverStore returns once the file has nothing left for this replica to deliver.
 func (d *daemon) deliverStore(ctx context.Context, file string, interval time.Duration) {
 	var outbox store.OutboxSize
-	// One Trail serves all attempts, because it remembers which entries it need not write again.
-	trail := d.newTrail(nil, store.Run{})
 	for hasWork := false; ctx.Err() == nil; _ = d.client.Clock.Sleep(ctx, interval) {
 		var err error
 		if !hasWork {
 			outbox, hasWork, err = inspect(file)
 		}
 		if hasWork {
-			if hasWork, err = d.deliverFrom(ctx, file, trail, &outbox); !hasWork {
+			if hasWork, err = d.deliverFrom(ctx, file, &outbox); !hasWork {
 				d.log.Info("the audit trail has all that this standby deleted while it led")
 			}
 		}
@@ -147,9 +145,7 @@ func inspect(file string) (outbox store.OutboxSize, hasWork bool, err error) {
 }
 
 // deliverFrom holds the store only briefly, and not while the sink is down, because the commands read it too.
-func (d *daemon) deliverFrom(
-	ctx context.Context, file string, trail *audit.Trail, outbox *store.OutboxSize,
-) (hasWork bool, err error) {
+func (d *daemon) deliverFrom(ctx context.Context, file string, outbox *store.OutboxSize) (hasWork bool, err error) {
 	if err := audit.Probe(ctx, d.archive); err != nil {
 		return true, err
 	}
@@ -158,8 +154,7 @@ func (d *daemon) deliverFrom(
 		return true, err
 	}
 	unconfirmed, err := deleter.ResolveStored(ctx, db, d.config.Policy.Features().Deletable(), d.client, d.client.Clock)
-	trail.Store = db
-	err = errors.Join(err, trail.Drain(ctx), db.Flush())
+	err = errors.Join(err, d.newTrail(db, store.Run{}).Drain(ctx), db.Flush())
 	*outbox = db.Stats().Outbox
 	err = errors.Join(err, db.Close())
 	return unconfirmed > 0 || err != nil, err

@@ -61,7 +61,7 @@ var guards = map[string][]test{
 	"report-of-another-release":   {cluster("TestTwoReleasesDoNotFightOverAReport")},
 
 	// The audit trail.
-	"audit-copy-at-least-once": {{"internal/archive/audit", "TestCopyThatCannotBeWrittenWaitsAndHoldsUpNothingElse"}},
+	"audit-copy-waits":         {{"internal/archive/audit", "TestCopyThatCannotBeWrittenWaitsAndHoldsUpNothingElse"}},
 	"audit-mark-before-intent": {trailGaps},
 	"audit-store-replaced":     {trailGaps},
 	"audit-run-of-this-store":  {trailGaps},

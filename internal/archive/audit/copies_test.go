@@ -3,6 +3,7 @@ package audit
 import (
 	"context"
 	"fmt"
+	"io"
 	"io/fs"
 	"log/slog"
 	"os"
@@ -79,12 +80,14 @@ func TestCopyThatCannotBeWrittenWaitsAndHoldsUpNothingElse(t *testing.T) {
 	w := newWorld(t)
 	trail, obstacle := w.begin(), filepath.Join(w.dir, "a")
 	w.must(os.WriteFile(obstacle, nil, 0o600))
+	log := logOf(trail)
 	for range 3 {
 		w.deleteIn(trail, "a", "b")
-		err := trail.write(t.Context(), trail.Store.Flush() == nil, false)
-		if !strings.Contains(fmt.Sprint(err), "a/_audit") {
-			t.Errorf("the error is %v", err)
-		}
+		w.must(trail.write(t.Context(), trail.Store.Flush() == nil, false))
+	}
+	w.must(trail.Store.Flush())
+	if outbox := trail.Store.Stats().Outbox; strings.Count(log.String(), "folder=a/_audit") != 1 || outbox.Entries > 0 {
+		t.Errorf("the outbox has %+v, and the log:\n%s", outbox, log)
 	}
 	if got, _ := w.readCopies("b"); got != "b1 b3 b5" {
 		t.Errorf("the other namespace's copy has %q", got)
@@ -96,14 +99,84 @@ func TestCopyThatCannotBeWrittenWaitsAndHoldsUpNothingElse(t *testing.T) {
 	if got, _ := w.readCopies("a"); got != "a0 a2 a4" || trail.Store.Stats().Outbox.Entries > 0 {
 		t.Errorf("the copy has %q, and the outbox %+v", got, trail.Store.Stats().Outbox)
 	}
-	files, _ := filepath.Glob(w.dir + "/_audit/*/*.jsonl")
-	var lines int
+	if lines := strings.Count(w.textIn("_audit"), "\n"); lines != 6 {
+		t.Errorf("the trail has %d lines for 6 deletions", lines)
+	}
+}
+
+func logOf(t *Trail) *strings.Builder {
+	var log strings.Builder
+	t.Log = slog.New(slog.NewTextHandler(&log, nil))
+	return &log
+}
+
+func (w *world) textIn(folder string) (text string) {
+	files, _ := filepath.Glob(filepath.Join(w.dir, folder, "*/*.jsonl"))
 	for _, name := range files {
 		data, err := os.ReadFile(name)
 		w.must(err)
-		lines += strings.Count(string(data), "\n")
+		text += string(data)
 	}
-	if lines != 6 {
-		t.Errorf("the trail has %d lines for 6 deletions", lines)
+	return text
+}
+
+// hangingCopies is a sink that takes only the trail itself.
+type hangingCopies struct{ sink.Sink }
+
+func (s hangingCopies) Put(ctx context.Context, name string, content *io.SectionReader) error {
+	if !strings.HasPrefix(name, folder) {
+		<-ctx.Done()
+	}
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	return s.Sink.Put(ctx, name, content)
+}
+
+func TestCopyFailsNoRunAndARestartRepeatsNothing(t *testing.T) {
+	w := newWorld(t)
+	w.sink = hangingCopies{w.sink}
+	trail := w.begin()
+	log := logOf(trail)
+	w.deleteIn(trail, "a", "a")
+	w.must(trail.Finish(t.Context()))
+	w.must(trail.Store.Flush())
+	w.must(trail.Store.Close())
+	w.must(w.begin().Finish(t.Context()))
+	if lines := strings.Count(w.textIn("_audit"), "\n"); lines != 2 || !strings.Contains(log.String(), "entries=2") {
+		t.Errorf("the trail has %d lines for 2 deletions, and the log has:\n%s", lines, log)
+	}
+}
+
+func TestWaitingCopiesAreBoundedAtTheCostOfTheLargest(t *testing.T) {
+	w := newWorld(t)
+	trail := w.begin()
+	log := logOf(trail)
+	for _, namespace := range []string{"large", "small"} {
+		w.must(os.WriteFile(filepath.Join(w.dir, namespace), nil, 0o600))
+	}
+	d := w.deletion("large")
+	d.Namespace, d.Message = "large", strings.Repeat("x", maxWaitingBytes)
+	trail.Store.Complete(d)
+	w.deleteIn(trail, "small")
+	w.must(trail.write(t.Context(), trail.Store.Flush() == nil, false))
+	if len(trail.waiting) != 1 || len(trail.waiting["small"]) != 1 || !strings.Contains(log.String(), "gave up on") {
+		t.Errorf("%d namespaces wait, and the log has:\n%s", len(trail.waiting), log)
+	}
+}
+
+func TestCopyHasNoRulesNameAndNoVolume(t *testing.T) {
+	w := newWorld(t)
+	trail, job, volume := w.begin(), w.deletion("train"), w.deletion("secret")
+	job.Namespace, job.Rule, job.Message = "a", "secret", `It failed, and the failedTTL of the rule "secret" is 1h.`
+	volume.Namespace, volume.Kind = "a", "persistentvolume"
+	trail.Store.Complete(job)
+	trail.Store.Complete(volume)
+	w.must(trail.Drain(t.Context()))
+	if text := w.textIn("a/_audit"); strings.Contains(text, "secret") || !strings.Contains(text, "such work is 1h.") {
+		t.Errorf("the copy is:\n%s", text)
+	}
+	if text := w.textIn("_audit"); !strings.Contains(text, `"rule":"secret"`) || !strings.Contains(text, volume.Kind) {
+		t.Errorf("the trail is:\n%s", text)
 	}
 }

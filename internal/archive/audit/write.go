@@ -10,7 +10,6 @@ import (
 	"fmt"
 	"log/slog"
 	"path"
-	"slices"
 	"sync/atomic"
 	"time"
 
@@ -37,7 +36,7 @@ type entry struct {
 }
 
 // Trail moves deletions from the store's outbox to the sink. An entry leaves the
-// outbox only after its files have been written, so a crash can repeat an entry, but cannot lose one.
+// outbox only after the trail has it, so a crash can repeat an entry, but cannot lose one.
 type Trail struct {
 	Sink  sink.Sink
 	Store *store.Store
@@ -51,8 +50,9 @@ type Trail struct {
 	Clock clock.Clock
 
 	failure atomic.Pointer[error]
-	// lacksOnlyCopy holds the UIDs that are in the trail, and wait in the outbox for their namespace's copy.
-	lacksOnlyCopy map[string]bool
+	// waiting holds, by namespace and oldest first, what is in the trail but not yet in that namespace's copy.
+	waiting    map[string][]lines
+	copiesFail bool
 }
 
 // Failure returns the error of Run's last write.
@@ -108,11 +108,21 @@ func (t *Trail) Drain(ctx context.Context) error {
 }
 
 // write delivers what is on disk even if the store cannot be flushed, because it may be the outbox that fills the disk.
-// A namespace whose copy fails holds up neither the trail itself, nor its marks, nor the other copies.
+// A copy that fails is no error.
 func (t *Trail) write(ctx context.Context, isFlushed, isLast bool) error {
 	failed := failedCopies{}
+	err := t.writeWithMarks(ctx, isFlushed, isLast, failed)
+	if isLast {
+		t.dropCopiesOver(0, failed)
+	} else if err == nil && ctx.Err() == nil {
+		t.warnOfCopies(failed)
+	}
+	return err
+}
+
+func (t *Trail) writeWithMarks(ctx context.Context, isFlushed, isLast bool, failed failedCopies) error {
 	if !isFlushed {
-		return errors.Join(t.deliverAll(ctx, failed), failed.err())
+		return t.deliverAll(ctx, failed)
 	}
 	// The runs are read first. A DELETE that is confirmed after that is then still taken for unconfirmed.
 	runs, err := t.readRuns()
@@ -126,7 +136,7 @@ func (t *Trail) write(ctx context.Context, isFlushed, isLast bool) error {
 	if err == nil {
 		err = t.markProgress(ctx, runs, now, isLast)
 	}
-	return errors.Join(err, failed.err())
+	return err
 }
 
 func (t *Trail) deliverAll(ctx context.Context, failed failedCopies) error {
@@ -144,42 +154,53 @@ func (t *Trail) deliverAll(ctx context.Context, failed failedCopies) error {
 }
 
 func (t *Trail) deliver(ctx context.Context, batch []store.Deletion, failed failedCopies) error {
-	fresh := slices.DeleteFunc(slices.Clone(batch), func(d store.Deletion) bool { return t.lacksOnlyCopy[d.UID] })
-	if err := t.put(ctx, "", fresh); err != nil { // guard: audit-at-least-once
+	if err := t.putInTrail(ctx, batch); err != nil { // guard: audit-at-least-once
 		return err
 	}
-	t.putCopies(ctx, batch, failed)
-	if t.lacksOnlyCopy == nil {
-		t.lacksOnlyCopy = map[string]bool{}
+	if err := t.queueCopies(batch); err != nil {
+		return err
 	}
+	t.putCopies(ctx, failed)
 	for _, d := range batch {
-		if failed[d.Namespace] != nil { // guard: audit-copy-at-least-once
-			t.lacksOnlyCopy[d.UID] = true
-			continue
-		}
-		delete(t.lacksOnlyCopy, d.UID)
 		t.Store.Delivered(d)
 	}
 	return nil
 }
 
-// put writes one file, if there are entries, to a namespace's copy or, for the empty name, to the trail itself.
-func (t *Trail) put(ctx context.Context, namespace string, entries []store.Deletion) error {
-	if len(entries) == 0 {
+func (t *Trail) putInTrail(ctx context.Context, batch []store.Deletion) error {
+	if len(batch) == 0 {
 		return nil
 	}
-	var lines bytes.Buffer
-	encoder := json.NewEncoder(&lines)
-	for _, d := range entries {
-		if err := encoder.Encode(entry{report.StoredItem(d, d.At), d.Kind}); err != nil {
-			return err
-		}
-	}
-	created, err := t.Store.Created()
+	l, err := t.encode(batch)
 	if err != nil {
 		return err
 	}
-	return t.Sink.Put(ctx, path.Join(namespace, fileName(entries[0].At, created, len(entries))), sink.Bytes(lines.Bytes()))
+	return t.put(ctx, "", l)
+}
+
+// lines is the content of one file, with what its name needs.
+type lines struct {
+	data                []byte
+	count               int
+	first, storeCreated time.Time
+}
+
+// encode needs at least one entry.
+func (t *Trail) encode(entries []store.Deletion) (lines, error) {
+	var data bytes.Buffer
+	encoder := json.NewEncoder(&data)
+	for _, d := range entries {
+		if err := encoder.Encode(entry{report.StoredItem(d, d.At), d.Kind}); err != nil {
+			return lines{}, err
+		}
+	}
+	created, err := t.Store.Created()
+	return lines{data.Bytes(), len(entries), entries[0].At, created}, err
+}
+
+// put writes one file to a namespace's copy or, for the empty name, to the trail itself.
+func (t *Trail) put(ctx context.Context, namespace string, l lines) error {
+	return t.Sink.Put(ctx, path.Join(namespace, fileName(l.first, l.storeCreated, l.count)), sink.Bytes(l.data))
 }
 
 // Probe reports whether the sink answers. It writes nothing.
