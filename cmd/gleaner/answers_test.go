@@ -65,7 +65,8 @@ func TestHistorySelectsAndSumsUp(t *testing.T) {
 		},
 		"history job/train -n a -o csv": {stdout: "train-x,,main,137,OOMKilled,2,0,team=ml", stderr: "Total: 1 object"},
 		"history job/train --kinds job": {stderr: "not both", code: 2},
-		"history train":                 {stderr: "unknown kind", code: 2},
+		"history train":                 {stderr: "such as job/train", code: 2},
+		"history ,":                     {stderr: "name one object as KIND/NAME", code: 2},
 		"history job/":                  {stderr: "KIND/NAME", code: 2},
 		"history --selector=":           {stderr: "leave the flag out", code: 2},
 		"history -l team=a=b":           {stderr: "team=ml", code: 2},
@@ -85,6 +86,8 @@ func TestShowReadsTheFailureFromTheManifests(t *testing.T) {
 	const pod = `{"status": {"phase": "Running", "containerStatuses": [
 		{"name": "main", "lastState": {"terminated": {"exitCode": 137, "reason": "OOMKilled"}}}]}}`
 	const oom = "BackoffLimitExceeded: container main exited with 137 (OOMKilled)"
+	const byPolicy = `{"apiVersion": "batch/v1", "kind": "Job", "status": {"conditions": [{"type": "Failed",
+		"status": "True", "message": "Container main for pod d/x-0 failed with exit code 42 matching FailJob rule"}]}}`
 	url := writeArchive(t, map[string]string{
 		"a/job/x/u/archive.json": `{"format": 1, "outcome": "failed",
 			"pods": [{"name": "one", "uid": "1"}, {"name": "damaged", "uid": "2"}, {"name": "expired", "uid": "3"}]}`,
@@ -92,6 +95,7 @@ func TestShowReadsTheFailureFromTheManifests(t *testing.T) {
 		"a/job/x/u/pods/damaged/2/manifest.json": "{",
 		"b/job/x/u/manifest.json":                job, "b/job/x/u/pods/one/1/manifest.json": pod,
 		"c/job/x/u/archive.json": `{"format": 1}`, "c/job/x/u/manifest.json": job,
+		"d/job/x/u/manifest.json": byPolicy, "d/job/x/u/pods/one/1/manifest.json": pod,
 	})
 	for _, source := range sourcesOf(t, url) {
 		checkAnswers(t, source, map[string]answer{
@@ -99,6 +103,7 @@ func TestShowReadsTheFailureFromTheManifests(t *testing.T) {
 			"show -n b":         {stdout: "failed not-whole u " + oom},
 			"show -n a -o json": {stdout: `"exit": { "pod": "one", "container": "main", "exitCode": 137,`},
 			"show job/x -n a":   {stdout: "kind: Job", stderr: "Failure: " + oom + ", in pod/one."},
+			"show job/x -n d":   {stdout: "kind: Job", stderr: "Failure: container main exited with 42."},
 			"show job/x -n c":   {stdout: "kind: Job", stderr: "Failure: BackoffLimitExceeded. No failed Pod of it is known"},
 		})
 	}
@@ -106,13 +111,15 @@ func TestShowReadsTheFailureFromTheManifests(t *testing.T) {
 
 func TestReleaseVariableYieldsToFlagsAndSaysSo(t *testing.T) {
 	const used, ignored = "using the release ops/gleaner, which $GLEANER_RELEASE names", "names, because --"
+	const refused = "cannot be used while $GLEANER_RELEASE is set"
 	stored := writeHistory(t)
 	t.Setenv(releaseVariable, " ops/gleaner\n")
 	for line, want := range map[string]string{
 		"status": used, "pause": used, "history --kinds job -l team": used, "plan -n a -o markdown --by-label team": used,
 		"explain job/x -n a": used, "show": used,
 		"history " + stored: ignored + "store", "show --archive file:///absent": ignored + "archive",
-		"plan --kinds job": ignored + "kinds", "explain job/x --failed-ttl 1h": ignored + "failed-ttl",
+		"plan --kinds job": "--kinds " + refused, "plan -l team=ml": "--selector " + refused,
+		"explain job/x --failed-ttl 1h": used, "plan --diff absent.yaml": ignored + "diff", "survey": "",
 		"plan --config absent.yaml":      ignored + "config",
 		"status --release other/gleaner": "", "check": "", "run --store " + t.TempDir() + "/db": "", "version": "",
 	} {
@@ -120,6 +127,10 @@ func TestReleaseVariableYieldsToFlagsAndSaysSo(t *testing.T) {
 		if !strings.Contains(output, want) || strings.Contains(output, releaseVariable) != (want != "") {
 			t.Errorf("%s must say %q, but says:\n%s", line, want, output)
 		}
+	}
+	t.Setenv(releaseVariable, "")
+	if output, code := call(t, "pause"); code != 2 || !strings.Contains(output, "$GLEANER_RELEASE") {
+		t.Errorf("exit %d: %s", code, output)
 	}
 	t.Setenv(releaseVariable, "gleaner")
 	if output, code := call(t, "status"); code != 2 || !strings.Contains(output, `$GLEANER_RELEASE is "gleaner"`) {
@@ -142,6 +153,7 @@ func TestCompletionWithoutACluster(t *testing.T) {
 	stored, archived := writeHistory(t), "--archive="+mixedArchive(t)
 	for line, want := range map[string]string{
 		"logs jobs":                           "jobset/ :6",
+		"history sv":                          "svc/ :6",
 		"restore secr":                        ":6",
 		"plan --kinds job,servicea":           "job,serviceaccount :4",
 		"history " + stored + " job/":         "job/older job/train :4",

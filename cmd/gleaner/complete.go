@@ -97,11 +97,7 @@ func (c completer) target(t targets) cobra.CompletionFunc {
 	return func(command *cobra.Command, args []string, typed string) (offers []string, _ cobra.ShellCompDirective) {
 		kind, name, hasKind := strings.Cut(strings.Join(append(args, typed), "/"), "/")
 		if !hasKind {
-			for _, choice := range c.source.Known.Where(t.takes).Names() {
-				if strings.HasPrefix(choice, kind) {
-					offers = append(offers, choice+"/")
-				}
-			}
+			offers = kindsStartingWith(kind, c.source.Known.Where(t.takes))
 			return offers, cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveNoSpace
 		}
 		if !strings.Contains(name, "/") {
@@ -112,6 +108,18 @@ func (c completer) target(t targets) cobra.CompletionFunc {
 		}
 		return offers, cobra.ShellCompDirectiveNoFileComp
 	}
+}
+
+// kindsStartingWith offers a short name only if the kind's full name does not fit.
+func kindsStartingWith(typed string, known kinds.Set) (offers []string) {
+	for _, kind := range known {
+		names := append([]string{kind.Name}, kind.Aliases...)
+		i := slices.IndexFunc(names, func(name string) bool { return strings.HasPrefix(name, typed) })
+		if i >= 0 && !slices.Contains(offers, names[i]+"/") {
+			offers = append(offers, names[i]+"/")
+		}
+	}
+	return offers
 }
 
 // scope returns the namespaces in which the command would look for an object of the kind. It returns none for all.

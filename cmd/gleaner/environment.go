@@ -12,7 +12,8 @@ import (
 const (
 	// releaseVariable stands in for --release.
 	releaseVariable = "GLEANER_RELEASE"
-	// overridesRelease annotates a flag that asks for another answer than a release's.
+	// overridesRelease annotates a flag that names another source than a release. A single setting does not, because
+	// the command would then follow the built-in policy in all else.
 	overridesRelease = "gleaner/overrides-release"
 )
 
@@ -34,7 +35,7 @@ func readEnvironment(root *cobra.Command) {
 	}
 }
 
-// applyReleaseVariable lets any flag that was typed win over the variable.
+// applyReleaseVariable lets --release, and the flags that name another source, win over the variable.
 func applyReleaseVariable(flags *pflag.FlagSet) (note string, err error) {
 	text, release := strings.TrimSpace(os.Getenv(releaseVariable)), flags.Lookup("release")
 	if text == "" || release == nil || release.Changed {

@@ -45,14 +45,8 @@ func archiveFlag(flags *pflag.FlagSet, source *admin.Source) {
 
 // policyFlags adds the settings by which a command decides without a release.
 func policyFlags(flags *pflag.FlagSet) *config.Flags {
-	own := map[string]bool{"namespace": true}
-	flags.VisitAll(func(flag *pflag.Flag) { own[flag.Name] = true })
 	settings := config.PolicyFlags(flags)
-	flags.VisitAll(func(flag *pflag.Flag) {
-		if !own[flag.Name] {
-			overrideRelease(flags, flag.Name)
-		}
-	})
+	overrideRelease(flags, "config", "archive")
 	return settings
 }
 

@@ -36,7 +36,9 @@ func newHistoryCommand(source *admin.Source) *cobra.Command {
 				return errors.New("--until is before --since")
 			}
 			return cmp.Or(narrowHistory(&s.Request, args), source.Check())
-		}, func(command *cobra.Command) error { return listHistory(command, source, s, format) }),
+		}, func(command *cobra.Command) error {
+			return suggestName(listHistory(command, source, s, format), command.Flags().Args())
+		}),
 	}
 	flags := command.Flags()
 	listFlags(command, source, &s.Request, &format, "csv")
@@ -57,10 +59,19 @@ func narrowHistory(r *admin.Request, args []string) error {
 		return nil
 	case len(r.Kinds) > 0:
 		return errors.New("give KIND/NAME or --kinds, but not both")
-	case len(args) == 1 && !strings.Contains(args[0], "/"):
+	case len(args) == 1 && !strings.Contains(args[0], "/") && strings.Trim(args[0], ", \t") != "":
 		return config.Kinds(&r.Kinds).Set(args[0])
 	}
 	return nameObject(r, args)
+}
+
+// suggestName takes a lone word that is no kind for the name of an object.
+func suggestName(err error, args []string) error {
+	if len(args) != 1 || strings.ContainsAny(args[0], "/,") || !errors.As(err, new(admin.KindError)) {
+		return err
+	}
+	word := strings.TrimSpace(args[0])
+	return usage{fmt.Errorf("unknown kind %q; for an object of that name, write KIND/NAME, such as job/%s", word, word)}
 }
 
 // parseSelector refuses an empty selector: an unset variable in -l "$TEAM" must not come to mean every object.

@@ -33,7 +33,7 @@ func newPauseCommand(source *admin.Source, paused bool) *cobra.Command {
 	releaseFlag(command.Flags(), source)
 	command.RunE = runE(func([]string) error {
 		if !source.Release.IsSet() {
-			return errors.New("name the Helm release with --release NAMESPACE/NAME")
+			return errors.New("name the Helm release with --release NAMESPACE/NAME, or in $" + releaseVariable)
 		}
 		return nil
 	}, func(command *cobra.Command) error {

@@ -83,6 +83,9 @@ func (p *planCommand) check([]string) (err error) {
 		return errors.New("-o markdown reports all that will go and nothing else, so it takes no --all and no --action")
 	case p.oldFiles == nil && p.exitCode:
 		return errors.New("--exit-code reports on a comparison, so name the old file with --diff")
+	case p.source.Release.IsSet() && len(others) > 0 && !p.command.Flags().Changed("release"):
+		return fmt.Errorf("a release answers by its own settings, so %s cannot be used while $%s is set; "+
+			"unset it, or give a values file with --config", others[0], releaseVariable)
 	case p.source.Release.IsSet() && len(others) > 0:
 		return fmt.Errorf("a release answers by its own settings, so %s cannot be used with --release", others[0])
 	case p.oldFiles == nil:

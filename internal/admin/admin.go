@@ -59,6 +59,8 @@ type Request struct {
 	Filter archive.LogFilter
 	// Label is the key of a label that Plan is to give for each object.
 	Label string
+	// WithClaims has History also send the claims that went with an owner, whatever Kinds and Name are.
+	WithClaims bool
 }
 
 func (r Request) matchesName(name string) bool { return r.Name == "" || r.Name == name }

@@ -126,7 +126,7 @@ func (r Request) query() string {
 	query := url.Values{
 		"kind": r.Kinds, "namespace": r.Namespaces, "name": {r.Name}, "uid": {r.UID},
 		"pod": {r.Filter.Pod}, "container": {r.Filter.Container}, "previous": {strconv.FormatBool(r.Filter.Previous)},
-		"outcome": {string(r.Outcome)}, "label": {r.Label},
+		"outcome": {string(r.Outcome)}, "label": {r.Label}, "claims": {strconv.FormatBool(r.WithClaims)},
 	}
 	if !r.Since.IsZero() {
 		query.Set("since", r.Since.Format(time.RFC3339Nano))
@@ -137,6 +137,7 @@ func (r Request) query() string {
 func parseRequest(query url.Values) (r Request, err error) {
 	r = Request{Kinds: query["kind"], Namespaces: query["namespace"], Name: query.Get("name"), UID: query.Get("uid")}
 	r.Outcome, r.Label = archive.Outcome(query.Get("outcome")), query.Get("label")
+	r.WithClaims = query.Get("claims") == "true"
 	r.Filter = archive.LogFilter{
 		Pod: query.Get("pod"), Container: query.Get("container"), Previous: query.Get("previous") == "true",
 	}

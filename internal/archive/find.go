@@ -64,7 +64,7 @@ func (a *Archive) Find(ctx context.Context, w Workload) (*Found, error) {
 
 func (a *Archive) notFound(ctx context.Context, w Workload) error {
 	missing := fmt.Errorf("there is no archive of %s/%s -n %s in %s", w.Kind, w.Name, w.Namespace, a.URL)
-	if hint := a.hintIfURLEndsIn(w.Namespace); hint != "" {
+	if hint := a.HintIfURLEndsIn(w.Namespace); hint != "" {
 		return fmt.Errorf("%w; %s", missing, hint)
 	}
 	if w.UID != "" {
@@ -75,8 +75,8 @@ func (a *Archive) notFound(ctx context.Context, w Workload) error {
 	return fmt.Errorf("%w; check -n, and whether --archive-outcomes covers the workload", missing)
 }
 
-// hintIfURLEndsIn is for a team that has given its own prefix as the archive. It is empty for any other URL.
-func (a *Archive) hintIfURLEndsIn(namespace string) string {
+// HintIfURLEndsIn is for a team that has given its own prefix as the archive. It is empty for any other URL.
+func (a *Archive) HintIfURLEndsIn(namespace string) string {
 	above, found := strings.CutSuffix(a.URL.String(), "/"+namespace)
 	if !found || strings.HasSuffix(above, "/") {
 		return ""

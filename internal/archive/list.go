@@ -91,7 +91,7 @@ func (a *Archive) List(
 				return fmt.Errorf("cannot list %s: %w", a.URL.Of(folder), err)
 			}
 			if namespace, _, _ := strings.Cut(folder, "/"); len(found) == 0 {
-				l.hint(a.hintIfURLEndsIn(namespace))
+				l.hint(a.HintIfURLEndsIn(namespace))
 			}
 			for w, files := range found {
 				if surveyCtx.Err() == nil && filter.mayMatch(files) {

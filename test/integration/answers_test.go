@@ -70,6 +70,10 @@ func TestHistorySaysWhyAJobFailedAndWhatWentWithIt(t *testing.T) {
 	for range 2 {
 		env.assertContains(env.output("history", "--store", env.store), outOfMemory,
 			"Total: 6 objects, 2 Pods, 1.0 GiB freed. That leaves out 1.0 GiB")
+		for _, narrowing := range []string{"job/train", "-l=team=ml", "job"} {
+			env.assertContains(env.output("history", "--store", env.store, narrowing), "1.0 GiB freed. That leaves out 1.0")
+		}
+		env.assertContains(env.output("history", "--store", env.store, "job/bereft"), "0.0 GiB freed.")
 		env.assertStored([]string{"job/train"}, "history", "job/train")
 		env.assertStored([]string{"job/bereft", "job/train"}, "history", "-l", "team=ml")
 		env.assertStored([]string{"persistentvolumeclaim/unbound"}, "history", "pvc/unbound", "-l", "!team")
@@ -82,16 +86,24 @@ func TestHistorySaysWhyAJobFailedAndWhatWentWithIt(t *testing.T) {
 func TestArchiveAnswersAsTheStoreDoes(t *testing.T) {
 	env := newTestEnv(t, bare)
 	env.startNode(describeRun)
-	job := env.create(overItsBackoffLimit("train", longAgo))
+	job := env.create(f.Annotated(overItsBackoffLimit("train", longAgo), "gleaner/ttl", "0"))
+	env.createBoundClaim("scratch", job, corev1.PersistentVolumeReclaimDelete)
 	env.create(killedPodOf(job, env.namespace))
 	other := env.create(f.Service("other"))
 	g := env.start(env.archiveFlag())
 	env.awaitGone(job, other)
 	g.stop()
 	for _, args := range [][]string{{"history", "job/train"}, {"history", "-l", "team in (ml)"}} {
-		env.assertContains(env.output(append(args, env.archiveFlag())...), outOfMemory, "Total: 1 object, 1 Pod,")
+		env.assertContains(env.output(append(args, env.archiveFlag())...), outOfMemory, "1 object, 1 Pod, 1.0 GiB")
 	}
-	env.assertContains(env.output("history", "-l", "!team", env.archiveFlag()), "other", "Total: 1 object, 0 Pods,")
+	env.assertContains(env.output("history", "-l", "!team", env.archiveFlag()), "other", "Total: 3 objects, 0 Pods,")
+	for _, scope := range []string{"-A", "-n=" + env.namespace} {
+		stdout, stderr, _ := env.command("history", env.archiveFlag()+"/"+env.namespace, scope)
+		env.assertContains(stdout+stderr, "train", "is the namespace's own prefix")
+		if strings.Contains(stderr, "complete ") {
+			t.Errorf("a namespace's copy claims to be complete: %s", stderr)
+		}
+	}
 	env.assertContains(env.output("show", "-n", env.namespace, env.archiveFlag()), outOfMemory)
 }
 
@@ -132,7 +144,8 @@ func TestAnswersOfARelease(t *testing.T) {
 	create("team-a", f.Owned(f.ConfigMap("settings"), job))
 	create("team-a", f.Succeeded("etl", time.Now()))
 	create("team-b", f.Succeeded("stray", time.Now()))
-	r.follow("helm install gleaner $CHART -n gleaner --create-namespace --set dryRun=false,changeHold=0s")
+	r.follow("helm install gleaner $CHART -n gleaner --create-namespace --set dryRun=false,changeHold=0s " +
+		"--set releaseAccess.createRole=true")
 
 	plugins := t.TempDir()
 	r.must(os.Symlink(binary, filepath.Join(plugins, "kubectl-gleaner")))
@@ -153,7 +166,9 @@ func TestAnswersOfARelease(t *testing.T) {
 	// The ConfigMap and the Pod count for their Job's team, and not for their Namespace's.
 	groups := "| `team=data` | 1 | 0 | 0 | none |\n| `team=ml` | 2 | 0 | 1 | none |\n| Without the label `team` | 1 |"
 	expect("gleaner plan -o markdown --by-label=team --strict", "release `gleaner/gleaner` will delete.", groups)
-	expect("gleaner plan -o markdown --by-label=team --failed-ttl=90d", "because --failed-ttl", "This is a preview",
+	expect("kubectl -n gleaner create rolebinding alice --role gleaner-reader --user alice; "+
+		"gleaner plan -o markdown --by-label=team --as alice", "you may not get some Namespaces", "| `team=ml` | 2 |")
+	expect("GLEANER_RELEASE= gleaner plan -o markdown --by-label=team --failed-ttl=90d", "This is a preview",
 		"| `team=ml` | 2 | 0 | 1 | none |", "`configmap/settings` | It follows `job/train`.")
 	expect("gleaner plan -o markdown", "| `team-a` | 3 | 0 | 1 | none |", "## `team-b`")
 
