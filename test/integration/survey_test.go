@@ -131,7 +131,6 @@ func TestSurveyTriesEveryKindAndConvention(t *testing.T) {
 		"funnel": "1, 0 Pods, 0 GiB", "spark": "1, 0 Pods, 0 GiB", "dagster": "1, 0 Pods, 0 GiB",
 	})
 	env.assertRows(pilesOf(found), map[string]string{})
-	env.assertContains(env.output("survey"), "A finished Job then goes with", "running. gleaner cannot restore a Secret.")
 	if job := found.Removals[0]; job.Due != 1 || job.Oldest.Unix() != longAgo.Unix() {
 		t.Errorf("one Job is due, since %v, but the survey says %+v", longAgo, job)
 	}
@@ -143,6 +142,7 @@ func TestSurveyTriesEveryKindAndConvention(t *testing.T) {
 		listed[r.Resource] = r.Verb == "list" && r.Resource != ""
 	}
 
+	env.assertContains(env.output("survey"), "A finished Job then goes with", "running. gleaner cannot restore a Secret.")
 	starter, everything := env.starterValues()
 	harmless := []string{"train", "recent", "bare", "etl", "settings", "executors", "run"}
 	env.assertGoUnder(starter, harmless...)
@@ -262,8 +262,8 @@ func TestSurveyFindsQuotasThatLeftoversFill(t *testing.T) {
 		"tight count/jobs.batch": "3 of 4, succeededTTL: 1h", "tight count/pods": "3 of 5, podTTL: 1h",
 	})
 	env.starterValues()
-	env.assertContains(env.output("survey", "-n", env.namespace), env.namespace+"/tight", "succeededTTL: 1h (for 3 objects)",
-		"A row applies only once it is turned on.")
+	env.assertContains(env.output("survey", "-n", env.namespace), env.namespace+"/tight",
+		"succeededTTL: 1h (for 3 objects)", "A row applies only once it is turned on.")
 }
 
 func TestSurveyGoesOnPastWhatItMayNotRead(t *testing.T) {

@@ -169,7 +169,7 @@ func (c content) writeAdvice(p page) {
 	p.linef("  kubectl annotate namespace %s %s=true\t# everything here", c.namespace, object.KeepMark)
 	p.linef("  No mark stops Kubernetes from acting on ttlSecondsAfterFinished.")
 	p.linef("\nHow to have something deleted at a time that you choose")
-	p.linef("  The object then goes with any claim that it owns, and its data, even if it would have stayed without the mark.")
+	p.linef("  The object then goes, with any claim that it owns and its data, even if it would stay without the mark.")
 	p.linef("%s %s=30d\t# delete it 30 days after it has finished", annotate, object.TTLMark)
 	p.linef("%s %s=YYYY-MM-DD\t# delete it when that day ends, even if it is running", annotate, object.ExpiresMark)
 	p.linef("  Add --overwrite to change a mark.")

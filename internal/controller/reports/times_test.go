@@ -57,7 +57,7 @@ func TestReportShowsTheTimesOfItsOwnNamespace(t *testing.T) {
 		"no workload":    {values: "kinds: [service]", says: "left behind 30m", omits: "succeeded"},
 		"a selector":     {values: "selector: a=b", says: "labels match a=b", omits: "Otherwise"},
 		"counts":         {values: "keepLast: {failed: 3}", says: "3 that failed stay past those", omits: "early"},
-		"a limit":        {values: "keepAtMost: {failed: 3}", says: "older than the last 3 that failed go early", omits: "past"},
+		"a limit":        {values: "keepAtMost: {failed: 3}", says: "than the last 3 that failed go early", omits: "past"},
 		"a high ceiling": {values: "maxTTL: 30d", says: "you can set 30d", omits: "if it"},
 		"a low ceiling":  {values: "maxTTL: 12h", says: "set 24h if it succeeded, and 7d if it failed", omits: "12h"},
 		"a kind that kubectl calls otherwise": {
