@@ -288,7 +288,7 @@ func TestJobThatKeepsComingBackIsLeft(t *testing.T) {
 	g.stop()
 	job := env.create(f.Succeeded("sync", longAgo))
 	g = env.start()
-	env.assertStayUntil("a verdict", g.hasLogged(1, "keeping a Job that keeps coming back"), job)
+	env.assertStayUntil("a verdict", g.hasLogged(1, "keeping an object that keeps coming back"), job)
 	env.must(env.annotate(job, "gleaner/ttl", "0"))
 	env.awaitGone(job)
 }

@@ -9,12 +9,14 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/aws-sdk-go-v2/service/sts"
 
 	f "gleaner/test/fixture"
 	"gleaner/test/manual"
+	"gleaner/test/process"
 	"gleaner/test/s3server"
 )
 
@@ -39,10 +41,14 @@ func (env *testEnv) actUnder(server *s3server.Server, document string) []string 
 	env.must(err)
 	root := server.Client.Options()
 	client := sts.New(sts.Options{BaseEndpoint: root.BaseEndpoint, Region: root.Region, Credentials: root.Credentials})
-	role, err := client.AssumeRole(env.Context(), &sts.AssumeRoleInput{
-		RoleArn: new("arn:minio:iam:::role/gleaner"), RoleSessionName: new("gleaner"), Policy: new(string(text)),
-	})
-	env.must(err)
+	var role *sts.AssumeRoleOutput
+	// MinIO serves buckets before it has loaded its users.
+	env.must(process.Await(env.Context(), time.Minute, func() (err error) {
+		role, err = client.AssumeRole(env.Context(), &sts.AssumeRoleInput{
+			RoleArn: new("arn:minio:iam:::role/gleaner"), RoleSessionName: new("gleaner"), Policy: new(string(text)),
+		})
+		return err
+	}))
 	keys := role.Credentials
 	return []string{
 		"AWS_ACCESS_KEY_ID=" + *keys.AccessKeyId, "AWS_SECRET_ACCESS_KEY=" + *keys.SecretAccessKey,
