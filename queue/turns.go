@@ -159,6 +159,28 @@ func (t *Turns) Forget(key object.Key) {
 	t.callNext(n)
 }
 
+// Upcoming returns a namespace's keys of one kind whose turn has come, and then up to more of those that are next.
+func (t *Turns) Upcoming(namespace string, kind *kinds.Kind, more int) (keys []object.Key) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	n := t.byName[namespace]
+	if n == nil {
+		return nil
+	}
+	for _, underWay := range []map[object.Key]bool{n.working, n.called} {
+		for key := range underWay {
+			if key.Kind == kind {
+				keys = append(keys, key)
+			}
+		}
+	}
+	next := n.waiting.order.keys[lane{kind: kind}]
+	for _, key := range next[:min(more, len(next))] {
+		keys = append(keys, object.Key{Kind: kind, Namespace: namespace, Name: key.name})
+	}
+	return keys
+}
+
 func (t *Turns) wait(n *namespace, key object.Key, isRetry bool) {
 	n.waiting.push(key, isRetry)
 	t.depth.Inc()

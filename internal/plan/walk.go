@@ -63,7 +63,7 @@ func (w Walker) newJudge(ctx context.Context) judge {
 		}
 		if verifier == nil {
 			// On a stopped clock no list expires.
-			verifier = verify.New(w.Client, w.Policy.Features(), clock.Stopped{At: time.Now()})
+			verifier = verify.New(w.Client, w.Policy.Features(), clock.Stopped{At: time.Now()}, nil)
 		}
 		result, err := verifier.VerifyUncached(ctx, o, v, now)
 		if err != nil {

@@ -12,17 +12,27 @@ import (
 
 	"gleaner/internal/cluster"
 	"gleaner/internal/cluster/clock"
+	"gleaner/internal/kinds"
+	"gleaner/internal/object"
 )
 
-// batchInterval is the least time between two lists that ask for the same labels in one namespace.
-const batchInterval = 250 * time.Millisecond
+const (
+	// batchInterval is the least time between two lists that ask for the same labels in one namespace.
+	batchInterval = 250 * time.Millisecond
+	// maxAhead is in bytes. It keeps the URL of a list below the 8 kB that some proxies allow.
+	maxAhead = 6 << 10
+)
+
+// Upcoming returns the selectors of the Services that are next to be deleted in a namespace.
+type Upcoming func(namespace string) [][]object.Label
 
 // batches has the API server match labels, so that only the objects that match are sent. It still reads all
 // objects of the namespace to do so. So the searches for the same label keys share one list at a time, which asks
-// for all their values, as in "job-name in (a,b,c)".
+// for all their values, as in "job-name in (a,b,c)". It also asks for those of the searches that are about to come.
 type batches struct {
-	cluster Cluster
-	clock   clock.Clock
+	cluster  Cluster
+	clock    clock.Clock
+	upcoming Upcoming
 
 	mu sync.Mutex
 	// latest is by labelSearch.batchKey.
@@ -33,13 +43,16 @@ type batch struct {
 	// searches grows until began is set. matches holds for each the name of an object, or "".
 	searches []labelSearch
 	matches  []string
+	// asked holds the labels that the list has asked for, and found the objects that have come back.
+	asked map[object.Label]bool
+	found *byLabel
 	// asOf is set, under the lock, when the list has ended. done is closed after that.
 	began, asOf time.Time
 	err         error
 	done        chan struct{}
 }
 
-// find returns the name of an object that matches, or "", by a list that begins after the call.
+// find returns the name of an object that matches, or "".
 func (all *batches) find(ctx context.Context, s labelSearch) (name string, validUntil time.Time, err error) {
 	b, position, previous := all.join(s)
 	if position == 0 {
@@ -48,26 +61,50 @@ func (all *batches) find(ctx context.Context, s labelSearch) (name string, valid
 	if err := all.clock.Wait(ctx, b.done); err != nil {
 		return "", validUntil, err
 	}
-	if b.err != nil {
+	switch {
+	case b.err != nil:
 		return "", validUntil, b.err
+	case position != foreseen:
+		return b.matches[position], b.asOf.Add(MaxAge), nil
+	case b.found.incomplete: // guard: foreseen-but-incomplete
+		return all.find(ctx, s)
 	}
-	return b.matches[position], b.asOf.Add(MaxAge), nil
+	return b.found.match(s.terms, s.counts), b.asOf.Add(MaxAge), nil
 }
 
-// join adds a search to the batch that has yet to begin. The caller must run a batch in which it is the first.
+// foreseen is the position of a search whose labels a batch has asked for in advance.
+const foreseen = -1
+
+// join adds a search to the batch that has yet to begin, unless the latest has foreseen it.
+// The caller must run a batch in which it is the first.
 func (all *batches) join(s labelSearch) (b *batch, position int, previous *batch) {
 	all.mu.Lock()
 	defer all.mu.Unlock()
 	now, key := all.clock.Now(), s.batchKey()
 	maps.DeleteFunc(all.latest, func(_ cluster.Query, old *batch) bool {
-		return !old.asOf.IsZero() && now.Sub(old.began) >= batchInterval
+		return !old.asOf.IsZero() && now.Sub(old.asOf) >= MaxAge-margin
 	})
-	if b = all.latest[key]; b == nil || !b.began.IsZero() {
+	b = all.latest[key]
+	if b != nil && b.hasForeseen(s) {
+		return b, foreseen, nil
+	}
+	if b == nil || !b.began.IsZero() {
 		b, previous = &batch{done: make(chan struct{})}, b
 		all.latest[key] = b
 	}
 	b.searches = append(b.searches, s)
 	return b, len(b.searches) - 1, previous
+}
+
+func (b *batch) hasForeseen(s labelSearch) bool {
+	isNew := func(term object.Label) bool { return !b.asked[term] }
+	switch {
+	case b.asked == nil || (!b.asOf.IsZero() && (b.err != nil || b.found.incomplete)):
+		return false
+	case b.began.Before(s.notBefore): // guard: foreseen-after-orphaned
+		return false
+	}
+	return !slices.ContainsFunc(s.terms, isNew) // guard: foreseen-labels
 }
 
 func (all *batches) run(ctx context.Context, b, previous *batch) {
@@ -76,43 +113,74 @@ func (all *batches) run(ctx context.Context, b, previous *batch) {
 	if previous != nil && all.clock.Wait(ctx, previous.done) == nil {
 		_ = all.clock.Sleep(ctx, previous.began.Add(batchInterval).Sub(all.clock.Now()))
 	}
-	all.mu.Lock()
-	b.began = all.clock.Now()
-	all.mu.Unlock()
+	query := all.begin(b)
 
 	b.matches = make([]string, len(b.searches))
-	caughtUpTo, err := all.cluster.LiveLabels(ctx, b.query(), func(name string, set labels.Set) {
+	found := newByLabel()
+	caughtUpTo, err := all.cluster.LiveLabels(ctx, query, func(name string, set labels.Set) {
 		for i, s := range b.searches {
 			if s.matches(set) && s.counts(name) { // guard: batch-matches
 				b.matches[i] = name
 			}
 		}
+		found.add(name, set)
 	})
 	all.mu.Lock()
 	defer all.mu.Unlock()
-	b.asOf, b.err = later(b.began, caughtUpTo), err
+	b.asOf, b.err, b.found = later(b.began, caughtUpTo), err, found
 }
 
-// query selects all that any of the searches matches, and perhaps more.
+// begin returns a query that selects all that any of the searches matches, and perhaps more.
 // It is safe to send, because the API server has validated the keys and values of every label and selector.
-func (b *batch) query() cluster.Query {
-	query := b.searches[0].batchKey()
-	if b.searches[0].selector != nil {
+func (all *batches) begin(b *batch) cluster.Query {
+	all.mu.Lock()
+	first := b.searches[0]
+	all.mu.Unlock()
+	query, asked := first.batchKey(), all.labelsAhead(first)
+
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	b.began = all.clock.Now()
+	if first.selector != nil {
 		return query
 	}
-	values := map[string][]string{}
 	for _, s := range b.searches {
 		for _, term := range s.terms {
-			values[term.Key] = append(values[term.Key], term.Value)
+			asked[term] = true
 		}
+	}
+	values := map[string][]string{}
+	for term := range asked {
+		values[term.Key] = append(values[term.Key], term.Value)
 	}
 	var requirements []string
 	for _, key := range slices.Sorted(maps.Keys(values)) {
-		distinct := slices.Compact(slices.Sorted(slices.Values(values[key])))
-		requirements = append(requirements, key+" in ("+strings.Join(distinct, ",")+")")
+		requirements = append(requirements, key+" in ("+strings.Join(slices.Sorted(slices.Values(values[key])), ",")+")")
 	}
-	query.Labels = strings.Join(requirements, ",")
+	b.asked, query.Labels = asked, strings.Join(requirements, ",")
 	return query
+}
+
+// labelsAhead returns the terms of the upcoming searches that can share a list with s.
+func (all *batches) labelsAhead(s labelSearch) map[object.Label]bool {
+	ahead, key, size := map[object.Label]bool{}, s.batchKey(), 0
+	if all.upcoming == nil || s.selector != nil || s.query.Kind != kinds.Pod {
+		return ahead
+	}
+	for _, terms := range all.upcoming(s.query.Namespace) {
+		if (labelSearch{query: s.query, terms: terms}).batchKey() != key {
+			continue
+		}
+		for _, term := range terms {
+			if !ahead[term] {
+				ahead[term], size = true, size+len(term.Value)+len("%2C")
+			}
+		}
+		if size > maxAhead {
+			break
+		}
+	}
+	return ahead
 }
 
 // batchKey is the same for the searches that can share a list.

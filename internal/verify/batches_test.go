@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -14,6 +15,7 @@ import (
 
 	"gleaner/internal/cluster"
 	"gleaner/internal/cluster/clock"
+	"gleaner/internal/kinds"
 	"gleaner/internal/object"
 )
 
@@ -22,12 +24,14 @@ type labelledPods struct {
 	Cluster
 	pods  []labels.Set
 	lists atomic.Int32
+	delay time.Duration
 }
 
 func (p *labelledPods) LiveLabels(
 	_ context.Context, q cluster.Query, visit func(string, labels.Set),
 ) (time.Time, error) {
 	p.lists.Add(1)
+	time.Sleep(p.delay)
 	selector, err := labels.Parse(q.Labels)
 	for i, set := range p.pods {
 		if err == nil && selector.Matches(set) {
@@ -74,4 +78,48 @@ func TestBatchFindsWhatAListForEachSearchWould(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestBatchAsksAheadForTheServicesThatAreNext(t *testing.T) {
+	ofJob := func(name string) []object.Label { return []object.Label{{Key: "job-name", Value: name}} }
+	synctest.Test(t, func(t *testing.T) {
+		api := &labelledPods{pods: []labels.Set{{"job-name": "next"}, {"job-name": "unforeseen"}}}
+		all := &batches{cluster: api, clock: clock.Real{}, latest: map[cluster.Query]*batch{}}
+		all.upcoming = func(string) [][]object.Label { return [][]object.Label{ofJob("next"), ofJob("after")} }
+		expect := func(job string, orphanedAt time.Time, isUsed bool, lists int32) {
+			t.Helper()
+			search := labelSearch{query: cluster.Query{Kind: kinds.Pod}, terms: ofJob(job), notBefore: orphanedAt}
+			name, validUntil, err := all.find(t.Context(), search)
+			if (name != "") != isUsed || api.lists.Load() != lists || time.Until(validUntil) < margin || err != nil {
+				t.Fatalf("%s: got %q until %v and %v, after %d lists", job, name, validUntil, err, api.lists.Load())
+			}
+		}
+		longAgo := time.Now()
+		expect("first", longAgo, false, 1)
+		expect("next", longAgo, true, 1)
+		expect("after", longAgo, false, 1)
+		expect("unforeseen", longAgo, true, 2)
+
+		time.Sleep(time.Second)
+		expect("after", time.Now(), false, 3)
+		time.Sleep(MaxAge - margin)
+		expect("after", longAgo, false, 4)
+	})
+}
+
+func TestBatchThatFindsTooManyPodsAnswersOnlyItsOwnSearches(t *testing.T) {
+	ofJob := func(name string) labelSearch {
+		return labelSearch{query: cluster.Query{Kind: kinds.Pod}, terms: []object.Label{{Key: "job-name", Value: name}}}
+	}
+	synctest.Test(t, func(t *testing.T) {
+		api := &labelledPods{delay: time.Second}
+		api.pods = append(slices.Repeat([]labels.Set{{"job-name": "wide"}}, maxShared), labels.Set{"job-name": "next"})
+		all := &batches{cluster: api, clock: clock.Real{}, latest: map[cluster.Query]*batch{}}
+		all.upcoming = func(string) [][]object.Label { return [][]object.Label{ofJob("next").terms} }
+		go func() { _, _, _ = all.find(t.Context(), ofJob("wide")) }()
+		synctest.Wait()
+		if name, _, err := all.find(t.Context(), ofJob("next")); name == "" || err != nil {
+			t.Errorf("got %q and %v, want the last Pod", name, err)
+		}
+	})
 }

@@ -59,15 +59,13 @@ const maxShared = 500
 func listLabels(ctx context.Context, api Cluster, q cluster.Query) (listed *byLabel, _ time.Time, _ error) {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	listed, count := &byLabel{objects: map[uint64][]*labelledObject{}}, 0
+	listed = newByLabel()
 	caughtUpTo, err := api.LiveLabels(ctx, q, func(name string, set labels.Set) {
-		listed.add(name, set)
-		if count++; count == maxShared {
+		if listed.add(name, set); listed.count == maxShared {
 			stop()
 		}
 	})
-	if count >= maxShared {
-		listed.incomplete = true // guard: many-pods
+	if listed.count >= maxShared {
 		err = nil
 	}
 	return listed, caughtUpTo, err
@@ -79,7 +77,10 @@ type byLabel struct {
 	objects map[uint64][]*labelledObject
 	// incomplete is whether an object was left out, because it has too many labels or there are too many objects.
 	incomplete bool
+	count      int
 }
+
+func newByLabel() *byLabel { return &byLabel{objects: map[uint64][]*labelledObject{}} }
 
 type labelledObject struct {
 	name   string
@@ -87,8 +88,9 @@ type labelledObject struct {
 }
 
 func (p *byLabel) add(name string, set labels.Set) {
-	if len(set) > object.MaxPodLabels {
-		p.incomplete = true
+	p.count++
+	if p.count >= maxShared || len(set) > object.MaxPodLabels {
+		p.incomplete = true // guard: many-pods
 		return
 	}
 	o := &labelledObject{name, make([]uint64, 0, len(set))}

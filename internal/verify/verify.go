@@ -46,8 +46,8 @@ type Verifier struct {
 	batches  *batches
 }
 
-// New returns a Verifier that has not listed anything yet.
-func New(api Cluster, features kinds.Features, c clock.Clock) *Verifier {
+// New returns a Verifier that has not listed anything yet. upcoming may be nil.
+func New(api Cluster, features kinds.Features, c clock.Clock, upcoming Upcoming) *Verifier {
 	listsOf := func(wanted func(*object.Object) bool) *SharedReads[*index.Index] {
 		return newSharedReads(c, func(ctx context.Context, q cluster.Query) (_ *index.Index, _ time.Time, err error) {
 			listed, caughtUpTo := index.New(), time.Time{}
@@ -70,7 +70,7 @@ func New(api Cluster, features kinds.Features, c clock.Clock) *Verifier {
 		labelled: newSharedReads(c, func(ctx context.Context, q cluster.Query) (*byLabel, time.Time, error) {
 			return listLabels(ctx, api, q)
 		}),
-		batches: &batches{cluster: api, clock: c, latest: map[cluster.Query]*batch{}},
+		batches: &batches{cluster: api, clock: c, upcoming: upcoming, latest: map[cluster.Query]*batch{}},
 	}
 }
 

@@ -27,6 +27,7 @@ var (
 	namespaces    = rule("TestWhatKeepsANamespace")
 	sidecars      = rule("TestJobThatOnlyASidecarKeepsRunning")
 	superseded    = rule("TestFailedRunGoesAfterALaterOneHasSucceeded")
+	asksAhead     = test{"internal/verify", "TestBatchAsksAheadForTheServicesThatAreNext"}
 	usedMembers   = rule("TestMemberThatIsUsedFromOutsideKeepsItsOwner")
 )
 
@@ -247,20 +248,23 @@ var guards = map[string][]test{
 	"list-newer-than-orphan": {
 		{"internal/verify", "TestSharedListServesOnlyOrphansThatItIsNewerThanAndOnlyWhileFresh"},
 	},
-	"stale-list":             {simulation, cluster("TestFaultLaterCheckOutlastsThePodList")},
-	"slow-list-catches-up":   {cluster("TestSlowPodListIsBroughtUpToDate")},
-	"catch-up-ends-early":    {cluster("TestSlowPodListIsNoEvidenceIfItsWatchBreaks")},
-	"many-pods":              {cluster("TestServicesGoWithoutAListOfEveryPod")},
-	"batch-matches":          {cluster("TestServicesGoWithoutAListOfEveryPod")},
-	"namespace-read-again":   {simulation},
-	"namespace-differs":      {simulation},
-	"spark-driver":           {cluster("TestSystemSparkDriverWaitsForItsApplication")},
-	"verify-application":     {cluster("TestSystemSparkDriverWaitsForItsApplication")},
-	"verify-parent-by-label": {cluster("TestParentThatTheCacheHasNotSeenKeeps/run=pod:app")},
-	"verify-stuck":           {cluster("TestJobWhosePodHasStartedUnseenIsNotStuck")},
-	"verify-peers":           {script("TestKeepLastDoesNotCountAWorkloadThatWentUnseen")},
-	"many-labels":            {cluster("TestLargeObjectsComeInSmallPages")},
-	"bare-404":               {cluster("TestFailedConfirmationDeletesNothing/a_gateway's_404")},
+	"stale-list":              {simulation, cluster("TestFaultLaterCheckOutlastsThePodList")},
+	"slow-list-catches-up":    {cluster("TestSlowPodListIsBroughtUpToDate")},
+	"catch-up-ends-early":     {cluster("TestSlowPodListIsNoEvidenceIfItsWatchBreaks")},
+	"many-pods":               {cluster("TestServicesGoWithoutAListOfEveryPod")},
+	"foreseen-labels":         {asksAhead},
+	"foreseen-after-orphaned": {asksAhead},
+	"foreseen-but-incomplete": {{"internal/verify", "TestBatchThatFindsTooManyPodsAnswersOnlyItsOwnSearches"}},
+	"batch-matches":           {cluster("TestServicesGoWithoutAListOfEveryPod")},
+	"namespace-read-again":    {simulation},
+	"namespace-differs":       {simulation},
+	"spark-driver":            {cluster("TestSystemSparkDriverWaitsForItsApplication")},
+	"verify-application":      {cluster("TestSystemSparkDriverWaitsForItsApplication")},
+	"verify-parent-by-label":  {cluster("TestParentThatTheCacheHasNotSeenKeeps/run=pod:app")},
+	"verify-stuck":            {cluster("TestJobWhosePodHasStartedUnseenIsNotStuck")},
+	"verify-peers":            {script("TestKeepLastDoesNotCountAWorkloadThatWentUnseen")},
+	"many-labels":             {cluster("TestLargeObjectsComeInSmallPages")},
+	"bare-404":                {cluster("TestFailedConfirmationDeletesNothing/a_gateway's_404")},
 
 	// The DELETE.
 	"evaluate-after-verify":           {simulation},

@@ -71,7 +71,8 @@ type Deleter struct {
 
 // New loads the intents that an earlier process left in the store.
 func New(env *stage.Env, config Config) (*Deleter, error) {
-	d := &Deleter{env: env, config: config, verifier: verify.New(config.Cluster, env.Policy.Features(), env.Clock)}
+	d := &Deleter{env: env, config: config}
+	d.verifier = verify.New(config.Cluster, env.Policy.Features(), env.Clock, d.upcomingSelectors)
 	d.intents = &intents{store: env.Store, limits: config.Limits, byKey: map[object.Key]intent{}}
 	d.turns = queue.NewTurns(queue.Options{Now: env.Clock.Now, Name: "delete", Metrics: env.Metrics.Workqueue()},
 		queue.Limits{Workers: config.Limits.workers(), Rate: config.Limits.Rate, Parked: d.parked, Overloaded: d.overloaded})
@@ -79,6 +80,21 @@ func New(env *stage.Env, config Config) (*Deleter, error) {
 	d.rewrites.byKey = map[object.Key]writesInARow{}
 	d.unresolved = queue.New(queue.Options{Now: env.Clock.Now})
 	return d, d.loadIntents()
+}
+
+// upcomingSelectors implements verify.Upcoming.
+func (d *Deleter) upcomingSelectors(namespace string) (selectors [][]object.Label) {
+	// At a limited rate, any further Services would come too late to share a list.
+	most := int(min(500, d.config.Limits.Rate*verify.MaxAge.Seconds()))
+	keys := d.turns.Upcoming(namespace, kinds.Service, most)
+	d.config.Tracker.Read(func(s policy.State) {
+		for _, key := range keys {
+			if service := s.Facts.Get(key); service != nil {
+				selectors = append(selectors, service.Selector())
+			}
+		}
+	})
+	return selectors
 }
 
 func (d *Deleter) parked(namespace string, parked bool) {
