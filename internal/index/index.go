@@ -169,10 +169,16 @@ func (x *Index) ByUID(kind *kinds.Kind, namespace string, uid types.UID) *object
 
 // Linked yields the objects that link to target by the given relation, in no order.
 func (x *Index) Linked(target object.Key, relation object.Relation) iter.Seq[*object.Object] {
+	// With a single function to return, the compiler keeps the caller's loop off the heap.
+	return func(yield func(*object.Object) bool) { x.eachLinked(target, relation, yield) }
+}
+
+func (x *Index) eachLinked(target object.Key, relation object.Relation, yield func(*object.Object) bool) {
 	if relation.CrossesNamespaces() {
-		return x.crossing.to(linkType{relation, target.Kind}, target.Path())
+		x.crossing.each(linkType{relation, target.Kind}, target.Path(), yield)
+	} else {
+		x.in(target.Namespace).linked.each(linkType{relation, target.Kind}, target.Name, yield)
 	}
-	return x.in(target.Namespace).linked.to(linkType{relation, target.Kind}, target.Name)
 }
 
 // Selected yields the Pods, and the objects with Pod templates, that a Service or a companion selects.

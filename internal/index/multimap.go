@@ -68,11 +68,20 @@ func (m *multimap) count(hash uint64) int {
 }
 
 func (m *multimap) all(hash uint64) iter.Seq[*object.Object] {
-	return func(yield func(*object.Object) bool) {
-		if first := m.first.Get(hash).object; first == nil || yield(first) {
-			m.rest[hash].All()(yield)
+	return func(yield func(*object.Object) bool) { m.each(hash, yield) }
+}
+
+// each reports whether yield has taken all objects.
+func (m *multimap) each(hash uint64, yield func(*object.Object) bool) bool {
+	if first := m.first.Get(hash).object; first != nil && !yield(first) {
+		return false
+	}
+	for o := range m.rest[hash].All() {
+		if !yield(o) {
+			return false
 		}
 	}
+	return true
 }
 
 // rarest returns the hash of the term that has the fewest objects, or object.AnyLabels if there is no term.
@@ -138,10 +147,8 @@ func (x *links) remove(o *object.Object) {
 	}
 }
 
-func (x *links) to(t linkType, name string) iter.Seq[*object.Object] {
-	return func(yield func(*object.Object) bool) {
-		if o := x.byFirst[t].Get(name); o == nil || yield(o) {
-			x.others.all(hashLink(t, name))(yield)
-		}
+func (x *links) each(t linkType, name string, yield func(*object.Object) bool) {
+	if o := x.byFirst[t].Get(name); o == nil || yield(o) {
+		x.others.each(hashLink(t, name), yield)
 	}
 }

@@ -13,25 +13,23 @@ import (
 
 // Dependents yields, in no order, the objects that Kubernetes deletes after o unless they have other owners.
 func (x *Index) Dependents(o *object.Object) iter.Seq[*object.Object] {
-	return func(yield func(*object.Object) bool) {
-		for dependent := range x.in(o.Namespace).owned.all(object.HashUID(o.UID())) {
-			if !yield(dependent) {
-				return
-			}
-		}
-		switch o.Kind {
-		case kinds.Service:
-			for slice := range x.Linked(o.Key, object.BelongsTo) {
-				if x.builtInOwner(slice) == o && !yield(slice) {
-					return
-				}
-			}
-		case kinds.ServiceAccount:
-			x.Linked(o.Key, object.TokenOf)(yield)
-		case kinds.PVC:
-			if volume := x.VolumeOf(o); volume != nil && volume.NotRetained() {
-				yield(volume)
-			}
+	return func(yield func(*object.Object) bool) { x.eachDependent(o, yield) }
+}
+
+func (x *Index) eachDependent(o *object.Object, yield func(*object.Object) bool) {
+	if !x.in(o.Namespace).owned.each(object.HashUID(o.UID()), yield) {
+		return
+	}
+	switch o.Kind {
+	case kinds.Service:
+		x.eachLinked(o.Key, object.BelongsTo, func(slice *object.Object) bool {
+			return x.builtInOwner(slice) != o || yield(slice)
+		})
+	case kinds.ServiceAccount:
+		x.eachLinked(o.Key, object.TokenOf, yield)
+	case kinds.PVC:
+		if volume := x.VolumeOf(o); volume != nil && volume.NotRetained() {
+			yield(volume)
 		}
 	}
 }
