@@ -11,7 +11,7 @@ import (
 
 // cascade checks that gleaner pending takes time in proportion to the Pods of one Job.
 func (b *bench) cascade(ctx context.Context) error {
-	const fewer, more, samples = 1000, 4000, 9
+	const fewer, more, samples = 1000, 10_000, 9
 	seconds := map[int]float64{}
 	for _, pods := range []int{fewer, more} {
 		namespace := fmt.Sprint("pods-", pods)
@@ -39,7 +39,7 @@ func (b *bench) cascade(ctx context.Context) error {
 		seconds[pods] = median(c[pending])
 	}
 	ratio := seconds[more] / seconds[fewer]
-	b.report("Growth: pending, from 1,000 to 4,000 Pods of one Job", ratio <= 1.2*more/fewer, "%.1fx (%.3f to %.3f s)",
+	b.report("Growth: pending, from 1,000 to 10,000 Pods of one Job", ratio <= 1.2*more/fewer, "%.1fx (%.3f to %.3f s)",
 		ratio, seconds[fewer], seconds[more])
 	return nil
 }

@@ -17,7 +17,7 @@ import (
 
 const (
 	backlog       = 10_000
-	unrelatedPods = 5_000
+	unrelatedPods = 50_000
 )
 
 var longAgo = time.Now().AddDate(0, -1, 0)
@@ -66,7 +66,7 @@ func (b *bench) drains(ctx context.Context) error {
 	deletePods := func() error {
 		return client.CoreV1().Pods(namespace).DeleteCollection(ctx, metav1.DeleteOptions{}, metav1.ListOptions{})
 	}
-	if err := b.drain(ctx, "Job", 0.7, 1.05,
+	if err := b.drain(ctx, "Job", 0.9, 1.05,
 		func(forGleaner bool) error {
 			err := b.createJobs(ctx, namespace, backlog, longAgo, nil)
 			if forGleaner {
@@ -78,10 +78,10 @@ func (b *bench) drains(ctx context.Context) error {
 	); err != nil {
 		return err
 	}
-	if err := errors.Join(deletePods(), b.createPods(ctx, namespace, unrelatedPods)); err != nil {
+	if err := errors.Join(deletePods(), b.createRunningPods(ctx, namespace, unrelatedPods)); err != nil {
 		return err
 	}
-	if err := b.drain(ctx, "Service", 0.3, 3.2,
+	if err := b.drain(ctx, "Service", 0.5, 2.05,
 		func(bool) error { return b.createServices(ctx, namespace, backlog, false) },
 		func(i int) error { return client.CoreV1().Services(namespace).Delete(ctx, orphanName(i), background) },
 	); err != nil {

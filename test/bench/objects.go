@@ -137,12 +137,17 @@ func (b *bench) createServices(ctx context.Context, namespace string, n int, wit
 	})
 }
 
-func (b *bench) createPods(ctx context.Context, namespace string, n int) error {
+// createRunningPods gives the Pods the label key by which the Services select, so that only its value rules them out.
+func (b *bench) createRunningPods(ctx context.Context, namespace string, n int) error {
 	pods := b.client().CoreV1().Pods(namespace)
 	return forEachParallel(ctx, n, func(i int) error {
-		pod := fixture.Changed(fixture.Pod(fmt.Sprint("unrelated-", i), fmt.Sprint("unrelated-", i)),
-			func(p *corev1.Pod) { p.Spec = podSpec })
-		_, err := pods.Create(ctx, pod, metav1.CreateOptions{})
+		pod := fixture.Pod(name(2_000_000+i), name(2_000_000+i))
+		pod.Spec = podSpec
+		created, err := pods.Create(ctx, pod, metav1.CreateOptions{})
+		if err == nil {
+			created.Status.Phase, created.Status.StartTime = corev1.PodRunning, &created.CreationTimestamp
+			_, err = pods.UpdateStatus(ctx, created, metav1.UpdateOptions{})
+		}
 		return err
 	})
 }
