@@ -20,7 +20,7 @@ const (
 	maxIdentifyTries = 10
 	// storeSpacing lets DELETEs share writes.
 	// Each must wait for a write, and one write for each would cost more than the DELETEs do.
-	storeSpacing = 10 * time.Millisecond
+	storeSpacing = 3 * time.Millisecond
 )
 
 // likelyStoreFile chooses the store's file without waiting long for the API server.
