@@ -179,7 +179,7 @@ func (m Marker) signsOfAnOperator(kind *kinds.Kind, meta metav1.Object) (signs [
 	default:
 		for _, entry := range meta.GetManagedFields() {
 			// A queue such as Kueue only changes suspend and where the Pods run. Whoever created the Job wrote its containers.
-			// On any other kind the signs stop only maxAge, so every writer counts.
+			// On any other kind a marker only holds off maxAge, so it is safe to count every writer.
 			sign := Marker{Manager: entry.Manager}
 			if m.Covers(sign) && (wroteContainers(entry) || (kind != kinds.Job && !wroteOnlyStatus(entry))) {
 				signs = append(signs, sign)

@@ -82,7 +82,7 @@ func (e evaluation) ownerWhoseDataItHolds(claim *object.Object, cascade index.Ca
 	switch {
 	case claim.Kind != kinds.PVC:
 		return nil
-	// Turning claims on is about those of batch work, and says nothing of a database's.
+	// Having claims in --kinds is about those of batch work, and must not let maxAge take a database's.
 	case isLongLived && !e.o.Marks().Expire: // guard: max-age-leaves-data
 		return e.o
 	case e.Kinds.Has(kinds.PVC):

@@ -30,6 +30,8 @@ type checks struct {
 	result Result
 }
 
+func (c *checks) precedesDelete() bool { return !c.began.IsZero() }
+
 // run stops at the first check that fails or contradicts the verdict.
 func (c *checks) run(ctx context.Context, all []policy.Check) (Result, error) {
 	byUrgency := func(a, b policy.Check) int { return urgency(a) - urgency(b) }

@@ -83,8 +83,9 @@ func (c *checks) keeperAmong(ctx context.Context, p *policy.Policy, kind *kinds.
 		return nil, fmt.Errorf("cannot list %s: %w", kind.Qualified(), err)
 	}
 	// Metadata does not show whether a workload is held, or must be archived.
+	// A plan or a notice can do without that, because the check is repeated before the DELETE.
 	mustBeCached := kind.IsWorkload() && kind != kinds.Pod && c.features.Watched().Has(kind)
-	if kept == nil && unseen != nil && mustBeCached && !c.began.IsZero() { // guard: contents-are-cached
+	if kept == nil && unseen != nil && mustBeCached && c.precedesDelete() { // guard: contents-are-cached
 		return nil, fmt.Errorf("%w: %s has changed", ErrStaleCache, unseen.Ref())
 	}
 	return kept, nil

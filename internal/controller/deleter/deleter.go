@@ -82,10 +82,11 @@ func New(env *stage.Env, config Config) (*Deleter, error) {
 	return d, d.loadIntents()
 }
 
-// upcomingSelectors implements verify.Upcoming.
+// upcomingSelectors returns the selectors of the namespace's next Services, so that they can share one list of Pods.
 func (d *Deleter) upcomingSelectors(namespace string) (selectors [][]object.Label) {
-	// At a limited rate, any further Services would come too late to share a list.
-	most := int(min(500, d.config.Limits.Rate*verify.MaxAge.Seconds()))
+	// About maxServices fit into a list's URL at best. At a limited rate, later ones would find that list too old.
+	const maxServices = 500
+	most := int(min(maxServices, d.config.Limits.Rate*verify.MaxAge.Seconds()))
 	keys := d.turns.Upcoming(namespace, kinds.Service, most)
 	d.config.Tracker.Read(func(s policy.State) {
 		for _, key := range keys {
