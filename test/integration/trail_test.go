@@ -47,14 +47,15 @@ func (env *testEnv) breakSink() (repair func()) {
 	}
 }
 
-// fillOutbox writes a store with n large deletions, of which the audit trail has none.
+// fillOutbox writes a store with n large deletions, of which the audit trail has none. They are of volumes, which get
+// no copy for tenants. Under the race detector, rewording megabytes of messages for that copy takes over a minute.
 func (env *testEnv) fillOutbox(file string, n, bytesEach int) {
 	db, err := store.Open(file, store.Options{Outbox: true, NoSync: true})
 	env.must(err)
 	for i := range n {
 		name := fmt.Sprint("earlier-", i)
 		db.Complete(store.Deletion{At: time.Now(), Record: store.Record{
-			Ref: store.Ref{Kind: "configmap", Namespace: env.namespace, Name: name}, UID: name,
+			Ref: store.Ref{Kind: "persistentvolume", Namespace: env.namespace, Name: name}, UID: name,
 			Message: strings.Repeat("x", bytesEach),
 		}})
 	}
