@@ -15,7 +15,7 @@ import (
 // grow by minHeadroom, and up to minTarget.
 const (
 	minGCPercent = 12
-	minHeadroom  = 8 << 20
+	minHeadroom  = 20 << 20
 	minTarget    = 32 << 20
 )
 

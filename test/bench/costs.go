@@ -4,12 +4,13 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"fmt"
 	"time"
 
 	"gleaner/test/process"
 )
 
-// cost names a measurement that is taken at two cluster sizes.
+// cost names a measurement that is taken on clusters of several sizes.
 type cost string
 
 const (
@@ -18,9 +19,14 @@ const (
 	memory    cost = "memory, MiB"
 	healthz   cost = "/healthz, s"
 	plan      cost = "plan, s"
+	survey    cost = "survey, s"
 	pending   cost = "pending, s"
+	history   cost = "history, s"
 	scrape    cost = "scrape, s"
 	storeSize cost = "store, MiB"
+
+	planMemory   cost = "plan, MiB"
+	surveyMemory cost = "survey, MiB"
 )
 
 type listMode struct {
@@ -46,13 +52,36 @@ func (c costs) time(what cost, f func() error) error {
 }
 
 // sample measures each cost once, with a new store.
-func (b *bench) sample(ctx context.Context, c costs, objects int) error {
-	seconds, _, err := b.measureBaseline(ctx, bareList, listModes[0])
-	c.add(listing, seconds)
+func (s *sized) sample(ctx context.Context) error {
+	seconds, _, err := s.measureBaseline(ctx, bareList, listModes[0])
+	s.costs.add(listing, seconds)
 	for _, mode := range listModes {
-		err = errors.Join(err, b.measureDaemon(ctx, c, mode, rand.Text()+".db", objects))
+		err = errors.Join(err, s.measureDaemon(ctx, s.costs, mode, s.objects))
 	}
-	return errors.Join(err, c.time(plan, func() error { return b.command(ctx, "plan") }))
+	return errors.Join(err, s.measureCommand(plan, planMemory, "plan"), s.measureCommand(survey, surveyMemory, "survey"),
+		s.costs.time(history, func() error { return s.command(ctx, "history", "--store", s.historyFile()) }))
+}
+
+// measureCommand polls, because the peak that wait reports can be this process's own, from before the exec.
+func (s *sized) measureCommand(seconds, memory cost, command string) error {
+	return s.costs.time(seconds, func() error {
+		p, err := process.Start(nil, *binary, command, "--kubeconfig", s.plane.Kubeconfig)
+		if err != nil {
+			return err
+		}
+		defer p.Kill()
+		var peak float64
+		for ; p.Running(); time.Sleep(5 * time.Millisecond) {
+			if now, err := peakMiB(p); err == nil {
+				peak = now
+			}
+		}
+		s.costs.add(memory, peak)
+		if code, err := p.Wait(time.Second); code != 0 || err != nil {
+			return errors.Join(err, fmt.Errorf("gleaner %s exited with %d: %s", command, code, p.Output()))
+		}
+		return nil
+	})
 }
 
 func (b *bench) command(ctx context.Context, args ...string) error {
@@ -60,10 +89,8 @@ func (b *bench) command(ctx context.Context, args ...string) error {
 	return err
 }
 
-func (b *bench) measureDaemon(
-	ctx context.Context, c costs, mode listMode, store string, objects int, flags ...string,
-) error {
-	d, err := b.start(ctx, store, []string{mode.env}, append(flags, "--orphan-grace=24h")...)
+func (b *bench) measureDaemon(ctx context.Context, c costs, mode listMode, objects int, flags ...string) error {
+	d, err := b.start(ctx, rand.Text()+".db", []string{mode.env}, append(flags, "--orphan-grace=24h")...)
 	if err != nil {
 		return err
 	}

@@ -32,7 +32,7 @@ func (b *bench) ttlController(ctx context.Context) error {
 	}
 	defer counter.Stop()
 	if err := errors.Join(
-		b.createJobs(ctx, "default", n, longAgo, func(_ int, job *batchv1.Job) {
+		b.createJobs(ctx, allIn("default"), n, longAgo, func(_ int, job *batchv1.Job) {
 			job.Spec.TTLSecondsAfterFinished = new(int32(0))
 		}),
 		controlplane.WriteKubeconfig(b.plane.Kubeconfig, counter.Config),
@@ -58,7 +58,7 @@ func (b *bench) ttlController(ctx context.Context) error {
 func (b *bench) drains(ctx context.Context) error {
 	const namespace = "drain"
 	client, background := b.client(), metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationBackground)}
-	err := errors.Join(b.plane.Create(ctx, fixture.Namespace(namespace)), b.createBystanders(ctx, namespace, backlog))
+	err := errors.Join(b.plane.Create(ctx, fixture.Namespace(namespace)), b.createBystanders(ctx, allIn(namespace), backlog))
 	if err != nil {
 		return err
 	}
@@ -68,9 +68,9 @@ func (b *bench) drains(ctx context.Context) error {
 	}
 	if err := b.drain(ctx, "Job", 0.9, 1.05,
 		func(forGleaner bool) error {
-			err := b.createJobs(ctx, namespace, backlog, longAgo, nil)
+			err := b.createJobs(ctx, allIn(namespace), backlog, longAgo, nil)
 			if forGleaner {
-				err = errors.Join(err, deletePods(), b.createPodsOfJobs(ctx, namespace))
+				err = errors.Join(err, deletePods(), b.createPodsOfJobs(ctx))
 			}
 			return err
 		},
@@ -78,11 +78,11 @@ func (b *bench) drains(ctx context.Context) error {
 	); err != nil {
 		return err
 	}
-	if err := errors.Join(deletePods(), b.createRunningPods(ctx, namespace, unrelatedPods)); err != nil {
+	if err := errors.Join(deletePods(), b.createPodsOfOtherJobs(ctx, allIn(namespace), unrelatedPods)); err != nil {
 		return err
 	}
 	if err := b.drain(ctx, "Service", 0.5, 2.05,
-		func(bool) error { return b.createServices(ctx, namespace, backlog, false) },
+		func(bool) error { return b.createServices(ctx, allIn(namespace), backlog, false) },
 		func(i int) error { return client.CoreV1().Services(namespace).Delete(ctx, orphanName(i), background) },
 	); err != nil {
 		return err

@@ -17,18 +17,28 @@ import (
 	"gleaner/test/standin"
 )
 
-// startStandIn serves what populate would create in the namespace batch. Its objects are copies of
-// the first ones in that namespace of the real server, so they have a real server's defaults and managed fields.
-func (b *bench) startStandIn(ctx context.Context, n int) (*standin.Server, error) {
-	client := b.client()
-	job, jobErr := client.BatchV1().Jobs("batch").Get(ctx, name(0), metav1.GetOptions{})
-	service, serviceErr := client.CoreV1().Services("batch").Get(ctx, orphanName(0), metav1.GetOptions{})
-	slice, sliceErr := client.DiscoveryV1().EndpointSlices("batch").
-		Get(ctx, orphanName(0)+sliceSuffix, metav1.GetOptions{})
-	pod, podErr := client.CoreV1().Pods("batch").Get(ctx, name(0)+podSuffix, metav1.GetOptions{})
-	configMap, configMapErr := client.CoreV1().ConfigMaps("batch").Get(ctx, name(0), metav1.GetOptions{})
-	secret, secretErr := client.CoreV1().Secrets("batch").Get(ctx, name(0), metav1.GetOptions{})
-	if err := errors.Join(jobErr, serviceErr, sliceErr, podErr, configMapErr, secretErr); err != nil {
+// mix says how many objects the stand-in serves. leftovers are Jobs, Services and slices, in the shares of populate.
+// bystanders counts the ConfigMaps, and again the Secrets.
+type mix struct{ leftovers, podsOfJobs, runningPods, bystanders int }
+
+// asPopulated is what populate creates.
+func asPopulated(n int) mix { return mix{n, n / 5, n / 5, n / 5} }
+
+// startStandIn serves copies of the first objects that populate has created on the real server, so they have a real
+// server's defaults and managed fields.
+func (b *bench) startStandIn(ctx context.Context, m mix) (*standin.Server, error) {
+	client, in, n := b.client(), spreadOver(manyNamespaces), m.leftovers
+	core, none := client.CoreV1(), metav1.GetOptions{}
+	job, jobErr := client.BatchV1().Jobs(in(0)).Get(ctx, name(0), none)
+	service, serviceErr := core.Services(in(0)).Get(ctx, orphanName(0), none)
+	slice, sliceErr := client.DiscoveryV1().EndpointSlices(in(0)).Get(ctx, orphanName(0)+sliceSuffix, none)
+	pod, podErr := core.Pods(in(0)).Get(ctx, name(0)+podSuffix, none)
+	replica, replicaErr := core.Pods(in(0)).Get(ctx, replicaName(0), none)
+	deployment, deploymentErr := client.AppsV1().Deployments(in(0)).Get(ctx, deploymentName(0), none)
+	configMap, configMapErr := core.ConfigMaps(in(0)).Get(ctx, name(0), none)
+	secret, secretErr := core.Secrets(in(0)).Get(ctx, name(0), none)
+	err := errors.Join(jobErr, serviceErr, sliceErr, podErr, replicaErr, deploymentErr, configMapErr, secretErr)
+	if err != nil {
 		return nil, err
 	}
 	uid := func(kind, i int) types.UID { return types.UID(fmt.Sprintf("%08x-0000-4000-8000-%012x", i, kind)) }
@@ -53,31 +63,46 @@ func (b *bench) startStandIn(ctx context.Context, n int) (*standin.Server, error
 		}
 	}
 	const jobs, services, slices, pods, configMaps, secrets, others = 1, 2, 3, 4, 5, 6, 7
-	none := func(example fixture.Object) standin.Resource {
+	empty := func(example fixture.Object) standin.Resource {
 		return copies(0, name, func(int) fixture.Object { return example.DeepCopyObject().(fixture.Object) }, others)
 	}
 	// The copies are shallow, because the server only reads them.
-	namespaces := []string{"batch", "kube-system"}
+	namespaceName := func(i int) string {
+		if i == manyNamespaces {
+			return "kube-system"
+		}
+		return in(i)
+	}
+	podName := func(i int) string {
+		if i >= m.podsOfJobs {
+			return replicaName(i - m.podsOfJobs)
+		}
+		return name(i) + podSuffix
+	}
 	return standin.Start(map[string]standin.Resource{
-		"jobs": copies(n/5, name, func(int) fixture.Object { return new(*job) }, jobs),
+		"jobs": copies(n/5, name, func(i int) fixture.Object { return fixture.In(in(i), new(*job)) }, jobs),
 		"services": copies(n*2/5, orphanName, func(i int) fixture.Object {
-			return fixture.Changed(new(*service), func(s *corev1.Service) {
+			return fixture.Changed(fixture.In(in(i), new(*service)), func(s *corev1.Service) {
 				s.Spec.Selector = map[string]string{"job-name": orphanName(i)}
 			})
 		}, services),
 		"endpointslices": copies(n*2/5, func(i int) string { return orphanName(i) + sliceSuffix },
 			func(i int) fixture.Object {
-				o := fixture.Labelled(new(*slice), "kubernetes.io/service-name", orphanName(i))
+				o := fixture.Labelled(fixture.In(in(i), new(*slice)), "kubernetes.io/service-name", orphanName(i))
 				o.OwnerReferences = []metav1.OwnerReference{
 					{APIVersion: "v1", Kind: "Service", Name: orphanName(i), UID: uid(services, i)},
 				}
 				return o
 			}, slices),
-		"namespaces": copies(len(namespaces), func(i int) string { return namespaces[i] }, func(int) fixture.Object {
+		"namespaces": copies(manyNamespaces+1, namespaceName, func(int) fixture.Object {
 			return &corev1.Namespace{}
 		}, others),
-		"pods": copies(n/5, func(i int) string { return name(i) + podSuffix }, func(i int) fixture.Object {
-			o, jobUID := new(*pod), uid(jobs, i)
+		"pods": copies(m.podsOfJobs+m.runningPods, podName, func(i int) fixture.Object {
+			if i -= m.podsOfJobs; i >= 0 {
+				return fixture.In(in(i/replicas), asReplica(new(*replica), i))
+			}
+			i += m.podsOfJobs
+			o, jobUID := fixture.In(in(i), new(*pod)), uid(jobs, i)
 			o.Labels = map[string]string{
 				"job-name": name(i), batchv1.JobNameLabel: name(i), "controller-uid": string(jobUID),
 				batchv1.ControllerUidLabel: string(jobUID),
@@ -87,15 +112,23 @@ func (b *bench) startStandIn(ctx context.Context, n int) (*standin.Server, error
 			}
 			return o
 		}, pods),
-		"configmaps":             copies(n/5, name, func(int) fixture.Object { return new(*configMap) }, configMaps),
-		"secrets":                copies(n/5, name, func(int) fixture.Object { return new(*secret) }, secrets),
-		"persistentvolumeclaims": none(&corev1.PersistentVolumeClaim{}),
-		"persistentvolumes":      none(&corev1.PersistentVolume{}),
-		"serviceaccounts":        none(&corev1.ServiceAccount{}),
-		"ingresses":              none(&networkingv1.Ingress{}),
-		"cronjobs":               none(&batchv1.CronJob{}),
-		"deployments":            none(&appsv1.Deployment{}),
-		"statefulsets":           none(&appsv1.StatefulSet{}),
-		"daemonsets":             none(&appsv1.DaemonSet{}),
+		"deployments": copies(m.runningPods/replicas, deploymentName, func(i int) fixture.Object {
+			o := fixture.In(in(i), new(*deployment))
+			o.Spec.Template.Labels = map[string]string{"app": deploymentName(i)}
+			return o
+		}, others),
+		"configmaps": copies(m.bystanders, name, func(i int) fixture.Object {
+			return fixture.In(in(i), new(*configMap))
+		}, configMaps),
+		"secrets": copies(m.bystanders, name, func(i int) fixture.Object {
+			return fixture.In(in(i), new(*secret))
+		}, secrets),
+		"persistentvolumeclaims": empty(&corev1.PersistentVolumeClaim{}),
+		"persistentvolumes":      empty(&corev1.PersistentVolume{}),
+		"serviceaccounts":        empty(&corev1.ServiceAccount{}),
+		"ingresses":              empty(&networkingv1.Ingress{}),
+		"cronjobs":               empty(&batchv1.CronJob{}),
+		"statefulsets":           empty(&appsv1.StatefulSet{}),
+		"daemonsets":             empty(&appsv1.DaemonSet{}),
 	}), nil
 }

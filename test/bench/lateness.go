@@ -33,7 +33,7 @@ func (b *bench) jobLateness(ctx context.Context, cached int) error {
 	for i := range n {
 		due[name(i)] = finished.Add(ttl(i))
 	}
-	err = b.createJobs(ctx, "default", n, finished, func(i int, job *batchv1.Job) {
+	err = b.createJobs(ctx, allIn("default"), n, finished, func(i int, job *batchv1.Job) {
 		fixture.Annotated(job, "gleaner/ttl", ttl(i).String())
 	})
 	if err != nil {

@@ -19,10 +19,10 @@ import (
 var (
 	binary = flag.String("gleaner", "bin/gleaner", "the binary to measure")
 	only   = flag.String("only",
-		"ttl,drain,archive,early,large,cascade,rules,scale,million,workflows,records,namespaces,survey",
+		"ttl,drain,archive,early,large,cascade,scale,million,bystanders,workflows,records,namespaces",
 		"the benchmarks to run, separated by commas")
 	hold = flag.Bool("hold", false,
-		"have the part scale only fill its control planes, and keep them running for profiling")
+		"have the part scale wait for Enter once its control planes are filled, so that gleaner can be profiled on them")
 	baseline = flag.String("baseline", "", "internal: run this baseline, with the kubeconfig that follows")
 )
 
@@ -48,9 +48,9 @@ func run(ctx context.Context) (err error) {
 	}
 	b := &bench{}
 	parts := map[string]func(context.Context) error{
-		"ttl": b.ttlController, "drain": b.drains, "archive": b.archive, "large": b.large, "rules": b.rules, "scale": b.scale,
+		"ttl": b.ttlController, "drain": b.drains, "archive": b.archive, "large": b.large, "scale": b.scale,
 		"cascade": b.cascade, "million": b.million, "workflows": b.workflows, "records": b.records,
-		"namespaces": b.namespaces, "early": b.early, "survey": b.survey,
+		"namespaces": b.namespaces, "early": b.early, "bystanders": b.bystanders,
 	}
 	for name := range strings.SplitSeq(*only, ",") {
 		if parts[name] == nil {

@@ -12,6 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/kubernetes"
 
 	"gleaner/test/fixture"
@@ -67,11 +68,21 @@ func (b *bench) client() kubernetes.Interface {
 	return kubernetes.NewForConfigOrDie(&config)
 }
 
+// placement gives the namespace of the i-th object of a kind.
+type placement func(i int) string
+
+func allIn(namespace string) placement { return func(int) string { return namespace } }
+
+func spreadOver(namespaces int) placement {
+	return func(i int) string { return fmt.Sprintf("team-%04d", i%namespaces) }
+}
+
 func (b *bench) createJobs(
-	ctx context.Context, namespace string, n int, finished time.Time, change func(int, *batchv1.Job),
+	ctx context.Context, in placement, n int, finished time.Time, change func(int, *batchv1.Job),
 ) error {
-	jobs := b.client().BatchV1().Jobs(namespace)
+	client := b.client()
 	return forEachParallel(ctx, n, func(i int) error {
+		jobs := client.BatchV1().Jobs(in(i))
 		job := fixture.Labelled(fixture.Succeeded(name(i), finished), "pipeline", "nightly-training")
 		job.UID, job.Spec.Template.Spec = "", podSpec
 		if change != nil {
@@ -86,37 +97,41 @@ func (b *bench) createJobs(
 	})
 }
 
+func createPod(ctx context.Context, client kubernetes.Interface, pod *corev1.Pod) error {
+	pods := client.CoreV1().Pods(pod.Namespace)
+	created, err := pods.Create(ctx, pod, metav1.CreateOptions{})
+	if err == nil {
+		pod.Status.QOSClass = created.Status.QOSClass
+		created.Status = pod.Status
+		_, err = pods.UpdateStatus(ctx, created, metav1.UpdateOptions{})
+	}
+	return err
+}
+
 const podSuffix = "-0-q9w4z"
 
-// createPodsOfJobs gives each of the namespace's Jobs a finished Pod, with the labels that
-// the Job controller would set.
-func (b *bench) createPodsOfJobs(ctx context.Context, namespace string) error {
+// createPodsOfJobs gives each Job a finished Pod, with the labels that the Job controller would set.
+func (b *bench) createPodsOfJobs(ctx context.Context) error {
 	client := b.client()
-	jobs, err := client.BatchV1().Jobs(namespace).List(ctx, metav1.ListOptions{})
+	jobs, err := client.BatchV1().Jobs("").List(ctx, metav1.ListOptions{})
 	if err != nil {
 		return err
 	}
-	pods := client.CoreV1().Pods(namespace)
 	return forEachParallel(ctx, len(jobs.Items), func(i int) error {
 		job := &jobs.Items[i]
 		pod := fixture.Owned(fixture.FinishedPod(job.Name+podSuffix, job.Name, job.Status.CompletionTime.Time), job)
-		pod.Labels, pod.Spec = job.Spec.Template.Labels, podSpec
-		created, err := pods.Create(ctx, pod, metav1.CreateOptions{})
-		if err == nil {
-			created.Status = pod.Status
-			_, err = pods.UpdateStatus(ctx, created, metav1.UpdateOptions{})
-		}
-		return err
+		pod.Namespace, pod.Labels, pod.Spec = job.Namespace, job.Spec.Template.Labels, podSpec
+		return createPod(ctx, client, pod)
 	})
 }
 
 // createBystanders creates n ConfigMaps and n Secrets that have no owner and no mark, so that gleaner
 // has no use for them.
-func (b *bench) createBystanders(ctx context.Context, namespace string, n int) error {
+func (b *bench) createBystanders(ctx context.Context, in placement, n int) error {
 	core := b.client().CoreV1()
 	return forEachParallel(ctx, n, func(i int) error {
-		_, configMapErr := core.ConfigMaps(namespace).Create(ctx, fixture.ConfigMap(name(i)), metav1.CreateOptions{})
-		_, secretErr := core.Secrets(namespace).Create(ctx, fixture.Secret(name(i)), metav1.CreateOptions{})
+		_, configMapErr := core.ConfigMaps(in(i)).Create(ctx, fixture.ConfigMap(name(i)), metav1.CreateOptions{})
+		_, secretErr := core.Secrets(in(i)).Create(ctx, fixture.Secret(name(i)), metav1.CreateOptions{})
 		return errors.Join(configMapErr, secretErr)
 	})
 }
@@ -124,30 +139,77 @@ func (b *bench) createBystanders(ctx context.Context, namespace string, n int) e
 // orphanName returns the name of the i-th Service. No Job has the same name, so the Service is an orphan.
 func orphanName(i int) string { return name(1_000_000 + i) }
 
-func (b *bench) createServices(ctx context.Context, namespace string, n int, withSlices bool) error {
+func (b *bench) createServices(ctx context.Context, in placement, n int, withSlices bool) error {
 	client := b.client()
 	return forEachParallel(ctx, n, func(i int) error {
-		service, err := client.CoreV1().Services(namespace).
-			Create(ctx, fixture.Service(orphanName(i)), metav1.CreateOptions{})
+		service, err := client.CoreV1().Services(in(i)).Create(ctx, fixture.Service(orphanName(i)), metav1.CreateOptions{})
 		if err == nil && withSlices {
-			_, err = client.DiscoveryV1().EndpointSlices(namespace).
+			_, err = client.DiscoveryV1().EndpointSlices(in(i)).
 				Create(ctx, fixture.Owned(fixture.Slice(service.Name+sliceSuffix, service.Name), service), metav1.CreateOptions{})
 		}
 		return err
 	})
 }
 
-// createRunningPods gives the Pods the label key by which the Services select, so that only its value rules them out.
-func (b *bench) createRunningPods(ctx context.Context, namespace string, n int) error {
-	pods := b.client().CoreV1().Pods(namespace)
-	return forEachParallel(ctx, n, func(i int) error {
-		pod := fixture.Pod(name(2_000_000+i), name(2_000_000+i))
-		pod.Spec = podSpec
-		created, err := pods.Create(ctx, pod, metav1.CreateOptions{})
-		if err == nil {
-			created.Status.Phase, created.Status.StartTime = corev1.PodRunning, &created.CreationTimestamp
-			_, err = pods.UpdateStatus(ctx, created, metav1.UpdateOptions{})
+const replicas = 10
+
+func deploymentName(i int) string { return fmt.Sprintf("checkout-%06d", i) }
+
+func replicaName(i int) string {
+	return fmt.Sprintf("%s-7c9d8f6b54-%05d", deploymentName(i/replicas), i%replicas)
+}
+
+// asReplica makes a Pod the i-th of all Deployments' Pods. Its ReplicaSet does not exist, because gleaner reads none.
+func asReplica(pod *corev1.Pod, i int) *corev1.Pod {
+	deployment := deploymentName(i / replicas)
+	pod.Name = replicaName(i)
+	pod.Labels = map[string]string{"app": deployment, "tier": "web", "pod-template-hash": fmt.Sprintf("%010x", i/replicas)}
+	pod.OwnerReferences = []metav1.OwnerReference{{
+		APIVersion: "apps/v1", Kind: "ReplicaSet", Name: deployment + "-7c9d8f6b54", Controller: new(true),
+		UID: types.UID(fmt.Sprintf("%08x-0000-4000-8000-000000000000", i/replicas)),
+	}}
+	return pod
+}
+
+func runningPod() *corev1.Pod {
+	pod := fixture.StartedPod("", longAgo)
+	pod.UID, pod.Spec = "", podSpec
+	pod.Status.ContainerStatuses = []corev1.ContainerStatus{{
+		Name: "main", Ready: true, Image: podSpec.Containers[0].Image,
+		State: corev1.ContainerState{Running: &corev1.ContainerStateRunning{StartedAt: *pod.Status.StartTime}},
+	}}
+	for _, condition := range []corev1.PodConditionType{
+		corev1.PodScheduled, corev1.PodInitialized, corev1.ContainersReady, corev1.PodReady,
+	} {
+		pod.Status.Conditions = append(pod.Status.Conditions,
+			corev1.PodCondition{Type: condition, Status: corev1.ConditionTrue, LastTransitionTime: *pod.Status.StartTime})
+	}
+	return pod
+}
+
+// createDeployments creates as many as it takes to have the given number of running Pods.
+func (b *bench) createDeployments(ctx context.Context, in placement, pods int) error {
+	client := b.client()
+	return forEachParallel(ctx, pods, func(i int) error {
+		namespace := in(i / replicas)
+		if i%replicas == 0 {
+			deployment := fixture.Deployment(deploymentName(i / replicas))
+			deployment.Spec.Template.Spec = podSpec
+			deployment.Spec.Template.Spec.RestartPolicy = corev1.RestartPolicyAlways
+			if _, err := client.AppsV1().Deployments(namespace).Create(ctx, deployment, metav1.CreateOptions{}); err != nil {
+				return err
+			}
 		}
-		return err
+		return createPod(ctx, client, fixture.In(namespace, asReplica(runningPod(), i)))
+	})
+}
+
+// createPodsOfOtherJobs creates running Pods that have the label key by which the Services select.
+func (b *bench) createPodsOfOtherJobs(ctx context.Context, in placement, n int) error {
+	client := b.client()
+	return forEachParallel(ctx, n, func(i int) error {
+		pod := fixture.In(in(i), runningPod())
+		pod.Name = name(2_000_000 + i)
+		return createPod(ctx, client, fixture.Labelled(pod, "job-name", pod.Name))
 	})
 }

@@ -47,6 +47,8 @@ func runBaseline(ctx context.Context, name, kubeconfig string) error {
 		factory.Core().V1().Pods().Informer()
 		factory.Core().V1().ConfigMaps().Informer()
 		factory.Core().V1().Secrets().Informer()
+		factory.Apps().V1().Deployments().Informer()
+		factory.Core().V1().Namespaces().Informer()
 		factory.Start(ctx.Done())
 		factory.WaitForCacheSync(ctx.Done())
 	case dynamicInformer:
@@ -59,7 +61,8 @@ func runBaseline(ctx context.Context, name, kubeconfig string) error {
 		err = errors.Join(
 			listInPages(ctx, client.BatchV1().Jobs("").List), listInPages(ctx, core.Services("").List),
 			listInPages(ctx, client.DiscoveryV1().EndpointSlices("").List), listInPages(ctx, core.Pods("").List),
-			listInPages(ctx, core.ConfigMaps("").List), listInPages(ctx, core.Secrets("").List))
+			listInPages(ctx, core.ConfigMaps("").List), listInPages(ctx, core.Secrets("").List),
+			listInPages(ctx, client.AppsV1().Deployments("").List), listInPages(ctx, core.Namespaces().List))
 	}
 	if err == nil {
 		fmt.Println(baselineDone)

@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
 	"strings"
 	"time"
 
@@ -37,10 +36,10 @@ func (b *bench) workflows(ctx context.Context) error {
 	})); err != nil {
 		return err
 	}
-	for i, mode := range listModes {
+	for _, mode := range listModes {
 		c := costs{}
 		_, plain, err := b.measureBaseline(ctx, dynamicInformer, mode)
-		err = errors.Join(err, b.measureDaemon(ctx, c, mode, fmt.Sprint(i, ".db"), count, "--kinds=workflow"))
+		err = errors.Join(err, b.measureDaemon(ctx, c, mode, count, "--kinds=workflow"))
 		if err != nil {
 			return err
 		}

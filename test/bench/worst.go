@@ -96,14 +96,14 @@ func (b *bench) worstPeakOnRealServer(ctx context.Context, objects int, mode lis
 }
 
 func (b *bench) worstPeakOnStandIn(
-	ctx context.Context, objects int, mode listMode, wrapper ...string,
+	ctx context.Context, m mix, mode listMode, wrapper ...string,
 ) (float64, error) {
-	standIn, err := b.startStandIn(ctx, objects)
+	standIn, err := b.startStandIn(ctx, m)
 	if err != nil {
 		return 0, err
 	}
 	defer standIn.Stop()
-	return b.worstPeak(ctx, server{standIn.Config, standIn.Compact}, objects, mode, wrapper...)
+	return b.worstPeak(ctx, server{standIn.Config, standIn.Compact}, m.leftovers, mode, wrapper...)
 }
 
 func bytesEach(largerMiB, smallerMiB float64, furtherObjects int) float64 {
@@ -113,7 +113,7 @@ func bytesEach(largerMiB, smallerMiB float64, furtherObjects int) float64 {
 // million measures on the stand-in, under a cap of 1 GiB that the kernel enforces.
 func (b *bench) million(ctx context.Context) error {
 	const objects, capMiB = 1_000_000, 1024
-	if err := b.populate(ctx, 5); err != nil {
+	if err := b.populate(ctx, 5, 1); err != nil {
 		return err
 	}
 	wrapper, remove, err := memoryCap(capMiB << 20)
@@ -122,15 +122,36 @@ func (b *bench) million(ctx context.Context) error {
 	}
 	defer remove()
 	for _, mode := range listModes {
-		tenth, tenthErr := b.worstPeakOnStandIn(ctx, large, mode, wrapper...)
-		peak, err := b.worstPeakOnStandIn(ctx, objects, mode, wrapper...)
+		tenth, tenthErr := b.worstPeakOnStandIn(ctx, mix{leftovers: large}, mode, wrapper...)
+		peak, err := b.worstPeakOnStandIn(ctx, mix{leftovers: objects}, mode, wrapper...)
 		if err := errors.Join(tenthErr, err); err != nil {
 			return err
 		}
 		each := bytesEach(peak, tenth, objects-large)
-		b.report("Worst RSS with 1,000,000 objects"+string(mode.name), peak <= capMiB,
+		b.report("Worst RSS with 1,000,000 objects"+string(mode.name), peak <= maxMiBOfAMillion,
 			"%.0f MiB (%.0f MiB with 100,000)", peak, tenth)
 		b.report("RSS for each object past 100,000"+string(mode.name), each <= maxBytesEach, "%.0f bytes", each)
+	}
+	return nil
+}
+
+// bystanders measures on the stand-in what the objects cost that gleaner does not delete.
+func (b *bench) bystanders(ctx context.Context) error {
+	const further = 200_000
+	if err := b.populate(ctx, 5, 1); err != nil {
+		return err
+	}
+	base := mix{leftovers: large}
+	for _, mode := range listModes {
+		without, err := b.worstPeakOnStandIn(ctx, base, mode)
+		withPods, podsErr := b.worstPeakOnStandIn(ctx, mix{leftovers: large, runningPods: further}, mode)
+		withData, dataErr := b.worstPeakOnStandIn(ctx, mix{leftovers: large, bystanders: further / 2}, mode)
+		if err := errors.Join(err, podsErr, dataErr); err != nil {
+			return err
+		}
+		ofPod, ofData := bytesEach(withPods, without, further), bytesEach(withData, without, further)
+		b.report("RSS for each running Pod"+string(mode.name), ofPod <= maxBytesOfAPod, "%.0f bytes", ofPod)
+		b.report("RSS for each ConfigMap or Secret"+string(mode.name), ofData <= noiseBytes, "%.0f bytes", ofData)
 	}
 	return nil
 }
