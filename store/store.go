@@ -66,6 +66,8 @@ type Store struct {
 	flushed      uint64 // the serial of the last change that is on disk
 	lastWrite    time.Time
 	historyBytes map[string]int64
+	// unreleased counts the keys that have been written since releaseMemory.
+	unreleased int
 	// file is the file that is open for writing.
 	file os.FileInfo
 
@@ -99,6 +101,10 @@ func (s *Store) markChanged() {
 	default:
 	}
 }
+
+// MaxStaged is how many changes a caller should let gather before it flushes. Linux maps 64 KiB of the file around each
+// key that a write touches, so this bounds the memory that a write takes.
+const MaxStaged = 512
 
 // Changed signals that there is something to flush.
 func (s *Store) Changed() <-chan struct{} { return s.changed }
@@ -168,9 +174,10 @@ func (s *Store) commit(batch map[bucketKey][]byte) (size int64, err error) {
 	var lacksReserve bool
 	err = s.update(s.db.Load(), func(w *writer) error {
 		lacksReserve = s.options.Outbox && !hasReserve(w.tx)
-		// Releasing memory causes page faults in the next write, so only every 64th small write does it.
-		if len(batch) > 512 || w.tx.ID()%64 == 0 {
+		// Releasing memory causes page faults in the next write, so not every small write does it.
+		if s.unreleased += len(batch); s.unreleased > MaxStaged {
 			releaseMemory(w.tx)
+			s.unreleased = len(batch)
 		}
 		if err := w.setAll(batch); err != nil {
 			return err

@@ -124,9 +124,9 @@ func (s *Store) view(f func(*bolt.Tx) error) error {
 func scan[T value](s *Store, bucket string, from []byte) iter.Seq2[T, error] {
 	const chunkBytes = 1 << 18
 	return func(yield func(T, error) bool) {
+		var chunk []T
 		for next, more := from, true; more; {
-			var chunk []T
-			more = false
+			chunk, more = chunk[:0], false
 			err := s.view(func(tx *bolt.Tx) error {
 				b := tx.Bucket([]byte(bucket))
 				if b == nil {

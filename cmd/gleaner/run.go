@@ -61,6 +61,8 @@ func withDaemonFlags(command *cobra.Command, work func(*cobra.Command, *config.C
 }
 
 func run(command *cobra.Command, c *config.Compiled, connection *config.Connection) error {
+	// A single drain is often started from a laptop.
+	connection.Uncompressed = !c.Run.Once
 	process := daemon.Process{Version: currentVersion(), Connection: connection}
 	stdout, stderr := command.OutOrStdout(), command.ErrOrStderr()
 	if c.Run.Once {

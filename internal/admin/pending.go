@@ -57,7 +57,7 @@ func (s *Server) pending(ctx context.Context, request Request, yield func(PlanLi
 	log := slog.New(slog.NewTextHandler(warnings(yield), nil))
 	return s.Daemon.Plan(ctx, request.Namespaces, false, log, func(e report.Entry) {
 		if matches(names, e.Kind) && e.Item.Follows != "" && !e.IsOnlyCounted() {
-			yield(PlanLine{Entry: &e})
+			yield(PlanLine{Entry: new(e)})
 		}
 	})
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"sync"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -72,35 +73,61 @@ func (c *Client) listRequest(q Query, options metav1.ListOptions) *rest.Request 
 	return c.request(http.MethodGet, q.Kind, q.Namespace).VersionedParams(new(q.narrow(options)), scheme.ParameterCodec)
 }
 
-// page visits the objects of one page, and returns the page's metadata and its size in bytes.
-func (c *Client) page(
-	ctx context.Context, q Query, options metav1.ListOptions, expected int64, visit func(runtime.Object) error,
-) (_ metav1.ListMeta, size int64, err error) {
-	ctx, cancel := context.WithTimeout(ctx, pageTimeout)
-	defer cancel()
+// pageRequest is a request for one page, which runs by itself until its reply has been read.
+type pageRequest struct {
+	query   Query
+	options metav1.ListOptions
+	listed  func(version string)
+	// close ends the request, and gives up the reply. It may be called more than once.
+	close func()
+
+	done chan struct{}
+	body []byte
+	err  error
+}
+
+// requestPage takes the size in bytes that the page is expected to have, or 0.
+func (c *Client) requestPage(ctx context.Context, q Query, options metav1.ListOptions, expected int64) *pageRequest {
 	limit := int64(maxPageBytes)
 	if options.Limit == 1 {
 		limit = anySize
 	}
-	listed := c.BeginList(q.Kind)
 	request := c.listRequest(q, options).SetHeader("Accept", encodings[q.format()].accept)
 	if q.Metadata {
 		// The check of a Namespace lists every resource, and so some deprecated ones.
 		request.WarningHandler(rest.NoWarnings{})
 	}
-	body, release, err := c.pageSlots.read(ctx, q.Namespace, request, replySize{limit, min(expected, limit)})
-	defer release()
-	if err != nil {
-		return metav1.ListMeta{}, 0, err
-	}
-	page, err := q.decodePage(body, visit)
-	if err == nil && options.Continue == "" {
-		listed(page.ResourceVersion)
-	}
-	return page, int64(len(body)), err
+	ctx, cancel := context.WithTimeout(ctx, pageTimeout)
+	p := &pageRequest{query: q, options: options, listed: c.BeginList(q.Kind), done: make(chan struct{})}
+	var release func()
+	go func() {
+		defer close(p.done)
+		p.body, release, p.err = c.pageSlots.read(ctx, q.Namespace, request, replySize{limit, min(expected, limit)})
+	}()
+	p.close = sync.OnceFunc(func() {
+		cancel()
+		<-p.done
+		release()
+	})
+	return p
 }
 
-// each visits the objects of a list, with one page in memory at a time. It returns the list's resourceVersion.
+// visit waits for the reply, and then is Query.decodePage. It closes the request.
+func (p *pageRequest) visit(
+	onMetadata func(metav1.ListMeta), visit func(runtime.Object) error,
+) (metav1.ListMeta, error) {
+	defer p.close()
+	if <-p.done; p.err != nil {
+		return metav1.ListMeta{}, p.err
+	}
+	page, err := p.query.decodePage(p.body, onMetadata, visit)
+	if err == nil && p.options.Continue == "" {
+		p.listed(page.ResourceVersion)
+	}
+	return page, err
+}
+
+// each visits the objects of a list, and asks for each page while it decodes the one before.
 // The API server limits a page only by its number of objects, so that number follows the size of the objects.
 //
 // If the list outlives its continue token, it goes on with the newer token that the API server offers.
@@ -108,23 +135,29 @@ func (c *Client) page(
 // It returns its first resourceVersion, so that a watch from there misses no change.
 func (c *Client) each(ctx context.Context, q Query, visit func(runtime.Object) error) (version string, err error) {
 	most := cmp.Or(q.Kind.PageSize, defaultPageSize)
-	var lastSize int64
 	// With no resourceVersion the list is consistent, and the server honours the limit.
-	for options := (metav1.ListOptions{Limit: most}); ; {
-		page, size, err := c.page(ctx, q, options, lastSize+lastSize/16, visit)
-		lastSize = size
+	next := c.requestPage(ctx, q, metav1.ListOptions{Limit: most}, 0)
+	defer func() { next.close() }()
+	for {
+		this, options := next, next.options
+		page, err := this.visit(func(page metav1.ListMeta) {
+			if size := int64(len(this.body)); page.Continue != "" {
+				options.Limit, options.Continue = min(max(options.Limit*(maxPageBytes*3/4)/size, 1), most), page.Continue
+				next = c.requestPage(ctx, q, options, size+size/16)
+			}
+		}, visit)
 		version = cmp.Or(version, page.ResourceVersion)
-		switch token := offeredToken(err); {
-		case errors.Is(err, errTooLarge):
+		switch token := offeredToken(this.err); {
+		case errors.Is(this.err, errTooLarge):
 			options.Limit = max(options.Limit/16, 1)
+			next = c.requestPage(ctx, q, options, 0)
 		case token != "" && token != options.Continue:
 			options.Continue = token
+			next = c.requestPage(ctx, q, options, 0)
 		case err != nil:
 			return "", err
 		case page.Continue == "":
 			return version, nil
-		default:
-			options.Limit, options.Continue = min(max(options.Limit*(maxPageBytes*3/4)/size, 1), most), page.Continue
 		}
 	}
 }
@@ -140,7 +173,7 @@ func offeredToken(err error) string {
 func (c *Client) Any(ctx context.Context, q Query) (found bool, version string, err error) {
 	q.Metadata = true
 	for options := (metav1.ListOptions{Limit: 1}); ; {
-		page, _, err := c.page(ctx, q, options, 0, func(runtime.Object) error {
+		page, err := c.requestPage(ctx, q, options, 0).visit(func(metav1.ListMeta) {}, func(runtime.Object) error {
 			found = true
 			return nil
 		})

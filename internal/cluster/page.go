@@ -51,10 +51,16 @@ func metadataDecoder() runtime.Decoder {
 
 // decodePage visits the objects of a page, and returns its metadata. It decodes protobuf one object at a
 // time. client-go would copy the page and decode all of it first, which takes five times the page's size.
-func (q Query) decodePage(body []byte, visit func(runtime.Object) error) (page metav1.ListMeta, err error) {
+// It shows onMetadata the metadata as soon as it is known, which for protobuf is before the objects.
+func (q Query) decodePage(
+	body []byte, onMetadata func(metav1.ListMeta), visit func(runtime.Object) error,
+) (page metav1.ListMeta, err error) {
 	envelope, isProtobuf := bytes.CutPrefix(body, []byte(protobufPrefix))
 	if !isProtobuf {
-		return q.decodeJSONPage(body, visit)
+		if page, err = q.decodeJSONPage(body, visit); err == nil {
+			onMetadata(page)
+		}
+		return page, err
 	}
 	var typeOfReply runtime.TypeMeta
 	var list []byte
@@ -70,16 +76,17 @@ func (q Query) decodePage(body []byte, visit func(runtime.Object) error) (page m
 	if err := cmp.Or(err, q.expectList(typeOfReply.Kind)); err != nil {
 		return page, err
 	}
-	err = eachField(list, itemField, func(number protowire.Number, field []byte) error {
-		if number == metadataField {
-			return page.Unmarshal(field)
+	err = eachField(list, metadataField, func(_ protowire.Number, field []byte) error { return page.Unmarshal(field) })
+	if err != nil || page.ResourceVersion == "" {
+		return page, cmp.Or(err, fmt.Errorf("the reply is not a list of %s", q.Kind.Qualified()))
+	}
+	onMetadata(page)
+	return page, eachField(list, itemField, func(number protowire.Number, field []byte) error {
+		if number != itemField {
+			return nil
 		}
 		return q.decodeItem(field, visit)
 	})
-	if err == nil && page.ResourceVersion == "" {
-		err = fmt.Errorf("the reply is not a list of %s", q.Kind.Qualified())
-	}
-	return page, err
 }
 
 // expectList refuses any other reply, which could read as an empty list, or as objects without their fields.

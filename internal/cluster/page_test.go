@@ -24,7 +24,7 @@ func TestOnlyAWholeListOfTheRightKindIsDecoded(t *testing.T) {
 	}
 	decode := func(kind *kinds.Kind, body []byte) (got *corev1.PodList, err error) {
 		got = &corev1.PodList{}
-		got.ListMeta, err = Query{Kind: kind}.decodePage(body, func(o runtime.Object) error {
+		got.ListMeta, err = Query{Kind: kind}.decodePage(body, func(metav1.ListMeta) {}, func(o runtime.Object) error {
 			if pod, ok := o.(*corev1.Pod); ok {
 				got.Items = append(got.Items, *pod)
 			}

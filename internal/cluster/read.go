@@ -83,11 +83,14 @@ func (s *slots) read(
 			s.giveBack(namespace)
 		}
 	}
-	body, err = readUpTo(ctx, request, size, take)
-	if held || !errors.Is(err, errTooLarge) {
-		return body, release, err
+	// A reply that turns out to be large is given up if there is no slot, because HTTP/2 would buffer megabytes of one
+	// that is left open. The API server then does the work twice, so a reply that is expected to be large waits first.
+	if size.expected < smallReply {
+		body, err = readUpTo(ctx, request, size, take)
+		if held || !errors.Is(err, errTooLarge) {
+			return body, release, err
+		}
 	}
-	// The request is sent again, because HTTP/2 would buffer megabytes of a reply that is left open meanwhile.
 	for !take() {
 		if err := (clock.Real{}).Wait(ctx, freed); err != nil {
 			return nil, release, err

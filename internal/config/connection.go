@@ -15,7 +15,9 @@ import (
 
 // Connection finds the cluster as kubectl does, and has kubectl's flags.
 type Connection struct {
-	UserAgent           string
+	UserAgent string
+	// Uncompressed is for a process that runs near the API server, which takes longer to compress a list than to send it.
+	Uncompressed        bool
 	kubeconfig, context string
 	user                clientcmdapi.AuthInfo
 }
@@ -46,7 +48,7 @@ func (c *Connection) Connect(reader *object.Reader) (*rest.Config, *cluster.Clie
 		// The loader leaves this out of a Pod's own configuration.
 		config.Impersonate = rest.ImpersonationConfig{UserName: c.user.Impersonate, Groups: c.user.ImpersonateGroups}
 	}
-	config.UserAgent = c.UserAgent
+	config.UserAgent, config.DisableCompression = c.UserAgent, config.DisableCompression || c.Uncompressed
 	client, err := cluster.New(config, reader)
 	if err != nil {
 		return nil, nil, kubeconfigError(err)

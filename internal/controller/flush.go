@@ -3,21 +3,21 @@ package controller
 import (
 	"context"
 	"time"
+
+	"gleaner/store"
 )
 
 const (
 	// flushDelay gathers changes into one write. A crash loses at most this much, plus the write that is under way.
 	flushDelay = 20 * time.Millisecond
 	flushRetry = 2 * time.Second
-	// maxStaged bounds the size of a transaction, and with it the memory that a large backlog takes at the start.
-	maxStaged = 2048
 	// expireEvery is how often an idle store drops old history.
 	expireEvery = time.Hour
 )
 
 // flushIfBacklogged slows a worker down to the speed of the disk. A failing store is left to flushChanges.
 func (c *Controller) flushIfBacklogged() {
-	if stats := c.env.Store.Stats(); stats.Staged >= maxStaged && !stats.Failing {
+	if stats := c.env.Store.Stats(); stats.Staged >= store.MaxStaged && !stats.Failing {
 		_ = c.Tracker.Flush()
 	}
 }

@@ -78,19 +78,35 @@ func (f *forecast) add(o *object.Object) error {
 		if f.onVerdict != nil {
 			f.onVerdict(o, v)
 		}
-		f.Read(func(s policy.State) {
-			if v.Pending() {
-				f.expect(o, expectedDeletion{at: v.NotBefore(s.Now, s.Now).DeleteAt})
-				return
-			}
-			if f.Policy.Kinds.Has(kinds.Namespace) {
-				next = append(next, s.Facts.Namespace(o.Namespace))
-			}
-			f.staying[o.Key] = &stay{isKeptByAnother: v.KeptBy != nil}
-			next = append(append(next, s.Facts.Owners(o)...), v.KeptBy)
-		})
+		if v.Pending() {
+			f.expectAt(o, v.DeleteAt)
+		} else {
+			next = append(next, f.stays(o, v.KeptBy)...)
+		}
 	}
 	return nil
+}
+
+// expectAt is for an object that has a deadline of its own, which may have passed.
+func (f *forecast) expectAt(o *object.Object, deadline time.Time) {
+	f.Read(func(s policy.State) {
+		if deadline.Before(s.Now) {
+			deadline = s.Now
+		}
+	})
+	f.expect(o, expectedDeletion{at: deadline})
+}
+
+// stays notes that o is not known to go, and returns the objects that it could follow.
+func (f *forecast) stays(o, keptBy *object.Object) (leaders []*object.Object) {
+	f.staying[o.Key] = &stay{isKeptByAnother: keptBy != nil}
+	f.Read(func(s policy.State) {
+		if f.Policy.Kinds.Has(kinds.Namespace) {
+			leaders = append(leaders, s.Facts.Namespace(o.Namespace))
+		}
+		leaders = append(append(leaders, s.Facts.Owners(o)...), keptBy)
+	})
+	return leaders
 }
 
 func (f *forecast) expect(o *object.Object, d expectedDeletion) {

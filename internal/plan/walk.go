@@ -45,8 +45,10 @@ func current(o *object.Object) func(policy.State) policy.Verdict {
 // newJudge returns a judge that makes each of its reads only once.
 func (w Walker) newJudge(ctx context.Context) judge {
 	var verifier *verify.Verifier
-	return func(o *object.Object, evaluate func(policy.State) policy.Verdict) (v policy.Verdict, err error) {
-		var now time.Time
+	// The functions that Read takes move these to the heap. Out here, that happens once and not for each object.
+	var v policy.Verdict
+	var now time.Time
+	return func(o *object.Object, evaluate func(policy.State) policy.Verdict) (policy.Verdict, error) {
 		w.Read(func(s policy.State) { v, now = evaluate(s), s.Now })
 		if w.Client == nil {
 			return v, ctx.Err()
@@ -177,11 +179,10 @@ func (w Walker) namespace(ctx context.Context, name string, visit verdictVisitor
 func (w Walker) entry(o *object.Object, v policy.Verdict, expected report.ExpectedDeletion) report.Entry {
 	entry := report.NewEntry(o, v, expected)
 	if o.Kind == kinds.PVC && o.Volume() != "" && entry.Goes() {
-		w.Read(func(s policy.State) {
-			// Most volumes are erased with their claims, so one that cannot be read counts as such.
-			volume := s.Facts.VolumeOf(o)
-			entry.Erased = volume == nil || volume.NotRetained()
-		})
+		var volume *object.Object
+		w.Read(func(s policy.State) { volume = s.Facts.VolumeOf(o) })
+		// Most volumes are erased with their claims, so one that cannot be read counts as such.
+		entry.Erased = volume == nil || volume.NotRetained()
 	}
 	return entry
 }

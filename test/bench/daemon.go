@@ -25,6 +25,8 @@ type daemon struct {
 	started        time.Time
 	// healthy is the time from the start of the process to the first response from /healthz.
 	healthy time.Duration
+	// pause is added to the time between two scrapes in await.
+	pause time.Duration
 }
 
 func (b *bench) start(ctx context.Context, store string, env []string, flags ...string) (*daemon, error) {
@@ -83,6 +85,7 @@ func (d *daemon) metric(ctx context.Context, prefix string) (sum float64) {
 
 func (d *daemon) await(ctx context.Context, prefix string, want int) error {
 	err := poll(ctx, func() error {
+		time.Sleep(d.pause)
 		if got := d.metric(ctx, prefix); got < float64(want) && d.Running() {
 			return fmt.Errorf("%s is %v, want %d", prefix, got, want)
 		}

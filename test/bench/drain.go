@@ -124,6 +124,8 @@ func (b *bench) drainWithGleaner(ctx context.Context, store string) (rate, reque
 		return 0, 0, err
 	}
 	defer d.Kill()
+	// The times come from the log. Fifty scrapes a second would take a tenth of gleaner's CPU time.
+	d.pause = time.Second
 	if err := d.await(ctx, "gleaner_deletions_total", backlog); err != nil {
 		return 0, 0, err
 	}

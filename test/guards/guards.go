@@ -91,6 +91,7 @@ var guards = map[string][]test{
 	"namespace-bad-mark":                {rule("TestMarkThatIsNearlyRightKeeps")},
 	"implausible-finish-time":           {rule("TestImplausibleFinishTimeKeeps")},
 	"many-owners":                       {rule("TestObjectPastTheLimitsOfTheCacheKeepsMore")},
+	"only-equal-facts-shared":           {{"internal/object", "TestPodsOfOneOwnerShareOnlyEqualFacts"}},
 	"many-uses":                         {rule("TestObjectPastTheLimitsOfTheCacheKeepsMore")},
 	"managed-markers":                   {rule("TestWhatAToolWouldCreateAgainStays")},
 	"deadline":                          {simulation},

@@ -13,8 +13,8 @@ import (
 // once, and to remember and retry each of those objects would take more memory than the objects do. So only a few
 // objects of each kind and namespace are remembered. Once those have been released, all the others are evaluated again.
 
-// maxWaiting is how many are remembered.
-const maxWaiting = 32
+// maxWaiting is how many are remembered of each kind and namespace. Past maxWaitingGroups of those, it is only one.
+const maxWaiting, maxWaitingGroups = 32, 32
 
 // ErrWatchDown is wrapped by the error of Due for an object that must wait.
 var ErrWatchDown = errors.New("the watch is down")
@@ -47,7 +47,11 @@ func (t *Tracker) waitForWatch(key object.Key, stale *kinds.Kind) error {
 		group = &waitingGroup{keys: map[object.Key]bool{}}
 		t.waitingForWatch[groupOf(key)] = group
 	}
-	if group.keys[key] || len(group.keys) < maxWaiting {
+	most := maxWaiting
+	if len(t.waitingForWatch) > maxWaitingGroups {
+		most = 1
+	}
+	if group.keys[key] || len(group.keys) < most {
 		group.keys[key] = true
 		t.queue.Add(key)
 	} else {
