@@ -159,8 +159,8 @@ func (t *Turns) Forget(key object.Key) {
 	t.callNext(n)
 }
 
-// Upcoming returns a namespace's keys of one kind whose turn has come, and then up to more of those that are next.
-func (t *Turns) Upcoming(namespace string, kind *kinds.Kind, more int) (keys []object.Key) {
+// Upcoming returns a namespace's keys of one kind whose turn has come, and then at most limit of those that wait.
+func (t *Turns) Upcoming(namespace string, kind *kinds.Kind, limit int) (keys []object.Key) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	n := t.byName[namespace]
@@ -175,7 +175,7 @@ func (t *Turns) Upcoming(namespace string, kind *kinds.Kind, more int) (keys []o
 		}
 	}
 	next := n.waiting.order.keys[lane{kind: kind}]
-	for _, key := range next[:min(more, len(next))] {
+	for _, key := range next[:min(limit, len(next))] {
 		keys = append(keys, object.Key{Kind: kind, Namespace: namespace, Name: key.name})
 	}
 	return keys

@@ -175,7 +175,7 @@ func (s *Store) commit(batch map[bucketKey][]byte) (size int64, err error) {
 	err = s.update(s.db.Load(), func(w *writer) error {
 		lacksReserve = s.options.Outbox && !hasReserve(w.tx)
 		// Releasing memory causes page faults in the next write, so not every small write does it.
-		if s.unreleased += len(batch); s.unreleased > MaxStaged {
+		if s.unreleased += len(batch); s.unreleased > MaxStaged/4 {
 			releaseMemory(w.tx)
 			s.unreleased = len(batch)
 		}

@@ -61,7 +61,7 @@ func withDaemonFlags(command *cobra.Command, work func(*cobra.Command, *config.C
 }
 
 func run(command *cobra.Command, c *config.Compiled, connection *config.Connection) error {
-	// A single drain is often started from a laptop.
+	// --once keeps compression, because it is often run from a laptop.
 	connection.Uncompressed = !c.Run.Once
 	process := daemon.Process{Version: currentVersion(), Connection: connection}
 	stdout, stderr := command.OutOrStdout(), command.ErrOrStderr()

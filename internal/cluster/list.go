@@ -37,6 +37,8 @@ type Query struct {
 	Labels, Fields string
 	// Metadata asks for metadata alone, whatever the kind.
 	Metadata bool
+	// mayStopEarly is set if the caller often wants only the first page.
+	mayStopEarly bool
 }
 
 func (q Query) format() kinds.Format {
@@ -86,7 +88,7 @@ type pageRequest struct {
 	err  error
 }
 
-// requestPage takes the size in bytes that the page is expected to have, or 0.
+// requestPage starts a request, which the caller must visit or close. expected is the likely size in bytes, or 0.
 func (c *Client) requestPage(ctx context.Context, q Query, options metav1.ListOptions, expected int64) *pageRequest {
 	limit := int64(maxPageBytes)
 	if options.Limit == 1 {
@@ -112,22 +114,22 @@ func (c *Client) requestPage(ctx context.Context, q Query, options metav1.ListOp
 	return p
 }
 
-// visit waits for the reply, and then is Query.decodePage. It closes the request.
+// visit waits for the reply, decodes it with Query.decodePage, and closes the request.
 func (p *pageRequest) visit(
-	onMetadata func(metav1.ListMeta), visit func(runtime.Object) error,
+	beforeObjects func(metav1.ListMeta), visit func(runtime.Object) error,
 ) (metav1.ListMeta, error) {
 	defer p.close()
 	if <-p.done; p.err != nil {
 		return metav1.ListMeta{}, p.err
 	}
-	page, err := p.query.decodePage(p.body, onMetadata, visit)
+	page, err := p.query.decodePage(p.body, beforeObjects, visit)
 	if err == nil && p.options.Continue == "" {
 		p.listed(page.ResourceVersion)
 	}
 	return page, err
 }
 
-// each visits the objects of a list, and asks for each page while it decodes the one before.
+// each visits the objects of a list. While it decodes a page of protobuf, it already asks for the next.
 // The API server limits a page only by its number of objects, so that number follows the size of the objects.
 //
 // If the list outlives its continue token, it goes on with the newer token that the API server offers.
@@ -140,10 +142,14 @@ func (c *Client) each(ctx context.Context, q Query, visit func(runtime.Object) e
 	defer func() { next.close() }()
 	for {
 		this, options := next, next.options
+		requestNext := func(page metav1.ListMeta) {
+			size := int64(len(this.body))
+			options.Limit, options.Continue = min(max(options.Limit*(maxPageBytes*3/4)/size, 1), most), page.Continue
+			next = c.requestPage(ctx, q, options, size+size/16)
+		}
 		page, err := this.visit(func(page metav1.ListMeta) {
-			if size := int64(len(this.body)); page.Continue != "" {
-				options.Limit, options.Continue = min(max(options.Limit*(maxPageBytes*3/4)/size, 1), most), page.Continue
-				next = c.requestPage(ctx, q, options, size+size/16)
+			if page.Continue != "" && !q.mayStopEarly {
+				requestNext(page)
 			}
 		}, visit)
 		version = cmp.Or(version, page.ResourceVersion)
@@ -158,6 +164,8 @@ func (c *Client) each(ctx context.Context, q Query, visit func(runtime.Object) e
 			return "", err
 		case page.Continue == "":
 			return version, nil
+		case next == this:
+			requestNext(page)
 		}
 	}
 }

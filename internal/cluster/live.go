@@ -40,7 +40,7 @@ func (c *Client) LiveList(ctx context.Context, q Query, visit func(*object.Objec
 
 // LiveLabels is LiveList for only the name and labels of each object.
 func (c *Client) LiveLabels(ctx context.Context, q Query, visit func(string, labels.Set)) (time.Time, error) {
-	q.Metadata = true
+	q.Metadata, q.mayStopEarly = true, true
 	return c.eachLive(ctx, q, func(raw runtime.Object) error {
 		o, err := meta.Accessor(raw)
 		if err == nil {

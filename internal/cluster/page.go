@@ -51,16 +51,13 @@ func metadataDecoder() runtime.Decoder {
 
 // decodePage visits the objects of a page, and returns its metadata. It decodes protobuf one object at a
 // time. client-go would copy the page and decode all of it first, which takes five times the page's size.
-// It shows onMetadata the metadata as soon as it is known, which for protobuf is before the objects.
+// For protobuf, it calls beforeObjects with the metadata first.
 func (q Query) decodePage(
-	body []byte, onMetadata func(metav1.ListMeta), visit func(runtime.Object) error,
+	body []byte, beforeObjects func(metav1.ListMeta), visit func(runtime.Object) error,
 ) (page metav1.ListMeta, err error) {
 	envelope, isProtobuf := bytes.CutPrefix(body, []byte(protobufPrefix))
 	if !isProtobuf {
-		if page, err = q.decodeJSONPage(body, visit); err == nil {
-			onMetadata(page)
-		}
-		return page, err
+		return q.decodeJSONPage(body, visit)
 	}
 	var typeOfReply runtime.TypeMeta
 	var list []byte
@@ -80,7 +77,7 @@ func (q Query) decodePage(
 	if err != nil || page.ResourceVersion == "" {
 		return page, cmp.Or(err, fmt.Errorf("the reply is not a list of %s", q.Kind.Qualified()))
 	}
-	onMetadata(page)
+	beforeObjects(page)
 	return page, eachField(list, itemField, func(number protowire.Number, field []byte) error {
 		if number != itemField {
 			return nil

@@ -7,6 +7,7 @@ import (
 	"io"
 	"math"
 	"sync"
+	"time"
 
 	"k8s.io/client-go/rest"
 
@@ -18,6 +19,8 @@ import (
 const (
 	smallReply = 128 << 10
 	anySize    = math.MaxInt64 - 1
+	// maxUnanswered is how long a request may hold a slot before its reply has come, so that a few that hang block no other.
+	maxUnanswered = time.Second
 )
 
 // replySize is in bytes. expected is 0 if it is not known.
@@ -65,39 +68,76 @@ func (s *slots) giveBack(namespace string) {
 	s.freed = make(chan struct{})
 }
 
+// claim is one request's hold on a slot.
+type claim struct {
+	slots     *slots
+	namespace string
+
+	mu     sync.Mutex
+	isHeld bool
+}
+
+func (c *claim) tryTake() (taken bool, freed <-chan struct{}) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if !c.isHeld {
+		c.isHeld, freed = c.slots.tryTake(c.namespace)
+	}
+	return c.isHeld, freed
+}
+
+func (c *claim) take(ctx context.Context) error {
+	for {
+		taken, freed := c.tryTake()
+		if taken {
+			return nil
+		}
+		if err := (clock.Real{}).Wait(ctx, freed); err != nil {
+			return err
+		}
+	}
+}
+
+func (c *claim) release() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.isHeld {
+		c.slots.giveBack(c.namespace)
+	}
+	c.isHeld = false
+}
+
 // read sends a request, and returns a body of at most size.limit bytes. The caller must call release,
 // even after an error, once it has no more use for the body or for anything as large that it made of the body.
+//
+// A large reply is given up if it finds no slot, because HTTP/2 would buffer megabytes of one that is left open. The
+// API server then does its work twice, so a request that expects a large reply waits for its slot first.
 func (s *slots) read(
 	ctx context.Context, namespace string, request *rest.Request, size replySize,
 ) (body []byte, release func(), err error) {
-	var held bool
-	var freed <-chan struct{}
-	take := func() bool {
-		if !held {
-			held, freed = s.tryTake(namespace)
-		}
-		return held
+	c, hasSlot := &claim{slots: s, namespace: namespace}, false
+	stopTimer := func() bool { return false }
+	mayBeLarge := func() bool {
+		stopTimer()
+		hasSlot, _ = c.tryTake()
+		return hasSlot
 	}
-	release = func() {
-		if held {
-			s.giveBack(namespace)
+	if size.expected >= smallReply {
+		if err := c.take(ctx); err != nil {
+			return nil, c.release, err
 		}
+		stopTimer = time.AfterFunc(maxUnanswered, c.release).Stop
+		defer stopTimer()
 	}
-	// A reply that turns out to be large is given up if there is no slot, because HTTP/2 would buffer megabytes of one
-	// that is left open. The API server then does the work twice, so a reply that is expected to be large waits first.
-	if size.expected < smallReply {
-		body, err = readUpTo(ctx, request, size, take)
-		if held || !errors.Is(err, errTooLarge) {
-			return body, release, err
-		}
+	body, err = readUpTo(ctx, request, size, mayBeLarge)
+	if hasSlot || !errors.Is(err, errTooLarge) {
+		return body, c.release, err
 	}
-	for !take() {
-		if err := (clock.Real{}).Wait(ctx, freed); err != nil {
-			return nil, release, err
-		}
+	if err := c.take(ctx); err != nil {
+		return nil, c.release, err
 	}
-	body, err = readUpTo(ctx, request, size, take)
-	return body, release, err
+	body, err = readUpTo(ctx, request, size, mayBeLarge)
+	return body, c.release, err
 }
 
 // readUpTo reads on past smallReply only if mayBeLarge agrees.

@@ -106,6 +106,32 @@ func TestDeletionThatWaitedForAWatchIsTriedAsSoonAsItIsBack(t *testing.T) {
 	checkGoesAsSoonAsWatchIsBack(newScript(t))
 }
 
+func TestFewKeysAreRetriedWhileManyNamespacesWaitForAWatch(t *testing.T) {
+	const namespaces, jobsInEach = 200, 10
+	s := newScript(t, func(s *sim) { s.limits.Rate, s.limits.Budget = math.Inf(1), math.Inf(1) })
+	for i := range namespaces {
+		s.addDueJobs(fmt.Sprint("tenant-", i), jobsInEach)
+	}
+	s.c.Tracker.WatchingIn(kinds.Namespace, "", false)
+	s.work(time.Second)
+	var retried int
+	for key := range s.objects {
+		if s.c.Deleter.Pools()[0].Queue.Failures(key) > 0 {
+			retried++
+		}
+	}
+	if retried < namespaces || retried > namespaces*jobsInEach/3 {
+		t.Errorf("%d Jobs in %d namespaces are being retried", retried, namespaces)
+	}
+	s.c.Tracker.WatchingIn(kinds.Namespace, "", true)
+	s.work(time.Minute)
+	for i := range namespaces {
+		if left := s.jobsIn(fmt.Sprint("tenant-", i)); left > 0 {
+			t.Fatalf("%d Jobs are left in a namespace", left)
+		}
+	}
+}
+
 func checkGoesAsSoonAsWatchIsBack(s *sim) {
 	s.addDueJobs("tenant", 1)
 	s.c.Tracker.WatchingIn(kinds.Namespace, "", false)

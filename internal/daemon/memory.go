@@ -15,8 +15,8 @@ import (
 // grow by minHeadroom, and up to minTarget.
 const (
 	minGCPercent = 12
-	minHeadroom  = 20 << 20
-	minTarget    = 32 << 20
+	minHeadroom  = 16 << 20
+	minTarget    = 40 << 20
 )
 
 // followHeap sets the collector's target for the present heap, and does so again after the next collection.

@@ -20,18 +20,25 @@ func (o *Object) compact() {
 	}
 	latest := &latestPods[HashUID(o.Owners()[0].UID)%uint64(len(latestPods))]
 	sibling := latest.Load()
-	// guard: only-equal-facts-shared
-	if sibling != nil && slices.Equal(o.Links, sibling.Links) && reflect.DeepEqual(o.optional, sibling.optional) {
-		o.Links, o.optional = sibling.Links, sibling.optional
-		o.joinStrings(false)
+	if sibling != nil && !o.canShareWith(sibling) { // guard: only-equal-facts-shared
+		sibling = nil
+	}
+	if sibling == nil {
+		o.joinStrings(true)
+		latest.Store(o)
 		return
 	}
-	o.joinStrings(true)
-	latest.Store(o)
+	o.Links, o.optional = sibling.Links, sibling.optional
+	o.joinStrings(false)
 }
 
-// latestPods holds the last Pod that was read of each of some owners. The Pods of one owner mostly differ only in their
-// names, so they can share their owner, labels and links. They also come together, both in a list and in a rollout.
+func (o *Object) canShareWith(other *Object) bool {
+	return slices.Equal(o.Links, other.Links) && reflect.DeepEqual(o.optional, other.optional)
+}
+
+// latestPods holds the last Pod that was read, in a slot that its owner's UID chooses. The Pods of one owner mostly
+// differ only in their names, so they can share their owner, labels and links. They also arrive one after another, both
+// in a list and in a rollout.
 var latestPods [1024]atomic.Pointer[Object]
 
 // joinStrings moves o's strings into one allocation, where a string that is part of another takes no bytes.

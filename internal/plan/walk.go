@@ -45,7 +45,7 @@ func current(o *object.Object) func(policy.State) policy.Verdict {
 // newJudge returns a judge that makes each of its reads only once.
 func (w Walker) newJudge(ctx context.Context) judge {
 	var verifier *verify.Verifier
-	// The functions that Read takes move these to the heap. Out here, that happens once and not for each object.
+	// These escape to the heap, so they are declared once for the judge, and not for each object.
 	var v policy.Verdict
 	var now time.Time
 	return func(o *object.Object, evaluate func(policy.State) policy.Verdict) (policy.Verdict, error) {

@@ -19,7 +19,7 @@ import (
 const (
 	// batchInterval is the least time between two lists that ask for the same labels in one namespace.
 	batchInterval = 250 * time.Millisecond
-	// maxAhead is in bytes. It keeps the URL of a list below the 8 kB that some proxies allow.
+	// maxAhead bounds the bytes of the label values that a list asks for in advance. Some proxies allow a URL only 8 kB.
 	maxAhead = 6 << 10
 )
 
@@ -54,7 +54,13 @@ type batch struct {
 
 // find returns the name of an object that matches, or "".
 func (all *batches) find(ctx context.Context, s labelSearch) (name string, validUntil time.Time, err error) {
-	b, position, previous := all.join(s)
+	return all.search(ctx, s, true)
+}
+
+func (all *batches) search(
+	ctx context.Context, s labelSearch, mayBeForeseen bool,
+) (name string, validUntil time.Time, err error) {
+	b, position, previous := all.join(s, mayBeForeseen)
 	if position == 0 {
 		all.run(ctx, b, previous)
 	}
@@ -67,7 +73,8 @@ func (all *batches) find(ctx context.Context, s labelSearch) (name string, valid
 	case position != foreseen:
 		return b.matches[position], b.asOf.Add(MaxAge), nil
 	case b.found.incomplete: // guard: foreseen-but-incomplete
-		return all.find(ctx, s)
+		// The next batch would foresee this search too, and could be just as incomplete.
+		return all.search(ctx, s, false)
 	}
 	return b.found.match(s.terms, s.counts), b.asOf.Add(MaxAge), nil
 }
@@ -77,7 +84,7 @@ const foreseen = -1
 
 // join adds a search to the batch that has yet to begin, unless the latest has foreseen it.
 // The caller must run a batch in which it is the first.
-func (all *batches) join(s labelSearch) (b *batch, position int, previous *batch) {
+func (all *batches) join(s labelSearch, mayBeForeseen bool) (b *batch, position int, previous *batch) {
 	all.mu.Lock()
 	defer all.mu.Unlock()
 	now, key := all.clock.Now(), s.batchKey()
@@ -85,7 +92,7 @@ func (all *batches) join(s labelSearch) (b *batch, position int, previous *batch
 		return !old.asOf.IsZero() && now.Sub(old.asOf) >= MaxAge-margin
 	})
 	b = all.latest[key]
-	if b != nil && b.hasForeseen(s) {
+	if b != nil && mayBeForeseen && b.hasForeseen(s) {
 		return b, foreseen, nil
 	}
 	if b == nil || !b.began.IsZero() {

@@ -115,11 +115,19 @@ func TestBatchThatFindsTooManyPodsAnswersOnlyItsOwnSearches(t *testing.T) {
 		api := &labelledPods{delay: time.Second}
 		api.pods = append(slices.Repeat([]labels.Set{{"job-name": "wide"}}, maxShared), labels.Set{"job-name": "next"})
 		all := &batches{cluster: api, clock: clock.Real{}, latest: map[cluster.Query]*batch{}}
-		all.upcoming = func(string) [][]object.Label { return [][]object.Label{ofJob("next").terms} }
+		all.upcoming = func(string) [][]object.Label { return [][]object.Label{ofJob("wide").terms, ofJob("next").terms} }
 		go func() { _, _, _ = all.find(t.Context(), ofJob("wide")) }()
 		synctest.Wait()
-		if name, _, err := all.find(t.Context(), ofJob("next")); name == "" || err != nil {
-			t.Errorf("got %q and %v, want the last Pod", name, err)
+		var searching sync.WaitGroup
+		for range 20 {
+			searching.Go(func() {
+				if name, _, err := all.find(t.Context(), ofJob("next")); name == "" || err != nil {
+					t.Errorf("got %q and %v, want the last Pod", name, err)
+				}
+			})
+		}
+		if searching.Wait(); api.lists.Load() > 3 {
+			t.Errorf("20 searches took %d lists", api.lists.Load())
 		}
 	})
 }

@@ -111,6 +111,9 @@ func (u usage) selectedPod(ctx context.Context) (policy.Verdict, error) {
 	if len(search.terms) == 0 && search.selector == nil {
 		return policy.Verdict{}, nil
 	}
+	if u.isMember { // guard: selected-newer-than-intent
+		search.notBefore = u.began
+	}
 	if u.AnyPhase {
 		search.query.Fields = ""
 	}

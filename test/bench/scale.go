@@ -28,7 +28,7 @@ const (
 	maxStartUp, maxPlan = 1.25, 1.2
 	// Linear work grows exactly with the objects, so without 20% for noise this check would fail half the time.
 	maxGrowthWithObjects = 12
-	// A namespace is an object too, and has series of its own. Work for each pair of the two would grow tenfold.
+	// A Namespace is an object too. Work for each pair of a namespace and an object would grow tenfold.
 	maxGrowthWithNamespaces = 3
 	// maxStandInError is how far the stand-in's figure may be from the real server's.
 	maxStandInError = 0.1
@@ -119,7 +119,9 @@ func (b *bench) reportGrowth(change string, from, to *sized, most float64) {
 		memory + listModes[0].name, memory + listModes[1].name, scrape, storeSize,
 	} {
 		before, after := from.median(what), to.median(what)
-		b.report(change+": "+string(what), after/before <= most, "%.1fx (%.3f to %.3f)", after/before, before, after)
+		// Each namespace has series of its own, so a scrape grows with the namespaces as the rest does with the objects.
+		isMet := after/before <= most || (what == scrape && after/before <= maxGrowthWithObjects)
+		b.report(change+": "+string(what), isMet, "%.1fx (%.3f to %.3f)", after/before, before, after)
 	}
 }
 

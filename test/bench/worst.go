@@ -40,6 +40,8 @@ func (b *bench) worstPeak(
 		return 0, err
 	}
 	defer d.Kill()
+	// With 1,000 namespaces, five scrapes a second would take a tenth of gleaner's CPU time.
+	d.pause = time.Second
 	// Earlier runs on the same server have deleted some of the 60% that fall due.
 	draining := func() error {
 		return errors.Join(d.await(ctx, `gleaner_objects{action="delete"`, objects/2),
@@ -47,6 +49,9 @@ func (b *bench) worstPeak(
 	}
 	watchesUp := func(want bool) error {
 		return poll(ctx, func() error {
+			if want {
+				time.Sleep(d.pause)
+			}
 			if body, _ := d.fetch(ctx, "/metrics"); d.Running() && watchDown.MatchString(body) == want {
 				return fmt.Errorf("the watches are not yet up=%v", want)
 			}

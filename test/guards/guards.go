@@ -184,6 +184,7 @@ var guards = map[string][]test{
 	"verify-members":               {cluster("TestCascadeIsReadLive/claim_is_marked")},
 	"verify-volume-absent":         {cluster("TestCascadeIsReadLive/volume_is_new")},
 	"verify-owner-unmarked":        {cluster("TestMarkOnAnAllowedOwnerOfAnyKindKeepsItsJobs")},
+	"selected-newer-than-intent":   {cluster("TestOwnerOfAServiceGoesOnlyOnAListOfPodsThatIsNewerThanItsIntent")},
 	"pods-newer-than-intent":       {cluster("TestClaimGoesOnlyOnAListOfPodsThatIsNewerThanItsIntent")},
 	"same-deletion":                {cluster("TestClaimThatJoinsACascadeDuringTheChecksIsCheckedToo")},
 	"archive-of-this-cascade": {

@@ -248,6 +248,27 @@ func TestClaimGoesOnlyOnAListOfPodsThatIsNewerThanItsIntent(t *testing.T) {
 	env.assertStay(left)
 }
 
+func TestOwnerOfAServiceGoesOnlyOnAListOfPodsThatIsNewerThanItsIntent(t *testing.T) {
+	env := newTestEnv(t, bare)
+	stalled := env.stallWatches("pods")
+	jobs := []f.Object{env.create(f.Succeeded("a", longAgo)), env.create(f.Succeeded("b", longAgo))}
+	for _, job := range jobs {
+		service := f.Service(job.GetName())
+		service.Spec.Selector = map[string]string{"app": job.GetName()}
+		env.create(f.Owned(service, job))
+	}
+	firstDelete := env.holdFirst(isDelete)
+	env.start("--kinds=job", "--workers=1")
+	// The only worker has listed the Pods for one Job's Service, and has not come to the other yet.
+	going := firstDelete.awaitHeld().Name
+	left := jobs[slices.IndexFunc(jobs, func(job f.Object) bool { return job.GetName() != going })]
+	stalled.Store(true)
+	env.create(f.Labelled(f.Pod("server", ""), "app", left.GetName()))
+	firstDelete.release()
+	env.awaitGone(env.create(f.Succeeded("canary", longAgo)))
+	env.assertStay(left)
+}
+
 func TestMarkOnAnAllowedOwnerOfAnyKindKeepsItsJobs(t *testing.T) {
 	exp := &expectations{testEnv: newTestEnv(t, withCRDs)}
 	exp.stays(f.Owned(f.Succeeded("of-a-marked-route", longAgo), exp.create(f.Kept(f.Route.New("marked")))))

@@ -87,7 +87,8 @@ func (s *Server) watch(w http.ResponseWriter, r proxy.Request) {
 	}
 	defer func() { _ = buffered.Flush() }()
 	version, err := strconv.Atoi(query.Get("resourceVersion"))
-	if err != nil {
+	// A watch from no resourceVersion, or from 0, begins with the objects that exist.
+	if err != nil || version == 0 {
 		version = s.version()
 		for i, end := s.selected(r); i < end && r.HTTP.Context().Err() == nil; i++ {
 			if s.exists(r.Resource, i) {

@@ -84,7 +84,8 @@ func New(env *stage.Env, config Config) (*Deleter, error) {
 
 // upcomingSelectors returns the selectors of the namespace's next Services, so that they can share one list of Pods.
 func (d *Deleter) upcomingSelectors(namespace string) (selectors [][]object.Label) {
-	// About maxServices fit into a list's URL at best. At a limited rate, later ones would find that list too old.
+	// A list's URL holds at most about 500 selectors. The list would also be too old for a Service that the rate limit
+	// does not reach within verify.MaxAge.
 	const maxServices = 500
 	most := int(min(maxServices, d.config.Limits.Rate*verify.MaxAge.Seconds()))
 	keys := d.turns.Upcoming(namespace, kinds.Service, most)

@@ -71,16 +71,19 @@ func (t *Tracker) enqueueRescanBatch() {
 	}
 }
 
-// inStoreOrder sorts as the store's keys are sorted, which makes the store's writes sequential.
+// storeOrder sorts as the store's keys are sorted. A write of such keys is faster, and maps less of the file.
+func storeOrder(a, b object.Key) int {
+	return cmp.Or(
+		cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Kind.Name, b.Kind.Name), cmp.Compare(a.Name, b.Name))
+}
+
 func (t *Tracker) inStoreOrder(namespace string, wanted kinds.Set) (objects []*object.Object) {
 	for o := range t.index.In(namespace) {
 		if wanted.Has(o.Kind) {
 			objects = append(objects, o)
 		}
 	}
-	slices.SortFunc(objects, func(a, b *object.Object) int {
-		return cmp.Or(cmp.Compare(a.Kind.Name, b.Kind.Name), cmp.Compare(a.Name, b.Name))
-	})
+	slices.SortFunc(objects, func(a, b *object.Object) int { return storeOrder(a.Key, b.Key) })
 	return objects
 }
 

@@ -3,6 +3,8 @@ package tracker
 import (
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 
 	"gleaner/internal/kinds"
 	"gleaner/internal/object"
@@ -13,7 +15,7 @@ import (
 // once, and to remember and retry each of those objects would take more memory than the objects do. So only a few
 // objects of each kind and namespace are remembered. Once those have been released, all the others are evaluated again.
 
-// maxWaiting is how many are remembered of each kind and namespace. Past maxWaitingGroups of those, it is only one.
+// A waitingGroup remembers up to maxWaiting keys. While more than maxWaitingGroups wait, it takes only one.
 const maxWaiting, maxWaitingGroups = 32, 32
 
 // ErrWatchDown is wrapped by the error of Due for an object that must wait.
@@ -84,11 +86,15 @@ func (t *Tracker) endWaitIfFresh(key object.Key, due bool) (isBack bool) {
 
 // enqueueWaiting queues the waiting keys again when a watch has recovered. An empty namespace stands for all.
 func (t *Tracker) enqueueWaiting(kind *kinds.Kind, namespace string) {
+	var keys []object.Key
 	for id, group := range t.waitingForWatch {
 		if (namespace == "" || namespace == id.Namespace || kind.UsesAcrossNamespaces()) && t.health.reads(id.Kind, kind) {
-			for key := range group.keys {
-				t.queue.Add(key)
-			}
+			keys = slices.AppendSeq(keys, maps.Keys(group.keys))
 		}
+	}
+	// A list moves their deadlines, so their records are written again.
+	slices.SortFunc(keys, storeOrder)
+	for _, key := range keys {
+		t.queue.Add(key)
 	}
 }
