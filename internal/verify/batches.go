@@ -46,6 +46,10 @@ type batch struct {
 	// asked holds the labels that the list has asked for, and found the objects that have come back.
 	asked map[object.Label]bool
 	found *byLabel
+	// isFull is whether more searches were upcoming than the list could ask for.
+	isFull bool
+	// earlier is set if the batch was started early. It holds the batches that may still have searches to answer.
+	earlier []*batch
 	// asOf is set, under the lock, when the list has ended. done is closed after that.
 	began, asOf time.Time
 	err         error
@@ -82,26 +86,39 @@ func (all *batches) search(
 // foreseen is the position of a search whose labels a batch has asked for in advance.
 const foreseen = -1
 
-// join adds a search to the batch that has yet to begin, unless the latest has foreseen it.
+// join adds a search to the batch that has yet to begin, unless a recent one has foreseen it.
 // The caller must run a batch in which it is the first.
 func (all *batches) join(s labelSearch, mayBeForeseen bool) (b *batch, position int, previous *batch) {
 	all.mu.Lock()
 	defer all.mu.Unlock()
 	now, key := all.clock.Now(), s.batchKey()
-	maps.DeleteFunc(all.latest, func(_ cluster.Query, old *batch) bool {
-		return !old.asOf.IsZero() && now.Sub(old.asOf) >= MaxAge-margin
-	})
+	maps.DeleteFunc(all.latest, func(_ cluster.Query, old *batch) bool { return old.isTooOld(now) })
 	b = all.latest[key]
-	if b != nil && mayBeForeseen && b.hasForeseen(s) {
-		return b, foreseen, nil
+	var earlier []*batch
+	if b != nil && mayBeForeseen {
+		recent := slices.DeleteFunc(append(slices.Clone(b.earlier), b), func(old *batch) bool { return old.isTooOld(now) })
+		switch i := slices.IndexFunc(recent, func(asked *batch) bool { return asked.hasForeseen(s) }); {
+		case i < 0:
+		case recent[i] == b && b.isFull && !b.asOf.IsZero():
+			// A long backlog is being deleted. This search starts the next list, so that the others need not wait for it.
+			earlier = recent
+		default:
+			return recent[i], foreseen, nil
+		}
 	}
 	if b == nil || !b.began.IsZero() {
-		b, previous = &batch{done: make(chan struct{})}, b
+		b, previous = &batch{earlier: earlier, done: make(chan struct{})}, b
 		all.latest[key] = b
+	}
+	if previous != nil {
+		// Otherwise each batch would keep all that came before it in memory.
+		previous.earlier = nil
 	}
 	b.searches = append(b.searches, s)
 	return b, len(b.searches) - 1, previous
 }
+
+func (b *batch) isTooOld(now time.Time) bool { return !b.asOf.IsZero() && now.Sub(b.asOf) >= MaxAge-margin }
 
 func (b *batch) hasForeseen(s labelSearch) bool {
 	isNew := func(term object.Label) bool { return !b.asked[term] }
@@ -141,13 +158,17 @@ func (all *batches) run(ctx context.Context, b, previous *batch) {
 // It is safe to send, because the API server has validated the keys and values of every label and selector.
 func (all *batches) begin(b *batch) cluster.Query {
 	all.mu.Lock()
-	first := b.searches[0]
+	first, answered := b.searches[0], map[object.Label]bool{}
+	for _, earlier := range b.earlier {
+		maps.Copy(answered, earlier.asked)
+	}
 	all.mu.Unlock()
-	query, asked := first.batchKey(), all.labelsAhead(first)
+	query := first.batchKey()
+	asked, isFull := all.labelsAhead(first, answered)
 
 	all.mu.Lock()
 	defer all.mu.Unlock()
-	b.began = all.clock.Now()
+	b.began, b.isFull = all.clock.Now(), isFull
 	if first.selector != nil {
 		return query
 	}
@@ -168,14 +189,15 @@ func (all *batches) begin(b *batch) cluster.Query {
 	return query
 }
 
-// labelsAhead returns the terms of the upcoming searches that can share a list with s.
-func (all *batches) labelsAhead(s labelSearch) map[object.Label]bool {
+// labelsAhead returns the terms of the upcoming searches that can share a list with s, and are not answered yet.
+func (all *batches) labelsAhead(s labelSearch, answered map[object.Label]bool) (_ map[object.Label]bool, isFull bool) {
+	isOpen := func(term object.Label) bool { return !answered[term] }
 	ahead, key, size := map[object.Label]bool{}, s.batchKey(), 0
 	if all.upcoming == nil || s.selector != nil || s.query.Kind != kinds.Pod {
-		return ahead
+		return ahead, false
 	}
 	for _, terms := range all.upcoming(s.query.Namespace) {
-		if (labelSearch{query: s.query, terms: terms}).batchKey() != key {
+		if (labelSearch{query: s.query, terms: terms}).batchKey() != key || !slices.ContainsFunc(terms, isOpen) {
 			continue
 		}
 		for _, term := range terms {
@@ -187,7 +209,7 @@ func (all *batches) labelsAhead(s labelSearch) map[object.Label]bool {
 			break
 		}
 	}
-	return ahead
+	return ahead, size > maxAhead
 }
 
 // batchKey is the same for the searches that can share a list.

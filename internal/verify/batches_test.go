@@ -107,6 +107,47 @@ func TestBatchAsksAheadForTheServicesThatAreNext(t *testing.T) {
 	})
 }
 
+func TestLongBacklogWaitsOnlyForItsFirstList(t *testing.T) {
+	const services, used = 2000, 1234
+	ofJob := func(i int) []object.Label { return []object.Label{{Key: "job-name", Value: fmt.Sprintf("job-%030d", i)}} }
+	synctest.Test(t, func(t *testing.T) {
+		api := &labelledPods{pods: []labels.Set{{"job-name": ofJob(used)[0].Value}}, delay: 100 * time.Millisecond}
+		all := &batches{cluster: api, clock: clock.Real{}, latest: map[cluster.Query]*batch{}}
+		var next, waited atomic.Int32
+		all.upcoming = func(string) (selectors [][]object.Label) {
+			for i := int(next.Load()); i < services; i++ {
+				selectors = append(selectors, ofJob(i))
+			}
+			return selectors
+		}
+		var searching sync.WaitGroup
+		for i := range services {
+			searching.Go(func() {
+				began := time.Now()
+				name, validUntil, err := all.find(t.Context(), labelSearch{query: cluster.Query{Kind: kinds.Pod}, terms: ofJob(i)})
+				if (name != "") != (i == used) || time.Until(validUntil) < margin || err != nil {
+					t.Errorf("Service %d: got %q until %v and %v", i, name, validUntil, err)
+				}
+				if time.Since(began) > 0 {
+					waited.Add(1)
+				}
+			})
+			time.Sleep(5 * time.Millisecond)
+			next.Add(1)
+		}
+		searching.Wait()
+		// Twenty Services come during each list, and a list has room for about 160.
+		if lists := api.lists.Load(); lists > 15 || waited.Load() > 20+lists {
+			t.Errorf("there were %d lists, and %d Services waited for one", lists, waited.Load())
+		}
+		for _, b := range all.latest {
+			if len(b.earlier) > 6 || slices.ContainsFunc(b.earlier, func(old *batch) bool { return old.earlier != nil }) {
+				t.Errorf("old batches are still in memory: %v", b.earlier)
+			}
+		}
+	})
+}
+
 func TestBatchThatFindsTooManyPodsAnswersOnlyItsOwnSearches(t *testing.T) {
 	ofJob := func(name string) labelSearch {
 		return labelSearch{query: cluster.Query{Kind: kinds.Pod}, terms: []object.Label{{Key: "job-name", Value: name}}}
