@@ -37,7 +37,7 @@ type Query struct {
 	Labels, Fields string
 	// Metadata asks for metadata alone, whatever the kind.
 	Metadata bool
-	// mayStopEarly is set if the caller often wants only the first page.
+	// mayStopEarly keeps the next page from being requested early, because the caller often wants only the first.
 	mayStopEarly bool
 }
 

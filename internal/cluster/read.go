@@ -19,7 +19,7 @@ import (
 const (
 	smallReply = 128 << 10
 	anySize    = math.MaxInt64 - 1
-	// maxUnanswered is how long a request may hold a slot before its reply has come, so that a few that hang block no other.
+	// maxUnanswered is how long a request that is sent for the first time may hold a slot before its reply has come.
 	maxUnanswered = time.Second
 )
 
@@ -110,8 +110,9 @@ func (c *claim) release() {
 // read sends a request, and returns a body of at most size.limit bytes. The caller must call release,
 // even after an error, once it has no more use for the body or for anything as large that it made of the body.
 //
-// A large reply is given up if it finds no slot, because HTTP/2 would buffer megabytes of one that is left open. The
-// API server then does its work twice, so a request that expects a large reply waits for its slot first.
+// If a large reply finds no slot, it is closed, because HTTP/2 would buffer megabytes of one that is left open. The
+// request is sent again once it has a slot. That is twice the work for the API server, so a request that expects a
+// large reply waits for its slot first.
 func (s *slots) read(
 	ctx context.Context, namespace string, request *rest.Request, size replySize,
 ) (body []byte, release func(), err error) {

@@ -21,6 +21,8 @@ const (
 	batchInterval = 250 * time.Millisecond
 	// maxAhead bounds the bytes of the label values that a list asks for in advance. Some proxies allow a URL only 8 kB.
 	maxAhead = 6 << 10
+	// If a batch is used up within quickly, the answers of one that is started a batch early are still fresh when needed.
+	quickly = MaxAge / 4
 )
 
 // Upcoming returns the selectors of the Services that are next to be deleted in a namespace.
@@ -28,7 +30,8 @@ type Upcoming func(namespace string) [][]object.Label
 
 // batches has the API server match labels, so that only the objects that match are sent. It still reads all
 // objects of the namespace to do so. So the searches for the same label keys share one list at a time, which asks
-// for all their values, as in "job-name in (a,b,c)". It also asks for those of the searches that are about to come.
+// for all their values, as in "job-name in (a,b,c)". It also asks for those of the searches that are about to come,
+// which it has then foreseen.
 type batches struct {
 	cluster  Cluster
 	clock    clock.Clock
@@ -40,16 +43,17 @@ type batches struct {
 }
 
 type batch struct {
-	// searches grows until began is set. matches holds for each the name of an object, or "".
+	// searches grows until began is set. matches[i] names an object that searches[i] matches, or is "".
 	searches []labelSearch
 	matches  []string
 	// asked holds the labels that the list has asked for, and found the objects that have come back.
 	asked map[object.Label]bool
 	found *byLabel
-	// isFull is whether more searches were upcoming than the list could ask for.
-	isFull bool
-	// earlier is set if the batch was started early. It holds the batches that may still have searches to answer.
+	// earlier holds the recent batches, newest first, while this one is the latest.
 	earlier []*batch
+	// isEarly is whether the batch was started while the one before still had searches to answer.
+	// wantsNextEarly is whether it was too small for a backlog that is going quickly.
+	isEarly, wantsNextEarly bool
 	// asOf is set, under the lock, when the list has ended. done is closed after that.
 	began, asOf time.Time
 	err         error
@@ -83,7 +87,7 @@ func (all *batches) search(
 	return b.found.match(s.terms, s.counts), b.asOf.Add(MaxAge), nil
 }
 
-// foreseen is the position of a search whose labels a batch has asked for in advance.
+// foreseen stands for the position in batch.searches of a search that is not there, because the batch has foreseen it.
 const foreseen = -1
 
 // join adds a search to the batch that has yet to begin, unless a recent one has foreseen it.
@@ -94,20 +98,18 @@ func (all *batches) join(s labelSearch, mayBeForeseen bool) (b *batch, position 
 	now, key := all.clock.Now(), s.batchKey()
 	maps.DeleteFunc(all.latest, func(_ cluster.Query, old *batch) bool { return old.isTooOld(now) })
 	b = all.latest[key]
-	var earlier []*batch
-	if b != nil && mayBeForeseen {
-		recent := slices.DeleteFunc(append(slices.Clone(b.earlier), b), func(old *batch) bool { return old.isTooOld(now) })
-		switch i := slices.IndexFunc(recent, func(asked *batch) bool { return asked.hasForeseen(s) }); {
-		case i < 0:
-		case recent[i] == b && b.isFull && !b.asOf.IsZero():
-			// A long backlog is being deleted. This search starts the next list, so that the others need not wait for it.
-			earlier = recent
-		default:
-			return recent[i], foreseen, nil
-		}
+	var recent []*batch
+	if b != nil {
+		recent = slices.DeleteFunc(append([]*batch{b}, b.earlier...), func(old *batch) bool { return old.isTooOld(now) })
+	}
+	i := slices.IndexFunc(recent, func(asked *batch) bool { return mayBeForeseen && asked.hasForeseen(s) })
+	// The first search that such a batch could answer starts the next list, so that later ones need not wait for it.
+	isEarly := i == 0 && b.wantsNextEarly && !b.asOf.IsZero()
+	if i >= 0 && !isEarly {
+		return recent[i], foreseen, nil
 	}
 	if b == nil || !b.began.IsZero() {
-		b, previous = &batch{earlier: earlier, done: make(chan struct{})}, b
+		b, previous = &batch{earlier: recent, isEarly: isEarly, done: make(chan struct{})}, b
 		all.latest[key] = b
 	}
 	if previous != nil {
@@ -137,7 +139,7 @@ func (all *batches) run(ctx context.Context, b, previous *batch) {
 	if previous != nil && all.clock.Wait(ctx, previous.done) == nil {
 		_ = all.clock.Sleep(ctx, previous.began.Add(batchInterval).Sub(all.clock.Now()))
 	}
-	query := all.begin(b)
+	query := all.begin(b, previous)
 
 	b.matches = make([]string, len(b.searches))
 	found := newByLabel()
@@ -156,11 +158,13 @@ func (all *batches) run(ctx context.Context, b, previous *batch) {
 
 // begin returns a query that selects all that any of the searches matches, and perhaps more.
 // It is safe to send, because the API server has validated the keys and values of every label and selector.
-func (all *batches) begin(b *batch) cluster.Query {
+func (all *batches) begin(b, previous *batch) cluster.Query {
 	all.mu.Lock()
 	first, answered := b.searches[0], map[object.Label]bool{}
 	for _, earlier := range b.earlier {
-		maps.Copy(answered, earlier.asked)
+		if b.isEarly {
+			maps.Copy(answered, earlier.asked)
+		}
 	}
 	all.mu.Unlock()
 	query := first.batchKey()
@@ -168,7 +172,8 @@ func (all *batches) begin(b *batch) cluster.Query {
 
 	all.mu.Lock()
 	defer all.mu.Unlock()
-	b.began, b.isFull = all.clock.Now(), isFull
+	b.began = all.clock.Now()
+	b.wantsNextEarly = isFull && previous != nil && b.began.Sub(previous.began) < quickly
 	if first.selector != nil {
 		return query
 	}

@@ -107,7 +107,22 @@ func TestBatchAsksAheadForTheServicesThatAreNext(t *testing.T) {
 	})
 }
 
-func TestLongBacklogWaitsOnlyForItsFirstList(t *testing.T) {
+func TestQuickBacklogWaitsOnlyForItsFirstLists(t *testing.T) {
+	// Twenty Services come during each list, and a list has room for about 160.
+	if lists, waited := searchBacklog(t, 5*time.Millisecond); lists > 15 || waited > 2*20+lists {
+		t.Errorf("there were %d lists, and %d Services waited for one", lists, waited)
+	}
+}
+
+func TestSlowBacklogStartsNoListEarly(t *testing.T) {
+	// The backlog takes 200 seconds, and each list is good for four.
+	if lists, _ := searchBacklog(t, 100*time.Millisecond); lists > 52 {
+		t.Errorf("there were %d lists", lists)
+	}
+}
+
+// searchBacklog checks 2,000 Services, one in each interval. It counts the lists, and the searches that waited for one.
+func searchBacklog(t *testing.T, interval time.Duration) (lists, waitedForOne int32) {
 	const services, used = 2000, 1234
 	ofJob := func(i int) []object.Label { return []object.Label{{Key: "job-name", Value: fmt.Sprintf("job-%030d", i)}} }
 	synctest.Test(t, func(t *testing.T) {
@@ -132,20 +147,18 @@ func TestLongBacklogWaitsOnlyForItsFirstList(t *testing.T) {
 					waited.Add(1)
 				}
 			})
-			time.Sleep(5 * time.Millisecond)
+			time.Sleep(interval)
 			next.Add(1)
 		}
 		searching.Wait()
-		// Twenty Services come during each list, and a list has room for about 160.
-		if lists := api.lists.Load(); lists > 15 || waited.Load() > 20+lists {
-			t.Errorf("there were %d lists, and %d Services waited for one", lists, waited.Load())
-		}
+		lists, waitedForOne = api.lists.Load(), waited.Load()
 		for _, b := range all.latest {
 			if len(b.earlier) > 6 || slices.ContainsFunc(b.earlier, func(old *batch) bool { return old.earlier != nil }) {
 				t.Errorf("old batches are still in memory: %v", b.earlier)
 			}
 		}
 	})
+	return lists, waitedForOne
 }
 
 func TestBatchThatFindsTooManyPodsAnswersOnlyItsOwnSearches(t *testing.T) {

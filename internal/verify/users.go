@@ -19,7 +19,7 @@ import (
 type usage struct {
 	*checks
 	policy.Unused
-	// isMember is false if the checked object is the one to be deleted.
+	// isMember is true if the checked object would go with its owner, and false if it is the one to be deleted.
 	isMember bool
 }
 
