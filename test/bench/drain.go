@@ -55,39 +55,47 @@ func (b *bench) ttlController(ctx context.Context) error {
 	return err
 }
 
-func (b *bench) drains(ctx context.Context) error {
-	const namespace = "drain"
-	client, background := b.client(), metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationBackground)}
-	err := errors.Join(b.plane.Create(ctx, fixture.Namespace(namespace)), b.createBystanders(ctx, allIn(namespace), backlog))
-	if err != nil {
+const drainNamespace = "drain"
+
+var background = metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationBackground)}
+
+func (b *bench) prepareDrain(ctx context.Context) error {
+	err := b.plane.Create(ctx, fixture.Namespace(drainNamespace))
+	return errors.Join(err, b.createBystanders(ctx, allIn(drainNamespace), backlog))
+}
+
+func (b *bench) jobDrain(ctx context.Context) error {
+	if err := b.prepareDrain(ctx); err != nil {
 		return err
 	}
-	// No garbage collector runs, so the Pods of the last backlog are still there.
-	deletePods := func() error {
-		return client.CoreV1().Pods(namespace).DeleteCollection(ctx, metav1.DeleteOptions{}, metav1.ListOptions{})
-	}
-	if err := b.drain(ctx, "Job", 0.9, 1.05,
+	client := b.client()
+	return b.drain(ctx, "Job", 0.9, 1.05,
 		func(forGleaner bool) error {
-			err := b.createJobs(ctx, allIn(namespace), backlog, longAgo, nil)
+			err := b.createJobs(ctx, allIn(drainNamespace), backlog, longAgo, nil)
 			if forGleaner {
-				err = errors.Join(err, deletePods(), b.createPodsOfJobs(ctx))
+				// No garbage collector runs, so the Pods of the last backlog are still there.
+				pods := client.CoreV1().Pods(drainNamespace)
+				err = errors.Join(err, pods.DeleteCollection(ctx, metav1.DeleteOptions{}, metav1.ListOptions{}),
+					b.createPodsOfJobs(ctx))
 			}
 			return err
 		},
-		func(i int) error { return client.BatchV1().Jobs(namespace).Delete(ctx, name(i), background) },
-	); err != nil {
+		func(i int) error { return client.BatchV1().Jobs(drainNamespace).Delete(ctx, name(i), background) })
+}
+
+func (b *bench) serviceDrain(ctx context.Context) error {
+	err := errors.Join(b.prepareDrain(ctx), b.createPodsOfOtherJobs(ctx, allIn(drainNamespace), unrelatedPods))
+	if err != nil {
 		return err
 	}
-	if err := errors.Join(deletePods(), b.createPodsOfOtherJobs(ctx, allIn(namespace), unrelatedPods)); err != nil {
-		return err
-	}
+	services := b.client().CoreV1().Services(drainNamespace)
 	if err := b.drain(ctx, "Service", 0.5, 2.05,
-		func(bool) error { return b.createServices(ctx, allIn(namespace), backlog, false) },
-		func(i int) error { return client.CoreV1().Services(namespace).Delete(ctx, orphanName(i), background) },
+		func(bool) error { return b.createServices(ctx, allIn(drainNamespace), backlog, false) },
+		func(i int) error { return services.Delete(ctx, orphanName(i), background) },
 	); err != nil {
 		return err
 	}
-	return b.serviceLateness(ctx, namespace)
+	return b.serviceLateness(ctx, drainNamespace)
 }
 
 // drain compares gleaner's delete rate with that of a plain loop of DELETE requests. They

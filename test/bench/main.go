@@ -19,7 +19,7 @@ import (
 var (
 	binary = flag.String("gleaner", "bin/gleaner", "the binary to measure")
 	only   = flag.String("only",
-		"ttl,drain,archive,early,large,cascade,scale,million,bystanders,workflows,records,namespaces",
+		"ttl,jobs,services,archive,early,large,cascade,scale,million,bystanders,workflows,records,namespaces",
 		"the benchmarks to run, separated by commas")
 	hold = flag.Bool("hold", false,
 		"have the part scale wait for Enter once its control planes are filled, so that gleaner can be profiled on them")
@@ -48,9 +48,9 @@ func run(ctx context.Context) (err error) {
 	}
 	b := &bench{}
 	parts := map[string]func(context.Context) error{
-		"ttl": b.ttlController, "drain": b.drains, "archive": b.archive, "large": b.large, "scale": b.scale,
-		"cascade": b.cascade, "million": b.million, "workflows": b.workflows, "records": b.records,
-		"namespaces": b.namespaces, "early": b.early, "bystanders": b.bystanders,
+		"ttl": b.ttlController, "jobs": b.jobDrain, "services": b.serviceDrain, "archive": b.archive, "early": b.early,
+		"large": b.large, "cascade": b.cascade, "scale": b.scale, "million": b.million, "bystanders": b.bystanders,
+		"workflows": b.workflows, "records": b.records, "namespaces": b.namespaces,
 	}
 	for name := range strings.SplitSeq(*only, ",") {
 		if parts[name] == nil {
