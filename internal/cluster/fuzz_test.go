@@ -44,7 +44,8 @@ func decodeAtOnce(body []byte) (kind string, list *corev1.ServiceList, err error
 
 func decodeOneByOne(body []byte) (list *corev1.ServiceList, err error) {
 	list = &corev1.ServiceList{}
-	list.ListMeta, err = Query{Kind: kinds.Service}.decodePage(body, func(metav1.ListMeta) {}, func(o runtime.Object) error {
+	query := Query{Kind: kinds.Service}
+	list.ListMeta, err = query.decodePage(body, func(metav1.ListMeta) {}, func(o runtime.Object) error {
 		if service, isService := o.(*corev1.Service); isService {
 			list.Items = append(list.Items, *service)
 		}

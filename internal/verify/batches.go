@@ -120,7 +120,9 @@ func (all *batches) join(s labelSearch, mayBeForeseen bool) (b *batch, position 
 	return b, len(b.searches) - 1, previous
 }
 
-func (b *batch) isTooOld(now time.Time) bool { return !b.asOf.IsZero() && now.Sub(b.asOf) >= MaxAge-margin }
+func (b *batch) isTooOld(now time.Time) bool {
+	return !b.asOf.IsZero() && now.Sub(b.asOf) >= MaxAge-margin
+}
 
 func (b *batch) hasForeseen(s labelSearch) bool {
 	isNew := func(term object.Label) bool { return !b.asked[term] }

@@ -124,7 +124,9 @@ func TestSlowBacklogStartsNoListEarly(t *testing.T) {
 // searchBacklog checks 2,000 Services, one in each interval. It counts the lists, and the searches that waited for one.
 func searchBacklog(t *testing.T, interval time.Duration) (lists, waitedForOne int32) {
 	const services, used = 2000, 1234
-	ofJob := func(i int) []object.Label { return []object.Label{{Key: "job-name", Value: fmt.Sprintf("job-%030d", i)}} }
+	ofJob := func(i int) []object.Label {
+		return []object.Label{{Key: "job-name", Value: fmt.Sprintf("job-%030d", i)}}
+	}
 	synctest.Test(t, func(t *testing.T) {
 		api := &labelledPods{pods: []labels.Set{{"job-name": ofJob(used)[0].Value}}, delay: 100 * time.Millisecond}
 		all := &batches{cluster: api, clock: clock.Real{}, latest: map[cluster.Query]*batch{}}
