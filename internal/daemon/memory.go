@@ -14,7 +14,7 @@ import (
 // waste memory. It may grow by minGCPercent instead. So that a small heap is not collected all the time, it may always
 // grow by minHeadroom, and up to minTarget.
 const (
-	minGCPercent = 12
+	minGCPercent = 6
 	minHeadroom  = 16 << 20
 	minTarget    = 40 << 20
 )
