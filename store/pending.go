@@ -84,11 +84,14 @@ type Note struct {
 	NoticeSince time.Time `cbor:"31,keyasint,omitzero"`
 	// Comebacks counts how often in a row a Job of this name has come back soon after gleaner had deleted it.
 	Comebacks int `cbor:"32,keyasint,omitempty"`
+	// IsSuspended and ResumedAt are kept of a custom workload that can expire by its age.
+	IsSuspended bool      `cbor:"33,keyasint,omitempty"`
+	ResumedAt   time.Time `cbor:"34,keyasint,omitzero"`
 }
 
 // PutNote stages n, replacing any note with the same Ref.
 func (s *Store) PutNote(n Note) {
-	n.NoticeSince = storable(n.NoticeSince)
+	n.NoticeSince, n.ResumedAt = storable(n.NoticeSince), storable(n.ResumedAt)
 	s.change(noteBucket, n.key(), encode(n))
 }
 

@@ -2,6 +2,7 @@ package object
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -26,9 +27,11 @@ const (
 type Aging struct {
 	// Start is the object's creation or, for a workload, its start. It is zero for one that waits in a queue.
 	Start time.Time
+	// IsSuspended is whether a custom workload that may expire is suspended, or waits in a queue.
+	IsSuspended bool
 	// Renewed is when a Pod's runner last showed that it counts on the Pod, or zero.
 	Renewed time.Time
-	// Deadline is the time until which a Pod or Job says that it may run, or zero.
+	// Deadline is the time until which a workload says that it may run, or zero.
 	Deadline time.Time
 	// Problem says why a deadline or a renewal cannot be read.
 	Problem string
@@ -98,6 +101,8 @@ func (r *Reader) readAging(o *Object, raw runtime.Object) {
 	case *unstructured.Unstructured:
 		if o.Kind.Workload != nil {
 			a.Start, a.Foreseen = content(raw.Object).start(o.Created()), o.foreseenRetention(raw.Object)
+			a.IsSuspended = mayExpire && o.Finish == nil && a.Start.IsZero()
+			a.readLimits(new(content(raw.Object).deadlineSeconds()), nil) // guard: custom-deadline
 		}
 	}
 	// Most running Pods show no more than a start, which only their own expiry would need.
@@ -147,22 +152,46 @@ func jobStart(job *batchv1.Job, isMarked bool) time.Time {
 	return orZero(job.Status.StartTime).Time
 }
 
+// deadlineSeconds looks where RayJobs, Argo and Kubeflow have activeDeadlineSeconds.
+func (c content) deadlineSeconds() (longest int64) {
+	for _, path := range []kinds.Path{{"spec"}, {"spec", "runPolicy"}, {"status", "storedWorkflowTemplateSpec"}} {
+		seconds, _ := c.field(append(path, "activeDeadlineSeconds")).(int64)
+		longest = max(longest, seconds)
+	}
+	return longest
+}
+
+// waitingState matches how Tekton, Argo, Volcano, KubeRay and Spark's operator show a run that waits.
+// Volcano can resume an aborted one.
+var waitingState = regexp.MustCompile(`(?i)pending$|^(aborted|suspended|resuming)$`)
+
+var statePaths = []kinds.Path{
+	{"spec", "status"}, {"status", "phase"}, {"status", "state", "phase"}, {"status", "jobDeploymentStatus"},
+	{"status", "applicationState", "state"},
+}
+
 // start returns the latest sign of a custom workload's start. Operators name these fields much as a Job does.
 func (c content) start(created time.Time) time.Time {
 	isSuspended, resumedAt := c.condition("Suspended")
 	for _, path := range []kinds.Path{{"spec", "suspend"}, {"spec", "runPolicy", "suspend"}} {
 		isSuspended = isSuspended || c.field(path) == true
 	}
-	// These are how Tekton, Argo and Volcano show a run that waits. Volcano can resume an aborted one.
-	for _, path := range []kinds.Path{{"spec", "status"}, {"status", "phase"}, {"status", "state", "phase"}} {
-		state := Text(c, path)
-		isSuspended = isSuspended || strings.HasSuffix(state, "Pending") || state == "Aborted"
+	for _, path := range statePaths {
+		isSuspended = isSuspended || waitingState.MatchString(Text(c, path))
+	}
+	// A Workflow is Running while one of its steps waits for an approval.
+	steps, _ := c.field(kinds.Path{"status", "nodes"}).(map[string]any)
+	for _, step := range steps {
+		step, _ := step.(map[string]any)
+		isSuspended = isSuspended || (step["type"] == "Suspend" && step["phase"] == "Running")
 	}
 	if isSuspended { // guard: queued-workload-has-no-age
 		return time.Time{}
 	}
 	signs := []time.Time{created, resumedAt}
-	for _, path := range []kinds.Path{{"startTime"}, {"startedAt"}, {"state", "lastTransitionTime"}} {
+	for _, path := range []kinds.Path{
+		{"startTime"}, {"startedAt"}, {"state", "lastTransitionTime"}, {"lastSubmissionAttemptTime"},
+	} {
 		signs = append(signs, parseTime(c.field(append(kinds.Path{"status"}, path...))))
 	}
 	return slices.MaxFunc(signs, time.Time.Compare)

@@ -52,6 +52,7 @@ func latest(a, b Expiry) Expiry {
 type times struct {
 	janitor, expires Expiry
 	maxAge           TTL
+	isAnnotated      bool
 }
 
 func (m Marks) timesOrZero() (t times) {
@@ -63,6 +64,9 @@ func (m Marks) timesOrZero() (t times) {
 
 // AsksForTime reports whether the object has gleaner/expires, gleaner/max-age or a mark for kube-janitor.
 func (m Marks) AsksForTime() bool { return m.times != unique.Handle[times]{} }
+
+// HasTimeAsAnnotation reports whether any of those marks is an annotation, and not only a label.
+func (m Marks) HasTimeAsAnnotation() bool { return m.timesOrZero().isAnnotated }
 
 // MaxAge returns the value of gleaner/max-age.
 func (m Marks) MaxAge() TTL { return m.timesOrZero().maxAge }
@@ -90,30 +94,42 @@ func (o *Object) Expiry() Expiry {
 	return latest(expiry, byAge)
 }
 
-var janitorDuration = regexp.MustCompile(`^\s*(?i:\d+[smhdw])\s*$`)
+// kube-janitor has passed over any value that these do not match, so nobody expects such an object to go.
+var (
+	janitorDuration = regexp.MustCompile(`^\d+[smhdw]$`)
+	janitorTime     = regexp.MustCompile(`^\d{4}-\d\d-\d\d(T\d\d:\d\d(:\d\d)?Z?)?$`)
+)
 
 func (r *Reader) readTimes(marks *Marks, meta metav1.Object) {
 	isConvention := slices.Contains(r.Conventions, kinds.Janitor)
 	afterCreation := func(value string) (time.Time, error) {
 		ttl, err := duration.Parse(value)
-		// kube-janitor has passed over any other value, so nobody expects the object to go.
 		if err == nil && isConvention && !janitorDuration.MatchString(value) { // guard: janitor-form
-			err = errors.New("kube-janitor takes one whole number with s, m, h, d or w, as in 36h, or forever")
+			err = errors.New("kube-janitor takes one whole number and a lower-case s, m, h, d or w, as in 36h, or forever")
 		}
 		if isForEver(value) || err != nil || ttl == duration.Never {
 			return time.Time{}, err
 		}
 		return meta.GetCreationTimestamp().Add(ttl), nil
 	}
+	atTime := func(value string) (time.Time, error) {
+		if isConvention && !janitorTime.MatchString(value) { // guard: janitor-time-form
+			return time.Time{}, errors.New("kube-janitor takes a date or a time in UTC, as in 2030-01-31T12:00:00Z")
+		}
+		return parseJanitorTime(value)
+	}
 	t := times{
-		janitor: latest(expiryMark(meta, JanitorTTL, afterCreation), expiryMark(meta, JanitorExpires, parseJanitorTime)),
+		janitor: latest(expiryMark(meta, JanitorTTL, afterCreation), expiryMark(meta, JanitorExpires, atTime)),
 		expires: expiryMark(meta, ExpiresMark, parseExpires), maxAge: ttlMark(meta, MaxAgeMark),
 	}
 	if t == (times{}) {
 		return
 	}
-	// kube-janitor reads no label, and no other spelling of its keys. So those must not come to delete anything.
 	annotations := meta.GetAnnotations()
+	for _, key := range []string{ExpiresMark, MaxAgeMark, JanitorTTL, JanitorExpires} {
+		t.isAnnotated = t.isAnnotated || len(markValues(&metav1.ObjectMeta{Annotations: annotations}, key)) > 0
+	}
+	// kube-janitor reads no label, and no other spelling of its keys. So those must not come to delete anything.
 	isForJanitor := annotations[JanitorTTL] != "" || annotations[JanitorExpires] != ""
 	marks.times, marks.Expire = unique.Make(t), t.expires.Mark != "" || t.maxAge.Set
 	if isForJanitor && isConvention { // guard: janitor-convention

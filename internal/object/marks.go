@@ -78,10 +78,7 @@ func (r *Reader) marks(kind *kinds.Kind, meta metav1.Object) *Marks {
 	} else {
 		marks.TTL = ttlMark(meta, TTLMark)
 	}
-	// A ReplicaSet has copies of its Deployment's annotations, which are never taken off again.
-	if kind != kinds.ReplicaSet || len(meta.GetOwnerReferences()) == 0 {
-		r.readTimes(&marks, meta)
-	}
+	r.readTimes(&marks, meta)
 	marks.Managed, marks.markerDetail = r.markerOf(kind, meta) // guard: managed-markers
 	if marks == (Marks{}) {
 		return nil

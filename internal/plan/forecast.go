@@ -217,7 +217,10 @@ func (f *forecast) evaluate(o *object.Object) error {
 	at := f.going[stays.after.Key].at
 	v, err := f.judge(o, func(s policy.State) policy.Verdict {
 		_, memory := s.Current(o)
-		memory = policy.Memory{SeenParents: policy.SeenParents(o, s.Facts, memory.SeenParents), Comebacks: memory.Comebacks}
+		memory = policy.Memory{
+			SeenParents: policy.SeenParents(o, s.Facts, memory.SeenParents), Comebacks: memory.Comebacks,
+			Suspension: memory.Suspension,
+		}
 		return f.Policy.EvaluateAfter(f.goes, o, s.Facts, memory, at)
 	})
 	switch {

@@ -39,6 +39,7 @@ type flags struct {
 	seenParents         string
 	unserved, forbidden kinds.Set
 	comebacks           int
+	suspension          policy.Suspension
 	// onlyMetadata is the name of a workload of which only the metadata has been seen.
 	onlyMetadata string
 }
@@ -59,6 +60,7 @@ func (c *flags) evaluate(t *testing.T, clock policy.GraceTimer, at time.Time, ob
 	t.Helper()
 	first, facts := c.read(t, objects)
 	memory := policy.Memory{Timer: clock, SeenParents: c.seenParents, NoticeSince: c.noticeSince, Comebacks: c.comebacks}
+	memory.Suspension = c.suspension
 	memory.PendingOwner = c.PendingOwner(first, facts, func(owner *object.Object) bool {
 		return c.Evaluate(owner, facts, policy.Memory{}, at).Pending()
 	})

@@ -29,7 +29,7 @@ func (e evaluation) withExpiry(usual Verdict) Verdict {
 		return usual
 	case isKept:
 	case isMarked:
-		v = e.unlessInUse(e.byExpiryMarks())
+		v = e.unlessInUse(e.unlessRolledBack(e.byExpiryMarks()))
 	default:
 		v = e.byMaxAge(usual)
 	}
@@ -52,11 +52,12 @@ func (e evaluation) keptFromExpiring(usual Verdict, isMarked bool) (Verdict, boo
 	case !isMarked && len(o.Owners()) > 0: // guard: max-age-ownerless
 		return owned(o.Owners()[0]), true
 	}
-	// For a Pod, an expiry is meant to outrank its runner.
-	if parents := e.parents(); !o.Kind.IsWorkload() && len(parents) > 0 {
-		if !isMarked || usual.Reason == ParentUnknown { // guard: max-age-leaves-companions
-			return usual, true
-		}
+	isCompanion := !o.Kind.IsWorkload() && len(e.parents()) > 0
+	if isCompanion && (!isMarked || usual.Reason == ParentUnknown) { // guard: max-age-leaves-companions
+		return usual, true
+	}
+	// A Pod's own mark is meant to outrank its runner.
+	if !o.Kind.IsWorkload() || !isMarked {
 		if parent := e.unfinishedParent(); parent != nil { // guard: expiry-waits-for-parent
 			return Exists(parent), true
 		}
@@ -105,11 +106,13 @@ func (e evaluation) byExpiryMarks() Verdict {
 	return v
 }
 
-// afterParts puts the end of a workload's age off by the deadlines and renewals of its running Jobs and Pods.
+// afterParts puts the end of a workload's age off by its suspension, and by the deadlines and renewals of its running
+// Jobs and Pods.
 func (e evaluation) afterParts(at time.Time, maxAge time.Duration) (_ time.Time, problem string) {
 	if !e.o.Kind.IsWorkload() || e.o.Finish != nil {
 		return at, ""
 	}
+	at = object.Aging{Renewed: e.memory.Suspension.EndBy(e.now)}.NotBefore(at, maxAge) // guard: age-counts-from-resumption
 	for _, part := range e.facts.Cascade(e.o, index.Outlook{Gone: never, Stays: never}).Members {
 		if aging := part.Aging(); part.Finish == nil && aging.Problem != "" {
 			return at, "On " + part.Ref() + ", " + aging.Problem
@@ -159,7 +162,7 @@ func (e evaluation) byMaxAge(usual Verdict) Verdict {
 	message := fmt.Sprintf("Its age counts from %s, and %s is %s.",
 		FormatDeadline(aging.Start), source, duration.Format(maxAge))
 	if at.After(aging.Start.Add(maxAge)) {
-		message += " It stays longer, because of a deadline, a renewal or a minTTL."
+		message += " It stays longer, because of a suspension, a deadline, a renewal or a minTTL."
 	}
 	v := e.expiring(at, message)
 	if o.Finish != nil {

@@ -8,6 +8,7 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 
 	"gleaner/internal/kinds"
@@ -94,6 +95,10 @@ func TestMarkMakesAnyKindExpire(t *testing.T) {
 			objects: given(f.Annotated(expired(runningJob()), "janitor/ttl", "forever"))},
 		{name: "a TTL that janitor refuses", flags: janitor, want: unclear,
 			objects: given(f.Annotated(runningJob(), "janitor/ttl", "0"))},
+		{name: "a unit that janitor refuses", flags: janitor, want: unclear, says: "lower-case",
+			objects: given(f.Annotated(createdAt(runningJob(), ago(day)), "janitor/ttl", "1D"))},
+		{name: "a time that janitor refuses", flags: janitor, want: unclear,
+			objects: given(f.Annotated(runningJob(), "janitor/expires", "2020-01-01T01:00:00+01:00"))},
 		{name: "janitor reads no label", flags: janitor, want: unfinished,
 			objects: given(f.Labelled(runningJob(), "janitor/expires", "2020-01-01"))},
 	}))
@@ -153,6 +158,32 @@ func TestWhatKeepsAnObjectThatHasExpired(t *testing.T) {
 	run(t, asInstalled(rows))
 }
 
+func TestRollbackDoesNotExpireADeployment(t *testing.T) {
+	plain, later := f.Deployment("web"), f.Expires(f.Deployment("web"), now.Add(time.Hour))
+	web, labelled := expired(f.Deployment("web")), f.Labelled(f.Deployment("web"), "gleaner/expires", "2029-12-31")
+	aged := maxAge(createdAt(f.Deployment("web"), ago(day)), "1d")
+	// withRevisions is given the Deployment as it is, and as it was at its first and second rollout.
+	withRevisions := func(current, first, second f.Object) []f.Object {
+		newer := createdAt(f.ReplicaSetOf(second), ago(time.Hour))
+		newer.Name, newer.UID = "web-2", "web-2"
+		return given(current, createdAt(f.ReplicaSetOf(first), ago(day)), newer)
+	}
+	rows := []row{
+		{name: "to an earlier time", objects: withRevisions(web, web, later), want: inAnHour, says: "web-2"},
+		{name: "to a mark that was removed", objects: withRevisions(web, web, plain), want: dependentKept, says: "rollback"},
+		{name: "from never", want: "keep ttl-mark",
+			objects: withRevisions(web, web, f.Annotated(f.Deployment("web"), "gleaner/expires", "never"))},
+		{name: "no rollback, but a shorter time", objects: withRevisions(web, later, web), want: expiredNow},
+		{name: "no rollback, but a new mark", objects: withRevisions(web, plain, web), want: expiredNow},
+		{name: "the same age", objects: withRevisions(aged, aged, aged), want: expiredNow},
+		{name: "a label, which is not copied", objects: withRevisions(labelled, plain, plain), want: expiredNow},
+	}
+	for i := range rows {
+		rows[i].flags = turnOn("deploy")
+	}
+	run(t, asInstalled(rows))
+}
+
 // and takes nil for a case that changes nothing.
 func and(first, second func(*flags)) func(*flags) {
 	if second == nil {
@@ -178,7 +209,9 @@ func TestMaxAgeOfARule(t *testing.T) {
 	}
 	const threeHours = "{activeDeadlineSeconds: 10800}"
 	set := createdAt(f.Labelled(f.StatefulSet("db", "db"), "ci", "yes"), ago(2*time.Hour))
-	workflow := func() f.Object { return createdAt(of(f.Workflow.New("x")), ago(2*time.Hour)) }
+	workflow := func() *unstructured.Unstructured {
+		return createdAt(f.Labelled(f.Workflow.New("x"), "ci", "yes"), ago(2*time.Hour))
+	}
 	rows := []row{
 		{name: "lost Pod", objects: given(lost()), want: expiredNow},
 		{name: "without the label", objects: given(f.StartedPod("x", ago(day))), want: noVerdict},
@@ -231,6 +264,20 @@ func TestMaxAgeOfARule(t *testing.T) {
 			objects: given(f.Held(workflow(), "workflows.argoproj.io/artifact-gc"))},
 		{name: "queued Workflow", want: unfinished,
 			objects: given(createdAt(of(f.Set(f.Workflow.New("x"), "status.phase", "Pending")), ago(day)))},
+		{name: "deadline of a Workflow", want: inAnHour,
+			objects: given(f.Set(workflow(), "spec.activeDeadlineSeconds", "10800"))},
+		{name: "deadline in a runPolicy", want: inAnHour,
+			objects: given(f.Set(workflow(), "spec.runPolicy.activeDeadlineSeconds", "10800"))},
+		{name: "Workflow that waits for an approval", want: unfinished,
+			objects: given(f.Set(workflow(), "status.nodes", "{approve: {type: Suspend, phase: Running}}"))},
+		{name: "Workflow that is being resumed", objects: given(workflow()), want: "wait expired 2h0m0s",
+			flags: func(c *flags) { c.suspension.Lasts = true }},
+		{name: "Workflow that was resumed", objects: given(workflow()), want: inAnHour,
+			flags: func(c *flags) { c.suspension.Ended = ago(time.Hour) }},
+		{name: "RayJob that its operator has yet to resume", want: unfinished, flags: turnOn("rayjob"),
+			objects: given(createdAt(of(f.Set(f.RayJob.New("x"), "status.jobDeploymentStatus", "Suspended")), ago(day)))},
+		{name: "Pod whose runner is alive", want: parentExists, flags: convention("arc"),
+			objects: given(f.Labelled(lost(), "runner-pod", "runner"), f.Pod("runner", ""))},
 		{name: "queued JobSet", want: unfinished,
 			objects: given(createdAt(of(f.Set(f.JobSet.New("x"), "spec.suspend", "true")), ago(day)))},
 	}
@@ -273,6 +320,14 @@ func TestWhatKeepsANamespace(t *testing.T) {
 		{name: "typo inside", objects: given(preview(), f.Labelled(f.Deployment("d"), "gleaner.io/keep", "true")),
 			want: dependentKept},
 		{name: "TTL inside", objects: given(preview(), ttl(due(), "2d")), want: dependentKept, says: "2030-01-02"},
+		{name: "TTL inside that maxTTL does not cut", want: dependentKept, says: "2030-01-04",
+			objects: given(preview(), ttl(f.Failed("x", ago(2*day)), "5d")), flags: func(c *flags) { c.MaxTTL = day }},
+		{name: "TTL inside that is exempt from maxTTL", want: dependentKept, flags: func(c *flags) { c.MaxTTL = day },
+			objects: given(preview(), f.Labelled(ttl(due(), "never"), "helm.sh/hook", "x"))},
+		{name: "TTL inside that maxTTL cuts", want: expiredNow,
+			objects: given(preview(), ttl(due(), "never")), flags: func(c *flags) { c.MaxTTL = day }},
+		{name: "terminating inside", objects: given(preview(), terminating(f.Claim("x"))), want: expiredNow},
+		{name: "marked while terminating", objects: given(preview(), f.Kept(terminating(f.Claim("x")))), want: dependentKept},
 		{name: "TTL inside that is over", objects: given(preview(), ttl(due(), "1h")), want: expiredNow},
 		{name: "the same age inside", want: dependentKept, objects: given(
 			maxAge(createdAt(f.In("batch", f.Namespace("batch")), ago(day)), "1d"),

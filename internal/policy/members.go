@@ -110,7 +110,8 @@ func (e evaluation) ofMarks(o *object.Object) (requests []request) {
 	case hasOwnTTL && marks.TTL.Problem != "":
 		return lasting("on which "+marks.TTL.Problem, removeMark)
 	case hasOwnTTL: // guard: member-ttl
-		requests = append(requests, e.afterFinish(o, min(marks.TTL.Value, e.longestGranted()), object.TTLMark, removeMark))
+		ttl := min(marks.TTL.Value, e.longestGrantedTo(o))
+		requests = append(requests, e.afterFinish(o, ttl, object.TTLMark, removeMark))
 	}
 	if expiry := o.Expiry(); expiry.Mark != "" && !e.repeatsExpiry(o) { // guard: member-janitor
 		requests = append(requests, request{"which has " + expiry.Mark + untilText(expiry.Until), removeMark, expiry.Until})
@@ -118,9 +119,24 @@ func (e evaluation) ofMarks(o *object.Object) (requests []request) {
 	return requests
 }
 
+// longestGrantedTo limits a member's gleaner/ttl. The parts of a workload follow that workload's rule.
+func (e evaluation) longestGrantedTo(member *object.Object) time.Duration {
+	switch {
+	case e.o.Kind.IsWorkload():
+		return e.longestGranted()
+	case member.Finish != nil: // guard: member-has-own-ceiling
+		return max(e.longestGranted(), e.of(member).ceiling().ttl)
+	}
+	return max(e.longestGranted(), e.of(member).longestGranted())
+}
+
 // repeatsExpiry reports whether a member has the mark by which the root expires. The Pods of a Deployment often have,
 // and as they are replaced, their age would never be reached. Nothing copies a Namespace's marks to its contents.
 func (e evaluation) repeatsExpiry(o *object.Object) bool {
+	// A ReplicaSet has copies of its Deployment's annotations, which are never taken off again.
+	if o.Kind == kinds.ReplicaSet && len(o.Owners()) > 0 {
+		return true
+	}
 	return e.o.Marks().Expire && e.o.Kind != kinds.Namespace && o.Expiry().Mark == e.o.Expiry().Mark
 }
 

@@ -18,10 +18,19 @@ func (r *Policy) isProtected(namespace string) bool {
 	return namespace == "default" || strings.HasPrefix(namespace, "kube-") || slices.Contains(r.OwnNamespaces, namespace)
 }
 
+// CountsAsContent is false for what is already being deleted, unless it is marked. A claim that was deleted by mistake
+// still has its data for as long as its Pod runs.
+func CountsAsContent(o *object.Object) bool {
+	if o.Marks().Protects() { // guard: marked-while-terminating
+		return true
+	}
+	return !o.Terminating
+}
+
 // unlessContentsKeep is unlessCascadeKeeps for a Namespace.
 func (e evaluation) unlessContentsKeep(v Verdict) Verdict {
 	cascade := e.facts.Cascade(e.o, index.Outlook{Gone: func(o *object.Object) bool { return e.gone(o.Key) }})
-	members := where(cascade.Members, func(o *object.Object) bool { return !o.Terminating })
+	members := where(cascade.Members, CountsAsContent)
 	if kept, found := e.missingPermission(members); found { // guard: namespace-missing-permission
 		return kept
 	}

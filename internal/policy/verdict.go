@@ -95,6 +95,8 @@ type Memory struct {
 	SeenParents string
 	// Comebacks counts how often in a row a Job of this name has come back soon after gleaner had deleted it.
 	Comebacks int
+	// Suspension is the last result of Suspension.Seeing.
+	Suspension Suspension
 	// NoticeSince is when the workload's deletion was announced, or zero.
 	NoticeSince time.Time
 	// JustAnnounced is set while the cache does not yet show gleaner's last write to gleaner/delete-at.

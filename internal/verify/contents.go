@@ -67,7 +67,7 @@ func (c *checks) keeperAmong(ctx context.Context, p *policy.Policy, kind *kinds.
 	query := cluster.Query{Kind: kind, Namespace: c.object.Name, Metadata: true}
 	_, err := c.cluster.List(ctx, query, func(o *object.Object) {
 		// The cache knows more of an object than its metadata, such as when a Job finished.
-		if kept != nil || o.Terminating || c.verdict.Cascade.HoldsVersion(o) {
+		if kept != nil || !policy.CountsAsContent(o) || c.verdict.Cascade.HoldsVersion(o) {
 			return
 		}
 		if v, keeps := p.KeptByContent(o, c.verdict, c.now); keeps {

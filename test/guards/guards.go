@@ -329,6 +329,14 @@ var guards = map[string][]test{
 
 	// Expiry.
 	"own-namespace":                {cluster("TestNamespaceThatGleanerRunsInNeverExpires")},
+	"janitor-time-form":            {expiryMarks},
+	"rollback-brings-mark-back":    {rule("TestRollbackDoesNotExpireADeployment")},
+	"rollback-shortens":            {cluster("TestDeploymentOutlivesTheOldTimeThatARollbackBringsBack")},
+	"member-has-own-ceiling":       {namespaces},
+	"marked-while-terminating":     {namespaces},
+	"custom-deadline":              {maxAge},
+	"age-counts-from-resumption":   {maxAge},
+	"suspension-noted":             {cluster("TestWorkflowAgesAnewOnceItIsResumed")},
 	"janitor-form":                 {expiryMarks},
 	"expired-claim-rests":          {expiring},
 	"running-part-held":            {expiring},

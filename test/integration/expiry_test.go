@@ -6,6 +6,7 @@ import (
 	"time"
 
 	f "gleaner/test/fixture"
+	"gleaner/test/process"
 )
 
 func expired[T f.Object](o T) T { return f.Expires(o, anHourAgo()) }
@@ -58,6 +59,53 @@ func TestObjectThatComesBackWithItsExpiryStaysInTheEnd(t *testing.T) {
 	env.await("both deletions to be known", g.hasLogged(2, "deleted"))
 	third := env.create(expired(f.Deployment("web")))
 	env.assertStayUntil("the warning", g.hasLogged(1, "keeping an object that keeps coming back"), third)
+}
+
+func TestDeploymentOutlivesTheOldTimeThatARollbackBringsBack(t *testing.T) {
+	env := newTestEnv(t, private(t))
+	env.must(env.plane.StartControllers(t.Context(), "deployment-controller"))
+	web := env.create(expired(f.Deployment("web")))
+	oldTime := web.GetAnnotations()["gleaner/expires"]
+	awaitRevision := func(revision string) {
+		env.assertEventually("revision "+revision, func() bool {
+			return env.get(web).GetAnnotations()["deployment.kubernetes.io/revision"] == revision
+		})
+	}
+	awaitRevision("1")
+	env.must(env.plane.Patch(t.Context(), web, `{"metadata": {"annotations": {"gleaner/expires": "2999-01-01"}},
+		"spec": {"template": {"metadata": {"annotations": {"version": "2"}}}}}`))
+	awaitRevision("2")
+	g := env.start("--kinds=deployment,service")
+	g.awaitMetric(1, "gleaner_objects", "reason=expired")
+
+	kubectl, err := process.Tool(t.Context(), "kubectl")
+	env.must(err)
+	_, err = process.Run(t.Context(), kubectl, "--kubeconfig", env.plane.Kubeconfig, "--cache-dir", env.dir,
+		"--namespace", env.namespace, "rollout", "undo", "deployment/web")
+	env.must(err)
+	awaitRevision("3")
+	if got := env.get(web).GetAnnotations()["gleaner/expires"]; got != oldTime {
+		t.Fatalf("the rollback has left the time %q, so this test shows nothing", got)
+	}
+	env.outlastGrace()
+	env.assertStay(web)
+}
+
+func TestWorkflowAgesAnewOnceItIsResumed(t *testing.T) {
+	env := newTestEnv(t, withCRDs)
+	const maxAge = 5 * time.Second
+	workflow := f.Annotated(f.Set(f.Workflow.New("queued"), "spec.suspend", "true"), "gleaner/max-age", maxAge.String())
+	env.create(workflow)
+	g := env.start("--kinds=workflow")
+	g.awaitMetric(1, "gleaner_objects", "reason=unfinished")
+	time.Sleep(maxAge)
+	resumed := time.Now()
+	env.must(env.plane.Patch(t.Context(), workflow, `{"spec": {"suspend": null}}`))
+	env.awaitGone(workflow)
+	// gleaner knows the API server's clock only to the second.
+	if lived := time.Since(resumed); lived < maxAge-2*time.Second {
+		t.Errorf("it went %v after it was resumed", lived)
+	}
 }
 
 func TestRuleReachesOnlyItsOwnLeftovers(t *testing.T) {

@@ -54,13 +54,21 @@ func Timer(r store.Record) policy.GraceTimer {
 // Memory returns what the store remembers about o.
 // Either argument may be nil, or about another object of the same name.
 func Memory(o *object.Object, pending *store.Record, note *store.Note) (memory policy.Memory) {
+	if note != nil && note.UID == string(o.UID()) {
+		memory = Noted(*note)
+	}
 	if pending != nil && pending.UID == string(o.UID()) {
 		memory.Timer = Timer(*pending)
 	}
-	if note != nil && note.UID == string(o.UID()) {
-		memory.SeenParents, memory.NoticeSince, memory.Comebacks = note.SeenParents, note.NoticeSince, note.Comebacks
-	}
 	return memory
+}
+
+// Noted returns the part of an object's memory that its note holds.
+func Noted(note store.Note) policy.Memory {
+	return policy.Memory{
+		SeenParents: note.SeenParents, NoticeSince: note.NoticeSince, Comebacks: note.Comebacks,
+		Suspension: policy.Suspension{Lasts: note.IsSuspended, Ended: note.ResumedAt},
+	}
 }
 
 // LogAttrs returns the attributes of a log line about one object.

@@ -96,8 +96,8 @@ func (t *Tracker) evaluate(key object.Key) stage.Evaluation {
 		t.forget(key)
 		return none
 	}
-	if o.Linking().ByRule || s.note != nil {
-		t.updateNote(o, s, v)
+	if o.Linking().ByRule || o.Aging().IsSuspended || s.note != nil {
+		t.updateNote(o, s, v, now)
 	}
 	t.states.update(o, s, v)
 	return stage.Evaluation{Key: key, Object: o, Verdict: v, Due: v.CallsForWrite() && !s.handled}

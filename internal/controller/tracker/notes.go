@@ -58,8 +58,10 @@ func (all *states) setNote(key object.Key, s *state, note store.Note) {
 }
 
 // updateNote follows a new verdict.
-func (t *Tracker) updateNote(o *object.Object, s *state, v policy.Verdict) {
+func (t *Tracker) updateNote(o *object.Object, s *state, v policy.Verdict, now time.Time) {
 	note := s.noteOrZero()
+	suspension := record.Noted(note).Suspension.Seeing(o, now)
+	note.IsSuspended, note.ResumedAt = suspension.Lasts, suspension.Ended // guard: suspension-noted
 	note.SeenParents = policy.SeenParents(o, t.index, note.SeenParents)
 	if v.Notice.Since.IsZero() && v.Unread == nil { // guard: notice-ends-with-verdict
 		note.NoticeSince = time.Time{}
@@ -78,8 +80,7 @@ type announcement struct {
 
 func (t *Tracker) memoryOf(o *object.Object) policy.Memory {
 	s := t.states.of(o.Key, o.UID())
-	note := s.noteOrZero()
-	memory := policy.Memory{SeenParents: note.SeenParents, NoticeSince: note.NoticeSince, Comebacks: note.Comebacks}
+	memory := record.Noted(s.noteOrZero())
 	if s != nil {
 		memory.Timer = s.timer.unpack()
 	}
