@@ -12,11 +12,10 @@ import (
 
 // Nearly all of the heap is long-lived caches, so Go's default of letting it double between two collections would only
 // waste memory. It may grow by minGCPercent instead. So that a small heap is not collected all the time, it may always
-// grow by minHeadroom, and up to minTarget.
+// grow by minHeadroom.
 const (
 	minGCPercent = 6
 	minHeadroom  = 16 << 20
-	minTarget    = 40 << 20
 )
 
 // followHeap sets the collector's target for the present heap, and does so again after the next collection.
@@ -26,7 +25,7 @@ func followHeap(last int) {
 	sample := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 	metrics.Read(sample)
 	live := max(int64(sample[0].Value.Uint64()), smallestHeap)
-	percent := max(minGCPercent, int(100*max(minHeadroom, minTarget-live)/live))
+	percent := max(minGCPercent, int(100*minHeadroom/live))
 	if percent != last {
 		debug.SetGCPercent(percent)
 	}
