@@ -36,7 +36,7 @@ demo: build ## Show gleaner at work on a control plane of its own
 	@go build -o bin/demo ./test/demo
 	@bin/demo "$(CURDIR)/bin/gleaner"
 
-bench: build ## Measure speed and memory against baselines; about an hour, on Linux
+bench: build ## Measure speed and memory against baselines; about 90 minutes, on Linux
 	@$(CONTROL_PLANE) minio >/dev/null
 	go test -run '^$$' -bench . -benchtime 1x ./internal/controller
 	@go build -o bin/bench ./test/bench

@@ -191,8 +191,8 @@ persistence:
   # Where the volume is mounted. `--store` is set to `gleaner/gleaner.db` under this path.
   mountPath: /var/lib/gleaner
 
-# The container's resource requests and limits. The defaults are enough for 100,000 objects; see
-# [Sizing](../operations/sizing.md#memory) for 10,000 and for a million.
+# The container's resource requests and limits. The defaults are enough for 100,000 objects and 75,000 Pods; see
+# [Sizing](../operations/sizing.md#memory) for other clusters.
 resources: # @any
   requests:
     cpu: 50m
